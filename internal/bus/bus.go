@@ -1,0 +1,46 @@
+// Package bus names the NATS subjects that Glovebox's services share.
+package bus
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// Heartbeats matches every host's [Heartbeat] subject.
+	Heartbeats = "glovebox.heartbeat.*"
+	// RollCall asks every host for a heartbeat now.
+	RollCall = "glovebox.rollcall"
+	// Events matches every tenant's [TenantEvents] subject.
+	Events = "glovebox.events.*"
+	// EventStream is the JetStream stream that holds Events.
+	EventStream = "GLOVEBOX_EVENTS"
+	// Invalidate tells API replicas to drop what they cache of a tenant and its keys.
+	Invalidate = "glovebox.invalidate"
+)
+
+// Heartbeat is where one host publishes its glovebox.host.v1.Heartbeat.
+func Heartbeat(hostID string) string { return "glovebox.heartbeat." + hostID }
+
+// TenantEvents is where one tenant's glovebox.v1.Event messages go.
+func TenantEvents(tenant string) string { return "glovebox.events." + tenant }
+
+// Connect dials NATS for a service. The first attempt must succeed; after
+// that the connection reconnects for as long as it takes.
+func Connect(url, service string, options ...nats.Option) (*nats.Conn, error) {
+	conn, err := nats.Connect(url, append([]nats.Option{
+		nats.Name("glovebox-" + service),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250 * time.Millisecond),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			slog.Warn("NATS reported an error", "error", err)
+		}),
+	}, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
+	return conn, nil
+}
