@@ -6,13 +6,12 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"strings"
 )
-
-const sourcesList = "etc/apt/sources.list"
 
 var (
 	credentials   = regexp.MustCompile(`://[^/\s]*@`)
-	sourceOptions = regexp.MustCompile(`(?m)^deb +\[[^\]]*\]`)
+	sourceOptions = regexp.MustCompile(`(?m) +\[[^\]]*signed-by=[^\]]*\]|^Signed-By:.*\n`)
 )
 
 func withoutCredentials(text string) string { return credentials.ReplaceAllString(text, "://") }
@@ -67,11 +66,17 @@ func (r recipe) finish(dir string) error {
 // scrubSources keeps the mirror's address for apt inside a sandbox, but not
 // the machine's login to it or the path of the machine's keyring.
 func scrubSources(root *os.Root) error {
-	sources, err := root.ReadFile(sourcesList)
-	if err != nil {
-		return err
-	}
-	return replaceFile(root, sourcesList, withoutCredentials(sourceOptions.ReplaceAllString(string(sources), "deb")))
+	// The place and the format vary with mmdebstrap's version and arguments.
+	return fs.WalkDir(root.FS(), "etc/apt", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !strings.HasPrefix(name, "etc/apt/sources.list") {
+			return err
+		}
+		sources, err := root.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return replaceFile(root, name, withoutCredentials(sourceOptions.ReplaceAllString(string(sources), "")))
+	})
 }
 
 func makeFolder(root *os.Root, name string) error {
