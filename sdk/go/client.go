@@ -1,0 +1,89 @@
+// Package glovebox is the Go client of Glovebox, which runs commands in sandboxes.
+//
+// A [Client] runs one command in a sandbox of its own with [Client.Run], or
+// makes a [Sandbox] that outlives its commands. The package's methods repeat a
+// call only where that is safe, and resume a dropped stream where it stopped.
+// Errors from the API are *connect.Error values; read their code with
+// connect.CodeOf.
+package glovebox
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+)
+
+// maxReply bounds one message. The largest is a run whose two streams are not
+// UTF-8, and so come both as bytes and as text three times their size.
+const maxReply = 64 << 20
+
+// Options say which instance to call, and as whom.
+type Options struct {
+	// URL is the API's address. Default: $GLOVEBOX_URL, else the local instance's.
+	URL string
+	// Key is the API key. Default: $GLOVEBOX_KEY, else the local instance's
+	// admin key, which is sent to no URL but that instance's own.
+	Key string
+	// HTTPClient makes the calls. Its Timeout, if any, also cuts streams.
+	// Redirects are never followed.
+	HTTPClient *http.Client
+	// RetryFor is how long to keep trying while the API is unavailable. Default
+	// 30 seconds; negative means never. A client that has yet to reach the API
+	// gives up within a second.
+	RetryFor time.Duration
+}
+
+// Client calls one Glovebox instance. It is safe for concurrent use.
+//
+// Its fields are the generated clients. They send the key and do nothing more:
+// no retry, no Idempotency-Key.
+type Client struct {
+	Runs      gloveboxv1connect.RunServiceClient
+	Sandboxes gloveboxv1connect.SandboxServiceClient
+	Files     gloveboxv1connect.FileServiceClient
+	Tasks     gloveboxv1connect.TaskServiceClient
+	Tenants   gloveboxv1connect.TenantServiceClient
+	Keys      gloveboxv1connect.KeyServiceClient
+	Events    gloveboxv1connect.EventServiceClient
+	Fleet     gloveboxv1connect.FleetServiceClient
+
+	url       string
+	transport *transport
+	retryFor  time.Duration
+}
+
+// New returns a client. It makes no call.
+func New(options Options) (*Client, error) {
+	target, err := findInstance(options.URL, options.Key)
+	if err != nil {
+		return nil, err
+	}
+	t := newTransport(target, options.HTTPClient)
+	shared := connect.WithClientOptions(
+		connect.WithAcceptCompression("gzip", nil, nil),
+		connect.WithReadMaxBytes(maxReply),
+	)
+	return &Client{
+		Runs:      gloveboxv1connect.NewRunServiceClient(t, target.url, shared),
+		Sandboxes: gloveboxv1connect.NewSandboxServiceClient(t, target.url, shared),
+		Files:     gloveboxv1connect.NewFileServiceClient(t, target.url, shared),
+		Tasks:     gloveboxv1connect.NewTaskServiceClient(t, target.url, shared),
+		Tenants:   gloveboxv1connect.NewTenantServiceClient(t, target.url, shared),
+		Keys:      gloveboxv1connect.NewKeyServiceClient(t, target.url, shared),
+		Events:    gloveboxv1connect.NewEventServiceClient(t, target.url, shared),
+		Fleet:     gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
+		url:       target.url,
+		transport: t,
+		retryFor:  cmp.Or(options.RetryFor, 30*time.Second),
+	}, nil
+}
+
+// URL returns the address that the client calls.
+func (c *Client) URL() string { return c.url }
+
+// Close closes idle connections. The client stays usable.
+func (c *Client) Close() { c.transport.client.CloseIdleConnections() }

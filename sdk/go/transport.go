@@ -1,0 +1,88 @@
+package glovebox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"connectrpc.com/connect"
+)
+
+// transport adds the key to each request, and reports every broken connection as `unavailable`.
+type transport struct {
+	client        http.Client
+	authorization string
+	// reached is set once the API has accepted a connection.
+	reached atomic.Bool
+}
+
+func newTransport(target instance, client *http.Client) *transport {
+	t := &transport{authorization: "Bearer " + target.key}
+	if client != nil {
+		t.client = *client
+	} else {
+		own := &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second,
+			ForceAttemptHTTP2:   true,
+			DisableCompression:  true,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     time.Minute,
+		}
+		if !target.local {
+			own.Proxy = http.ProxyFromEnvironment
+		}
+		t.client.Transport = own
+	}
+	t.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return t
+}
+
+func (t *transport) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("Authorization", t.authorization)
+	if key, ok := request.Context().Value(requestKey{}).(string); ok {
+		request.Header.Set("Idempotency-Key", key)
+	}
+	response, err := t.client.Do(request)
+	if err != nil {
+		return nil, t.failed(request, err)
+	}
+	t.reached.Store(true)
+	response.Body = replyBody{response.Body, request.Context()}
+	return response, nil
+}
+
+func (t *transport) failed(request *http.Request, err error) error {
+	var network *net.OpError
+	isNetwork := errors.As(err, &network)
+	switch {
+	case request.Context().Err() != nil:
+		return request.Context().Err()
+	case isNetwork && network.Op == "dial":
+		return connect.NewError(connect.CodeUnavailable, fmt.Errorf(
+			"nothing answers at %s://%s (%w); start Glovebox with `make up` or `sudo glovebox up`, or check GLOVEBOX_URL",
+			request.URL.Scheme, request.URL.Host, network.Err))
+	case isNetwork && (network.Op == "read" || network.Op == "write"), errors.Is(err, io.EOF):
+		t.reached.Store(true)
+	}
+	return err
+}
+
+// replyBody keeps Connect from calling a cut connection a protocol error.
+type replyBody struct {
+	io.ReadCloser
+	ctx context.Context
+}
+
+func (b replyBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && b.ctx.Err() == nil {
+		err = connect.NewError(connect.CodeUnavailable, fmt.Errorf("the connection to Glovebox broke: %w", err))
+	}
+	return n, err
+}
