@@ -1,0 +1,104 @@
+package glovebox
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
+
+// SandboxOptions describe a sandbox to make. A zero field takes the API's default.
+type SandboxOptions struct {
+	// Trust is `read-only`, `api`, `code`, `untrusted` or `strict`. It sets the least isolation.
+	Trust string
+	// Isolation is `process`, `gvisor` or `microvm`.
+	Isolation string
+	// Template names the root file system. Default `base`.
+	Template string
+	// Policy is YAML or JSON text.
+	Policy string
+	// TaskID names a task to join.
+	TaskID string
+	// CPUs is CPU time per second. Default 1.
+	CPUs float64
+	// MemoryMiB defaults to 512, half of which files may use.
+	MemoryMiB uint32
+	// DiskMiB adds a scratch disk for files, outside the memory limit.
+	DiskMiB uint32
+	// MaxProcesses counts threads too. Default 512.
+	MaxProcesses uint32
+	// Env is given to every command.
+	Env map[string]string
+	// Inputs travel inside the request. Use [Sandbox.AddInput] for large ones.
+	Inputs []*Input
+	// TTL is how long the sandbox lives. Default 5 minutes. The sandbox of
+	// [Client.Run] ignores it and lives as long as its command.
+	TTL time.Duration
+}
+
+// Sandbox is a handle on one sandbox. It is safe for concurrent use.
+type Sandbox struct {
+	// ID names the sandbox.
+	ID string
+	// Created is the reply that made it. It is nil in a handle from [Client.Sandbox].
+	Created *SandboxInfo
+
+	client *Client
+	user   string
+}
+
+// CreateSandbox returns once the sandbox can run a command.
+func (c *Client) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sandbox, error) {
+	info, err := repeat(forCreate(ctx), c, c.Sandboxes.CreateSandbox, &gloveboxv1.CreateSandboxRequest{
+		Trust:        options.Trust,
+		Isolation:    options.Isolation,
+		Template:     options.Template,
+		Policy:       options.Policy,
+		TaskId:       options.TaskID,
+		Cpus:         options.CPUs,
+		MemoryMib:    options.MemoryMiB,
+		DiskMib:      options.DiskMiB,
+		MaxProcesses: options.MaxProcesses,
+		Env:          options.Env,
+		Inputs:       options.Inputs,
+		Ttl:          optionalDuration(options.TTL),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Sandbox{ID: info.GetId(), Created: info, client: c}, nil
+}
+
+// Sandbox returns a handle on an existing sandbox. It makes no call.
+func (c *Client) Sandbox(id string) *Sandbox { return &Sandbox{ID: id, client: c} }
+
+// As returns a handle whose file calls and commands act as `user` or `root`.
+func (s *Sandbox) As(user string) *Sandbox {
+	other := *s
+	other.user = user
+	return &other
+}
+
+// Info returns the sandbox's state now.
+func (s *Sandbox) Info(ctx context.Context) (*SandboxInfo, error) {
+	return repeat(ctx, s.client, s.client.Sandboxes.GetSandbox, &gloveboxv1.GetSandboxRequest{Id: s.ID})
+}
+
+// Extend makes the sandbox live at least ttl from now.
+func (s *Sandbox) Extend(ctx context.Context, ttl time.Duration) (*SandboxInfo, error) {
+	return repeat(ctx, s.client, s.client.Sandboxes.ExtendSandbox, &gloveboxv1.ExtendSandboxRequest{Id: s.ID, Ttl: durationpb.New(ttl)})
+}
+
+// Kill ends the sandbox and its runs. Killing an ended sandbox changes nothing.
+func (s *Sandbox) Kill(ctx context.Context) (*SandboxInfo, error) {
+	return repeat(ctx, s.client, s.client.Sandboxes.KillSandbox, &gloveboxv1.KillSandboxRequest{Id: s.ID})
+}
+
+func optionalDuration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
+}

@@ -1,0 +1,21 @@
+package glovebox
+
+import "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+
+// The API's own messages, under names that need no second import.
+type (
+	// Run is one command and its result.
+	Run = gloveboxv1.Run
+	// SandboxInfo describes a sandbox.
+	SandboxInfo = gloveboxv1.Sandbox
+	// Input is a file that a sandbox finds under /inputs.
+	Input = gloveboxv1.Input
+	// TerminalSize is in character cells.
+	TerminalSize = gloveboxv1.TerminalSize
+	// FileInfo describes a file in a sandbox.
+	FileInfo = gloveboxv1.FileInfo
+	// FileEvent is one change to a watched folder.
+	FileEvent = gloveboxv1.FileEvent
+	// Event is something that happened in a tenant.
+	Event = gloveboxv1.Event
+)
