@@ -1,0 +1,59 @@
+// Package policy reads a task's policy, which docs/policy.md describes.
+//
+// Text becomes one tree of YAML nodes (text.go, document.go), and each
+// top-level key hands its node to a section. A new section is a type with a
+// read method, built on [reader], and an entry in [Parse].
+package policy
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// MaxBytes is the size of the largest policy.
+	MaxBytes = 256 << 10
+	// MaxRules is the most list entries that a policy may have in all.
+	MaxRules = 1000
+)
+
+// Policy is a checked policy. It never changes, and its zero value is the empty policy.
+type Policy struct {
+	files    files
+	syscalls syscalls
+}
+
+// Parse reads a policy from YAML or JSON. Its error is always an [Errors].
+func Parse(text string) (*Policy, error) {
+	root, fault := readDocument(text)
+	if fault != nil {
+		return nil, Errors{*fault}
+	}
+	var (
+		p Policy
+		r reader
+	)
+	unsupported := func(v value) { r.fail(v.atKey(), "not supported by this version") }
+	r.mapping(value{Node: root}, fields{
+		"files":    func(v value) { p.files.read(&r, v) },
+		"syscalls": func(v value) { p.syscalls.read(&r, v) },
+		"egress":   unsupported,
+		"risk":     unsupported,
+		"limits":   unsupported,
+	})
+	if r.overflow != nil {
+		return nil, Errors{*r.overflow}
+	}
+	if len(r.errors) > 0 {
+		slices.SortStableFunc(r.errors, func(a, b Error) int { return a.Line - b.Line })
+		return nil, r.errors
+	}
+	return &p, nil
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+func sortedSet(items []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
+}

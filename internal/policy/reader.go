@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// value is a node and the way to it.
+type value struct {
+	*yaml.Node
+	key     string // such as "files.deny"
+	keyLine int
+}
+
+// atKey returns v for a fault that belongs on its key's line.
+func (v value) atKey() value { return value{Node: &yaml.Node{Line: v.keyLine}, key: v.key} }
+
+// fields maps the keys of a mapping, in lower case, to what reads their values.
+type fields map[string]func(value)
+
+// reader gives sections their values. It notes each fault and goes on, so that one pass finds them all.
+type reader struct {
+	errors Errors
+	rules  int
+	// overflow is set once there are too many rules. It stands for all other faults.
+	overflow *Error
+}
+
+func (r *reader) fail(v value, format string, args ...any) {
+	r.errors = append(r.errors, Error{Line: max(v.Line, 1), Key: v.key, Message: fmt.Sprintf(format, args...)})
+}
+
+// fold is the form in which keys and fixed values are compared.
+func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+
+// mapping reads each key of v in the order written. No value counts as no keys.
+func (r *reader) mapping(v value, known fields) {
+	if isNull(v.Node) {
+		return
+	}
+	names := slices.Sorted(maps.Keys(known))
+	if v.Kind != yaml.MappingNode {
+		r.fail(v, "expected `key: value` pairs (%s), found %s", strings.Join(names, ", "), describe(v.Node))
+		return
+	}
+	for pair := range slices.Chunk(v.Content, 2) {
+		key, name := value{Node: pair[0], key: v.key}, fold(pair[0].Value)
+		switch read, ok := known[name]; {
+		case ok:
+			read(value{Node: pair[1], key: strings.TrimPrefix(v.key+"."+name, "."), keyLine: key.Line})
+		case key.Kind != yaml.ScalarNode:
+			r.fail(key, "expected a key, found %s", describe(key.Node))
+		case name == "<<":
+			r.fail(key, "merge keys (<<) are not supported; write the keys out")
+		default:
+			closest := nearest(name, names)
+			r.fail(key, "unknown key %s; the nearest is %q (known here: %s)", quote(key.Value), closest, strings.Join(names, ", "))
+		}
+	}
+}
+
+// ruleList returns the entries of a list and counts them against [MaxRules].
+// A lone entry is a list of one, and no value is a list of none.
+func (r *reader) ruleList(v value) []value {
+	nodes := v.Content
+	switch {
+	case isNull(v.Node):
+		return nil
+	case v.Kind != yaml.SequenceNode:
+		nodes = []*yaml.Node{v.Node}
+	}
+	if r.overflow == nil && r.rules+len(nodes) > MaxRules {
+		r.overflow = faultAt(nodes[MaxRules-r.rules].Line, "the policy has more than %d rules, which is the limit", MaxRules)
+	}
+	if r.overflow != nil {
+		return nil
+	}
+	r.rules += len(nodes)
+	entries := make([]value, len(nodes))
+	for i, n := range nodes {
+		entries[i] = value{Node: n, key: v.key, keyLine: n.Line}
+	}
+	return entries
+}
+
+// text returns a value as it is written, unless it is blank or not a single value.
+func (r *reader) text(v value, expected string) (string, bool) {
+	if v.Kind != yaml.ScalarNode || isBlank(v.Node) {
+		r.fail(v, "expected %s, found %s", expected, describe(v.Node))
+		return "", false
+	}
+	return v.Value, true
+}
+
+// choice returns which of options v is, in any letter case, or "" after a fault.
+func (r *reader) choice(v value, options ...string) string {
+	expected := strings.Join(options, " or ")
+	text, ok := r.text(v, expected)
+	if ok && slices.Contains(options, fold(text)) {
+		return fold(text)
+	}
+	if ok {
+		r.fail(v, "expected %s, found %s", expected, quote(text))
+	}
+	return ""
+}
+
+func isBlank(n *yaml.Node) bool {
+	return isNull(n) || n.Kind == yaml.ScalarNode && strings.TrimSpace(n.Value) == ""
+}
+
+func describe(n *yaml.Node) string {
+	switch {
+	case n.Kind == yaml.MappingNode:
+		return "`key: value` pairs"
+	case n.Kind == yaml.SequenceNode:
+		return "a list"
+	case isBlank(n):
+		return "nothing"
+	}
+	return quote(n.Value)
+}
