@@ -1,0 +1,19 @@
+// Package scheduler names a host for each new sandbox.
+//
+// It owns the list of live hosts, the room that it has promised on them, and
+// the queues in which requests wait for room. All of that is in memory, and a
+// restart rebuilds the list from one roll call. Its answer is advice: the host
+// has the last word on capacity, so a restart or a second replica can cost a
+// retry but cannot overfill a host.
+//
+// It never touches a database, never calls a host, and sees nothing of a tenant
+// but the name of its queue and the size of its request.
+//
+// # Order and backpressure
+//
+// A tenant's requests are served in the order they came. Tenants take turns,
+// one request each. A tenant whose next request does not fit keeps its turn but
+// holds nobody else up, so under lasting pressure a large request may time out
+// while other tenants' small ones pass. Queues move when a heartbeat or a
+// request arrives or a request leaves; nothing polls.
+package scheduler

@@ -1,0 +1,83 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Impossible reports whether there are hosts, and waiting for room on them would not help.
+func (d Decision) Impossible() bool {
+	return d.Host == nil && len(d.Losses) > 0 && d.closest() <= TooLittleDisk
+}
+
+func (d Decision) closest() (closest Reason) {
+	for _, loss := range d.Losses {
+		closest = max(closest, loss.Reason)
+	}
+	return closest
+}
+
+var shortages = map[Reason]string{
+	MemoryCommitted: "memory is committed to other sandboxes",
+	MemoryInUse:     "no memory is free",
+	NoSlot:          "the limit on sandboxes is reached",
+	DiskInUse:       "scratch disk space is in use",
+}
+
+// Explain tells a tenant why a decision has no host, and names none. What
+// it offers instead comes from the hosts that came closest, so it would work.
+func (d Decision) Explain(request *Request) string {
+	if len(d.Losses) == 0 {
+		return "no host is running"
+	}
+	var (
+		closest               = d.closest()
+		full                  []string
+		isolations, templates []string
+		cpus, memory, disk    uint32
+	)
+	for _, loss := range d.Losses {
+		if shortage, ok := shortages[loss.Reason]; ok {
+			full = append(full, shortage)
+		}
+		if loss.Reason != closest {
+			continue
+		}
+		host := loss.Host.Beat.GetHost()
+		isolations = append(isolations, host.GetIsolations()...)
+		for _, template := range host.GetTemplates() {
+			templates = append(templates, template.GetName())
+		}
+		cpus, memory, disk = max(cpus, host.GetCpus()), max(memory, loss.Host.mostMemory()), max(disk, loss.Host.mostDisk())
+	}
+	switch closest {
+	case NoIsolation:
+		return fmt.Sprintf("isolation %s is not offered by any host; %s", request.GetIsolation(), offer("--isolation", isolations))
+	case NoTemplate:
+		return fmt.Sprintf("template %q is not on any host with isolation %s; %s", request.GetTemplate(), request.GetIsolation(), offer("--template", templates))
+	case TooFewCPUs:
+		return fmt.Sprintf("%g CPUs are more than any suitable host has; the most is %d. Pass --cpus %[2]d or less", float64(request.GetMilliCpus())/1000, cpus)
+	case TooLittleMemory:
+		return fmt.Sprintf("%d MiB of memory is more than any suitable host has; the most is %d MiB. Pass --memory %[2]dMiB or less", request.GetMemoryMib(), memory)
+	case TooLittleDisk:
+		if disk == 0 {
+			return "no suitable host has space for a scratch disk. Leave out --disk"
+		}
+		return fmt.Sprintf("%d MiB of disk is more than any suitable host has free; the most is %d MiB. Pass --disk %[2]dMiB or less", request.GetDiskMib(), disk)
+	}
+	return "every suitable host is full (" + strings.Join(sortedSet(full), "; ") + ")"
+}
+
+func offer(flag string, names []string) string {
+	if len(names) == 0 {
+		return "none is offered. Run `glovebox doctor` on a host"
+	}
+	names = sortedSet(names)
+	return fmt.Sprintf("offered: %s. Pass %s %s", strings.Join(names, ", "), flag, names[0])
+}
+
+func sortedSet(items []string) []string {
+	slices.Sort(items)
+	return slices.Compact(items)
+}

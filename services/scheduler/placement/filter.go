@@ -1,0 +1,73 @@
+package placement
+
+import "slices"
+
+// Reason says why a host lost. A greater one came closer to winning.
+type Reason int
+
+// A host that loses for one of these could not serve the request even when empty.
+const (
+	NoIsolation Reason = iota
+	NoTemplate
+	TooFewCPUs
+	TooLittleMemory
+	TooLittleDisk
+)
+
+// A host that loses for one of these is full for now.
+const (
+	MemoryCommitted Reason = iota + TooLittleDisk + 1
+	MemoryInUse
+	NoSlot
+	DiskInUse
+)
+
+// A host that loses for one of these had room, but another was better.
+const (
+	Cold Reason = iota + DiskInUse + 1
+	Busier
+	Tied
+)
+
+// filters holds, for each reason that rules a host out, the test that a host must pass.
+var filters = [...]func(*Host, *Request) bool{
+	NoIsolation: func(h *Host, r *Request) bool {
+		return slices.Contains(h.Beat.GetHost().GetIsolations(), r.GetIsolation())
+	},
+	NoTemplate: func(h *Host, r *Request) bool {
+		for _, template := range h.Beat.GetHost().GetTemplates() {
+			if template.GetName() == r.GetTemplate() {
+				return true
+			}
+		}
+		return false
+	},
+	TooFewCPUs: func(h *Host, r *Request) bool {
+		return int64(r.GetMilliCpus()) <= 1000*int64(h.Beat.GetHost().GetCpus())
+	},
+	TooLittleMemory: func(h *Host, r *Request) bool { return r.GetMemoryMib() <= h.mostMemory() },
+	TooLittleDisk:   func(h *Host, r *Request) bool { return r.GetDiskMib() <= h.mostDisk() },
+	MemoryCommitted: func(h *Host, r *Request) bool {
+		return h.committedWith(r) <= int64(h.Beat.GetHost().GetCapacityMib())
+	},
+	MemoryInUse: func(h *Host, _ *Request) bool { return h.Beat.GetHost().GetFreeMib() > 0 },
+	NoSlot:      func(h *Host, _ *Request) bool { return h.Reserved.Sandboxes < int64(h.Beat.GetFreeSlots()) },
+	DiskInUse: func(h *Host, r *Request) bool {
+		return r.GetDiskMib() == 0 || h.Reserved.DiskMiB+int64(r.GetDiskMib()) <= int64(h.Beat.GetFreeDiskMib())
+	},
+}
+
+func filter(host *Host, request *Request) (reason Reason, ruledOut bool) {
+	for reason, passes := range filters {
+		if !passes(host, request) {
+			return Reason(reason), true
+		}
+	}
+	return 0, false
+}
+
+func (h *Host) mostMemory() uint32 {
+	return min(h.Beat.GetMemoryMib(), h.Beat.GetHost().GetCapacityMib())
+}
+
+func (h *Host) mostDisk() uint32 { return max(h.PeakDiskMiB, h.Beat.GetFreeDiskMib()) }

@@ -1,0 +1,101 @@
+// Package placement chooses a host for a sandbox. It is a pure function: it
+// reads no clock, keeps no state and changes none of its arguments.
+package placement
+
+import (
+	"cmp"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
+)
+
+// Request is a sandbox to place.
+type Request = schedulerv1.PlaceRequest
+
+// Host is a live host.
+type Host struct {
+	Beat *hostv1.Heartbeat
+	// Reserved is what was placed on it and is not yet in Beat's figures.
+	Reserved Load
+	// PeakDiskMiB is the most free disk that it ever reported. A heartbeat has
+	// no total, so this tells a disk that is busy from one that is too small.
+	PeakDiskMiB uint32
+}
+
+// Load is what some sandboxes take of a host.
+type Load struct {
+	Sandboxes int64
+	MemoryMiB int64
+	DiskMiB   int64
+	// Warm counts those that will come out of a pool, by its key.
+	Warm map[string]int64
+}
+
+// Decision is the outcome for one request.
+type Decision struct {
+	// Host is the winner, or nil.
+	Host *Host
+	// Warm is whether the winner has a started sandbox for the request.
+	Warm bool
+	// Losses holds every other host.
+	Losses []Loss
+}
+
+// Loss is why a host was not chosen.
+type Loss struct {
+	Host   *Host
+	Reason Reason
+}
+
+// Place filters hosts, and picks the best of the rest. The order of hosts does not matter.
+func Place(hosts []*Host, request *Request) Decision {
+	d := Decision{Losses: make([]Loss, 0, len(hosts))}
+	for _, host := range hosts {
+		reason, ruledOut := filter(host, request)
+		if !ruledOut {
+			if d.Host == nil {
+				d.Host = host
+				continue
+			}
+			var order int
+			if order, reason = rank(host, d.Host, request); order < 0 {
+				host, d.Host = d.Host, host
+			}
+		}
+		d.Losses = append(d.Losses, Loss{host, reason})
+	}
+	d.Warm = d.Host != nil && d.Host.isWarm(request)
+	return d
+}
+
+// rank is negative if a is the better host, and gives the first scorer that tells them apart.
+func rank(a, b *Host, request *Request) (int, Reason) {
+	if warm := a.isWarm(request); warm != b.isWarm(request) {
+		if warm {
+			return -1, Cold
+		}
+		return 1, Cold
+	}
+	if order := cmp.Compare(a.share(request), b.share(request)); order != 0 {
+		return order, Busier
+	}
+	return cmp.Compare(a.Beat.GetHost().GetId(), b.Beat.GetHost().GetId()), Tied
+}
+
+func (h *Host) isWarm(request *Request) bool {
+	for _, pool := range h.Beat.GetHost().GetPools() {
+		if pool.GetKey() == request.GetPoolKey() {
+			return int64(pool.GetReady()) > h.Reserved.Warm[pool.GetKey()]
+		}
+	}
+	return false
+}
+
+// committedWith is the sum of the host's memory limits once it has taken the request.
+func (h *Host) committedWith(request *Request) int64 {
+	return int64(h.Beat.GetHost().GetCommittedMib()) + h.Reserved.MemoryMiB + int64(request.GetMemoryMib())
+}
+
+func (h *Host) share(request *Request) float64 {
+	return float64(h.committedWith(request)) / float64(max(h.Beat.GetHost().GetCapacityMib(), 1))
+}
