@@ -1,21 +1,143 @@
 // Package cli is the client side of the glovebox command. It reaches Glovebox only through the Go SDK.
+//
+// Results go to standard output and all else to standard error. Text that a
+// sandbox chose is escaped wherever the CLI prints it; a command's own output
+// and a file's content pass unchanged.
 package cli
 
 import (
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 )
 
 // Main runs the command line and returns its exit code. The commands in extra join the client's own.
 func Main(version string, extra ...*cobra.Command) int {
-	root := &cobra.Command{Use: "glovebox", Short: "Run code in sandboxes", Version: version, SilenceUsage: true, SilenceErrors: true}
+	command, err := newRoot(version, extra).ExecuteC()
+	return report(os.Stderr, command, err)
+}
+
+func newRoot(version string, extra []*cobra.Command) *cobra.Command {
+	root := group("glovebox", "Run code in sandboxes")
+	root.Long = `Glovebox runs code in sandboxes.
+
+Commands call the instance at GLOVEBOX_URL with the key in GLOVEBOX_KEY. Without
+those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/glovebox.`
+	root.Example = `  glovebox run --isolation process -- python3 -c 'print(6*7)'`
+	root.Version = version
+	root.SilenceUsage, root.SilenceErrors = true, true
 	root.PersistentFlags().Bool("json", false, "print the API's reply as JSON")
-	root.AddCommand(extra...)
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "glovebox:", err)
-		return 1
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), runsCommand(), taskCommand(), eventsCommand()}},
+		{"Manage access and hosts:", []*cobra.Command{tenantCommand(), keyCommand(), templateCommand(), hostCommand()}},
+		{"Operate an instance:", extra},
+	} {
+		if len(section.commands) > 0 {
+			root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
+		}
+		for _, command := range section.commands {
+			command.GroupID = section.title
+			root.AddCommand(command)
+		}
 	}
-	return 0
+	root.AddCommand(versionCommand(version))
+	return root
+}
+
+// group is a command that only holds others. Unlike cobra's default, it fails on a name it does not know.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use:                        name,
+		Short:                      short,
+		Args:                       cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2,
+		// A mistyped name is the better thing to report than the flags that follow it.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return usagef("unknown command %q; did you mean %q?", args[0], near[0])
+			}
+			return usagef("unknown command %q", args[0])
+		},
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+// action is the body of a command that calls the API.
+type action func(cmd *cobra.Command, client *glovebox.Client, args []string) error
+
+// operand is one positional argument.
+type operand struct {
+	name     string
+	complete cobra.CompletionFunc
+	optional bool
+}
+
+// leaf is a command that takes exactly the given operands and calls the API.
+func leaf(name, short string, operands []operand, do action) *cobra.Command {
+	for _, o := range operands {
+		if o.optional {
+			name += " [" + o.name + "]"
+		} else {
+			name += " " + o.name
+		}
+	}
+	return &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > len(operands) {
+				return usagef("unexpected argument %q", args[len(operands)])
+			}
+			if len(args) < len(operands) && !operands[len(args)].optional {
+				return usagef("%s is missing", operands[len(args)].name)
+			}
+			if i := slices.Index(args, ""); i >= 0 {
+				return usagef("%s is empty", operands[i].name)
+			}
+			return nil
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+			if len(args) >= len(operands) || operands[len(args)].complete == nil {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return operands[len(args)].complete(cmd, args, prefix)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := connectAPI()
+			if err != nil {
+				return err
+			}
+			return do(cmd, client, args)
+		},
+	}
+}
+
+func connectAPI() (*glovebox.Client, error) { return glovebox.New(glovebox.Options{}) }
+
+func versionCommand(version string) *cobra.Command {
+	command := leaf("version", "Print this program's version", nil, nil)
+	command.RunE = func(cmd *cobra.Command, _ []string) error {
+		platform := runtime.GOOS + "/" + runtime.GOARCH
+		if wantsJSON(cmd) {
+			return printJSON(cmd, map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "glovebox %s (%s, %s)\n", version, runtime.Version(), platform)
+		return err
+	}
+	return command
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
@@ -60,8 +61,13 @@ func (w *eventWatch) connect(ctx context.Context, yield func(*Event, error) bool
 		return err
 	}
 	defer stream.Close()
+	connected, before := time.Now(), w.filter.After
+	defer func() {
+		if w.filter.After != before || time.Since(connected) > healthyAfter {
+			w.pace.reset()
+		}
+	}()
 	for stream.Receive() {
-		w.pace.reset()
 		event := stream.Msg()
 		// A `ready` that follows a given cursor precedes the backlog, so it must not move the cursor.
 		if event.GetCursor() != "" && (event.GetType() != "ready" || w.filter.After == "") {

@@ -152,6 +152,7 @@ func (p *Process) begin(ctx context.Context, stream *runStream, stdin io.Reader)
 func (p *Process) follow(ctx context.Context, stream *runStream) (*Run, error) {
 	pace := backoff{client: p.client, throttled: true}
 	for {
+		connected, before := time.Now(), p.stdout.next+p.stderr.next
 		result, err := p.drain(stream)
 		if err == nil {
 			return result, nil
@@ -159,7 +160,9 @@ func (p *Process) follow(ctx context.Context, stream *runStream) (*Run, error) {
 		if errors.As(err, new(writeError)) {
 			return nil, err
 		}
-		pace.reset()
+		if p.stdout.next+p.stderr.next > before || time.Since(connected) > healthyAfter {
+			pace.reset()
+		}
 		for err != nil {
 			if err := pace.wait(ctx, err); err != nil {
 				return nil, err

@@ -14,6 +14,8 @@ import (
 const (
 	firstPause   = 20 * time.Millisecond
 	longestPause = time.Second
+	// healthyAfter is how long a silent stream must last to count as the end of an outage.
+	healthyAfter = 3 * time.Second
 	// unreachedPatience is short because an API that never answered is more often absent than restarting.
 	unreachedPatience = 500 * time.Millisecond
 )

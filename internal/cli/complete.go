@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"iter"
+	"path"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
+
+// A shell waits for its completions, so they come quickly or not at all.
+const (
+	completionPatience = 2 * time.Second
+	maxCompletions     = 300
+)
+
+var (
+	isolations = oneOf("process", "gvisor", "microvm")
+
+	sandboxIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListSandboxes(ctx, glovebox.SandboxFilter{}), func(s *sandboxInfo) (string, string) {
+			return s.GetId(), s.GetTemplate() + ", made " + formatTime(s.GetCreatedAt())
+		})
+	})
+	runIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListRuns(ctx, glovebox.RunFilter{}), func(r *glovebox.Run) (string, string) {
+			return r.GetId(), r.GetState()
+		})
+	})
+	taskIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListTasks(ctx), func(t *task) (string, string) { return t.GetId(), t.GetState() })
+	})
+	keyIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListKeys(ctx, ""), func(k *key) (string, string) { return k.GetId(), k.GetRole() })
+	})
+	tenantNames = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListTenants(ctx), func(t *tenant) (string, string) { return t.GetName(), "tenant" })
+	})
+	templateNames = fromAPI(func(ctx context.Context, client *glovebox.Client) (names []string) {
+		templates, _ := client.Fleet.ListTemplates(ctx, &gloveboxv1.ListTemplatesRequest{})
+		for _, t := range templates.GetItems() {
+			names = append(names, t.GetName())
+		}
+		return names
+	})
+)
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err)
+	}
+}
+
+func oneOf(values ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+}
+
+// fromAPI offers nothing when the API cannot be asked.
+func fromAPI(ask func(context.Context, *glovebox.Client) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, prefix string) (matches []string, _ cobra.ShellCompDirective) {
+		client, err := glovebox.New(glovebox.Options{RetryFor: -1})
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		defer cancel()
+		for _, choice := range ask(ctx, client) {
+			if strings.HasPrefix(choice, prefix) {
+				matches = append(matches, choice)
+			}
+		}
+		return matches, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func choices[Item any](items iter.Seq2[Item, error], describe func(Item) (value, description string)) (all []string) {
+	for item, err := range limit(items, maxCompletions) {
+		if err != nil {
+			break
+		}
+		if value, description := describe(item); plainWord(value) {
+			all = append(all, cobra.CompletionWithDesc(value, description))
+		}
+	}
+	return all
+}
+
+// plainWord reports whether a shell takes word literally. Some completion
+// scripts expand what they are offered, and a sandbox chooses its file names.
+func plainWord(word string) bool {
+	return !strings.ContainsFunc(word, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-+/:@,", r)
+	})
+}
+
+// sandboxPaths completes a path in the sandbox that the first operand names.
+func sandboxPaths(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return completePath(cmd, args[0], "", prefix)
+}
+
+// places completes a side of cp: ID:PATH, an id, or else a local file.
+func places(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if id := parsePlace(prefix).sandbox; id != "" {
+		return completePath(cmd, id, id+":", strings.TrimPrefix(prefix, id+":"))
+	}
+	if prefix == "" && (len(args) == 0 || parsePlace(args[0]).sandbox != "") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	ids, _ := sandboxIDs(cmd, args, prefix)
+	if len(ids) == 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	for i, id := range ids {
+		ids[i] = strings.Replace(id, "\t", ":\t", 1)
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func completePath(cmd *cobra.Command, id, lead, prefix string) ([]string, cobra.ShellCompDirective) {
+	folder, _ := path.Split(prefix)
+	matches, directive := fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.Sandbox(id).List(ctx, path.Clean(folder)), func(f *fileInfo) (string, string) {
+			if f.GetType() == "folder" {
+				return lead + folder + f.GetName() + "/", "folder"
+			}
+			return lead + folder + f.GetName(), "file"
+		})
+	})(cmd, nil, lead+prefix)
+	if len(matches) == 1 && strings.HasSuffix(matches[0], "\tfolder") {
+		directive |= cobra.ShellCompDirectiveNoSpace
+	}
+	return matches, directive
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+)
+
+// console joins a run to this process's streams, terminal and signals.
+type console struct {
+	interactive, terminal bool
+	// observer is set when the run is not this process's own, so that no signal but a typed one reaches it.
+	observer bool
+}
+
+func (c *console) register(cmd *cobra.Command) {
+	cmd.Annotations = map[string]string{passesExitCode: "yes"}
+	cmd.Flags().BoolVarP(&c.interactive, "interactive", "i", false, "pass standard input on; it is closed otherwise")
+	cmd.Flags().BoolVarP(&c.terminal, "tty", "t", false, "run on a terminal")
+}
+
+// streams are nil where the run is to have none, or its output belongs in the reply.
+type streams struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+func (s streams) of(command glovebox.Command) glovebox.Command {
+	command.Stdin, command.Stdout, command.Stderr = s.stdin, s.stdout, s.stderr
+	return command
+}
+
+type starter func(context.Context, streams) (*glovebox.Process, error)
+
+// follow starts a run, sees it to its end and returns its exit code as an error.
+func (c console) follow(cmd *cobra.Command, start starter) error {
+	run, err := c.await(cmd, start)
+	if errors.Is(err, syscall.EPIPE) && isLocalWrite(err) {
+		return exitCode(exitSignal + syscall.SIGPIPE)
+	}
+	if err != nil {
+		return err
+	}
+	if wantsJSON(cmd) {
+		if err := printJSON(cmd, reply{run}); err != nil {
+			return err
+		}
+	} else if run.GetStdoutOffset() > 0 || run.GetStderrOffset() > 0 {
+		warn(cmd, "the first %d bytes of stdout and %d of stderr are no longer kept", run.GetStdoutOffset(), run.GetStderrOffset())
+	}
+	if run.GetTruncated() && !wantsJSON(cmd) {
+		warn(cmd, "the command wrote more than was kept")
+	}
+	return conclude(cmd, run)
+}
+
+func isLocalWrite(err error) bool { return errors.As(err, new(*os.PathError)) }
+
+// conclude says what the exit code cannot, and returns that code.
+func conclude(cmd *cobra.Command, run *glovebox.Run) error {
+	if run.GetMessage() != "" {
+		warn(cmd, "%s", run.GetMessage())
+	}
+	if len(run.GetLimitsHit()) > 0 {
+		warn(cmd, "limits reached: %s", strings.Join(run.GetLimitsHit(), ", "))
+	}
+	if run.GetExitCode() == 0 {
+		return nil
+	}
+	return exitCode(run.GetExitCode())
+}
+
+// await returns with the terminal as it found it.
+func (c console) await(cmd *cobra.Command, start starter) (*glovebox.Run, error) {
+	var s streams
+	if !wantsJSON(cmd) {
+		s.stdout, s.stderr = os.Stdout, os.Stderr
+	}
+	if c.interactive {
+		s.stdin = os.Stdin
+	}
+	// A write to a closed pipe must fail rather than end this process, which has a run to kill.
+	signal.Ignore(syscall.SIGPIPE)
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, endingSignals()...)
+	defer signal.Stop(signals)
+	if c.terminal && isTerminal(os.Stdin) {
+		restore, err := makeRaw()
+		if err != nil {
+			return nil, err
+		}
+		defer restore()
+		if !c.interactive {
+			go watchForCtrlC(signals)
+		}
+	}
+
+	ctx, cancel := context.WithCancelCause(cmd.Context())
+	defer cancel(nil)
+	started := make(chan *glovebox.Process, 1)
+	ended := make(chan outcome, 1)
+	go func() {
+		process, err := start(ctx, s)
+		if err != nil {
+			ended <- outcome{err: err}
+			return
+		}
+		started <- process
+		if c.terminal {
+			go followSize(ctx, process)
+		}
+		run, err := process.Wait()
+		ended <- outcome{run, err}
+	}()
+	r := relay{observer: c.observer, interactive: c.interactive, abandon: cancel}
+	return r.until(ctx, signals, started, ended)
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"connectrpc.com/connect"
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	// exitRefused stands for both in the commands whose other codes belong to the sandboxed program.
+	exitRefused = 125
+	// exitSignal plus a signal's number is how a shell reports death by that signal.
+	exitSignal = 128
+)
+
+// passesExitCode annotates the commands that exit with the sandboxed program's code.
+const passesExitCode = "passes-exit-code"
+
+// exitCode ends the program with this code and no further message.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// report prints err and returns the code to exit with.
+func report(stderr io.Writer, cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	var code exitCode
+	if errors.As(err, &code) {
+		return int(code)
+	}
+	fmt.Fprintln(stderr, "glovebox:", explain(err))
+	code = exitFailure
+	if errors.As(err, new(usageError)) {
+		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
+		code = exitUsage
+	}
+	if cmd.Annotations[passesExitCode] != "" {
+		code = exitRefused
+	}
+	return int(code)
+}
+
+// explain words an error for a terminal. Later lines are indented, so that a
+// file name with a line break cannot pass for a message of its own.
+func explain(err error) string {
+	lines := strings.Split(strings.TrimRight(err.Error(), "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = escape(strings.ReplaceAll(line, "\t", "    "))
+	}
+	switch code := connect.CodeOf(err); {
+	case code == connect.CodeUnauthenticated:
+		lines = append(lines, "Set GLOVEBOX_KEY to a key of this instance; an admin makes one with `glovebox key create`.")
+	case code == connect.CodeUnimplemented:
+		lines = append(lines, "Check that GLOVEBOX_URL names a Glovebox API of this version.")
+	}
+	return strings.Join(lines, "\n  ")
+}
+
+// warn prints one line that is not part of the result.
+func warn(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "glovebox:", escape(fmt.Sprintf(format, args...)))
+}

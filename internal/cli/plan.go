@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/spf13/cobra"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+)
+
+// cleanUpPatience bounds the kill of a sandbox that the CLI made for itself.
+const cleanUpPatience = 10 * time.Second
+
+// sandboxFlags are the flags that describe a new sandbox.
+type sandboxFlags struct {
+	options      glovebox.SandboxOptions
+	memory, disk size
+	policy       string
+	env, inputs  []string
+}
+
+func (f *sandboxFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.options.Trust, "trust", "", "how far the code is trusted: read-only, api, code, untrusted or strict")
+	flags.StringVar(&f.options.Isolation, "isolation", "", "the boundary: process, gvisor or microvm")
+	flags.StringVar(&f.options.Template, "template", "", "the `NAME` of the root file system (default base)")
+	flags.StringVar(&f.policy, "policy", "", "a policy `FILE`, in YAML or JSON")
+	flags.StringVar(&f.options.TaskID, "task", "", "the `ID` of a task to join")
+	flags.Float64Var(&f.options.CPUs, "cpus", 0, "CPU time per second (default 1)")
+	flags.Var(&f.memory, "memory", "memory, half of which files may use (default 512MiB)")
+	flags.Var(&f.disk, "disk", "a scratch disk for files, outside the memory limit, such as 1GiB")
+	flags.Uint32Var(&f.options.MaxProcesses, "max-processes", 0, "at most `N` processes and threads (default 512)")
+	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE` or folder to place, read-only, under /inputs (repeatable)")
+	envFlag(cmd, &f.env)
+	completeFlag(cmd, "trust", oneOf("read-only", "api", "code", "untrusted", "strict"))
+	completeFlag(cmd, "isolation", isolations)
+	completeFlag(cmd, "template", templateNames)
+	completeFlag(cmd, "task", taskIDs)
+}
+
+func envFlag(cmd *cobra.Command, env *[]string) {
+	cmd.Flags().StringArrayVarP(env, "env", "e", nil, "set `NAME=VALUE`, or pass NAME on from here (repeatable)")
+}
+
+// plan is a sandbox to make.
+type plan struct {
+	options glovebox.SandboxOptions
+	// streamed are inputs too large for the request.
+	streamed []input
+}
+
+func (f *sandboxFlags) plan(cmd *cobra.Command) (plan, error) {
+	// The API reads zero and empty as "the default", which is not what such a flag
+	// asks for. An unset shell variable must not quietly drop a policy.
+	for _, name := range []string{"cpus", "memory", "max-processes", "policy", "task", "trust", "isolation", "template"} {
+		flag := cmd.Flags().Lookup(name)
+		if flag.Changed && flag.Value.String() == flag.DefValue {
+			return plan{}, usagef("--%s cannot be %q; leave it out for the default", name, flag.DefValue)
+		}
+	}
+	p := plan{options: f.options}
+	p.options.MemoryMiB, p.options.DiskMiB = uint32(f.memory), uint32(f.disk)
+	var err error
+	if p.options.Env, err = parseEnv(f.env); err != nil {
+		return p, err
+	}
+	if p.options.Policy, err = readPolicy(f.policy); err != nil {
+		return p, err
+	}
+	inputs, err := findInputs(f.inputs, func(path, reason string) { warn(cmd, "skipped %s: %s", path, reason) })
+	if err != nil {
+		return p, err
+	}
+	var fits bool
+	if p.options.Inputs, fits, err = readInline(inputs); !fits {
+		p.streamed = inputs
+	}
+	return p, err
+}
+
+// create returns a sandbox that holds all the inputs and has its whole life ahead, or leaves none behind.
+func (p plan) create(ctx context.Context, cmd *cobra.Command, client *glovebox.Client) (*glovebox.Sandbox, error) {
+	sandbox, err := client.CreateSandbox(ctx, p.options)
+	if err != nil || len(p.streamed) == 0 {
+		return sandbox, err
+	}
+	life := p.options.TTL
+	if life == 0 {
+		life = sandbox.Created.GetExpiresAt().AsTime().Sub(sandbox.Created.GetCreatedAt().AsTime()).Round(time.Second)
+	}
+	stop := keepAlive(ctx, sandbox, life)
+	err = streamInputs(ctx, cmd, sandbox, p.streamed)
+	stop()
+	if err == nil {
+		sandbox.Created, err = sandbox.Extend(ctx, life)
+	}
+	if err != nil {
+		discard(cmd, sandbox)
+		return nil, err
+	}
+	return sandbox, nil
+}
+
+// keepAlive keeps a sandbox's end about life away until stop is called.
+func keepAlive(ctx context.Context, sandbox *glovebox.Sandbox, life time.Duration) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for ticks := time.Tick(max(life/3, 100*time.Millisecond)); ; {
+			select {
+			case <-ticks:
+				_, _ = sandbox.Extend(ctx, life) // If the sandbox does expire, the work in it fails and says so.
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return stop
+}
+
+func discard(cmd *cobra.Command, sandbox *glovebox.Sandbox) {
+	ctx, cancel := context.WithTimeout(context.Background(), cleanUpPatience)
+	defer cancel()
+	if _, err := sandbox.Kill(ctx); err != nil {
+		warn(cmd, "sandbox %s is left to expire: %v", sandbox.ID, err)
+	}
+}
+
+func streamInputs(ctx context.Context, cmd *cobra.Command, sandbox *glovebox.Sandbox, inputs []input) error {
+	var total int64
+	for _, in := range inputs {
+		total += max(in.size, 0)
+	}
+	bar := newProgress("inputs")
+	defer bar.clear()
+	counter := &progressWriter{bar: bar, total: total}
+	for _, in := range inputs {
+		file, err := os.Open(in.path)
+		if err != nil {
+			return fmt.Errorf("--input: %w", err)
+		}
+		release := context.AfterFunc(ctx, func() { _ = file.Close() }) // Ends a read from an idle pipe.
+		_, err = sandbox.AddInput(ctx, in.name, io.TeeReader(file, counter))
+		release()
+		_ = file.Close()
+		if connect.CodeOf(err) == connect.CodeResourceExhausted && !cmd.Flags().Changed("disk") {
+			return fmt.Errorf("--input %s: %w\nFiles may use half of --memory; raise it, or add --disk", in.path, err)
+		}
+		if err != nil {
+			return fmt.Errorf("--input %s: %w", in.path, err)
+		}
+	}
+	return nil
+}

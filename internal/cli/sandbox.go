@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+)
+
+type sandboxInfo = glovebox.SandboxInfo
+
+var sandboxID = operand{name: "ID", complete: sandboxIDs}
+
+var sandboxView = view[*sandboxInfo]{
+	columns: []column[*sandboxInfo]{
+		{"ID", (*sandboxInfo).GetId},
+		{"State", func(s *sandboxInfo) string { return formatState(s.GetState(), s.GetEnding()) }},
+		{"Isolation", (*sandboxInfo).GetIsolation},
+		{"Template", (*sandboxInfo).GetTemplate},
+		{"CPUs", func(s *sandboxInfo) string { return formatNumber(s.GetCpus()) }},
+		{"Memory", func(s *sandboxInfo) string { return formatMiB(s.GetMemoryMib()) }},
+		{"Created", func(s *sandboxInfo) string { return formatTime(s.GetCreatedAt()) }},
+		{"Ends", func(s *sandboxInfo) string {
+			if s.GetEndedAt() != nil {
+				return formatTime(s.GetEndedAt())
+			}
+			return formatTime(s.GetExpiresAt())
+		}},
+	},
+	details: []column[*sandboxInfo]{
+		{"Disk", func(s *sandboxInfo) string { return formatMiB(s.GetDiskMib()) }},
+		{"Max processes", func(s *sandboxInfo) string { return formatNumber(s.GetMaxProcesses()) }},
+		{"Trust", (*sandboxInfo).GetTrust},
+		{"Task", (*sandboxInfo).GetTaskId},
+		{"Host", (*sandboxInfo).GetHostId},
+		{"Template digest", (*sandboxInfo).GetTemplateDigest},
+	},
+}
+
+func sandboxCommand() *cobra.Command {
+	get := leaf("get", "Show a sandbox", []operand{sandboxID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+		info, err := client.Sandbox(args[0]).Info(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return sandboxView.printOne(cmd, info)
+	})
+	kill := leaf("kill", "End a sandbox and its runs", []operand{sandboxID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+		info, err := client.Sandbox(args[0]).Kill(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return printBrief(cmd, info, info.GetId())
+	})
+	return group("sandbox", "Work with sandboxes that outlive one command",
+		sandboxCreateCommand(), sandboxListCommand(), get, kill, extendCommand(), execCommand(),
+		cpCommand(), lsCommand(), statCommand(), mvCommand(), rmCommand(), mkdirCommand(), watchCommand())
+}
+
+func sandboxCreateCommand() *cobra.Command {
+	var flags sandboxFlags
+	var ttl duration
+	cmd := leaf("create", "Make a sandbox and print its id", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
+		plan, err := flags.plan(cmd)
+		if err != nil {
+			return err
+		}
+		plan.options.TTL = time.Duration(ttl)
+		return interruptible(cmd.Context(), func(ctx context.Context) error {
+			sandbox, err := plan.create(ctx, cmd, client)
+			if err != nil {
+				return err
+			}
+			return printBrief(cmd, sandbox.Created, sandbox.ID)
+		})
+	})
+	cmd.Example = `  id=$(glovebox sandbox create --isolation process --ttl 30m)`
+	flags.register(cmd)
+	cmd.Flags().Var(&ttl, "ttl", "how long the sandbox lives (default 5m)")
+	return cmd
+}
+
+func sandboxListCommand() *cobra.Command {
+	var filter glovebox.SandboxFilter
+	var most uint
+	cmd := leaf("list", "List sandboxes, newest first", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
+		return sandboxView.printList(cmd, limit(client.ListSandboxes(cmd.Context(), filter), most))
+	})
+	cmd.Flags().StringVar(&filter.State, "state", "live", "which to list: live, ended or all")
+	completeFlag(cmd, "state", oneOf("live", "ended", "all"))
+	taskFilterFlag(cmd, &filter.TaskID)
+	limitFlag(cmd, &most)
+	return cmd
+}
+
+func extendCommand() *cobra.Command {
+	ttl := duration(5 * time.Minute)
+	cmd := leaf("extend", "Make a sandbox live longer, and print when it ends", []operand{sandboxID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+		info, err := client.Sandbox(args[0]).Extend(cmd.Context(), time.Duration(ttl))
+		if err != nil {
+			return err
+		}
+		return printBrief(cmd, info, formatTime(info.GetExpiresAt()))
+	})
+	cmd.Flags().Var(&ttl, "ttl", "live at least this long from now")
+	return cmd
+}
+
+func sandboxFilterFlag(cmd *cobra.Command, id *string) {
+	cmd.Flags().StringVar(id, "sandbox", "", "only those of the sandbox with this `ID`")
+	completeFlag(cmd, "sandbox", sandboxIDs)
+}
