@@ -1,0 +1,59 @@
+# `make up` and `make test` are all that a newcomer needs. `make help` lists the rest.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+
+PREFIX ?= /usr/local
+# Not every shell expands the ~ in PREFIX=~/.local.
+bindir = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PACKAGES ?= ./... ./sdk/go/...
+
+export PATH := $(shell scripts/go-toolchain --path):/usr/sbin:/sbin
+# No C compiler is needed. For the race detector: make test CGO_ENABLED=1 TESTFLAGS=-race
+export CGO_ENABLED = 0
+
+.PHONY: help deps build up down generate lint test bench install clean
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+deps: ## install the system packages and the Go that Glovebox needs
+	@scripts/deps
+
+build: ## build bin/glovebox and bin/glovebox-guest
+	@scripts/go-toolchain --check
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/glovebox ./cmd/glovebox-guest
+
+up: ## install, build, start in the background and run a first sandbox (UPFLAGS go to `glovebox up`)
+	@scripts/up $(UPFLAGS)
+
+down: ## stop what `make up` started, and keep its data
+	@test -x bin/glovebox || $(MAKE) build
+	@bin/glovebox down
+
+generate: ## regenerate code from proto/ and the SQL queries
+	@scripts/generate
+
+lint: ## run the linters, and check generated code, go.mod and the other platforms' builds
+	@scripts/lint
+
+test: ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
+	@scripts/deps --tests
+	@$(MAKE) build
+	@tools=$$(scripts/tools grpcurl); PATH="$$tools:$$PATH" GLOVEBOX_TEST_BIN="$(CURDIR)/bin" \
+		scripts/go-as-root test -p 2 -count 1 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+bench: ## compare Glovebox with crun, runc and bubblewrap (BENCHFLAGS go to the benchmark)
+	@scripts/deps --tests
+	@$(MAKE) build
+	@GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root run ./bench $(BENCHFLAGS)
+
+install: build ## copy both programs to PREFIX/bin
+	install -d '$(bindir)'
+	install -m 0755 bin/glovebox bin/glovebox-guest '$(bindir)/'
+
+clean: ## remove what was built
+	rm -rf bin dist proto/deps

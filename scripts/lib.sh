@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, which then run from the top of the repository.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# shellcheck disable=SC2034
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/glovebox
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+	say "$*"
+	exit 1
+}
+
+is_root() { [[ $EUID -eq 0 ]]; }
+
+# ask_for_root REASON says why before sudo asks. sudo remembers the answer for later calls.
+ask_for_root() {
+	is_root && return
+	say "Root is needed $1."
+	command -v sudo >/dev/null || die "There is no sudo here: repeat the command as root."
+	sudo -n true 2>/dev/null || sudo -v
+}
+
+# as_root runs a command as root, with the settings that sudo would drop.
+as_root() {
+	if is_root; then
+		"$@"
+		return
+	fi
+	local name kept=()
+	for name in GLOVEBOX_DATA GLOVEBOX_CACHE http_proxy https_proxy no_proxy; do
+		[[ -z ${!name:-} ]] || kept+=("$name=${!name}")
+	done
+	sudo env "${kept[@]}" "$@"
+}
