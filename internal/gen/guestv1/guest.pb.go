@@ -344,6 +344,8 @@ type Setup struct {
 	// Classic BPF programs, for commands and for file calls.
 	CommandFilter []byte `protobuf:"bytes,1,opt,name=command_filter,json=commandFilter,proto3" json:"command_filter,omitempty"`
 	FileFilter    []byte `protobuf:"bytes,2,opt,name=file_filter,json=fileFilter,proto3" json:"file_filter,omitempty"`
+	// The filter of the guest itself, which commands inherit beneath their own.
+	GuestFilter []byte `protobuf:"bytes,8,opt,name=guest_filter,json=guestFilter,proto3" json:"guest_filter,omitempty"`
 	// Unset only where the kernel lacks Landlock and the policy needs none.
 	Landlock *Landlock `protobuf:"bytes,3,opt,name=landlock,proto3" json:"landlock,omitempty"`
 	// The capabilities of a command that runs as root.
@@ -353,9 +355,7 @@ type Setup struct {
 	CgroupTaskFds  []int32 `protobuf:"varint,5,rep,packed,name=cgroup_task_fds,json=cgroupTaskFds,proto3" json:"cgroup_task_fds,omitempty"`
 	CgroupFolderFd int32   `protobuf:"varint,6,opt,name=cgroup_folder_fd,json=cgroupFolderFd,proto3" json:"cgroup_folder_fd,omitempty"`
 	// An inherited descriptor of the folder that commands see, read-only, at /inputs.
-	InputsFd int32 `protobuf:"varint,7,opt,name=inputs_fd,json=inputsFd,proto3" json:"inputs_fd,omitempty"`
-	// The CPUs that commands start on.
-	Cpus          []uint32 `protobuf:"varint,8,rep,packed,name=cpus,proto3" json:"cpus,omitempty"`
+	InputsFd      int32 `protobuf:"varint,7,opt,name=inputs_fd,json=inputsFd,proto3" json:"inputs_fd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -404,6 +404,13 @@ func (x *Setup) GetFileFilter() []byte {
 	return nil
 }
 
+func (x *Setup) GetGuestFilter() []byte {
+	if x != nil {
+		return x.GuestFilter
+	}
+	return nil
+}
+
 func (x *Setup) GetLandlock() *Landlock {
 	if x != nil {
 		return x.Landlock
@@ -437,13 +444,6 @@ func (x *Setup) GetInputsFd() int32 {
 		return x.InputsFd
 	}
 	return 0
-}
-
-func (x *Setup) GetCpus() []uint32 {
-	if x != nil {
-		return x.Cpus
-	}
-	return nil
 }
 
 // Landlock lists the trees that commands may read and write.
@@ -513,7 +513,9 @@ type Start struct {
 	// Kill every other process when the command ends.
 	Last bool `protobuf:"varint,9,opt,name=last,proto3" json:"last,omitempty"`
 	// Leave out the `started` reply.
-	Quiet         bool `protobuf:"varint,10,opt,name=quiet,proto3" json:"quiet,omitempty"`
+	Quiet bool `protobuf:"varint,10,opt,name=quiet,proto3" json:"quiet,omitempty"`
+	// The CPUs that the command starts on.
+	Cpus          []uint32 `protobuf:"varint,11,rep,packed,name=cpus,proto3" json:"cpus,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +618,13 @@ func (x *Start) GetQuiet() bool {
 		return x.Quiet
 	}
 	return false
+}
+
+func (x *Start) GetCpus() []uint32 {
+	if x != nil {
+		return x.Cpus
+	}
+	return nil
 }
 
 type Size struct {
@@ -1331,7 +1340,7 @@ type Exit struct {
 	Signal int32 `protobuf:"varint,2,opt,name=signal,proto3" json:"signal,omitempty"`
 	// Why the command could not start.
 	StartError string `protobuf:"bytes,3,opt,name=start_error,json=startError,proto3" json:"start_error,omitempty"`
-	// Whether the scratch space was full when a command failed.
+	// Whether the scratch space was full when the command ended.
 	DiskFull      bool   `protobuf:"varint,4,opt,name=disk_full,json=diskFull,proto3" json:"disk_full,omitempty"`
 	StdoutSize    uint64 `protobuf:"varint,5,opt,name=stdout_size,json=stdoutSize,proto3" json:"stdout_size,omitempty"`
 	StderrSize    uint64 `protobuf:"varint,6,opt,name=stderr_size,json=stderrSize,proto3" json:"stderr_size,omitempty"`
@@ -1606,20 +1615,20 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\arelease\x18\x06 \x01(\v2\x19.glovebox.guest.v1.RunRefR\arelease\x12/\n" +
 	"\x04file\x18\a \x01(\v2\x1b.glovebox.guest.v1.FileCallR\x04file\x125\n" +
 	"\bkill_all\x18\b \x01(\v2\x1a.glovebox.guest.v1.KillAllR\akillAll\x128\n" +
-	"\tlist_runs\x18\t \x01(\v2\x1b.glovebox.guest.v1.ListRunsR\blistRuns\"\xb8\x02\n" +
+	"\tlist_runs\x18\t \x01(\v2\x1b.glovebox.guest.v1.ListRunsR\blistRuns\"\xc7\x02\n" +
 	"\x05Setup\x12%\n" +
 	"\x0ecommand_filter\x18\x01 \x01(\fR\rcommandFilter\x12\x1f\n" +
 	"\vfile_filter\x18\x02 \x01(\fR\n" +
-	"fileFilter\x127\n" +
+	"fileFilter\x12!\n" +
+	"\fguest_filter\x18\b \x01(\fR\vguestFilter\x127\n" +
 	"\blandlock\x18\x03 \x01(\v2\x1b.glovebox.guest.v1.LandlockR\blandlock\x12+\n" +
 	"\x11root_capabilities\x18\x04 \x01(\x04R\x10rootCapabilities\x12&\n" +
 	"\x0fcgroup_task_fds\x18\x05 \x03(\x05R\rcgroupTaskFds\x12(\n" +
 	"\x10cgroup_folder_fd\x18\x06 \x01(\x05R\x0ecgroupFolderFd\x12\x1b\n" +
-	"\tinputs_fd\x18\a \x01(\x05R\binputsFd\x12\x12\n" +
-	"\x04cpus\x18\b \x03(\rR\x04cpus\"4\n" +
+	"\tinputs_fd\x18\a \x01(\x05R\binputsFd\"4\n" +
 	"\bLandlock\x12\x12\n" +
 	"\x04read\x18\x01 \x03(\tR\x04read\x12\x14\n" +
-	"\x05write\x18\x02 \x03(\tR\x05write\"\x95\x02\n" +
+	"\x05write\x18\x02 \x03(\tR\x05write\"\xa9\x02\n" +
 	"\x05Start\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1632,7 +1641,8 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04keep\x18\b \x01(\x0e2\x17.glovebox.guest.v1.KeepR\x04keep\x12\x12\n" +
 	"\x04last\x18\t \x01(\bR\x04last\x12\x14\n" +
 	"\x05quiet\x18\n" +
-	" \x01(\bR\x05quiet\"4\n" +
+	" \x01(\bR\x05quiet\x12\x12\n" +
+	"\x04cpus\x18\v \x03(\rR\x04cpus\"4\n" +
 	"\x04Size\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
 	"\acolumns\x18\x02 \x01(\rR\acolumns\"\x1f\n" +

@@ -1,0 +1,30 @@
+// Command glovebox-guest is the small static program inside every sandbox.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/glovebox-dev/glovebox/guest"
+	"github.com/glovebox-dev/glovebox/guest/files"
+)
+
+func main() {
+	var err error
+	switch {
+	case len(os.Args) == 1:
+		err = guest.Serve()
+	case os.Args[1] == guest.FilesMode:
+		err = files.Serve(os.Stdin)
+	case os.Args[1] == "hold":
+		// The host agent needs some process in a new user namespace, to open it.
+		_, err = io.Copy(io.Discard, os.Stdin)
+	default:
+		err = fmt.Errorf("unknown mode %q; glovebox starts this program by itself", os.Args[1])
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "glovebox-guest:", err)
+		os.Exit(1)
+	}
+}

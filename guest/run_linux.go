@@ -1,0 +1,184 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/guest/files"
+	"github.com/glovebox-dev/glovebox/guest/output"
+	"github.com/glovebox-dev/glovebox/guest/spawn"
+	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+)
+
+// run is one command, from its start until the host releases it.
+type run struct {
+	log *output.Log
+	// process and stdio are nil when the command could not be forked.
+	process *spawn.Process
+	stdio   *stdio
+	// ended closes once exit is set and the log is whole.
+	ended chan struct{}
+	exit  *guestv1.Exit
+
+	// killing is held while the command's tree is killed, so that its end is reported only afterwards.
+	killing sync.Mutex
+	// inputTurn admits one writer, and guards inputOffset.
+	inputTurn   chan struct{}
+	inputOffset uint64
+}
+
+// start starts a command unless its id is known, and then awaits it.
+func (g *guest) start(ctx context.Context, rules *rules, start *guestv1.Start, reply send) error {
+	g.mu.Lock()
+	r := g.runs[start.RunId]
+	if r == nil {
+		r = &run{log: output.New(start.Keep, &g.budget), ended: make(chan struct{}), inputTurn: make(chan struct{}, 1)}
+		if err := r.launch(rules, start); err != nil {
+			r.finish(&guestv1.Exit{Code: 126, StartError: "cannot start a process: " + err.Error()})
+		} else {
+			go r.watch(start.Last)
+		}
+		g.runs[start.RunId] = r
+	}
+	g.mu.Unlock()
+	if !start.Quiet {
+		if err := reply(&guestv1.Reply{Started: true}); err != nil {
+			return err
+		}
+	}
+	return r.await(ctx, reply)
+}
+
+func (r *run) launch(rules *rules, start *guestv1.Start) error {
+	if len(start.Argv) == 0 {
+		return errors.New("no program was named")
+	}
+	stdio, err := openStdio(start)
+	if err != nil {
+		return err
+	}
+	r.process, err = spawn.Start(&spawn.Command{
+		Confinement: rules.command,
+		Argv:        start.Argv,
+		Env:         start.Env,
+		Dir:         start.Cwd,
+		Root:        start.Root,
+		Stdio:       stdio.child,
+		Terminal:    stdio.terminal,
+		CPUs:        start.Cpus,
+	})
+	if err != nil {
+		stdio.closeAll()
+		return err
+	}
+	stdio.closeChild()
+	r.stdio = stdio
+	return nil
+}
+
+// watch follows the command to its end.
+func (r *run) watch(last bool) {
+	var pumps sync.WaitGroup
+	for index, file := range r.stdio.outputs {
+		pumps.Add(1)
+		go pump(file, r.log, index, pumps.Done)
+	}
+	<-r.process.Done
+	if last {
+		spawn.KillAll()
+	}
+	r.killing.Lock()
+	defer r.killing.Unlock()
+	r.log.Drain()
+	r.stdio.interrupt()
+	pumps.Wait()
+
+	exit := &guestv1.Exit{DiskFull: isFull("/workspace") || isFull("/dev/shm")}
+	switch failed, status := r.process.Started(), r.process.Status; {
+	case failed != nil:
+		exit.Code, exit.StartError = int32(failed.Code), failed.Reason
+	case status.Signaled():
+		exit.Signal = int32(status.Signal())
+	default:
+		exit.Code = int32(status.ExitStatus())
+	}
+	r.finish(exit)
+}
+
+func (r *run) finish(exit *guestv1.Exit) {
+	exit.StdoutSize, exit.StderrSize = r.log.Sizes()
+	r.exit = exit
+	close(r.ended)
+	r.log.Close()
+}
+
+// isFull allows for the last few blocks, which a disk may never hand out.
+func isFull(folder string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(folder, &fs) == nil && (fs.Bavail*uint64(fs.Bsize) < 256<<10 || fs.Ffree == 0)
+}
+
+// await sends, once the command has ended, the output that is kept and the exit.
+func (r *run) await(ctx context.Context, reply send) error {
+	select {
+	case <-r.ended:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	pieces := r.log.Kept()
+	for ; len(pieces) > 2; pieces = pieces[2:] {
+		if err := reply(&guestv1.Reply{Output: pieces[:2]}); err != nil {
+			return err
+		}
+	}
+	return reply(&guestv1.Reply{Output: pieces, Exit: r.exit, Done: true})
+}
+
+func (r *run) attach(ctx context.Context, attach *guestv1.Attach, reply send) error {
+	err := r.log.Follow(ctx, [2]*uint64{attach.StdoutOffset, attach.StderrOffset}, func(pieces []*guestv1.Output) error {
+		return reply(&guestv1.Reply{Output: pieces})
+	})
+	var gone *output.GoneError
+	switch {
+	case errors.As(err, &gone):
+		return files.Errorf(guestv1.Code_CODE_OUT_OF_RANGE, "%v", gone)
+	case errors.Is(err, output.ErrReleased):
+		return files.Errorf(guestv1.Code_CODE_NOT_FOUND, "%v", err)
+	case err != nil:
+		return err
+	}
+	return reply(&guestv1.Reply{Exit: r.exit, Done: true})
+}
+
+func (g *guest) withRun(id string, use func(*run) error) error {
+	g.mu.Lock()
+	r := g.runs[id]
+	g.mu.Unlock()
+	if r == nil {
+		return files.Errorf(guestv1.Code_CODE_NOT_FOUND, "the sandbox has no run %s", id)
+	}
+	return use(r)
+}
+
+func (g *guest) release(id string) {
+	g.mu.Lock()
+	r := g.runs[id]
+	delete(g.runs, id)
+	g.mu.Unlock()
+	if r != nil {
+		r.log.Release()
+		_, _ = r.control(context.Background(), &guestv1.Control{Signal: int32(unix.SIGKILL)}) // Refused if it has ended.
+	}
+}
+
+func (g *guest) runIDs() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Keys(g.runs))[:min(len(g.runs), 2*channel.MaxRuns)]
+}

@@ -1,0 +1,105 @@
+package spawn
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// step is one system call that the child makes before it executes the command.
+type step struct {
+	what string // completes "cannot …" when the call fails
+	trap uintptr
+	args [5]uintptr
+}
+
+// script is all that the child will do. It is written before the fork because
+// a forked Go process may not allocate, grow its stack or take a lock.
+type script struct {
+	steps []step
+	// The child tries each of paths in turn, as a shell searches PATH.
+	paths      []uintptr
+	argv, envv uintptr
+	// reportFD takes a failure. It closes when the command starts.
+	reportFD uintptr
+	// pinned keeps on the heap, and alive, whatever the steps point to.
+	pinned []any
+}
+
+// failure is what a child reports: the step that failed, or len(steps) for the exec.
+type failure struct{ step, errno uint32 }
+
+func (s *script) add(what string, trap uintptr, args ...uintptr) {
+	next := step{what: what, trap: trap}
+	copy(next.args[:], args)
+	s.steps = append(s.steps, next)
+}
+
+// address returns a pointer that stays valid for the life of the script.
+func address[T any](s *script, value *T) uintptr {
+	s.pinned = append(s.pinned, value)
+	return uintptr(unsafe.Pointer(value))
+}
+
+// cloneArgs is the kernel's struct clone_args.
+type cloneArgs struct {
+	flags, pidFD, childTID, parentTID, exitSignal, stack, stackSize, tls, setTID, setTIDSize, cgroup uint64
+}
+
+// fork starts a child that plays the script, in the v2 cgroup cgroupFD unless that is zero.
+func (s *script) fork(cgroupFD int) (int, error) {
+	call := step{trap: unix.SYS_CLONE, args: [5]uintptr{uintptr(unix.SIGCHLD)}}
+	if cgroupFD != 0 {
+		args := &cloneArgs{flags: unix.CLONE_INTO_CGROUP, exitSignal: uint64(unix.SIGCHLD), cgroup: uint64(cgroupFD)}
+		call = step{trap: unix.SYS_CLONE3, args: [5]uintptr{address(s, args), unsafe.Sizeof(*args)}}
+	}
+	// No signal handler may run in the child, so it is born with all signals blocked.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, before unix.Sigset_t
+	all.Val[0] = ^all.Val[0]
+	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
+		return 0, err
+	}
+	pid, errno := forkAndPlay(&call, s)
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+	runtime.KeepAlive(s)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(pid), nil
+}
+
+// forkAndPlay returns only in the parent.
+//
+//go:nosplit
+//go:norace
+//go:noinline
+func forkAndPlay(call *step, s *script) (uintptr, syscall.Errno) {
+	pid, _, errno := syscall.RawSyscall6(call.trap, call.args[0], call.args[1], 0, 0, 0, 0)
+	if errno != 0 || pid != 0 {
+		return pid, errno
+	}
+	var failed failure
+	for ; int(failed.step) < len(s.steps); failed.step++ {
+		next := &s.steps[failed.step]
+		if _, _, errno = syscall.RawSyscall6(next.trap, next.args[0], next.args[1], next.args[2], next.args[3], next.args[4], 0); errno != 0 {
+			break
+		}
+	}
+	if errno == 0 {
+		errno = unix.ENOENT
+		for _, path := range s.paths {
+			if _, _, e := syscall.RawSyscall6(unix.SYS_EXECVE, path, s.argv, s.envv, 0, 0, 0); e != unix.ENOENT && e != unix.ENOTDIR {
+				errno = e
+			}
+		}
+	}
+	failed.errno = uint32(errno)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, s.reportFD, uintptr(unsafe.Pointer(&failed)), unsafe.Sizeof(failed), 0, 0, 0)
+	for {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 127, 0, 0, 0, 0, 0)
+	}
+}

@@ -1,0 +1,83 @@
+// Package channel is the one connection between a host agent and a guest:
+// many flow-controlled streams, each carrying length-prefixed messages.
+//
+// Neither side buffers more than a stream's window, and no message may pass
+// the size that its reader names, so an untrusted peer cannot grow the other.
+package channel
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/libp2p/go-yamux/v5"
+	"google.golang.org/protobuf/proto"
+)
+
+const (
+	// ListenerFD is the descriptor on which a guest finds the socket that the host dials.
+	ListenerFD = 3
+	// ChunkSize is the most file or output data that one message carries.
+	ChunkSize = 128 << 10
+	// MaxRequest bounds a message to the guest.
+	MaxRequest = 4 << 20
+	// MaxReply bounds a message from the guest.
+	MaxReply = 1 << 20
+	// MaxRuns is how many unreleased runs a sandbox may have.
+	MaxRuns = 128
+
+	// UserID is the uid and gid of `user` inside a sandbox.
+	UserID = 1000
+	// GuestID is the uid and gid of the guest.
+	GuestID = 65533
+	// GuestPath is where a sandbox sees the guest program.
+	GuestPath = "/.glovebox/guest"
+)
+
+func config(incoming uint32) *yamux.Config {
+	c := yamux.DefaultConfig()
+	c.EnableKeepAlive = false
+	c.MeasureRTTInterval = 24 * time.Hour // An idle sandbox should never wake.
+	c.ConnectionWriteTimeout = time.Minute
+	c.MaxStreamWindowSize = c.InitialStreamWindowSize
+	c.MaxMessageSize = ChunkSize + 1024
+	c.MaxIncomingStreams = incoming
+	c.LogOutput = io.Discard
+	return c
+}
+
+// Host starts the host's end of a channel. The guest may open no stream on it.
+func Host(conn net.Conn) (*yamux.Session, error) { return yamux.Client(conn, config(0), nil) }
+
+// Guest starts the guest's end of a channel.
+func Guest(conn net.Conn) (*yamux.Session, error) { return yamux.Server(conn, config(1024), nil) }
+
+// Send writes one message with a single write.
+func Send(w io.Writer, message proto.Message) error {
+	frame, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(make([]byte, 4, 4+proto.Size(message)), message)
+	if err != nil {
+		return err
+	}
+	binary.BigEndian.PutUint32(frame, uint32(len(frame)-4))
+	_, err = w.Write(frame)
+	return err
+}
+
+// Receive reads one message of at most limit bytes.
+func Receive(r io.Reader, message proto.Message, limit int) error {
+	var header [4]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return err
+	}
+	size := binary.BigEndian.Uint32(header[:])
+	if uint64(size) > uint64(limit) {
+		return fmt.Errorf("a message of %d bytes passes the limit of %d", size, limit)
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return err
+	}
+	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(body, message)
+}

@@ -1,0 +1,265 @@
+package hostagent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/process"
+	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
+)
+
+// Config is a host agent's settings.
+type Config struct {
+	Listener net.Listener
+	// Address is where the API finds Listener.
+	Address string
+	// HostID names the host in heartbeats and its cgroups. It must survive a restart, as must RunDir.
+	HostID  string
+	NATSURL string
+	// DataDir holds scratch disks.
+	DataDir string
+	// RunDir holds what describes live sandboxes. Any user must be able to pass through it.
+	RunDir string
+	// TemplateCache defaults to [template.DefaultCache].
+	TemplateCache string
+	GuestBinary   string
+	// OCIRuntime is crun or runc. Default: the first that passes a trial start.
+	OCIRuntime string
+	// Overcommit is the sum of memory limits that the host admits, as a multiple of its memory. Default 24.
+	Overcommit float64
+	// PoolMin is how many default sandboxes are always warm: default 4, and negative turns pools off.
+	// PoolMax bounds each pool. Default 16.
+	PoolMin, PoolMax int
+	// Progress shows the first build of the base template.
+	Progress io.Writer
+	// Ready is called once the host can run a sandbox.
+	Ready func()
+}
+
+type agent struct {
+	Config
+	templates *template.Store
+	runtimes  map[string]runtime.Runtime
+	table     *sandbox.Table
+	memoryMiB uint32
+	freeMiB   atomic.Uint32
+	news      chan struct{}
+}
+
+var validHostID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// Run serves until ctx ends, and then destroys the host's sandboxes. If it
+// fails or is killed instead, they live on for the next call to adopt.
+func Run(ctx context.Context, config Config) error {
+	if !validHostID.MatchString(config.HostID) {
+		return fmt.Errorf("host id %q must be at most 64 letters, digits, hyphens and underscores", config.HostID)
+	}
+	if err := required(Probe()); err != nil {
+		return err
+	}
+	lock, err := lockFolder(config.RunDir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	conn, err := bus.Connect(config.NATSURL, "hostagent")
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	a := &agent{Config: config, news: make(chan struct{}, 1)}
+	if err := a.prepare(ctx); err != nil {
+		return err
+	}
+	if _, err := conn.Subscribe(bus.RollCall, func(*nats.Msg) { a.changed() }); err != nil {
+		return err
+	}
+	return a.serve(ctx, conn)
+}
+
+func lockFolder(folder string) (*os.File, error) {
+	if err := os.MkdirAll(folder, 0o711); err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	// A child that the last host agent had just forked holds the lock until it executes its program.
+	for deadline := time.Now().Add(2 * time.Second); unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			_ = lock.Close()
+			return nil, fmt.Errorf("another host agent is using %s", folder)
+		}
+	}
+	return lock, nil
+}
+
+// prepare builds what is missing, takes over what is left, and proves that a sandbox starts.
+func (a *agent) prepare(ctx context.Context) (err error) {
+	if a.templates, err = template.Open(cmp.Or(a.TemplateCache, template.DefaultCache)); err != nil {
+		return err
+	}
+	if err := a.templates.EnsureBase(ctx, cmp.Or(a.Progress, io.Discard)); err != nil {
+		return err
+	}
+	if a.memoryMiB, err = meminfoMiB("MemTotal"); err != nil {
+		return err
+	}
+	a.measureMemory()
+	cgroups, err := cgroup.Open("glovebox-" + a.HostID)
+	if err != nil {
+		return err
+	}
+	rt, err := process.New(process.Config{
+		StateDir: filepath.Join(a.RunDir, "process"), DiskDir: filepath.Join(a.DataDir, "disks"), GuestBinary: a.GuestBinary, Cgroups: cgroups,
+	})
+	if err != nil {
+		return errors.Join(err, cgroups.Close())
+	}
+	a.runtimes = map[string]runtime.Runtime{"process": rt}
+	a.table = a.newTable()
+
+	left, err := rt.Recover()
+	if err != nil {
+		return fmt.Errorf("find the sandboxes of the last host agent: %w", err)
+	}
+	if err := a.chooseOCIRuntime(ctx, rt); err != nil {
+		if len(left) == 0 {
+			err = errors.Join(err, rt.Close())
+		}
+		return err
+	}
+	var adoptions errgroup.Group
+	adoptions.SetLimit(32)
+	for _, instance := range left {
+		adoptions.Go(func() error { return a.table.Adopt(instance) })
+	}
+	if err := adoptions.Wait(); err != nil {
+		slog.Error("cannot clean up after the last host agent", "error", err)
+	}
+	return nil
+}
+
+func (a *agent) newTable() *sandbox.Table {
+	var allowed unix.CPUSet
+	_ = unix.SchedGetaffinity(0, &allowed)
+	var cpus []uint32
+	for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
+		if allowed.IsSet(cpu) {
+			cpus = append(cpus, uint32(cpu))
+		}
+	}
+	pools := pool.Config{
+		Runtimes: a.runtimes,
+		Resolve:  a.templates.Resolve,
+		Min:      cmp.Or(a.PoolMin, 4),
+		Max:      cmp.Or(a.PoolMax, max(16, a.PoolMin)),
+		Starts:   2 * max(len(cpus), 2),
+		Room:     func() bool { return a.freeMiB.Load() > 0 },
+		Changed:  a.changed,
+	}
+	if a.PoolMin < 0 {
+		pools.Min, pools.Max = 0, 0
+	}
+	return sandbox.NewTable(sandbox.Config{
+		Pools:       pool.New(pools),
+		CapacityMiB: uint32(min(float64(a.memoryMiB)*cmp.Or(a.Overcommit, 24), 1<<31)),
+		CPUs:        cpus,
+		Changed:     a.changed,
+	})
+}
+
+// chooseOCIRuntime goes by a trial start, since whether one works depends on the kernel and its cgroups.
+func (a *agent) chooseOCIRuntime(ctx context.Context, rt *process.Runtime) error {
+	base, err := a.templates.Resolve(template.Base)
+	if err != nil {
+		return err
+	}
+	candidates := process.OCIRuntimes
+	if a.OCIRuntime != "" {
+		candidates = []string{a.OCIRuntime}
+	}
+	var failures error
+	for _, name := range candidates {
+		var trial *pool.Machine
+		if err = rt.Use(name); err == nil {
+			trial, err = pool.Boot(context.WithoutCancel(ctx), rt, fleet.DefaultShape("process"), base)
+		}
+		if err == nil {
+			if failures != nil {
+				slog.Warn("using a slower OCI runtime", "runtime", name, "because", failures)
+			}
+			return trial.Destroy()
+		}
+		failures = errors.Join(failures, err)
+	}
+	return fmt.Errorf("no OCI runtime can start a sandbox here: %w", failures)
+}
+
+func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
+	mux := http.NewServeMux()
+	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table}, rpc.Options()))
+	mux.Handle(gloveboxv1connect.NewFileServiceHandler(fileHandler{a.table}, rpc.Options()))
+	// Calls and heartbeats outlast ctx, so that the API can record how the sandboxes ended.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	failed := make(chan error, 1)
+	go func() { failed <- rpc.Serve(serving, a.Listener, mux) }()
+	warming, stopWarming := context.WithCancel(ctx)
+	defer stopWarming()
+	var pools, beats sync.WaitGroup
+	pools.Go(func() { a.table.Pools.Run(warming) })
+	a.publish(conn, func(beat *hostv1.Heartbeat) { beat.Changed = true })
+	beats.Go(func() { a.beat(serving, conn) })
+	if a.Ready != nil {
+		a.Ready()
+	}
+
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve %s: %w", a.Address, err)
+	case <-ctx.Done():
+	}
+	a.table.Close()
+	a.publish(conn, func(beat *hostv1.Heartbeat) { beat.Changed = true })
+	pools.Wait()
+	if err := a.table.AwaitRelease(5 * time.Second); err != nil {
+		slog.Warn("some sandboxes will be recorded as lost", "error", err)
+	}
+	stopServing()
+	beats.Wait()
+	a.publish(conn, func(beat *hostv1.Heartbeat) { beat.Leaving = true })
+	_ = conn.FlushTimeout(time.Second)
+	var err error
+	for _, rt := range a.runtimes {
+		err = errors.Join(err, rt.Close())
+	}
+	return err
+}

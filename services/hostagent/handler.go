@@ -1,0 +1,135 @@
+package hostagent
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
+)
+
+// handler serves HostService.
+type handler struct{ table *sandbox.Table }
+
+type frames = *connect.ServerStream[hostv1.RunFrame]
+
+func (h handler) StartSandbox(ctx context.Context, request *hostv1.StartSandboxRequest) (*hostv1.Started, error) {
+	s, err := h.table.Start(ctx, request.Sandbox, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.Describe(), nil
+}
+
+func (h handler) StartRun(ctx context.Context, request *hostv1.StartRunRequest, stream frames) error {
+	var s *sandbox.Sandbox
+	var err error
+	if spec := request.GetSandbox(); spec != nil {
+		s, err = h.table.Start(ctx, spec, request.Run)
+	} else if s, err = h.table.Find(ctx, request.GetSandboxId(), request.Run.GetId()); connect.CodeOf(err) == connect.CodeNotFound {
+		err.(*connect.Error).Meta().Set(rpc.RefusedKey, "1") //nolint:errorlint // Find returns it unwrapped.
+	}
+	if err != nil {
+		return err
+	}
+	run, err := s.StartRun(request.Run)
+	if err != nil {
+		return err
+	}
+	if !request.Quiet {
+		if err := announce(ctx, s, run, stream); err != nil {
+			return err
+		}
+		return run.Await(ctx, stream.Send)
+	}
+	started := s.Describe()
+	return run.Await(ctx, func(frame *hostv1.RunFrame) error {
+		frame.Started, started = started, nil
+		return stream.Send(frame)
+	})
+}
+
+func announce(ctx context.Context, s *sandbox.Sandbox, run *sandbox.Run, stream frames) error {
+	if err := run.AwaitStart(ctx); err != nil {
+		return err
+	}
+	return stream.Send(&hostv1.RunFrame{Started: s.Describe()})
+}
+
+// find settles, if asked to, that a run which is not there never will be.
+func (h handler) find(ctx context.Context, sandboxID, runID string, settle bool) (*sandbox.Sandbox, *sandbox.Run, error) {
+	var settled []string
+	if settle {
+		settled = []string{runID}
+	}
+	s, err := h.table.Find(ctx, sandboxID, settled...)
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := s.Run(runID, settle)
+	return s, run, err
+}
+
+func (h handler) AwaitRun(ctx context.Context, request *hostv1.AwaitRunRequest, stream frames) error {
+	s, run, err := h.find(ctx, request.SandboxId, request.RunId, true)
+	if err == nil {
+		err = announce(ctx, s, run, stream)
+	}
+	if err != nil {
+		return err
+	}
+	return run.Await(ctx, stream.Send)
+}
+
+func (h handler) AttachRun(ctx context.Context, request *hostv1.AttachRunRequest, stream frames) error {
+	s, run, err := h.find(ctx, request.SandboxId, request.RunId, false)
+	if err == nil {
+		err = announce(ctx, s, run, stream)
+	}
+	if err != nil {
+		return err
+	}
+	return run.Attach(ctx, [2]*uint64{request.StdoutOffset, request.StderrOffset}, stream.Send)
+}
+
+func (h handler) ControlRun(ctx context.Context, request *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error) {
+	_, run, err := h.find(ctx, request.SandboxId, request.RunId, false)
+	if err != nil {
+		return nil, err
+	}
+	offset, err := run.Control(ctx, request)
+	return &hostv1.ControlRunResponse{InputOffset: offset}, err
+}
+
+func (h handler) ExtendSandbox(ctx context.Context, request *hostv1.ExtendSandboxRequest) (*hostv1.ExtendSandboxResponse, error) {
+	s, err := h.table.Find(ctx, request.SandboxId)
+	if err != nil {
+		return nil, err
+	}
+	expires, err := s.Extend(request.Ttl.AsDuration())
+	return &hostv1.ExtendSandboxResponse{ExpiresAt: timestamppb.New(expires)}, err
+}
+
+func (h handler) KillSandbox(ctx context.Context, request *hostv1.KillSandboxRequest) (*hostv1.SandboxStatus, error) {
+	s, err := h.table.Find(ctx, request.SandboxId, request.SandboxId)
+	if connect.CodeOf(err) == connect.CodeNotFound {
+		return &hostv1.SandboxStatus{Id: request.SandboxId, Ending: "lost"}, nil
+	} else if err == nil {
+		err = s.Kill(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Status(), nil
+}
+
+func (h handler) Release(ctx context.Context, request *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error) {
+	return &hostv1.ReleaseResponse{}, h.table.Release(ctx, request.SandboxId, request.RunId)
+}
+
+func (h handler) Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error) {
+	return &hostv1.InventoryResponse{Sandboxes: h.table.Inventory()}, nil
+}

@@ -1,0 +1,118 @@
+package hostagent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/process"
+)
+
+// Check is one thing that a host needs, or is better off with.
+type Check struct {
+	Name string
+	OK   bool
+	// Required checks must pass for any sandbox to start.
+	Required bool
+	// Detail is what was found, and Fix how to get what is missing.
+	Detail, Fix string
+}
+
+// Probe looks at this machine. It changes nothing and needs no privilege.
+func Probe() []Check {
+	check := func(name string, required bool, fix string, look func() (string, error)) Check {
+		detail, err := look()
+		if err != nil {
+			return Check{Name: name, Required: required, Detail: err.Error(), Fix: fix}
+		}
+		return Check{Name: name, OK: true, Required: required, Detail: detail}
+	}
+	return []Check{
+		check("root", true, "run it with sudo", lookRoot),
+		check("kernel", true, "boot Linux 5.12 or later, with seccomp", lookKernel),
+		check("user namespaces", true, "sysctl -w user.max_user_namespaces=15000", lookUserNamespaces),
+		check("cgroups", true, "mount cgroups with the cpu, memory and pids controllers", lookCgroups),
+		check("OCI runtime", true, "apt-get install crun runc", lookOCIRuntime),
+		check("Landlock", false, "boot Linux 6.2 or later, with landlock in its lsm= list", lookLandlock),
+		check("scratch disks", false, "apt-get install e2fsprogs; modprobe loop", lookDisks),
+		check("template builder", false, "apt-get install mmdebstrap debian-archive-keyring", func() (string, error) { return exec.LookPath("mmdebstrap") }),
+	}
+}
+
+func required(checks []Check) (err error) {
+	for _, c := range checks {
+		if c.Required && !c.OK {
+			err = errors.Join(err, fmt.Errorf("%s: %s; %s", c.Name, c.Detail, c.Fix))
+		}
+	}
+	return err
+}
+
+func lookRoot() (string, error) {
+	if os.Geteuid() != 0 {
+		return "", errors.New("making cgroups, mounts and id ranges needs root")
+	}
+	return "running as root", nil
+}
+
+func lookKernel() (string, error) {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	release := "Linux " + unix.ByteSliceToString(name.Release[:])
+	if err := unix.MountSetattr(-1, "", 0, &unix.MountAttr{}); errors.Is(err, unix.ENOSYS) {
+		return "", fmt.Errorf("%s lacks mount_setattr", release)
+	}
+	if actions, _ := os.ReadFile("/proc/sys/kernel/seccomp/actions_avail"); !strings.Contains(string(actions), "kill_process") {
+		return "", fmt.Errorf("%s lacks seccomp filters", release)
+	}
+	return release + ", with seccomp", nil
+}
+
+func lookUserNamespaces() (string, error) {
+	limit, err := os.ReadFile("/proc/sys/user/max_user_namespaces")
+	if err != nil || strings.TrimSpace(string(limit)) == "0" {
+		return "", errors.New("they are turned off")
+	}
+	return "up to " + strings.TrimSpace(string(limit)), nil
+}
+
+func lookCgroups() (string, error) {
+	version, err := cgroup.Version()
+	return fmt.Sprintf("v%d", version), err
+}
+
+func lookOCIRuntime() (string, error) {
+	var found []string
+	for _, name := range process.OCIRuntimes {
+		if path, err := exec.LookPath(name); err == nil {
+			found = append(found, path)
+		}
+	}
+	if len(found) == 0 {
+		return "", errors.New("neither crun nor runc is installed")
+	}
+	return strings.Join(found, ", "), nil
+}
+
+func lookLandlock() (string, error) {
+	switch version := process.LandlockVersion(); {
+	case version < 2:
+		return "", errors.New("absent or too old, so policies with files.read or files.write are refused")
+	case version < 3:
+		return "", errors.New("version 2, so policies with files.write are refused")
+	default:
+		return fmt.Sprintf("version %d", version), nil
+	}
+}
+
+func lookDisks() (string, error) {
+	if _, err := os.Stat("/dev/loop-control"); err != nil {
+		return "", errors.New("--disk needs loop devices")
+	}
+	return process.Mkfs()
+}

@@ -1,0 +1,100 @@
+package process
+
+import (
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/seccomp"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+)
+
+// installerCapabilities are what a package manager needs to write a root file system.
+const installerCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID
+
+// LandlockVersion returns the kernel's Landlock version, or zero.
+func LandlockVersion() int {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
+	}
+	return int(version)
+}
+
+// confinement turns a shape's rules into what the guest applies to each command.
+func (r *Runtime) confinement(shape *hostv1.Shape) (setup *guestv1.Setup, err error) {
+	setup = &guestv1.Setup{}
+	if setup.Landlock, err = landlockRules(shape.Files, r.landlock); err != nil {
+		return nil, err
+	}
+	if shape.Files.GetScratchRoot() {
+		setup.RootCapabilities = installerCapabilities
+	}
+	if setup.CommandFilter, err = r.filters.get(shape.Syscalls.GetProfile(), shape.Syscalls.GetAllow()); err != nil {
+		return nil, &runtime.RuleError{Reason: "policy: syscalls: " + err.Error()}
+	}
+	if setup.FileFilter, err = r.filters.get("code", nil); err != nil {
+		return nil, err
+	}
+	setup.GuestFilter, err = guestFilter()
+	return setup, err
+}
+
+// landlockRules returns nil where the kernel cannot apply them and the mounts
+// alone enforce the policy. Version 1 forbids moving a file between folders,
+// and before version 3 any file can be truncated.
+func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, error) {
+	switch {
+	case files.GetLimitWrite() && version < 3:
+		return nil, &runtime.RuleError{Reason: "policy: files.write needs Landlock version 3 (Linux 6.2), which this host lacks"}
+	case files.GetLimitRead() && version < 2:
+		return nil, &runtime.RuleError{Reason: "policy: files.read needs Landlock version 2 (Linux 5.19), which this host lacks"}
+	case version < 2:
+		return nil, nil
+	}
+	rules := &guestv1.Landlock{Read: []string{"/"}, Write: []string{"/dev/pts"}}
+	for name := range devices {
+		rules.Write = append(rules.Write, "/dev/"+name)
+	}
+	if files.GetLimitRead() {
+		rules.Read = append([]string{channel.GuestPath}, files.Read...)
+	}
+	switch {
+	case files.GetLimitWrite():
+		rules.Write = append(rules.Write, files.Write...)
+	case files.GetScratchRoot() && !files.GetLimitRead():
+		rules.Write = []string{"/"}
+	default:
+		for _, folder := range scratchFolders {
+			if folder.owner != channel.GuestID {
+				rules.Write = append(rules.Write, folder.path)
+			}
+		}
+		if files.GetScratchRoot() {
+			// Writing implies reading, so the root is writable only as far as it may be read.
+			rules.Write = append(rules.Write, files.Read...)
+		}
+	}
+	return rules, nil
+}
+
+var guestFilter = sync.OnceValues(seccomp.CompileGuest)
+
+// filterCache keeps the programs of plain profiles. Those with additions are rare, and tenants choose them.
+type filterCache struct{ programs sync.Map }
+
+func (c *filterCache) get(profile string, allow []string) ([]byte, error) {
+	key := strings.Join(append([]string{profile}, allow...), ",")
+	if program, ok := c.programs.Load(key); ok {
+		return program.([]byte), nil
+	}
+	program, err := seccomp.Compile(profile, allow)
+	if err == nil && len(allow) == 0 {
+		c.programs.Store(key, program)
+	}
+	return program, err
+}

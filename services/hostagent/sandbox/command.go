@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
+
+const (
+	workspace = "/workspace"
+	userHome  = "/home/user"
+)
+
+// command fills in what a run leaves unsaid. Of the environments, the run's
+// beats the sandbox's, which beats the template's.
+func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]string) *guestv1.Start {
+	start := &guestv1.Start{
+		RunId:     spec.Id,
+		Argv:      spec.Command,
+		Cwd:       spec.Cwd,
+		Root:      spec.User == "root",
+		OpenStdin: spec.OpenStdin,
+		Terminal:  guestSize(spec.Terminal),
+		Keep:      guestv1.Keep(spec.Keep),
+	}
+	if !path.IsAbs(start.Cwd) {
+		start.Cwd = path.Join(workspace, start.Cwd)
+	}
+
+	env := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	for _, variable := range templateEnv {
+		name, value, _ := strings.Cut(variable, "=")
+		env[name] = value
+	}
+	env["HOME"], env["USER"], env["LOGNAME"] = userHome, "user", "user"
+	if start.Root {
+		env["HOME"], env["USER"], env["LOGNAME"] = "/root", "root", "root"
+		// Root must not pick up programs that `user` has planted.
+		env["PATH"] = strings.Join(slices.DeleteFunc(strings.Split(env["PATH"], ":"), func(folder string) bool {
+			return strings.HasPrefix(folder, userHome+"/")
+		}), ":")
+	}
+	if spec.Terminal != nil {
+		env["TERM"] = "xterm-256color"
+	}
+	maps.Copy(env, sandboxEnv)
+	maps.Copy(env, spec.Env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		start.Env = append(start.Env, name+"="+env[name])
+	}
+	return start
+}
+
+func guestSize(size *gloveboxv1.TerminalSize) *guestv1.Size {
+	if size == nil {
+		return nil
+	}
+	return &guestv1.Size{Rows: size.Rows, Columns: size.Columns}
+}

@@ -1,0 +1,139 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
+)
+
+const (
+	recordFile = "/record.json"
+	envFile    = "/env.json"
+)
+
+// record is what a restarted host agent must know of a sandbox.
+type record struct {
+	ID, Tenant, Task                            string
+	MilliCPUs, MemoryMiB, DiskMiB, MaxProcesses uint32
+	// OnlyRun is the run that the sandbox was made for, if any.
+	OnlyRun  string
+	Warm     bool
+	Template template.Template
+	Expires  time.Time
+}
+
+// runRecord is the same for a run.
+type runRecord struct {
+	ID string
+	// Timeout and Deadline are zero for a run that may last as long as its sandbox.
+	Timeout  time.Duration
+	Deadline time.Time
+	// Cause is why the host is killing the run, once it is.
+	Cause cause
+	// Before is the sandbox's usage when the run began.
+	Before runtime.Usage
+}
+
+type saved struct {
+	Sandbox record
+	Runs    []runRecord
+}
+
+// save needs the lock.
+func (s *Sandbox) save() error {
+	state := saved{Sandbox: s.record}
+	for _, r := range s.runs {
+		state.Runs = append(state.Runs, r.runRecord)
+	}
+	return writeJSON(s.machine.Dir()+recordFile, state)
+}
+
+// saveEnv keeps the environment apart from the record, since it is large and never changes.
+func (s *Sandbox) saveEnv() error {
+	if len(s.env) == 0 {
+		return nil
+	}
+	return writeJSON(s.machine.Dir()+envFile, s.env)
+}
+
+func writeJSON(path string, value any) error {
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		err = os.WriteFile(path+".new", encoded, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func readJSON(path string, value any) error {
+	encoded, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, value)
+}
+
+// Adopt takes over an instance that an earlier host agent left. One that was
+// never claimed, or no longer answers, is destroyed.
+func (t *Table) Adopt(instance runtime.Instance) error {
+	var state saved
+	if err := readJSON(instance.Dir()+recordFile, &state); err != nil {
+		return instance.Destroy()
+	}
+	machine, err := pool.Connect(instance, state.Sandbox.Template)
+	if err != nil {
+		slog.Warn("a sandbox died while the host agent was away", "sandbox", state.Sandbox.ID, "error", err)
+		return instance.Destroy()
+	}
+	var env map[string]string
+	if err = readJSON(instance.Dir()+envFile, &env); err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = releaseStrays(machine, state.Runs)
+	}
+	if err != nil {
+		slog.Warn("cannot take over a sandbox", "sandbox", state.Sandbox.ID, "error", err)
+		return machine.Destroy()
+	}
+
+	t.mu.Lock()
+	s := t.add(state.Sandbox)
+	t.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.machine, s.env = machine, env
+	for _, record := range state.Runs {
+		r := s.addRun(record)
+		r.markStarted()
+		r.begin(&guestv1.Request{Await: &guestv1.RunRef{RunId: r.ID}}, nil)
+	}
+	s.keepWatch()
+	close(s.started)
+	return nil
+}
+
+// releaseStrays finishes the releases that the crash cut short.
+func releaseStrays(machine *pool.Machine, runs []runRecord) error {
+	ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
+	defer cancel()
+	reply, err := machine.Guest.Do(ctx, &guestv1.Request{ListRuns: &guestv1.ListRuns{}})
+	known := map[string]bool{}
+	for _, r := range runs {
+		known[r.ID] = true
+	}
+	for _, id := range reply.GetRuns() {
+		if err == nil && !known[id] {
+			_, err = machine.Guest.Do(ctx, &guestv1.Request{Release: &guestv1.RunRef{RunId: id}})
+		}
+	}
+	return err
+}

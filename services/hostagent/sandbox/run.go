@@ -1,0 +1,255 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+)
+
+// Run is one command in a sandbox.
+type Run struct {
+	sandbox *Sandbox
+	// started closes when the guest knows the run, and ended when output and result are set.
+	started, ended chan struct{}
+	markStarted    func()
+	output         keptOutput
+
+	// The sandbox's lock guards these.
+	runRecord
+	result  *hostv1.Result
+	timeout *time.Timer
+}
+
+// StartRun starts a command, or returns the run that its id already has.
+func (s *Sandbox) StartRun(spec *hostv1.RunSpec) (*Run, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.runs[spec.Id]; r != nil {
+		return r, nil
+	}
+	switch {
+	case s.table.isSpent(spec.Id):
+		return nil, notFound("run", spec.Id)
+	case s.ending != "":
+		return nil, refusal(connect.CodeFailedPrecondition, "%w", s.endedError())
+	case s.OnlyRun != "":
+		return nil, refusal(connect.CodeFailedPrecondition, "sandbox %s was made for one run, and takes no other", s.ID)
+	case len(s.runs) >= channel.MaxRuns:
+		return nil, refusal(connect.CodeResourceExhausted, "sandbox %s already has %d commands running, which is the limit", s.ID, channel.MaxRuns)
+	}
+	r, err := s.startRun(spec)
+	if err != nil {
+		return nil, refusal(connect.CodeInternal, "the host could not record the run: %w", err)
+	}
+	return r, nil
+}
+
+// startRun needs the lock.
+func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
+	record := runRecord{ID: spec.Id}
+	if spec.Timeout != nil {
+		record.Timeout, record.Deadline = spec.Timeout.AsDuration(), time.Now().Add(spec.Timeout.AsDuration())
+	}
+	if s.OnlyRun == "" {
+		record.Before = s.machine.Measure()
+	}
+	r := s.addRun(record)
+	if err := s.save(); err != nil {
+		delete(s.runs, r.ID)
+		return nil, err
+	}
+	start := command(spec, s.Template.Env, s.env)
+	start.Last, start.Cpus = s.OnlyRun != "", s.table.cpus.take(s.MilliCPUs)
+	// Nobody waits for the start of a run whose output is only wanted at its end.
+	start.Quiet = spec.Keep == hostv1.Keep_KEEP_HEAD && !spec.OpenStdin && spec.Terminal == nil
+	r.begin(&guestv1.Request{Start: start}, start.Cpus)
+	if start.Quiet {
+		r.markStarted()
+	}
+	return r, nil
+}
+
+func (s *Sandbox) addRun(record runRecord) *Run {
+	r := &Run{sandbox: s, runRecord: record, started: make(chan struct{}), ended: make(chan struct{})}
+	r.markStarted = sync.OnceFunc(func() { close(r.started) })
+	s.runs[r.ID] = r
+	return r
+}
+
+// begin sets the run's deadline and follows it to its end. It needs the lock.
+func (r *Run) begin(request *guestv1.Request, cpus []uint32) {
+	if !r.Deadline.IsZero() {
+		r.timeout = time.AfterFunc(time.Until(r.Deadline), func() { r.kill(causeTimeout) })
+	}
+	go func() {
+		defer r.sandbox.table.cpus.give(cpus)
+		r.follow(request)
+	}()
+}
+
+func (r *Run) follow(request *guestv1.Request) {
+	s := r.sandbox
+	var exit *guestv1.Exit
+	err := s.machine.Guest.Each(context.Background(), request, func(reply *guestv1.Reply) error {
+		r.markStarted()
+		exit = reply.Exit
+		return r.output.add(reply.Output, &s.held)
+	})
+	// After a crash the guest may never have heard of the run. Any other failure is the guest's fault.
+	if (err != nil || exit == nil) && (request.Await == nil || connect.CodeOf(err) != connect.CodeNotFound) {
+		exit = nil
+		s.end(endLost)
+	}
+	usage := s.machine.Measure()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.timeout != nil {
+		r.timeout.Stop()
+	}
+	r.result = judge(exit, r.runRecord, usage, s.record)
+	r.result.StdoutSize = max(r.result.StdoutSize, r.output.end(0))
+	r.result.StderrSize = max(r.result.StderrSize, r.output.end(1))
+	if s.OnlyRun != "" && s.ending == "" {
+		s.expiry.Reset(lingerAfterRun)
+	}
+	r.markStarted()
+	close(r.ended)
+}
+
+// blame keeps the first cause. It needs the lock.
+func (r *Run) blame(why cause) {
+	if r.Cause == "" {
+		r.Cause = why
+	}
+}
+
+// kill asks the guest to kill all that the command started. A guest that does not is destroyed with its sandbox.
+func (r *Run) kill(why cause) {
+	s := r.sandbox
+	s.mu.Lock()
+	r.blame(why)
+	if s.ending == "" {
+		_ = s.save() // Without it, a crash just now would only leave the ending unnamed.
+	}
+	s.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*guestPatience)
+	defer cancel()
+	_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL)})
+	if r.wait(ctx) != nil {
+		slog.Warn("a guest did not end a run, so its sandbox is destroyed", "sandbox", s.ID, "run", r.ID)
+		s.end(endLost)
+	}
+}
+
+func (r *Run) control(ctx context.Context, control *guestv1.Control) (reply *guestv1.Reply, err error) {
+	control.RunId = r.ID
+	err = r.onceKnown(ctx, func() error {
+		reply, err = r.sandbox.machine.Guest.Do(ctx, &guestv1.Request{Control: control})
+		return err
+	})
+	return reply, err
+}
+
+// onceKnown repeats a call that overtook the run's own start on the way to the guest.
+func (r *Run) onceKnown(ctx context.Context, call func() error) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if err := call(); connect.CodeOf(err) != connect.CodeNotFound {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-r.ended:
+			return errEnded()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func errEnded() error {
+	return connect.NewError(connect.CodeFailedPrecondition, errors.New("the run has ended"))
+}
+
+// Control writes to, resizes or signals a running command.
+func (r *Run) Control(ctx context.Context, request *hostv1.ControlRunRequest) (inputOffset uint64, err error) {
+	if isClosed(r.ended) {
+		return 0, errEnded()
+	}
+	control := &guestv1.Control{Resize: guestSize(request.GetResize())}
+	if input := request.GetInput(); input != nil {
+		control.Input = &guestv1.Input{Data: input.Data, Close: input.Close, Offset: input.Offset}
+	} else if control.Resize == nil {
+		signal := unix.SignalNum("SIG" + request.GetSignal())
+		if signal == 0 {
+			return 0, connect.NewError(connect.CodeInvalidArgument, fmt.Errorf("signal: %q is not a signal", request.GetSignal()))
+		} else if signal == unix.SIGKILL {
+			r.kill(causeKilled)
+			return 0, nil
+		}
+		control.Signal = int32(signal)
+	}
+	reply, err := r.control(ctx, control)
+	return reply.GetInputOffset(), err
+}
+
+// AwaitStart waits until the command has been started.
+func (r *Run) AwaitStart(ctx context.Context) error { return waitFor(ctx, r.started) }
+
+func (r *Run) wait(ctx context.Context) error { return waitFor(ctx, r.ended) }
+
+func waitFor(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Run finds a run. With settle, an unknown one is refused from now on.
+func (s *Sandbox) Run(id string, settle bool) (*Run, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.runs[id]; r != nil {
+		return r, nil
+	}
+	if settle {
+		s.table.spend(id)
+	}
+	return nil, notFound("run", id)
+}
+
+func (s *Sandbox) release(ctx context.Context, id string) {
+	r, err := s.Run(id, true)
+	if err != nil {
+		return
+	}
+	if !isClosed(r.ended) {
+		r.kill(causeKilled)
+		<-r.ended
+	}
+	s.mu.Lock()
+	if s.runs[id] == r {
+		s.held.Add(-r.output.size)
+	}
+	s.table.spend(id)
+	delete(s.runs, id)
+	if s.ending == "" {
+		_ = s.save() // Without it, a crash would only bring the run back to be released again.
+	}
+	s.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), guestPatience)
+	defer cancel()
+	_, _ = s.machine.Guest.Do(ctx, &guestv1.Request{Release: &guestv1.RunRef{RunId: id}})
+}

@@ -1,0 +1,263 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
+)
+
+// How a sandbox ends.
+const (
+	endFinished = "finished"
+	endKilled   = "killed"
+	endExpired  = "expired"
+	endLost     = "lost"
+)
+
+const (
+	// guestPatience is how long a guest may take over something quick before it is given up.
+	guestPatience = 5 * time.Second
+	// lingerAfterRun keeps a one-run sandbox, and the guest's copy of the result, for an API that is restarting.
+	lingerAfterRun = time.Minute
+)
+
+// Sandbox is one tenant's machine.
+type Sandbox struct {
+	table *Table
+	// started closes once machine or startErr is set.
+	started  chan struct{}
+	startErr error
+	machine  *pool.Machine
+	env      map[string]string
+	// dead closes when the machine is destroyed and every run has a result.
+	dead chan struct{}
+	// held counts the bytes of output that the host keeps for its runs.
+	held atomic.Int64
+
+	mu sync.Mutex
+	record
+	ending string
+	expiry *time.Timer
+	runs   map[string]*Run
+}
+
+func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) {
+	defer close(s.started)
+	if err := s.claim(ctx, spec, forRun); err != nil {
+		if s.machine != nil {
+			err = errors.Join(err, s.machine.Destroy())
+		}
+		s.startErr = startRefusal(s.ID, err)
+		s.table.vacate(s, true, false)
+	}
+}
+
+func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) error {
+	machine, warm, err := s.table.Pools.Take(ctx, spec.Shape)
+	if err != nil {
+		return err
+	}
+	s.machine, s.env = machine, spec.Env
+	for _, input := range spec.Inputs {
+		ctx, cancel := context.WithTimeout(ctx, runtime.StartTimeout)
+		call := &guestv1.FileCall{Op: guestv1.FileOp_FILE_OP_ADD_INPUT, Path: input.Name}
+		_, err := machine.Guest.Upload(ctx, call, bytes.NewReader(input.Content))
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+	life := spec.Ttl.AsDuration()
+	if forRun != nil {
+		life = forRun.Timeout.AsDuration() + lingerAfterRun
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Warm, s.Template, s.Expires = warm, machine.Template, time.Now().Add(life)
+	if forRun != nil {
+		// Starting the run here leaves no moment at which the sandbox is known and its run is not.
+		_, err = s.startRun(forRun)
+	} else if err = s.saveEnv(); err == nil {
+		err = s.save()
+	}
+	if err == nil {
+		s.keepWatch()
+	}
+	return err
+}
+
+func startRefusal(id string, err error) error {
+	var rule *runtime.RuleError
+	var coded *connect.Error
+	switch {
+	case errors.As(err, &rule):
+		return refusal(connect.CodeInvalidArgument, "%s", rule.Reason)
+	case errors.Is(err, template.ErrNotFound):
+		return refusal(connect.CodeFailedPrecondition, "%w", err)
+	case errors.As(err, &coded) && !errors.Is(err, guestconn.ErrBroken):
+		// Not resource_exhausted, which would say that another host may do better.
+		return refusal(connect.CodeInvalidArgument, "inputs: %s", coded.Message())
+	}
+	slog.Error("cannot start a sandbox", "sandbox", id, "error", err)
+	return refusal(connect.CodeInternal, "the host could not start the sandbox; its log has the reason under %s", id)
+}
+
+func (s *Sandbox) awaitStart(ctx context.Context) error {
+	if err := waitFor(ctx, s.started); err != nil {
+		return err
+	}
+	return s.startErr
+}
+
+// keepWatch ends the sandbox at its deadline, or when its guest goes. It needs the lock.
+func (s *Sandbox) keepWatch() {
+	s.expiry = time.AfterFunc(time.Until(s.Expires), func() {
+		if s.OnlyRun != "" {
+			s.end(endFinished)
+		} else {
+			s.end(endExpired)
+		}
+	})
+	go func() {
+		<-s.machine.Guest.Closed()
+		s.end(endLost)
+	}()
+}
+
+// Guest returns the channel of a live sandbox.
+func (s *Sandbox) Guest() (*guestconn.Conn, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ending != "" {
+		return nil, connect.NewError(connect.CodeFailedPrecondition, s.endedError())
+	}
+	return s.machine.Guest, nil
+}
+
+func (s *Sandbox) endedError() error {
+	return fmt.Errorf("sandbox %s has ended (%s)", s.ID, s.ending)
+}
+
+// Extend makes the sandbox live at least ttl from now, and returns its deadline.
+func (s *Sandbox) Extend(ttl time.Duration) (time.Time, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.OnlyRun != "":
+		return time.Time{}, connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s lives as long as its one run", s.ID))
+	case s.ending != "":
+		return time.Time{}, connect.NewError(connect.CodeFailedPrecondition, s.endedError())
+	case time.Until(s.Expires) >= ttl:
+		return s.Expires, nil
+	case !s.expiry.Stop():
+		return time.Time{}, connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s has expired", s.ID))
+	}
+	s.Expires = time.Now().Add(ttl)
+	s.expiry.Reset(ttl)
+	return s.Expires, s.save()
+}
+
+// Kill ends the sandbox and waits until its processes are dead.
+func (s *Sandbox) Kill(ctx context.Context) error {
+	s.end(endKilled)
+	return waitFor(ctx, s.dead)
+}
+
+// end begins the teardown, unless it has begun.
+func (s *Sandbox) end(ending string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ending != "" {
+		return
+	}
+	s.ending = ending
+	s.expiry.Stop()
+	var running []*Run
+	for _, r := range s.runs {
+		if r.result == nil {
+			r.blame(causeOf(ending))
+			running = append(running, r)
+		}
+	}
+	go s.tearDown(running, ending != endKilled)
+}
+
+func (s *Sandbox) tearDown(running []*Run, news bool) {
+	// The guest gets a moment to hand over the output so far. The kill does not depend on it.
+	if len(running) > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
+		_, _ = s.machine.Guest.Do(ctx, &guestv1.Request{KillAll: &guestv1.KillAll{}})
+		for _, r := range running {
+			_ = r.wait(ctx)
+		}
+		cancel()
+	}
+	if err := s.machine.Destroy(); err != nil {
+		slog.Error("cannot destroy a sandbox", "sandbox", s.ID, "error", err)
+	}
+	for _, r := range running {
+		<-r.ended
+	}
+	close(s.dead)
+	s.table.vacate(s, false, news)
+}
+
+// Describe returns what is fixed about a started sandbox, and its deadline.
+func (s *Sandbox) Describe() *hostv1.Started {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	expires := s.Expires
+	if s.OnlyRun != "" {
+		expires = expires.Add(-lingerAfterRun)
+	}
+	return &hostv1.Started{Warm: s.Warm, TemplateDigest: s.Template.Digest, ExpiresAt: timestamppb.New(expires)}
+}
+
+// Status gives an ending only once the sandbox is dead.
+func (s *Sandbox) Status() *hostv1.SandboxStatus {
+	status := &hostv1.SandboxStatus{Id: s.ID}
+	if !isClosed(s.started) || s.startErr != nil {
+		if s.OnlyRun != "" {
+			status.RunningRuns = []string{s.OnlyRun}
+		}
+		return status
+	}
+	status.Started = s.Describe()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if isClosed(s.dead) {
+		status.Ending = s.ending
+	}
+	for id, r := range s.runs {
+		if r.result == nil {
+			status.RunningRuns = append(status.RunningRuns, id)
+		} else {
+			status.EndedRuns = append(status.EndedRuns, id)
+		}
+	}
+	return status
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

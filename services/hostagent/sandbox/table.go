@@ -1,0 +1,223 @@
+// Package sandbox keeps a host's claimed sandboxes and their runs: it admits
+// them, holds their deadlines, and keeps results until they are released.
+//
+// What a restarted host agent needs is written beside each sandbox before it
+// is acted on, so a live sandbox and its running commands survive a crash.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+)
+
+// Config is what a table is made from.
+type Config struct {
+	Pools *pool.Pools
+	// CapacityMiB bounds the sum of memory limits.
+	CapacityMiB uint32
+	// CPUs are those that commands may run on.
+	CPUs []uint32
+	// Changed is called when a heartbeat would say something new. It must not block.
+	Changed func()
+}
+
+// Table is the claimed sandboxes.
+type Table struct {
+	Config
+	cpus *cpuPicker
+	// tasks are the teardowns under way.
+	tasks sync.WaitGroup
+
+	mu        sync.Mutex
+	sandboxes map[string]*Sandbox
+	spent     spentIDs
+	closed    bool
+	load      Load
+}
+
+// Load is what a heartbeat says of the table.
+type Load struct {
+	Sandboxes, CommittedMiB uint32
+	// Claimed and Ended cover the time since the last call of [Table.Load].
+	Claimed []string
+	Ended   bool
+}
+
+// NewTable returns an empty table.
+func NewTable(config Config) *Table {
+	return &Table{Config: config, cpus: newCPUPicker(config.CPUs), sandboxes: map[string]*Sandbox{}}
+}
+
+// refusal is an error that also promises that the start has not happened and never will.
+func refusal(code connect.Code, format string, args ...any) error {
+	err := connect.NewError(code, fmt.Errorf(format, args...))
+	err.Meta().Set(rpc.RefusedKey, "1")
+	return err
+}
+
+func notFound(kind, id string) error {
+	return connect.NewError(connect.CodeNotFound, fmt.Errorf("this host has no %s %s", kind, id))
+}
+
+// Start starts a sandbox, or joins the start that its id already has. A
+// sandbox for one run lives by that run's timeout instead of spec's time to live.
+func (t *Table) Start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (*Sandbox, error) {
+	s, fresh, err := t.admit(spec, forRun)
+	if err != nil {
+		return nil, err
+	}
+	if fresh {
+		// The start goes on if the caller hangs up, since it may come back.
+		s.start(context.WithoutCancel(ctx), spec, forRun)
+	}
+	return s, s.awaitStart(ctx)
+}
+
+func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sandbox, fresh bool, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sandboxes[spec.Id]; s != nil {
+		return s, false, nil
+	}
+	shape := spec.GetShape()
+	switch {
+	case t.spent.has(spec.Id) || t.spent.has(forRun.GetId()):
+		// It may have run and been released, so this is not a refusal.
+		return nil, false, notFound("sandbox", spec.Id)
+	case t.closed:
+		return nil, false, refusal(connect.CodeUnavailable, "the host is stopping")
+	case t.Pools.Runtimes[shape.GetIsolation()] == nil:
+		return nil, false, refusal(connect.CodeFailedPrecondition, "this host does not offer isolation %s", shape.GetIsolation())
+	case t.load.CommittedMiB+shape.MemoryMib > t.CapacityMiB || !t.Pools.Room():
+		return nil, false, refusal(connect.CodeResourceExhausted, "the host has no memory left for a sandbox of %d MiB", shape.MemoryMib)
+	}
+	s = t.add(record{ID: spec.Id, Tenant: spec.Tenant, Task: spec.TaskId, MilliCPUs: shape.MilliCpus,
+		MemoryMiB: shape.MemoryMib, DiskMiB: shape.DiskMib, MaxProcesses: shape.MaxProcesses, OnlyRun: forRun.GetId()})
+	t.load.Claimed = append(t.load.Claimed, spec.Id)
+	return s, true, nil
+}
+
+// add needs the table's lock.
+func (t *Table) add(r record) *Sandbox {
+	s := &Sandbox{table: t, record: r, started: make(chan struct{}), dead: make(chan struct{}), runs: map[string]*Run{}}
+	t.sandboxes[r.ID] = s
+	t.load.Sandboxes++
+	t.load.CommittedMiB += r.MemoryMiB
+	t.tasks.Add(1)
+	t.Changed()
+	return s
+}
+
+// vacate gives back what add took. With forget, the id may be started again.
+func (t *Table) vacate(s *Sandbox, forget, news bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if forget {
+		delete(t.sandboxes, s.ID)
+	}
+	t.load.Sandboxes--
+	t.load.CommittedMiB -= s.MemoryMiB
+	t.load.Ended = t.load.Ended || news
+	t.tasks.Done()
+	t.Changed()
+}
+
+// Find returns a sandbox once it has started. If there is none, the ids in
+// settle are remembered, so that a start which is still on its way is refused.
+func (t *Table) Find(ctx context.Context, id string, settle ...string) (*Sandbox, error) {
+	t.mu.Lock()
+	s := t.sandboxes[id]
+	if s == nil {
+		t.spent.add(settle...)
+	}
+	t.mu.Unlock()
+	if s == nil {
+		return nil, notFound("sandbox", id)
+	}
+	if err := s.awaitStart(ctx); err != nil && ctx.Err() == nil {
+		return t.Find(ctx, id, settle...) // A failed start has left the table.
+	} else if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Release forgets a run, or without one a sandbox. A sandbox that was made for the run goes with it.
+func (t *Table) Release(ctx context.Context, sandboxID, runID string) error {
+	s, err := t.Find(ctx, sandboxID, sandboxID, runID)
+	if connect.CodeOf(err) == connect.CodeNotFound {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if runID != "" && runID != s.OnlyRun {
+		s.release(ctx, runID)
+		return nil
+	}
+	s.end(endKilled)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.spent.add(sandboxID)
+	delete(t.sandboxes, sandboxID)
+	return nil
+}
+
+func (t *Table) list() []*Sandbox {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	list := make([]*Sandbox, 0, len(t.sandboxes))
+	for _, s := range t.sandboxes {
+		list = append(list, s)
+	}
+	return list
+}
+
+// Inventory describes every sandbox that has not been released.
+func (t *Table) Inventory() []*hostv1.SandboxStatus {
+	var statuses []*hostv1.SandboxStatus
+	for _, s := range t.list() {
+		statuses = append(statuses, s.Status())
+	}
+	return statuses
+}
+
+// Load returns the table's figures, and starts the next period.
+func (t *Table) Load() Load {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	load := t.load
+	t.load.Claimed, t.load.Ended = nil, false
+	return load
+}
+
+// Close refuses new sandboxes, kills the others, and waits until they are gone.
+func (t *Table) Close() {
+	t.mu.Lock()
+	t.closed = true
+	t.mu.Unlock()
+	for _, s := range t.list() {
+		if s.awaitStart(context.Background()) == nil {
+			s.end(endKilled)
+		}
+	}
+	t.tasks.Wait()
+}
+
+// AwaitRelease gives the API a moment to record what the table still holds.
+func (t *Table) AwaitRelease(patience time.Duration) error {
+	for deadline := time.Now().Add(patience); len(t.list()) > 0; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errors.New("the API did not take every result")
+		}
+	}
+	return nil
+}
