@@ -57,14 +57,25 @@ func readYAML(text string) (*yaml.Node, *Error) {
 	}
 }
 
-var (
-	yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	tabIndent   = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-)
+var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// slips are common causes of a syntax error that the parser's own message does not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown code fence"},
+	{regexp.MustCompile(`(?m)^[ \t]*//`), "comments start with #, not //"},
+	{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "replace the no-break space (U+00A0) with an ordinary one"},
+	// Between braces, tabs are allowed.
+	{regexp.MustCompile(`\A[^{]*?(?m:^) *\t[ \t]*[^\s#]`), "YAML cannot be indented with tabs; use spaces"},
+}
 
 func syntaxFault(text string, err error) *Error {
-	if at := tabIndent.FindStringIndex(text); at != nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return faultAt(1+strings.Count(text[:at[0]], "\n"), "YAML cannot be indented with tabs; use spaces")
+	for _, slip := range slips {
+		if at := slip.pattern.FindStringIndex(text); at != nil {
+			return faultAt(1+strings.Count(text[:at[1]], "\n"), "%s", slip.message)
+		}
 	}
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
