@@ -1,0 +1,127 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
+
+func host(id string, change func(*Host)) *Host {
+	h := &Host{Beat: &hostv1.Heartbeat{FreeSlots: 10, FreeDiskMib: 1000, MemoryMib: 2048, Host: &gloveboxv1.Host{
+		Id: id, Isolations: []string{"process"}, Templates: []*gloveboxv1.Template{{Name: "base"}}, Cpus: 2, CapacityMib: 4096, FreeMib: 1,
+	}}}
+	change(h)
+	return h
+}
+
+func idle(*Host) {}
+
+func warm(h *Host) {
+	h.Beat.Host.Pools = []*gloveboxv1.Pool{{Key: "other", Ready: 9}, {Key: "key", Ready: 1}}
+}
+
+func request() *Request {
+	return &Request{Isolation: "process", Template: "base", MilliCpus: 2000, MemoryMib: 512, DiskMib: 100, PoolKey: "key"}
+}
+
+func TestFilters(t *testing.T) {
+	for _, c := range []struct {
+		change     func(*Host)
+		reason     Reason
+		impossible bool
+		message    string
+	}{
+		{func(h *Host) { h.Beat.Host.Isolations = []string{"microvm", "gvisor"} }, NoIsolation, true, "isolation process is not offered by any host; offered: gvisor, microvm. Pass --isolation gvisor"},
+		{func(h *Host) { h.Beat.Host.Isolations = nil }, NoIsolation, true, "none is offered"},
+		{func(h *Host) { h.Beat.Host.Templates[0].Name = "go" }, NoTemplate, true, "offered: go. Pass --template go"},
+		{func(h *Host) { h.Beat.Host.Cpus = 1 }, TooFewCPUs, true, "2 CPUs are more than any suitable host has; the most is 1. Pass --cpus 1 or less"},
+		{func(h *Host) { h.Beat.MemoryMib = 511 }, TooLittleMemory, true, "Pass --memory 511MiB"},
+		{func(h *Host) { h.Beat.Host.CapacityMib = 500 }, TooLittleMemory, true, "Pass --memory 500MiB"},
+		{func(h *Host) { h.Beat.FreeDiskMib = 99 }, TooLittleDisk, true, "Pass --disk 99MiB"},
+		{func(h *Host) { h.Beat.FreeDiskMib = 0 }, TooLittleDisk, true, "Leave out --disk"},
+		{func(h *Host) { h.Beat.FreeDiskMib, h.PeakDiskMiB = 99, 100 }, DiskInUse, false, "disk space is in use"},
+		{func(h *Host) { h.Reserved.DiskMiB = 901 }, DiskInUse, false, "disk space is in use"},
+		{func(h *Host) { h.Beat.Host.CommittedMib, h.Reserved.MemoryMiB = 3072, 513 }, MemoryCommitted, false, "memory is committed"},
+		{func(h *Host) { h.Beat.Host.CommittedMib = 1<<32 - 1 }, MemoryCommitted, false, "memory is committed"},
+		{func(h *Host) { h.Beat.Host.FreeMib = 0 }, MemoryInUse, false, "no memory is free"},
+		{func(h *Host) { h.Reserved.Sandboxes = 10 }, NoSlot, false, "limit on sandboxes"},
+	} {
+		d := Place([]*Host{host("a", c.change)}, request())
+		if d.Host != nil || d.Losses[0].Reason != c.reason || d.Impossible() != c.impossible || !strings.Contains(d.Explain(request()), c.message) {
+			t.Errorf("want %q; got %+v: %s", c.message, d, d.Explain(request()))
+		}
+	}
+}
+
+func TestScorers(t *testing.T) {
+	for name, c := range map[string]struct {
+		winner, loser func(*Host)
+		reason        Reason
+	}{
+		"warm beats idle":      {func(h *Host) { warm(h); h.Beat.Host.CommittedMib = 3584 }, idle, Cold},
+		"a promised pool":      {warm, func(h *Host) { warm(h); h.Reserved.Warm = map[string]int64{"key": 1} }, Cold},
+		"reservations count":   {idle, func(h *Host) { h.Reserved.MemoryMiB = 1 }, Busier},
+		"a share, not a total": {func(h *Host) { h.Beat.Host.CommittedMib, h.Beat.Host.CapacityMib = 2000, 64000 }, idle, Busier},
+		"warm but full":        {idle, func(h *Host) { warm(h); h.Beat.FreeSlots = 0 }, NoSlot},
+	} {
+		loser, winner := host("a", c.loser), host("b", c.winner)
+		if d := Place([]*Host{loser, winner}, request()); d.Host != winner || !slices.Equal(d.Losses, []Loss{{loser, c.reason}}) {
+			t.Errorf("%s: got %+v", name, d)
+		}
+	}
+}
+
+func TestAdviceComesFromTheClosestHosts(t *testing.T) {
+	large := host("large", func(h *Host) { h.Beat.Host.Isolations = []string{"gvisor"} })
+	small := host("small", func(h *Host) { h.Beat.MemoryMib = 256 })
+	if got := Place([]*Host{large, small}, request()).Explain(request()); !strings.Contains(got, "the most is 256 MiB") {
+		t.Error(got)
+	}
+	full := host("full", func(h *Host) { h.Beat.FreeSlots = 0 })
+	if Place([]*Host{large, small, full}, request()).Impossible() || Place(nil, request()).Impossible() {
+		t.Error("waiting could help")
+	}
+}
+
+func TestAHostIsChosenExactlyWhenOneFitsInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		upTo := func(most uint32) uint32 { return rapid.Uint32Range(0, most).Draw(t, "n") }
+		var hosts, fitting []*Host
+		anyWarm := false
+		for i := range upTo(6) {
+			h := host(fmt.Sprint(i), warm)
+			h.Beat.Host.CommittedMib, h.Beat.FreeSlots, h.Beat.Host.Pools[1].Ready = 512*upTo(8), upTo(3), upTo(1)
+			h.Reserved = Load{Sandboxes: int64(upTo(1)), MemoryMiB: 512 * int64(upTo(2))}
+			hosts = append(hosts, h)
+			if int64(h.Beat.Host.CommittedMib)+h.Reserved.MemoryMiB <= 3584 && int64(h.Beat.FreeSlots) > h.Reserved.Sandboxes {
+				fitting, anyWarm = append(fitting, h), anyWarm || h.Beat.Host.Pools[1].Ready > 0
+			}
+		}
+		d := Place(hosts, request())
+		if (len(fitting) > 0 || d.Host != nil) && !slices.Contains(fitting, d.Host) || d.Warm != anyWarm {
+			t.Fatalf("got %+v of %v", d, fitting)
+		}
+		if len(d.Losses) != len(hosts)-min(len(fitting), 1) {
+			t.Fatalf("%d losses among %d hosts", len(d.Losses), len(hosts))
+		}
+		if Place(rapid.Permutation(hosts).Draw(t, "order"), request()).Host != d.Host {
+			t.Fatal("the order of hosts changed the winner")
+		}
+	})
+}
+
+func BenchmarkPlaceAmong1000Hosts(b *testing.B) {
+	var hosts []*Host
+	for i := range 1000 {
+		hosts = append(hosts, host(fmt.Sprint(i), warm))
+	}
+	for r := request(); b.Loop(); {
+		Place(hosts, r)
+	}
+}
