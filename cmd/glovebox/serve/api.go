@@ -1,0 +1,108 @@
+package serve
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/glovebox-dev/glovebox/services/api"
+)
+
+// maxRequestLimit keeps a request inside one message between services.
+const maxRequestLimit = 256 << 20
+
+// APISettings are the API's flags that `glovebox up` has too.
+type APISettings struct {
+	certFile, keyFile string
+	maxRequestBytes   int
+}
+
+// Flags returns the flags that fill s.
+func (s *APISettings) Flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("api", pflag.ContinueOnError)
+	flags.StringVar(&s.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
+	flags.StringVar(&s.keyFile, "tls-key", "", "key `FILE` of --tls-cert")
+	flags.IntVar(&s.maxRequestBytes, "max-request-bytes", 0, "largest request, streamed files aside (default 16 MiB)")
+	return flags
+}
+
+// Check names a flag whose value is out of range.
+func (s *APISettings) Check() error {
+	if s.maxRequestBytes < 0 || s.maxRequestBytes > maxRequestLimit {
+		return fmt.Errorf("--max-request-bytes must be between 1 and %d", maxRequestLimit)
+	}
+	if (s.certFile == "") != (s.keyFile == "") {
+		return errors.New("pass both --tls-cert and --tls-key, or neither")
+	}
+	return nil
+}
+
+// TLS loads the API's certificate. It returns nil if there is none.
+func (s *APISettings) TLS() (*tls.Config, error) {
+	if s.certFile == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(s.certFile, s.keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("load --tls-cert and --tls-key: %w", err)
+	}
+	return &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}}, nil
+}
+
+func apiCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "api", Short: "Serve the public API"}
+	flags := cmd.Flags()
+	var settings APISettings
+	flags.AddFlagSet(settings.Flags())
+	listen := flags.String("listen", DefaultListen, "`ADDR` for clients: HOST:PORT, or fd:N for an inherited socket")
+	scheduler := flags.String("scheduler", "", "the scheduler's `ADDR`: unix:PATH or HOST:PORT")
+	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL")
+	operatorKey := newSecret(flags, "operator-key", OperatorKeyEnv, "operator's key, from 'glovebox serve new-key'")
+	runAs := runAsFlag(flags)
+
+	return service(cmd, func(ctx context.Context, p process) (err error) {
+		config := api.Config{NATSURL: p.natsURL, PeerTLS: p.peerTLS, SchedulerAddress: *scheduler, MaxRequestBytes: settings.maxRequestBytes}
+		if err := errors.Join(settings.Check(), checkPeer("--scheduler", *scheduler, p.peerTLS)); err != nil {
+			return err
+		}
+		if config.DatabaseURL, err = databaseURL.require(); err != nil {
+			return err
+		}
+		if config.OperatorKey, err = operatorKey.read(); err != nil {
+			return err
+		}
+		if config.TLS, err = settings.TLS(); err != nil {
+			return err
+		}
+		if config.Listener, err = ListenPublic(*listen); err != nil {
+			return err
+		}
+		defer config.Listener.Close()
+		if address, ok := config.Listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && config.TLS == nil {
+			slog.Warn("listening beyond loopback without TLS: keys and data cross the network in the clear; pass --tls-cert and --tls-key", "address", address)
+		}
+		if err := dropPrivileges(*runAs); err != nil {
+			return err
+		}
+		config.Ready = p.ready(config.Listener.Addr().String())
+		return api.Run(ctx, config)
+	})
+}
+
+func newKeyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "new-key",
+		Short: "Print a random operator key for `serve api`",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), api.NewKey())
+			return err
+		},
+	}
+}

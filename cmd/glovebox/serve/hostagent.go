@@ -1,0 +1,129 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
+	"github.com/glovebox-dev/glovebox/services/hostagent"
+)
+
+// A host's id becomes part of a NATS subject, a cgroup's name and socket paths.
+var validHostID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
+
+// HostSettings are the host agent's flags that `glovebox up` has too.
+type HostSettings struct {
+	cache            string
+	overcommit       float64
+	poolMin, poolMax int
+}
+
+// Flags returns the flags that fill s.
+func (s *HostSettings) Flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("hostagent", pflag.ContinueOnError)
+	flags.StringVar(&s.cache, "cache", cmp.Or(os.Getenv("GLOVEBOX_CACHE"), "/var/cache/glovebox"), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
+	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory")
+	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off")
+	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool")
+	return flags
+}
+
+// Check names a flag whose value is out of range.
+func (s *HostSettings) Check() error {
+	switch {
+	case s.cache == "":
+		return errors.New("--cache must name a folder")
+	case s.overcommit < 0 || math.IsNaN(s.overcommit) || math.IsInf(s.overcommit, 0):
+		return errors.New("--overcommit must be a positive number")
+	case s.poolMax < 0:
+		return errors.New("--pool-max must be positive; --pool-min=-1 turns pools off")
+	case s.poolMax > 0 && s.poolMin > s.poolMax:
+		return errors.New("--pool-min must not exceed --pool-max")
+	}
+	return nil
+}
+
+// GuestBinary returns the program that runs inside every sandbox, which is installed beside this one.
+func GuestBinary() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	guest := filepath.Join(filepath.Dir(self), "glovebox-guest")
+	if _, err := os.Stat(guest); err != nil {
+		return "", fmt.Errorf("glovebox-guest must be beside glovebox, as `make build` and `make install` leave it: %w", err)
+	}
+	return guest, nil
+}
+
+// NeedRoot returns an error unless this process is root.
+func NeedRoot(command string) error {
+	if os.Geteuid() == 0 {
+		return nil
+	}
+	return fmt.Errorf("`glovebox %s` needs root to give sandboxes their namespaces, cgroups and mounts; nothing was changed. Run: sudo %s",
+		command, strings.Join(os.Args, " "))
+}
+
+func hostAgentCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "hostagent", Short: "Run this machine's sandboxes"}
+	flags := cmd.Flags()
+	var settings HostSettings
+	flags.AddFlagSet(settings.Flags())
+	hostname, _ := os.Hostname()
+	hostname, _, _ = strings.Cut(strings.ToLower(hostname), ".")
+	listen := flags.String("listen", "", "`ADDR` for the API: unix:PATH, HOST:PORT or fd:N")
+	advertise := flags.String("advertise", "", "`ADDR` that the API dials to get here (default: where it listens)")
+	hostID := flags.String("host-id", hostname, "this host's `NAME`: unique, and the same after a restart")
+	data := flags.String("data", "/var/lib/glovebox-host", "`DIR` for scratch disks")
+	runDir := flags.String("run-dir", "", "`DIR` for the sandboxes' sockets and state (default "+instance.RunRoot+"/HOST-ID)")
+
+	cmd.PreRunE = func(*cobra.Command, []string) error { return NeedRoot("serve hostagent") }
+	return service(cmd, func(ctx context.Context, p process) (err error) {
+		if err := settings.Check(); err != nil {
+			return err
+		}
+		if !validHostID.MatchString(*hostID) {
+			return fmt.Errorf("--host-id %q: use up to 32 lower-case letters, digits and hyphens", *hostID)
+		}
+		config := hostagent.Config{
+			HostID: *hostID, NATSURL: p.natsURL, Progress: os.Stderr,
+			DataDir: *data, RunDir: cmp.Or(*runDir, filepath.Join(instance.RunRoot, *hostID)), TemplateCache: settings.cache,
+			Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax,
+		}
+		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {
+			if *dir, err = filepath.Abs(*dir); err != nil {
+				return err
+			}
+		}
+		if config.GuestBinary, err = GuestBinary(); err != nil {
+			return err
+		}
+		// Sandboxes' users must be able to pass through the folders made for them.
+		syscall.Umask(0o022)
+		if err := os.MkdirAll(config.RunDir, 0o711); err != nil {
+			return err
+		}
+		if config.Listener, err = listenPeer(*listen, p.peerTLS); err != nil {
+			return err
+		}
+		defer config.Listener.Close()
+		config.Address = cmp.Or(*advertise, peerAddress(config.Listener))
+		if err := checkPeer("--advertise", config.Address, p.peerTLS); err != nil {
+			return err
+		}
+		config.Ready = p.ready(config.Address)
+		return hostagent.Run(ctx, config)
+	})
+}

@@ -1,0 +1,123 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
+	"github.com/glovebox-dev/glovebox/internal/postgres"
+	"github.com/glovebox-dev/glovebox/services/api"
+)
+
+// The user and group ids of the services that need no privilege. They lie
+// above the ranges that distributions hand out, and below the sandboxes'.
+const (
+	apiID       = 0x70000001
+	schedulerID = 0x70000002
+)
+
+const (
+	servicePatience = 5 * time.Second
+	// hostPatience lets a full host destroy its sandboxes.
+	hostPatience = 50 * time.Second
+)
+
+func (s *supervisor) startPostgres(ctx context.Context) (databaseURL string, err error) {
+	config := postgres.Config{DataDir: s.home.DataPath("postgres"), SocketDir: s.home.RunPath(databaseFolder), Log: &postgresLog{}}
+	err = s.supervise(ctx, &keeper{name: "postgres", start: func(ctx context.Context) (running, error) {
+		cluster, err := postgres.Start(ctx, config)
+		if err != nil {
+			return nil, err
+		}
+		// Only the first start sets the password, so the API's URL outlasts a restart.
+		if databaseURL == "" {
+			if databaseURL, err = cluster.Database(ctx, "api"); err != nil {
+				return nil, errors.Join(err, cluster.Stop())
+			}
+		}
+		return cluster, nil
+	}})
+	return databaseURL, err
+}
+
+func (s *supervisor) startScheduler(ctx context.Context, broker *broker) error {
+	listener, err := s.listenForAPI(schedulerSocket)
+	if err != nil {
+		return err
+	}
+	scheduler := service{
+		name: "scheduler", listener: listener, patience: servicePatience,
+		args: append(changedFlags(s.schedulerFlags, ""), "--run-as="+strconv.Itoa(schedulerID)),
+		env:  append(runtimeEnv(), serve.NATSURLEnv+"="+broker.url("scheduler")),
+	}
+	return s.supervise(ctx, &keeper{name: scheduler.name, start: func(ctx context.Context) (running, error) {
+		return s.spawn(ctx, scheduler)
+	}})
+}
+
+func (s *supervisor) startAPI(ctx context.Context, broker *broker, public *publicPort, databaseURL string) error {
+	spawn := func(ctx context.Context) (running, error) {
+		return s.spawn(ctx, service{
+			name: "api", listener: public.socket, patience: servicePatience,
+			args: append(changedFlags(s.apiFlags, ""), "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket)),
+			env: append(runtimeEnv(), serve.NATSURLEnv+"="+broker.url("api"),
+				serve.DatabaseURLEnv+"="+databaseURL, serve.OperatorKeyEnv+"="+s.operatorKey()),
+		})
+	}
+	return s.supervise(ctx, &keeper{name: "api", start: func(ctx context.Context) (running, error) {
+		process, err := spawn(ctx)
+		if !errors.Is(err, api.ErrOperatorKeyRevoked) {
+			return process, err
+		}
+		slog.Info("the operator's key was revoked; making a new one")
+		if err := s.renewKey(); err != nil {
+			return nil, err
+		}
+		return spawn(ctx)
+	}})
+}
+
+func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
+	listener, err := s.listenForAPI(hostSocket)
+	if err != nil {
+		return err
+	}
+	// It builds templates, and for that needs the machine's PATH and proxy settings.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.Contains([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv}, strings.SplitN(entry, "=", 2)[0])
+	})
+	host := service{
+		name: "hostagent", listener: listener, patience: hostPatience,
+		args: append(changedFlags(s.hostFlags, ""), "--host-id="+s.home.HostID,
+			"--data="+s.home.DataPath("host"), "--run-dir="+s.home.RunPath(hostFolder)),
+		env: append(env, serve.NATSURLEnv+"="+broker.url("hostagent")),
+	}
+	k := &keeper{name: host.name, cleansUp: true, start: func(ctx context.Context) (running, error) {
+		return s.spawn(ctx, host)
+	}}
+	s.onStop(func() error {
+		s.hostLeftovers = s.hostLeftovers && !k.cleanedUp
+		return nil
+	})
+	if err := s.supervise(ctx, k); err != nil {
+		return err
+	}
+	s.hostLeftovers = true
+	return nil
+}
+
+// runtimeEnv is all that an unprivileged service gets of root's environment.
+func runtimeEnv() (env []string) {
+	for _, name := range []string{"TZ", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK"} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}

@@ -1,0 +1,103 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/doctor"
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
+)
+
+type options struct {
+	data, listen string
+	detach       bool
+
+	api                                 serve.APISettings
+	scheduler                           serve.SchedulerSettings
+	host                                serve.HostSettings
+	apiFlags, schedulerFlags, hostFlags *pflag.FlagSet
+}
+
+// Up returns `glovebox up`.
+func Up() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run all of Glovebox on this machine",
+		Long: `Run all of Glovebox on this machine, as root, until SIGTERM, Ctrl-C or 'glovebox down'.
+
+Once a sandbox can run, DIR/admin.env holds the URL and the operator's key. The
+first start on a machine builds the base template, which takes a few minutes.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return up(cmd, &o) },
+	}
+	flags := cmd.Flags()
+	dataFlag(flags, &o.data)
+	flags.StringVar(&o.listen, "listen", serve.DefaultListen, "the API's `ADDR`; port 0 picks a free one")
+	flags.BoolVar(&o.detach, "detach", false, "go on in the background once ready, and log to DIR/"+logFile)
+	o.apiFlags, o.schedulerFlags, o.hostFlags = o.api.Flags(), o.scheduler.Flags(), o.host.Flags()
+	flags.AddFlagSet(o.apiFlags)
+	flags.AddFlagSet(o.schedulerFlags)
+	flags.AddFlagSet(o.hostFlags)
+	return cmd
+}
+
+func dataFlag(flags *pflag.FlagSet, data *string) {
+	flags.StringVar(data, "data", instance.DefaultData(), "the instance's data `DIR`; also $GLOVEBOX_DATA")
+}
+
+func up(cmd *cobra.Command, o *options) error {
+	if err := serve.NeedRoot("up"); err != nil {
+		return err
+	}
+	if err := errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), doctor.Require()); err != nil {
+		return err
+	}
+	serve.LogAs("up")
+	stopSignals := []os.Signal{syscall.SIGTERM, syscall.SIGINT}
+	if !signal.Ignored(syscall.SIGHUP) {
+		stopSignals = append(stopSignals, syscall.SIGHUP)
+	}
+	// Signals stay caught to the end: neither a second Ctrl-C nor a closed log pipe cuts the stop short.
+	ctx, release := signal.NotifyContext(cmd.Context(), stopSignals...)
+	defer release()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	syscall.Umask(0o022)
+
+	owner := invoker()
+	home, err := openDataFolder(o.data, owner)
+	if err != nil {
+		return err
+	}
+	announce := func(status instance.Status) {
+		_ = report(cmd, status, func(w io.Writer) {
+			fmt.Fprintf(w, "Glovebox is running at %s. The operator's key is in %s.\n", status.URL, home.AdminEnv())
+		})
+	}
+	if o.detach {
+		return detach(ctx, home, owner, changedFlags(cmd.LocalFlags(), "detach"), announce)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &supervisor{options: o, home: home, owner: owner, requestStop: stop}
+	return s.run(ctx, announce)
+}
+
+// changedFlags repeats what the user set, for a child's command line.
+func changedFlags(flags *pflag.FlagSet, except string) (args []string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && flag.Name != except {
+			args = append(args, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	return args
+}
