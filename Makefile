@@ -14,6 +14,8 @@ PACKAGES ?= ./... ./sdk/go/...
 export PATH := $(shell scripts/go-toolchain --path):/usr/sbin:/sbin
 # No C compiler is needed. For the race detector: make test CGO_ENABLED=1 TESTFLAGS=-race
 export CGO_ENABLED = 0
+# Tests, linters and tools then reuse what the build compiled.
+export GOFLAGS += -trimpath
 
 .PHONY: help deps build up down generate lint test bench install clean
 

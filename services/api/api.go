@@ -1,0 +1,118 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/server"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+)
+
+//go:embed openapi/openapi.yaml
+var openAPI []byte
+
+const (
+	defaultMaxRequestBytes = 16 << 20
+	// largestMaxRequestBytes is what calls to a host can carry.
+	largestMaxRequestBytes = 256 << 20
+	// drainFor is how long a stop waits for results, and then for their events.
+	drainFor = 2 * time.Second
+)
+
+// Run serves the API until ctx ends, and then returns nil. Sandboxes and runs go on without it.
+func Run(ctx context.Context, config Config) error {
+	maxRequestBytes := cmp.Or(config.MaxRequestBytes, defaultMaxRequestBytes)
+	if maxRequestBytes < 0 || maxRequestBytes > largestMaxRequestBytes {
+		return fmt.Errorf("the request limit must be between 1 byte and %d MiB", largestMaxRequestBytes>>20)
+	}
+	st, err := store.Open(ctx, config.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	nc, err := bus.Connect(config.NATSURL, "api")
+	if err != nil {
+		return err
+	}
+	defer nc.Close()
+	log, err := events.Open(ctx, st, nc)
+	if err != nil {
+		return err
+	}
+	keyring, err := auth.NewKeyring(st, nc)
+	if err != nil {
+		return err
+	}
+	fleet, err := hosts.Connect(nc, config.SchedulerAddress, config.PeerTLS)
+	if err != nil {
+		return err
+	}
+	defer fleet.Close()
+
+	claims := idempotency.NewRecords(st)
+	work := compute.New(st, fleet, log, claims)
+	tenants := &accounts.Service{Store: st, Keyring: keyring, Events: log, Claims: claims, KillSandboxes: work.KillTenantSandboxes}
+	if err := tenants.Bootstrap(ctx, config.OperatorKey); err != nil {
+		return err
+	}
+	routes, err := server.Routes(server.Config{
+		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Hosts: fleet,
+		Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
+	})
+	if err != nil {
+		return err
+	}
+
+	stopLoops := startLoops(ctx, keyring.Run, log.Relay, work.Sweep, work.Purge)
+	port := server.Start(config.Listener, config.TLS, routes)
+	if config.Ready != nil {
+		config.Ready()
+	}
+	select {
+	case <-ctx.Done():
+	case failure := <-port.Failed():
+		err = fmt.Errorf("serve the API: %w", failure)
+	}
+	port.Stop(func() {
+		stopLoops()
+		drain(work, log)
+	})
+	return err
+}
+
+// startLoops runs each loop until ctx ends or stop is called. stop waits for them.
+func startLoops(ctx context.Context, loops ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// drain records the last results and publishes the last events.
+func drain(work *compute.Service, log *events.Log) {
+	results, cancel := context.WithTimeout(context.Background(), drainFor)
+	defer cancel()
+	work.Stop(results)
+	publishing, cancel := context.WithTimeout(context.Background(), drainFor)
+	defer cancel()
+	if err := log.Flush(publishing); err != nil {
+		slog.Warn("events stay in the outbox until the next start", "error", err)
+	}
+}

@@ -1,0 +1,37 @@
+package api
+
+import (
+	"crypto/tls"
+	"net"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+)
+
+// ErrOperatorKeyRevoked is returned by [Run] when Config.OperatorKey was revoked.
+var ErrOperatorKeyRevoked = accounts.ErrRevoked
+
+// Config is what [Run] needs.
+type Config struct {
+	// Listener is the public port. Run closes it once it has begun to serve;
+	// after an error before that, the caller may use it again.
+	Listener net.Listener
+	// TLS secures the public port. Without it, HTTP/2 is served in the clear.
+	TLS *tls.Config
+
+	DatabaseURL      string
+	NATSURL          string
+	SchedulerAddress string
+	// PeerTLS is needed to reach a scheduler or a host over TCP.
+	PeerTLS *tls.Config
+
+	// OperatorKey, if set, becomes an operator's key and an admin's of the tenant `default`.
+	OperatorKey string
+	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.
+	MaxRequestBytes int
+	// Ready, if set, is called once calls are being served.
+	Ready func()
+}
+
+// NewKey returns a new secret, for use as Config.OperatorKey.
+func NewKey() string { return auth.NewSecret() }

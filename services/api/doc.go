@@ -1,0 +1,22 @@
+// Package api is Glovebox's public service: Connect, gRPC and REST on one port.
+//
+// It owns tenants, keys, quotas, tasks, sandboxes, runs and their events, and
+// is the only service with a login to their database. It never runs tenant
+// code, never reads a path that a sandbox named, and never lets one tenant
+// learn that another's object exists.
+//
+// Replicas share nothing but PostgreSQL and NATS, and any of them can be
+// killed at any point: a row is committed before a host is asked to act, and
+// a host keeps a result until the database has it.
+//
+// A call flows one way through the packages under internal/:
+//
+//	server     the port: protocols, authentication, validation, error shapes
+//	handler    messages to domain calls and back
+//	accounts   tenants and keys
+//	compute    tasks, sandboxes and runs, and the sweeper that settles them
+//	admit      pure decisions: what a request may have
+//	events     the outbox relay and the watch stream
+//	hosts      calls to the scheduler and the host agents
+//	store      SQL
+package api

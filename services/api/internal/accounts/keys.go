@@ -1,0 +1,103 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// CreateKey makes a key, never an operator's, and returns its secret this once.
+func (s *Service) CreateKey(ctx context.Context, p *auth.Principal, req *v1.CreateKeyRequest, claim idempotency.Claim) (key db.Key, secret string, err error) {
+	tenant, err := s.GetTenant(ctx, p, cmp.Or(req.Tenant, p.Tenant.Name))
+	if err != nil {
+		return key, "", err
+	}
+	secret = auth.NewSecret()
+	hash := auth.Hash(secret)
+	earlier, err := s.Claims.Once(ctx, claim, func() error {
+		return s.commit(ctx, func(q *db.Queries) (err error) {
+			key, err = insertKey(ctx, q, p.KeyID, db.InsertKeyParams{
+				ID: ids.Key.New(), Tenant: tenant.Name, Hash: hash[:], Role: req.Role, Name: req.Name,
+			})
+			if err != nil {
+				return err
+			}
+			return claim.Record(ctx, q, key.ID)
+		})
+	})
+	if earlier != "" {
+		err = fault.New(connect.CodeAlreadyExists,
+			"this %s already made key %s, whose secret cannot be shown again; if it was not received, revoke that key and create another",
+			idempotency.Header, earlier)
+	}
+	if err != nil {
+		return db.Key{}, "", err
+	}
+	return key, secret, nil
+}
+
+func insertKey(ctx context.Context, q *db.Queries, byKeyID string, params db.InsertKeyParams) (db.Key, error) {
+	key, err := q.InsertKey(ctx, params)
+	if err != nil {
+		return key, err
+	}
+	return key, announce(ctx, q, &v1.Event{
+		Type: "key.created", Tenant: key.Tenant, KeyId: byKeyID, Details: map[string]string{"key": key.ID, "role": key.Role},
+	})
+}
+
+// ListKeys lists a tenant's keys, revoked ones too.
+func (s *Service) ListKeys(ctx context.Context, p *auth.Principal, req *v1.ListKeysRequest) ([]db.Key, string, error) {
+	tenant, err := s.GetTenant(ctx, p, cmp.Or(req.Tenant, p.Tenant.Name))
+	if err != nil {
+		return nil, "", err
+	}
+	return page.List[db.Key]{
+		Start: page.Newest,
+		Valid: ids.Key.Valid,
+		Key:   func(k db.Key) string { return k.ID },
+		Fetch: func(before string, count int32) ([]db.Key, error) {
+			return s.Store.ListKeys(ctx, tenant.Name, before, count)
+		},
+	}.Page(req)
+}
+
+// RevokeKey makes a key useless. Revoking it again changes nothing.
+func (s *Service) RevokeKey(ctx context.Context, p *auth.Principal, id string) (db.Key, error) {
+	if !ids.Key.Valid(id) {
+		return db.Key{}, fault.NotFound("key", id)
+	}
+	key, err := s.Store.GetKey(ctx, id)
+	switch {
+	case store.NoRow(err), err == nil && key.Tenant != p.Tenant.Name && !p.Operator:
+		return db.Key{}, fault.NotFound("key", id)
+	case err != nil:
+		return db.Key{}, err
+	case key.Operator && !p.Operator:
+		return db.Key{}, fault.Denied("only an operator revokes an operator's key")
+	}
+	err = s.change(ctx, key.Tenant, func(q *db.Queries) (err error) {
+		if key, err = q.RevokeKey(ctx, id); store.NoRow(err) {
+			key, err = q.GetKey(ctx, id)
+			return err
+		} else if err != nil {
+			return err
+		}
+		return announce(ctx, q, keyRevoked(key.Tenant, id, p.KeyID))
+	})
+	return key, err
+}
+
+func keyRevoked(tenant, id, byKeyID string) *v1.Event {
+	return &v1.Event{Type: "key.revoked", Tenant: tenant, KeyId: byKeyID, Details: map[string]string{"key": id}}
+}

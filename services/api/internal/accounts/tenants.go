@@ -1,0 +1,138 @@
+package accounts
+
+import (
+	"context"
+	"regexp"
+
+	"connectrpc.com/connect"
+
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+var tenantName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+
+// CreateTenant makes a tenant.
+func (s *Service) CreateTenant(ctx context.Context, p *auth.Principal, req *v1.CreateTenantRequest, claim idempotency.Claim) (db.Tenant, error) {
+	chosen, err := apply(defaultSettings(req.Name), req.Settings)
+	if err != nil {
+		return db.Tenant{}, err
+	}
+	var tenant db.Tenant
+	earlier, err := s.Claims.Once(ctx, claim, func() error {
+		return s.commit(ctx, func(q *db.Queries) (err error) {
+			if tenant, err = q.InsertTenant(ctx, chosen); store.NoRow(err) {
+				return fault.New(connect.CodeAlreadyExists, "name: %s is taken, by a tenant that exists or was deleted", req.Name)
+			} else if err != nil {
+				return err
+			}
+			if err := claim.Record(ctx, q, tenant.Name); err != nil {
+				return err
+			}
+			return announce(ctx, q, &v1.Event{Type: "tenant.created", Tenant: tenant.Name, KeyId: p.KeyID})
+		})
+	})
+	if earlier != "" {
+		return s.GetTenant(ctx, p, earlier)
+	}
+	return tenant, err
+}
+
+// GetTenant returns the caller's tenant, or for an operator any.
+func (s *Service) GetTenant(ctx context.Context, p *auth.Principal, name string) (db.Tenant, error) {
+	if !tenantName.MatchString(name) || name != p.Tenant.Name && !p.Operator {
+		return db.Tenant{}, fault.NotFound("tenant", name)
+	}
+	tenant, err := s.Store.GetTenant(ctx, name)
+	if store.NoRow(err) {
+		err = fault.NotFound("tenant", name)
+	}
+	return tenant, err
+}
+
+// ListTenants lists, by name, the tenants that the caller may see.
+func (s *Service) ListTenants(ctx context.Context, p *auth.Principal, req *v1.ListTenantsRequest) ([]db.Tenant, string, error) {
+	return page.List[db.Tenant]{
+		Valid: tenantName.MatchString,
+		Key:   func(t db.Tenant) string { return t.Name },
+		Fetch: func(after string, count int32) ([]db.Tenant, error) {
+			if p.Operator {
+				return s.Store.ListTenants(ctx, after, count)
+			}
+			if p.Tenant.Name <= after {
+				return nil, nil
+			}
+			own, err := s.GetTenant(ctx, p, p.Tenant.Name)
+			return []db.Tenant{own}, err
+		},
+	}.Page(req)
+}
+
+// mayChange returns an error unless the tenant exists for the caller, who is an operator.
+func (s *Service) mayChange(ctx context.Context, p *auth.Principal, name string) error {
+	if _, err := s.GetTenant(ctx, p, name); err != nil {
+		return err
+	}
+	if !p.Operator {
+		return fault.Denied("changing or deleting a tenant needs an operator's key")
+	}
+	return nil
+}
+
+// UpdateTenant changes the settings that are given. Live sandboxes keep what they have.
+func (s *Service) UpdateTenant(ctx context.Context, p *auth.Principal, req *v1.UpdateTenantRequest) (tenant db.Tenant, err error) {
+	if err := s.mayChange(ctx, p, req.Name); err != nil {
+		return tenant, err
+	}
+	err = s.change(ctx, req.Name, func(q *db.Queries) error {
+		current, err := q.LockTenant(ctx, req.Name)
+		if store.NoRow(err) {
+			return fault.NotFound("tenant", req.Name)
+		} else if err != nil {
+			return err
+		}
+		chosen, err := apply(settingsOf(current), req.Settings)
+		if err != nil {
+			return err
+		}
+		if tenant, err = q.UpdateTenant(ctx, db.UpdateTenantParams(chosen)); err != nil {
+			return err
+		}
+		return announce(ctx, q, &v1.Event{Type: "tenant.updated", Tenant: req.Name, KeyId: p.KeyID})
+	})
+	return tenant, err
+}
+
+// DeleteTenant revokes a tenant's keys and kills its sandboxes.
+func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name string) error {
+	if err := s.mayChange(ctx, p, name); err != nil {
+		return err
+	}
+	if name == DefaultTenant {
+		return fault.Precondition("the tenant %s holds the operator's keys and cannot be deleted", name)
+	}
+	err := s.change(ctx, name, func(q *db.Queries) error {
+		if deleted, err := q.DeleteTenant(ctx, name); err != nil || deleted == 0 {
+			return err
+		}
+		revoked, err := q.RevokeTenantKeys(ctx, name)
+		if err != nil {
+			return err
+		}
+		for _, id := range revoked {
+			if err := announce(ctx, q, keyRevoked(name, id, p.KeyID)); err != nil {
+				return err
+			}
+		}
+		return announce(ctx, q, &v1.Event{Type: "tenant.deleted", Tenant: name, KeyId: p.KeyID})
+	})
+	if err != nil {
+		return err
+	}
+	return s.KillSandboxes(ctx, name)
+}

@@ -1,0 +1,188 @@
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
+
+	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+)
+
+// cacheLife bounds how long a replica that missed an invalidation trusts a key.
+const cacheLife = 5 * time.Second
+
+var errUnknownKey = errors.New("the key is unknown or was revoked")
+
+// Keyring authenticates keys from a cache, limits each tenant's request rate,
+// and ends the open calls of a key that is revoked.
+type Keyring struct {
+	store *store.Store
+	nc    *nats.Conn
+	// stale wakes Run to check the keys that have open calls.
+	stale chan struct{}
+
+	mu       sync.Mutex
+	keys     map[[sha256.Size]byte]*cachedKey
+	limiters map[string]*rate.Limiter
+	// drops counts invalidations, so that a lookup which raced one is not cached as fresh.
+	drops uint64
+}
+
+type cachedKey struct {
+	principal  *Principal
+	freshUntil time.Time
+	calls      map[*call]struct{}
+}
+
+type call struct{ end context.CancelCauseFunc }
+
+// NewKeyring listens for invalidations on nc.
+func NewKeyring(st *store.Store, nc *nats.Conn) (*Keyring, error) {
+	k := &Keyring{
+		store: st, nc: nc, stale: make(chan struct{}, 1),
+		keys: map[[sha256.Size]byte]*cachedKey{}, limiters: map[string]*rate.Limiter{},
+	}
+	if _, err := nc.Subscribe(bus.Invalidate, func(m *nats.Msg) { k.drop(string(m.Data)) }); err != nil {
+		return nil, fmt.Errorf("listen for invalidations: %w", err)
+	}
+	// Invalidations sent while the connection was down are lost.
+	nc.SetReconnectHandler(func(*nats.Conn) { k.drop("") })
+	return k, nil
+}
+
+// Enter admits one call. Its context holds the [Principal], and ends with an
+// `unauthenticated` cause if the key is revoked. Call leave when the call is over.
+func (k *Keyring) Enter(ctx context.Context, secret string) (_ context.Context, leave func(), _ error) {
+	hash := Hash(secret)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	key := k.keys[hash]
+	if key == nil || time.Now().After(key.freshUntil) {
+		var err error
+		if key, err = k.reload(ctx, hash); err != nil {
+			return nil, nil, err
+		}
+	}
+	tenant := &key.principal.Tenant
+	if !k.limiters[tenant.Name].Allow() {
+		return nil, nil, fault.Throttled(time.Second,
+			"tenant %s has passed its requests_per_second of %d; slow down, or ask an operator to raise it",
+			tenant.Name, tenant.RequestsPerSecond)
+	}
+	ctx, end := context.WithCancelCause(context.WithValue(ctx, principalKey{}, key.principal))
+	this := &call{end}
+	key.calls[this] = struct{}{}
+	return ctx, func() {
+		k.mu.Lock()
+		delete(key.calls, this)
+		k.mu.Unlock()
+		end(nil)
+	}, nil
+}
+
+// reload reads a key from the database. It is called with k.mu held, and lets go of it meanwhile.
+func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKey, error) {
+	drops := k.drops
+	k.mu.Unlock()
+	row, err := k.store.Authenticate(ctx, hash[:])
+	k.mu.Lock()
+
+	key := k.keys[hash]
+	if store.NoRow(err) {
+		if key != nil {
+			for open := range key.calls {
+				open.end(connect.NewError(connect.CodeUnauthenticated, errUnknownKey))
+			}
+			delete(k.keys, hash)
+		}
+		return nil, connect.NewError(connect.CodeUnauthenticated, errUnknownKey)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("look up a key: %w", err)
+	}
+	if key == nil {
+		key = &cachedKey{calls: map[*call]struct{}{}}
+		k.keys[hash] = key
+	}
+	key.principal = &Principal{KeyID: row.Key.ID, Role: row.Key.Role, Operator: row.Key.Operator, Tenant: row.Tenant}
+	key.freshUntil = time.Time{}
+	if drops == k.drops {
+		key.freshUntil = time.Now().Add(cacheLife)
+	}
+	perSecond := int(row.Tenant.RequestsPerSecond)
+	if limiter := k.limiters[row.Tenant.Name]; limiter == nil || limiter.Burst() != 2*perSecond {
+		k.limiters[row.Tenant.Name] = rate.NewLimiter(rate.Limit(perSecond), 2*perSecond)
+	}
+	return key, nil
+}
+
+// Invalidate makes every replica read a tenant and its keys again. Call it after the change is committed.
+func (k *Keyring) Invalidate(tenant string) {
+	k.drop(tenant)
+	if err := k.nc.Publish(bus.Invalidate, []byte(tenant)); err != nil {
+		slog.Warn("other replicas will notice a change only when their caches expire", "tenant", tenant, "error", err)
+	}
+}
+
+// drop marks a tenant's keys as stale, or every key if tenant is empty.
+func (k *Keyring) drop(tenant string) {
+	k.mu.Lock()
+	k.drops++
+	for _, key := range k.keys {
+		if tenant == "" || key.principal.Tenant.Name == tenant {
+			key.freshUntil = time.Time{}
+		}
+	}
+	k.mu.Unlock()
+	select {
+	case k.stale <- struct{}{}:
+	default:
+	}
+}
+
+// Run checks stale keys that have open calls, and forgets the others, until ctx ends.
+func (k *Keyring) Run(ctx context.Context) {
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		case <-k.stale:
+		}
+		k.refresh(ctx)
+	}
+}
+
+func (k *Keyring) refresh(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, cacheLife)
+	defer cancel()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var inUse [][sha256.Size]byte
+	now := time.Now()
+	for hash, key := range k.keys {
+		switch {
+		case now.Before(key.freshUntil):
+		case len(key.calls) == 0:
+			delete(k.keys, hash)
+		default:
+			inUse = append(inUse, hash)
+		}
+	}
+	for _, hash := range inUse {
+		// If the database is down the key stays stale: it opens no new call, and is checked again.
+		_, _ = k.reload(ctx, hash)
+	}
+}

@@ -1,0 +1,49 @@
+// Package auth decides who is calling and which procedures they may call.
+package auth
+
+import (
+	"context"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// The roles that a key can have.
+const (
+	Admin    = "admin"
+	Runner   = "runner"
+	Agent    = "agent"
+	Approver = "approver"
+	Auditor  = "auditor"
+)
+
+// Principal is an authenticated key. It is shared between calls and never changed.
+type Principal struct {
+	KeyID    string
+	Role     string
+	Operator bool
+	// Tenant's settings are current to within the cache's life. Its count of live sandboxes is not.
+	Tenant db.Tenant
+}
+
+// Owns reports whether the key may act on a task that ownerKeyID made, and
+// see what its sandboxes hold.
+func (p *Principal) Owns(ownerKeyID string) bool {
+	return p.Role == Admin || p.KeyID == ownerKeyID
+}
+
+// MustOwn is [Principal.Owns] as an error.
+func (p *Principal) MustOwn(taskID, ownerKeyID string) error {
+	if p.Owns(ownerKeyID) {
+		return nil
+	}
+	return fault.Denied("task %s belongs to key %s; use that key or an admin's", taskID, ownerKeyID)
+}
+
+type principalKey struct{}
+
+// From returns the principal of a context that [Keyring.Enter] made, else nil.
+func From(ctx context.Context) *Principal {
+	p, _ := ctx.Value(principalKey{}).(*Principal)
+	return p
+}

@@ -1,0 +1,97 @@
+package auth
+
+import (
+	"slices"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+)
+
+// rule says which keys may call a procedure. The zero rule admits none.
+type rule struct {
+	roles    []string
+	operator bool
+}
+
+var (
+	readers   = rule{roles: []string{Admin, Runner, Approver, Auditor}}
+	runners   = rule{roles: []string{Admin, Runner}}
+	admins    = rule{roles: []string{Admin}}
+	operators = rule{roles: []string{Admin}, operator: true}
+)
+
+// rules is the whole of role-based access: a procedure that is missing here is
+// refused to everyone. Agent keys are for the tool layer and appear nowhere.
+var rules = map[string]rule{
+	api.RunServiceCreateRunProcedure:     runners,
+	api.RunServiceStreamRunProcedure:     runners,
+	api.RunServiceAttachRunProcedure:     runners,
+	api.RunServiceWriteRunInputProcedure: runners,
+	api.RunServiceResizeRunProcedure:     runners,
+	api.RunServiceSignalRunProcedure:     runners,
+	api.RunServiceGetRunProcedure:        readers, // Output goes only to the task's key and to admins.
+	api.RunServiceListRunsProcedure:      readers,
+
+	api.SandboxServiceCreateSandboxProcedure: runners,
+	api.SandboxServiceExtendSandboxProcedure: runners,
+	api.SandboxServiceKillSandboxProcedure:   runners,
+	api.SandboxServiceGetSandboxProcedure:    readers,
+	api.SandboxServiceListSandboxesProcedure: readers,
+
+	api.FileServiceReadFileProcedure:    runners,
+	api.FileServiceWriteFileProcedure:   runners,
+	api.FileServiceReadFolderProcedure:  runners,
+	api.FileServiceWriteFolderProcedure: runners,
+	api.FileServiceAddInputProcedure:    runners,
+	api.FileServiceStatFileProcedure:    runners,
+	api.FileServiceListFilesProcedure:   runners,
+	api.FileServiceMakeFolderProcedure:  runners,
+	api.FileServiceMoveFileProcedure:    runners,
+	api.FileServiceRemoveFileProcedure:  runners,
+	api.FileServiceWatchFilesProcedure:  runners,
+
+	api.TaskServiceCreateTaskProcedure: runners,
+	api.TaskServiceStopTaskProcedure:   runners,
+	api.TaskServiceGetTaskProcedure:    readers,
+	api.TaskServiceListTasksProcedure:  readers,
+
+	api.EventServiceWatchEventsProcedure: readers,
+
+	api.FleetServiceListHostsProcedure:     operators,
+	api.FleetServiceListTemplatesProcedure: readers,
+
+	api.KeyServiceCreateKeyProcedure: admins,
+	api.KeyServiceListKeysProcedure:  admins,
+	api.KeyServiceRevokeKeyProcedure: admins,
+
+	api.TenantServiceCreateTenantProcedure: operators,
+	api.TenantServiceGetTenantProcedure:    readers,
+	api.TenantServiceListTenantsProcedure:  readers,
+	// These two need an operator as well. The domain checks that, after it has
+	// answered not_found for another tenant's name.
+	api.TenantServiceUpdateTenantProcedure: admins,
+	api.TenantServiceDeleteTenantProcedure: admins,
+}
+
+// Authorize returns an error unless p may call procedure.
+func Authorize(p *Principal, procedure string) error {
+	if p == nil {
+		return fault.New(connect.CodeUnauthenticated, "this call needs a key")
+	}
+	need := rules[procedure]
+	if slices.Contains(need.roles, p.Role) && (p.Operator || !need.operator) {
+		return nil
+	}
+	method := procedure[strings.LastIndexByte(procedure, '/')+1:]
+	switch {
+	case len(need.roles) == 0:
+		return fault.Denied("no role may call %s", method)
+	case need.operator:
+		return fault.Denied("%s needs an operator's key", method)
+	default:
+		return fault.Denied("%s needs a key with role %s; this key's role is %s", method, strings.Join(need.roles, " or "), p.Role)
+	}
+}

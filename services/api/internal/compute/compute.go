@@ -1,0 +1,126 @@
+// Package compute is the domain of tasks, sandboxes and runs.
+//
+// Three rules keep the database and the hosts in agreement through any crash:
+//
+//   - A row is committed before its host is asked to start anything.
+//   - A host is told to release something only after the database has ended it.
+//   - A start whose outcome is unknown is settled with the same host, or ends `lost`.
+//
+// The work of a call that has written a row goes on without the caller. What a
+// dead replica left undone, the sweeper of any replica finishes. Every ending
+// is a statement that acts only the first time, so replicas may race freely.
+package compute
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+)
+
+const (
+	// startGrace is how long a row may be unknown to its host, because its start may be on the way.
+	startGrace = 5 * time.Second
+	// hostPatience is how long to go on calling a host that does not answer.
+	// A silent host loses its lease before then.
+	hostPatience = hosts.Lease + 30*time.Second
+	// restartPatience is how long a caller waits for a host agent or the database to come back.
+	restartPatience = 10 * time.Second
+	// callTimeout bounds a statement, or a call to a host, that has no reason to wait.
+	callTimeout = 10 * time.Second
+	// lookAgain paces a caller that waits for a start which another replica is making.
+	lookAgain = 50 * time.Millisecond
+	// parallel bounds how many sandboxes or runs are settled at once.
+	parallel = 8
+)
+
+// Endings that the API itself gives to runs and sandboxes.
+const (
+	endingFinished = "finished"
+	endingKilled   = "killed"
+	endingFailed   = "failed"
+	endingLost     = "lost"
+)
+
+// Service is the domain of tasks, sandboxes and runs.
+type Service struct {
+	store  *store.Store
+	fleet  *hosts.Fleet
+	events *events.Log
+	claims *idempotency.Records
+
+	// life is the context of work that outlives its caller.
+	life context.Context
+	end  context.CancelFunc
+	// atQuota holds the tenants whose last create found their quota used up.
+	atQuota sync.Map
+
+	mu         sync.Mutex
+	finalizers map[string]*finalizer // by run id
+	stopping   bool
+	detached   sync.WaitGroup
+}
+
+// New returns a Service. Call [Service.Sweep] beside it, and [Service.Stop] at the end.
+func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, claims *idempotency.Records) *Service {
+	s := &Service{store: st, fleet: fleet, events: log, claims: claims, finalizers: map[string]*finalizer{}}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s
+}
+
+// detach runs work apart from its caller, and reports false if the service is stopping.
+func (s *Service) detach(work func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.stopping {
+		s.detached.Go(work)
+	}
+	return !s.stopping
+}
+
+// Stop records what has ended by the time ctx does. Runs and sandboxes that go
+// on are left to another replica, or to the next start.
+func (s *Service) Stop(ctx context.Context) {
+	_ = s.sweep(ctx) // What it misses, the next sweep finds.
+	s.mu.Lock()
+	s.stopping = true
+	s.mu.Unlock()
+	defer s.end()
+	defer context.AfterFunc(ctx, s.end)()
+	s.detached.Wait()
+}
+
+func errStopping(id string) error {
+	return fault.Unavailable("the API is stopping; %s does not depend on it, so ask for it again", id)
+}
+
+// now has the precision of the database, so that a reply and a later read agree.
+func now() time.Time { return time.Now().Truncate(time.Microsecond) }
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// persist runs a statement that records what a host has done. It outlasts a
+// short outage of the database, and a stop does not cut it off.
+func (s *Service) persist(statement func(context.Context) error) error {
+	defer s.events.Nudge()
+	ctx, cancel := context.WithTimeout(context.Background(), restartPatience)
+	defer cancel()
+	for retry := (hosts.Retry{For: restartPatience}); ; {
+		err := statement(ctx)
+		if err == nil || store.Bug(err) || ctx.Err() != nil || !retry.Wait(s.life) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// milestone is a point in a run's life to wait for.
+type milestone int
+
+const (
+	started milestone = iota
+	finished
+)
+
+// A finalizer takes one run's result from its host to the database, whether or
+// not anybody waits. A replica has at most one for each run.
+type finalizer struct {
+	// giveUp stops waiting for the host, so that the run ends lost.
+	giveUp context.CancelFunc
+
+	// running is set before isRunning is closed.
+	isRunning chan struct{}
+	running   db.Run
+	// final and err are set before isDone is closed.
+	isDone chan struct{}
+	final  Run
+	err    error
+}
+
+func (f *finalizer) await(ctx context.Context, until milestone) (Run, error) {
+	var isRunning chan struct{}
+	if until == started {
+		isRunning = f.isRunning
+	}
+	select {
+	case <-f.isDone:
+		return f.final, f.err
+	case <-isRunning:
+		return Run{Run: f.running}, nil
+	case <-ctx.Done():
+		return Run{}, ctx.Err()
+	}
+}
+
+func (f *finalizer) done(run Run, err error) {
+	f.final, f.err = run, err
+	close(f.isDone)
+}
+
+// finalizerOf returns a run's finalizer, and starts one if it has none. With
+// start, that one starts the run. Without, asking the host about a run that it
+// has not been sent yet bars that run from starting.
+func (s *Service) finalizerOf(run db.Run, start *launch) *finalizer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f := s.finalizers[run.ID]; f != nil {
+		return f
+	}
+	ctx, cancel := context.WithCancel(s.life)
+	f := &finalizer{giveUp: cancel, isRunning: make(chan struct{}), isDone: make(chan struct{})}
+	if s.stopping {
+		cancel()
+		f.done(Run{}, errStopping(run.ID))
+		return f
+	}
+	s.finalizers[run.ID] = f
+	s.detached.Go(func() {
+		defer cancel()
+		s.finalize(ctx, f, run, start)
+		s.mu.Lock()
+		delete(s.finalizers, run.ID)
+		s.mu.Unlock()
+	})
+	return f
+}
+
+func (s *Service) hasFinalizer(runID string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.finalizers[runID] != nil
+}
+
+// await waits for a run that any replica may have started.
+func (s *Service) await(ctx context.Context, tenant, id string, until milestone) (Run, error) {
+	for {
+		run, err := find(ctx, s.store.GetRun, ids.Run, "run", tenant, id)
+		if err != nil || run.FinishedAt != nil || until == started && run.Started {
+			return Run{Run: run}, err
+		}
+		if run.Started || s.hasFinalizer(id) || time.Since(run.CreatedAt) > startGrace {
+			return s.finalizerOf(run, nil).await(ctx, until)
+		}
+		if err := pause(ctx, lookAgain); err != nil {
+			return Run{}, err
+		}
+	}
+}
+
+// finalize calls f.done exactly once.
+func (s *Service) finalize(ctx context.Context, f *finalizer, run db.Run, start *launch) {
+	// Only the first try starts the run. Later ones ask about it, so that a
+	// run which another replica has meanwhile released cannot run twice.
+	for retry := (hosts.Retry{For: hostPatience}); ; start = nil {
+		err := s.collect(ctx, f, &run, start)
+		switch {
+		case err == nil:
+			return
+		case start != nil && !run.Started && (hosts.Refused(err) || hosts.Undelivered(err)):
+			f.done(Run{}, s.recordRefusal(run, start, err))
+			return
+		case start == nil && connect.IsWireError(err) && connect.CodeOf(err) == connect.CodeNotFound:
+			s.conclude(f, run, lost("its host has no record of it"))
+			return
+		case retry.Wait(ctx):
+		case s.life.Err() != nil:
+			f.done(Run{}, errStopping(run.ID))
+			return
+		default:
+			s.conclude(f, run, lost("its host stopped or no longer answers"))
+			return
+		}
+	}
+}
+
+// collect reads one stream from the host. If that brings the result, it concludes the run and returns nil.
+func (s *Service) collect(ctx context.Context, f *finalizer, run *db.Run, start *launch) (err error) {
+	host := s.fleet.Client(run.HostID, run.HostAddress)
+	var frames *connect.ServerStreamForClient[hostv1.RunFrame]
+	if start != nil {
+		frames, err = host.StartRun(ctx, start.request)
+	} else {
+		frames, err = host.AwaitRun(ctx, &hostv1.AwaitRunRequest{SandboxId: run.SandboxID, RunId: run.ID})
+	}
+	if err != nil {
+		return err
+	}
+	defer frames.Close()
+	var got outcome
+	for frames.Receive() {
+		frame := frames.Msg()
+		got.add(frame)
+		if frame.Result != nil {
+			s.conclude(f, *run, got)
+			return nil
+		}
+		if frame.Started != nil && f.running.ID == "" {
+			// After a quiet start the result is already on its way, and is recorded with this.
+			if quiet := start != nil && start.request.Quiet; !quiet {
+				s.recordStart(run, frame.Started)
+			}
+			run.Started = true
+			f.running = *run
+			close(f.isRunning)
+		}
+	}
+	if err := frames.Err(); err != nil {
+		return err
+	}
+	return errors.New("the host ended a run's stream without a result")
+}
+
+// conclude records an outcome, wakes those who wait, and then lets the host forget the run.
+func (s *Service) conclude(f *finalizer, run db.Run, got outcome) {
+	final, err := s.recordOutcome(run, got)
+	f.done(final, err)
+	if err != nil {
+		return
+	}
+	host := s.fleet.Client(run.HostID, run.HostAddress)
+	if run.OwnsSandbox {
+		s.release(s.life, host, run.SandboxID, "")
+	} else if final.Ending != endingLost { // A lost run may still be running; the sweeper kills it first.
+		s.release(s.life, host, run.SandboxID, run.ID)
+	}
+}

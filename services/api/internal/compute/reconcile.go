@@ -1,0 +1,120 @@
+package compute
+
+import (
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// hostRecords is what is known of one host. The rows were read after the
+// inventory was taken, so whatever the host has and they lack has ended.
+type hostRecords struct {
+	// inventory is nil if the host did not answer. It was asked for at askedAt.
+	inventory *hostv1.InventoryResponse
+	askedAt   time.Time
+	sandboxes []db.AllLiveSandboxesRow
+	runs      []db.AllUnfinishedRunsRow
+}
+
+// chore is one thing to do so that a host and the database agree.
+type chore struct {
+	kind             choreKind
+	tenant           string
+	sandboxID, runID string
+	// status is the host's view of the sandbox, if it has one.
+	status *hostv1.SandboxStatus
+}
+
+type choreKind int
+
+const (
+	// The host has started or ended a sandbox, and the row does not say so.
+	recordStarted choreKind = iota
+	recordEnded
+	// The sandbox's task has stopped or its tenant is deleted.
+	killDoomed
+	// The host does not have a sandbox that it should.
+	buryMissing
+	// The host has a run's result, or should have the run and does not.
+	finalizeRun
+	// The host is gone.
+	loseSandbox
+	loseRun
+	// The host has something that the database has ended or never knew.
+	releaseSandbox
+	releaseRun
+)
+
+// reconcile compares a host with the database. gone reports whether what the
+// host was given at some time has gone with the host.
+func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
+	statuses, runEnded := map[string]*hostv1.SandboxStatus{}, map[string]bool{}
+	for _, status := range host.inventory.GetSandboxes() {
+		statuses[status.Id] = status
+		for _, id := range status.RunningRuns {
+			runEnded[id] = false
+		}
+		for _, id := range status.EndedRuns {
+			runEnded[id] = true
+		}
+	}
+	overdue := func(given time.Time) bool { return host.inventory != nil && host.askedAt.Sub(given) > startGrace }
+
+	var chores []chore
+	needed := map[string]bool{} // ids of the sandboxes and runs that the host must not forget
+	for _, run := range host.runs {
+		needed[run.ID], needed[run.SandboxID] = true, true
+		todo := chore{tenant: run.Tenant, sandboxID: run.SandboxID, runID: run.ID}
+		switch ended, listed := runEnded[run.ID]; {
+		case ended:
+			todo.kind = finalizeRun
+		case gone(run.CreatedAt):
+			todo.kind = loseRun
+		case !listed && overdue(run.CreatedAt):
+			todo.kind = finalizeRun
+		default:
+			continue
+		}
+		chores = append(chores, todo)
+	}
+	for _, row := range host.sandboxes {
+		sandbox, status := row.Sandbox, statuses[row.Sandbox.ID]
+		needed[sandbox.ID] = true
+		todo := chore{tenant: sandbox.Tenant, sandboxID: sandbox.ID, status: status}
+		// Finishing a single run ends its sandbox, so such a sandbox needs no ending of its own.
+		switch shared := !sandbox.SingleRun; {
+		case shared && status.GetEnding() != "":
+			todo.kind = recordEnded
+		case shared && gone(sandbox.CreatedAt):
+			todo.kind = loseSandbox
+		case shared && status == nil && overdue(sandbox.CreatedAt):
+			todo.kind = buryMissing
+		case row.Doomed && host.inventory != nil:
+			todo.kind = killDoomed
+		case !sandbox.Started && status.GetStarted() != nil && status.Ending == "":
+			todo.kind = recordStarted
+		default:
+			continue
+		}
+		chores = append(chores, todo)
+	}
+	return append(chores, leftovers(host.inventory, needed)...)
+}
+
+func leftovers(inventory *hostv1.InventoryResponse, needed map[string]bool) (chores []chore) {
+	for _, status := range inventory.GetSandboxes() {
+		if !needed[status.Id] {
+			chores = append(chores, chore{kind: releaseSandbox, sandboxID: status.Id, status: status})
+			continue
+		}
+		for _, ids := range [][]string{status.RunningRuns, status.EndedRuns} {
+			for _, id := range ids {
+				if !needed[id] {
+					chores = append(chores, chore{kind: releaseRun, sandboxID: status.Id, runID: id, status: status})
+				}
+			}
+		}
+	}
+	return chores
+}

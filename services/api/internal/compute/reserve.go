@@ -1,0 +1,169 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// maxAttempts bounds how often one create is placed again after a refusal.
+const maxAttempts = 4
+
+// order is a request for a new sandbox, on its own or for one run.
+type order struct {
+	admit.SandboxRequest
+	claim idempotency.Claim
+	life  time.Duration
+	// runID and command are set for a sandbox that is made for one run.
+	runID   string
+	command []string
+}
+
+// reserve admits an order, has it placed, and commits it with its quota. The
+// host has not been told yet.
+func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (db.Sandbox, *hostv1.SandboxSpec, error) {
+	task, err := s.taskFor(ctx, p, o)
+	if err != nil {
+		return db.Sandbox{}, nil, err
+	}
+	plan, err := admit.Sandbox(o, task.Policy, &p.Tenant)
+	if err != nil {
+		return db.Sandbox{}, nil, err
+	}
+	sandbox, err := s.place(ctx, p.Tenant.Name, plan)
+	if err != nil {
+		return db.Sandbox{}, nil, err
+	}
+	sandbox.TaskID, sandbox.OwnerKeyID, sandbox.SingleRun = task.ID, task.KeyID, o.runID != ""
+	sandbox.CreatedAt = now()
+	sandbox.ExpiresAt = sandbox.CreatedAt.Add(o.life)
+	if err := s.insertSandbox(ctx, p, o, sandbox); err != nil {
+		return db.Sandbox{}, nil, err
+	}
+	return sandbox, &hostv1.SandboxSpec{
+		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: o.GetInputs(),
+	}, nil
+}
+
+func (s *Service) place(ctx context.Context, tenant string, plan admit.Plan) (db.Sandbox, error) {
+	// A placement holds room on a host for a while, so a tenant that keeps
+	// asking past its quota must not get one each time.
+	if _, full := s.atQuota.Load(tenant); full {
+		if err := s.checkQuota(ctx, tenant); err != nil {
+			return db.Sandbox{}, err
+		}
+	}
+	id, shape := ids.Sandbox.New(), plan.Shape
+	placed, err := s.fleet.Place(ctx, &schedulerv1.PlaceRequest{
+		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Template: shape.Template,
+		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: fleet.PoolKey(shape),
+	})
+	if err != nil {
+		return db.Sandbox{}, err
+	}
+	return db.Sandbox{
+		Tenant: tenant, ID: id, HostID: placed.HostId, HostAddress: placed.Address,
+		Trust: plan.Trust, Isolation: shape.Isolation, Template: shape.Template,
+		MilliCpus: int32(shape.MilliCpus), MemoryMib: int32(shape.MemoryMib),
+		DiskMib: int32(shape.DiskMib), MaxProcesses: int32(shape.MaxProcesses),
+	}, nil
+}
+
+func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order, sandbox db.Sandbox) error {
+	announced := [][]byte{events.Encode(&v1.Event{
+		Type: "sandbox.created", Tenant: sandbox.Tenant, KeyId: p.KeyID, TaskId: sandbox.TaskID, SandboxId: sandbox.ID,
+		Details: map[string]string{"isolation": sandbox.Isolation, "template": sandbox.Template},
+	})}
+	if o.runID != "" {
+		announced = append(announced, runEvent("run.started", runIn(sandbox, o.runID, nil), p.KeyID, nil))
+	}
+	// Not ctx: a caller that hangs up must not leave the commit in doubt.
+	admitted, err := s.store.InsertSandbox(s.life, db.InsertSandboxParams{
+		Tenant: sandbox.Tenant, ID: sandbox.ID, TaskID: sandbox.TaskID, OwnerKeyID: sandbox.OwnerKeyID,
+		NewTask: o.GetTaskId() == "", Policy: o.GetPolicy(),
+		HostID: sandbox.HostID, HostAddress: sandbox.HostAddress,
+		Trust: sandbox.Trust, Isolation: sandbox.Isolation, Template: sandbox.Template,
+		MilliCpus: sandbox.MilliCpus, MemoryMib: sandbox.MemoryMib, DiskMib: sandbox.DiskMib, MaxProcesses: sandbox.MaxProcesses,
+		CreatedAt: sandbox.CreatedAt, ExpiresAt: sandbox.ExpiresAt,
+		RunID: o.runID, Command: o.command,
+		Token: o.claim.Token, Fingerprint: o.claim.Fingerprint, Events: announced,
+	})
+	if err != nil {
+		return err
+	}
+	if admitted {
+		s.events.Nudge()
+		return nil
+	}
+	if _, err := s.taskFor(ctx, p, o); err != nil {
+		return err // The task was stopped meanwhile.
+	}
+	s.atQuota.Store(sandbox.Tenant, struct{}{})
+	return errQuota(sandbox.Tenant, p.Tenant.MaxSandboxes)
+}
+
+func (s *Service) checkQuota(ctx context.Context, name string) error {
+	tenant, err := s.store.GetTenant(ctx, name)
+	if err != nil {
+		return err
+	}
+	if tenant.LiveSandboxes >= tenant.MaxSandboxes {
+		return errQuota(name, tenant.MaxSandboxes)
+	}
+	s.atQuota.Delete(name)
+	return nil
+}
+
+func errQuota(tenant string, most int32) error {
+	return fault.New(connect.CodeResourceExhausted,
+		"tenant %s has reached its max_sandboxes of %d; kill a sandbox, wait for one to end, or ask an operator to raise it", tenant, most)
+}
+
+// refusal is the error of a start that certainly did not happen.
+type refusal struct {
+	error
+	// curable means that the same request may work if it is placed again.
+	curable bool
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refusalOf(err error, newSandbox bool) refusal {
+	return refusal{hosts.Explain(err), newSandbox && connect.CodeOf(err) == connect.CodeResourceExhausted}
+}
+
+// errEarlierRefused is what a repeat gets when the create that it joined was refused.
+func errEarlierRefused() error {
+	return refusal{fault.New(connect.CodeAborted, "a concurrent request with this %s was refused; try again", idempotency.Header), true}
+}
+
+// untilStarted repeats a create for as long as it meets refusals that a repeat may cure.
+func untilStarted[T any](create func() (T, error)) (T, error) {
+	for attempt := 1; ; attempt++ {
+		made, err := create()
+		if refused, ok := errors.AsType[refusal](err); !ok || !refused.curable || attempt == maxAttempts {
+			return made, err
+		}
+	}
+}
+
+// wasRefused reports whether waiting for a run failed because it was refused, and its row deleted.
+func wasRefused(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	return refused || connect.CodeOf(err) == connect.CodeNotFound
+}

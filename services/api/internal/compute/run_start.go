@@ -1,0 +1,144 @@
+package compute
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// launch is a start that the database has and the host has not.
+type launch struct {
+	request *hostv1.StartRunRequest
+	claim   idempotency.Claim
+}
+
+// CreateRun runs a command. It returns when the command has finished or, in the background, started.
+func (s *Service) CreateRun(ctx context.Context, p *auth.Principal, req *v1.CreateRunRequest, claim idempotency.Claim) (Run, error) {
+	until := finished
+	if req.Background {
+		until = started
+	}
+	run, err := s.startRun(ctx, p, req, claim, until)
+	if err != nil {
+		return run, err
+	}
+	return run, s.loadOutput(ctx, &run)
+}
+
+// StreamRun runs a command and sends all that becomes of it.
+func (s *Service) StreamRun(ctx context.Context, p *auth.Principal, req *v1.CreateRunRequest, claim idempotency.Claim, to Sink) error {
+	run, err := s.startRun(ctx, p, req, claim, started)
+	if err != nil {
+		return err
+	}
+	var from offsets
+	if !req.DropOutput {
+		from = offsets{new(uint64), new(uint64)}
+	}
+	return s.stream(ctx, run, from, to)
+}
+
+func (s *Service) startRun(ctx context.Context, p *auth.Principal, req *v1.CreateRunRequest, claim idempotency.Claim, until milestone) (Run, error) {
+	if err := admit.Command(req); err != nil {
+		return Run{}, err
+	}
+	record := s.recordInNewSandbox
+	if req.SandboxId != "" {
+		record = s.recordInLiveSandbox
+	}
+	return untilStarted(func() (Run, error) {
+		start := &launch{claim: claim, request: &hostv1.StartRunRequest{Run: runSpec(req, until), Quiet: until == finished}}
+		var row db.Run
+		earlier, err := s.claims.Once(ctx, claim, func() (err error) {
+			row, err = record(ctx, p, req, start)
+			return err
+		})
+		if err != nil {
+			return Run{}, err
+		}
+		if earlier == "" {
+			return s.finalizerOf(row, start).await(ctx, until)
+		}
+		run, err := s.await(ctx, p.Tenant.Name, earlier, until)
+		if wasRefused(err) {
+			err = errEarlierRefused()
+		}
+		return run, err
+	})
+}
+
+func runSpec(req *v1.CreateRunRequest, until milestone) *hostv1.RunSpec {
+	keep := hostv1.Keep_KEEP_ALL
+	if until == finished {
+		keep = hostv1.Keep_KEEP_HEAD
+	} else if req.DropOutput {
+		keep = hostv1.Keep_KEEP_TAIL
+	}
+	return &hostv1.RunSpec{
+		Id: ids.Run.New(), Command: req.Command, Env: req.Env, User: req.User, Cwd: req.Cwd,
+		Timeout: req.Timeout, OpenStdin: req.OpenStdin, Terminal: req.Terminal, Keep: keep,
+	}
+}
+
+// recordInNewSandbox commits a run with a sandbox of its own, and completes start.
+func (s *Service) recordInNewSandbox(ctx context.Context, p *auth.Principal, req *v1.CreateRunRequest, start *launch) (db.Run, error) {
+	timeout, err := admit.Lifetime("timeout", req.Timeout, admit.DefaultTimeout, &p.Tenant)
+	if err != nil {
+		return db.Run{}, err
+	}
+	id := start.request.Run.Id
+	sandbox, spec, err := s.reserve(ctx, p, order{SandboxRequest: req, claim: start.claim, life: timeout, runID: id, command: req.Command})
+	if err != nil {
+		return db.Run{}, err
+	}
+	start.request.Run.Timeout = durationpb.New(timeout)
+	start.request.Place = &hostv1.StartRunRequest_Sandbox{Sandbox: spec}
+	return runIn(sandbox, id, req.Command), nil
+}
+
+// recordInLiveSandbox commits a run in the sandbox that req names, and completes start.
+func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, req *v1.CreateRunRequest, start *launch) (db.Run, error) {
+	sandbox, err := s.sharedSandbox(ctx, p, req.SandboxId)
+	if err != nil {
+		return db.Run{}, err
+	}
+	if err := admit.InLiveSandbox(req); err != nil {
+		return db.Run{}, err
+	}
+	if _, err := admit.Lifetime("timeout", req.Timeout, 0, &p.Tenant); err != nil {
+		return db.Run{}, err
+	}
+	start.request.Place = &hostv1.StartRunRequest_SandboxId{SandboxId: sandbox.ID}
+	run := runIn(sandbox, start.request.Run.Id, req.Command)
+	run.CreatedAt = now()
+	defer s.events.Nudge()
+	// Not ctx: a caller that hangs up must not leave the commit in doubt.
+	return run, s.store.InsertRun(s.life, db.InsertRunParams{
+		Tenant: run.Tenant, ID: run.ID, SandboxID: run.SandboxID, TaskID: run.TaskID, OwnerKeyID: run.OwnerKeyID,
+		HostID: run.HostID, HostAddress: run.HostAddress, Isolation: run.Isolation, Command: run.Command, CreatedAt: run.CreatedAt,
+		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runEvent("run.started", run, p.KeyID, nil),
+	})
+}
+
+func runIn(sandbox db.Sandbox, id string, command []string) db.Run {
+	return db.Run{
+		Tenant: sandbox.Tenant, ID: id, SandboxID: sandbox.ID, TaskID: sandbox.TaskID, OwnerKeyID: sandbox.OwnerKeyID,
+		HostID: sandbox.HostID, HostAddress: sandbox.HostAddress, Isolation: sandbox.Isolation,
+		Command: command, OwnsSandbox: sandbox.SingleRun, CreatedAt: sandbox.CreatedAt,
+	}
+}
+
+func runEvent(kind string, run db.Run, byKeyID string, details map[string]string) []byte {
+	return events.Encode(&v1.Event{
+		Type: kind, Tenant: run.Tenant, KeyId: byKeyID, TaskId: run.TaskID, SandboxId: run.SandboxID, RunId: run.ID, Details: details,
+	})
+}

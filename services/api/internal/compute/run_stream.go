@@ -1,0 +1,152 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// pieceBytes is the most that one message holds of stored output.
+const pieceBytes = 256 << 10
+
+// Sink receives a run's stream. A method that blocks slows the command.
+type Sink interface {
+	Started(Run) error
+	Output(*v1.Output) error
+	Finished(Run) error
+}
+
+// offsets are the next byte wanted of each stream. Nil means the earliest that is kept.
+type offsets [2]*uint64
+
+// AttachRun sends a run's output from the offsets in req, then its result.
+func (s *Service) AttachRun(ctx context.Context, p *auth.Principal, req *v1.AttachRunRequest, to Sink) error {
+	run, err := s.ownRun(ctx, p, req.Id)
+	if err != nil {
+		return err
+	}
+	return s.stream(ctx, Run{Run: run}, offsets{req.StdoutOffset, req.StderrOffset}, to)
+}
+
+// stream sends live output from the host for as long as it has the run, and the rest from the database.
+func (s *Service) stream(ctx context.Context, run Run, from offsets, to Sink) error {
+	if err := to.Started(run); err != nil {
+		return err
+	}
+	for retry := (hosts.Retry{For: hostPatience}); run.FinishedAt == nil; {
+		err := s.relayLive(ctx, run.Run, &from, to)
+		broken, isBroken := errors.AsType[attachError](err)
+		switch {
+		case err == nil:
+			run, err = s.awaitEnded(ctx, run.Run)
+		case !isBroken:
+		case connect.CodeOf(broken.error) == connect.CodeOutOfRange:
+			err = hosts.Explain(broken.error)
+		default:
+			// The run was released, has not reached its host yet, or the host agent is restarting.
+			run.Run, err = find(ctx, s.store.GetRun, ids.Run, "run", run.Tenant, run.ID)
+			if err == nil && run.FinishedAt == nil && !retry.Wait(ctx) {
+				err = hosts.Explain(broken.error)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.relayStored(ctx, &run, from, to); err != nil {
+		return err
+	}
+	return to.Finished(run)
+}
+
+// awaitEnded waits for the record of a run that its host says has ended.
+func (s *Service) awaitEnded(ctx context.Context, run db.Run) (Run, error) {
+	return s.finalizerOf(run, nil).await(ctx, finished)
+}
+
+// attachError is a failure on the host's side of a stream, not the reader's.
+type attachError struct{ error }
+
+// relayLive passes on output from the host, moving from along, and returns nil once the run has ended.
+func (s *Service) relayLive(ctx context.Context, run db.Run, from *offsets, to Sink) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	frames, err := s.fleet.Client(run.HostID, run.HostAddress).AttachRun(ctx, &hostv1.AttachRunRequest{
+		SandboxId: run.SandboxID, RunId: run.ID, StdoutOffset: from[stdoutStream], StderrOffset: from[stderrStream],
+	})
+	if err != nil {
+		return attachError{err}
+	}
+	defer frames.Close()
+	for frames.Receive() {
+		for _, piece := range frames.Msg().Output {
+			if err := to.Output(piece); err != nil {
+				cancel() // Close would wait for the rest of the stream.
+				return err
+			}
+			from[streamOf(piece)] = new(piece.Offset + uint64(len(piece.Data)))
+		}
+		if frames.Msg().Result != nil {
+			return nil
+		}
+	}
+	return attachError{errors.Join(frames.Err(), errors.New("the stream ended before the run"))}
+}
+
+// relayStored sends what a reader has not had of a finished run's output.
+func (s *Service) relayStored(ctx context.Context, run *Run, from offsets, to Sink) error {
+	sizes := [2]uint64{uint64(run.StdoutSize), uint64(run.StderrSize)}
+	var gap error
+	for stream, size := range sizes {
+		next := from[stream]
+		// A lost run's sizes are unknown, so a reader may be past them.
+		if next == nil && size == 0 || next != nil && (*next == size || *next > size && run.Ending == endingLost) {
+			continue
+		}
+		if err := s.loadOutput(ctx, run); err != nil {
+			return err
+		}
+		rest, err := run.Output[stream].rest(stream, next, size)
+		if gap == nil {
+			gap = err
+		}
+		for data := range slices.Chunk(rest.Data, pieceBytes) {
+			if err := to.Output(&v1.Output{Stderr: stream == stderrStream, Offset: rest.Offset, Data: data}); err != nil {
+				return err
+			}
+			rest.Offset += uint64(len(data))
+		}
+	}
+	return gap
+}
+
+// rest returns what is kept from next on, and an error if that is not all that a stream of size bytes has from there.
+func (k Kept) rest(stream int, next *uint64, size uint64) (Kept, error) {
+	name := [...]string{"stdout", "stderr"}[stream]
+	switch {
+	case next == nil && len(k.Data) == 0:
+		return k, nil
+	case next == nil:
+	case *next > size:
+		return Kept{}, fault.New(connect.CodeOutOfRange, "%s_offset: %d is past the end of %s, which has %d bytes", name, *next, name, size)
+	case *next < k.Offset || *next >= k.end():
+		return Kept{}, fault.New(connect.CodeOutOfRange, "%s_offset: byte %d of %s is no longer kept; %d bytes from %d on are",
+			name, *next, name, len(k.Data), k.Offset)
+	default:
+		k = Kept{*next, k.Data[*next-k.Offset:]}
+	}
+	if k.end() < size {
+		return k, fault.New(connect.CodeOutOfRange, "%s had %d bytes, and those from %d on were not kept; stream a run to get them all", name, size, k.end())
+	}
+	return k, nil
+}

@@ -1,0 +1,136 @@
+package compute
+
+import (
+	"context"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+
+	"connectrpc.com/connect"
+)
+
+// Run is a run's row and, where a call returns it, its output.
+type Run struct {
+	db.Run
+	// Output is nil for a run that has not finished, and where it was not asked for.
+	Output *Output
+}
+
+// note adds to the message of this copy of a run.
+func (r *Run) note(text string) {
+	if r.Message != "" {
+		r.Message += "; "
+	}
+	r.Message += text
+}
+
+// loadOutput gives a finished run its stored output, unless it has it.
+func (s *Service) loadOutput(ctx context.Context, run *Run) error {
+	if run.FinishedAt == nil || run.Output != nil {
+		return nil
+	}
+	run.Output = new(Output)
+	if !run.HasOutput {
+		return nil
+	}
+	stored, err := s.store.GetOutput(ctx, run.ID)
+	if store.NoRow(err) {
+		run.note("the output was deleted 24 hours after the run finished")
+		return nil
+	}
+	*run.Output = Output{{uint64(stored.StdoutOffset), stored.Stdout}, {uint64(stored.StderrOffset), stored.Stderr}}
+	return err
+}
+
+// GetRun returns one of the tenant's runs, after waiting for it to finish if req asks to.
+func (s *Service) GetRun(ctx context.Context, p *auth.Principal, req *v1.GetRunRequest) (run Run, err error) {
+	if wait := req.Wait.AsDuration(); wait > 0 {
+		waiting, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+		if run, err = s.await(waiting, p.Tenant.Name, req.Id, finished); err != nil && waiting.Err() == nil && !wasRefused(err) {
+			return run, err
+		}
+	}
+	if run.FinishedAt == nil {
+		if run.Run, err = find(ctx, s.store.GetRun, ids.Run, "run", p.Tenant.Name, req.Id); err != nil {
+			return run, err
+		}
+	}
+	if !p.Owns(run.OwnerKeyID) && run.HasOutput {
+		run.Output = new(Output)
+		run.note("the output is shown only to the task's key and to admins")
+	}
+	return run, s.loadOutput(ctx, &run)
+}
+
+// ListRuns lists the tenant's runs, newest first.
+func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, req *v1.ListRunsRequest) ([]db.Run, string, error) {
+	if err := s.CheckFilter(ctx, p, req.TaskId, ""); err != nil {
+		return nil, "", err
+	}
+	taskID := req.TaskId
+	if req.SandboxId != "" {
+		sandbox, err := s.GetSandbox(ctx, p, req.SandboxId)
+		if err != nil {
+			return nil, "", err
+		}
+		if taskID == "" {
+			taskID = sandbox.TaskID // Runs are indexed by task.
+		}
+	}
+	return page.List[db.Run]{
+		Start: page.Newest,
+		Valid: ids.Run.Valid,
+		Key:   func(run db.Run) string { return run.ID },
+		Bytes: func(run db.Run) (total int) {
+			for _, argument := range run.Command {
+				total += len(argument) + 1
+			}
+			return total
+		},
+		Fetch: func(before string, count int32) ([]db.Run, error) {
+			if taskID == "" {
+				return s.store.ListRuns(ctx, p.Tenant.Name, before, count)
+			}
+			return s.store.ListTaskRuns(ctx, db.ListTaskRunsParams{TaskID: taskID, SandboxID: req.SandboxId, Before: before, Count: count})
+		},
+	}.Page(req)
+}
+
+// ownRun returns a run that the caller may act on.
+func (s *Service) ownRun(ctx context.Context, p *auth.Principal, id string) (db.Run, error) {
+	run, err := find(ctx, s.store.GetRun, ids.Run, "run", p.Tenant.Name, id)
+	if err != nil {
+		return run, err
+	}
+	return run, p.MustOwn(run.TaskID, run.OwnerKeyID)
+}
+
+// ControlRun does req's action to a running command, and fills in req's sandbox.
+func (s *Service) ControlRun(ctx context.Context, p *auth.Principal, req *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error) {
+	// Input without an offset, or a signal, would take effect twice if it were sent twice.
+	repeatable := req.GetResize() != nil || req.GetInput() != nil && req.GetInput().Offset != nil
+	for retry := (hosts.Retry{For: restartPatience}); ; {
+		run, err := s.ownRun(ctx, p, req.RunId)
+		if err != nil {
+			return nil, err
+		}
+		if run.FinishedAt != nil {
+			return nil, fault.Precondition("run %s has finished", run.ID)
+		}
+		req.SandboxId = run.SandboxID
+		reply, err := s.fleet.Client(run.HostID, run.HostAddress).ControlRun(ctx, req)
+		// A host does not know a run that is about to start, or whose result was just recorded.
+		unknown := connect.CodeOf(err) == connect.CodeNotFound
+		if again := unknown || hosts.Undelivered(err) || repeatable && hosts.Interrupted(err); !again || !retry.Wait(ctx) {
+			return reply, hosts.Explain(err)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package compute
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// CreateSandbox returns once a new sandbox can run a command.
+func (s *Service) CreateSandbox(ctx context.Context, p *auth.Principal, req *v1.CreateSandboxRequest, claim idempotency.Claim) (db.Sandbox, error) {
+	if err := admit.Env(req.Env); err != nil {
+		return db.Sandbox{}, err
+	}
+	ttl, err := admit.Lifetime("ttl", req.Ttl, admit.DefaultTTL, &p.Tenant)
+	if err != nil {
+		return db.Sandbox{}, err
+	}
+	return untilStarted(func() (sandbox db.Sandbox, err error) {
+		var spec *hostv1.SandboxSpec
+		earlier, err := s.claims.Once(ctx, claim, func() (err error) {
+			sandbox, spec, err = s.reserve(ctx, p, order{SandboxRequest: req, claim: claim, life: ttl})
+			return err
+		})
+		if err != nil {
+			return sandbox, err
+		}
+		if earlier != "" {
+			return s.joinSandbox(ctx, p, earlier, claim)
+		}
+		spec.Ttl, spec.Env = durationpb.New(ttl), req.Env
+		outcome := make(chan error, 1)
+		if !s.detach(func() { outcome <- s.startSandbox(sandbox, spec, claim) }) {
+			return sandbox, errStopping(sandbox.ID)
+		}
+		select {
+		case err = <-outcome:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+		if err != nil {
+			return sandbox, err
+		}
+		return s.GetSandbox(ctx, p, sandbox.ID)
+	})
+}
+
+// startSandbox asks the host to start a reserved sandbox, and records the outcome.
+func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, claim idempotency.Claim) error {
+	retry := hosts.Retry{For: restartPatience}
+	for first := true; ; first = false {
+		started, err := s.hostOf(sandbox).StartSandbox(s.life, &hostv1.StartSandboxRequest{Sandbox: spec})
+		switch {
+		case err == nil:
+			return s.markStarted(sandbox, started)
+		case hosts.Refused(err), first && hosts.Undelivered(err):
+			if err := s.endSandbox(sandbox, endingFailed, "", claim); err != nil {
+				return err
+			}
+			return refusalOf(err, true)
+		case retry.Wait(s.life):
+		case s.life.Err() != nil:
+			return errStopping(sandbox.ID)
+		default:
+			// If the host did start it, the sweeper finds it there and releases it.
+			if err := s.endSandbox(sandbox, endingLost, "", claim); err != nil {
+				return err
+			}
+			return fault.Unavailable("sandbox %s was lost, because its host stopped answering while it started; try again", sandbox.ID)
+		}
+	}
+}
+
+func (s *Service) markStarted(sandbox db.Sandbox, started *hostv1.Started) error {
+	return s.persist(func(ctx context.Context) error {
+		return s.store.MarkSandboxStarted(ctx, db.MarkSandboxStartedParams{
+			Tenant: sandbox.Tenant, ID: sandbox.ID,
+			Warm: started.Warm, TemplateDigest: started.TemplateDigest, ExpiresAt: expiry(started),
+		})
+	})
+}
+
+func expiry(started *hostv1.Started) *time.Time {
+	if started.ExpiresAt == nil {
+		return nil
+	}
+	return new(started.ExpiresAt.AsTime())
+}
+
+// joinSandbox waits for the start that an earlier request made.
+func (s *Service) joinSandbox(ctx context.Context, p *auth.Principal, id string, claim idempotency.Claim) (db.Sandbox, error) {
+	for {
+		sandbox, err := s.GetSandbox(ctx, p, id)
+		switch {
+		case err != nil, sandbox.Started:
+			return sandbox, err
+		case sandbox.Ending == endingFailed, sandbox.Ending == endingLost:
+			// No command ran in it, so the claim can go to a new sandbox.
+			if err := s.store.DeleteIdempotency(ctx, claim.Token, id); err != nil {
+				return sandbox, err
+			}
+			return sandbox, errEarlierRefused()
+		case sandbox.EndedAt != nil:
+			return sandbox, nil
+		}
+		if err := pause(ctx, lookAgain); err != nil {
+			return sandbox, err
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package compute
+
+import (
+	"context"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+// GetSandbox returns one of the tenant's sandboxes, live or ended.
+func (s *Service) GetSandbox(ctx context.Context, p *auth.Principal, id string) (db.Sandbox, error) {
+	return find(ctx, s.store.GetSandbox, ids.Sandbox, "sandbox", p.Tenant.Name, id)
+}
+
+// ownSandbox returns a sandbox that the caller may act on.
+func (s *Service) ownSandbox(ctx context.Context, p *auth.Principal, id string) (db.Sandbox, error) {
+	sandbox, err := s.GetSandbox(ctx, p, id)
+	if err != nil {
+		return sandbox, err
+	}
+	return sandbox, p.MustOwn(sandbox.TaskID, sandbox.OwnerKeyID)
+}
+
+// liveSandbox is ownSandbox for one that has not ended.
+func (s *Service) liveSandbox(ctx context.Context, p *auth.Principal, id string) (db.Sandbox, error) {
+	sandbox, err := s.ownSandbox(ctx, p, id)
+	if err == nil && sandbox.EndedAt != nil {
+		err = fault.Precondition("sandbox %s has ended (%s); create another", id, sandbox.Ending)
+	}
+	return sandbox, err
+}
+
+// sharedSandbox is liveSandbox for one that is not tied to a single run.
+func (s *Service) sharedSandbox(ctx context.Context, p *auth.Principal, id string) (db.Sandbox, error) {
+	sandbox, err := s.liveSandbox(ctx, p, id)
+	if err == nil && sandbox.SingleRun {
+		err = fault.Precondition("sandbox %s was made for one run and ends with it; create a sandbox for anything more", id)
+	}
+	return sandbox, err
+}
+
+func (s *Service) hostOf(sandbox db.Sandbox) *hosts.Client {
+	return s.fleet.Client(sandbox.HostID, sandbox.HostAddress)
+}
+
+// Files returns the file service of the host of a live sandbox that the caller may act on.
+func (s *Service) Files(ctx context.Context, p *auth.Principal, sandboxID string) (gloveboxv1connect.FileServiceClient, error) {
+	sandbox, err := s.liveSandbox(ctx, p, sandboxID)
+	if err != nil {
+		return nil, err
+	}
+	return s.hostOf(sandbox).Files, nil
+}
+
+// CheckFilter returns not_found unless each id that is set names one of the tenant's objects.
+func (s *Service) CheckFilter(ctx context.Context, p *auth.Principal, taskID, sandboxID string) (err error) {
+	if taskID != "" {
+		_, err = s.GetTask(ctx, p, taskID)
+	}
+	if sandboxID != "" && err == nil {
+		_, err = s.GetSandbox(ctx, p, sandboxID)
+	}
+	return err
+}
+
+// ListSandboxes lists the tenant's sandboxes, newest first.
+func (s *Service) ListSandboxes(ctx context.Context, p *auth.Principal, req *v1.ListSandboxesRequest) ([]db.Sandbox, string, error) {
+	if err := s.CheckFilter(ctx, p, req.TaskId, ""); err != nil {
+		return nil, "", err
+	}
+	withLive, withEnded := req.State != "ended", req.State == "ended" || req.State == "all"
+	return page.List[db.Sandbox]{
+		Start: page.Newest,
+		Valid: ids.Sandbox.Valid,
+		Key:   func(sandbox db.Sandbox) string { return sandbox.ID },
+		Fetch: func(before string, count int32) ([]db.Sandbox, error) {
+			switch {
+			case req.TaskId != "":
+				return s.store.ListTaskSandboxes(ctx, db.ListTaskSandboxesParams{
+					TaskID: req.TaskId, Before: before, WithLive: withLive, WithEnded: withEnded, Count: count,
+				})
+			case withEnded:
+				return s.store.ListSandboxes(ctx, db.ListSandboxesParams{Tenant: p.Tenant.Name, Before: before, WithLive: withLive, Count: count})
+			default:
+				return s.store.ListLiveSandboxes(ctx, p.Tenant.Name, before, count)
+			}
+		},
+	}.Page(req)
+}
+
+// ExtendSandbox makes a sandbox live at least a given time from now.
+func (s *Service) ExtendSandbox(ctx context.Context, p *auth.Principal, req *v1.ExtendSandboxRequest) (db.Sandbox, error) {
+	sandbox, err := s.sharedSandbox(ctx, p, req.Id)
+	if err != nil {
+		return sandbox, err
+	}
+	ttl, err := admit.Lifetime("ttl", req.Ttl, admit.DefaultTTL, &p.Tenant)
+	if err != nil {
+		return sandbox, err
+	}
+	extended, err := s.hostOf(sandbox).ExtendSandbox(ctx, &hostv1.ExtendSandboxRequest{SandboxId: sandbox.ID, Ttl: durationpb.New(ttl)})
+	if err != nil {
+		return sandbox, hosts.Explain(err)
+	}
+	return s.store.ExtendSandbox(s.life, extended.ExpiresAt.AsTime(), sandbox.Tenant, sandbox.ID)
+}

@@ -1,0 +1,201 @@
+package compute
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+)
+
+const (
+	sweepEvery = 2 * time.Second
+	// sweepGap keeps a stream of changes from turning into a stream of sweeps.
+	sweepGap         = 100 * time.Millisecond
+	inventoryTimeout = 3 * time.Second
+
+	// keepFor is how long output and idempotency records are stored.
+	keepFor    = 24 * time.Hour
+	purgeEvery = time.Minute
+)
+
+// Sweep keeps the database and the hosts in agreement until ctx ends.
+func (s *Service) Sweep(ctx context.Context) {
+	for failing := false; ; {
+		err := s.sweep(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			slog.Warn("a sweep is incomplete and will be repeated", "error", err)
+		}
+		failing = err != nil
+		if pause(ctx, sweepGap) != nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.fleet.Changed():
+		case <-time.After(sweepEvery - sweepGap):
+		}
+	}
+}
+
+// sweptHost is one host in one sweep.
+type sweptHost struct {
+	hostRecords
+	client *hosts.Client
+}
+
+func (s *Service) sweep(ctx context.Context) error {
+	s.fleet.CheckHearing()
+	swept, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for id, host := range swept {
+		for _, todo := range reconcile(host.hostRecords, func(given time.Time) bool { return s.fleet.Gone(id, given) }) {
+			group.Go(func() error {
+				ctx, cancel := context.WithTimeout(ctx, callTimeout)
+				defer cancel()
+				if err := s.do(ctx, host.client, todo); err != nil {
+					return fmt.Errorf("sandbox %s on host %s: %w", todo.sandboxID, id, err)
+				}
+				return nil
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// survey reads the inventories, then the live sandboxes, then the unfinished
+// runs. In that order nothing that is still needed can look like a leftover:
+// a row is older than what its host has, and a run is older than the end of its sandbox.
+func (s *Service) survey(ctx context.Context) (map[string]*sweptHost, error) {
+	busy, err := s.store.BusyHosts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	swept := map[string]*sweptHost{}
+	for _, host := range busy {
+		swept[host.HostID] = &sweptHost{client: s.fleet.Client(host.HostID, host.HostAddress)}
+	}
+	for _, heartbeat := range s.fleet.Live() {
+		id := heartbeat.GetHost().GetId()
+		swept[id] = &sweptHost{client: s.fleet.Client(id, heartbeat.Address)}
+	}
+
+	asking, cancel := context.WithTimeout(ctx, inventoryTimeout)
+	defer cancel()
+	var calls sync.WaitGroup
+	for _, host := range swept {
+		calls.Go(func() {
+			host.askedAt = time.Now()
+			// A host that does not answer is judged by its heartbeats alone.
+			host.inventory, _ = host.client.Inventory(asking, &hostv1.InventoryRequest{})
+		})
+	}
+	calls.Wait()
+
+	sandboxes, err := s.store.AllLiveSandboxes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := s.store.AllUnfinishedRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range sandboxes {
+		if host := swept[row.Sandbox.HostID]; host != nil {
+			host.sandboxes = append(host.sandboxes, row)
+		}
+	}
+	for _, run := range runs {
+		if host := swept[run.HostID]; host != nil {
+			host.runs = append(host.runs, run)
+		}
+	}
+	return swept, nil
+}
+
+func (s *Service) do(ctx context.Context, host *hosts.Client, todo chore) error {
+	switch todo.kind {
+	case releaseSandbox, releaseRun:
+		if slices.Contains(todo.status.RunningRuns, todo.runID) {
+			// It fails if the command has ended meanwhile, which is as good.
+			_, _ = host.ControlRun(ctx, &hostv1.ControlRunRequest{
+				SandboxId: todo.sandboxID, RunId: todo.runID, Action: &hostv1.ControlRunRequest_Signal{Signal: "KILL"},
+			})
+		}
+		s.release(ctx, host, todo.sandboxID, todo.runID)
+		return nil
+	case finalizeRun, loseRun:
+		return s.doRun(ctx, todo)
+	default:
+		return s.doSandbox(ctx, todo)
+	}
+}
+
+func (s *Service) doRun(ctx context.Context, todo chore) error {
+	if todo.kind == finalizeRun && s.hasFinalizer(todo.runID) {
+		return nil
+	}
+	run, err := s.store.GetRun(ctx, todo.tenant, todo.runID)
+	if store.NoRow(err) || run.FinishedAt != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	f := s.finalizerOf(run, nil)
+	if todo.kind == loseRun {
+		f.giveUp()
+	}
+	if _, err := f.await(ctx, finished); err != nil && !wasRefused(err) {
+		return err
+	}
+	return nil
+}
+
+func (s *Service) doSandbox(ctx context.Context, todo chore) error {
+	sandbox, err := s.store.GetSandbox(ctx, todo.tenant, todo.sandboxID)
+	if err != nil || sandbox.EndedAt != nil {
+		return err
+	}
+	switch todo.kind {
+	case recordStarted:
+		return s.markStarted(sandbox, todo.status.Started)
+	case recordEnded:
+		return s.settle(ctx, sandbox, todo.status.Ending, "")
+	case killDoomed:
+		return s.kill(ctx, sandbox, endingKilled, "")
+	case buryMissing:
+		return s.kill(ctx, sandbox, endingLost, "")
+	default:
+		return s.endSandbox(sandbox, endingLost, "", idempotency.Claim{})
+	}
+}
+
+// Purge deletes old output and idempotency records until ctx ends.
+func (s *Service) Purge(ctx context.Context) {
+	for {
+		for _, purge := range []func(context.Context, time.Time) (int64, error){s.store.PurgeOutputs, s.store.PurgeIdempotency} {
+			for deleted := int64(1); deleted > 0; {
+				var err error
+				if deleted, err = purge(ctx, time.Now().Add(-keepFor)); err != nil && ctx.Err() == nil {
+					slog.Warn("old records could not be purged", "error", err)
+				}
+			}
+		}
+		if pause(ctx, purgeEvery) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package compute
+
+import (
+	"context"
+
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// CreateTask makes a task that belongs to the caller's key.
+func (s *Service) CreateTask(ctx context.Context, p *auth.Principal, req *v1.CreateTaskRequest, claim idempotency.Claim) (task db.Task, err error) {
+	if _, err := admit.Policy(req.Policy); err != nil {
+		return task, err
+	}
+	earlier, err := s.claims.Once(ctx, claim, func() error {
+		defer s.events.Nudge()
+		return s.store.Tx(ctx, func(q *db.Queries) (err error) {
+			task, err = q.InsertTask(ctx, db.InsertTaskParams{
+				Tenant: p.Tenant.Name, ID: ids.Task.New(), KeyID: p.KeyID, Name: req.Name, Policy: req.Policy,
+			})
+			if err != nil {
+				return err
+			}
+			if err := claim.Record(ctx, q, task.ID); err != nil {
+				return err
+			}
+			return q.InsertEvent(ctx, taskEvent("task.created", task, p))
+		})
+	})
+	if earlier != "" {
+		return s.GetTask(ctx, p, earlier)
+	}
+	return task, err
+}
+
+// GetTask returns one of the tenant's tasks.
+func (s *Service) GetTask(ctx context.Context, p *auth.Principal, id string) (db.Task, error) {
+	return find(ctx, s.store.GetTask, ids.Task, "task", p.Tenant.Name, id)
+}
+
+// find is the only way from an id that a caller gave to a row, and it looks in one tenant.
+func find[Row any](ctx context.Context, get func(ctx context.Context, tenant, id string) (Row, error), kind ids.Kind, noun, tenant, id string) (row Row, err error) {
+	if !kind.Valid(id) {
+		return row, fault.NotFound(noun, id)
+	}
+	if row, err = get(ctx, tenant, id); store.NoRow(err) {
+		err = fault.NotFound(noun, id)
+	}
+	return row, err
+}
+
+// ListTasks lists the tenant's tasks, newest first.
+func (s *Service) ListTasks(ctx context.Context, p *auth.Principal, req *v1.ListTasksRequest) ([]db.Task, string, error) {
+	return page.List[db.Task]{
+		Start: page.Newest,
+		Valid: ids.Task.Valid,
+		Key:   func(t db.Task) string { return t.ID },
+		Bytes: func(t db.Task) int { return len(t.Policy) },
+		Fetch: func(before string, count int32) ([]db.Task, error) {
+			return s.store.ListTasks(ctx, p.Tenant.Name, before, count)
+		},
+	}.Page(req)
+}
+
+// StopTask refuses a task new sandboxes and kills those it has.
+func (s *Service) StopTask(ctx context.Context, p *auth.Principal, id string) (db.Task, error) {
+	task, err := s.GetTask(ctx, p, id)
+	if err != nil {
+		return task, err
+	}
+	if err := p.MustOwn(task.ID, task.KeyID); err != nil {
+		return task, err
+	}
+	err = s.store.Tx(ctx, func(q *db.Queries) error {
+		if stopped, err := q.StopTask(ctx, task.Tenant, task.ID); err != nil || stopped == 0 {
+			return err
+		}
+		return q.InsertEvent(ctx, taskEvent("task.stopped", task, p))
+	})
+	if err != nil {
+		return task, err
+	}
+	s.events.Nudge()
+	err = s.killAll(ctx, p.KeyID, func(before string, count int32) ([]db.Sandbox, error) {
+		return s.store.ListTaskSandboxes(ctx, db.ListTaskSandboxesParams{TaskID: id, Before: before, WithLive: true, Count: count})
+	})
+	if err != nil {
+		return task, err
+	}
+	return s.GetTask(ctx, p, id)
+}
+
+// taskFor returns the task that a new sandbox joins, or a new one that is not stored yet.
+func (s *Service) taskFor(ctx context.Context, p *auth.Principal, req admit.SandboxRequest) (db.Task, error) {
+	if req.GetTaskId() == "" {
+		return db.Task{ID: ids.Task.New(), KeyID: p.KeyID, Policy: req.GetPolicy()}, nil
+	}
+	task, err := s.GetTask(ctx, p, req.GetTaskId())
+	if err != nil {
+		return task, err
+	}
+	if err := p.MustOwn(task.ID, task.KeyID); err != nil {
+		return task, err
+	}
+	if req.GetPolicy() != "" && req.GetPolicy() != task.Policy {
+		return task, fault.Invalid("policy", "a sandbox takes the policy of task %s and cannot bring another; leave out policy or task_id", task.ID)
+	}
+	if task.StoppedAt != nil {
+		return task, fault.Precondition("task %s has been stopped; create another", task.ID)
+	}
+	return task, nil
+}
+
+func taskEvent(kind string, task db.Task, by *auth.Principal) []byte {
+	return events.Encode(&v1.Event{Type: kind, Tenant: task.Tenant, KeyId: by.KeyID, TaskId: task.ID})
+}

@@ -1,0 +1,160 @@
+package handler
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+)
+
+// Files is glovebox.v1.FileService. It passes each call to the sandbox's host,
+// one message at a time, so the slower side sets the pace.
+type Files struct{ Compute *compute.Service }
+
+type fileHost = gloveboxv1connect.FileServiceClient
+
+type inSandbox interface{ GetSandboxId() string }
+
+func (h Files) StatFile(ctx context.Context, req *v1.StatFileRequest) (*v1.FileInfo, error) {
+	return forward(ctx, h, fileHost.StatFile, req)
+}
+
+func (h Files) ListFiles(ctx context.Context, req *v1.ListFilesRequest) (*v1.ListFilesResponse, error) {
+	return forward(ctx, h, fileHost.ListFiles, req)
+}
+
+func (h Files) MakeFolder(ctx context.Context, req *v1.MakeFolderRequest) (*v1.FileInfo, error) {
+	return forward(ctx, h, fileHost.MakeFolder, req)
+}
+
+func (h Files) MoveFile(ctx context.Context, req *v1.MoveFileRequest) (*v1.FileInfo, error) {
+	return forward(ctx, h, fileHost.MoveFile, req)
+}
+
+func (h Files) RemoveFile(ctx context.Context, req *v1.RemoveFileRequest) (*v1.RemoveFileResponse, error) {
+	return forward(ctx, h, fileHost.RemoveFile, req)
+}
+
+func (h Files) ReadFile(ctx context.Context, req *v1.ReadFileRequest, stream *connect.ServerStream[v1.FileChunk]) error {
+	return download(ctx, h, fileHost.ReadFile, req, stream.Send)
+}
+
+func (h Files) ReadFolder(ctx context.Context, req *v1.ReadFolderRequest, stream *connect.ServerStream[v1.FileChunk]) error {
+	return download(ctx, h, fileHost.ReadFolder, req, stream.Send)
+}
+
+func (h Files) WatchFiles(ctx context.Context, req *v1.WatchFilesRequest, stream *connect.ServerStream[v1.FileEvent]) error {
+	return download(ctx, h, fileHost.WatchFiles, req, stream.Send)
+}
+
+func (h Files) WriteFile(ctx context.Context, stream *connect.ClientStream[v1.WriteFileRequest]) (*v1.FileInfo, error) {
+	return upload(ctx, h, fileHost.WriteFile, receiver(stream))
+}
+
+func (h Files) WriteFolder(ctx context.Context, stream *connect.ClientStream[v1.WriteFolderRequest]) (*v1.FileInfo, error) {
+	return upload(ctx, h, fileHost.WriteFolder, receiver(stream))
+}
+
+func (h Files) AddInput(ctx context.Context, stream *connect.ClientStream[v1.AddInputRequest]) (*v1.FileInfo, error) {
+	receive := receiver(stream)
+	return upload(ctx, h, fileHost.AddInput, func() (*v1.AddInputRequest, error) {
+		piece, err := receive()
+		if header := piece.GetHeader(); header != nil {
+			err = admit.InputName("header.path", header.Path)
+		}
+		return piece, err
+	})
+}
+
+func forward[Req inSandbox, Res any](ctx context.Context, h Files, call func(fileHost, context.Context, Req) (*Res, error), req Req) (*Res, error) {
+	host, err := h.Compute.Files(ctx, auth.From(ctx), req.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	res, err := call(host, ctx, req)
+	return res, hosts.Explain(err)
+}
+
+func download[Req inSandbox, Res any](ctx context.Context, h Files,
+	open func(fileHost, context.Context, Req) (*connect.ServerStreamForClient[Res], error), req Req, send func(*Res) error,
+) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := forward(ctx, h, open, req)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for stream.Receive() {
+		if err := send(stream.Msg()); err != nil {
+			cancel() // Close would wait for the rest of the stream.
+			return err
+		}
+	}
+	return hosts.Explain(stream.Err())
+}
+
+// piece is a message of an upload.
+type piece[Message any] interface {
+	*Message
+	GetHeader() *v1.UploadHeader
+	GetDone() bool
+}
+
+// receiver returns a function that gives an upload's next piece. A stream that has none is an error.
+func receiver[Message any](stream *connect.ClientStream[Message]) func() (*Message, error) {
+	return func() (*Message, error) {
+		if stream.Receive() {
+			return stream.Msg(), nil
+		}
+		if err := stream.Err(); err != nil {
+			return nil, err
+		}
+		return nil, fault.Invalid("done", "the upload ended without it, so it was abandoned")
+	}
+}
+
+// upload passes pieces to the host up to the one with `done`. After any error
+// it cuts the host's stream, which makes the host discard what it got.
+func upload[Message any, Piece piece[Message]](ctx context.Context, h Files,
+	open func(fileHost, context.Context) (*connect.ClientStreamForClientSimple[Message, v1.FileInfo], error), receive func() (*Message, error),
+) (*v1.FileInfo, error) {
+	next, err := receive()
+	if err != nil {
+		return nil, err
+	}
+	header := Piece(next).GetHeader()
+	if header == nil {
+		return nil, fault.Invalid("header", "the first message of an upload needs one")
+	}
+	host, err := h.Compute.Files(ctx, auth.From(ctx), header.SandboxId)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := open(host, ctx)
+	if err != nil {
+		return nil, hosts.Explain(err)
+	}
+	// When Send fails the host has answered early, and CloseAndReceive says with what.
+	for stream.Send(next) == nil && !Piece(next).GetDone() {
+		if next, err = receive(); err == nil && Piece(next).GetHeader() != nil {
+			err = fault.Invalid("header", "only the first message of an upload has one")
+		}
+		if err != nil {
+			cancel()
+			_, _ = stream.CloseAndReceive()
+			return nil, err
+		}
+	}
+	info, err := stream.CloseAndReceive()
+	return info, hosts.Explain(err)
+}

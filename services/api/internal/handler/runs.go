@@ -1,0 +1,113 @@
+package handler
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// Runs is glovebox.v1.RunService.
+type Runs struct{ Compute *compute.Service }
+
+func (h Runs) CreateRun(ctx context.Context, req *v1.CreateRunRequest) (*v1.Run, error) {
+	claim, err := claimOf(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return reply(runWithOutput)(h.Compute.CreateRun(ctx, auth.From(ctx), req, claim))
+}
+
+func (h Runs) StreamRun(ctx context.Context, req *v1.StreamRunRequest, stream *connect.ServerStream[v1.RunEvent]) error {
+	claim, err := claimOf(ctx, req.Run)
+	if err != nil {
+		return err
+	}
+	return h.Compute.StreamRun(ctx, auth.From(ctx), req.Run, claim, runSink{stream})
+}
+
+func (h Runs) AttachRun(ctx context.Context, req *v1.AttachRunRequest, stream *connect.ServerStream[v1.RunEvent]) error {
+	return h.Compute.AttachRun(ctx, auth.From(ctx), req, runSink{stream})
+}
+
+func (h Runs) GetRun(ctx context.Context, req *v1.GetRunRequest) (*v1.Run, error) {
+	return reply(runWithOutput)(h.Compute.GetRun(ctx, auth.From(ctx), req))
+}
+
+func (h Runs) ListRuns(ctx context.Context, req *v1.ListRunsRequest) (*v1.ListRunsResponse, error) {
+	runs, next, err := h.Compute.ListRuns(ctx, auth.From(ctx), req)
+	return &v1.ListRunsResponse{Items: each(runs, runMessage), NextPageToken: next}, err
+}
+
+func (h Runs) WriteRunInput(ctx context.Context, req *v1.WriteRunInputRequest) (*v1.WriteRunInputResponse, error) {
+	done, err := h.Compute.ControlRun(ctx, auth.From(ctx), &hostv1.ControlRunRequest{
+		RunId: req.Id, Action: &hostv1.ControlRunRequest_Input{Input: req},
+	})
+	return &v1.WriteRunInputResponse{Offset: done.GetInputOffset()}, err
+}
+
+func (h Runs) ResizeRun(ctx context.Context, req *v1.ResizeRunRequest) (*v1.ResizeRunResponse, error) {
+	_, err := h.Compute.ControlRun(ctx, auth.From(ctx), &hostv1.ControlRunRequest{
+		RunId: req.Id, Action: &hostv1.ControlRunRequest_Resize{Resize: req.Terminal},
+	})
+	return &v1.ResizeRunResponse{}, err
+}
+
+func (h Runs) SignalRun(ctx context.Context, req *v1.SignalRunRequest) (*v1.SignalRunResponse, error) {
+	_, err := h.Compute.ControlRun(ctx, auth.From(ctx), &hostv1.ControlRunRequest{
+		RunId: req.Id, Action: &hostv1.ControlRunRequest_Signal{Signal: req.Signal},
+	})
+	return &v1.SignalRunResponse{}, err
+}
+
+type runSink struct {
+	stream *connect.ServerStream[v1.RunEvent]
+}
+
+func (s runSink) Started(run compute.Run) error {
+	return s.stream.Send(&v1.RunEvent{Event: &v1.RunEvent_Started{Started: runMessage(run.Run)}})
+}
+
+func (s runSink) Output(piece *v1.Output) error {
+	return s.stream.Send(&v1.RunEvent{Event: &v1.RunEvent_Output{Output: piece}})
+}
+
+func (s runSink) Finished(run compute.Run) error {
+	return s.stream.Send(&v1.RunEvent{Event: &v1.RunEvent_Finished{Finished: runMessage(run.Run)}})
+}
+
+func runMessage(run db.Run) *v1.Run {
+	state := "running"
+	if run.FinishedAt != nil {
+		state = "finished"
+	}
+	return &v1.Run{
+		Id: run.ID, SandboxId: run.SandboxID, TaskId: run.TaskID, State: state, Isolation: run.Isolation,
+		Command: run.Command, Warm: run.Warm,
+		Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit, Message: run.Message,
+		CreatedAt: timestamp(&run.CreatedAt), FinishedAt: timestamp(run.FinishedAt),
+	}
+}
+
+func runWithOutput(run compute.Run) *v1.Run {
+	message := runMessage(run.Run)
+	if run.Output == nil {
+		return message
+	}
+	stdout, stderr := run.Output[0].Show(uint64(run.StdoutSize)), run.Output[1].Show(uint64(run.StderrSize))
+	message.Stdout, message.StdoutRaw = stdout.Text, stdout.Raw
+	message.Stderr, message.StderrRaw = stderr.Text, stderr.Raw
+	message.Truncated = stdout.Truncated || stderr.Truncated
+	if stdout.Offset > 0 {
+		message.StdoutOffset = &stdout.Offset
+	}
+	if stderr.Offset > 0 {
+		message.StderrOffset = &stderr.Offset
+	}
+	return message
+}

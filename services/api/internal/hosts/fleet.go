@@ -1,0 +1,122 @@
+// Package hosts is the API's side of the fleet: asking the scheduler for a
+// host, reaching that host, and knowing when it is gone.
+package hosts
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
+	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1/schedulerv1connect"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+)
+
+// Fleet reaches the scheduler and the hosts.
+type Fleet struct {
+	nc        *nats.Conn
+	view      *fleet.View
+	peerTLS   *tls.Config
+	scheduler schedulerv1connect.SchedulerServiceClient
+	changed   chan struct{}
+
+	mu       sync.Mutex
+	clients  map[string]*Client // by address
+	pools    []*http.Client
+	presence presence
+}
+
+// Client calls one host.
+type Client struct {
+	hostv1connect.HostServiceClient
+	Files gloveboxv1connect.FileServiceClient
+}
+
+// Connect starts listening to heartbeats. It dials nothing yet.
+func Connect(nc *nats.Conn, schedulerAddress string, peerTLS *tls.Config) (*Fleet, error) {
+	pool := rpc.Client(schedulerAddress, peerTLS)
+	f := &Fleet{
+		nc: nc, peerTLS: peerTLS,
+		scheduler: schedulerv1connect.NewSchedulerServiceClient(pool, rpc.BaseURL, rpc.Options()),
+		changed:   make(chan struct{}, 1),
+		clients:   map[string]*Client{},
+		pools:     []*http.Client{pool},
+		presence:  newPresence(time.Now()),
+	}
+	var err error
+	if f.view, err = fleet.Watch(nc, f.hear); err != nil {
+		return nil, fmt.Errorf("listen for heartbeats: %w", err)
+	}
+	return f, nil
+}
+
+// Close stops listening and closes idle connections.
+func (f *Fleet) Close() {
+	f.view.Close()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, pool := range f.pools {
+		pool.CloseIdleConnections()
+	}
+}
+
+// Live returns the last heartbeat of each live host.
+func (f *Fleet) Live() []*hostv1.Heartbeat { return f.view.Hosts() }
+
+// Changed delivers when a host says that its inventory is worth a look.
+func (f *Fleet) Changed() <-chan struct{} { return f.changed }
+
+// Client returns the client of a host. Without a current heartbeat it uses lastAddress.
+func (f *Fleet) Client(hostID, lastAddress string) *Client {
+	address := lastAddress
+	if heartbeat, ok := f.view.Host(hostID); ok {
+		address = heartbeat.Address
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	client := f.clients[address]
+	if client == nil {
+		pool := rpc.Client(address, f.peerTLS)
+		client = &Client{
+			HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, rpc.Options()),
+			Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, rpc.Options()),
+		}
+		f.clients[address], f.pools = client, append(f.pools, pool)
+	}
+	return client
+}
+
+func (f *Fleet) hear(heartbeat *hostv1.Heartbeat) {
+	f.mu.Lock()
+	f.presence.hear(heartbeat.GetHost().GetId(), heartbeat.Leaving, time.Now())
+	f.mu.Unlock()
+	if heartbeat.Changed || heartbeat.Leaving {
+		select {
+		case f.changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// CheckHearing notes whether this replica can hear heartbeats. Silence counts
+// against a host only while this is called every few seconds and finds that it can.
+func (f *Fleet) CheckHearing() {
+	connected, reconnects := f.nc.IsConnected(), f.nc.Stats().Reconnects
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.presence.check(connected, reconnects, time.Now())
+}
+
+// Gone reports whether what a host was given at some time has gone with the host.
+func (f *Fleet) Gone(hostID string, given time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.presence.gone(hostID, given)
+}

@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"buf.build/go/protovalidate"
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+)
+
+// maxViolations is how many broken rules one error lists.
+const maxViolations = 5
+
+// checks is the interceptor that applies field rules on the way in, and makes errors fit to show on the way out.
+type checks struct{ validator protovalidate.Validator }
+
+// newChecks compiles the rules of every request now, so that no call waits for that.
+func newChecks() (checks, error) {
+	var requests []protoreflect.MessageDescriptor
+	protoregistry.GlobalFiles.RangeFilesByPackage("glovebox.v1", func(file protoreflect.FileDescriptor) bool {
+		for i := range file.Services().Len() {
+			methods := file.Services().Get(i).Methods()
+			for j := range methods.Len() {
+				requests = append(requests, methods.Get(j).Input())
+			}
+		}
+		return true
+	})
+	validator, err := protovalidate.New(protovalidate.WithMessageDescriptors(requests...))
+	if err != nil {
+		return checks{}, fmt.Errorf("compile the field rules: %w", err)
+	}
+	return checks{validator}, nil
+}
+
+func (c checks) validate(request any) error {
+	message, ok := request.(proto.Message)
+	if !ok {
+		return fmt.Errorf("a request of type %T cannot be validated", request)
+	}
+	err := c.validator.Validate(message)
+	invalid, ok := errors.AsType[*protovalidate.ValidationError](err)
+	if !ok {
+		return err
+	}
+	var problems []string
+	for _, violation := range invalid.Violations[:min(len(invalid.Violations), maxViolations)] {
+		problems = append(problems, protovalidate.FieldPathString(violation.Proto.GetField())+": "+violation.Proto.GetMessage())
+	}
+	// A rule's message can quote a forbidden NUL.
+	return fault.New(connect.CodeInvalidArgument, "%s", strings.ReplaceAll(strings.Join(problems, "; "), "\x00", `\0`))
+}
+
+func (c checks) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+		if err := c.validate(req.Any()); err != nil {
+			return nil, public(ctx, err)
+		}
+		res, err := next(ctx, req)
+		if err != nil {
+			return nil, public(ctx, err)
+		}
+		return res, nil
+	}
+}
+
+func (c checks) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		if err := next(ctx, checkedStream{conn, c}); err != nil {
+			return public(ctx, err)
+		}
+		return nil
+	}
+}
+
+func (checks) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}
+
+type checkedStream struct {
+	connect.StreamingHandlerConn
+	checks checks
+}
+
+func (s checkedStream) Receive(message any) error {
+	if err := s.StreamingHandlerConn.Receive(message); err != nil {
+		return err
+	}
+	return s.checks.validate(message)
+}

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+)
+
+// lastWords is how long a call that was ended may take to tell its client why.
+const lastWords = time.Second
+
+// guard authenticates a call before any of its body is read.
+type guard struct{ keyring *auth.Keyring }
+
+func (g guard) around(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+			writeError(w, r, fault.New(connect.CodeUnauthenticated, "this call needs a key: send the header `Authorization: Bearer KEY`"))
+			return
+		}
+		ctx, leave, err := g.keyring.Enter(r.Context(), secret)
+		if err != nil {
+			writeError(w, r, err)
+			return
+		}
+		defer leave()
+		defer cutWhenDone(ctx, w, r)()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+// cutWhenDone frees a handler that is blocked on its client when ctx ends.
+// Call the function it returns before the handler does.
+func cutWhenDone(ctx context.Context, w http.ResponseWriter, r *http.Request) func() {
+	returned, over := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(over)
+		conn := http.NewResponseController(w)
+		if r.ProtoMajor > 1 { // In HTTP/1 this would spoil the connection for the next request.
+			_ = conn.SetReadDeadline(time.Now())
+		}
+		select {
+		case <-returned:
+		case <-time.After(lastWords):
+			_ = conn.SetWriteDeadline(time.Now())
+			_ = conn.SetReadDeadline(time.Now())
+		}
+	})
+	return func() {
+		if !stop() {
+			close(returned)
+			<-over
+		}
+	}
+}
+
+func authorize(ctx context.Context, spec connect.Spec, _ connect.Peer, _ http.Header) (context.Context, error) {
+	return ctx, auth.Authorize(auth.From(ctx), spec.Procedure)
+}

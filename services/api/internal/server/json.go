@@ -1,0 +1,103 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+)
+
+// jsonCodec refuses unknown fields, names the field of a malformed value, and
+// writes fields that have their zero value.
+type jsonCodec struct{ name string }
+
+func (c jsonCodec) Name() string { return c.name }
+
+func (c jsonCodec) Marshal(value any) ([]byte, error) { return c.MarshalAppend(nil, value) }
+
+func (jsonCodec) MarshalAppend(base []byte, value any) ([]byte, error) {
+	message, ok := value.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a message", value)
+	}
+	return protojson.MarshalOptions{EmitUnpopulated: true}.MarshalAppend(base, message)
+}
+
+func (jsonCodec) Unmarshal(data []byte, value any) error {
+	message, ok := value.(proto.Message)
+	if !ok {
+		return fmt.Errorf("%T is not a message", value)
+	}
+	if len(data) == 0 {
+		return nil
+	}
+	err := protojson.Unmarshal(data, message)
+	if err == nil {
+		return nil
+	}
+	if field, problem := blame(data, message.ProtoReflect()); field != "" {
+		return fault.Invalid(field, "%s", problem)
+	}
+	return fault.Invalid("body", "must be one JSON object with each field once: %s", plain(err))
+}
+
+// blame finds a field of a JSON object that does not fit a message, by decoding each alone.
+func blame(data []byte, message protoreflect.Message) (path, problem string) {
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) != nil {
+		return "", ""
+	}
+	fields := message.Descriptor().Fields()
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		field := fields.ByJSONName(name)
+		if field == nil {
+			field = fields.ByTextName(name)
+		}
+		if field == nil {
+			return fmt.Sprintf("%.64s", name), "unknown field; /openapi.yaml lists the fields of " + string(message.Descriptor().Name())
+		}
+		alone := message.New()
+		err := protojson.Unmarshal(fmt.Appendf(nil, "{%q:%s}", name, object[name]), alone.Interface())
+		if err == nil {
+			continue
+		}
+		if inner := field.Message(); inner != nil && inner.FullName() == "google.protobuf.Duration" {
+			return name, `must be a string of seconds, such as "90s" or "0.5s"`
+		} else if inner != nil && field.Cardinality() != protoreflect.Repeated {
+			if path, problem := blame(object[name], alone.NewField(field).Message()); path != "" {
+				return name + "." + path, problem
+			}
+		}
+		return name, fmt.Sprintf("must be %s: %s", expected(field), plain(err))
+	}
+	return "", ""
+}
+
+func expected(field protoreflect.FieldDescriptor) string {
+	switch kind := field.Kind(); {
+	case field.IsList():
+		return "a list of " + kind.String() + " values"
+	case field.IsMap():
+		return "an object of " + field.MapValue().Kind().String() + " values"
+	case kind == protoreflect.MessageKind:
+		return "an object"
+	case kind == protoreflect.BytesKind:
+		return "base64"
+	default:
+		return "a " + kind.String()
+	}
+}
+
+var protoPrefix = regexp.MustCompile(`^proto:.(syntax error )?(\(line \d+:\d+\): )?`)
+
+// plain shortens a protojson error, which can quote a whole value.
+func plain(err error) string {
+	return fmt.Sprintf("%.200s", protoPrefix.ReplaceAllString(err.Error(), ""))
+}

@@ -1,0 +1,106 @@
+// Package server is the public port. It serves the handlers as Connect, gRPC
+// and REST, and puts the same checks before each: the key, the tenant's rate,
+// the key's role, the size of the request and its field rules, in that order.
+package server
+
+import (
+	"context"
+	"math"
+	"net/http"
+	"strings"
+
+	"connectrpc.com/connect"
+	"connectrpc.com/grpchealth"
+	"connectrpc.com/grpcreflect"
+	"connectrpc.com/vanguard"
+
+	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+)
+
+const (
+	// maxFileMessageBytes holds an upload's largest piece, also as base64 in JSON.
+	maxFileMessageBytes = 2 << 20
+	// maxOpenMessageBytes bounds a message to the services that need no key.
+	maxOpenMessageBytes = 4 << 10
+)
+
+// Config is what the routes lead to.
+type Config struct {
+	Keyring  *auth.Keyring
+	Accounts *accounts.Service
+	Compute  *compute.Service
+	Events   *events.Log
+	Hosts    *hosts.Fleet
+	// Healthy returns an error when this replica cannot serve.
+	Healthy         func(context.Context) error
+	OpenAPI         []byte
+	MaxRequestBytes int
+}
+
+// Routes returns the handler of the public port.
+func Routes(config Config) (http.Handler, error) {
+	checks, err := newChecks()
+	if err != nil {
+		return nil, err
+	}
+	options := connect.WithHandlerOptions(
+		connect.WithRequestGate(authorize),
+		connect.WithInterceptors(checks),
+		connect.WithReadMaxBytes(config.MaxRequestBytes),
+		// Compressing output and files would cost more time and memory than it saves.
+		connect.WithCompressMinBytes(math.MaxInt),
+		connect.WithCodec(jsonCodec{"json"}),
+		connect.WithCodec(jsonCodec{"json; charset=utf-8"}),
+	)
+	guard := guard{config.Keyring}
+	mux := http.NewServeMux()
+	var names []string
+	var transcoded []*vanguard.Service
+	add := func(path string, service http.Handler) {
+		mux.Handle(path, guard.around(service))
+		names = append(names, strings.Trim(path, "/"))
+		transcoded = append(transcoded, vanguard.NewService(path, service))
+	}
+	files := handler.Files{Compute: config.Compute}
+	add(api.NewRunServiceHandler(handler.Runs{Compute: config.Compute}, options))
+	add(api.NewSandboxServiceHandler(handler.Sandboxes{Compute: config.Compute}, options))
+	add(api.NewTaskServiceHandler(handler.Tasks{Compute: config.Compute}, options))
+	add(api.NewFileServiceHandler(files, options, connect.WithReadMaxBytes(maxFileMessageBytes)))
+	add(api.NewEventServiceHandler(handler.Events{Compute: config.Compute, Log: config.Events}, options))
+	add(api.NewFleetServiceHandler(handler.Fleet{Hosts: config.Hosts}, options))
+	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
+	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))
+
+	rest, err := newREST(transcoded, config.MaxRequestBytes)
+	if err != nil {
+		return nil, err
+	}
+	content := content{files, checks}
+	mux.Handle("/v1/", guard.around(rest))
+	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(http.HandlerFunc(content.get)))
+	mux.Handle("PUT /v1/sandboxes/{id}/files/content", guard.around(http.HandlerFunc(content.put)))
+	addOpenRoutes(mux, names, config)
+	return mux, nil
+}
+
+// addOpenRoutes adds what needs no key, and says nothing of any tenant.
+func addOpenRoutes(mux *http.ServeMux, services []string, config Config) {
+	small := connect.WithReadMaxBytes(maxOpenMessageBytes)
+	reflector := grpcreflect.NewStaticReflector(append(services, grpchealth.HealthV1ServiceName)...)
+	mux.Handle(grpcreflect.NewHandlerV1(reflector, small))
+	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, small))
+	checker := health{services, config.Healthy}
+	mux.Handle(grpchealth.NewHandler(checker, small))
+	mux.Handle("GET /healthz", checker)
+	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(config.OpenAPI)
+	})
+	mux.HandleFunc("/", noRoute)
+}

@@ -1,0 +1,26 @@
+-- name: InsertKey :one
+-- InsertKey returns no row if the secret is already known.
+INSERT INTO keys (id, tenant, hash, role, name, operator)
+VALUES ($1, $2, $3, $4, $5, $6)
+ON CONFLICT DO NOTHING
+RETURNING *;
+
+-- name: Authenticate :one
+SELECT sqlc.embed(keys), sqlc.embed(tenants)
+FROM keys JOIN tenants ON tenants.name = keys.tenant
+WHERE keys.hash = $1 AND keys.revoked_at IS NULL AND tenants.deleted_at IS NULL;
+
+-- name: GetKey :one
+SELECT * FROM keys WHERE id = $1;
+
+-- name: GetKeyByHash :one
+SELECT * FROM keys WHERE hash = $1;
+
+-- name: ListKeys :many
+SELECT * FROM keys WHERE tenant = @tenant AND id < @before ORDER BY id DESC LIMIT @count;
+
+-- name: RevokeKey :one
+UPDATE keys SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING *;
+
+-- name: RevokeTenantKeys :many
+UPDATE keys SET revoked_at = now() WHERE tenant = $1 AND revoked_at IS NULL RETURNING id;

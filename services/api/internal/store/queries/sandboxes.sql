@@ -1,0 +1,99 @@
+-- Statements lock rows in the order task, run, sandbox, tenant.
+
+-- name: InsertSandbox :one
+-- InsertSandbox takes quota and records a sandbox with its implicit task, its
+-- run, its idempotency record and its events. It does all of that or, when the
+-- quota is used up or the task has stopped, nothing.
+WITH joined AS (
+    SELECT 1 FROM tasks t
+    WHERE NOT @new_task::boolean AND t.tenant = @tenant::text AND t.id = @task_id::text AND t.stopped_at IS NULL
+    FOR SHARE
+), quota AS (
+    UPDATE tenants SET live_sandboxes = live_sandboxes + 1
+    WHERE tenants.name = @tenant::text AND deleted_at IS NULL AND live_sandboxes < max_sandboxes
+        AND (@new_task::boolean OR EXISTS (SELECT 1 FROM joined))
+    RETURNING 1
+), task AS (
+    INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
+    SELECT @tenant::text, @task_id::text, @owner_key_id::text, '', @policy::text, @created_at::timestamptz
+    FROM quota WHERE @new_task::boolean
+), sandbox AS (
+    INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, created_at, expires_at)
+    SELECT @tenant::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text, @host_address::text,
+        @trust::text, @isolation::text, @template::text,
+        @milli_cpus::integer, @memory_mib::integer, @disk_mib::integer, @max_processes::integer,
+        @run_id::text <> '', @created_at::timestamptz, @expires_at::timestamptz
+    FROM quota
+), run AS (
+    INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
+        command, owns_sandbox, created_at)
+    SELECT @tenant::text, @run_id::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text,
+        @host_address::text, @isolation::text, @command::text[], true, @created_at::timestamptz
+    FROM quota WHERE @run_id::text <> ''
+), claim AS (
+    INSERT INTO idempotency (token, fingerprint, object_id)
+    SELECT @token::bytea, @fingerprint::bytea, coalesce(nullif(@run_id::text, ''), @id::text)
+    FROM quota WHERE @token::bytea IS NOT NULL
+), announced AS (
+    INSERT INTO outbox (event) SELECT unnest(@events::bytea[]) FROM quota
+)
+SELECT EXISTS (SELECT 1 FROM quota) AS admitted;
+
+-- name: MarkSandboxStarted :exec
+UPDATE sandboxes SET started = true, warm = @warm, template_digest = @template_digest,
+    expires_at = coalesce(sqlc.narg(expires_at), expires_at)
+WHERE tenant = @tenant AND id = @id AND NOT started;
+
+-- name: ExtendSandbox :one
+UPDATE sandboxes SET expires_at = greatest(expires_at, @expires_at::timestamptz)
+WHERE tenant = @tenant AND id = @id
+RETURNING *;
+
+-- name: EndSandbox :exec
+-- EndSandbox frees a sandbox's quota, unless it has already ended. A token
+-- names an idempotency record to forget.
+WITH ended AS (
+    UPDATE sandboxes s SET ending = @ending::text, ended_at = @ended_at::timestamptz
+    WHERE s.tenant = @tenant::text AND s.id = @id::text AND s.ended_at IS NULL
+    RETURNING 1
+), quota AS (
+    UPDATE tenants SET live_sandboxes = live_sandboxes - 1
+    WHERE tenants.name = @tenant::text AND EXISTS (SELECT 1 FROM ended)
+), unclaimed AS (
+    DELETE FROM idempotency WHERE token = @token::bytea AND object_id = @id::text
+)
+INSERT INTO outbox (event) SELECT @event::bytea FROM ended;
+
+-- name: GetSandbox :one
+SELECT * FROM sandboxes WHERE tenant = $1 AND id = $2;
+
+-- name: ListSandboxes :many
+SELECT * FROM sandboxes
+WHERE tenant = @tenant AND id < @before AND (@with_live::boolean OR ended_at IS NOT NULL)
+ORDER BY id DESC LIMIT @count;
+
+-- name: ListLiveSandboxes :many
+SELECT * FROM sandboxes
+WHERE tenant = @tenant AND id < @before AND ended_at IS NULL
+ORDER BY id DESC LIMIT @count;
+
+-- name: ListTaskSandboxes :many
+-- The caller has checked that the task is its tenant's.
+SELECT * FROM sandboxes
+WHERE task_id = @task_id AND id < @before
+    AND CASE WHEN ended_at IS NULL THEN @with_live::boolean ELSE @with_ended::boolean END
+ORDER BY id DESC LIMIT @count;
+
+-- name: AllLiveSandboxes :many
+-- A sandbox is doomed when its task has stopped or its tenant is deleted.
+SELECT sqlc.embed(s), (
+    EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
+    OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant AND n.deleted_at IS NOT NULL)
+)::boolean AS doomed
+FROM sandboxes s WHERE s.ended_at IS NULL;
+
+-- name: BusyHosts :many
+SELECT host_id, host_address FROM sandboxes WHERE ended_at IS NULL
+UNION
+SELECT host_id, host_address FROM runs WHERE finished_at IS NULL;

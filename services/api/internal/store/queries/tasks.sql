@@ -1,0 +1,13 @@
+-- name: InsertTask :one
+INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
+VALUES ($1, $2, $3, $4, $5, now())
+RETURNING *;
+
+-- name: GetTask :one
+SELECT * FROM tasks WHERE tenant = $1 AND id = $2;
+
+-- name: ListTasks :many
+SELECT * FROM tasks WHERE tenant = @tenant AND id < @before ORDER BY id DESC LIMIT @count;
+
+-- name: StopTask :execrows
+UPDATE tasks SET stopped_at = now() WHERE tenant = $1 AND id = $2 AND stopped_at IS NULL;

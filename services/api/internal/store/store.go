@@ -1,0 +1,109 @@
+// Package store is the API's PostgreSQL database: its migrations, its
+// statements (in queries/, compiled by sqlc into db/) and its connections.
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+const defaultConnections = 16
+
+// sessionSettings keep prepared statements on their indexes. A plan made while
+// a table was small would otherwise go on scanning it while a burst fills it.
+// The timeout frees the outbox lock of a replica that froze while relaying.
+const sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+	SET plan_cache_mode = force_generic_plan; SET idle_in_transaction_session_timeout = '30s'`
+
+// Store runs statements, each in its own transaction unless inside [Store.Tx].
+type Store struct {
+	*db.Queries
+	pool *pgxpool.Pool
+}
+
+// Open connects and brings the schema up to date. Several replicas may do so at once.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the database URL: %w", err)
+	}
+	if err := migrate(ctx, config.ConnConfig); err != nil {
+		return nil, fmt.Errorf("migrate the database: %w", err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return &Store{Queries: db.New(pool), pool: pool}, nil
+}
+
+func migrate(ctx context.Context, config *pgx.ConnConfig) error {
+	conn := stdlib.OpenDB(*config)
+	defer conn.Close()
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	const everySecond, forFiveMinutes = 1, 300
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(everySecond, forFiveMinutes))
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, conn, files, goose.WithSessionLocker(locker))
+	if err != nil {
+		return err
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Tx runs do in one transaction, which it commits unless do fails.
+func (s *Store) Tx(ctx context.Context, do func(*db.Queries) error) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return do(s.WithTx(tx)) })
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+
+// Close waits for running statements and closes the connections.
+func (s *Store) Close() { s.pool.Close() }
+
+// NoRow reports whether a statement found nothing.
+func NoRow(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+// Bug reports whether the database refused a statement for what it said, and
+// not because of the database's own state.
+func Bug(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	// SQLSTATE classes 22, 23 and 42: bad data, a broken constraint, bad syntax.
+	return ok && (strings.HasPrefix(refusal.Code, "22") || strings.HasPrefix(refusal.Code, "23") || strings.HasPrefix(refusal.Code, "42"))
+}
+
+// Duplicate reports whether a statement broke a unique constraint.
+func Duplicate(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.Code == "23505"
+}

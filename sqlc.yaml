@@ -1,0 +1,20 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema: services/api/internal/store/migrations
+    queries: services/api/internal/store/queries
+    gen:
+      go:
+        package: db
+        out: services/api/internal/store/db
+        sql_package: pgx/v5
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 3
+        initialisms: [id, ttl]
+        overrides:
+          - db_type: timestamptz
+            go_type: time.Time
+          - db_type: timestamptz
+            nullable: true
+            go_type: {import: time, type: Time, pointer: true}
