@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestFailuresThatNeedNoInstance(t *testing.T) {
+	t.Setenv("GLOVEBOX_DATA", t.TempDir())
+	t.Setenv("GLOVEBOX_URL", "")
+	for _, c := range []struct {
+		line string
+		code int
+		says string
+	}{
+		{"run -- true", 125, "glovebox up"},
+		{"run", 125, "command is missing"},
+		{"run --bogus -- true", 125, "unknown flag"},
+		{"run --memory 512 -- true", 125, "512MiB"},
+		{"run --memory 0g -- true", 125, "--memory cannot be"},
+		{"run --cpus 0 -- true", 125, "--cpus cannot be"},
+		{"run --policy= -- true", 125, "--policy cannot be"},
+		{"run --timeout 0s -- true", 125, "above zero"},
+		{"run -- echo \xff", 125, "not UTF-8"},
+		{"sandbox exec", 125, "ID is missing"},
+		{"sandbox exec -- true", 125, "ID is missing"},
+		{"sandbox exec sbx_1 --user root", 125, "command is missing"},
+		{"sandbox exec sbx_1 --bogus -- true", 125, "unknown flag"},
+		{"sandbox exec sbx_1 --drop-output -- true", 125, "--detach"},
+		{"sandbox list", 1, "glovebox up"},
+		{"sandbox get", 2, "ID is missing"},
+		{"sandbox get a b", 2, `unexpected argument "b"`},
+		{"sandbox lst", 2, `did you mean`},
+		{"rnu --isolation process", 2, `did you mean "run"`},
+	} {
+		root := newRoot("test", nil)
+		root.SetArgs(strings.Split(c.line, " "))
+		root.SetOut(io.Discard)
+		var stderr strings.Builder
+		cmd, err := root.ExecuteC()
+		if code := report(&stderr, cmd, err); code != c.code || !strings.Contains(stderr.String(), c.says) {
+			t.Errorf("%q: exit %d, %q", c.line, code, stderr.String())
+		}
+	}
+}
+
+func TestCompletionOffersNothingAShellWouldExpand(t *testing.T) {
+	for word, want := range map[string]bool{"sbx_1:data/é-1.csv": true, "$(id)": false, "`id`": false, "a b": false, "a\n:0": false, "\x1b[2J": false} {
+		if plainWord(word) != want {
+			t.Errorf("%q: want %v", word, want)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package up
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+const (
+	apiID       = 1879048193
+	schedulerID = 1879048194
+)
+
+// dialEnv makes the test binary dial one socket and exit.
+const dialEnv = "UP_TEST_DIAL"
+
+func dialAndExit(path string) {
+	conn, err := net.Dial("unix", path)
+	if err == nil {
+		err = conn.Close()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func procFile(t *testing.T, pid int, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+	must(t, err)
+	return string(text)
+}
+
+func TestServicesGiveUpRoot(t *testing.T) {
+	s := stack.Shared(t)
+	for name, id := range map[string]int{"api": apiID, "scheduler": schedulerID} {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", s.PID(t, name)))
+		if len(threads) == 0 {
+			t.Errorf("%s has no threads", name)
+		}
+		ids := strings.Repeat(fmt.Sprint("\t", id), 4)
+		for _, thread := range threads {
+			status, err := os.ReadFile(thread)
+			if errors.Is(err, os.ErrNotExist) {
+				continue
+			}
+			for _, line := range []string{"Uid:" + ids, "Gid:" + ids, `Groups:\s*`, "CapPrm:\t0+", "CapEff:\t0+", "NoNewPrivs:\t1"} {
+				if !regexp.MustCompile("(?m)^" + line + "$").Match(status) {
+					t.Errorf("%s: %s lacks %q", name, thread, line)
+				}
+			}
+		}
+	}
+	if strings.Contains(procFile(t, s.PID(t, "postgres"), "status"), "Uid:\t0\t") {
+		t.Error("PostgreSQL runs as root")
+	}
+}
+
+func TestEachServiceHoldsOnlyItsOwnSecrets(t *testing.T) {
+	s := stack.Shared(t)
+	for _, name := range []string{"api", "scheduler", "hostagent"} {
+		arguments, environment := procFile(t, s.PID(t, name), "cmdline"), procFile(t, s.PID(t, name), "environ")
+		for _, secret := range []string{s.Key, "postgres://api:", "nats://api:"} {
+			if strings.Contains(arguments, secret) || strings.Contains(environment, secret) != (name == "api") {
+				t.Errorf("%s: %.12s… is in the wrong place", name, secret)
+			}
+		}
+	}
+	for _, name := range []string{"operator.key", "postgres/cluster/PG_VERSION", "nats"} {
+		fails(t, stack.Run(t, as(t, apiID, exec.Command("cat", s.DataPath(name)))), "ermission denied")
+	}
+}
+
+func TestOnlyTheAPIReachesTheOtherServices(t *testing.T) {
+	s := stack.Shared(t)
+	self, err := os.Executable()
+	must(t, err)
+	for _, socket := range []string{"peers/scheduler.sock", "peers/hostagent.sock", "db/.s.PGSQL.5432", "control.sock"} {
+		for _, id := range []uint32{apiID, schedulerID, stranger} {
+			cmd := as(t, id, exec.Command(self))
+			cmd.Env = []string{dialEnv + "=" + s.RunPath(socket)}
+			if result := stack.Run(t, cmd); id == apiID && socket != "control.sock" {
+				succeeds(t, result)
+			} else {
+				fails(t, result, "permission denied")
+			}
+		}
+	}
+}

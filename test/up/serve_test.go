@@ -1,0 +1,150 @@
+package up
+
+import (
+	"crypto/tls"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/glovebox-dev/glovebox/internal/postgres"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+var readyLine = regexp.MustCompile(`msg=ready .*address=(\S+)`)
+
+// serve starts one service, and returns its address once it is ready.
+func serve(t *testing.T, s *stack.Stack, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(s.Bin, append([]string{"serve"}, args...)...)
+	cmd.Env = append(os.Environ(), env...)
+	logPath := filepath.Join(t.TempDir(), "log")
+	service, err := stack.Spawn(cmd, logPath)
+	must(t, err)
+	t.Cleanup(func() {
+		if err := service.Stop(); err != nil || t.Failed() {
+			log, _ := os.ReadFile(logPath)
+			t.Errorf("%s: %v\n%s", args[0], err, log)
+		}
+	})
+	for {
+		log, _ := os.ReadFile(logPath)
+		if match := readyLine.FindSubmatch(log); match != nil {
+			return string(match[1])
+		}
+		select {
+		case <-service.Done():
+			t.Fatalf("%s ended", args[0])
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// outsideServers starts a PostgreSQL and a NATS that no `glovebox up` knows of.
+func outsideServers(t *testing.T) (databaseURL, natsURL string) {
+	t.Helper()
+	dir := publicDir(t)
+	cluster, err := postgres.Start(t.Context(), postgres.Config{DataDir: dir + "/data", SocketDir: dir + "/socket"})
+	must(t, err)
+	t.Cleanup(func() { must(t, cluster.Stop()) })
+	databaseURL, err = cluster.Database(t.Context(), "glovebox")
+	must(t, err)
+
+	broker, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: dir + "/nats", NoSigs: true})
+	must(t, err)
+	broker.Start()
+	t.Cleanup(broker.Shutdown)
+	if !broker.ReadyForConnections(30 * time.Second) {
+		t.Fatal("NATS did not start")
+	}
+	return databaseURL, broker.ClientURL()
+}
+
+// serveAll runs a command through the three services, and returns the scheduler's and the host's addresses.
+func serveAll(t *testing.T, schedulerListen, hostListen string, peerFlags ...string) []string {
+	t.Helper()
+	s := stack.Prepare(t)
+	databaseURL, natsURL := outsideServers(t)
+	key := succeeds(t, s.CLI(t, "serve", "new-key"))
+	keyFile := s.DataPath("key")
+	must(t, os.WriteFile(keyFile, []byte(key), 0o600))
+	env := []string{"GLOVEBOX_NATS_URL=" + natsURL}
+	start := func(env []string, args ...string) string { return serve(t, s, env, append(args, peerFlags...)...) }
+
+	t.Cleanup(func() { must(t, os.Remove(s.RunDir())) })
+	host := start(env, "hostagent", "--listen", hostListen, "--host-id", s.HostID, "--data", s.DataPath("host"))
+	scheduler := start(env, "scheduler", "--listen", schedulerListen)
+	api := start(append(env, "GLOVEBOX_DATABASE_URL="+databaseURL),
+		"api", "--listen", "127.0.0.1:0", "--scheduler", scheduler, "--operator-key-file", keyFile)
+
+	client, err := glovebox.New(glovebox.Options{URL: "http://" + api, Key: strings.TrimSpace(key)})
+	must(t, err)
+	defer client.Close()
+	answers(t, client)
+	hosts, err := client.Fleet.ListHosts(t.Context(), &gloveboxv1.ListHostsRequest{})
+	if err != nil || len(hosts.Items) != 1 || hosts.Items[0].Id != s.HostID {
+		t.Errorf("hosts: %v, %v", hosts, err)
+	}
+	return []string{scheduler, host}
+}
+
+func TestServicesRunAloneOverUnixSockets(t *testing.T) {
+	dir := publicDir(t)
+	serveAll(t, "unix:"+dir+"/scheduler.sock", "unix:"+dir+"/host.sock")
+}
+
+func TestServicesRunAloneOverMutualTLS(t *testing.T) {
+	cert, key := newIdentity(t)
+	addresses := serveAll(t, "127.0.0.1:0", "127.0.0.1:0", "--peer-cert", cert, "--peer-key", key, "--peer-ca", cert)
+
+	peer, err := rpc.MutualTLS(cert, key, cert)
+	must(t, err)
+	otherCert, otherKey := newIdentity(t)
+	other, err := rpc.MutualTLS(otherCert, otherKey, cert)
+	must(t, err)
+	// Left to itself, a client withholds a certificate that the server's authority did not sign.
+	other.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &other.Certificates[0], nil }
+	for _, address := range addresses {
+		for name, config := range map[string]*tls.Config{"peer": peer, "outsider": other, "anonymous": {RootCAs: peer.RootCAs}} {
+			client := rpc.Client(address, config)
+			request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, rpc.BaseURL, nil)
+			reply, err := client.Do(request)
+			if err == nil {
+				err = reply.Body.Close()
+			}
+			client.CloseIdleConnections()
+			if (err == nil) != (name == "peer") {
+				t.Errorf("%s calling %s: %v", name, address, err)
+			}
+		}
+	}
+}
+
+func TestServeSaysWhatItLacks(t *testing.T) {
+	s := stack.Prepare(t)
+	const nats = "GLOVEBOX_NATS_URL=nats://127.0.0.1:1"
+	for _, c := range []struct{ env, args, want string }{
+		{"GLOVEBOX_NATS_URL=", "scheduler --listen 127.0.0.1:0", "set GLOVEBOX_NATS_URL or pass --nats-url-file"},
+		{nats, "scheduler", "--listen"},
+		{nats, "scheduler --listen 127.0.0.1:0", "needs --peer-cert"},
+		{nats, "scheduler --listen 127.0.0.1:0 --peer-cert only", "needs all of"},
+		{nats, "api", "--scheduler"},
+		{nats, "api --scheduler 127.0.0.1:1", "needs --peer-cert"},
+		{nats, "api --scheduler unix:" + s.DataPath("none"), "GLOVEBOX_DATABASE_URL"},
+		{nats, "hostagent --host-id a.b", "--host-id"},
+		{nats, "ledger", "ledger"},
+	} {
+		cmd := s.Command(t, append([]string{"serve"}, strings.Fields(c.args)...)...)
+		cmd.Env = []string{c.env}
+		fails(t, stack.Run(t, cmd), c.want)
+	}
+}

@@ -1,0 +1,68 @@
+package up
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+// newIdentity writes a self-signed certificate for 127.0.0.1, and its key, where only root can read them.
+func newIdentity(t *testing.T) (certFile, keyFile string) {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	template := &x509.Certificate{
+		NotAfter:    time.Now().Add(time.Hour),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	template.Subject.CommonName = rand.Text()
+	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	certFile, keyFile = filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
+	must(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600))
+	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
+	return certFile, keyFile
+}
+
+func TestTLS(t *testing.T) {
+	cert, key := newIdentity(t)
+	s := stack.Start(t, "--tls-cert", cert, "--tls-key", key)
+	if !strings.HasPrefix(s.URL, "https://127.0.0.1:") {
+		t.Fatalf("the URL is %s", s.URL)
+	}
+	run := func(env ...string) stack.Result {
+		cmd := s.Command(t, "run", "--isolation", "process", "--", "true")
+		cmd.Env = append(cmd.Env, env...)
+		return stack.Run(t, cmd)
+	}
+	succeeds(t, run("SSL_CERT_FILE="+cert))
+	fails(t, run(), "certificate")
+	if plain := run("GLOVEBOX_URL=" + strings.Replace(s.URL, "https", "http", 1)); plain.Code == 0 {
+		t.Error("the port also serves plain HTTP")
+	}
+}
+
+func TestAnOpenPortWithoutTLSGetsAWarning(t *testing.T) {
+	s := stack.Prepare(t)
+	// In a network namespace of its own, the open port is open to nobody. With
+	// no NATS there, the service gives up right after the warning.
+	cmd := exec.CommandContext(t.Context(), s.Bin, "serve", "api", "--listen", "0.0.0.0:0", "--scheduler", "unix:"+s.DataPath("none"))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	cmd.Env = []string{"GLOVEBOX_NATS_URL=nats://127.0.0.1:1", "GLOVEBOX_DATABASE_URL=postgres:///api?host=" + s.Data}
+	fails(t, stack.Run(t, cmd), "without TLS")
+}
