@@ -24,7 +24,7 @@ var validHostID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
 
 // HostSettings are the host agent's flags that `glovebox up` has too.
 type HostSettings struct {
-	cache            string
+	cache, oci       string
 	overcommit       float64
 	poolMin, poolMax int
 }
@@ -33,9 +33,10 @@ type HostSettings struct {
 func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("hostagent", pflag.ContinueOnError)
 	flags.StringVar(&s.cache, "cache", cmp.Or(os.Getenv("GLOVEBOX_CACHE"), "/var/cache/glovebox"), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
-	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory")
-	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off")
-	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool")
+	flags.StringVar(&s.oci, "oci-runtime", "", "`crun` or runc (default: the first that passes a trial start)")
+	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory (default 24)")
+	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
+	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool (default 16)")
 	return flags
 }
 
@@ -44,6 +45,8 @@ func (s *HostSettings) Check() error {
 	switch {
 	case s.cache == "":
 		return errors.New("--cache must name a folder")
+	case s.oci != "" && s.oci != "crun" && s.oci != "runc":
+		return errors.New("--oci-runtime must be crun or runc")
 	case s.overcommit < 0 || math.IsNaN(s.overcommit) || math.IsInf(s.overcommit, 0):
 		return errors.New("--overcommit must be a positive number")
 	case s.poolMax < 0:
@@ -100,7 +103,7 @@ func hostAgentCommand() *cobra.Command {
 		config := hostagent.Config{
 			HostID: *hostID, NATSURL: p.natsURL, Progress: os.Stderr,
 			DataDir: *data, RunDir: cmp.Or(*runDir, filepath.Join(instance.RunRoot, *hostID)), TemplateCache: settings.cache,
-			Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax,
+			OCIRuntime: settings.oci, Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax,
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {
 			if *dir, err = filepath.Abs(*dir); err != nil {

@@ -48,6 +48,8 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 			{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "noexec", "nodev"}},
 			// Given a /dev, an OCI runtime makes no devices of its own.
 			{Destination: "/dev", Type: "bind", Source: i.state(devDir), Options: []string{"rbind"}},
+			// crun 1.8 binds without the mounts below, whatever it is told.
+			{Destination: sharedPath, Type: "bind", Source: i.state(devDir) + "/shm", Options: []string{"bind"}},
 			{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0600", "max=256"}},
 		},
 		Linux: &specs.Linux{
