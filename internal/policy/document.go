@@ -30,6 +30,10 @@ func readDocument(content string) (*yaml.Node, *Error) {
 	} else {
 		root, fault = readYAML(text)
 	}
+	if fault == nil && root.Kind == yaml.ScalarNode && !isNull(root) {
+		// YAML reads some slips, and all that follows them, as one long string.
+		fault = slipIn(text)
+	}
 	if fault != nil {
 		return nil, fault
 	}
@@ -71,11 +75,18 @@ var slips = []struct {
 	{regexp.MustCompile(`\A[^{]*?(?m:^) *\t[ \t]*[^\s#]`), "YAML cannot be indented with tabs; use spaces"},
 }
 
-func syntaxFault(text string, err error) *Error {
+func slipIn(text string) *Error {
 	for _, slip := range slips {
 		if at := slip.pattern.FindStringIndex(text); at != nil {
 			return faultAt(1+strings.Count(text[:at[1]], "\n"), "%s", slip.message)
 		}
+	}
+	return nil
+}
+
+func syntaxFault(text string, err error) *Error {
+	if fault := slipIn(text); fault != nil {
+		return fault
 	}
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])

@@ -46,6 +46,9 @@ func (r *reader) paths(list value) []pathRule {
 // severalPaths matches what YAML reads as one string when a list lacks its brackets or dashes.
 var severalPaths = regexp.MustCompile(`[,; ]/`)
 
+// variable matches what a shell would expand and a policy does not.
+var variable = regexp.MustCompile(`\$[A-Z_]{2}`)
+
 // pathProblem also refuses legal paths that are almost surely slips, because a
 // denial of the wrong path would protect nothing and say nothing.
 func pathProblem(p string) string {
@@ -64,6 +67,10 @@ func pathProblem(p string) string {
 		return "holds a backslash; separate folders with /"
 	case severalPaths.MatchString(p):
 		return "looks like several paths; write them as a list, such as [/a, /b]"
+	case strings.HasSuffix(p, ","), strings.HasSuffix(p, ";"):
+		return "ends with a separator; entries on lines of their own need none"
+	case variable.MatchString(p):
+		return "holds a variable, which is not expanded; write the path out"
 	case len(p) > maxPath:
 		return "is longer than Linux allows (4095 bytes)"
 	case slices.ContainsFunc(strings.Split(p, "/"), func(name string) bool { return len(name) > maxName }):
@@ -73,6 +80,8 @@ func pathProblem(p string) string {
 }
 
 // isInvisible includes what copying from a web page or a wrong encoding leaves behind.
+// The two joiners are not: Persian and emoji are spelled with them.
 func isInvisible(c rune) bool {
-	return isControl(c) || c == '\ufeff' || c == '\u200b' || c == unicode.ReplacementChar
+	joiner := c == '\u200c' || c == '\u200d'
+	return isControl(c) || unicode.Is(unicode.Cf, c) && !joiner || c == unicode.ReplacementChar
 }

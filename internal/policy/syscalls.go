@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -75,8 +76,11 @@ func (s *syscalls) readName(r *reader, v value) {
 	}
 	name := fold(written)
 	if _, known := slices.BinarySearch(syscallNames(), name); !known {
-		closest := nearest(name, syscallNames())
-		r.fail(v, "%s is not a Linux system call; the nearest is %q", quote(written), closest)
+		advice := "name one as in `man 2 syscalls`"
+		if closest := nearest(name, syscallNames()); len(name) <= 2*len(closest) && 2*distance(name, closest) <= len(name) {
+			advice = fmt.Sprintf("the nearest is %q", closest)
+		}
+		r.fail(v, "%s is not a Linux system call; %s", quote(written), advice)
 	} else if err := seccomp.CheckAllow(name); err != nil {
 		r.fail(v, "%v", err)
 	}

@@ -19,7 +19,7 @@ func Text(content string) (string, error) {
 
 func normalize(text string) (string, *Error) {
 	if len(text) > MaxBytes {
-		return "", faultAt(1, "the policy has %d bytes; the limit is %d KiB", len(text), MaxBytes>>10)
+		return "", faultAt(1, "the policy is larger than the limit of %d KiB", MaxBytes>>10)
 	}
 	if order := utf16Order(text); order != nil {
 		var ok bool
