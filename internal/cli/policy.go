@@ -1,68 +1,117 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glovebox-dev/glovebox/internal/policy"
 )
 
-const maxPolicy = 256 << 10
+func policyCommand() *cobra.Command {
+	check := leaf("check", "Check a policy file, and print what it means", []operand{{name: "FILE", complete: localFiles}}, nil)
+	check.Long = `Check a policy file, and print what it means or each fault with its line.
+FILE may be - for standard input. This needs no instance.`
+	check.RunE = func(cmd *cobra.Command, args []string) error { return checkPolicy(cmd, args[0]) }
+	return group("policy", "Check what a task's code may reach", check)
+}
 
-var errNotText = errors.New("it is not UTF-8 text; save it as UTF-8")
+// verdict is what `policy check --json` prints. Only a valid policy has rules.
+type verdict struct {
+	Valid    bool          `json:"valid"`
+	Errors   policy.Errors `json:"errors"`
+	Files    *reply        `json:"files,omitempty"`
+	Syscalls *reply        `json:"syscalls,omitempty"`
+}
 
-// readPolicy returns a policy file as UTF-8. An empty path means no policy.
+func checkPolicy(cmd *cobra.Command, path string) error {
+	var content string
+	var err error
+	if path == "-" {
+		content, err = policyContent(cmd.InOrStdin())
+	} else {
+		content, err = policyFile(path)
+	}
+	if err != nil {
+		return err
+	}
+	parsed, err := policy.Parse(content)
+	faults, invalid := errors.AsType[policy.Errors](err)
+	switch {
+	case invalid && wantsJSON(cmd):
+		return cmp.Or(printJSON(cmd, verdict{Errors: faults}), error(exitCode(exitFailure)))
+	case err != nil:
+		return fmt.Errorf("%s is not a valid policy\n%w", path, err)
+	case wantsJSON(cmd):
+		return printJSON(cmd, verdict{Valid: true, Errors: policy.Errors{}, Files: &reply{parsed.Files()}, Syscalls: &reply{parsed.Syscalls("")}})
+	}
+	table := newTable(cmd)
+	for _, row := range describePolicy(parsed) {
+		fmt.Fprintf(table, "%s:\t%s\n", row[0], escape(row[1]))
+	}
+	return table.Flush()
+}
+
+// describePolicy spells out the defaults too, since what a policy leaves out is easy to misjudge.
+func describePolicy(p *policy.Policy) [][2]string {
+	list := func(words []string) string { return cmp.Or(formatCommand(words, 0), "nothing") }
+	files, syscalls := p.Files(), p.Syscalls("")
+	root, read, write := "read-only", "everything", "the scratch folders"
+	if files.GetScratchRoot() {
+		root, write = "scratch", "all but the read-only mounts"
+	}
+	if files.GetLimitRead() {
+		read = list(files.GetRead())
+	}
+	if files.GetLimitWrite() {
+		write = list(files.GetWrite())
+	}
+	profile := syscalls.GetProfile()
+	if other := p.Syscalls("tool").GetProfile(); other != profile {
+		profile += ", or " + other + " at trust read-only"
+	}
+	return [][2]string{
+		{"Network", "none"},
+		{"Root", root},
+		{"Read", read},
+		{"Write", write},
+		{"Deny", list(files.GetDeny())},
+		{"Syscall profile", profile},
+		{"Syscalls added", list(syscalls.GetAllow())},
+	}
+}
+
+// readPolicy returns the file that --policy names as UTF-8, for the API to judge. An empty path means no policy.
 func readPolicy(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	file, err := os.Open(path)
+	content, err := policyFile(path)
 	if err != nil {
 		return "", fmt.Errorf("--policy: %w", err)
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxPolicy+1))
-	if err != nil {
-		return "", fmt.Errorf("--policy: %w", err)
-	}
-	if len(content) > maxPolicy {
-		return "", fmt.Errorf("--policy %s: it is larger than the limit of 256 KiB", path)
-	}
-	text, err := decodeText(content)
+	text, err := policy.Text(content)
 	if err != nil {
 		return "", fmt.Errorf("--policy %s: %w", path, err)
 	}
 	return text, nil
 }
 
-// decodeText accepts UTF-8, and UTF-16 with a byte order mark, which is what Windows PowerShell writes.
-func decodeText(content []byte) (string, error) {
-	var err error
-	if rest, found := bytes.CutPrefix(content, []byte{0xff, 0xfe}); found {
-		content, err = decodeUTF16(rest, binary.LittleEndian)
-	} else if rest, found := bytes.CutPrefix(content, []byte{0xfe, 0xff}); found {
-		content, err = decodeUTF16(rest, binary.BigEndian)
+func policyFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
-	// A zero byte gives away UTF-16 without a mark, and UTF-32.
-	if err != nil || !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
-		return "", errNotText
-	}
-	return string(bytes.TrimPrefix(content, []byte("\uFEFF"))), nil
+	defer file.Close()
+	return policyContent(file)
 }
 
-func decodeUTF16(content []byte, order binary.ByteOrder) ([]byte, error) {
-	units := make([]uint16, len(content)/2)
-	for i := range units {
-		units[i] = order.Uint16(content[2*i:])
-	}
-	text := utf16.Decode(units)
-	if len(content)%2 != 0 || !slices.Equal(utf16.Encode(text), units) {
-		return nil, errNotText
-	}
-	return []byte(string(text)), nil
+// policyContent reads one byte more than a policy may have, so that the reader refuses it.
+func policyContent(r io.Reader) (string, error) {
+	content, err := io.ReadAll(io.LimitReader(r, policy.MaxBytes+1))
+	return string(content), err
 }

@@ -49,12 +49,12 @@ func taskCommand() *cobra.Command {
 }
 
 func taskCreateCommand() *cobra.Command {
-	var name, policyFile string
+	var name, policyPath string
 	cmd := leaf("create", "Make a task and print its id", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
-		if cmd.Flags().Changed("policy") && policyFile == "" {
+		if cmd.Flags().Changed("policy") && policyPath == "" {
 			return usagef(`--policy cannot be ""; leave it out for the default`)
 		}
-		policy, err := readPolicy(policyFile)
+		policy, err := readPolicy(policyPath)
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func taskCreateCommand() *cobra.Command {
 		return printBrief(cmd, made, made.GetId())
 	})
 	cmd.Flags().StringVar(&name, "name", "", "a `NAME` to know the task by")
-	cmd.Flags().StringVar(&policyFile, "policy", "", "a policy `FILE`, in YAML or JSON")
+	cmd.Flags().StringVar(&policyPath, "policy", "", "a policy `FILE`, in YAML or JSON")
 	return cmd
 }
 
