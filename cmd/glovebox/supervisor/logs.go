@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"strings"
 )
 
 // postgresTrouble matches what an operator should see. The API reports a failed statement itself.
@@ -38,6 +39,10 @@ func (brokerLog) Debugf(string, ...any)  {}
 func (brokerLog) Tracef(string, ...any)  {}
 
 func (brokerLog) Warnf(format string, args ...any) {
+	// That warning is about passwords in a settings file. Ours are random, and never stored.
+	if strings.HasPrefix(format, "Plaintext passwords detected") {
+		return
+	}
 	slog.Warn(fmt.Sprintf(format, args...), "process", "nats")
 }
 
