@@ -21,8 +21,6 @@ const (
 )
 
 var (
-	isolations = oneOf("process", "gvisor", "microvm")
-
 	sandboxIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
 		return choices(client.ListSandboxes(ctx, glovebox.SandboxFilter{}), func(s *sandboxInfo) (string, string) {
 			return s.GetId(), s.GetTemplate() + ", made " + formatTime(s.GetCreatedAt())
@@ -50,6 +48,16 @@ var (
 		return names
 	})
 )
+
+// prepareCompletion lets cobra see the flags after the id in `sandbox exec ID --user`, which exec parses by itself.
+func prepareCompletion(cmd *cobra.Command, _ []string) {
+	if cmd.Name() != cobra.ShellCompRequestCmd {
+		return
+	}
+	if exec, _, err := cmd.Root().Find([]string{"sandbox", "exec"}); err == nil {
+		exec.Flags().SetInterspersed(true)
+	}
+}
 
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -69,8 +70,14 @@ func conclude(cmd *cobra.Command, run *glovebox.Run) error {
 	if run.GetMessage() != "" {
 		warn(cmd, "%s", run.GetMessage())
 	}
-	if len(run.GetLimitsHit()) > 0 {
-		warn(cmd, "limits reached: %s", strings.Join(run.GetLimitsHit(), ", "))
+	if words := run.GetCommand(); run.GetExitCode() == exitNotFound && run.GetMessage() != "" && len(words) == 1 && strings.Contains(words[0], " ") {
+		warn(cmd, "no shell splits the command; give each word apart, or write: -- sh -c '…'")
+	}
+	unnamed := slices.DeleteFunc(slices.Clone(run.GetLimitsHit()), func(limit string) bool {
+		return limit == "memory" && run.GetEnding() == "out_of_memory"
+	})
+	if len(unnamed) > 0 {
+		warn(cmd, "limits reached: %s", strings.Join(unnamed, ", "))
 	}
 	if run.GetExitCode() == 0 {
 		return nil

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 )
 
@@ -15,6 +14,9 @@ const (
 	exitUsage   = 2
 	// exitRefused stands for both in the commands whose other codes belong to the sandboxed program.
 	exitRefused = 125
+	// The API gives these to a command that could not start, as a shell does.
+	exitCannotStart = 126
+	exitNotFound    = 127
 	// exitSignal plus a signal's number is how a shell reports death by that signal.
 	exitSignal = 128
 )
@@ -41,7 +43,7 @@ func report(stderr io.Writer, cmd *cobra.Command, err error) int {
 	if errors.As(err, &code) {
 		return int(code)
 	}
-	fmt.Fprintln(stderr, "glovebox:", explain(err))
+	fmt.Fprintln(stderr, "glovebox:", explain(cmd, err))
 	code = exitFailure
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
@@ -55,18 +57,12 @@ func report(stderr io.Writer, cmd *cobra.Command, err error) int {
 
 // explain words an error for a terminal. Later lines are indented, so that a
 // file name with a line break cannot pass for a message of its own.
-func explain(err error) string {
-	lines := strings.Split(strings.TrimRight(err.Error(), "\n"), "\n")
+func explain(cmd *cobra.Command, err error) string {
+	lines := strings.Split(strings.TrimRight(inFlagTerms(cmd, err.Error()), "\n"), "\n")
 	for i, line := range lines {
 		lines[i] = escape(strings.ReplaceAll(line, "\t", "    "))
 	}
-	switch code := connect.CodeOf(err); {
-	case code == connect.CodeUnauthenticated:
-		lines = append(lines, "Set GLOVEBOX_KEY to a key of this instance; an admin makes one with `glovebox key create`.")
-	case code == connect.CodeUnimplemented:
-		lines = append(lines, "Check that GLOVEBOX_URL names a Glovebox API of this version.")
-	}
-	return strings.Join(lines, "\n  ")
+	return strings.Join(append(lines, advise(cmd, err)...), "\n  ")
 }
 
 // warn prints one line that is not part of the result.

@@ -30,7 +30,7 @@ func execCommand() *cobra.Command {
 		// Parsing stopped at the id. It goes on from there to the command's first word.
 		id := args[0]
 		if err := cmd.Flags().Parse(args[1:]); err != nil {
-			return usageError{err}
+			return flagError(cmd, err)
 		}
 		if help, _ := cmd.Flags().GetBool("help"); help {
 			return cmd.Help()
@@ -62,7 +62,7 @@ func execCommand() *cobra.Command {
 		if err := printBrief(cmd, run, run.GetId()); err != nil {
 			return err
 		}
-		if code := run.GetExitCode(); run.GetMessage() != "" && (code == 126 || code == 127) {
+		if code := run.GetExitCode(); run.GetMessage() != "" && (code == exitCannotStart || code == exitNotFound) {
 			return conclude(cmd, run)
 		}
 		return nil

@@ -64,7 +64,7 @@ func isFolder(cmd *cobra.Command, sandbox *glovebox.Sandbox, path string) (bool,
 }
 
 func lsCommand() *cobra.Command {
-	return fileCommand("ls", "List a folder", []operand{optionalRemotePath}, func(cmd *cobra.Command, sandbox *glovebox.Sandbox, paths []string) error {
+	cmd := fileCommand("ls", "List a folder", []operand{optionalRemotePath}, func(cmd *cobra.Command, sandbox *glovebox.Sandbox, paths []string) error {
 		folder, err := isFolder(cmd, sandbox, paths[0])
 		if err != nil {
 			return err
@@ -78,6 +78,13 @@ func lsCommand() *cobra.Command {
 		}
 		return fileView.printItems(cmd, []*fileInfo{info})
 	})
+	cmd.Args = cobra.MatchAll(func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return usagef("ID is missing; `ls` lists a sandbox's files, and `glovebox sandbox list` the sandboxes")
+		}
+		return nil
+	}, cmd.Args)
+	return cmd
 }
 
 func statCommand() *cobra.Command {

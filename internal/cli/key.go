@@ -9,8 +9,6 @@ import (
 
 type key = gloveboxv1.Key
 
-const roles = "admin, runner, agent, approver or auditor"
-
 var keyView = view[*key]{
 	columns: []column[*key]{
 		{"ID", (*key).GetId},
@@ -48,7 +46,7 @@ func keyCreateCommand() *cobra.Command {
 	request := &gloveboxv1.CreateKeyRequest{}
 	cmd := leaf("create", "Make a key and print its secret, once", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
 		if request.GetRole() == "" {
-			return usagef("--role is missing; it is %s", roles)
+			return usagef("--role is missing; it is %s", either(roles))
 		}
 		made, err := client.CreateKey(cmd.Context(), request)
 		if err != nil {
@@ -59,9 +57,8 @@ func keyCreateCommand() *cobra.Command {
 		}
 		return keyView.printOne(cmd, made)
 	})
-	cmd.Flags().StringVar(&request.Role, "role", "", "what the key may do: "+roles)
+	choiceFlag(cmd, &request.Role, "role", "what the key may do: "+either(roles), roles)
 	cmd.Flags().StringVar(&request.Name, "name", "", "a `NAME` to know the key by")
-	completeFlag(cmd, "role", oneOf("admin", "runner", "agent", "approver", "auditor"))
 	tenantFlag(cmd, &request.Tenant)
 	return cmd
 }

@@ -32,7 +32,7 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 	root.Version = version
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.PersistentFlags().Bool("json", false, "print the API's reply as JSON")
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.SetFlagErrorFunc(flagError)
 
 	for _, section := range []struct {
 		title    string
@@ -51,7 +51,44 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 		}
 	}
 	root.AddCommand(versionCommand(version))
+	root.PersistentPreRun = prepareCompletion
+	tightenBuiltIns(root)
+	markUsageErrors(extra)
 	return root
+}
+
+// tightenBuiltIns makes cobra's `help` and `completion` fail on a name they do not know.
+func tightenBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "completion":
+			command.Args, command.RunE = cobra.ArbitraryArgs, chooseCommand
+		case "help":
+			command.Args = func(_ *cobra.Command, args []string) error {
+				if found, rest, _ := root.Find(args); len(rest) > 0 && found.HasSubCommands() {
+					return unknownCommand(found, rest[0])
+				}
+				return nil
+			}
+		}
+	}
+}
+
+// markUsageErrors gives commands from elsewhere the exit code and the hint of the client's own.
+func markUsageErrors(commands []*cobra.Command) {
+	for _, command := range commands {
+		if check := command.Args; check != nil {
+			command.Args = func(cmd *cobra.Command, args []string) error {
+				if err := check(cmd, args); err != nil {
+					return usageError{err}
+				}
+				return nil
+			}
+		}
+		markUsageErrors(command.Commands())
+	}
 }
 
 // group is a command that only holds others. Unlike cobra's default, it fails on a name it does not know.
@@ -61,20 +98,27 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		Short:                      short,
 		Args:                       cobra.ArbitraryArgs,
 		SuggestionsMinimumDistance: 2,
-		// A mistyped name is the better thing to report than the flags that follow it.
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return usagef("unknown command %q; did you mean %q?", args[0], near[0])
-			}
-			return usagef("unknown command %q", args[0])
-		},
+		RunE:                       chooseCommand,
 	}
+	// A mistyped name is the better thing to report than the flags that follow it.
+	parent.Flags().SetInterspersed(false)
 	parent.AddCommand(commands...)
 	return parent
+}
+
+// chooseCommand runs when no command of a group was named.
+func chooseCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	return unknownCommand(cmd, args[0])
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	if near := parent.SuggestionsFor(name); len(near) > 0 {
+		return usagef("unknown command %q; did you mean %q?", name, near[0])
+	}
+	return usagef("unknown command %q", name)
 }
 
 // action is the body of a command that calls the API.

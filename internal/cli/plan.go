@@ -26,8 +26,6 @@ type sandboxFlags struct {
 
 func (f *sandboxFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.Trust, "trust", "", "how far the code is trusted: read-only, api, code, untrusted or strict")
-	flags.StringVar(&f.options.Isolation, "isolation", "", "the boundary: process, gvisor or microvm")
 	flags.StringVar(&f.options.Template, "template", "", "the `NAME` of the root file system (default base)")
 	flags.StringVar(&f.policy, "policy", "", "a policy `FILE`, in YAML or JSON")
 	flags.StringVar(&f.options.TaskID, "task", "", "the `ID` of a task to join")
@@ -37,8 +35,8 @@ func (f *sandboxFlags) register(cmd *cobra.Command) {
 	flags.Uint32Var(&f.options.MaxProcesses, "max-processes", 0, "at most `N` processes and threads (default 512)")
 	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE` or folder to place, read-only, under /inputs (repeatable)")
 	envFlag(cmd, &f.env)
-	completeFlag(cmd, "trust", oneOf("read-only", "api", "code", "untrusted", "strict"))
-	completeFlag(cmd, "isolation", isolations)
+	choiceFlag(cmd, &f.options.Trust, "trust", "how far the code is trusted: "+either(trusts), trusts)
+	choiceFlag(cmd, &f.options.Isolation, "isolation", "the boundary: "+either(isolations), isolations)
 	completeFlag(cmd, "template", templateNames)
 	completeFlag(cmd, "task", taskIDs)
 }
@@ -56,8 +54,8 @@ type plan struct {
 
 func (f *sandboxFlags) plan(cmd *cobra.Command) (plan, error) {
 	// The API reads zero and empty as "the default", which is not what such a flag
-	// asks for. An unset shell variable must not quietly drop a policy.
-	for _, name := range []string{"cpus", "memory", "max-processes", "policy", "task", "trust", "isolation", "template"} {
+	// asks for. An unset shell variable must not quietly drop a task and its policy.
+	for _, name := range []string{"cpus", "memory", "max-processes", "task", "template"} {
 		flag := cmd.Flags().Lookup(name)
 		if flag.Changed && flag.Value.String() == flag.DefValue {
 			return plan{}, usagef("--%s cannot be %q; leave it out for the default", name, flag.DefValue)
@@ -69,7 +67,7 @@ func (f *sandboxFlags) plan(cmd *cobra.Command) (plan, error) {
 	if p.options.Env, err = parseEnv(f.env); err != nil {
 		return p, err
 	}
-	if p.options.Policy, err = readPolicy(f.policy); err != nil {
+	if p.options.Policy, err = policyFromFlag(cmd, f.policy); err != nil {
 		return p, err
 	}
 	inputs, err := findInputs(f.inputs, func(path, reason string) { warn(cmd, "skipped %s: %s", path, reason) })

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -85,11 +86,24 @@ func describePolicy(p *policy.Policy) [][2]string {
 	}
 }
 
-// readPolicy returns the file that --policy names as UTF-8, for the API to judge. An empty path means no policy.
-func readPolicy(path string) (string, error) {
-	if path == "" {
+// policyFromFlag returns the text for --policy. Neither an unset shell variable
+// nor a file that was never filled may drop a policy quietly.
+func policyFromFlag(cmd *cobra.Command, path string) (string, error) {
+	if !cmd.Flags().Changed("policy") {
 		return "", nil
 	}
+	if path == "" {
+		return "", usagef(`--policy cannot be ""; leave it out for the default`)
+	}
+	text, err := readPolicy(path)
+	if err == nil && strings.TrimSpace(text) == "" {
+		warn(cmd, "--policy %s is empty, so the defaults apply", path)
+	}
+	return text, err
+}
+
+// readPolicy returns a policy file as UTF-8, for the API to judge.
+func readPolicy(path string) (string, error) {
 	content, err := policyFile(path)
 	if err != nil {
 		return "", fmt.Errorf("--policy: %w", err)

@@ -36,8 +36,7 @@ func (f *commandFlags) register(cmd *cobra.Command, defaultTimeout string) {
 }
 
 func userFlag(cmd *cobra.Command, user *string) {
-	cmd.Flags().StringVar(user, "user", "", "act as this `USER`: user or root (default user)")
-	completeFlag(cmd, "user", oneOf("user", "root"))
+	choiceFlag(cmd, user, "user", "act as this `USER`: user or root (default user)", []string{"user", "root"})
 }
 
 func (f *commandFlags) command(words []string) (glovebox.Command, error) {

@@ -30,7 +30,12 @@ var sandboxView = view[*sandboxInfo]{
 		}},
 	},
 	details: []column[*sandboxInfo]{
-		{"Disk", func(s *sandboxInfo) string { return formatMiB(s.GetDiskMib()) }},
+		{"Disk", func(s *sandboxInfo) string {
+			if s.GetDiskMib() == 0 {
+				return "none"
+			}
+			return formatMiB(s.GetDiskMib())
+		}},
 		{"Max processes", func(s *sandboxInfo) string { return formatNumber(s.GetMaxProcesses()) }},
 		{"Trust", (*sandboxInfo).GetTrust},
 		{"Task", (*sandboxInfo).GetTaskId},
@@ -88,8 +93,7 @@ func sandboxListCommand() *cobra.Command {
 	cmd := leaf("list", "List sandboxes, newest first", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
 		return sandboxView.printList(cmd, limit(client.ListSandboxes(cmd.Context(), filter), most))
 	})
-	cmd.Flags().StringVar(&filter.State, "state", "live", "which to list: live, ended or all")
-	completeFlag(cmd, "state", oneOf("live", "ended", "all"))
+	choiceFlag(cmd, &filter.State, "state", "which to list: live, ended or all (default live)", []string{"live", "ended", "all"})
 	taskFilterFlag(cmd, &filter.TaskID)
 	limitFlag(cmd, &most)
 	return cmd

@@ -51,10 +51,7 @@ func taskCommand() *cobra.Command {
 func taskCreateCommand() *cobra.Command {
 	var name, policyPath string
 	cmd := leaf("create", "Make a task and print its id", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
-		if cmd.Flags().Changed("policy") && policyPath == "" {
-			return usagef(`--policy cannot be ""; leave it out for the default`)
-		}
-		policy, err := readPolicy(policyPath)
+		policy, err := policyFromFlag(cmd, policyPath)
 		if err != nil {
 			return err
 		}

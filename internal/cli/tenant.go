@@ -89,9 +89,8 @@ func tenantUpdateCommand() *cobra.Command {
 func tenantFlags(cmd *cobra.Command) func() *gloveboxv1.TenantSettings {
 	var memory, disk size
 	var ttl duration
+	var floor, usual string
 	flags := cmd.Flags()
-	floor := flags.String("min-isolation", "", "the least isolation that its sandboxes get (at first gvisor)")
-	usual := flags.String("default-isolation", "", "the isolation of a request that names none; empty means that of trust code")
 	sandboxes := flags.Uint32("max-sandboxes", 0, "at most `N` live sandboxes (at first 100)")
 	cpus := flags.Float64("max-cpus", 0, "the most CPUs for one sandbox (at first 8)")
 	processes := flags.Uint32("max-processes", 0, "at most `N` processes in one sandbox (at first 4096)")
@@ -99,12 +98,12 @@ func tenantFlags(cmd *cobra.Command) func() *gloveboxv1.TenantSettings {
 	flags.Var(&memory, "max-memory", "the most memory for one sandbox (at first 16GiB)")
 	flags.Var(&disk, "max-disk", "the largest scratch disk (at first 64GiB)")
 	flags.Var(&ttl, "max-ttl", "the longest time to live or timeout (at first 24h)")
-	completeFlag(cmd, "min-isolation", isolations)
-	completeFlag(cmd, "default-isolation", isolations)
+	choiceFlag(cmd, &floor, "min-isolation", "the least isolation that its sandboxes get (at first gvisor)", isolations)
+	choiceFlag(cmd, &usual, "default-isolation", "the isolation of a request that names none; empty means that of trust code", append([]string{""}, isolations...))
 	return func() *gloveboxv1.TenantSettings {
 		return &gloveboxv1.TenantSettings{
-			MinIsolation:      ifGiven(cmd, "min-isolation", floor),
-			DefaultIsolation:  ifGiven(cmd, "default-isolation", usual),
+			MinIsolation:      ifGiven(cmd, "min-isolation", &floor),
+			DefaultIsolation:  ifGiven(cmd, "default-isolation", &usual),
 			MaxSandboxes:      ifGiven(cmd, "max-sandboxes", sandboxes),
 			MaxCpus:           ifGiven(cmd, "max-cpus", cpus),
 			MaxProcesses:      ifGiven(cmd, "max-processes", processes),
