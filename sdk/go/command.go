@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -26,7 +27,8 @@ type Command struct {
 	Terminal *TerminalSize
 
 	// Stdin is copied to the command until it ends. If nil, standard input is
-	// closed. A Read that is blocked when the command ends is left behind.
+	// closed, which on a terminal means that end-of-file is typed once. A Read
+	// that is blocked when the command ends is left behind.
 	Stdin io.Reader
 	// Stdout and Stderr get the output as it is written, from one goroutine. A
 	// slow writer slows the command. For a nil one, the first 4 MiB are kept in the result.
@@ -105,16 +107,19 @@ func (s *Sandbox) request(command Command) *gloveboxv1.CreateRunRequest {
 
 func (c Command) request() *gloveboxv1.CreateRunRequest {
 	return &gloveboxv1.CreateRunRequest{
-		Command:   c.Args,
-		Env:       c.Env,
-		User:      c.User,
-		Cwd:       c.Cwd,
-		Timeout:   optionalDuration(c.Timeout),
-		Terminal:  c.Terminal,
-		OpenStdin: c.Stdin != nil,
+		Command:  c.Args,
+		Env:      c.Env,
+		User:     c.User,
+		Cwd:      c.Cwd,
+		Timeout:  optionalDuration(c.Timeout),
+		Terminal: c.Terminal,
 	}
 }
 
 func (c Command) streams() AttachOptions {
+	if c.Stdin == nil && c.Terminal != nil {
+		// A terminal cannot be closed, so a reader would wait for ever. This types end-of-file.
+		c.Stdin = strings.NewReader("")
+	}
 	return AttachOptions{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, StdoutOffset: new(uint64), StderrOffset: new(uint64)}
 }

@@ -16,7 +16,8 @@ func (c *Client) CreateTenant(ctx context.Context, request *gloveboxv1.CreateTen
 	return repeat(forCreate(ctx), c, c.Tenants.CreateTenant, request)
 }
 
-// CreateKey makes a key, once, however often the call has to be repeated.
+// CreateKey makes a key, once, however often the call has to be repeated. The
+// API keeps no secret, so a lost reply ends as `already_exists`, naming the key to revoke.
 func (c *Client) CreateKey(ctx context.Context, request *gloveboxv1.CreateKeyRequest) (*gloveboxv1.Key, error) {
 	return repeat(forCreate(ctx), c, c.Keys.CreateKey, request)
 }

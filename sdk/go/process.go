@@ -68,6 +68,7 @@ func (c *Client) start(caller context.Context, request *gloveboxv1.CreateRunRequ
 	}
 	p := c.newProcess(options)
 	p.owned = true
+	request.OpenStdin = options.Stdin != nil
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(caller))
 	p.stop = stop
 	known := make(chan struct{})
