@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// commands lists every command that has none below it, as shell completion finds them.
+func (sh *shell) commands(parent string) (all []string) {
+	_, below, _ := strings.Cut(sh.ok(parent+" --help"), "Usage:")
+	if !strings.Contains(below, "[command]") {
+		return []string{strings.TrimSpace(parent)}
+	}
+	for _, name := range sh.complete(parent, "") {
+		all = append(all, sh.commands(parent+" "+name)...)
+	}
+	return all
+}
+
+func TestEveryCommandPrintsJSON(t *testing.T) {
+	sh, name := operatorShell(t), newName()
+	sh.write("file", "files: {}")
+	id, task, key := sh.sandbox(), sh.ok("task create"), sh.json("key create --role runner").text("id")
+	sleeper, finished := sh.ok("sandbox exec "+id+" -d sleep 600"), sh.ok("sandbox exec "+id+" -d true")
+
+	// test/up covers the commands that start and stop servers. The rest here print no reply.
+	untried := map[string]bool{}
+	for _, command := range sh.commands("") {
+		if first, _, _ := strings.Cut(command, " "); !slices.Contains([]string{"up", "down", "serve", "help", "completion"}, first) {
+			untried[command] = true
+		}
+	}
+	for _, c := range []struct{ command, args, field string }{
+		{"run", "--isolation process true", "exitCode"},
+		{"sandbox create", "--isolation process --ttl 1s", "state"},
+		{"sandbox list", "", "items"},
+		{"sandbox get", id, "isolation"},
+		{"sandbox extend", id, "expiresAt"},
+		{"sandbox exec", id + " true", "stdout"},
+		{"sandbox cp", "file " + id + ":", "path"},
+		{"sandbox ls", id, "items"},
+		{"sandbox stat", id + " file", "size"},
+		{"sandbox mkdir", id + " folder", "path"},
+		{"sandbox mv", id + " file folder", "path"},
+		{"sandbox rm", id + " folder/file", ""},
+		{"runs list", "", "items"},
+		{"runs get", sleeper, "state"},
+		{"runs attach", finished, "ending"},
+		{"runs signal", sleeper, ""},
+		{"task create", "", "id"},
+		{"task list", "", "items"},
+		{"task get", task, "state"},
+		{"task stop", task, "state"},
+		{"tenant create", name, "settings"},
+		{"tenant update", name + " --max-sandboxes 3", "settings"},
+		{"tenant get", name, "name"},
+		{"tenant list", "", "items"},
+		{"tenant delete", name, ""},
+		{"key create", "--role auditor", "key"},
+		{"key list", "", "items"},
+		{"key revoke", key, "revokedAt"},
+		{"policy check", "file", "valid"},
+		{"template list", "", "items"},
+		{"host list", "", "items"},
+		{"doctor", "", "items"},
+		{"status", "", "url"},
+		{"version", "", "version"},
+		{"sandbox kill", sh.sandbox(), "ending"},
+	} {
+		delete(untried, c.command)
+		if reply := decode(t, sh.ok(c.command+" --json "+c.args)); c.field != "" && reply[c.field] == nil {
+			t.Errorf("%s: %v lacks %s", c.command, reply, c.field)
+		}
+	}
+	for command, args := range map[string]string{"events": "--sandbox " + id, "sandbox watch": id} {
+		delete(untried, command)
+		cmd := sh.command(command + " --json " + args)
+		output := begin(t, cmd)
+		output.await(t, `"type":"ready"`)
+		sh.script(id, "touch news")
+		output.await(t, "}\n{")
+		must(t, cmd.Process.Signal(syscall.SIGTERM))
+		exitCode(cmd)
+		for line := range strings.Lines(output.String()) {
+			if decode(t, line).text("type") == "" {
+				t.Errorf("%s: %q is no event", command, line)
+			}
+		}
+	}
+	if len(untried) > 0 {
+		t.Errorf("add these commands to this test: %q", slices.Sorted(maps.Keys(untried)))
+	}
+}
+
+func TestJSONHoldsTheOutputAndKeepsTheExitCode(t *testing.T) {
+	result := newShell(t).try(run+"--json -- sh -c", `echo héllo; printf '\377' >&2; exit 3`)
+	reply := decode(t, result.Stdout)
+	equal(t, result.Code, 3)
+	equal(t, reply["exitCode"], any(3.0))
+	equal(t, reply.text("stdout"), "héllo\n")
+	equal(t, reply.text("stderrRaw"), base64.StdEncoding.EncodeToString([]byte{0xff}))
+}

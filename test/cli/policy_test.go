@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestPolicyCheckSaysWhatAPolicyMeans(t *testing.T) {
+	sh := operatorShell(t)
+	cmd := sh.command("policy check -")
+	cmd.Env = []string{"GLOVEBOX_DATA=" + sh.dir} // There is no instance here.
+	cmd.Stdin = strings.NewReader("files: {deny: /etc/passwd, write: []}\nsyscalls: {profile: tool, allow: {name: ptrace, reason: debug}}")
+	equal(t, squeeze(stack.Run(t, cmd).Stdout),
+		"Network:|none\nRoot:|read-only\nRead:|everything\nWrite:|nothing\nDeny:|/etc/passwd\nSyscall profile:|tool\nSyscalls added:|ptrace\n")
+}
+
+func TestPolicyCheckAndRunAgree(t *testing.T) {
+	sh := newShell(t)
+	sh.write("bad.yaml", "files:\n  deyn: [/a]\n  root: rw\n")
+	faults := []string{`line 2: files: unknown key "deyn"; the nearest is "deny"`, "line 3: files.root"}
+	sh.refused(1, "policy check bad.yaml", faults...)
+	sh.refused(125, run+"--policy bad.yaml -- true", faults...)
+	result := sh.try("policy check bad.yaml --json")
+	verdict := decode(t, result.Stdout)
+	if errors, _ := verdict["errors"].([]any); result.Code != 1 || verdict["valid"] != false || len(errors) != 2 {
+		t.Errorf("got %+v", result)
+	}
+
+	// As Windows PowerShell saves it: UTF-16, with CRLF.
+	sh.write("windows.yaml", "\xff\xfe"+strings.Join(strings.Split("files:\r\n  deny: [/etc/passwd]\r\n", ""), "\x00")+"\x00")
+	contains(t, squeeze(sh.ok("policy check windows.yaml")), "Deny:|/etc/passwd\n")
+	sh.refused(1, run+"--policy windows.yaml -- cat /etc/passwd", "Permission denied")
+
+	sh.write("empty.yaml", "")
+	sh.refused(0, run+"--policy empty.yaml -- true", "empty.yaml is empty")
+}

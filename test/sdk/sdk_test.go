@@ -1,0 +1,50 @@
+// Package sdk tests, against a real instance, what the Go SDK adds to the API.
+package sdk
+
+import (
+	"iter"
+	"testing"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestMain(m *testing.M) { stack.Main(m) }
+
+var process = glovebox.SandboxOptions{Isolation: "process"}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func script(text string) glovebox.Command { return glovebox.Command{Args: []string{"sh", "-ec", text}} }
+
+func newSandbox(t *testing.T, client *glovebox.Client) *glovebox.Sandbox {
+	t.Helper()
+	sandbox, err := client.CreateSandbox(t.Context(), process)
+	must(t, err)
+	return sandbox
+}
+
+// output runs a script that must succeed.
+func output(t *testing.T, sandbox *glovebox.Sandbox, text string) string {
+	t.Helper()
+	run, err := sandbox.Exec(t.Context(), script(text))
+	must(t, err)
+	if run.GetExitCode() != 0 {
+		t.Fatalf("%s: %v", text, run)
+	}
+	return run.GetStdout()
+}
+
+func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
+	t.Helper()
+	for item, err := range items {
+		must(t, err)
+		all = append(all, item)
+	}
+	return all
+}
