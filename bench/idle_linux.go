@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+)
+
+// idle measures what a sandbox that has run a command takes while it does nothing.
+func idle(ctx context.Context) error {
+	return withInstance(func(g *instance) error {
+		before, err := g.memory(ctx)
+		if err != nil {
+			return err
+		}
+		var group errgroup.Group
+		group.SetLimit(4)
+		for range *alive {
+			group.Go(func() error {
+				sandbox, err := g.Client.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process", TTL: time.Hour})
+				if err == nil {
+					_, err = sandbox.Exec(ctx, glovebox.Command{Args: []string{"true"}})
+				}
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		time.Sleep(2 * time.Second)
+		after, err := g.memory(ctx)
+		if err != nil {
+			return err
+		}
+		if after.guests != *alive {
+			return fmt.Errorf("found %d guests, not %d", after.guests, *alive)
+		}
+		each := func(kib float64) float64 { return kib / 1024 / float64(*alive) }
+		inside, services := each(after.inside), each(after.services-before.services)
+		fmt.Printf("MiB for each of %d sandboxes: %.2f inside, %.2f in the services\n", *alive, inside, services)
+		fmt.Printf("the machine's available memory, which counts the kernel's share, fell by %.2f each\n", each(before.available-after.available))
+		atMost("proportional MiB for each idle sandbox", inside+services, 5)
+		return nil
+	}, "--pool-min=-1", "--overcommit=1000")
+}
+
+// memoryUse is in KiB. The first two are proportional set sizes.
+type memoryUse struct {
+	inside, services, available float64
+	guests                      int
+}
+
+func (g *instance) memory(ctx context.Context) (use memoryUse, err error) {
+	status, err := g.Status(ctx)
+	if err != nil {
+		return use, err
+	}
+	for _, pid := range status.PIDs {
+		size, err := kibibytes(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Pss")
+		if err != nil {
+			return use, err
+		}
+		use.services += size
+	}
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		if groups, _ := os.ReadFile(process + "/cgroup"); strings.Contains(string(groups), g.HostID) {
+			size, err := kibibytes(process+"/smaps_rollup", "Pss")
+			if err != nil {
+				return use, err
+			}
+			use.inside, use.guests = use.inside+size, use.guests+1
+		}
+	}
+	use.available, err = kibibytes("/proc/meminfo", "MemAvailable")
+	return use, err
+}

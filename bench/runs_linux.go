@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// latency times one `true` at a time. Each round takes the contenders in a new order.
+func latency(ctx context.Context) error {
+	return withInstance(func(warm *instance) error {
+		return withInstance(func(cold *instance) error {
+			return withPeers(func(p *peers) error {
+				return onPeerThread(func() error { return compareLatency(ctx, warm, cold, p) })
+			})
+		}, "--pool-min=-1")
+	})
+}
+
+func compareLatency(ctx context.Context, warm, cold *instance, p *peers) error {
+	const warmUp = 10
+	glovebox := contender{"Glovebox, warm", warm.runTrue}
+	contenders := []contender{glovebox, {"Glovebox, cold start", cold.runTrue}, p.crun, p.bareCrun, p.runc, p.bubblewrap}
+	timings, order := map[string]series{}, rand.New(rand.NewPCG(1, 2))
+	for round := range warmUp + *samples {
+		for _, index := range order.Perm(len(contenders)) {
+			c := contenders[index]
+			settle()
+			began := time.Now()
+			if err := c.run(ctx); err != nil {
+				return err
+			}
+			if round >= warmUp {
+				timings[c.name] = append(timings[c.name], milliseconds(time.Since(began)))
+			}
+		}
+	}
+	fmt.Printf("%-24s %9s %9s %9s   (ms, %d samples each)\n", "", "median", "p90", "p99", *samples)
+	for _, c := range contenders {
+		s := timings[c.name]
+		fmt.Printf("%-24s %9.2f %9.2f %9.2f\n", c.name, s.median(), s.quantile(0.9), s.quantile(0.99))
+	}
+	fmt.Printf("pool misses: %d of %d\n", warm.misses.Load(), warm.runs.Load())
+	ours := timings[glovebox.name].median()
+	atMost("warm run over crun run", ours/timings[p.crun.name].median(), 1)
+	atMost("warm run over crun run with no cgroup", ours/timings[p.bareCrun.name].median(), 1)
+	atMost("warm run over bubblewrap", ours/timings[p.bubblewrap.name].median(), 2)
+	return nil
+}
+
+// sustained counts runs per second. Glovebox's clock goes on until every used
+// sandbox is destroyed and its pool is as full as it was.
+func sustained(ctx context.Context) error {
+	return withInstance(func(g *instance) error {
+		return withPeers(func(p *peers) error { return compareRates(ctx, g, p) })
+	})
+}
+
+func compareRates(ctx context.Context, g *instance, p *peers) error {
+	const turns = 5
+	workers := 2 * runtime.NumCPU()
+	glovebox := contender{"Glovebox", g.runTrue}
+	if _, err := loop(ctx, glovebox, workers); err != nil { // The pool grows to the demand.
+		return err
+	}
+	rates := map[string]series{}
+	contenders := []contender{glovebox, p.crun, p.bareCrun}
+	for range turns {
+		for _, c := range contenders {
+			before, err := g.awaitFullPool(ctx)
+			if err != nil {
+				return err
+			}
+			time.Sleep(time.Second) // The kernel frees namespaces in the background.
+			began := time.Now()
+			count, err := loop(ctx, c, workers)
+			if err != nil {
+				return err
+			}
+			if c.name == glovebox.name {
+				if after, err := g.awaitFullPool(ctx); err != nil {
+					return err
+				} else if after < before {
+					return fmt.Errorf("the pool held %d at the start and %d at the end", before, after)
+				}
+			}
+			rates[c.name] = append(rates[c.name], float64(count)/time.Since(began).Seconds())
+		}
+	}
+	fmt.Printf("%-24s %9s   (%d at a time, median of %d turns of %v)\n", "", "runs/s", workers, turns, *span)
+	for _, c := range contenders {
+		fmt.Printf("%-24s %9.1f\n", c.name, rates[c.name].median())
+	}
+	fmt.Printf("pool misses: %d of %d\n", g.misses.Load(), g.runs.Load())
+	ours := rates[glovebox.name].median()
+	atLeast("rate over crun run's", ours/rates[p.crun.name].median(), 0.5)
+	fmt.Printf("%-52s %6.2f\n", "rate over that of crun run with no cgroup", ours/rates[p.bareCrun.name].median())
+	return nil
+}
+
+func loop(ctx context.Context, c contender, workers int) (int64, error) {
+	var count atomic.Int64
+	var group errgroup.Group
+	deadline := time.Now().Add(*span)
+	for range workers {
+		group.Go(func() error {
+			return onPeerThread(func() error {
+				for ; time.Now().Before(deadline); count.Add(1) {
+					if err := c.run(ctx); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		})
+	}
+	err := group.Wait()
+	return count.Load(), err
+}
