@@ -150,6 +150,7 @@ func (s *Service) collect(ctx context.Context, f *finalizer, run *db.Run, start 
 		got.add(frame)
 		if frame.Result != nil {
 			s.conclude(f, *run, got)
+			frames.Receive() // Only a stream that is read to its end leaves its connection for the next.
 			return nil
 		}
 		if frame.Started != nil && f.running.ID == "" {

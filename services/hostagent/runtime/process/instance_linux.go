@@ -142,6 +142,9 @@ func (i *instance) ociCommand(ctx context.Context, args ...string) *exec.Cmd {
 		global = append(global, "--cgroup-manager=disabled")
 	}
 	cmd := exec.CommandContext(ctx, i.oci, append(global, args...)...)
+	if i.sealed != nil {
+		cmd.Path = procPath(i.sealed)
+	}
 	cmd.Dir, cmd.Env = i.Dir(), []string{}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd

@@ -37,7 +37,9 @@ type Config struct {
 type Runtime struct {
 	Config
 	// oci is the path of crun or runc.
-	oci      string
+	oci string
+	// sealed is a copy of it that starts sooner, or nil where the host allows none.
+	sealed   *os.File
 	landlock int
 	users    *userRanges
 	filters  filterCache
@@ -69,6 +71,8 @@ func (r *Runtime) Use(name string) (err error) {
 	if r.oci, err = exec.LookPath(name); err != nil {
 		return fmt.Errorf("%s is not installed (apt-get install %[1]s)", name)
 	}
+	_ = r.sealed.Close()
+	r.sealed, _ = sealedCopy(r.oci) // Without one the runtime makes its own.
 	return nil
 }
 
@@ -121,5 +125,6 @@ func (r *Runtime) FreeSlots() int { return r.users.available() }
 
 // Close implements [runtime.Runtime].
 func (r *Runtime) Close() error {
+	_ = r.sealed.Close()
 	return errors.Join(r.Cgroups.Close(), r.users.close(), unix.Unmount(r.StateDir, unix.MNT_DETACH), os.Remove(r.StateDir))
 }

@@ -54,7 +54,7 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 		},
 		Linux: &specs.Linux{
 			Namespaces: []specs.LinuxNamespace{
-				{Type: specs.UserNamespace, Path: fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), i.users.namespace.Fd())},
+				{Type: specs.UserNamespace, Path: procPath(i.users.namespace)},
 				{Type: specs.MountNamespace}, {Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace},
 				{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
 			},
@@ -75,6 +75,9 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 	}
 	return os.WriteFile(i.Dir()+"/config.json", encoded, 0o600)
 }
+
+// procPath is how a child opens one of this process's files.
+func procPath(file *os.File) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd()) }
 
 func coreLimit() uint64 {
 	var core unix.Rlimit
