@@ -7,6 +7,7 @@
 package hostv1
 
 import (
+	egressv1 "github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	gloveboxv1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -742,8 +743,10 @@ type Result struct {
 	LimitsHit []string               `protobuf:"bytes,3,rep,name=limits_hit,json=limitsHit,proto3" json:"limits_hit,omitempty"`
 	Message   string                 `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// How much the command wrote in all, kept or not.
-	StdoutSize    uint64 `protobuf:"varint,5,opt,name=stdout_size,json=stdoutSize,proto3" json:"stdout_size,omitempty"`
-	StderrSize    uint64 `protobuf:"varint,6,opt,name=stderr_size,json=stderrSize,proto3" json:"stderr_size,omitempty"`
+	StdoutSize uint64 `protobuf:"varint,5,opt,name=stdout_size,json=stdoutSize,proto3" json:"stdout_size,omitempty"`
+	StderrSize uint64 `protobuf:"varint,6,opt,name=stderr_size,json=stderrSize,proto3" json:"stderr_size,omitempty"`
+	// What the sandbox tried to reach while the command ran: at most 256 denials and 256 others.
+	Attempts      []*egressv1.Attempt `protobuf:"bytes,7,rep,name=attempts,proto3" json:"attempts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -818,6 +821,13 @@ func (x *Result) GetStderrSize() uint64 {
 		return x.StderrSize
 	}
 	return 0
+}
+
+func (x *Result) GetAttempts() []*egressv1.Attempt {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
 }
 
 // RunFrame is one message about a run. Several fields may be set; they apply in order.
@@ -1567,7 +1577,9 @@ type Heartbeat struct {
 	// host agent has just started: the inventory is worth a look.
 	Changed bool `protobuf:"varint,7,opt,name=changed,proto3" json:"changed,omitempty"`
 	// Set on the last heartbeat of a host that has ended its sandboxes and stops.
-	Leaving       bool `protobuf:"varint,8,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Leaving bool `protobuf:"varint,8,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	// What the installers need here, by the host's mirror settings.
+	Presets       []*egressv1.Preset `protobuf:"bytes,9,rep,name=presets,proto3" json:"presets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1658,11 +1670,18 @@ func (x *Heartbeat) GetLeaving() bool {
 	return false
 }
 
+func (x *Heartbeat) GetPresets() []*egressv1.Preset {
+	if x != nil {
+		return x.Presets
+	}
+	return nil
+}
+
 var File_glovebox_host_v1_host_proto protoreflect.FileDescriptor
 
 const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\n" +
-	"\x1bglovebox/host/v1/host.proto\x12\x10glovebox.host.v1\x1a\x17glovebox/v1/fleet.proto\x1a\x15glovebox/v1/run.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x02\n" +
+	"\x1bglovebox/host/v1/host.proto\x12\x10glovebox.host.v1\x1a\x1fglovebox/egress/v1/egress.proto\x1a\x17glovebox/v1/fleet.proto\x1a\x15glovebox/v1/run.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x02\n" +
 	"\x05Shape\x12\x1c\n" +
 	"\tisolation\x18\x01 \x01(\tR\tisolation\x12\x1a\n" +
 	"\btemplate\x18\x02 \x01(\tR\btemplate\x12\x1d\n" +
@@ -1724,7 +1743,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x04warm\x18\x01 \x01(\bR\x04warm\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x129\n" +
 	"\n" +
-	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xb8\x01\n" +
+	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xf1\x01\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06ending\x18\x01 \x01(\tR\x06ending\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1d\n" +
@@ -1734,7 +1753,8 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\vstdout_size\x18\x05 \x01(\x04R\n" +
 	"stdoutSize\x12\x1f\n" +
 	"\vstderr_size\x18\x06 \x01(\x04R\n" +
-	"stderrSize\"\x9e\x01\n" +
+	"stderrSize\x127\n" +
+	"\battempts\x18\a \x03(\v2\x1b.glovebox.egress.v1.AttemptR\battempts\"\x9e\x01\n" +
 	"\bRunFrame\x123\n" +
 	"\astarted\x18\x01 \x01(\v2\x19.glovebox.host.v1.StartedR\astarted\x12+\n" +
 	"\x06output\x18\x02 \x03(\v2\x13.glovebox.v1.OutputR\x06output\x120\n" +
@@ -1785,7 +1805,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x06ending\x18\x03 \x01(\tR\x06ending\x12!\n" +
 	"\frunning_runs\x18\x04 \x03(\tR\vrunningRuns\x12\x1d\n" +
 	"\n" +
-	"ended_runs\x18\x05 \x03(\tR\tendedRuns\"\xfc\x01\n" +
+	"ended_runs\x18\x05 \x03(\tR\tendedRuns\"\xb2\x02\n" +
 	"\tHeartbeat\x12%\n" +
 	"\x04host\x18\x01 \x01(\v2\x11.glovebox.v1.HostR\x04host\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1d\n" +
@@ -1796,12 +1816,13 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"memory_mib\x18\x05 \x01(\rR\tmemoryMib\x12\x18\n" +
 	"\aclaimed\x18\x06 \x03(\tR\aclaimed\x12\x18\n" +
 	"\achanged\x18\a \x01(\bR\achanged\x12\x18\n" +
-	"\aleaving\x18\b \x01(\bR\aleaving*H\n" +
+	"\aleaving\x18\b \x01(\bR\aleaving\x124\n" +
+	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets*H\n" +
 	"\x04Keep\x12\x14\n" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +
 	"\bKEEP_ALL\x10\x02\x12\r\n" +
-	"\tKEEP_TAIL\x10\x032\xff\x05\n" +
+	"\tKEEP_TAIL\x10\x032\xbc\a\n" +
 	"\vHostService\x12P\n" +
 	"\fStartSandbox\x12%.glovebox.host.v1.StartSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12K\n" +
 	"\bStartRun\x12!.glovebox.host.v1.StartRunRequest\x1a\x1a.glovebox.host.v1.RunFrame0\x01\x12K\n" +
@@ -1812,7 +1833,9 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\rExtendSandbox\x12&.glovebox.host.v1.ExtendSandboxRequest\x1a'.glovebox.host.v1.ExtendSandboxResponse\x12T\n" +
 	"\vKillSandbox\x12$.glovebox.host.v1.KillSandboxRequest\x1a\x1f.glovebox.host.v1.SandboxStatus\x12N\n" +
 	"\aRelease\x12 .glovebox.host.v1.ReleaseRequest\x1a!.glovebox.host.v1.ReleaseResponse\x12T\n" +
-	"\tInventory\x12\".glovebox.host.v1.InventoryRequest\x1a#.glovebox.host.v1.InventoryResponseB6Z4github.com/glovebox-dev/glovebox/internal/gen/hostv1b\x06proto3"
+	"\tInventory\x12\".glovebox.host.v1.InventoryRequest\x1a#.glovebox.host.v1.InventoryResponse\x12X\n" +
+	"\rRefreshEgress\x12\".glovebox.egress.v1.RefreshRequest\x1a#.glovebox.egress.v1.RefreshResponse\x12a\n" +
+	"\fListAttempts\x12'.glovebox.egress.v1.ListAttemptsRequest\x1a(.glovebox.egress.v1.ListAttemptsResponseB6Z4github.com/glovebox-dev/glovebox/internal/gen/hostv1b\x06proto3"
 
 var (
 	file_glovebox_host_v1_host_proto_rawDescOnce sync.Once
@@ -1859,9 +1882,15 @@ var file_glovebox_host_v1_host_proto_goTypes = []any{
 	(*gloveboxv1.Input)(nil),                // 27: glovebox.v1.Input
 	(*gloveboxv1.TerminalSize)(nil),         // 28: glovebox.v1.TerminalSize
 	(*timestamppb.Timestamp)(nil),           // 29: google.protobuf.Timestamp
-	(*gloveboxv1.Output)(nil),               // 30: glovebox.v1.Output
-	(*gloveboxv1.WriteRunInputRequest)(nil), // 31: glovebox.v1.WriteRunInputRequest
-	(*gloveboxv1.Host)(nil),                 // 32: glovebox.v1.Host
+	(*egressv1.Attempt)(nil),                // 30: glovebox.egress.v1.Attempt
+	(*gloveboxv1.Output)(nil),               // 31: glovebox.v1.Output
+	(*gloveboxv1.WriteRunInputRequest)(nil), // 32: glovebox.v1.WriteRunInputRequest
+	(*gloveboxv1.Host)(nil),                 // 33: glovebox.v1.Host
+	(*egressv1.Preset)(nil),                 // 34: glovebox.egress.v1.Preset
+	(*egressv1.RefreshRequest)(nil),         // 35: glovebox.egress.v1.RefreshRequest
+	(*egressv1.ListAttemptsRequest)(nil),    // 36: glovebox.egress.v1.ListAttemptsRequest
+	(*egressv1.RefreshResponse)(nil),        // 37: glovebox.egress.v1.RefreshResponse
+	(*egressv1.ListAttemptsResponse)(nil),   // 38: glovebox.egress.v1.ListAttemptsResponse
 }
 var file_glovebox_host_v1_host_proto_depIdxs = []int32{
 	2,  // 0: glovebox.host.v1.Shape.files:type_name -> glovebox.host.v1.FileRules
@@ -1878,39 +1907,45 @@ var file_glovebox_host_v1_host_proto_depIdxs = []int32{
 	4,  // 11: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
 	5,  // 12: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
 	29, // 13: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
-	8,  // 14: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
-	30, // 15: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
-	9,  // 16: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
-	31, // 17: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
-	28, // 18: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
-	26, // 19: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	29, // 20: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
-	22, // 21: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
-	8,  // 22: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
-	32, // 23: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
-	6,  // 24: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
-	7,  // 25: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
-	11, // 26: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
-	12, // 27: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
-	13, // 28: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
-	15, // 29: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
-	17, // 30: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
-	18, // 31: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
-	20, // 32: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
-	8,  // 33: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
-	10, // 34: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 35: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 36: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
-	14, // 37: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
-	16, // 38: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
-	22, // 39: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
-	19, // 40: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
-	21, // 41: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
-	33, // [33:42] is the sub-list for method output_type
-	24, // [24:33] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	30, // 14: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
+	8,  // 15: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
+	31, // 16: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
+	9,  // 17: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
+	32, // 18: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
+	28, // 19: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
+	26, // 20: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	29, // 21: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
+	22, // 22: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
+	8,  // 23: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
+	33, // 24: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
+	34, // 25: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
+	6,  // 26: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
+	7,  // 27: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
+	11, // 28: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
+	12, // 29: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
+	13, // 30: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
+	15, // 31: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
+	17, // 32: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
+	18, // 33: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
+	20, // 34: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
+	35, // 35: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
+	36, // 36: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	8,  // 37: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
+	10, // 38: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 39: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 40: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
+	14, // 41: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
+	16, // 42: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
+	22, // 43: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
+	19, // 44: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
+	21, // 45: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
+	37, // 46: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
+	38, // 47: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	37, // [37:48] is the sub-list for method output_type
+	26, // [26:37] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_host_v1_host_proto_init() }

@@ -863,6 +863,26 @@ components:
         DeleteTenantResponse:
             type: object
             properties: {}
+        Denial:
+            type: object
+            properties:
+                host:
+                    type: string
+                port:
+                    type: integer
+                    format: uint32
+                method:
+                    type: string
+                    description: Empty where no request was seen.
+                path:
+                    type: string
+                    description: Without its query.
+                reason:
+                    type: string
+                rule:
+                    type: string
+                    description: An entry for the policy's `egress.allow` that would let it through. Empty if none would.
+            description: Denial is a request or a connection that egress refused.
         ExtendSandboxRequest:
             type: object
             properties:
@@ -1158,6 +1178,11 @@ components:
                          reader already took the earlier bytes, or `drop_output` dropped them.
                 stderrOffset:
                     type: string
+                denials:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Denial'
+                    description: What egress refused the sandbox while the command ran, each once. At most 256.
             description: Run is one command and its result.
         Sandbox:
             type: object

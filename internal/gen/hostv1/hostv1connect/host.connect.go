@@ -8,6 +8,7 @@ import (
 	connect "connectrpc.com/connect"
 	context "context"
 	errors "errors"
+	egressv1 "github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	hostv1 "github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	http "net/http"
 	strings "strings"
@@ -53,6 +54,12 @@ const (
 	HostServiceReleaseProcedure = "/glovebox.host.v1.HostService/Release"
 	// HostServiceInventoryProcedure is the fully-qualified name of the HostService's Inventory RPC.
 	HostServiceInventoryProcedure = "/glovebox.host.v1.HostService/Inventory"
+	// HostServiceRefreshEgressProcedure is the fully-qualified name of the HostService's RefreshEgress
+	// RPC.
+	HostServiceRefreshEgressProcedure = "/glovebox.host.v1.HostService/RefreshEgress"
+	// HostServiceListAttemptsProcedure is the fully-qualified name of the HostService's ListAttempts
+	// RPC.
+	HostServiceListAttemptsProcedure = "/glovebox.host.v1.HostService/ListAttempts"
 )
 
 // HostServiceClient is a client for the glovebox.host.v1.HostService service.
@@ -79,6 +86,11 @@ type HostServiceClient interface {
 	Release(context.Context, *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error)
 	// Inventory lists every claimed sandbox that has not been released.
 	Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error)
+	// RefreshEgress is glovebox.egress.v1.EgressService.Refresh for this host.
+	// It also succeeds while egress is down, since no connection is open then.
+	RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error)
+	// ListAttempts returns what a live sandbox has tried to reach.
+	ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error)
 }
 
 // NewHostServiceClient constructs a client for the glovebox.host.v1.HostService service. By
@@ -146,6 +158,18 @@ func NewHostServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(hostServiceMethods.ByName("Inventory")),
 			connect.WithClientOptions(opts...),
 		),
+		refreshEgress: connect.NewClient[egressv1.RefreshRequest, egressv1.RefreshResponse](
+			httpClient,
+			baseURL+HostServiceRefreshEgressProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("RefreshEgress")),
+			connect.WithClientOptions(opts...),
+		),
+		listAttempts: connect.NewClient[egressv1.ListAttemptsRequest, egressv1.ListAttemptsResponse](
+			httpClient,
+			baseURL+HostServiceListAttemptsProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("ListAttempts")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -160,6 +184,8 @@ type hostServiceClient struct {
 	killSandbox   *connect.Client[hostv1.KillSandboxRequest, hostv1.SandboxStatus]
 	release       *connect.Client[hostv1.ReleaseRequest, hostv1.ReleaseResponse]
 	inventory     *connect.Client[hostv1.InventoryRequest, hostv1.InventoryResponse]
+	refreshEgress *connect.Client[egressv1.RefreshRequest, egressv1.RefreshResponse]
+	listAttempts  *connect.Client[egressv1.ListAttemptsRequest, egressv1.ListAttemptsResponse]
 }
 
 // StartSandbox calls glovebox.host.v1.HostService.StartSandbox.
@@ -231,6 +257,24 @@ func (c *hostServiceClient) Inventory(ctx context.Context, req *hostv1.Inventory
 	return nil, err
 }
 
+// RefreshEgress calls glovebox.host.v1.HostService.RefreshEgress.
+func (c *hostServiceClient) RefreshEgress(ctx context.Context, req *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error) {
+	response, err := c.refreshEgress.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListAttempts calls glovebox.host.v1.HostService.ListAttempts.
+func (c *hostServiceClient) ListAttempts(ctx context.Context, req *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error) {
+	response, err := c.listAttempts.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // HostServiceHandler is an implementation of the glovebox.host.v1.HostService service.
 type HostServiceHandler interface {
 	// StartSandbox is idempotent by id. A full host refuses with `resource_exhausted`.
@@ -255,6 +299,11 @@ type HostServiceHandler interface {
 	Release(context.Context, *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error)
 	// Inventory lists every claimed sandbox that has not been released.
 	Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error)
+	// RefreshEgress is glovebox.egress.v1.EgressService.Refresh for this host.
+	// It also succeeds while egress is down, since no connection is open then.
+	RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error)
+	// ListAttempts returns what a live sandbox has tried to reach.
+	ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error)
 }
 
 // NewHostServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -318,6 +367,18 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(hostServiceMethods.ByName("Inventory")),
 		connect.WithHandlerOptions(opts...),
 	)
+	hostServiceRefreshEgressHandler := connect.NewUnaryHandlerSimple(
+		HostServiceRefreshEgressProcedure,
+		svc.RefreshEgress,
+		connect.WithSchema(hostServiceMethods.ByName("RefreshEgress")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostServiceListAttemptsHandler := connect.NewUnaryHandlerSimple(
+		HostServiceListAttemptsProcedure,
+		svc.ListAttempts,
+		connect.WithSchema(hostServiceMethods.ByName("ListAttempts")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.host.v1.HostService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case HostServiceStartSandboxProcedure:
@@ -338,6 +399,10 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 			hostServiceReleaseHandler.ServeHTTP(w, r)
 		case HostServiceInventoryProcedure:
 			hostServiceInventoryHandler.ServeHTTP(w, r)
+		case HostServiceRefreshEgressProcedure:
+			hostServiceRefreshEgressHandler.ServeHTTP(w, r)
+		case HostServiceListAttemptsProcedure:
+			hostServiceListAttemptsHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -381,4 +446,12 @@ func (UnimplementedHostServiceHandler) Release(context.Context, *hostv1.ReleaseR
 
 func (UnimplementedHostServiceHandler) Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.Inventory is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.RefreshEgress is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.ListAttempts is not implemented"))
 }

@@ -58,8 +58,10 @@ type Run struct {
 	FinishedAt *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=finished_at,json=finishedAt,proto3" json:"finished_at,omitempty"`
 	// Where `stdout` and `stderr` begin in their streams. Above zero only when a
 	// reader already took the earlier bytes, or `drop_output` dropped them.
-	StdoutOffset  *uint64 `protobuf:"varint,19,opt,name=stdout_offset,json=stdoutOffset,proto3,oneof" json:"stdout_offset,omitempty"`
-	StderrOffset  *uint64 `protobuf:"varint,20,opt,name=stderr_offset,json=stderrOffset,proto3,oneof" json:"stderr_offset,omitempty"`
+	StdoutOffset *uint64 `protobuf:"varint,19,opt,name=stdout_offset,json=stdoutOffset,proto3,oneof" json:"stdout_offset,omitempty"`
+	StderrOffset *uint64 `protobuf:"varint,20,opt,name=stderr_offset,json=stderrOffset,proto3,oneof" json:"stderr_offset,omitempty"`
+	// What egress refused the sandbox while the command ran, each once. At most 256.
+	Denials       []*Denial `protobuf:"bytes,21,rep,name=denials,proto3" json:"denials,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +236,101 @@ func (x *Run) GetStderrOffset() uint64 {
 	return 0
 }
 
+func (x *Run) GetDenials() []*Denial {
+	if x != nil {
+		return x.Denials
+	}
+	return nil
+}
+
+// Denial is a request or a connection that egress refused.
+type Denial struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Host  string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	Port  uint32                 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	// Empty where no request was seen.
+	Method string `protobuf:"bytes,3,opt,name=method,proto3" json:"method,omitempty"`
+	// Without its query.
+	Path   string `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// An entry for the policy's `egress.allow` that would let it through. Empty if none would.
+	Rule          string `protobuf:"bytes,6,opt,name=rule,proto3" json:"rule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Denial) Reset() {
+	*x = Denial{}
+	mi := &file_glovebox_v1_run_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Denial) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Denial) ProtoMessage() {}
+
+func (x *Denial) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_run_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Denial.ProtoReflect.Descriptor instead.
+func (*Denial) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Denial) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Denial) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *Denial) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *Denial) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Denial) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Denial) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
 // TerminalSize is in character cells.
 type TerminalSize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -245,7 +342,7 @@ type TerminalSize struct {
 
 func (x *TerminalSize) Reset() {
 	*x = TerminalSize{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[1]
+	mi := &file_glovebox_v1_run_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -257,7 +354,7 @@ func (x *TerminalSize) String() string {
 func (*TerminalSize) ProtoMessage() {}
 
 func (x *TerminalSize) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[1]
+	mi := &file_glovebox_v1_run_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -270,7 +367,7 @@ func (x *TerminalSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TerminalSize.ProtoReflect.Descriptor instead.
 func (*TerminalSize) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TerminalSize) GetRows() uint32 {
@@ -338,7 +435,7 @@ type CreateRunRequest struct {
 
 func (x *CreateRunRequest) Reset() {
 	*x = CreateRunRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[2]
+	mi := &file_glovebox_v1_run_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -350,7 +447,7 @@ func (x *CreateRunRequest) String() string {
 func (*CreateRunRequest) ProtoMessage() {}
 
 func (x *CreateRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[2]
+	mi := &file_glovebox_v1_run_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -363,7 +460,7 @@ func (x *CreateRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRunRequest.ProtoReflect.Descriptor instead.
 func (*CreateRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CreateRunRequest) GetTrust() string {
@@ -515,7 +612,7 @@ type StreamRunRequest struct {
 
 func (x *StreamRunRequest) Reset() {
 	*x = StreamRunRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[3]
+	mi := &file_glovebox_v1_run_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +624,7 @@ func (x *StreamRunRequest) String() string {
 func (*StreamRunRequest) ProtoMessage() {}
 
 func (x *StreamRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[3]
+	mi := &file_glovebox_v1_run_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +637,7 @@ func (x *StreamRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamRunRequest.ProtoReflect.Descriptor instead.
 func (*StreamRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StreamRunRequest) GetRun() *CreateRunRequest {
@@ -562,7 +659,7 @@ type AttachRunRequest struct {
 
 func (x *AttachRunRequest) Reset() {
 	*x = AttachRunRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[4]
+	mi := &file_glovebox_v1_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +671,7 @@ func (x *AttachRunRequest) String() string {
 func (*AttachRunRequest) ProtoMessage() {}
 
 func (x *AttachRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[4]
+	mi := &file_glovebox_v1_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +684,7 @@ func (x *AttachRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachRunRequest.ProtoReflect.Descriptor instead.
 func (*AttachRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AttachRunRequest) GetId() string {
@@ -625,7 +722,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[5]
+	mi := &file_glovebox_v1_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +734,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[5]
+	mi := &file_glovebox_v1_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +747,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Output) GetStderr() bool {
@@ -689,7 +786,7 @@ type RunEvent struct {
 
 func (x *RunEvent) Reset() {
 	*x = RunEvent{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[6]
+	mi := &file_glovebox_v1_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +798,7 @@ func (x *RunEvent) String() string {
 func (*RunEvent) ProtoMessage() {}
 
 func (x *RunEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[6]
+	mi := &file_glovebox_v1_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +811,7 @@ func (x *RunEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunEvent.ProtoReflect.Descriptor instead.
 func (*RunEvent) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunEvent) GetEvent() isRunEvent_Event {
@@ -784,7 +881,7 @@ type GetRunRequest struct {
 
 func (x *GetRunRequest) Reset() {
 	*x = GetRunRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[7]
+	mi := &file_glovebox_v1_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +893,7 @@ func (x *GetRunRequest) String() string {
 func (*GetRunRequest) ProtoMessage() {}
 
 func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[7]
+	mi := &file_glovebox_v1_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +906,7 @@ func (x *GetRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunRequest.ProtoReflect.Descriptor instead.
 func (*GetRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetRunRequest) GetId() string {
@@ -840,7 +937,7 @@ type ListRunsRequest struct {
 
 func (x *ListRunsRequest) Reset() {
 	*x = ListRunsRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[8]
+	mi := &file_glovebox_v1_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -852,7 +949,7 @@ func (x *ListRunsRequest) String() string {
 func (*ListRunsRequest) ProtoMessage() {}
 
 func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[8]
+	mi := &file_glovebox_v1_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -865,7 +962,7 @@ func (x *ListRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsRequest.ProtoReflect.Descriptor instead.
 func (*ListRunsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListRunsRequest) GetPageSize() uint32 {
@@ -906,7 +1003,7 @@ type ListRunsResponse struct {
 
 func (x *ListRunsResponse) Reset() {
 	*x = ListRunsResponse{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[9]
+	mi := &file_glovebox_v1_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +1015,7 @@ func (x *ListRunsResponse) String() string {
 func (*ListRunsResponse) ProtoMessage() {}
 
 func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[9]
+	mi := &file_glovebox_v1_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +1028,7 @@ func (x *ListRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunsResponse.ProtoReflect.Descriptor instead.
 func (*ListRunsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListRunsResponse) GetItems() []*Run {
@@ -962,7 +1059,7 @@ type WriteRunInputRequest struct {
 
 func (x *WriteRunInputRequest) Reset() {
 	*x = WriteRunInputRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[10]
+	mi := &file_glovebox_v1_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1071,7 @@ func (x *WriteRunInputRequest) String() string {
 func (*WriteRunInputRequest) ProtoMessage() {}
 
 func (x *WriteRunInputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[10]
+	mi := &file_glovebox_v1_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1084,7 @@ func (x *WriteRunInputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRunInputRequest.ProtoReflect.Descriptor instead.
 func (*WriteRunInputRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WriteRunInputRequest) GetId() string {
@@ -1028,7 +1125,7 @@ type WriteRunInputResponse struct {
 
 func (x *WriteRunInputResponse) Reset() {
 	*x = WriteRunInputResponse{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[11]
+	mi := &file_glovebox_v1_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1137,7 @@ func (x *WriteRunInputResponse) String() string {
 func (*WriteRunInputResponse) ProtoMessage() {}
 
 func (x *WriteRunInputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[11]
+	mi := &file_glovebox_v1_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1150,7 @@ func (x *WriteRunInputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRunInputResponse.ProtoReflect.Descriptor instead.
 func (*WriteRunInputResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WriteRunInputResponse) GetOffset() uint64 {
@@ -1073,7 +1170,7 @@ type ResizeRunRequest struct {
 
 func (x *ResizeRunRequest) Reset() {
 	*x = ResizeRunRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[12]
+	mi := &file_glovebox_v1_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1182,7 @@ func (x *ResizeRunRequest) String() string {
 func (*ResizeRunRequest) ProtoMessage() {}
 
 func (x *ResizeRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[12]
+	mi := &file_glovebox_v1_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1195,7 @@ func (x *ResizeRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeRunRequest.ProtoReflect.Descriptor instead.
 func (*ResizeRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ResizeRunRequest) GetId() string {
@@ -1123,7 +1220,7 @@ type ResizeRunResponse struct {
 
 func (x *ResizeRunResponse) Reset() {
 	*x = ResizeRunResponse{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[13]
+	mi := &file_glovebox_v1_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1232,7 @@ func (x *ResizeRunResponse) String() string {
 func (*ResizeRunResponse) ProtoMessage() {}
 
 func (x *ResizeRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[13]
+	mi := &file_glovebox_v1_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1245,7 @@ func (x *ResizeRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResizeRunResponse.ProtoReflect.Descriptor instead.
 func (*ResizeRunResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{14}
 }
 
 type SignalRunRequest struct {
@@ -1161,7 +1258,7 @@ type SignalRunRequest struct {
 
 func (x *SignalRunRequest) Reset() {
 	*x = SignalRunRequest{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[14]
+	mi := &file_glovebox_v1_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1173,7 +1270,7 @@ func (x *SignalRunRequest) String() string {
 func (*SignalRunRequest) ProtoMessage() {}
 
 func (x *SignalRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[14]
+	mi := &file_glovebox_v1_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1186,7 +1283,7 @@ func (x *SignalRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalRunRequest.ProtoReflect.Descriptor instead.
 func (*SignalRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SignalRunRequest) GetId() string {
@@ -1211,7 +1308,7 @@ type SignalRunResponse struct {
 
 func (x *SignalRunResponse) Reset() {
 	*x = SignalRunResponse{}
-	mi := &file_glovebox_v1_run_proto_msgTypes[15]
+	mi := &file_glovebox_v1_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1320,7 @@ func (x *SignalRunResponse) String() string {
 func (*SignalRunResponse) ProtoMessage() {}
 
 func (x *SignalRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_run_proto_msgTypes[15]
+	mi := &file_glovebox_v1_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,14 +1333,14 @@ func (x *SignalRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalRunResponse.ProtoReflect.Descriptor instead.
 func (*SignalRunResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_v1_run_proto_rawDescGZIP(), []int{16}
 }
 
 var File_glovebox_v1_run_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x15glovebox/v1/run.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\x05\n" +
+	"\x15glovebox/v1/run.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf0\x05\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -1271,11 +1368,19 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\vfinished_at\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"finishedAt\x12(\n" +
 	"\rstdout_offset\x18\x13 \x01(\x04H\x02R\fstdoutOffset\x88\x01\x01\x12(\n" +
-	"\rstderr_offset\x18\x14 \x01(\x04H\x03R\fstderrOffset\x88\x01\x01B\r\n" +
+	"\rstderr_offset\x18\x14 \x01(\x04H\x03R\fstderrOffset\x88\x01\x01\x12-\n" +
+	"\adenials\x18\x15 \x03(\v2\x13.glovebox.v1.DenialR\adenialsB\r\n" +
 	"\v_stdout_rawB\r\n" +
 	"\v_stderr_rawB\x10\n" +
 	"\x0e_stdout_offsetB\x10\n" +
-	"\x0e_stderr_offset\"V\n" +
+	"\x0e_stderr_offset\"\x88\x01\n" +
+	"\x06Denial\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\x12\x16\n" +
+	"\x06method\x18\x03 \x01(\tR\x06method\x12\x12\n" +
+	"\x04path\x18\x04 \x01(\tR\x04path\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04rule\x18\x06 \x01(\tR\x04rule\"V\n" +
 	"\fTerminalSize\x12\x1f\n" +
 	"\x04rows\x18\x01 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04rows\x12%\n" +
 	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xc0\a\n" +
@@ -1384,64 +1489,66 @@ func file_glovebox_v1_run_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_run_proto_rawDescData
 }
 
-var file_glovebox_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_glovebox_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_glovebox_v1_run_proto_goTypes = []any{
 	(*Run)(nil),                   // 0: glovebox.v1.Run
-	(*TerminalSize)(nil),          // 1: glovebox.v1.TerminalSize
-	(*CreateRunRequest)(nil),      // 2: glovebox.v1.CreateRunRequest
-	(*StreamRunRequest)(nil),      // 3: glovebox.v1.StreamRunRequest
-	(*AttachRunRequest)(nil),      // 4: glovebox.v1.AttachRunRequest
-	(*Output)(nil),                // 5: glovebox.v1.Output
-	(*RunEvent)(nil),              // 6: glovebox.v1.RunEvent
-	(*GetRunRequest)(nil),         // 7: glovebox.v1.GetRunRequest
-	(*ListRunsRequest)(nil),       // 8: glovebox.v1.ListRunsRequest
-	(*ListRunsResponse)(nil),      // 9: glovebox.v1.ListRunsResponse
-	(*WriteRunInputRequest)(nil),  // 10: glovebox.v1.WriteRunInputRequest
-	(*WriteRunInputResponse)(nil), // 11: glovebox.v1.WriteRunInputResponse
-	(*ResizeRunRequest)(nil),      // 12: glovebox.v1.ResizeRunRequest
-	(*ResizeRunResponse)(nil),     // 13: glovebox.v1.ResizeRunResponse
-	(*SignalRunRequest)(nil),      // 14: glovebox.v1.SignalRunRequest
-	(*SignalRunResponse)(nil),     // 15: glovebox.v1.SignalRunResponse
-	nil,                           // 16: glovebox.v1.CreateRunRequest.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*Input)(nil),                 // 18: glovebox.v1.Input
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	(*Denial)(nil),                // 1: glovebox.v1.Denial
+	(*TerminalSize)(nil),          // 2: glovebox.v1.TerminalSize
+	(*CreateRunRequest)(nil),      // 3: glovebox.v1.CreateRunRequest
+	(*StreamRunRequest)(nil),      // 4: glovebox.v1.StreamRunRequest
+	(*AttachRunRequest)(nil),      // 5: glovebox.v1.AttachRunRequest
+	(*Output)(nil),                // 6: glovebox.v1.Output
+	(*RunEvent)(nil),              // 7: glovebox.v1.RunEvent
+	(*GetRunRequest)(nil),         // 8: glovebox.v1.GetRunRequest
+	(*ListRunsRequest)(nil),       // 9: glovebox.v1.ListRunsRequest
+	(*ListRunsResponse)(nil),      // 10: glovebox.v1.ListRunsResponse
+	(*WriteRunInputRequest)(nil),  // 11: glovebox.v1.WriteRunInputRequest
+	(*WriteRunInputResponse)(nil), // 12: glovebox.v1.WriteRunInputResponse
+	(*ResizeRunRequest)(nil),      // 13: glovebox.v1.ResizeRunRequest
+	(*ResizeRunResponse)(nil),     // 14: glovebox.v1.ResizeRunResponse
+	(*SignalRunRequest)(nil),      // 15: glovebox.v1.SignalRunRequest
+	(*SignalRunResponse)(nil),     // 16: glovebox.v1.SignalRunResponse
+	nil,                           // 17: glovebox.v1.CreateRunRequest.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*Input)(nil),                 // 19: glovebox.v1.Input
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
 }
 var file_glovebox_v1_run_proto_depIdxs = []int32{
-	17, // 0: glovebox.v1.Run.created_at:type_name -> google.protobuf.Timestamp
-	17, // 1: glovebox.v1.Run.finished_at:type_name -> google.protobuf.Timestamp
-	16, // 2: glovebox.v1.CreateRunRequest.env:type_name -> glovebox.v1.CreateRunRequest.EnvEntry
-	18, // 3: glovebox.v1.CreateRunRequest.inputs:type_name -> glovebox.v1.Input
-	19, // 4: glovebox.v1.CreateRunRequest.timeout:type_name -> google.protobuf.Duration
-	1,  // 5: glovebox.v1.CreateRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
-	2,  // 6: glovebox.v1.StreamRunRequest.run:type_name -> glovebox.v1.CreateRunRequest
-	0,  // 7: glovebox.v1.RunEvent.started:type_name -> glovebox.v1.Run
-	5,  // 8: glovebox.v1.RunEvent.output:type_name -> glovebox.v1.Output
-	0,  // 9: glovebox.v1.RunEvent.finished:type_name -> glovebox.v1.Run
-	19, // 10: glovebox.v1.GetRunRequest.wait:type_name -> google.protobuf.Duration
-	0,  // 11: glovebox.v1.ListRunsResponse.items:type_name -> glovebox.v1.Run
-	1,  // 12: glovebox.v1.ResizeRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
-	2,  // 13: glovebox.v1.RunService.CreateRun:input_type -> glovebox.v1.CreateRunRequest
-	3,  // 14: glovebox.v1.RunService.StreamRun:input_type -> glovebox.v1.StreamRunRequest
-	4,  // 15: glovebox.v1.RunService.AttachRun:input_type -> glovebox.v1.AttachRunRequest
-	7,  // 16: glovebox.v1.RunService.GetRun:input_type -> glovebox.v1.GetRunRequest
-	8,  // 17: glovebox.v1.RunService.ListRuns:input_type -> glovebox.v1.ListRunsRequest
-	10, // 18: glovebox.v1.RunService.WriteRunInput:input_type -> glovebox.v1.WriteRunInputRequest
-	12, // 19: glovebox.v1.RunService.ResizeRun:input_type -> glovebox.v1.ResizeRunRequest
-	14, // 20: glovebox.v1.RunService.SignalRun:input_type -> glovebox.v1.SignalRunRequest
-	0,  // 21: glovebox.v1.RunService.CreateRun:output_type -> glovebox.v1.Run
-	6,  // 22: glovebox.v1.RunService.StreamRun:output_type -> glovebox.v1.RunEvent
-	6,  // 23: glovebox.v1.RunService.AttachRun:output_type -> glovebox.v1.RunEvent
-	0,  // 24: glovebox.v1.RunService.GetRun:output_type -> glovebox.v1.Run
-	9,  // 25: glovebox.v1.RunService.ListRuns:output_type -> glovebox.v1.ListRunsResponse
-	11, // 26: glovebox.v1.RunService.WriteRunInput:output_type -> glovebox.v1.WriteRunInputResponse
-	13, // 27: glovebox.v1.RunService.ResizeRun:output_type -> glovebox.v1.ResizeRunResponse
-	15, // 28: glovebox.v1.RunService.SignalRun:output_type -> glovebox.v1.SignalRunResponse
-	21, // [21:29] is the sub-list for method output_type
-	13, // [13:21] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 0: glovebox.v1.Run.created_at:type_name -> google.protobuf.Timestamp
+	18, // 1: glovebox.v1.Run.finished_at:type_name -> google.protobuf.Timestamp
+	1,  // 2: glovebox.v1.Run.denials:type_name -> glovebox.v1.Denial
+	17, // 3: glovebox.v1.CreateRunRequest.env:type_name -> glovebox.v1.CreateRunRequest.EnvEntry
+	19, // 4: glovebox.v1.CreateRunRequest.inputs:type_name -> glovebox.v1.Input
+	20, // 5: glovebox.v1.CreateRunRequest.timeout:type_name -> google.protobuf.Duration
+	2,  // 6: glovebox.v1.CreateRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
+	3,  // 7: glovebox.v1.StreamRunRequest.run:type_name -> glovebox.v1.CreateRunRequest
+	0,  // 8: glovebox.v1.RunEvent.started:type_name -> glovebox.v1.Run
+	6,  // 9: glovebox.v1.RunEvent.output:type_name -> glovebox.v1.Output
+	0,  // 10: glovebox.v1.RunEvent.finished:type_name -> glovebox.v1.Run
+	20, // 11: glovebox.v1.GetRunRequest.wait:type_name -> google.protobuf.Duration
+	0,  // 12: glovebox.v1.ListRunsResponse.items:type_name -> glovebox.v1.Run
+	2,  // 13: glovebox.v1.ResizeRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
+	3,  // 14: glovebox.v1.RunService.CreateRun:input_type -> glovebox.v1.CreateRunRequest
+	4,  // 15: glovebox.v1.RunService.StreamRun:input_type -> glovebox.v1.StreamRunRequest
+	5,  // 16: glovebox.v1.RunService.AttachRun:input_type -> glovebox.v1.AttachRunRequest
+	8,  // 17: glovebox.v1.RunService.GetRun:input_type -> glovebox.v1.GetRunRequest
+	9,  // 18: glovebox.v1.RunService.ListRuns:input_type -> glovebox.v1.ListRunsRequest
+	11, // 19: glovebox.v1.RunService.WriteRunInput:input_type -> glovebox.v1.WriteRunInputRequest
+	13, // 20: glovebox.v1.RunService.ResizeRun:input_type -> glovebox.v1.ResizeRunRequest
+	15, // 21: glovebox.v1.RunService.SignalRun:input_type -> glovebox.v1.SignalRunRequest
+	0,  // 22: glovebox.v1.RunService.CreateRun:output_type -> glovebox.v1.Run
+	7,  // 23: glovebox.v1.RunService.StreamRun:output_type -> glovebox.v1.RunEvent
+	7,  // 24: glovebox.v1.RunService.AttachRun:output_type -> glovebox.v1.RunEvent
+	0,  // 25: glovebox.v1.RunService.GetRun:output_type -> glovebox.v1.Run
+	10, // 26: glovebox.v1.RunService.ListRuns:output_type -> glovebox.v1.ListRunsResponse
+	12, // 27: glovebox.v1.RunService.WriteRunInput:output_type -> glovebox.v1.WriteRunInputResponse
+	14, // 28: glovebox.v1.RunService.ResizeRun:output_type -> glovebox.v1.ResizeRunResponse
+	16, // 29: glovebox.v1.RunService.SignalRun:output_type -> glovebox.v1.SignalRunResponse
+	22, // [22:30] is the sub-list for method output_type
+	14, // [14:22] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_run_proto_init() }
@@ -1451,20 +1558,20 @@ func file_glovebox_v1_run_proto_init() {
 	}
 	file_glovebox_v1_sandbox_proto_init()
 	file_glovebox_v1_run_proto_msgTypes[0].OneofWrappers = []any{}
-	file_glovebox_v1_run_proto_msgTypes[4].OneofWrappers = []any{}
-	file_glovebox_v1_run_proto_msgTypes[6].OneofWrappers = []any{
+	file_glovebox_v1_run_proto_msgTypes[5].OneofWrappers = []any{}
+	file_glovebox_v1_run_proto_msgTypes[7].OneofWrappers = []any{
 		(*RunEvent_Started)(nil),
 		(*RunEvent_Output)(nil),
 		(*RunEvent_Finished)(nil),
 	}
-	file_glovebox_v1_run_proto_msgTypes[10].OneofWrappers = []any{}
+	file_glovebox_v1_run_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_run_proto_rawDesc), len(file_glovebox_v1_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
