@@ -64,6 +64,8 @@ func advise(cmd *cobra.Command, err error) []string {
 	switch code := failure.Code(); {
 	case code == connect.CodeUnauthenticated:
 		return []string{"Set GLOVEBOX_KEY to a key of this instance; an admin makes one with `glovebox key create`."}
+	case code == connect.CodeInternal && !connect.IsWireError(err) && strings.Contains(failure.Message(), "invalid UTF-8"):
+		return []string{"An argument is not UTF-8, which every name and path in a request must be."}
 	case code == connect.CodeUnimplemented:
 		return []string{"Check that GLOVEBOX_URL names a Glovebox API of this version."}
 	case code != connect.CodeFailedPrecondition || !strings.HasPrefix(failure.Message(), "isolation "):

@@ -69,6 +69,8 @@ func isLocalWrite(err error) bool { return errors.As(err, new(*os.PathError)) }
 func conclude(cmd *cobra.Command, run *glovebox.Run) error {
 	if run.GetMessage() != "" {
 		warn(cmd, "%s", run.GetMessage())
+	} else if run.GetEnding() == "killed" {
+		warn(cmd, "the run was killed, or its sandbox was")
 	}
 	if words := run.GetCommand(); run.GetExitCode() == exitNotFound && run.GetMessage() != "" && len(words) == 1 && strings.Contains(words[0], " ") {
 		warn(cmd, "no shell splits the command; give each word apart, or write: -- sh -c '…'")

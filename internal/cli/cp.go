@@ -52,6 +52,12 @@ func cpCommand() *cobra.Command {
 		if (from.sandbox == "") == (to.sandbox == "") {
 			return usagef("exactly one side must be ID:PATH; write a local name that has a colon as ./NAME")
 		}
+		for _, side := range []place{from, to} {
+			// The local shell leaves this tilde alone, and the sandbox would make a folder of that name.
+			if side.sandbox != "" && strings.HasPrefix(side.path+"/", "~/") {
+				return usagef("~ is not expanded in a sandbox; the home folder is /home/user")
+			}
+		}
 		if wantsJSON(cmd) && to == (place{path: "-"}) {
 			return usagef("--json and - both need standard output; drop one")
 		}

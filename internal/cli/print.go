@@ -57,8 +57,9 @@ type column[Item any] struct {
 	value func(Item) string
 }
 
-// view is how people see one kind of item: a list has the columns, a single item the details too.
-type view[Item proto.Message] struct{ columns, details []column[Item] }
+// view is how people see one kind of item: a list has the columns, a single item the
+// details too, and then the texts, which may have several lines.
+type view[Item proto.Message] struct{ columns, details, texts []column[Item] }
 
 func (v view[Item]) printOne(cmd *cobra.Command, item Item) error {
 	if wantsJSON(cmd) {
@@ -70,6 +71,13 @@ func (v view[Item]) printOne(cmd *cobra.Command, item Item) error {
 			if value := c.value(item); value != "" {
 				fmt.Fprintf(table, "%s:\t%s\n", c.title, escape(value))
 			}
+		}
+	}
+	for _, c := range v.texts {
+		title := c.title + ":"
+		for line := range strings.Lines(c.value(item)) {
+			fmt.Fprintf(table, "%s\t%s\n", title, escape(strings.TrimRight(line, "\r\n")))
+			title = ""
 		}
 	}
 	return table.Flush()

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
@@ -18,10 +16,8 @@ var taskView = view[*task]{
 		{"Created", func(t *task) string { return formatTime(t.GetCreatedAt()) }},
 		{"Name", (*task).GetName},
 	},
-	details: []column[*task]{
-		{"Key", (*task).GetKeyId},
-		{"Policy", func(t *task) string { return strings.TrimSpace(t.GetPolicy()) }},
-	},
+	details: []column[*task]{{"Key", (*task).GetKeyId}},
+	texts:   []column[*task]{{"Policy", (*task).GetPolicy}},
 }
 
 func taskCommand() *cobra.Command {

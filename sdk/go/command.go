@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -117,9 +116,8 @@ func (c Command) request() *gloveboxv1.CreateRunRequest {
 }
 
 func (c Command) streams() AttachOptions {
-	if c.Stdin == nil && c.Terminal != nil {
-		// A terminal cannot be closed, so a reader would wait for ever. This types end-of-file.
-		c.Stdin = strings.NewReader("")
+	if c.Terminal != nil {
+		c.Stdin = &typedInput{source: c.Stdin}
 	}
 	return AttachOptions{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, StdoutOffset: new(uint64), StderrOffset: new(uint64)}
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"connectrpc.com/connect"
+
 	"github.com/glovebox-dev/glovebox/sdk/go/internal/archive"
 )
 
@@ -120,6 +122,9 @@ func (s *Sandbox) DownloadFolder(ctx context.Context, path, local string, option
 	}
 	defer root.Close()
 	skipped, err := archive.Unpack(root, options.meter(source, 0), options.MaxBytes)
+	if refusal, ok := errors.AsType[*connect.Error](err); ok {
+		return nil, refusal // It names its own file, which need not be the one that was being unpacked.
+	}
 	if err != nil {
 		return nil, fmt.Errorf("copy into %s: %w", local, err)
 	}

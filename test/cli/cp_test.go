@@ -32,6 +32,8 @@ func TestCopyAFileBothWays(t *testing.T) {
 	sh.refused(1, "sandbox cp "+id+":none kept", "/workspace/none")
 	equal(t, sh.read("kept"), "as it was")
 	sh.refused(1, "sandbox cp tool "+id+":/etc/", "read-only")
+	sh.refused(2, "sandbox cp tool "+id+":~/tool", "/home/user")
+	sh.refused(1, "sandbox cp tool "+id+":\xff", "An argument is not UTF-8")
 	sh.refused(2, "sandbox cp tool kept", "ID:PATH")
 }
 
@@ -54,6 +56,8 @@ func TestCopyAFolderBothWays(t *testing.T) {
 		_, err := os.ReadDir(sh.path(landed + "/empty"))
 		must(t, err)
 	}
+	sh.script(id, "seq 300000 > project/a; touch project/b; chmod 0 project/b")
+	sh.refused(1, "sandbox cp "+id+":project again", "glovebox: permission_denied: ", "project/b")
 }
 
 func TestLinksFromASandboxNeverWriteOutsideTheTarget(t *testing.T) {

@@ -54,13 +54,13 @@ func TestFileCommands(t *testing.T) {
 
 func TestATaskHoldsItsSandboxes(t *testing.T) {
 	sh := newShell(t)
-	sh.write("policy.yaml", "files: {deny: [/etc/passwd]}\n")
+	sh.write("policy.yaml", "files:\n  deny: [/etc/passwd]\n")
 	task := sh.ok("task create --name report --policy policy.yaml")
 	id := sh.sandbox("--task", task)
 	sh.sandbox()
 	sh.refused(1, run+"--task "+task+" -- cat /etc/passwd", "Permission denied")
 	equal(t, sh.json("sandbox list --task "+task).column(t, "id"), id)
-	contains(t, squeeze(sh.ok("task get "+task)), "State:|active", "Name:|report")
+	contains(t, squeeze(sh.ok("task get "+task)), "State:|active", "Name:|report", "Policy:|files:\n|deny: [/etc/passwd]")
 
 	equal(t, sh.ok("task stop "+task), task)
 	equal(t, sh.json("sandbox get "+id).text("state"), "ended")

@@ -61,3 +61,14 @@ func TestCtrlCLeavesAnAttachedRunGoing(t *testing.T) {
 	equal(t, result.Code, 128+15)
 	equal(t, result.Stdout, "ready\n")
 }
+
+func TestAKilledSandboxIsReported(t *testing.T) {
+	sh := newShell(t)
+	id := sh.sandbox()
+	cmd := sh.command("sandbox exec "+id+" -- sh -c", "echo ready; exec sleep 600")
+	output := begin(t, cmd)
+	output.await(t, "ready")
+	sh.ok("sandbox kill " + id)
+	equal(t, exitCode(cmd), 128+9)
+	contains(t, output.String(), "killed")
+}

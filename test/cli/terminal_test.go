@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestAnInteractiveShell(t *testing.T) {
@@ -45,4 +48,13 @@ func TestCtrlCWorksOnATerminalWithoutInput(t *testing.T) {
 
 func TestATerminalForAScriptHasNoInput(t *testing.T) {
 	equal(t, newShell(t).ok(run+"-t -- sh -c", "stty size; cat; echo done >&2"), "24 80\r\ndone\r")
+}
+
+func TestPipedInputEndsOnATerminal(t *testing.T) {
+	sh := newShell(t)
+	for input, want := range map[string]string{"a\nb\n": "[4]", "a\nb": "[3]"} {
+		cmd := sh.command(run+"-it -- sh -c", `echo "[$(wc -c)]"`)
+		cmd.Stdin = strings.NewReader(input)
+		contains(t, stack.Run(t, cmd).Stdout, want)
+	}
 }
