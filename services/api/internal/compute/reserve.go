@@ -7,10 +7,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
-	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
-	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -45,7 +42,7 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (db.S
 	if err != nil {
 		return db.Sandbox{}, nil, err
 	}
-	sandbox, err := s.place(ctx, p.Tenant.Name, plan)
+	sandbox, err := s.place(ctx, p, o, plan)
 	if err != nil {
 		return db.Sandbox{}, nil, err
 	}
@@ -57,30 +54,6 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (db.S
 	}
 	return sandbox, &hostv1.SandboxSpec{
 		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: o.GetInputs(),
-	}, nil
-}
-
-func (s *Service) place(ctx context.Context, tenant string, plan admit.Plan) (db.Sandbox, error) {
-	// A placement holds room on a host for a while, so a tenant that keeps
-	// asking past its quota must not get one each time.
-	if _, full := s.atQuota.Load(tenant); full {
-		if err := s.checkQuota(ctx, tenant); err != nil {
-			return db.Sandbox{}, err
-		}
-	}
-	id, shape := ids.Sandbox.New(), plan.Shape
-	placed, err := s.fleet.Place(ctx, &schedulerv1.PlaceRequest{
-		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Template: shape.Template,
-		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: fleet.PoolKey(shape),
-	})
-	if err != nil {
-		return db.Sandbox{}, err
-	}
-	return db.Sandbox{
-		Tenant: tenant, ID: id, HostID: placed.HostId, HostAddress: placed.Address,
-		Trust: plan.Trust, Isolation: shape.Isolation, Template: shape.Template,
-		MilliCpus: int32(shape.MilliCpus), MemoryMib: int32(shape.MemoryMib),
-		DiskMib: int32(shape.DiskMib), MaxProcesses: int32(shape.MaxProcesses),
 	}, nil
 }
 

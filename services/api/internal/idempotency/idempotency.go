@@ -87,9 +87,26 @@ func (r *Records) Once(ctx context.Context, claim Claim, create func() error) (e
 		return earlier, err
 	}
 	if store.Duplicate(failure) {
-		return "", fault.New(connect.CodeAborted, "a concurrent request with this %s failed; try again", Header)
+		return "", errOvertaken()
 	}
 	return "", failure
+}
+
+// Unused returns an error if another create holds the claim. A create that fails with it gets that one's object from [Records.Once].
+func (r *Records) Unused(ctx context.Context, claim Claim) error {
+	if claim.Token == nil {
+		return nil
+	}
+	earlier, err := r.find(ctx, claim)
+	if earlier != "" {
+		return errOvertaken()
+	}
+	return err
+}
+
+// errOvertaken reaches a caller only if the create that overtook its own has given the claim up again.
+func errOvertaken() error {
+	return fault.New(connect.CodeAborted, "a concurrent request with this %s failed; try again", Header)
 }
 
 func (r *Records) find(ctx context.Context, claim Claim) (objectID string, err error) {

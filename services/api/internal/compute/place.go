@@ -1,0 +1,74 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
+	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+const (
+	// queuedAfter is how long a placement takes before it is presumed to be waiting for room.
+	queuedAfter = 100 * time.Millisecond
+	// reviewEvery paces the checks on a placement that waits.
+	reviewEvery = time.Second
+)
+
+// place has the scheduler choose a host, and returns the sandbox's row as far as that settles it.
+func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan admit.Plan) (db.Sandbox, error) {
+	tenant := p.Tenant.Name
+	// A placement holds room on a host for a while, so a tenant that keeps
+	// asking past its quota must not get one each time.
+	if _, full := s.atQuota.Load(tenant); full {
+		if err := s.checkQuota(ctx, tenant); err != nil {
+			return db.Sandbox{}, err
+		}
+	}
+	waiting, stopWaiting := context.WithCancelCause(ctx)
+	defer stopWaiting(nil)
+	defer time.AfterFunc(queuedAfter, func() { stopWaiting(s.untilFutile(waiting, p, o)) }).Stop()
+
+	id, shape := ids.Sandbox.New(), plan.Shape
+	placed, err := s.fleet.Place(waiting, &schedulerv1.PlaceRequest{
+		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Template: shape.Template,
+		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: fleet.PoolKey(shape),
+	})
+	if err != nil {
+		if waiting.Err() != nil {
+			err = context.Cause(waiting)
+		}
+		return db.Sandbox{}, err
+	}
+	return db.Sandbox{
+		Tenant: tenant, ID: id, HostID: placed.HostId, HostAddress: placed.Address,
+		Trust: plan.Trust, Isolation: shape.Isolation, Template: shape.Template,
+		MilliCpus: int32(shape.MilliCpus), MemoryMib: int32(shape.MemoryMib),
+		DiskMib: int32(shape.DiskMib), MaxProcesses: int32(shape.MaxProcesses),
+	}, nil
+}
+
+// untilFutile returns, with the reason, once room would be of no use to an
+// order: a repeat has made its object, its task has stopped, or its tenant is
+// at its quota. An order that is placed at once learns all that from its insert.
+func (s *Service) untilFutile(ctx context.Context, p *auth.Principal, o order) error {
+	for {
+		_, taskErr := s.taskFor(ctx, p, o)
+		for _, err := range []error{s.claims.Unused(ctx, o.claim), taskErr, s.checkQuota(ctx, p.Tenant.Name)} {
+			// Any other error is the database's, and no reason to lose a place in the queue.
+			if _, certain := errors.AsType[*connect.Error](err); certain {
+				return err
+			}
+		}
+		if err := pause(ctx, reviewEvery); err != nil {
+			return err
+		}
+	}
+}
