@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
@@ -33,7 +34,7 @@ type Keyring struct {
 
 	mu       sync.Mutex
 	keys     map[[sha256.Size]byte]*cachedKey
-	limiters map[string]*rate.Limiter
+	limiters map[string]limiters
 	// drops counts invalidations, so that a lookup which raced one is not cached as fresh.
 	drops uint64
 }
@@ -44,13 +45,23 @@ type cachedKey struct {
 	calls      map[*call]struct{}
 }
 
+// limiters are one tenant's. Revocations are counted apart, so that the key which uses up the rate can be revoked.
+type limiters struct{ calls, revocations *rate.Limiter }
+
+func (l limiters) allow(p *Principal, procedure string) bool {
+	if procedure == gloveboxv1connect.KeyServiceRevokeKeyProcedure && Authorize(p, procedure) == nil {
+		return l.revocations.Allow()
+	}
+	return l.calls.Allow()
+}
+
 type call struct{ end context.CancelCauseFunc }
 
 // NewKeyring listens for invalidations on nc.
 func NewKeyring(st *store.Store, nc *nats.Conn) (*Keyring, error) {
 	k := &Keyring{
 		store: st, nc: nc, stale: make(chan struct{}, 1),
-		keys: map[[sha256.Size]byte]*cachedKey{}, limiters: map[string]*rate.Limiter{},
+		keys: map[[sha256.Size]byte]*cachedKey{}, limiters: map[string]limiters{},
 	}
 	if _, err := nc.Subscribe(bus.Invalidate, func(m *nats.Msg) { k.drop(string(m.Data)) }); err != nil {
 		return nil, fmt.Errorf("listen for invalidations: %w", err)
@@ -62,7 +73,7 @@ func NewKeyring(st *store.Store, nc *nats.Conn) (*Keyring, error) {
 
 // Enter admits one call. Its context holds the [Principal], and ends with an
 // `unauthenticated` cause if the key is revoked. Call leave when the call is over.
-func (k *Keyring) Enter(ctx context.Context, secret string) (_ context.Context, leave func(), _ error) {
+func (k *Keyring) Enter(ctx context.Context, secret, procedure string) (_ context.Context, leave func(), _ error) {
 	hash := Hash(secret)
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -74,7 +85,7 @@ func (k *Keyring) Enter(ctx context.Context, secret string) (_ context.Context, 
 		}
 	}
 	tenant := &key.principal.Tenant
-	if !k.limiters[tenant.Name].Allow() {
+	if !k.limiters[tenant.Name].allow(key.principal, procedure) {
 		return nil, nil, fault.Throttled(time.Second,
 			"tenant %s has passed its requests_per_second of %d; slow down, or ask an operator to raise it",
 			tenant.Name, tenant.RequestsPerSecond)
@@ -120,8 +131,9 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 		key.freshUntil = time.Now().Add(cacheLife)
 	}
 	perSecond := int(row.Tenant.RequestsPerSecond)
-	if limiter := k.limiters[row.Tenant.Name]; limiter == nil || limiter.Burst() != 2*perSecond {
-		k.limiters[row.Tenant.Name] = rate.NewLimiter(rate.Limit(perSecond), 2*perSecond)
+	if limiter := k.limiters[row.Tenant.Name].calls; limiter == nil || limiter.Burst() != 2*perSecond {
+		limit, burst := rate.Limit(perSecond), 2*perSecond
+		k.limiters[row.Tenant.Name] = limiters{rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst)}
 	}
 	return key, nil
 }

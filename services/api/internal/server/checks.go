@@ -10,7 +10,6 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
@@ -24,15 +23,9 @@ type checks struct{ validator protovalidate.Validator }
 // newChecks compiles the rules of every request now, so that no call waits for that.
 func newChecks() (checks, error) {
 	var requests []protoreflect.MessageDescriptor
-	protoregistry.GlobalFiles.RangeFilesByPackage("glovebox.v1", func(file protoreflect.FileDescriptor) bool {
-		for i := range file.Services().Len() {
-			methods := file.Services().Get(i).Methods()
-			for j := range methods.Len() {
-				requests = append(requests, methods.Get(j).Input())
-			}
-		}
-		return true
-	})
+	for _, method := range publicMethods() {
+		requests = append(requests, method.Input())
+	}
 	validator, err := protovalidate.New(protovalidate.WithMessageDescriptors(requests...))
 	if err != nil {
 		return checks{}, fmt.Errorf("compile the field rules: %w", err)

@@ -84,6 +84,25 @@ func writeJSONError(w http.ResponseWriter, status int, code connect.Code, messag
 	_ = encoder.Encode(map[string]string{"code": code.String(), "message": message})
 }
 
+// unrouted answers a request that is for no route of mux, and tells a wrong method from a wrong path.
+func unrouted(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var allowed []string
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+			if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method+" ") {
+				allowed = append(allowed, method)
+			}
+		}
+		if len(allowed) == 0 {
+			noRoute(w, r)
+			return
+		}
+		list := strings.Join(allowed, ", ")
+		w.Header().Set("Allow", list)
+		writeJSONError(w, http.StatusMethodNotAllowed, connect.CodeUnimplemented, "this route does not take that method; it takes "+list)
+	})
+}
+
 func noRoute(w http.ResponseWriter, r *http.Request) {
 	writeError(w, r, fault.New(connect.CodeNotFound, "there is no route %s %.200q; /openapi.yaml lists the routes", r.Method, r.URL.Path))
 }

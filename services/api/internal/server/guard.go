@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -18,14 +19,15 @@ const lastWords = time.Second
 // guard authenticates a call before any of its body is read.
 type guard struct{ keyring *auth.Keyring }
 
-func (g guard) around(next http.Handler) http.Handler {
+// around guards a route that stands for procedure or, without one, for whichever its path names.
+func (g guard) around(procedure string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
 			writeError(w, r, fault.New(connect.CodeUnauthenticated, "this call needs a key: send the header `Authorization: Bearer KEY`"))
 			return
 		}
-		ctx, leave, err := g.keyring.Enter(r.Context(), secret)
+		ctx, leave, err := g.keyring.Enter(r.Context(), secret, cmp.Or(procedure, r.URL.Path))
 		if err != nil {
 			writeError(w, r, err)
 			return

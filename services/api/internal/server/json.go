@@ -10,8 +10,6 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // jsonCodec refuses unknown fields, names the field of a malformed value, and
@@ -42,10 +40,11 @@ func (jsonCodec) Unmarshal(data []byte, value any) error {
 	if err == nil {
 		return nil
 	}
+	// Connect adds the code.
 	if field, problem := blame(data, message.ProtoReflect()); field != "" {
-		return fault.Invalid(field, "%s", problem)
+		return fmt.Errorf("%s: %s", field, problem)
 	}
-	return fault.Invalid("body", "must be one JSON object with each field once: %s", plain(err))
+	return fmt.Errorf("body: must be one JSON object with each field once: %s", plain(err))
 }
 
 // blame finds a field of a JSON object that does not fit a message, by decoding each alone.
@@ -54,12 +53,8 @@ func blame(data []byte, message protoreflect.Message) (path, problem string) {
 	if json.Unmarshal(data, &object) != nil {
 		return "", ""
 	}
-	fields := message.Descriptor().Fields()
 	for _, name := range slices.Sorted(maps.Keys(object)) {
-		field := fields.ByJSONName(name)
-		if field == nil {
-			field = fields.ByTextName(name)
-		}
+		field := fieldNamed(message.Descriptor(), name)
 		if field == nil {
 			return fmt.Sprintf("%.64s", name), "unknown field; /openapi.yaml lists the fields of " + string(message.Descriptor().Name())
 		}
@@ -74,10 +69,26 @@ func blame(data []byte, message protoreflect.Message) (path, problem string) {
 			if path, problem := blame(object[name], alone.NewField(field).Message()); path != "" {
 				return name + "." + path, problem
 			}
+		} else if inner != nil && field.IsList() {
+			var items []json.RawMessage
+			_ = json.Unmarshal(object[name], &items) // What is no list is blamed whole.
+			for i, item := range items {
+				if path, problem := blame(item, alone.NewField(field).List().NewElement().Message()); path != "" {
+					return fmt.Sprintf("%s[%d].%s", name, i, path), problem
+				}
+			}
 		}
 		return name, fmt.Sprintf("must be %s: %s", expected(field), plain(err))
 	}
 	return "", ""
+}
+
+// fieldNamed takes a field's name in either spelling.
+func fieldNamed(message protoreflect.MessageDescriptor, name string) protoreflect.FieldDescriptor {
+	if field := message.Fields().ByJSONName(name); field != nil {
+		return field
+	}
+	return message.Fields().ByTextName(name)
 }
 
 func expected(field protoreflect.FieldDescriptor) string {

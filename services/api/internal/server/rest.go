@@ -14,6 +14,7 @@ import (
 	"connectrpc.com/vanguard"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
@@ -36,11 +37,22 @@ func newREST(services []*vanguard.Service, maxBytes int) (rest, error) {
 	return rest{transcoder, int64(maxBytes)}, nil
 }
 
-func (s rest) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if _, err := plainQuery(r); err != nil {
-		writeError(w, r, err)
-		return
-	}
+// serve checks what it can of a request before its body is read.
+func (s rest) serve(route restRoute) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := auth.Authorize(auth.From(r.Context()), route.procedure)
+		if err == nil {
+			err = route.check(r)
+		}
+		if err != nil {
+			writeError(w, r, err)
+			return
+		}
+		s.transcode(w, r)
+	})
+}
+
+func (s rest) transcode(w http.ResponseWriter, r *http.Request) {
 	body, err := s.readBody(w, r)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		writeJSONError(w, http.StatusRequestEntityTooLarge, connect.CodeResourceExhausted,
@@ -130,7 +142,7 @@ func reshape(status int, body []byte) (int, connect.Code, string) {
 		// Handlers always give a code, so Vanguard could not make a message of the request.
 		return http.StatusBadRequest, connect.CodeInvalidArgument, failure.Message
 	}
-	return status, code, strings.TrimPrefix(failure.Message, "unmarshal message: invalid_argument: ")
+	return status, code, strings.TrimPrefix(failure.Message, "unmarshal message: ")
 }
 
 // restCodec is jsonCodec with the signatures that Vanguard wants.

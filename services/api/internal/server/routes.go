@@ -63,7 +63,7 @@ func Routes(config Config) (http.Handler, error) {
 	var names []string
 	var transcoded []*vanguard.Service
 	add := func(path string, service http.Handler) {
-		mux.Handle(path, guard.around(service))
+		mux.Handle(path, guard.around("", service))
 		names = append(names, strings.Trim(path, "/"))
 		transcoded = append(transcoded, vanguard.NewService(path, service))
 	}
@@ -82,9 +82,12 @@ func Routes(config Config) (http.Handler, error) {
 		return nil, err
 	}
 	content := content{files, checks}
-	mux.Handle("/v1/", guard.around(rest))
-	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(http.HandlerFunc(content.get)))
-	mux.Handle("PUT /v1/sandboxes/{id}/files/content", guard.around(http.HandlerFunc(content.put)))
+	for _, route := range restRoutes() {
+		mux.Handle(route.pattern, guard.around(route.procedure, rest.serve(route)))
+	}
+	mux.Handle("/v1/", guard.around("", unrouted(mux)))
+	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceReadFileProcedure, http.HandlerFunc(content.get)))
+	mux.Handle("PUT /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceWriteFileProcedure, http.HandlerFunc(content.put)))
 	addOpenRoutes(mux, names, config)
 	return mux, nil
 }
