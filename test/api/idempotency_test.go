@@ -1,0 +1,107 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestEveryCreateIsIdempotent(t *testing.T) {
+	// Each create, with the event that it causes and a field that makes it another request.
+	creates := map[protoreflect.Name]struct{ event, field string }{
+		"CreateRun": {"run.started", "cwd"}, "CreateSandbox": {"sandbox.created", "template"}, "CreateTask": {"task.created", "name"},
+		"CreateKey": {"key.created", "name"}, "CreateTenant": {"", "name"},
+	}
+	for _, m := range methods() {
+		if !strings.HasPrefix(string(m.Name()), "Create") {
+			continue
+		}
+		t.Run(string(m.Name()), func(t *testing.T) {
+			create, known := creates[m.Name()]
+			if !known {
+				t.Fatal("this create is new: add it to creates")
+			}
+			own, id := objectsOf(newTenant(t)), protoreflect.Name("id")
+			if mayCall[m.Name()] == operators {
+				own, id = objectsOf(operator(own.stack)), "name"
+			}
+			request, key, earlier := own.validRequest(t, m), rand.Text(), len(own.history(t))
+			var turn atomic.Int32
+			replies, errs := race(9, func() (*dynamicpb.Message, error) {
+				return own.call(t, protocols(m)[int(turn.Add(1))%len(protocols(m))], m, request, "Idempotency-Key", key)
+			})
+			if len(replies) == 0 {
+				t.Fatal(errs)
+			}
+			for _, reply := range replies {
+				equal(t, "a repeat's object", text(reply, id), text(replies[0], id))
+			}
+			if m.Name() == "CreateKey" { // Its secret is not stored, so a repeat can only name the key.
+				equal(t, "replies", len(replies), 1)
+				for _, err := range errs {
+					stack.Refused(t, err, connect.CodeAlreadyExists, text(replies[0], id))
+				}
+			} else {
+				must(0, errors.Join(errs...))(t)
+			}
+			stack.Refused(t, errOf(own.call(t, "rest", m, request.with(create.field, "other-"+strings.ToLower(key)), "Idempotency-Key", key)),
+				connect.CodeAlreadyExists, "Idempotency-Key")
+			stack.Refused(t, errOf(own.call(t, "rest", m, request, "Idempotency-Key", strings.Repeat("k", 256))),
+				connect.CodeInvalidArgument, "Idempotency-Key")
+			if create.event == "" {
+				return
+			}
+			made := slices.DeleteFunc(own.history(t)[earlier:], func(event *v1.Event) bool { return event.Type != create.event })
+			equal(t, create.event+" events", len(made), 1)
+			for _, other := range []caller{own.newKey(t, "admin"), newTenant(t)} {
+				if text(must(other.call(t, "rest", m, request, "Idempotency-Key", key))(t), id) == text(replies[0], id) {
+					t.Error("another key got this key's object")
+				}
+			}
+		})
+	}
+}
+
+func TestARepeatedRunRunsOnceAndGetsTheWholeResult(t *testing.T) {
+	admin := newTenant(t)
+	sandbox := admin.newSandbox(t)
+	const script = "echo ran >> count; until test -e go; do sleep 0.02; done; echo out; exit 7"
+	ctx, hangUp := context.WithCancel(glovebox.WithIdempotencyKey(t.Context(), "streamed"))
+	defer hangUp()
+	first := must(sandbox.Start(ctx, glovebox.Command{Args: sh(script)}))(t)
+	first.Detach()
+	repeat := must(sandbox.Start(ctx, glovebox.Command{Args: sh(script)}))(t)
+	equal(t, "the repeat's run", repeat.ID(), first.ID())
+	shell(t, sandbox, "touch go")
+	streamed := must(repeat.Wait())(t)
+	equal(t, "the streamed result", fmt.Sprint(streamed.Stdout, streamed.ExitCode), "out\n7")
+
+	request := fields{"sandbox_id": sandbox.ID, "command": sh(script)}
+	call := func() (*dynamicpb.Message, error) {
+		return admin.call(t, "rest", methodNamed("CreateRun"), request, "Idempotency-Key", "plain")
+	}
+	replies, errs := race(8, call)
+	must(0, errors.Join(errs...))(t)
+	equal(t, "executions, one for each key", shell(t, sandbox, "cat count"), "ran\nran\n")
+	must(sandbox.Kill(t.Context()))(t)
+	for _, reply := range append(replies, must(call())(t)) {
+		equal(t, "stdout", text(reply, "stdout"), "out\n")
+		if !proto.Equal(reply, replies[0]) {
+			t.Errorf("a repeat got %v, and the first %v", reply, replies[0])
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package api
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
+
+// This file is what the tests that walk the RPCs know of the API. A new kind of
+// object needs an entry in makers, and a new text field one in plainFields.
+
+// objects are one tenant's, each made when first asked for.
+type objects struct {
+	caller
+	ids map[string]string
+}
+
+func objectsOf(c caller) *objects { return &objects{c, map[string]string{}} }
+
+// makers make an object of each kind. A field refers to a kind if it is called
+// KIND_id, or `id` in that kind's service.
+func makers() map[string]func(testing.TB, *objects) string {
+	return map[string]func(testing.TB, *objects) string{
+		"tenant": func(_ testing.TB, o *objects) string { return o.tenant },
+		"key":    func(t testing.TB, o *objects) string { return o.newKey(t, "runner").keyID },
+		"task": func(t testing.TB, o *objects) string {
+			return must(o.CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t).Id
+		},
+		"sandbox": func(t testing.TB, o *objects) string {
+			sandbox := o.newSandbox(t)
+			must(sandbox.WriteFile(t.Context(), "note", strings.NewReader("private"), 0))(t)
+			return sandbox.ID
+		},
+		"run": func(t testing.TB, o *objects) string {
+			return must(o.Sandbox(o.id(t, "sandbox")).Background(t.Context(),
+				glovebox.Command{Args: []string{"sleep", "600"}, Terminal: &v1.TerminalSize{Rows: 24, Columns: 80}},
+				glovebox.BackgroundOptions{OpenStdin: true}))(t).Id
+		},
+	}
+}
+
+// plainFields are the text fields that refer to no object.
+var plainFields = []string{
+	"after", "command", "cwd", "default_isolation", "destination", "env", "isolation", "min_isolation", "name",
+	"page_token", "path", "policy", "role", "signal", "state", "template", "trust", "user",
+}
+
+// validRequest is a request that works, given the objects that it cannot do without.
+func (o *objects) validRequest(t testing.TB, m method) fields {
+	t.Helper()
+	request := map[protoreflect.Name]fields{
+		"CreateRun":     {"command": []string{"true"}, "isolation": "process"},
+		"StreamRun":     {"run.command": []string{"true"}, "run.isolation": "process"},
+		"ResizeRun":     {"terminal.rows": 1, "terminal.columns": 1},
+		"SignalRun":     {"signal": "KILL"},
+		"CreateSandbox": {"isolation": "process"},
+		"ExtendSandbox": {"ttl": "600s"},
+		"ReadFile":      {"path": "note"},
+		"StatFile":      {"path": "note"},
+		"RemoveFile":    {"path": "note"},
+		"MoveFile":      {"path": "note", "destination": "moved"},
+		"ReadFolder":    {"path": "."},
+		"ListFiles":     {"path": "."},
+		"WatchFiles":    {"path": "."},
+		"MakeFolder":    {"path": "folder"},
+		"WriteFile":     {"header.path": "note", "done": true},
+		"WriteFolder":   {"header.path": "folder", "done": true},
+		"AddInput":      {"header.path": "input", "done": true},
+		"CreateKey":     {"role": "runner"},
+		"CreateTenant":  {"name": "test-" + strings.ToLower(rand.Text())},
+		"UpdateTenant":  {"settings.max_sandboxes": 99},
+	}[m.Name()]
+	for _, field := range textFields(m.Input(), "") {
+		rules, _ := proto.GetExtension(field.Options(), validate.E_Field).(*validate.FieldRules)
+		if kind := kindOf(t, m, field); kind != "" && rules.GetString().GetMinLen() > 0 {
+			request = request.with(field.path, o.id(t, kind))
+		}
+	}
+	return request
+}
+
+func (o *objects) id(t testing.TB, kind string) string {
+	t.Helper()
+	if o.ids[kind] == "" {
+		o.ids[kind] = makers()[kind](t, o)
+	}
+	return o.ids[kind]
+}
+
+// textField is a field that holds text, at any depth of a request.
+type textField struct {
+	protoreflect.FieldDescriptor
+	// path has `[]` after each list that it passes through.
+	path string
+}
+
+func textFields(message protoreflect.MessageDescriptor, prefix string) (found []textField) {
+	for i := range message.Fields().Len() {
+		field := message.Fields().Get(i)
+		switch path := prefix + string(field.Name()); {
+		case field.IsMap(), field.Kind() == protoreflect.StringKind:
+			found = append(found, textField{field, path})
+		case field.Message() != nil && field.IsList():
+			found = append(found, textFields(field.Message(), path+"[].")...)
+		case field.Message() != nil:
+			found = append(found, textFields(field.Message(), path+".")...)
+		}
+	}
+	return found
+}
+
+// in returns request with value in the field.
+func (f textField) in(request fields, value string) fields {
+	var wrapped any = value
+	if f.IsMap() {
+		wrapped = map[string]string{"NAME": value}
+	} else if f.IsList() {
+		wrapped = []string{value}
+	}
+	if list, inner, ok := strings.Cut(f.path, "[]."); ok {
+		return request.with(list, []json.RawMessage{fields{inner: wrapped}.json()})
+	}
+	if f.Name() == "sandbox_id" { // A live sandbox has its isolation already.
+		request = maps.Clone(request)
+		delete(request, strings.TrimSuffix(f.path, "sandbox_id")+"isolation")
+	}
+	return request.with(f.path, wrapped)
+}
+
+// kindOf returns the kind of object that a field refers to, or "" for plain text.
+func kindOf(t testing.TB, m method, field textField) string {
+	t.Helper()
+	service := strings.ToLower(strings.TrimSuffix(string(m.Parent().Name()), "Service"))
+	kind := strings.TrimSuffix(string(field.Name()), "_id")
+	if kind == "id" || kind == "name" && service == "tenant" && m.Name() != "CreateTenant" {
+		kind = service
+	}
+	if makers()[kind] != nil {
+		return kind
+	}
+	if !slices.Contains(plainFields, string(field.Name())) {
+		t.Fatalf("%s has the new field %s: add what it refers to to makers, or add it to plainFields", m.Name(), field.path)
+	}
+	return ""
+}

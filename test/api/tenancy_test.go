@@ -1,0 +1,122 @@
+package api
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"connectrpc.com/connect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+// neverMade has the form of id.
+func neverMade(id string) string { return id[:len(id)-10] + "0000000000" }
+
+func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
+	victim, stranger := objectsOf(newTenant(t)), objectsOf(newTenant(t))
+	tried := map[string]bool{}
+	for _, m := range methods() {
+		for _, field := range textFields(m.Input(), "") {
+			kind := kindOf(t, m, field)
+			if kind == "" {
+				continue
+			}
+			tried[kind] = true
+			id, valid := victim.id(t, kind), stranger.validRequest(t, m)
+			t.Run(string(m.Name())+"/"+field.path, func(t *testing.T) {
+				for _, protocol := range protocols(m) {
+					_, foreign := stranger.call(t, protocol, m, field.in(valid, id))
+					stack.Refused(t, foreign, connect.CodeNotFound, id)
+					_, missing := stranger.call(t, protocol, m, field.in(valid, neverMade(id)))
+					equal(t, protocol+": the answer, beside that for an id that nobody has",
+						fmt.Sprint(foreign), strings.ReplaceAll(fmt.Sprint(missing), neverMade(id), id))
+				}
+				// An operator manages tenants and their keys, and sees none of their work.
+				manages := kind == "tenant" || kind == "key"
+				if !manages {
+					stack.Refused(t, errOf(operator(victim.stack).call(t, "connect", m, field.in(valid, id))), connect.CodeNotFound)
+				}
+				// The same request works on an object of one's own, so the id is what was refused.
+				owner := objectsOf(newTenant(t))
+				request, by := field.in(owner.validRequest(t, m), owner.id(t, kind)), owner.caller
+				if mayCall[m.Name()] == operators {
+					by = operator(owner.stack)
+				}
+				must(by.call(t, "connect", m, request))(t)
+			})
+		}
+	}
+	equal(t, "kinds that some RPC refers to", len(tried), len(makers()))
+
+	content := "/v1/sandboxes/" + victim.id(t, "sandbox") + "/files/content?path=note"
+	stack.Refused(t, stranger.http(t, "GET", content, "").err(), connect.CodeNotFound)
+	stack.Refused(t, stranger.http(t, "PUT", content, "changed").err(), connect.CodeNotFound)
+
+	equal(t, "the victim's files", shell(t, victim.Sandbox(victim.id(t, "sandbox")), "ls; cat note"), "note\nprivate")
+	equal(t, "the victim's run", must(victim.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: victim.id(t, "run")}))(t).State, "running")
+	equal(t, "the victim's task", must(victim.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: victim.id(t, "task")}))(t).State, "active")
+	for _, key := range stack.All(t, victim.ListKeys(t.Context(), "")) {
+		equal(t, "the revocation of the victim's key", key.RevokedAt, nil)
+	}
+}
+
+func TestListsAndEventsHoldNothingOfAnotherTenant(t *testing.T) {
+	victim, stranger := objectsOf(newTenant(t)), objectsOf(newTenant(t))
+	for _, tenant := range []*objects{victim, stranger} {
+		for kind := range makers() {
+			tenant.id(t, kind)
+		}
+	}
+	var seen strings.Builder
+	for _, m := range methods() {
+		if m.Output().Fields().ByName("items") == nil || mayCall[m.Name()] == operators {
+			continue
+		}
+		requests := []fields{stranger.validRequest(t, m)}
+		if m.Name() == "ListSandboxes" {
+			requests = append(requests, fields{"state": "all"}, fields{"state": "ended"})
+		}
+		for _, request := range requests {
+			seen.WriteString(must(stranger.call(t, "connect", m, request))(t).String())
+		}
+	}
+	for _, event := range stranger.history(t) {
+		seen.WriteString(event.String())
+	}
+	for kind := range makers() {
+		equal(t, "its own "+kind+" is listed", strings.Contains(seen.String(), stranger.id(t, kind)), true)
+		equal(t, "another tenant's "+kind+" is listed", strings.Contains(seen.String(), victim.id(t, kind)), false)
+	}
+	equal(t, "a key's secret is listed", strings.Contains(seen.String(), "gbx_"), false)
+}
+
+func TestDeletingATenantEndsItsKeysAndSandboxes(t *testing.T) {
+	admin := newTenant(t)
+	boss := operator(admin.stack)
+	sandbox := admin.newSandbox(t)
+	mark := rand.Text()
+	must(sandbox.Background(t.Context(), glovebox.Command{Args: sh("sleep 600; : " + mark)}, glovebox.BackgroundOptions{}))(t)
+	runs := func() bool {
+		return slices.ContainsFunc(stack.Traces(admin.stack.HostID, admin.stack.Data), func(trace string) bool { return strings.Contains(trace, mark) })
+	}
+	stack.Eventually(t, func() error {
+		if !runs() {
+			return errors.New("the command is not among the host's processes")
+		}
+		return nil
+	})
+
+	must(boss.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
+	equal(t, "the command still runs", runs(), false)
+	stack.Refused(t, errOf(sandbox.Info(t.Context())), connect.CodeUnauthenticated)
+	stack.Refused(t, errOf(boss.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: admin.tenant})), connect.CodeNotFound)
+	stack.Refused(t, errOf(boss.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: admin.tenant, Role: "admin"})), connect.CodeNotFound)
+	stack.Refused(t, errOf(boss.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: admin.tenant})), connect.CodeAlreadyExists, "name")
+	stack.Refused(t, errOf(boss.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: "default"})), connect.CodeFailedPrecondition)
+}

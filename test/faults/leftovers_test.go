@@ -1,0 +1,70 @@
+package faults
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+// sandboxCgroups counts the cgroups directly below the host's, in the hierarchy that has most.
+func sandboxCgroups(t *testing.T, s *stack.Stack) (most int) {
+	for _, trace := range stack.Traces(s.HostID, s.Data) {
+		if root, ok := strings.CutPrefix(trace, "cgroup "); ok {
+			entries := must(os.ReadDir(root))(t)
+			most = max(most, len(slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() })))
+		}
+	}
+	return most
+}
+
+func TestAThousandRunsLeaveNothing(t *testing.T) {
+	t.Parallel()
+	const runs, atOnce, poolMax = 1000, 8, 8
+	s := stack.Start(t, fmt.Sprintf("--pool-max=%d", poolMax))
+	tenant := s.NewTenant(t)
+	kinds := []struct {
+		script, ending string
+		timeout        time.Duration
+	}{
+		{"echo data > file", "exited", time.Minute},
+		{"setsid sleep 600 &", "exited", time.Minute},
+		{"kill -TERM $$", "signaled", time.Minute},
+		{"sleep 600 & sleep 600", "timeout", 20 * time.Millisecond},
+	}
+	var started atomic.Int64
+	var workers sync.WaitGroup
+	for range atOnce {
+		workers.Go(func() {
+			for n := started.Add(1); n <= runs && !t.Failed(); n = started.Add(1) {
+				kind := kinds[int(n)%len(kinds)]
+				run, err := tenant.Runs.CreateRun(t.Context(), &v1.CreateRunRequest{
+					Isolation: "process", Command: sh(kind.script).Args, Timeout: durationpb.New(kind.timeout),
+				})
+				if run.GetEnding() != kind.ending {
+					t.Errorf("run %d, want the ending %s: %v %v", n, kind.ending, run, err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	settled(t, s, tenant, 0)
+	eventsMatch(t, tenant)
+	// A stop removes everything, so it would hide what piles up on a host that keeps running.
+	stack.Eventually(t, func() error {
+		if count := sandboxCgroups(t, s); count == 0 || count > poolMax {
+			return fmt.Errorf("the idle host has %d cgroups, and its pool holds 1 to %d sandboxes", count, poolMax)
+		}
+		return nil
+	})
+	s.Stop(t)
+}

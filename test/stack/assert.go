@@ -1,0 +1,52 @@
+package stack
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+)
+
+// Patience is how long a test waits for what should take a moment, so that a busy machine does not fail it.
+const Patience = time.Minute
+
+// Eventually repeats try until it returns nil, and fails the test with its last error after [Patience].
+func Eventually(t testing.TB, try func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); ; time.Sleep(25 * time.Millisecond) {
+		err := try()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %v: %v", Patience, err)
+		}
+	}
+}
+
+// Refused fails the test unless err has the code and its message holds each of the phrases.
+func Refused(t testing.TB, err error, code connect.Code, phrases ...string) {
+	t.Helper()
+	if err == nil || connect.CodeOf(err) != code {
+		t.Errorf("got %.300s, want %s %q", fmt.Sprint(err), code, phrases)
+		return
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(err.Error(), phrase) {
+			t.Errorf("%.300q does not say %q", err, phrase)
+		}
+	}
+}
+
+// All collects one of the SDK's lists.
+func All[Item any](t testing.TB, list iter.Seq2[Item, error]) (items []Item) {
+	t.Helper()
+	for item, err := range list {
+		check(t, err)
+		items = append(items, item)
+	}
+	return items
+}
