@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,8 +27,17 @@ func newTransport(target instance, client *http.Client) *transport {
 	if client != nil {
 		t.client = *client
 	} else {
+		// A run keeps 4 MiB of the output that it has sent, so a stream can resume
+		// only if less than that was on its way. HTTP/2 has a window; HTTP/1.1 has only the socket's buffer.
 		own := &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
+				if tcp, ok := conn.(*net.TCPConn); ok && strings.HasPrefix(target.url, "http:") {
+					_ = tcp.SetReadBuffer(512 << 10)
+				}
+				return conn, err
+			},
+			HTTP2:               &http.HTTP2Config{MaxReceiveBufferPerStream: 2 << 20},
 			TLSHandshakeTimeout: 10 * time.Second,
 			ForceAttemptHTTP2:   true,
 			DisableCompression:  true,

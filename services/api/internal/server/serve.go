@@ -34,6 +34,12 @@ func Start(listener net.Listener, tlsConfig *tls.Config, routes http.Handler) *S
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		// Output that waits in a socket counts as read, and a run keeps only 4 MiB of that for a reader who comes back.
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if plain, ok := conn.(*net.TCPConn); ok && state == http.StateNew {
+				_ = plain.SetWriteBuffer(256 << 10)
+			}
+		},
 		HTTP2: &http.HTTP2Config{
 			MaxConcurrentStreams: 1000,
 			// An upload that has stalled must leave room for the connection's other calls.
