@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -25,6 +26,8 @@ const (
 	MaxRequest = 4 << 20
 	// MaxReply bounds a message from the guest.
 	MaxReply = 1 << 20
+	// maxFields bounds a message's fields, since one of two bytes can take a hundred once decoded.
+	maxFields = 4096
 	// MaxRuns is how many unreleased runs a sandbox may have.
 	MaxRuns = 128
 
@@ -78,6 +81,15 @@ func Receive(r io.Reader, message proto.Message, limit int) error {
 	body := make([]byte, size)
 	if _, err := io.ReadFull(r, body); err != nil {
 		return err
+	}
+	for rest, fields := body, 0; len(rest) > 0; fields++ {
+		_, _, n := protowire.ConsumeField(rest)
+		if n < 0 {
+			return protowire.ParseError(n)
+		} else if fields == maxFields {
+			return fmt.Errorf("a message passes the limit of %d fields", maxFields)
+		}
+		rest = rest[n:]
 	}
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(body, message)
 }

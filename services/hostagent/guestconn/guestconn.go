@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"unicode"
 
 	"connectrpc.com/connect"
 	"github.com/libp2p/go-yamux/v5"
@@ -131,7 +132,7 @@ func Clip(text string) string {
 	const limit = 1000
 	runes := []rune(text[:min(len(text), 4*limit)])
 	for i, r := range runes {
-		if r < ' ' {
+		if unicode.IsControl(r) {
 			runes[i] = '\uFFFD'
 		}
 	}
