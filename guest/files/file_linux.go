@@ -64,23 +64,21 @@ func copyChunks(to io.Writer, from io.Reader) error {
 }
 
 func writeFile(call *guestv1.FileCall, content io.Reader) error {
-	name, mode := call.Path, fs.FileMode(0o644)
-	// Like a shell's redirection, this writes to where a link leads.
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		info, err := os.Stat(target)
-		if err == nil {
-			err = mustBeRegular(name, info)
-		}
-		if err != nil {
+	name, info, err := followLinks(call.Path)
+	mode := fs.FileMode(0o644)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return blame("write", call.Path, err)
+	} else if err == nil {
+		if err := mustBeRegular(call.Path, info); err != nil {
 			return err
 		}
 		// Replacing a file would get round its own permissions, so try them first.
-		probe, err := os.OpenFile(target, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		probe, err := os.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return err
 		}
 		_ = probe.Close()
-		name, mode = target, info.Mode().Perm()
+		mode = info.Mode().Perm()
 	}
 	if call.Mode != 0 {
 		mode = fs.FileMode(call.Mode).Perm()
@@ -100,9 +98,36 @@ func writeFile(call *guestv1.FileCall, content io.Reader) error {
 	return blame("write", call.Path, replace(root, base, mode, content))
 }
 
+// followLinks finds where a shell's redirection would write, even if nothing is there yet.
+func followLinks(name string) (string, fs.FileInfo, error) {
+	const maxLinks = 40 // as in the kernel
+	for range maxLinks {
+		info, err := os.Lstat(name)
+		if err != nil || info.Mode().Type() != fs.ModeSymlink {
+			return name, info, err
+		}
+		target, err := os.Readlink(name)
+		if err != nil {
+			return name, nil, err
+		}
+		if !path.IsAbs(target) {
+			folder, _ := path.Split(name)
+			target = folder + target
+		}
+		name = target
+	}
+	return name, nil, syscall.ELOOP
+}
+
+// temporaryName is a hidden name beside name.
+func temporaryName(name string) string {
+	folder, _ := path.Split(name)
+	return folder + ".glovebox-" + strconv.FormatUint(rand.Uint64(), 36)
+}
+
 // replace puts a whole file in place, or leaves things as they were.
 func replace(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
-	temporary := path.Join(path.Dir(name), ".glovebox-"+strconv.FormatUint(rand.Uint64(), 36))
+	temporary := temporaryName(name)
 	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

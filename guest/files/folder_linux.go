@@ -10,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
@@ -106,6 +105,8 @@ func writeFolder(folder string, content io.Reader) error {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
+		} else if errors.As(err, new(*codedError)) || errors.As(err, new(*fs.PathError)) {
+			return err // The source failed, not the format.
 		} else if err != nil {
 			return Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "the upload is not a whole tar archive: %v", err)
 		}
@@ -136,7 +137,11 @@ func unpack(root *os.Root, header *tar.Header, content io.Reader) error {
 	}
 	switch header.Typeflag {
 	case tar.TypeDir:
-		return root.MkdirAll(name, 0o755)
+		if err := root.MkdirAll(name, 0o755); err != nil || name == "." {
+			return err
+		}
+		// An earlier copy may have left it read-only.
+		return root.Chmod(name, fs.FileMode(header.Mode).Perm()|0o700)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		if err := replace(root, name, fs.FileMode(header.Mode).Perm(), content); err != nil {
 			return err
@@ -152,53 +157,5 @@ func unpack(root *os.Root, header *tar.Header, content io.Reader) error {
 		return nil
 	default:
 		return Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "%s is a device or a pipe, which cannot be uploaded", name)
-	}
-}
-
-// move renames, or copies and removes where the scratch folders are separate mounts.
-func move(from, to string) error {
-	err := os.Rename(from, to)
-	if !errors.Is(err, syscall.EXDEV) {
-		return err
-	}
-	info, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
-	if err := syscall.Access(path.Dir(path.Clean(from)), 2); err != nil {
-		return blame("move", from, err)
-	}
-	if err := copyAcross(from, to, info); err != nil {
-		return err
-	}
-	return os.RemoveAll(from)
-}
-
-func copyAcross(from, to string, info fs.FileInfo) error {
-	switch info.Mode().Type() {
-	case fs.ModeSymlink:
-		target, err := os.Readlink(from)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(target, to)
-	case fs.ModeDir:
-		if err := os.Mkdir(to, 0o700); err != nil {
-			return err
-		}
-		packed, packer := io.Pipe()
-		defer packed.Close()
-		go func() { _ = packer.CloseWithError(pack(from, packer)) }()
-		if err := writeFolder(to, packed); err != nil {
-			return errors.Join(err, os.RemoveAll(to))
-		}
-		return os.Chmod(to, info.Mode().Perm())
-	default:
-		file, _, err := openRegular(from)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return writeFile(&guestv1.FileCall{Path: to, Mode: uint32(info.Mode().Perm())}, file)
 	}
 }

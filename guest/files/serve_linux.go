@@ -116,9 +116,11 @@ func list(call *guestv1.FileCall) (*guestv1.Reply, error) {
 	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	reply, size := &guestv1.Reply{}, 0
+	// A page may come out short, since entries vanish meanwhile, and still not be the last.
+	reply, size := &guestv1.Reply{More: len(names) > int(call.Limit)}, 0
 	for _, name := range names {
-		if reply.More = len(reply.Files) == int(call.Limit) || size > channel.MaxReply/2; reply.More {
+		if len(reply.Files) == int(call.Limit) || size > channel.MaxReply/2 {
+			reply.More = true
 			break
 		}
 		name = call.Path + "/" + name
@@ -131,13 +133,27 @@ func list(call *guestv1.FileCall) (*guestv1.Reply, error) {
 		described := describe(name, info)
 		reply.Files, size = append(reply.Files, described), size+len(described.Path)+len(described.LinkTarget)
 	}
+	if reply.More && len(reply.Files) == 0 && call.Limit > 0 {
+		// An empty page has no name to go on from.
+		call.After = []byte(names[len(names)-1])
+		return list(call)
+	}
 	return reply, nil
 }
 
+// ownName drops final slashes, which would follow a link. Like rm and mv, it refuses `/`, `.` and `..`.
+func ownName(name string) (string, error) {
+	trimmed := strings.TrimRight(name, "/")
+	if _, base := path.Split(trimmed); base == "" || base == "." || base == ".." {
+		return "", Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "%s cannot be moved or removed; give a path that ends in a name", name)
+	}
+	return trimmed, nil
+}
+
 func remove(call *guestv1.FileCall) error {
-	name := strings.TrimRight(call.Path, "/")
-	if name == "" {
-		return Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "the root folder cannot be removed")
+	name, err := ownName(call.Path)
+	if err != nil {
+		return err
 	}
 	if _, err := os.Lstat(name); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -28,6 +29,8 @@ type watcher struct {
 	*fsnotify.Watcher
 	conn      io.Writer
 	recursive bool
+	// folders are those being watched.
+	folders map[string]bool
 }
 
 // watch reports changes until the caller hangs up or the folder is removed.
@@ -37,7 +40,7 @@ func watch(call *guestv1.FileCall, conn io.ReadWriter) error {
 		return err
 	}
 	defer notify.Close()
-	w, top := &watcher{notify, conn, call.Recursive}, path.Clean(call.Path)
+	w, top := &watcher{notify, conn, call.Recursive, map[string]bool{}}, path.Clean(call.Path)
 	if err := w.add(top, false); err != nil {
 		return blame("watch", top, err)
 	}
@@ -71,6 +74,11 @@ func (w *watcher) report(event fsnotify.Event) error {
 			}
 		}
 	}
+	if event.Has(fsnotify.Remove) {
+		delete(w.folders, event.Name)
+	} else if event.Has(fsnotify.Rename) && w.folders[event.Name] {
+		w.forget(event.Name)
+	}
 	if w.recursive && event.Has(fsnotify.Create) {
 		if info, err := os.Lstat(event.Name); err == nil && info.IsDir() {
 			return w.addBelow(event.Name, true)
@@ -79,11 +87,22 @@ func (w *watcher) report(event fsnotify.Event) error {
 	return nil
 }
 
+// forget ends the watches of a tree that has moved, which would go on reporting under its old name.
+func (w *watcher) forget(tree string) {
+	for folder := range w.folders {
+		if strings.HasPrefix(folder+"/", tree+"/") {
+			_ = w.Remove(folder) // It may have ended by itself.
+			delete(w.folders, folder)
+		}
+	}
+}
+
 // add watches a folder. What a new one already holds was made before the watch began, so it is announced here.
 func (w *watcher) add(folder string, announce bool) error {
 	if err := w.Add(folder); err != nil || !w.recursive {
 		return err
 	}
+	w.folders[folder] = true
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
