@@ -71,10 +71,15 @@ func (r *run) write(ctx context.Context, input *guestv1.Input) (uint64, error) {
 		if r.inputOffset += uint64(n); err != nil {
 			return 0, refuse("the command no longer reads its input")
 		}
+		r.midLine = data[n-1] != '\n' && data[n-1] != '\r'
 	}
 	if input.Close && r.stdio.terminal {
-		const endOfFile = 4
-		_, _ = r.writeUntilCancelled(ctx, []byte{endOfFile})
+		// In the middle of a line, the first Ctrl-D only hands that line over.
+		keys := "\x04"
+		if r.midLine {
+			keys, r.midLine = "\x04\x04", false
+		}
+		_, _ = r.writeUntilCancelled(ctx, []byte(keys))
 	} else if input.Close {
 		_ = file.Close()
 	}

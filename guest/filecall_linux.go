@@ -71,10 +71,12 @@ func startFileChild(confinement spawn.Confinement, root bool, socket int) (*spaw
 	defer unix.Close(null)
 	return spawn.Start(&spawn.Command{
 		Confinement: confinement,
-		Argv:        []string{channel.GuestPath, FilesMode},
-		Env:         []string{"GOMAXPROCS=1", "GOMEMLIMIT=6MiB"},
-		Dir:         "/",
-		Root:        root,
-		Stdio:       [3]int{socket, socket, null},
+		// Under a writable root, a command could put another program at the guest's path.
+		Program: "/proc/self/exe",
+		Argv:    []string{channel.GuestPath, FilesMode},
+		Env:     []string{"GOMAXPROCS=1", "GOMEMLIMIT=6MiB"},
+		Dir:     "/",
+		Root:    root,
+		Stdio:   [3]int{socket, socket, null},
 	})
 }

@@ -28,9 +28,11 @@ type run struct {
 
 	// killing is held while the command's tree is killed, so that its end is reported only afterwards.
 	killing sync.Mutex
-	// inputTurn admits one writer, and guards inputOffset.
+	// inputTurn admits one writer, and guards inputOffset and midLine.
 	inputTurn   chan struct{}
 	inputOffset uint64
+	// midLine is whether the input so far stops short of a line's end.
+	midLine bool
 }
 
 // start starts a command unless its id is known, and then awaits it.

@@ -44,6 +44,9 @@ func Serve() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
 	}
+	if err := lowerLimits(); err != nil {
+		return err
+	}
 	unix.Umask(0o022)
 	file := os.NewFile(channel.ListenerFD, "channel")
 	listener, err := net.FileListener(file)

@@ -57,3 +57,20 @@ func (g *guest) setUp(setup *guestv1.Setup) error {
 	g.rules.Store(r)
 	return nil
 }
+
+// lowerLimits sets the resource limits that commands inherit. runc would set
+// them from outside, which takes a capability that a host's root may lack.
+func lowerLimits() error {
+	// A core limit of one byte, unlike zero, also keeps the kernel from starting the host's crash handler.
+	for resource, most := range map[int]uint64{unix.RLIMIT_NOFILE: 65536, unix.RLIMIT_CORE: 1} {
+		var limit unix.Rlimit
+		err := unix.Getrlimit(resource, &limit)
+		if most = min(most, limit.Max); err == nil {
+			err = unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most})
+		}
+		if err != nil {
+			return fmt.Errorf("set resource limit %d: %w", resource, err)
+		}
+	}
+	return nil
+}

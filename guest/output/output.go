@@ -36,6 +36,8 @@ func (e *GoneError) Error() string {
 type Budget struct {
 	Limit int64
 	used  atomic.Int64
+	// logs holds each *Log that has not been released.
+	logs sync.Map
 }
 
 func (b *Budget) spent() bool { return b.used.Load() >= b.Limit }
@@ -63,6 +65,7 @@ type Log struct {
 func New(keep guestv1.Keep, budget *Budget) *Log {
 	l := &Log{keep: keep, budget: budget}
 	l.changed.L = &l.mu
+	budget.logs.Store(l, nil)
 	return l
 }
 
@@ -141,6 +144,11 @@ func (l *Log) Release() {
 			s.blocks, s.first = nil, s.end
 		}
 	})
+	l.budget.logs.Delete(l)
+	// Other writers may have been waiting only for the budget.
+	for other := range l.budget.logs.Range {
+		other.(*Log).update(func() {})
+	}
 }
 
 func (l *Log) update(change func()) {

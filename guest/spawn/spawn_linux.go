@@ -7,10 +7,9 @@
 package spawn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"strings"
 	"sync"
@@ -22,6 +21,8 @@ import (
 // Command is a program to start.
 type Command struct {
 	Confinement
+	// Program defaults to Argv[0].
+	Program   string
 	Argv, Env []string
 	Dir       string
 	Root      bool
@@ -40,7 +41,7 @@ type Process struct {
 	Status unix.WaitStatus
 
 	tag    uint64
-	report *os.File
+	report int
 	script *script
 	name   string
 	dir    string
@@ -69,7 +70,7 @@ func Start(c *Command) (*Process, error) {
 	}
 	defer unix.Close(pipe[1])
 	s := &script{reportFD: uintptr(pipe[1]), steps: make([]step, 0, 96)}
-	s.paths, s.argv, s.envv = s.texts(candidates(c.Argv[0], c.Env)), s.vector(c.Argv), s.vector(c.Env)
+	s.paths, s.argv, s.envv = s.texts(candidates(cmp.Or(c.Program, c.Argv[0]), c.Env)), s.vector(c.Argv), s.vector(c.Env)
 
 	// The lock keeps the reaper from meeting a child before it is listed.
 	children.Lock()
@@ -82,7 +83,7 @@ func Start(c *Command) (*Process, error) {
 		_ = unix.Close(pipe[0])
 		return nil, err
 	}
-	p.report = os.NewFile(uintptr(pipe[0]), "report")
+	p.report = pipe[0]
 	children.byPID[p.PID] = p
 	select {
 	case children.born <- struct{}{}:
@@ -91,13 +92,14 @@ func Start(c *Command) (*Process, error) {
 	return p, nil
 }
 
-// Started waits until the process has executed its program or given up. Call it once.
+// Started says why a process that has ended never got as far as its program. Call it once.
+// It does not wait, since a sibling that is stopped before its own exec would hold the pipe open.
 func (p *Process) Started() *StartError {
-	defer p.report.Close()
+	defer unix.Close(p.report)
 	steps := p.script.steps
 	p.script = nil
 	var failed failure
-	if _, err := io.ReadFull(p.report, unsafe.Slice((*byte)(unsafe.Pointer(&failed)), unsafe.Sizeof(failed))); err != nil {
+	if n, _ := unix.Read(p.report, unsafe.Slice((*byte)(unsafe.Pointer(&failed)), unsafe.Sizeof(failed))); n <= 0 {
 		return nil
 	}
 	errno := unix.Errno(failed.errno)

@@ -15,7 +15,8 @@ import (
 
 const guestSuffix = ".guest"
 
-var v1Controllers = []string{"cpu", "memory", "pids"}
+// v1Controllers are in the order that a command joins them. CPU is last, since a busy sandbox throttles it from then on.
+var v1Controllers = []string{"pids", "memory", "cpu"}
 
 // v1 keeps a sandbox's groups side by side, as NAME and NAME.guest, in each controller's hierarchy.
 type v1 struct{ folder string }

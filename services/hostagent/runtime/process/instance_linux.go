@@ -27,7 +27,7 @@ import (
 // The guest's reserve, on top of the sandbox's limits. It mostly holds output that waits for a reader.
 const (
 	guestMemory    = 128 << 20
-	guestProcesses = 64
+	guestProcesses = 64 + channel.MaxRuns // On cgroups v1 a command counts here until it has moved itself.
 	guestMilliCPUs = 1000
 )
 
@@ -132,7 +132,9 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 	}
 	_ = stderr.Close()
 	_ = complaints.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
-	said, _ := io.ReadAll(io.LimitReader(complaints, 2048))
+	// The reason comes last, after any complaints about cleaning up.
+	said, _ := io.ReadAll(io.LimitReader(complaints, 64<<10))
+	said = said[max(0, len(said)-1024):]
 	return fmt.Errorf("%s failed: %w: %s", i.oci, err, strings.TrimSpace(string(said)))
 }
 

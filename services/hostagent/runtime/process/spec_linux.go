@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
 )
@@ -19,11 +18,6 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 	if rootCapabilities != 0 {
 		held = append(held, "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID")
 	}
-	var files unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil {
-		return err
-	}
-	openFiles := min(files.Max, 65536)
 	mapping := []specs.LinuxIDMapping{{HostID: uint32(i.users.host(0)), Size: rangeSize}}
 	spec := specs.Spec{
 		Version:  "1.0.2",
@@ -38,11 +32,6 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 			Capabilities:    &specs.LinuxCapabilities{Bounding: held, Effective: held, Permitted: held, Inheritable: held, Ambient: held},
 			// When the host itself runs short, sandboxes go before its services.
 			OOMScoreAdj: new(500),
-			Rlimits: []specs.POSIXRlimit{
-				{Type: "RLIMIT_NOFILE", Soft: openFiles, Hard: openFiles},
-				// One byte, unlike zero, also keeps the kernel from starting the host's crash handler.
-				{Type: "RLIMIT_CORE", Soft: coreLimit(), Hard: coreLimit()},
-			},
 		},
 		Mounts: []specs.Mount{
 			{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "noexec", "nodev"}},
@@ -66,6 +55,10 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 			MaskedPaths: []string{"/proc/cmdline", "/proc/keys", "/proc/key-users", "/proc/interrupts"},
 		},
 	}
+	if rootCapabilities != 0 || i.landlock < 2 {
+		// Root owns the guest's files in /proc, and here no Landlock rule keeps it from writing them.
+		spec.Linux.ReadonlyPaths = append(spec.Linux.ReadonlyPaths, "/proc/1")
+	}
 	if !i.isCrun() {
 		spec.Linux.CgroupsPath = i.Cgroups.GuestPath(i.name)
 	}
@@ -78,9 +71,3 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 
 // procPath is how a child opens one of this process's files.
 func procPath(file *os.File) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd()) }
-
-func coreLimit() uint64 {
-	var core unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_CORE, &core)
-	return min(core.Max, 1)
-}
