@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/libp2p/go-yamux/v5"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/runtimetest"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
+)
+
+func TestAGuestThatMisbehavesIsDestroyed(t *testing.T) {
+	const timeout, ttl = 10 * time.Second, time.Hour
+	piece := func(offset int) *guestv1.Reply {
+		return &guestv1.Reply{Output: []*guestv1.Output{{Offset: uint64(offset), Data: make([]byte, channel.ChunkSize)}}}
+	}
+	for name, c := range map[string]struct {
+		answer func(*yamux.Stream)
+		ending string
+	}{
+		"ignores the kill":     {func(*yamux.Stream) {}, "timeout"},
+		"hangs up":             {func(s *yamux.Stream) { _ = s.Session().Close() }, "lost"},
+		"ends without an exit": {func(s *yamux.Stream) { _ = channel.Send(s, &guestv1.Reply{Done: true}) }, "lost"},
+		"repeats output": {func(s *yamux.Stream) {
+			_, _ = channel.Send(s, piece(0)), channel.Send(s, piece(0))
+		}, "lost"},
+		"floods": {func(s *yamux.Stream) {
+			for offset := 0; offset < 4*maxKeptStream && channel.Send(s, piece(offset)) == nil; {
+				offset += channel.ChunkSize
+			}
+		}, "lost"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				rt := &runtimetest.Runtime{T: t, Script: func(request *guestv1.Request, stream *yamux.Stream) {
+					if request.Start != nil {
+						c.answer(stream)
+					}
+				}}
+				table := NewTable(Config{CapacityMiB: 512, CPUs: []uint32{0}, Changed: func() {}, Pools: pool.New(pool.Config{
+					Runtimes: map[string]runtime.Runtime{"process": rt},
+					Resolve:  func(string) (template.Template, error) { return template.Template{}, nil },
+					Starts:   1, Room: func() bool { return true },
+				})})
+				defer table.Close()
+				s, err := table.Start(t.Context(), &hostv1.SandboxSpec{Id: "sandbox", Shape: fleet.DefaultShape("process"), Ttl: durationpb.New(ttl)}, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				run, err := s.StartRun(&hostv1.RunSpec{Id: "run", Timeout: durationpb.New(timeout)})
+				if err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(timeout + 4*guestPatience)
+				synctest.Wait()
+				if run.result.GetEnding() != c.ending || len(run.output.data[0]) > maxKeptStream {
+					t.Errorf("the run ended as %v, holding %d bytes", run.result, len(run.output.data[0]))
+				}
+				if status, load := s.Status(), table.Load(); status.Ending != endLost || rt.Live.Load() != 0 || load.CommittedMiB != 0 {
+					t.Errorf("the sandbox is %v, and the host holds %d machines and %d MiB", status, rt.Live.Load(), load.CommittedMiB)
+				}
+			})
+		})
+	}
+}
