@@ -1,0 +1,186 @@
+package conformance
+
+import (
+	"crypto/rand"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+var users = []string{"user", "root"}
+
+func TestNoHostFiles(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "host-only")
+	check(t, os.WriteFile(file, nil, 0o644))
+	s, b := instance(t), newBox(t, options{})
+	for _, user := range users {
+		b.want(t, as(user, python(`
+print({attempt(os.stat, prefix + path) for path in sys.argv[1:] for prefix in ('', '/../..', '/proc/self/root', '/inputs/../..')})
+print(os.listdir('/sys'), *sorted(os.listdir('/dev')))`, file, s.AdminEnv(), s.Bin)),
+			"{'ENOENT'}\n[] fd full null ptmx pts random shm stderr stdin stdout tty urandom zero\n")
+	}
+}
+
+func TestNoHostProcesses(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{})
+	b.want(t, as("root", python(`print([pid for pid in os.listdir('/proc') if pid.isdigit() and int(pid) != os.getpid()], os.uname().nodename)`)),
+		"['1'] sandbox\n")
+	proc := b.resident(t, "user")
+	for _, kind := range []string{"user", "mnt", "pid", "net", "ipc", "uts"} {
+		theirs, err := os.Readlink(proc + "/ns/" + kind)
+		check(t, err)
+		if ours, _ := os.Readlink("/proc/self/ns/" + kind); ours == theirs {
+			t.Errorf("the sandbox shares the host's %s namespace", kind)
+		}
+	}
+}
+
+func TestCommandsInheritNothing(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{})
+	b.start(t, sh(`echo ready; sleep 600`))
+	// The fourth descriptor is the listing's own.
+	b.want(t, command{Args: []string{"ls", "/proc/self/fd"}}, "0\n1\n2\n3\n")
+	b.want(t, command{Args: []string{"grep", "-cE", `^Sig(Blk|Ign):\s0+$`, "/proc/self/status"}}, "2\n")
+	b.want(t, python(`
+from resource import *
+files, core = getrlimit(RLIMIT_NOFILE), getrlimit(RLIMIT_CORE)
+print(1024 <= files[0] == files[1] <= 65536, 0 <= core[1] <= 1)`), "True True\n")
+	if env := b.output(t, command{Args: []string{"env"}}); strings.Contains(env, "GLOVEBOX") || strings.Contains(env, "GOMAXPROCS") {
+		t.Errorf("the environment has the host's or the guest's settings:\n%s", env)
+	}
+}
+
+func TestNoOtherSandbox(t *testing.T) {
+	t.Parallel()
+	first, second, name := newBox(t, options{}), newBox(t, options{}), rand.Text()
+	first.start(t, python(`
+import ctypes, socket, time
+name, libc = sys.argv[1], ctypes.CDLL(None)
+for folder in ('/workspace', '/tmp', '/home/user', '/dev/shm', '/outputs'):
+    open(folder + '/' + name, 'w').close()
+port = socket.create_server(('127.0.0.1', 18471))
+abstract = socket.socket(socket.AF_UNIX)
+abstract.bind('\0' + name)
+abstract.listen()
+assert min(libc.shmget(71, 4096, 0o1666), libc.semget(71, 1, 0o1666), libc.msgget(71, 0o1666)) >= 0
+print('ready')
+time.sleep(600)`, name))
+	look := python(`
+import ctypes, glob, socket
+name, libc = sys.argv[1], ctypes.CDLL(None)
+print('files', sum(os.path.exists(folder + '/' + name) for folder in ('/workspace', '/tmp', '/home/user', '/dev/shm', '/outputs')))
+print('processes', sum(name in open(path).read() for path in glob.glob('/proc/[0-9]*/cmdline')) - 1)
+print('port', attempt(socket.socket().connect, ('127.0.0.1', 18471)))
+print('abstract', attempt(socket.socket(socket.AF_UNIX).connect, '\0' + name))
+print('ipc', sum(id >= 0 for id in (libc.shmget(71, 0, 0), libc.semget(71, 0, 0), libc.msgget(71, 0))))`, name)
+	first.want(t, look, "files 5\nprocesses 1\nport ok\nabstract ok\nipc 3\n")
+	for _, user := range users {
+		second.want(t, as(user, look), "files 0\nprocesses 0\nport ECONNREFUSED\nabstract ECONNREFUSED\nipc 0\n")
+	}
+}
+
+func TestNothingSurvivesASandbox(t *testing.T) {
+	t.Parallel()
+	// More rounds than the pool holds, so that id ranges come round again.
+	for range 10 {
+		wantRun(t, once(t, options{}, sh(`find /workspace /tmp /dev/shm /outputs /home/user -name left; ipcs -m | grep -c ^0x
+			touch {/workspace,/tmp,/dev/shm,/outputs,/home/user}/left && ipcmk -M 4096 >/dev/null`)), "exited", 0, "0\n")
+	}
+}
+
+func TestHostIDsAreDistinctAndUnprivileged(t *testing.T) {
+	t.Parallel()
+	const rangeSize = 65536
+	var starts []int
+	for range 3 {
+		b := newBox(t, options{})
+		root, user := b.resident(t, "root"), b.resident(t, "user")
+		start := number(t, root+"/status", "Uid:")
+		if start < rangeSize || number(t, root+"/status", "Gid:") != start || number(t, user+"/status", "Uid:") != start+1000 {
+			t.Errorf("on the host, root and user are:\n%s\n%s", readHost(t, root+"/status"), readHost(t, user+"/status"))
+		}
+		for _, other := range starts {
+			if max(start, other)-min(start, other) < rangeSize {
+				t.Errorf("the ranges at %d and %d overlap", start, other)
+			}
+		}
+		starts = append(starts, start)
+	}
+}
+
+func TestNoRouteOut(t *testing.T) {
+	t.Parallel()
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	check(t, err)
+	defer listener.Close()
+	name := "@" + rand.Text()
+	abstract, err := net.Listen("unix", name)
+	check(t, err)
+	defer abstract.Close()
+
+	newBox(t, options{}).want(t, as("root", python(`
+import socket
+print([name for _, name in socket.if_nameindex()])
+routes = [line.split()[0] for line in open('/proc/net/route').readlines()[1:]]
+if os.path.exists('/proc/net/ipv6_route'):
+    routes += [line.split()[-1] for line in open('/proc/net/ipv6_route')]
+print([device for device in routes if device != 'lo'])
+print(attempt(socket.socket().connect, ('127.0.0.1', int(sys.argv[1]))), attempt(socket.socket(socket.AF_UNIX).connect, '\0' + sys.argv[2]))
+print(*(attempt(socket.socket, family, socket.SOCK_RAW) for family in (socket.AF_PACKET, socket.AF_VSOCK)), attempt(socket.socket, socket.AF_INET, socket.SOCK_RAW, 1))`,
+		strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), name[1:])),
+		"['lo']\n[]\nECONNREFUSED ECONNREFUSED\nEAFNOSUPPORT EAFNOSUPPORT EPERM\n")
+	check(t, listener.SetDeadline(time.Now().Add(50*time.Millisecond)))
+	if conn, err := listener.Accept(); err == nil {
+		_ = conn.Close()
+		t.Error("the sandbox reached a port of the host")
+	}
+}
+
+func TestNoCapabilities(t *testing.T) {
+	t.Parallel()
+	status := sh(`grep -E '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status | cut -f2 | sed -E 's/^0+(.)/\1/' | xargs`)
+	// Inheritable, permitted, effective, bounding, ambient; no new privileges; a filter.
+	const none = "0 0 0 0 0 1 2\n"
+	plain, scratch := newBox(t, options{}), newBox(t, options{Policy: "files: {root: scratch}"})
+	plain.want(t, status, none)
+	plain.want(t, as("root", status), none)
+	scratch.want(t, status, none)
+	scratch.want(t, as("root", status), "0 1b 1b 1b 0 1 2\n") // CHOWN, DAC_OVERRIDE, FOWNER and FSETID
+	plain.want(t, python(`print(attempt(os.setuid, 0), attempt(os.setgid, 0), attempt(os.setgroups, []))`), "EPERM EPERM EPERM\n")
+}
+
+func TestCommandsCannotTouchTheGuest(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []string{"", "files: {root: scratch}"} {
+		b := newBox(t, options{Policy: policy})
+		for _, user := range users {
+			b.want(t, as(user, python(`
+import resource, signal
+assert open('/proc/1/cmdline').read() == '/.glovebox/guest\0'
+print({attempt(os.kill, 1, number) for number in (signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM, signal.SIGSEGV)})
+print(attempt(resource.prlimit, 1, resource.RLIMIT_NOFILE, (0, 0)), attempt(os.setpriority, os.PRIO_PROCESS, 1, 19), attempt(os.sched_setaffinity, 1, {0}))
+print({attempt(open, '/proc/1/' + name) for name in ('mem', 'environ', 'fd/3', 'root/etc/os-release')})
+print([path for path in ('/.glovebox/guest', '/proc/1/oom_score_adj', '/proc/1/clear_refs') if attempt(os.open, path, os.O_WRONLY) == 'ok'])`)),
+				"{'EPERM'}\nEPERM EPERM EPERM\n{'EACCES'}\n[]\n")
+		}
+		b.want(t, sh(`echo alive`), "alive\n")
+	}
+}
+
+func TestOnlyScratchFoldersAreWritable(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{})
+	probe := python(`
+folders = ['/' + name for name in os.listdir('/')] + ['/', '/home/user', '/dev/shm', '/dev/pts', '/var/tmp', '/usr/local/bin', '/proc/sys']
+print(*sorted(folder for folder in folders if attempt(os.mkdir, '%s/new%d' % (folder, os.getuid())) == 'ok'))
+print(attempt(open, '/etc/os-release', 'a') != 'ok', attempt(os.chmod, '/usr/bin/env', 0o777), attempt(open, '/proc/sys/net/ipv4/ip_forward', 'w') != 'ok')`)
+	b.want(t, probe, "/dev/shm /home/user /outputs /tmp /workspace\nTrue EROFS True\n")
+	b.want(t, as("root", probe), "/dev/shm /outputs /tmp /workspace\nTrue EROFS True\n")
+}

@@ -1,0 +1,46 @@
+package conformance
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestLargeFileStreamsThroughADisk(t *testing.T) {
+	t.Parallel()
+	const size, allowedKiB = 1 << 30, 64 << 10
+	// An instance of its own, so that no other test's memory is counted.
+	s := stack.Start(t)
+	ownStacks.Store(t.Name(), s)
+	b := newLimitedBox(t, options{DiskMiB: 1100})
+	procs := map[string]string{"guest": "/proc/" + strconv.Itoa(number(t, b.resident(t, "user")+"/status", "PPid:"))}
+	for _, name := range []string{"up", "api", "scheduler", "hostagent"} {
+		procs[name] = "/proc/" + strconv.Itoa(s.PID(t, name))
+	}
+	before := map[string]int{}
+	for name, proc := range procs {
+		// This resets the kernel's record of the peak, which then misses nothing.
+		check(t, os.WriteFile(proc+"/clear_refs", []byte("5"), 0))
+		before[name] = number(t, proc+"/status", "VmRSS:")
+	}
+
+	in, out := sha256.New(), sha256.New()
+	info, err := b.WriteFile(t.Context(), "large", io.TeeReader(noise(size), in), 0)
+	check(t, err)
+	check(t, errOf(b.ReadFile(t.Context(), "large", out)))
+	if sent, got := fmt.Sprintf("%x", in.Sum(nil)), fmt.Sprintf("%x", out.Sum(nil)); info.Size != size || sent != got {
+		t.Errorf("sent %s, stored %d bytes, got %s", sent, info.Size, got)
+	}
+	for name, proc := range procs {
+		grown := number(t, proc+"/status", "VmHWM:") - before[name]
+		t.Logf("%s grew by %.1f MiB", name, float64(grown)/1024)
+		if grown > allowedKiB {
+			t.Errorf("%s grew by more than %d MiB", name, allowedKiB>>10)
+		}
+	}
+}
