@@ -30,6 +30,7 @@ const (
 
 type guest struct {
 	rules  atomic.Pointer[rules]
+	host   atomic.Pointer[hostLink]
 	budget output.Budget
 
 	mu   sync.Mutex
@@ -63,10 +64,12 @@ func Serve() error {
 		if err != nil {
 			return fmt.Errorf("wait for the host: %w", err)
 		}
-		session, err := channel.Guest(conn)
+		receiver := &channel.FileReceiver{UnixConn: conn.(*net.UnixConn)}
+		session, err := channel.Guest(receiver)
 		if err != nil {
 			return err
 		}
+		g.host.Store(&hostLink{session, receiver})
 		for {
 			stream, err := session.AcceptStream()
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/guest/network"
 	"github.com/glovebox-dev/glovebox/guest/spawn"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 )
@@ -50,6 +51,9 @@ func (g *guest) setUp(setup *guestv1.Setup) error {
 	r.file.Filter = setup.FileFilter
 	if r.inputs, err = os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))); err != nil {
 		return fmt.Errorf("open the inputs folder: %w", err)
+	}
+	if err := network.Start(g.askForUplink); err != nil {
+		return err
 	}
 	if err := spawn.FilterSelf(setup.GuestFilter); err != nil {
 		return err

@@ -35,8 +35,10 @@ const (
 	UserID = 1000
 	// GuestID is the uid and gid of the guest.
 	GuestID = 65533
+	// KitPath is the read-only folder of what Glovebox adds to a sandbox.
+	KitPath = "/.glovebox"
 	// GuestPath is where a sandbox sees the guest program.
-	GuestPath = "/.glovebox/guest"
+	GuestPath = KitPath + "/guest"
 )
 
 func config(incoming uint32) *yamux.Config {
@@ -51,8 +53,8 @@ func config(incoming uint32) *yamux.Config {
 	return c
 }
 
-// Host starts the host's end of a channel. The guest may open no stream on it.
-func Host(conn net.Conn) (*yamux.Session, error) { return yamux.Client(conn, config(0), nil) }
+// Host starts the host's end of a channel. The guest may have two streams of its own open on it.
+func Host(conn net.Conn) (*yamux.Session, error) { return yamux.Client(conn, config(2), nil) }
 
 // Guest starts the guest's end of a channel.
 func Guest(conn net.Conn) (*yamux.Session, error) { return yamux.Server(conn, config(1024), nil) }

@@ -22,11 +22,13 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
 	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/process"
@@ -49,6 +51,10 @@ type Config struct {
 	// TemplateCache defaults to [template.DefaultCache].
 	TemplateCache string
 	GuestBinary   string
+	// EgressSocket is the path at which this host's egress listens. Without one, sandboxes have no network.
+	EgressSocket string
+	// Presets maps a preset's name to its mirror's URL, in place of the machine's own settings.
+	Presets map[string]string
 	// OCIRuntime is crun or runc. Default: the first that passes a trial start.
 	OCIRuntime string
 	// Overcommit is the sum of memory limits that the host admits, as a multiple of its memory. Default 24.
@@ -67,6 +73,8 @@ type agent struct {
 	templates *template.Store
 	runtimes  map[string]runtime.Runtime
 	table     *sandbox.Table
+	egress    *egresslink.Link
+	presets   []*egressv1.Preset
 	memoryMiB uint32
 	freeMiB   atomic.Uint32
 	news      chan struct{}
@@ -133,12 +141,16 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	a.measureMemory()
+	trust, err := a.prepareEgress(ctx)
+	if err != nil {
+		return err
+	}
 	cgroups, err := cgroup.Open("glovebox-" + a.HostID)
 	if err != nil {
 		return err
 	}
 	rt, err := process.New(process.Config{
-		StateDir: filepath.Join(a.RunDir, "process"), DiskDir: filepath.Join(a.DataDir, "disks"), GuestBinary: a.GuestBinary, Cgroups: cgroups,
+		StateDir: filepath.Join(a.RunDir, "process"), DiskDir: filepath.Join(a.DataDir, "disks"), GuestBinary: a.GuestBinary, Cgroups: cgroups, Trust: trust,
 	})
 	if err != nil {
 		return errors.Join(err, cgroups.Close())
@@ -190,6 +202,7 @@ func (a *agent) newTable() *sandbox.Table {
 	}
 	return sandbox.NewTable(sandbox.Config{
 		Pools:       pool.New(pools),
+		Egress:      a.egress,
 		CapacityMiB: uint32(min(float64(a.memoryMiB)*cmp.Or(a.Overcommit, 24), 1<<31)),
 		CPUs:        cpus,
 		Changed:     a.changed,

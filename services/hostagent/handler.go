@@ -2,10 +2,12 @@ package hostagent
 
 import (
 	"context"
+	"errors"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
@@ -128,6 +130,22 @@ func (h handler) KillSandbox(ctx context.Context, request *hostv1.KillSandboxReq
 
 func (h handler) Release(ctx context.Context, request *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error) {
 	return &hostv1.ReleaseResponse{}, h.table.Release(ctx, request.SandboxId, request.RunId)
+}
+
+func (h handler) RefreshEgress(ctx context.Context, request *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error) {
+	return &egressv1.RefreshResponse{}, h.table.Egress.Refresh(ctx, request)
+}
+
+func (h handler) ListAttempts(ctx context.Context, request *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error) {
+	s, err := h.table.Find(ctx, request.SandboxId)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := s.Attempts(request.Since.AsTime())
+	if err != nil {
+		return nil, connect.NewError(connect.CodeUnavailable, errors.New("egress is not answering on the sandbox's host"))
+	}
+	return &egressv1.ListAttemptsResponse{Attempts: attempts}, nil
 }
 
 func (h handler) Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error) {

@@ -69,6 +69,7 @@ func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 		MemoryMib: a.memoryMiB,
 		Claimed:   load.Claimed,
 		Changed:   load.Ended,
+		Presets:   a.presets,
 	}
 	var disk unix.Statfs_t
 	if unix.Statfs(a.DataDir, &disk) == nil {

@@ -39,6 +39,7 @@ func Probe() []Check {
 		check("cgroups", true, "mount cgroups with the cpu, memory and pids controllers", lookCgroups),
 		check("OCI runtime", true, "apt-get install crun runc", lookOCIRuntime),
 		check("Landlock", false, "boot Linux 6.2 or later, with landlock in its lsm= list", lookLandlock),
+		check("egress", false, "modprobe tun", lookTUN),
 		check("scratch disks", false, "apt-get install e2fsprogs; modprobe loop", lookDisks),
 		check("template builder", false, "apt-get install mmdebstrap debian-archive-keyring", func() (string, error) { return exec.LookPath("mmdebstrap") }),
 	}
@@ -108,6 +109,14 @@ func lookLandlock() (string, error) {
 	default:
 		return fmt.Sprintf("version %d", version), nil
 	}
+}
+
+func lookTUN() (string, error) {
+	const path = "/dev/net/tun"
+	if _, err := os.Stat(path); err != nil {
+		return "", errors.New("sandboxes have no network without " + path)
+	}
+	return path, nil
 }
 
 func lookDisks() (string, error) {

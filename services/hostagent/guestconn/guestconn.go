@@ -21,16 +21,20 @@ import (
 var ErrBroken = errors.New("the sandbox did not answer")
 
 // Conn is an open channel.
-type Conn struct{ session *yamux.Session }
+type Conn struct {
+	session *yamux.Session
+	files   *channel.FileSender
+}
 
 // Open takes over conn.
 func Open(conn net.Conn) (*Conn, error) {
-	session, err := channel.Host(conn)
+	files := &channel.FileSender{Conn: conn}
+	session, err := channel.Host(files)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return &Conn{session}, nil
+	return &Conn{session, files}, nil
 }
 
 // Close fails all open calls.

@@ -119,8 +119,10 @@ func TestAFloodWaitsForTheReader(t *testing.T) {
 	})
 }
 
-func TestTheGuestCannotOpenStreams(t *testing.T) {
+func TestTheGuestCannotPileUpStreams(t *testing.T) {
 	withGuest(t, nil, func(ctx context.Context, _ *Conn, guest *yamux.Session) {
+		_, _ = guest.OpenStream(ctx)
+		_, _ = guest.OpenStream(ctx)
 		stream, err := guest.OpenStream(ctx)
 		if err == nil {
 			_ = stream.SetDeadline(time.Now().Add(time.Second))

@@ -5,8 +5,10 @@ package runtime
 import (
 	"context"
 	"net"
+	"os"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -31,11 +33,28 @@ type Instance interface {
 	Dir() string
 	// Dial opens the channel to the guest.
 	Dial() (net.Conn, error)
+	// OpenDevice makes the sandbox's one network device, a TUN device whose other end is the file.
+	OpenDevice() (*os.File, error)
 	// Measure reads the host's own counters.
 	Measure() Usage
 	// Destroy kills every process, waits for them, and frees everything.
 	Destroy() error
 }
+
+// Trust is the authorities that a sandbox's programs accept, as PEM.
+type Trust struct {
+	// Roots are the public ones, for connections that egress passes through.
+	Roots []byte
+	// Authority is that of egress.
+	Authority []byte
+}
+
+// Where a sandbox finds its [Trust]: the authority alone, and after the roots.
+const (
+	AuthorityPath    = channel.KitPath + "/authority.pem"
+	BundlePath       = channel.KitPath + "/bundle.pem"
+	SystemBundlePath = "/etc/ssl/certs/ca-certificates.crt"
+)
 
 // Usage counts from an instance's start.
 type Usage struct {

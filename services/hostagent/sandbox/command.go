@@ -9,12 +9,18 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
 const (
 	workspace = "/workspace"
 	userHome  = "/home/user"
 )
+
+// bundleVariables reach the programs that bring their own list of authorities.
+var bundleVariables = []string{
+	"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "AWS_CA_BUNDLE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HTTPLIB2_CA_CERTS", "DENO_CERT",
+}
 
 // command fills in what a run leaves unsaid. Of the environments, the run's
 // beats the sandbox's, which beats the template's.
@@ -33,6 +39,10 @@ func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]s
 	}
 
 	env := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	env["NODE_EXTRA_CA_CERTS"] = runtime.AuthorityPath
+	for _, name := range bundleVariables {
+		env[name] = runtime.BundlePath
+	}
 	for _, variable := range templateEnv {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value

@@ -29,11 +29,14 @@ type record struct {
 	Warm     bool
 	Template template.Template
 	Expires  time.Time
+	// Networked is set once the guest has asked for an uplink.
+	Networked bool
 }
 
 // runRecord is the same for a run.
 type runRecord struct {
-	ID string
+	ID    string
+	Began time.Time
 	// Timeout and Deadline are zero for a run that may last as long as its sandbox.
 	Timeout  time.Duration
 	Deadline time.Time

@@ -56,7 +56,7 @@ func (s *Sandbox) StartRun(spec *hostv1.RunSpec) (*Run, error) {
 
 // startRun needs the lock.
 func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
-	record := runRecord{ID: spec.Id}
+	record := runRecord{ID: spec.Id, Began: time.Now()}
 	if spec.Timeout != nil {
 		record.Timeout, record.Deadline = spec.Timeout.AsDuration(), time.Now().Add(spec.Timeout.AsDuration())
 	}
@@ -111,6 +111,10 @@ func (r *Run) follow(request *guestv1.Request) {
 		s.end(endLost)
 	}
 	usage := s.machine.Measure()
+	attempts, err := s.Attempts(r.Began)
+	if err != nil {
+		s.noteFault(egressDown, err)
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,6 +122,8 @@ func (r *Run) follow(request *guestv1.Request) {
 		r.timeout.Stop()
 	}
 	r.result = judge(exit, r.runRecord, usage, s.record)
+	r.result.Attempts = attempts
+	s.explainFault(r.result, r.Began)
 	r.result.StdoutSize = max(r.result.StdoutSize, r.output.end(0))
 	r.result.StderrSize = max(r.result.StderrSize, r.output.end(1))
 	if s.OnlyRun != "" && s.ending == "" {

@@ -52,6 +52,7 @@ type Sandbox struct {
 	mu sync.Mutex
 	record
 	ending string
+	fault  networkFault
 	expiry *time.Timer
 	runs   map[string]*Run
 }
@@ -124,7 +125,7 @@ func (s *Sandbox) awaitStart(ctx context.Context) error {
 	return s.startErr
 }
 
-// keepWatch ends the sandbox at its deadline, or when its guest goes. It needs the lock.
+// keepWatch ends the sandbox at its deadline, or when its guest goes, and meanwhile serves the guest. It needs the lock.
 func (s *Sandbox) keepWatch() {
 	s.expiry = time.AfterFunc(time.Until(s.Expires), func() {
 		if s.OnlyRun != "" {
@@ -134,7 +135,7 @@ func (s *Sandbox) keepWatch() {
 		}
 	})
 	go func() {
-		<-s.machine.Guest.Closed()
+		s.machine.Guest.ServeUplinks(s.openUplink)
 		s.end(endLost)
 	}()
 }

@@ -16,12 +16,15 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 )
 
 // Config is what a table is made from.
 type Config struct {
 	Pools *pool.Pools
+	// Egress is nil on a host without one.
+	Egress *egresslink.Link
 	// CapacityMiB bounds the sum of memory limits.
 	CapacityMiB uint32
 	// CPUs are those that commands may run on.

@@ -73,7 +73,7 @@ var baseRecipe = recipe{
 		".glovebox/guest": "",
 		"etc/hostname":    "sandbox\n",
 		"etc/hosts":       "127.0.0.1\tlocalhost\n127.0.1.1\tsandbox\n::1\tip6-localhost ip6-loopback\n",
-		"etc/resolv.conf": "nameserver 127.0.0.1\n",
+		"etc/resolv.conf": "nameserver 127.0.0.53\n",
 		// No command may change its uid.
 		"etc/apt/apt.conf.d/90glovebox": "APT::Sandbox::User \"root\";\nAcquire::Languages \"none\";\n",
 		// A cache in the home folder would count against the sandbox's memory.

@@ -61,7 +61,7 @@ func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, err
 		rules.Write = append(rules.Write, "/dev/"+name)
 	}
 	if files.GetLimitRead() {
-		rules.Read = append([]string{channel.GuestPath}, files.Read...)
+		rules.Read = append([]string{channel.KitPath}, files.Read...)
 	}
 	switch {
 	case files.GetLimitWrite():

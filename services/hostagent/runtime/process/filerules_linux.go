@@ -62,7 +62,7 @@ func (i *instance) applyFileRules(rules *hostv1.FileRules) error {
 
 func (i *instance) prepareDenial(target string, folder bool) error {
 	inside := strings.TrimPrefix(target, i.state(rootPoint))
-	for _, reserved := range []string{"/proc", "/dev", filepath.Dir(channel.GuestPath)} {
+	for _, reserved := range []string{"/proc", "/dev", channel.KitPath} {
 		if _, ok := below(inside, reserved); ok || inside == "" {
 			return fmt.Errorf("it leads to %s/, which cannot be denied", inside)
 		}

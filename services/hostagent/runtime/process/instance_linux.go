@@ -165,13 +165,17 @@ func listen(path string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// pinGuest is safe from a reused id, since the guest is this process's child and has not been reaped.
-func (i *instance) pinGuest() error {
+func (i *instance) guestPID() (int, error) {
 	text, err := os.ReadFile(i.Dir() + "/pid")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	return strconv.Atoi(strings.TrimSpace(string(text)))
+}
+
+// pinGuest is safe from a reused id, since the guest is this process's child and has not been reaped.
+func (i *instance) pinGuest() error {
+	pid, err := i.guestPID()
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (i *instance) mountRoot(ctx context.Context, shape *hostv1.Shape, root temp
 			return nil, err
 		}
 	}
-	if err := i.bindInside(i.state(guestCopy), channel.GuestPath, true); err != nil {
+	if err := i.mountKit(shape.Files.GetScratchRoot()); err != nil {
 		return nil, err
 	}
 	if err := i.applyFileRules(shape.Files); err != nil {

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
@@ -31,6 +32,7 @@ type Config struct {
 	DiskDir     string
 	GuestBinary string
 	Cgroups     cgroup.Tree
+	Trust       runtime.Trust
 }
 
 // Runtime starts `process` sandboxes.
@@ -40,6 +42,7 @@ type Runtime struct {
 	oci string
 	// sealed is a copy of it that starts sooner, or nil where the host allows none.
 	sealed   *os.File
+	kit      string
 	landlock int
 	users    *userRanges
 	filters  filterCache
@@ -59,7 +62,7 @@ func New(config Config) (*Runtime, error) {
 		return nil, fmt.Errorf("prepare %s: %w", r.StateDir, err)
 	}
 	var err error
-	r.users, err = openUserRanges(r.StateDir, r.state(guestCopy))
+	r.users, err = openUserRanges(r.StateDir, r.inKit(channel.GuestPath))
 	return r, err
 }
 

@@ -14,7 +14,6 @@ import (
 // and holds environments that should never reach a disk.
 const (
 	instancesDir = "sandboxes"
-	guestCopy    = "guest"
 	// devDir is every sandbox's /dev.
 	devDir = "dev"
 	// deniedFile and deniedDir are mounted over denied paths. No id inside a sandbox owns them.
@@ -72,18 +71,5 @@ func (r *Runtime) prepareState() error {
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(append(errs, r.copyGuest())...)
-}
-
-// copyGuest gives sandboxes a copy that any id can run, and that an upgrade cannot change under them.
-func (r *Runtime) copyGuest() error {
-	program, err := os.ReadFile(r.GuestBinary)
-	if err != nil {
-		return fmt.Errorf("read the guest program, which `make build` leaves beside glovebox: %w", err)
-	}
-	next := r.state(guestCopy + ".new")
-	if err := errors.Join(os.WriteFile(next, program, 0o755), os.Chmod(next, 0o755)); err != nil {
-		return err
-	}
-	return os.Rename(next, r.state(guestCopy))
+	return errors.Join(append(errs, r.writeKit())...)
 }

@@ -4,7 +4,9 @@ package runtimetest
 
 import (
 	"context"
+	"errors"
 	"net"
+	"os"
 	"sync/atomic"
 	"testing"
 
@@ -87,6 +89,9 @@ func (i *Instance) Dir() string { return i.dir }
 
 // Dial works once.
 func (i *Instance) Dial() (net.Conn, error) { return i.conn, nil }
+
+// OpenDevice fails, since there is no network to put a device in.
+func (i *Instance) OpenDevice() (*os.File, error) { return nil, errors.ErrUnsupported }
 
 // Measure implements [runtime.Instance].
 func (i *Instance) Measure() runtime.Usage { return runtime.Usage{} }

@@ -1,0 +1,31 @@
+package hostagent
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/glovebox-dev/glovebox/internal/presets"
+	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
+)
+
+// prepareEgress finds what the installers need here, and whom sandboxes must trust.
+func (a *agent) prepareEgress(ctx context.Context) (trust runtime.Trust, err error) {
+	base, err := a.templates.Resolve(template.Base)
+	if err != nil {
+		return trust, err
+	}
+	a.egress, a.presets = egresslink.New(a.EgressSocket), presets.Discover(base.Root, a.Presets)
+	root, err := os.OpenRoot(base.Root)
+	if err != nil {
+		return trust, err
+	}
+	defer root.Close()
+	if trust.Roots, err = root.ReadFile(strings.TrimPrefix(runtime.SystemBundlePath, "/")); err != nil {
+		return trust, err
+	}
+	trust.Authority, err = a.egress.Authority(ctx)
+	return trust, err
+}

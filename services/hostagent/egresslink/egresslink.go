@@ -1,0 +1,109 @@
+// Package egresslink is the host agent's side of its host's egress.
+package egresslink
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"syscall"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1/egressv1connect"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/internal/uplink"
+)
+
+// patience covers a restart of egress.
+const patience = 3 * time.Second
+
+var errNone = errors.New("this host was started without egress")
+
+// Link reaches egress. A nil Link stands for a host without one.
+type Link struct {
+	socket string
+	client egressv1connect.EgressServiceClient
+}
+
+// New returns a link to the Unix socket at path, or nil if path is empty. It dials nothing yet.
+func New(path string) *Link {
+	if path == "" {
+		return nil
+	}
+	return &Link{path, egressv1connect.NewEgressServiceClient(rpc.Client("unix:"+path, nil), rpc.BaseURL, rpc.Options())}
+}
+
+// Authority returns the certificate that sandboxes must trust.
+func (l *Link) Authority(ctx context.Context) ([]byte, error) {
+	if l == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*patience)
+	defer cancel()
+	reply, err := l.client.GetAuthority(ctx, &egressv1.GetAuthorityRequest{})
+	if err != nil {
+		return nil, fmt.Errorf("ask egress at %s for its certificate: %w", l.socket, err)
+	}
+	return reply.CertificatePem, nil
+}
+
+// Uplink opens a connection on which egress takes everything to come from one sandbox.
+func (l *Link) Uplink(tenant, taskID, sandboxID string) (*os.File, error) {
+	if l == nil {
+		return nil, errNone
+	}
+	conn, err := net.DialTimeout("unix", l.socket, patience)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	query := url.Values{"tenant": {tenant}, "task": {taskID}, "sandbox": {sandboxID}}
+	request, err := http.NewRequest(http.MethodPost, rpc.BaseURL+uplink.Path+"?"+query.Encode(), nil)
+	if err == nil {
+		err = request.Write(conn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	// Any other connection would still speak HTTP, and must never reach a guest.
+	if response.StatusCode != http.StatusSwitchingProtocols {
+		return nil, fmt.Errorf("egress answered %s", response.Status)
+	}
+	return conn.(*net.UnixConn).File()
+}
+
+// Attempts returns what a sandbox has tried since a time.
+func (l *Link) Attempts(sandboxID string, since time.Time) ([]*egressv1.Attempt, error) {
+	if l == nil {
+		return nil, errNone
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	reply, err := l.client.ListAttempts(ctx, &egressv1.ListAttemptsRequest{SandboxId: sandboxID, Since: timestamppb.New(since)})
+	return reply.GetAttempts(), err
+}
+
+// Refresh also succeeds where nothing listens, since no connection is open then.
+func (l *Link) Refresh(ctx context.Context, request *egressv1.RefreshRequest) error {
+	if l == nil {
+		return nil
+	}
+	_, err := l.client.Refresh(ctx, request)
+	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+)
+
+const (
+	egressDown = "egress is not answering on the sandbox's host, so its connections failed; an operator finds the reason in the host's log"
+	noDevice   = "the host could not give the sandbox its network device; an operator can run `glovebox doctor` there"
+)
+
+// networkFault is the last reason why the sandbox got no uplink.
+type networkFault struct {
+	reason string
+	at     time.Time
+}
+
+// openUplink serves the guest's first name lookup, and each restart of egress.
+func (s *Sandbox) openUplink(device bool) (files []*os.File, refusal string) {
+	s.mu.Lock()
+	if !s.Networked && s.ending == "" {
+		s.Networked = true
+		_ = s.save() // Without it, a crash would only leave denials unreported.
+	}
+	s.mu.Unlock()
+	if device {
+		tun, err := s.machine.OpenDevice()
+		if err != nil {
+			return nil, s.noteFault(noDevice, err)
+		}
+		files = append(files, tun)
+	}
+	link, err := s.table.Egress.Uplink(s.Tenant, s.Task, s.ID)
+	if err != nil {
+		return files, s.noteFault(egressDown, err)
+	}
+	return append(files, link), ""
+}
+
+func (s *Sandbox) noteFault(reason string, cause error) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fault.reason != reason && s.ending == "" {
+		slog.Warn("a sandbox has no network", "sandbox", s.ID, "error", cause)
+	}
+	s.fault = networkFault{reason, time.Now()}
+	return reason
+}
+
+// Attempts returns what the sandbox has tried to reach since a time. One that never looked up a name costs no call.
+func (s *Sandbox) Attempts(since time.Time) ([]*egressv1.Attempt, error) {
+	s.mu.Lock()
+	networked := s.Networked
+	s.mu.Unlock()
+	if !networked {
+		return nil, nil
+	}
+	return s.table.Egress.Attempts(s.ID, since)
+}
+
+// explainFault adds to a result why connections failed during its run. It needs the lock.
+func (s *Sandbox) explainFault(result *hostv1.Result, began time.Time) {
+	if s.fault.at.After(began) {
+		if result.Message != "" {
+			result.Message += "; "
+		}
+		result.Message += s.fault.reason
+	}
+}
