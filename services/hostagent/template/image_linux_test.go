@@ -173,7 +173,7 @@ func TestBaseHoldsNothingOfTheHostAndNoPrivilege(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]string{"etc/resolv.conf": "nameserver 127.0.0.1\n", "etc/hostname": "sandbox\n", ".glovebox/guest": ""} {
+	for name, want := range map[string]string{"etc/resolv.conf": "nameserver 127.0.0.53\n", "etc/hostname": "sandbox\n", ".glovebox/guest": ""} {
 		if got, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(got) != want {
 			t.Errorf("%s holds %q, %v", name, got, err)
 		}

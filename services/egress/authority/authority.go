@@ -1,0 +1,149 @@
+// Package authority is the certificate authority that one host's sandboxes trust, and nothing else should.
+package authority
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	authorityLife = 20 * 365 * 24 * time.Hour
+	leafLife      = 7 * 24 * time.Hour
+	maxLeaves     = 4096
+)
+
+// Authority issues a certificate for any name. It is safe for concurrent use.
+type Authority struct {
+	own tls.Certificate
+	// leafKey is in every certificate that it issues, and never leaves memory.
+	leafKey *ecdsa.PrivateKey
+
+	mu     sync.Mutex
+	leaves map[string]*tls.Certificate
+}
+
+// Open reads the authority in a file, and makes one there if there is none.
+// Live sandboxes trust it, so it must outlast a restart.
+func Open(path string) (*Authority, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if text, err = generate(); err == nil {
+			err = store(path, text)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the egress authority: %w", err)
+	}
+	a := &Authority{leaves: map[string]*tls.Certificate{}}
+	if a.own, err = tls.X509KeyPair(text, text); err != nil {
+		return nil, fmt.Errorf("%s is not an authority and its key; remove it to have a new one made: %w", path, err)
+	}
+	a.leafKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	return a, err
+}
+
+func generate() ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	own := &x509.Certificate{
+		Subject:   pkix.Name{Organization: []string{"Glovebox"}, CommonName: "Glovebox egress " + rand.Text()[:8]},
+		NotBefore: time.Now().Add(-24 * time.Hour), NotAfter: time.Now().Add(authorityLife),
+		KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign, BasicConstraintsValid: true, IsCA: true, MaxPathLenZero: true,
+	}
+	certificate, err := x509.CreateCertificate(rand.Reader, own, own, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	return slices.Concat(encode("CERTIFICATE", certificate), encode("PRIVATE KEY", private)), err
+}
+
+func encode(kind string, der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+}
+
+// store writes the whole file or none of it.
+func store(path string, text []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".authority")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(text)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// PEM returns the authority's certificate.
+func (a *Authority) PEM() []byte { return encode("CERTIFICATE", a.own.Certificate[0]) }
+
+// Certificate returns one for a host name or an address.
+func (a *Authority) Certificate(host string) (*tls.Certificate, error) {
+	a.mu.Lock()
+	leaf := a.leaves[host]
+	a.mu.Unlock()
+	if leaf != nil && time.Until(leaf.Leaf.NotAfter) > leafLife/2 {
+		return leaf, nil
+	}
+	leaf, err := a.issue(host)
+	if err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.leaves) >= maxLeaves {
+		clear(a.leaves)
+	}
+	a.leaves[host] = leaf
+	return leaf, nil
+}
+
+// issue gives strict verifiers all that they ask for: both key identifiers, a key usage and a subject.
+func (a *Authority) issue(host string) (*tls.Certificate, error) {
+	public, err := a.leafKey.PublicKey.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	keyID := sha256.Sum256(public)
+	leaf := &x509.Certificate{
+		Subject:   pkix.Name{Organization: []string{"Glovebox egress"}},
+		NotBefore: time.Now().Add(-24 * time.Hour), NotAfter: time.Now().Add(leafLife),
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		BasicConstraintsValid: true, SubjectKeyId: keyID[:20],
+	}
+	if address := net.ParseIP(host); address != nil {
+		leaf.IPAddresses = []net.IP{address}
+	} else {
+		leaf.DNSNames = []string{host}
+	}
+	if len(host) <= 64 { // The limit of a common name.
+		leaf.Subject.CommonName = host
+	}
+	der, err := x509.CreateCertificate(rand.Reader, leaf, a.own.Leaf, a.leafKey.Public(), a.own.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: a.leafKey, Leaf: leaf}, nil
+}

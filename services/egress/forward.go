@@ -1,0 +1,161 @@
+package egress
+
+import (
+	"bufio"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/glovebox-dev/glovebox/services/egress/credential"
+	"github.com/glovebox-dev/glovebox/services/egress/scrub"
+)
+
+// reroutingHeaders make some servers serve another host or path than the one
+// that was judged. ReverseProxy itself drops Forwarded and its usual kin.
+var reroutingHeaders = []string{"X-Original-Url", "X-Rewrite-Url", "X-Forwarded-Prefix", "X-Forwarded-Server", "X-Forwarded-Uri", "X-Host", "X-Http-Host-Override"}
+
+// exchange is one allowed request and its reply.
+type exchange struct {
+	conn    *connection
+	permit  *permit
+	verdict verdict
+	path    string
+	message *credential.Message
+	secret  *credential.Secret
+	needles scrub.Needles
+	// failure is set if no reply came.
+	failure *refusal
+}
+
+func (e *exchange) forward(w http.ResponseWriter, r *http.Request) *refusal {
+	box := e.conn.box
+	if slot := e.verdict.slot; slot != nil {
+		if err := e.message.Prepare(slot); err != nil {
+			return failed(http.StatusBadRequest, "%v", err)
+		}
+		if e.secret, e.failure = box.lease(r.Context(), e.permit, slot.Binding); e.failure != nil {
+			return e.failure
+		}
+	}
+	e.needles = box.secrets.needles(e.conn.to.Host)
+	box.attempts.Allowed(e.verdict.attempt)
+	reply := &replyWriter{ResponseWriter: w, needles: e.needles}
+	if r.ContentLength != 0 {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+	}
+	proxy := httputil.ReverseProxy{
+		Rewrite: e.rewrite, Transport: e, ModifyResponse: e.takeReply, BufferPool: buffers, ErrorLog: quiet,
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
+			if e.failure == nil && r.Context().Err() == nil && !reply.hijacked {
+				e.failure = e.conn.unreachable(err)
+			}
+		},
+	}
+	proxy.ServeHTTP(reply, r)
+	if e.failure == nil && !reply.begun && !reply.hijacked {
+		panic(http.ErrAbortHandler) // The program has hung up, perhaps only half: it must not be told 200.
+	}
+	e.needles.Header(w.Header()) // By now it has the trailers.
+	return e.failure
+}
+
+func (e *exchange) rewrite(r *httputil.ProxyRequest) {
+	to, out := e.conn.to, r.Out
+	out.URL.Scheme, out.URL.User = "http", nil
+	if r.In.TLS != nil {
+		out.URL.Scheme = "https"
+	}
+	out.URL.Host, out.URL.RawQuery = net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))), r.In.URL.RawQuery
+	// net/url would escape some bytes anew. It cannot hold a path with two slashes this way, and escapes those.
+	if !strings.HasPrefix(e.path, "//") {
+		out.URL.Opaque = e.path
+	}
+	for name := range out.Header {
+		for _, rerouting := range reroutingHeaders {
+			if len(name) == len(rerouting) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), rerouting) {
+				delete(out.Header, name)
+			}
+		}
+	}
+	out.Trailer = r.In.Trailer // The copy would never get the values, which come after the body.
+	if len(e.needles) > 0 {
+		scrub.LimitEncodings(out.Header)
+	}
+}
+
+// RoundTrip adds the credential to what is really sent, and to nothing else.
+func (e *exchange) RoundTrip(out *http.Request) (*http.Response, error) {
+	if e.secret != nil {
+		if err := e.message.Fill(out, e.verdict.slot, e.secret); err != nil {
+			e.failure = failed(http.StatusBadRequest, "%v", err)
+			return nil, err
+		}
+	}
+	return e.conn.box.tenant.pool(poolKind{reach: e.verdict.reach, http2: out.ProtoMajor == 2, plain: out.URL.Scheme == "http"}).RoundTrip(out)
+}
+
+func (e *exchange) takeReply(reply *http.Response) error {
+	if e.secret != nil && reply.StatusCode == http.StatusUnauthorized {
+		e.permit.leases[e.verdict.secret()].rejected.Store(true)
+	}
+	// There is no UDP for HTTP/3, and only egress speaks for itself.
+	for _, name := range [...]string{"Alt-Svc", deniedHeader, failedHeader} {
+		delete(reply.Header, name)
+	}
+	if len(e.needles) == 0 {
+		return nil
+	}
+	err := e.needles.Reply(reply)
+	if unknown, ok := errors.AsType[*scrub.EncodingError](err); ok {
+		e.failure = failed(http.StatusBadGateway, "%v", unknown)
+	}
+	return err
+}
+
+// replyWriter sends each piece of a reply as it comes, and adds no header of its own.
+type replyWriter struct {
+	http.ResponseWriter
+	needles         scrub.Needles
+	begun, hijacked bool
+}
+
+func (w *replyWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *replyWriter) WriteHeader(status int) {
+	header := w.Header()
+	w.needles.Header(header)
+	for _, name := range [...]string{"Content-Type", "Date"} {
+		if _, given := header[name]; !given {
+			header[name] = nil
+		}
+	}
+	w.begun = w.begun || status >= http.StatusOK
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *replyWriter) Write(p []byte) (int, error) {
+	n, err := w.ResponseWriter.Write(p)
+	if err == nil {
+		err = http.NewResponseController(w.ResponseWriter).Flush()
+	}
+	return n, err
+}
+
+func (w *replyWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	w.hijacked = err == nil
+	return conn, buffered, err
+}
+
+const bufferSize = 64 << 10
+
+type bufferPool struct{ pool sync.Pool }
+
+var buffers = &bufferPool{sync.Pool{New: func() any { return new([bufferSize]byte) }}}
+
+func (b *bufferPool) Get() []byte       { return b.pool.Get().(*[bufferSize]byte)[:] }
+func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[bufferSize]byte)(buffer)) }

@@ -1,0 +1,145 @@
+package egress
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/glovebox-dev/glovebox/internal/policy/engine"
+	"github.com/glovebox-dev/glovebox/services/egress/attempts"
+	"github.com/glovebox-dev/glovebox/services/egress/credential"
+)
+
+// overrideHeaders make many servers act as if the request had another method.
+var overrideHeaders = []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
+
+func serveRequest(w http.ResponseWriter, r *http.Request) {
+	c := r.Context().Value(connectionKey{}).(*connection)
+	c.unasked.Store(nil)
+	asked, refusal := c.understand(r)
+	if refusal == nil {
+		refusal = c.serveAllowed(w, r, asked)
+	}
+	if refusal != nil {
+		attempt := c.requestAttempt(asked)
+		c.box.record(attempt, refusal)
+		refusal.answer(w, r, attempt)
+	}
+}
+
+// serveAllowed returns a refusal only before anything has been written.
+func (c *connection) serveAllowed(w http.ResponseWriter, r *http.Request, asked engine.Request) *refusal {
+	message := credential.NewMessage(r, c.box.heldBodies)
+	defer message.Release()
+	p, refusal := c.box.current()
+	if refusal != nil {
+		return refusal
+	}
+	// Judging must never wait for the sandbox, so a body that may hold a token is read first.
+	for _, binding := range p.Bindings {
+		if isBound(binding, asked.Host) {
+			if err := message.HoldBodyFor(binding); err != nil {
+				return failed(http.StatusBadRequest, "%v", err)
+			}
+		}
+	}
+	f := &flow{conn: c, judge: func(p *permit) verdict { return c.judgeRequest(p, asked, message) }}
+	p, v := c.box.begin(f)
+	if v.refusal != nil {
+		return v.refusal
+	}
+	defer c.box.end(f)
+	return (&exchange{conn: c, permit: p, verdict: v, path: asked.Path, message: message}).forward(w, r)
+}
+
+func (c *connection) requestAttempt(asked engine.Request) attempts.Attempt {
+	attempt := c.attempt(attempts.HTTP)
+	if attempt.Method, attempt.Path = asked.Method, asked.Path; asked.TLS {
+		attempt.Protocol = attempts.HTTPS
+	}
+	return attempt
+}
+
+// understand says what a request asks for, and refuses one that could mean something else to its server.
+func (c *connection) understand(r *http.Request) (engine.Request, *refusal) {
+	asked := engine.Request{Host: c.to.Host, Port: c.to.Port, TLS: r.TLS != nil, Method: r.Method, Path: writtenPath(r.RequestURI)}
+	var agree bool
+	asked.Override, agree = methodOverride(r)
+	upgrade := strings.ToLower(strings.Join(r.Header["Upgrade"], ","))
+	if upgrade == "h2c" {
+		// Only an offer, which would carry requests past the policy if it were taken up.
+		upgrade = ""
+		r.Header.Del("Upgrade")
+	}
+	asked.Upgrade = upgrade != ""
+	switch {
+	case c.refusal != nil:
+		return asked, c.refusal
+	case strings.EqualFold(r.Method, http.MethodConnect):
+		return asked, denied("CONNECT is not passed on; programs need no proxy setting here", "")
+	case !c.isDialedHost(r.Host):
+		return asked, denied(fmt.Sprintf("the Host header %.80q is not %s, which was dialed", r.Host, c.to.Host), "")
+	case !agree:
+		return asked, denied("the request overrides its method in more than one way", "")
+	case asked.Upgrade && upgrade != "websocket":
+		return asked, denied("only an upgrade to WebSocket is passed on", "")
+	case !strings.HasPrefix(asked.Path, "/") && asked.Path != "*" || strings.Contains(r.RequestURI, "#"):
+		return asked, denied("the request's target is malformed", "")
+	}
+	return asked, nil
+}
+
+// writtenPath is the path of a request's target, byte for byte.
+func writtenPath(target string) string {
+	target, _, _ = strings.Cut(target, "?")
+	if _, rest, absolute := strings.Cut(target, "://"); absolute && !strings.HasPrefix(target, "/") {
+		_, path, _ := strings.Cut(rest, "/")
+		return "/" + path
+	}
+	return target
+}
+
+// isDialedHost also admits no Host at all, as HTTP/1.0 has it.
+func (c *connection) isDialedHost(header string) bool {
+	if header == c.to.Host || header == "" {
+		return true
+	}
+	host, port, err := net.SplitHostPort(header)
+	if err != nil {
+		host = header
+	} else if port != strconv.Itoa(int(c.to.Port)) {
+		return false
+	}
+	return strings.EqualFold(strings.TrimSuffix(host, "."), c.to.Host)
+}
+
+// methodOverride returns the method that a request asks to be taken for, and whether all such wishes agree.
+func methodOverride(r *http.Request) (method string, agree bool) {
+	var wishes []string
+	for name, values := range r.Header {
+		for _, override := range overrideHeaders {
+			// Servers in the manner of CGI do not tell an underscore from a hyphen.
+			if len(name) == len(override) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), override) {
+				wishes = append(wishes, values...)
+			}
+		}
+	}
+	for pair := range strings.FieldsFuncSeq(r.URL.RawQuery, func(c rune) bool { return c == '&' || c == ';' }) {
+		written, value, _ := strings.Cut(pair, "=")
+		if name, _ := url.QueryUnescape(written); strings.EqualFold(name, "_method") || strings.EqualFold(name, "$httpMethod") {
+			value, _ = url.QueryUnescape(value)
+			wishes = append(wishes, value)
+		}
+	}
+	for _, wish := range wishes {
+		if wish = strings.ToUpper(strings.TrimSpace(wish)); method != "" && wish != method {
+			return method, false
+		} else if wish != "" {
+			method = wish
+		}
+	}
+	return method, true
+}

@@ -1,0 +1,117 @@
+package egress
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/netguard"
+	"github.com/glovebox-dev/glovebox/internal/policy/engine"
+)
+
+// tunnel copies a connection that is not inspected.
+func (c *connection) tunnel(mode engine.Mode) {
+	f := &flow{conn: c, judge: func(p *permit) verdict {
+		v := c.judgeConnection(p)
+		if v.refusal == nil && v.mode != mode {
+			v.refusal = denied("the policy now treats this host in another way; connect again", "")
+		}
+		return v
+	}}
+	_, v := c.box.begin(f)
+	defer c.box.end(f)
+	if v.refusal == nil && mode == engine.Passthrough {
+		v.refusal = c.checkHello()
+	}
+	var upstream net.Conn
+	if v.refusal == nil {
+		var err error
+		if upstream, err = c.box.service.Dialer.Dial(c.life, netguard.Target{Tenant: c.box.tenant.name, Host: c.to.Host, Port: c.to.Port, Reach: v.reach}); err != nil {
+			v.refusal = c.unreachable(err)
+		}
+	}
+	if v.refusal != nil {
+		c.box.record(c.attempt(v.attempt.Protocol), v.refusal)
+		c.reset()
+		return
+	}
+	defer upstream.Close()
+	defer context.AfterFunc(c.life, func() { _ = upstream.Close() })()
+	c.box.attempts.Allowed(v.attempt)
+	c.splice(upstream)
+}
+
+// unreachable tells the guard's denial from a failure of the network.
+func (c *connection) unreachable(err error) *refusal {
+	if guarded, ok := errors.AsType[*netguard.GuardedError](err); ok {
+		return denied(guarded.Error(), "")
+	}
+	return failed(http.StatusBadGateway, "%s could not be reached: %s", c.to.Host, netguard.Explain(err))
+}
+
+// splice passes on the end of each direction alone, and a break as a break.
+func (c *connection) splice(upstream net.Conn) {
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		if err := pour(upstream, io.MultiReader(bytes.NewReader(c.unread), c.Stream)); err != nil {
+			_ = upstream.Close()
+		}
+	}()
+	if err := pour(c.Stream, upstream); err != nil {
+		c.reset()
+	}
+	<-sent
+	_ = c.Close()
+}
+
+func pour(to net.Conn, from io.Reader) error {
+	// Hiding ReadFrom keeps io.Copy from taking a pipe, two more descriptors, for each direction.
+	if _, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from}); err != nil {
+		return err
+	}
+	if half, ok := to.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return to.Close()
+}
+
+// checkHello refuses all but a TLS handshake for the dialed name, and leaves its bytes unread.
+func (c *connection) checkHello() *refusal {
+	_ = c.SetReadDeadline(time.Now().Add(firstBytesPatience))
+	defer func() { _ = c.SetReadDeadline(time.Time{}) }()
+	name, hello, ok := readHello(c.Stream)
+	if c.unread = hello; !ok {
+		return denied("the policy passes only TLS through here, and this is another protocol", "")
+	}
+	return c.checkServerName(name, true)
+}
+
+// readHello lets crypto/tls parse a ClientHello, which bounds its size, and stops it there.
+func readHello(from net.Conn) (name string, hello []byte, ok bool) {
+	listener := &eavesdropper{Conn: from}
+	_ = tls.Server(listener, &tls.Config{GetConfigForClient: func(info *tls.ClientHelloInfo) (*tls.Config, error) {
+		name, ok = serverName(info), true
+		return nil, io.EOF
+	}}).Handshake()
+	return name, listener.heard, ok
+}
+
+// eavesdropper keeps what is read, and sends nothing.
+type eavesdropper struct {
+	net.Conn
+	heard []byte
+}
+
+func (e *eavesdropper) Read(p []byte) (int, error) {
+	n, err := e.Conn.Read(p)
+	e.heard = append(e.heard, p[:n]...)
+	return n, err
+}
+
+func (e *eavesdropper) Write(p []byte) (int, error) { return len(p), nil }
