@@ -39,7 +39,7 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 		commands []*cobra.Command
 	}{
 		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), runsCommand(), taskCommand(), policyCommand(), eventsCommand()}},
-		{"Manage access and hosts:", []*cobra.Command{tenantCommand(), keyCommand(), templateCommand(), hostCommand()}},
+		{"Manage access and hosts:", []*cobra.Command{tenantCommand(), keyCommand(), secretCommand(), templateCommand(), hostCommand()}},
 		{"Operate an instance:", extra},
 	} {
 		if len(section.commands) > 0 {

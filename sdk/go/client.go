@@ -48,6 +48,7 @@ type Client struct {
 	Tasks     gloveboxv1connect.TaskServiceClient
 	Tenants   gloveboxv1connect.TenantServiceClient
 	Keys      gloveboxv1connect.KeyServiceClient
+	Secrets   gloveboxv1connect.SecretServiceClient
 	Events    gloveboxv1connect.EventServiceClient
 	Fleet     gloveboxv1connect.FleetServiceClient
 
@@ -74,6 +75,7 @@ func New(options Options) (*Client, error) {
 		Tasks:     gloveboxv1connect.NewTaskServiceClient(t, target.url, shared),
 		Tenants:   gloveboxv1connect.NewTenantServiceClient(t, target.url, shared),
 		Keys:      gloveboxv1connect.NewKeyServiceClient(t, target.url, shared),
+		Secrets:   gloveboxv1connect.NewSecretServiceClient(t, target.url, shared),
 		Events:    gloveboxv1connect.NewEventServiceClient(t, target.url, shared),
 		Fleet:     gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
 		url:       target.url,

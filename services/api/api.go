@@ -61,6 +61,11 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer fleet.Close()
 
+	secrets, tendSecrets, err := openSecrets(ctx, config, st, log)
+	if err != nil {
+		return err
+	}
+
 	claims := idempotency.NewRecords(st)
 	work := compute.New(st, fleet, log, claims)
 	tenants := &accounts.Service{Store: st, Keyring: keyring, Events: log, Claims: claims, KillSandboxes: work.KillTenantSandboxes}
@@ -68,14 +73,14 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	routes, err := server.Routes(server.Config{
-		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Hosts: fleet,
+		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Hosts: fleet, Secrets: secrets,
 		Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
 		return err
 	}
 
-	stopLoops := startLoops(ctx, keyring.Run, log.Relay, work.Sweep, work.Purge)
+	stopLoops := startLoops(ctx, keyring.Run, log.Relay, work.Sweep, work.Purge, tendSecrets)
 	port := server.Start(config.Listener, config.TLS, routes)
 	if config.Ready != nil {
 		config.Ready()

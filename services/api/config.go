@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net"
 
+	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 )
@@ -27,6 +28,10 @@ type Config struct {
 
 	// OperatorKey, if set, becomes an operator's key and an admin's of the tenant `default`.
 	OperatorKey string
+	// SecretKey seals the embedded secret store. Without a store, no secret can be put.
+	SecretKey string
+	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
+	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.
 	MaxRequestBytes int
 	// Ready, if set, is called once calls are being served.

@@ -15,6 +15,7 @@
 //	handler    messages to domain calls and back
 //	accounts   tenants and keys
 //	compute    tasks, sandboxes and runs, and the sweeper that settles them
+//	secrets    where credentials belong, and the stores that keep their values
 //	admit      pure decisions: what a request may have
 //	events     the outbox relay and the watch stream
 //	hosts      calls to the scheduler and the host agents

@@ -21,6 +21,7 @@ const maxRequestLimit = 256 << 20
 type APISettings struct {
 	certFile, keyFile string
 	maxRequestBytes   int
+	Secrets           SecretStoreSettings
 }
 
 // Flags returns the flags that fill s.
@@ -29,6 +30,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	flags.StringVar(&s.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
 	flags.StringVar(&s.keyFile, "tls-key", "", "key `FILE` of --tls-cert")
 	flags.IntVar(&s.maxRequestBytes, "max-request-bytes", 0, "largest request, streamed files aside (default 16 MiB)")
+	s.Secrets.addFlags(flags)
 	return flags
 }
 
@@ -75,6 +77,9 @@ func apiCommand() *cobra.Command {
 			return err
 		}
 		if config.OperatorKey, err = operatorKey.read(); err != nil {
+			return err
+		}
+		if err := settings.Secrets.fill(&config); err != nil {
 			return err
 		}
 		if config.TLS, err = settings.TLS(); err != nil {

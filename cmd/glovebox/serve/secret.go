@@ -24,6 +24,8 @@ func newSecret(flags *pflag.FlagSet, name, env, what string) *secret {
 	return s
 }
 
+func (s *secret) given() bool { return s.file != "" || os.Getenv(s.env) != "" }
+
 // read also unsets the variable, so that no program which the service starts inherits it.
 func (s *secret) read() (string, error) {
 	value := os.Getenv(s.env)

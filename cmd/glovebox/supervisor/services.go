@@ -62,11 +62,15 @@ func (s *supervisor) startScheduler(ctx context.Context, broker *broker) error {
 }
 
 func (s *supervisor) startAPI(ctx context.Context, broker *broker, public *publicPort, databaseURL string) error {
+	storeEnv, err := s.secretStoreEnv()
+	if err != nil {
+		return err
+	}
 	spawn := func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, service{
 			name: "api", listener: public.socket, patience: servicePatience,
 			args: append(changedFlags(s.apiFlags, ""), "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket)),
-			env: append(runtimeEnv(), serve.NATSURLEnv+"="+broker.url("api"),
+			env: append(append(runtimeEnv(), storeEnv...), serve.NATSURLEnv+"="+broker.url("api"),
 				serve.DatabaseURLEnv+"="+databaseURL, serve.OperatorKeyEnv+"="+s.operatorKey()),
 		})
 	}
@@ -90,7 +94,7 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 	}
 	// It builds templates, and for that needs the machine's PATH and proxy settings.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.Contains([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv}, strings.SplitN(entry, "=", 2)[0])
+		return slices.Contains(append([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv}, serve.SecretStoreEnvs...), strings.SplitN(entry, "=", 2)[0])
 	})
 	host := service{
 		name: "hostagent", listener: listener, patience: hostPatience,

@@ -501,6 +501,92 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+    /v1/secrets:
+        get:
+            tags:
+                - SecretService
+            description: ListSecrets lists secrets by name.
+            operationId: SecretService_ListSecrets
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListSecretsResponse'
+    /v1/secrets/{name}:
+        get:
+            tags:
+                - SecretService
+            description: GetSecret returns where a secret belongs.
+            operationId: SecretService_GetSecret
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Secret'
+        put:
+            tags:
+                - SecretService
+            description: PutSecret stores a secret, or replaces the one of that name whole, also for live sandboxes.
+            operationId: SecretService_PutSecret
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/PutSecretRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Secret'
+        delete:
+            tags:
+                - SecretService
+            description: DeleteSecret erases a secret and takes it from live sandboxes.
+            operationId: SecretService_DeleteSecret
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteSecretResponse'
     /v1/tasks:
         get:
             tags:
@@ -707,6 +793,17 @@ paths:
                                 $ref: '#/components/schemas/Tenant'
 components:
     schemas:
+        AwsKey:
+            type: object
+            properties:
+                region:
+                    type: string
+                service:
+                    type: string
+                accessKeyId:
+                    type: string
+                    description: Empty with `vault`.
+            description: AwsKey signs requests with AWS Signature Version 4.
         CreateKeyRequest:
             type: object
             properties:
@@ -860,6 +957,9 @@ components:
                     description: Lower-case letters, digits and hyphens.
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
+        DeleteSecretResponse:
+            type: object
+            properties: {}
         DeleteTenantResponse:
             type: object
             properties: {}
@@ -1029,6 +1129,15 @@ components:
                         $ref: '#/components/schemas/Sandbox'
                 nextPageToken:
                     type: string
+        ListSecretsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Secret'
+                nextPageToken:
+                    type: string
         ListTasksResponse:
             type: object
             properties:
@@ -1074,6 +1183,19 @@ components:
                     type: string
                 destination:
                     type: string
+        OauthClient:
+            type: object
+            properties:
+                tokenUrl:
+                    type: string
+                    description: An https URL.
+                clientId:
+                    type: string
+                scopes:
+                    type: array
+                    items:
+                        type: string
+            description: OauthClient gets access tokens by the client credentials grant.
         Pool:
             type: object
             properties:
@@ -1099,6 +1221,44 @@ components:
                     type: integer
                     format: uint32
             description: Pool is a host's stock of started sandboxes of one shape.
+        PutSecretRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                value:
+                    type: string
+                    description: |-
+                        8 bytes to 16 KiB, without control characters. With `oauth` it is the
+                         client secret, with `aws` the secret access key, and with `vault` empty.
+                hosts:
+                    type: array
+                    items:
+                        type: string
+                    description: 'The only hosts that it is sent to: exact names, or `*.SUFFIX`.'
+                scope:
+                    type: string
+                    description: What a policy's `token_scope` calls it.
+                risk:
+                    type: string
+                    description: Default `write`.
+                header:
+                    type: string
+                    description: 'The header that carries it, with `{}` for the value. Default `Authorization: Bearer {}`.'
+                swapIn:
+                    type: array
+                    items:
+                        type: string
+                    description: 'Where else a sandbox''s token is swapped for it: `query:NAME` or `body:FIELD`.'
+                layer:
+                    type: string
+                    description: Only `sandbox`, the default.
+                oauth:
+                    $ref: '#/components/schemas/OauthClient'
+                vault:
+                    $ref: '#/components/schemas/VaultLease'
+                aws:
+                    $ref: '#/components/schemas/AwsKey'
         RemoveFileResponse:
             type: object
             properties: {}
@@ -1232,6 +1392,47 @@ components:
                 trust:
                     type: string
             description: Sandbox is one isolated machine. It serves one tenant once.
+        Secret:
+            type: object
+            properties:
+                name:
+                    type: string
+                kind:
+                    type: string
+                    description: '`static`, `oauth`, `vault` or `aws`.'
+                layer:
+                    type: string
+                hosts:
+                    type: array
+                    items:
+                        type: string
+                scope:
+                    type: string
+                risk:
+                    type: string
+                header:
+                    type: string
+                    description: Empty when requests are signed instead.
+                swapIn:
+                    type: array
+                    items:
+                        type: string
+                oauth:
+                    $ref: '#/components/schemas/OauthClient'
+                vault:
+                    $ref: '#/components/schemas/VaultLease'
+                aws:
+                    $ref: '#/components/schemas/AwsKey'
+                version:
+                    type: string
+                    description: Changes with each put.
+                createdAt:
+                    type: string
+                    format: date-time
+                updatedAt:
+                    type: string
+                    format: date-time
+            description: Secret is all of a stored credential but its value.
         SignalRunRequest:
             type: object
             properties:
@@ -1342,6 +1543,16 @@ components:
                     type: string
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
+        VaultLease:
+            type: object
+            properties:
+                path:
+                    type: string
+                    description: What to read. It must be among the paths that the operator gives the tenant.
+                field:
+                    type: string
+                    description: The field of Vault's reply that is the credential. Empty with `aws`.
+            description: VaultLease has Vault make a credential for each sandbox.
         WriteRunInputRequest:
             type: object
             properties:
@@ -1380,6 +1591,10 @@ tags:
          it exits, times out or is killed.
     - name: SandboxService
       description: SandboxService manages sandboxes that outlive one command.
+    - name: SecretService
+      description: |-
+        SecretService stores the credentials that egress adds to a sandbox's
+         requests. It is for admins. No call returns a value.
     - name: TaskService
       description: TaskService groups sandboxes and runs that belong to one piece of work.
     - name: TenantService

@@ -108,7 +108,7 @@ func (s *Service) UpdateTenant(ctx context.Context, p *auth.Principal, req *v1.U
 	return tenant, err
 }
 
-// DeleteTenant revokes a tenant's keys and kills its sandboxes.
+// DeleteTenant revokes a tenant's keys, erases its secrets and kills its sandboxes.
 func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name string) error {
 	if err := s.mayChange(ctx, p, name); err != nil {
 		return err
@@ -118,6 +118,9 @@ func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name stri
 	}
 	err := s.change(ctx, name, func(q *db.Queries) error {
 		if deleted, err := q.DeleteTenant(ctx, name); err != nil || deleted == 0 {
+			return err
+		}
+		if err := q.DeleteTenantSecrets(ctx, name); err != nil {
 			return err
 		}
 		revoked, err := q.RevokeTenantKeys(ctx, name)

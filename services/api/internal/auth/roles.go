@@ -67,6 +67,11 @@ var rules = map[string]rule{
 	api.KeyServiceListKeysProcedure:  admins,
 	api.KeyServiceRevokeKeyProcedure: admins,
 
+	api.SecretServicePutSecretProcedure:    admins,
+	api.SecretServiceGetSecretProcedure:    admins,
+	api.SecretServiceListSecretsProcedure:  admins,
+	api.SecretServiceDeleteSecretProcedure: admins,
+
 	api.TenantServiceCreateTenantProcedure: operators,
 	api.TenantServiceGetTenantProcedure:    readers,
 	api.TenantServiceListTenantsProcedure:  readers,

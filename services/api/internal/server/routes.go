@@ -21,6 +21,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 )
 
 const (
@@ -37,6 +38,7 @@ type Config struct {
 	Compute  *compute.Service
 	Events   *events.Log
 	Hosts    *hosts.Fleet
+	Secrets  *secrets.Service
 	// Healthy returns an error when this replica cannot serve.
 	Healthy         func(context.Context) error
 	OpenAPI         []byte
@@ -75,6 +77,7 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewEventServiceHandler(handler.Events{Compute: config.Compute, Log: config.Events}, options))
 	add(api.NewFleetServiceHandler(handler.Fleet{Hosts: config.Hosts}, options))
 	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
+	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
 	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))
 
 	rest, err := newREST(transcoded, config.MaxRequestBytes)

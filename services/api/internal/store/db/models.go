@@ -79,6 +79,52 @@ type Sandbox struct {
 	EndedAt        *time.Time
 }
 
+type Secret struct {
+	Tenant         string
+	Name           string
+	Version        string
+	Store          string
+	Kind           string
+	Hosts          []string
+	Scope          string
+	Risk           string
+	Header         string
+	HeaderValue    string
+	SwapIn         []string
+	OauthTokenUrl  string
+	OauthClientID  string
+	OauthScopes    []string
+	VaultPath      string
+	VaultField     string
+	AwsRegion      string
+	AwsService     string
+	AwsAccessKeyID string
+	CreatedAt      time.Time
+	UpdatedAt      time.Time
+}
+
+type SecretDiscard struct {
+	Version string
+	Tenant  string
+	Name    string
+	Store   string
+	EraseAt time.Time
+}
+
+type SecretLease struct {
+	ID            string
+	Tenant        string
+	SandboxID     string
+	Name          string
+	SecretVersion string
+	VaultLeaseID  string
+	Login         string
+	State         string
+	CreatedAt     time.Time
+	RenewAt       *time.Time
+	ExpiresAt     time.Time
+}
+
 type Task struct {
 	Tenant    string
 	ID        string

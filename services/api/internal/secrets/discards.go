@@ -1,0 +1,70 @@
+package secrets
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+const (
+	eraseEvery = 2 * time.Second
+	// parallel bounds the calls that one pass of a loop has under way.
+	parallel = 8
+)
+
+func discard(ctx context.Context, q *db.Queries, old db.Secret) error {
+	return q.InsertDiscard(ctx, db.InsertDiscardParams{Version: old.Version, Tenant: old.Tenant, Name: old.Name, Store: old.Store})
+}
+
+// Erase removes from the store what no secret names, until ctx ends.
+func (s *Service) Erase(ctx context.Context) {
+	if s.Values == nil {
+		return
+	}
+	repeat(ctx, eraseEvery, "erase old values of secrets", func() error {
+		due, err := s.DB.ListDueDiscards(ctx, s.Values.Name())
+		if err != nil {
+			return err
+		}
+		return forEach(ctx, due, storeTimeout, func(ctx context.Context, old db.SecretDiscard) error {
+			if err := s.Values.Delete(ctx, Ref{old.Tenant, old.Name, old.Version}); err != nil {
+				return err
+			}
+			return s.DB.DeleteDiscard(ctx, old.Version)
+		})
+	})
+}
+
+// repeat runs pass until ctx ends, and logs the first failure of each series.
+func repeat(ctx context.Context, every time.Duration, what string, pass func() error) {
+	for failing := false; ; {
+		err := pass()
+		if err != nil && !failing && ctx.Err() == nil {
+			slog.Warn("could not "+what+", and will try again", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(every):
+		}
+	}
+}
+
+// forEach gives each item its turn, whatever becomes of the others, and returns the first error.
+func forEach[Item any](ctx context.Context, items []Item, timeout time.Duration, do func(context.Context, Item) error) error {
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for _, item := range items {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			return do(ctx, item)
+		})
+	}
+	return group.Wait()
+}
