@@ -2,7 +2,8 @@
 //
 // Text becomes one tree of YAML nodes (text.go, document.go), and each
 // top-level key hands its node to a section. A new section is a type with a
-// read method, built on [reader], and an entry in [Parse].
+// read method, built on [reader], and an entry in [parse].
+// Package engine, which links OPA, decides by what is read here.
 package policy
 
 import (
@@ -14,31 +15,33 @@ import (
 const (
 	// MaxBytes is the size of the largest policy.
 	MaxBytes = 256 << 10
-	// MaxRules is the most list entries that a policy may have in all.
+	// MaxRules is the most rules that a policy may have in all. The lists inside an egress rule do not count.
 	MaxRules = 1000
+	// maxPatterns is the most path patterns that a policy's egress rules may have in all.
+	maxPatterns = 4000
 )
 
 // Policy is a checked policy. It never changes, and its zero value is the empty policy.
 type Policy struct {
 	files    files
 	syscalls syscalls
+	egress   Egress
 }
 
 // Parse reads a policy from YAML or JSON. Its error is always an [Errors].
-func Parse(text string) (*Policy, error) {
+func Parse(text string) (*Policy, error) { return parse(text, reader{}) }
+
+func parse(text string, r reader) (*Policy, error) {
 	root, fault := readDocument(text)
 	if fault != nil {
 		return nil, Errors{*fault}
 	}
-	var (
-		p Policy
-		r reader
-	)
+	var p Policy
 	unsupported := func(v value) { r.fail(v.atKey(), "not supported by this version") }
 	r.mapping(value{Node: root}, fields{
 		"files":    func(v value) { p.files.read(&r, v) },
 		"syscalls": func(v value) { p.syscalls.read(&r, v) },
-		"egress":   unsupported,
+		"egress":   func(v value) { p.egress.read(&r, v) },
 		"risk":     unsupported,
 		"limits":   unsupported,
 	})

@@ -118,7 +118,6 @@ var refused = []struct{ text, want string }{
 	{"file: {}", `line 1: unknown key "file"; the nearest is "files"`},
 	{"files:\n  deyn: [/a]", `line 2: files: unknown key "deyn"; the nearest is "deny"`},
 	{"{\n\t\"files\": {\n\t\t\"wrote\": []}}", `line 3: files: unknown key "wrote"; the nearest is "write"`},
-	{"egress:\n  default: deny", "line 1: egress: not supported by this version"},
 	{"risk: [deploy]", "risk: not supported by this version"},
 	{"limits: {}", "limits: not supported by this version"},
 	{"policy.yaml", `found "policy.yaml"`},

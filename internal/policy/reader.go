@@ -24,8 +24,10 @@ type fields map[string]func(value)
 
 // reader gives sections their values. It notes each fault and goes on, so that one pass finds them all.
 type reader struct {
-	errors Errors
-	rules  int
+	// ceiling is whether the text is a ceiling, whose egress rules can say more than a policy's.
+	ceiling         bool
+	errors          Errors
+	rules, patterns int
 	// overflow is set once there are too many rules. It stands for all other faults.
 	overflow *Error
 }
@@ -63,9 +65,8 @@ func (r *reader) mapping(v value, known fields) {
 	}
 }
 
-// ruleList returns the entries of a list and counts them against [MaxRules].
-// A lone entry is a list of one, and no value is a list of none.
-func (r *reader) ruleList(v value) []value {
+// entries returns the entries of a list. A lone entry is a list of one, and no value is a list of none.
+func entries(v value) []value {
 	nodes := v.Content
 	switch {
 	case isNull(v.Node):
@@ -73,18 +74,24 @@ func (r *reader) ruleList(v value) []value {
 	case v.Kind != yaml.SequenceNode:
 		nodes = []*yaml.Node{v.Node}
 	}
-	if r.overflow == nil && r.rules+len(nodes) > MaxRules {
-		r.overflow = faultAt(nodes[MaxRules-r.rules].Line, "the policy has more than %d rules, which is the limit", MaxRules)
+	list := make([]value, len(nodes))
+	for i, n := range nodes {
+		list[i] = value{Node: n, key: v.key, keyLine: n.Line}
+	}
+	return list
+}
+
+// ruleList returns the entries of a list and counts them against [MaxRules].
+func (r *reader) ruleList(v value) []value {
+	list := entries(v)
+	if r.overflow == nil && r.rules+len(list) > MaxRules {
+		r.overflow = faultAt(list[MaxRules-r.rules].Line, "the policy has more than %d rules, which is the limit", MaxRules)
 	}
 	if r.overflow != nil {
 		return nil
 	}
-	r.rules += len(nodes)
-	entries := make([]value, len(nodes))
-	for i, n := range nodes {
-		entries[i] = value{Node: n, key: v.key, keyLine: n.Line}
-	}
-	return entries
+	r.rules += len(list)
+	return list
 }
 
 // text returns a value as it is written, unless it is blank or not a single value.

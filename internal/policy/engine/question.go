@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/glovebox-dev/glovebox/internal/policy"
+)
+
+// question is a connection or a request, in normal form.
+type question struct {
+	host     string
+	port     uint16
+	protocol string
+	// methods is empty for a connection.
+	methods []string
+	// readings is empty if the path cannot be read, or if no rule looks at it.
+	readings []string
+	upgrade  bool
+}
+
+func (q question) opaque() bool { return q.protocol == tcp || q.protocol == passthrough }
+
+func (q question) opening() bool { return len(q.methods) == 0 && !q.opaque() }
+
+func (q question) String() string {
+	address := net.JoinHostPort(q.host, strconv.Itoa(int(q.port)))
+	if len(q.methods) == 0 {
+		return "a connection to " + address
+	}
+	return fmt.Sprintf("%s to %s://%s", strings.Join(q.methods, " as "), q.protocol, address)
+}
+
+// input returns the question as the module takes it, without the policy's rules.
+func (e *Engine) input(q question, labels []string) object {
+	input := object{
+		"protocol": ast.StringTerm(q.protocol), "port": number(int(q.port)),
+		"methods": set(q.methods...), "paths": array(q.readings),
+		"trust": ast.StringTerm(e.trust), "labels": set(labels...),
+		"ceilings": e.ceilingRules(q.host),
+	}
+	input.flag("opening", q.opening())
+	input.flag("opaque", q.opaque())
+	input.flag("upgrade", q.upgrade)
+	input.flag("unsafe", q.opaque() || q.upgrade || slices.ContainsFunc(q.methods, unsafeMethod))
+	return input
+}
+
+// answer is a decision with what is needed to compare and finish it. It never changes once cached.
+type answer struct {
+	Decision
+	cause string
+	// listed is whether an allow rule matches, whatever else refuses.
+	listed bool
+	// fix is the rule that would allow the question, as yet without paths.
+	fix *policy.Rule
+	// closeness grows with how exactly an allowing rule names the host.
+	closeness int
+}
+
+func refusal(format string, args ...any) *answer {
+	return &answer{Decision: Decision{Reason: fmt.Sprintf(format, args...)}}
+}
+
+func (e *Engine) ask(ctx context.Context, q question) (*answer, error) {
+	input := e.input(q, e.labels)
+	input["allow"], input["deny"] = e.allow.rules(q.host), e.deny.rules(q.host)
+	v, err := consult(ctx, verdictQuery, input)
+	if err != nil {
+		return nil, err
+	}
+	a := &answer{cause: v.cause, listed: v.listed}
+	if v.cause == causeAllow {
+		e.grant(a, v)
+	} else {
+		a.Reason = e.explain(q, v)
+	}
+	// The tenant's module also judges what a fix would allow, so that no useless one is offered.
+	if e.tenantModule != nil && (a.Allow || v.fixable) && !q.opening() {
+		reason, err := e.tenantRefusal(ctx, q, a.Scopes, policy.Risks()[v.risk])
+		if err != nil {
+			return nil, err
+		}
+		if reason != "" {
+			return &answer{Decision: Decision{Reason: reason}, listed: v.listed}, nil
+		}
+	}
+	if v.fixable {
+		fix := policy.RuleFor(q.host, q.port, q.protocol)
+		fix.Methods, fix.Accepts = q.methods, e.labels
+		a.fix = &fix
+	}
+	return a, nil
+}
+
+func (e *Engine) grant(a *answer, v verdict) {
+	a.Allow, a.Risk = true, policy.Risks()[v.risk]
+	for _, id := range v.rules {
+		g := e.grants[id]
+		if g.scope.Name != "" && !slices.Contains(a.Scopes, g.scope) {
+			a.Scopes = append(a.Scopes, g.scope)
+		}
+		a.Mirror = a.Mirror || g.mirror
+		closeness := 2 * len(g.host)
+		if strings.HasPrefix(g.host, "*") {
+			closeness--
+		}
+		a.closeness = max(a.closeness, closeness)
+	}
+	a.Scopes = slices.Clip(a.Scopes)
+}
+
+const (
+	readOnlyReason = "trust read-only allows only inspected GET, HEAD and OPTIONS requests"
+	inexactReason  = "trust %s allows only hosts that the policy names exactly, without a wildcard, a preset or `default: public`"
+)
+
+// explain says why a verdict refuses. It leaves the path out, since the answer may be cached for all paths.
+func (e *Engine) explain(q question, v verdict) string {
+	var reason string
+	switch v.cause {
+	case causeDeny:
+		return e.refusals[v.rule]
+	case causeReadOnly:
+		return readOnlyReason
+	case causeCeiling:
+		return e.ceilings[v.ceiling].refuses(q.String() + e.withLabels())
+	case causeInexact:
+		reason = fmt.Sprintf(inexactReason, e.trust)
+	case causeLabels:
+		reason = fmt.Sprintf("the task carries the label %s, which no rule for %s accepts", strings.Join(e.labels, " and "), q)
+	default:
+		if e.egress.DefaultReason != "" {
+			return e.egress.DefaultReason
+		}
+		reason = "no rule allows " + q.String()
+		if !q.opening() && !q.opaque() && e.allow.hasPaths(q.host) {
+			reason += " with this path"
+		}
+		reason += e.withLabels()
+	}
+	if v.ceiling >= 0 {
+		reason += ", and " + e.ceilings[v.ceiling].refuses("one")
+	}
+	return reason
+}
+
+func (e *Engine) withLabels() string {
+	if len(e.labels) == 0 {
+		return ""
+	}
+	return " for a task with the label " + strings.Join(e.labels, " and ")
+}
+
+func (c ceiling) refuses(what string) string {
+	reason := c.name + " does not allow " + what
+	if c.defaultReason != "" {
+		reason += ": " + c.defaultReason
+	}
+	return reason
+}
+
+// newQuestion refuses a destination that no rule could name.
+func newQuestion(host string, port uint16) (question, *answer) {
+	name, err := policy.NormalHost(host)
+	switch {
+	case err != nil:
+		return question{}, refusal("%v", err)
+	case strings.HasPrefix(name, "*") || len(name) != len(strings.TrimSuffix(host, ".")) || !strings.EqualFold(name, host[:len(name)]):
+		// What is judged must be what is dialed.
+		return question{}, refusal("%+.80q is not a host name in ASCII", host)
+	case port == 0:
+		return question{}, refusal("0 is not a port")
+	}
+	return question{host: name, port: port}, nil
+}
