@@ -18,3 +18,5 @@ sql:
           - db_type: timestamptz
             nullable: true
             go_type: {import: time, type: Time, pointer: true}
+          - column: keys.ceiling
+            go_type: {type: string, pointer: true}

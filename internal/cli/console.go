@@ -67,6 +67,7 @@ func isLocalWrite(err error) bool { return errors.As(err, new(*os.PathError)) }
 
 // conclude says what the exit code cannot, and returns that code.
 func conclude(cmd *cobra.Command, run *glovebox.Run) error {
+	reportDenials(cmd, run)
 	if run.GetMessage() != "" {
 		warn(cmd, "%s", run.GetMessage())
 	} else if run.GetEnding() == "killed" {

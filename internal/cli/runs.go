@@ -36,6 +36,13 @@ func runView(commandWidth int) view[*glovebox.Run] {
 			{"Limits reached", func(r *glovebox.Run) string { return strings.Join(r.GetLimitsHit(), ", ") }},
 			{"Message", (*glovebox.Run).GetMessage},
 		},
+		texts: []column[*glovebox.Run]{{"Denied", func(r *glovebox.Run) string {
+			var lines strings.Builder
+			for _, denial := range r.GetDenials() {
+				lines.WriteString(escape(formatDenied(denial)+": "+denial.GetReason()) + "\n")
+			}
+			return lines.String()
+		}}},
 	}
 }
 

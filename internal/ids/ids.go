@@ -23,6 +23,7 @@ const (
 	Task    Kind = "task_"
 	Key     Kind = "key_"
 	Event   Kind = "evt_"
+	Input   Kind = "inp_"
 )
 
 const (

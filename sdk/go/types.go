@@ -6,6 +6,8 @@ import "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 type (
 	// Run is one command and its result.
 	Run = gloveboxv1.Run
+	// Denial is a request or a connection that egress refused a run.
+	Denial = gloveboxv1.Denial
 	// SandboxInfo describes a sandbox.
 	SandboxInfo = gloveboxv1.Sandbox
 	// Input is a file that a sandbox finds under /inputs.

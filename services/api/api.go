@@ -6,16 +6,21 @@ import (
 	_ "embed"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
 	"sync"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
+	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/server"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
@@ -67,13 +72,19 @@ func Run(ctx context.Context, config Config) error {
 	}
 
 	claims := idempotency.NewRecords(st)
-	work := compute.New(st, fleet, log, claims)
-	tenants := &accounts.Service{Store: st, Keyring: keyring, Events: log, Claims: claims, KillSandboxes: work.KillTenantSandboxes}
+	rules := &permits.Service{Store: st, Fleet: fleet, Events: log, Secrets: secrets}
+	secrets.Changed = rules.RefreshTenant
+	files := &inputs.Service{Store: st, Events: log, Claims: claims}
+	work := compute.New(st, fleet, log, claims, rules, files)
+	tenants := &accounts.Service{
+		Store: st, Keyring: keyring, Events: log, Claims: claims,
+		KillSandboxes: work.KillTenantSandboxes, RefreshEgress: rules.RefreshTenant,
+	}
 	if err := tenants.Bootstrap(ctx, config.OperatorKey); err != nil {
 		return err
 	}
 	routes, err := server.Routes(server.Config{
-		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Hosts: fleet, Secrets: secrets,
+		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
 		Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
@@ -81,6 +92,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 
 	stopLoops := startLoops(ctx, keyring.Run, log.Relay, work.Sweep, work.Purge, tendSecrets)
+	peersFailed, stopPeers := servePeers(config.PeerListener, server.PeerRoutes(rules))
+	defer stopPeers()
 	port := server.Start(config.Listener, config.TLS, routes)
 	if config.Ready != nil {
 		config.Ready()
@@ -89,12 +102,24 @@ func Run(ctx context.Context, config Config) error {
 	case <-ctx.Done():
 	case failure := <-port.Failed():
 		err = fmt.Errorf("serve the API: %w", failure)
+	case failure := <-peersFailed:
+		err = fmt.Errorf("serve the hosts' egress: %w", failure)
 	}
 	port.Stop(func() {
 		stopLoops()
 		drain(work, log)
 	})
 	return err
+}
+
+// servePeers serves on listener, if there is one, until stop is called. It outlasts
+// the public port, whose last calls may wait for egress to read a permit.
+func servePeers(listener net.Listener, routes http.Handler) (failed <-chan error, stop func()) {
+	if listener == nil {
+		return nil, func() {}
+	}
+	ended := make(chan error, 1)
+	return ended, startLoops(context.Background(), func(ctx context.Context) { ended <- rpc.Serve(ctx, listener, routes) })
 }
 
 // startLoops runs each loop until ctx ends or stop is called. stop waits for them.

@@ -20,6 +20,9 @@ type Config struct {
 	// TLS secures the public port. Without it, HTTP/2 is served in the clear.
 	TLS *tls.Config
 
+	// PeerListener, if set, serves the hosts' egress. It comes from rpc.Listen, and Run closes it as it does Listener.
+	PeerListener net.Listener
+
 	DatabaseURL      string
 	NATSURL          string
 	SchedulerAddress string

@@ -16,6 +16,9 @@
 //	accounts   tenants and keys
 //	compute    tasks, sandboxes and runs, and the sweeper that settles them
 //	secrets    where credentials belong, and the stores that keep their values
+//	permits    policies, ceilings, and what egress is told of them
+//	inputs     stored inputs, and the bytes of an input that a host may see
+//	redact     personal data and keys out of text
 //	admit      pure decisions: what a request may have
 //	events     the outbox relay and the watch stream
 //	hosts      calls to the scheduler and the host agents

@@ -19,6 +19,68 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListHostsResponse'
+    /v1/inputs:
+        get:
+            tags:
+                - InputService
+            description: ListInputs lists stored inputs, newest first.
+            operationId: InputService_ListInputs
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListInputsResponse'
+        post:
+            tags:
+                - InputService
+            description: CreateInput stores a file. Every task that is given it carries its label.
+            operationId: InputService_CreateInput
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateInputRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/StoredInput'
+    /v1/inputs/{id}:
+        delete:
+            tags:
+                - InputService
+            description: DeleteInput forgets a stored input. Sandboxes keep their copies, and tasks their labels.
+            operationId: InputService_DeleteInput
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteInputResponse'
     /v1/keys:
         get:
             tags:
@@ -86,6 +148,112 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Key'
+    /v1/policies:
+        get:
+            tags:
+                - PolicyService
+            description: ListPolicies lists stored policies by name.
+            operationId: PolicyService_ListPolicies
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListPoliciesResponse'
+    /v1/policies/{name}:
+        get:
+            tags:
+                - PolicyService
+            description: GetPolicy returns a stored policy.
+            operationId: PolicyService_GetPolicy
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/NamedPolicy'
+        put:
+            tags:
+                - PolicyService
+            description: PutPolicy stores a policy under a name. Tasks keep the text that they were made with.
+            operationId: PolicyService_PutPolicy
+            parameters:
+                - name: name
+                  in: path
+                  description: Lower-case letters, digits, dots, hyphens and underscores.
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/PutPolicyRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/NamedPolicy'
+        delete:
+            tags:
+                - PolicyService
+            description: DeletePolicy forgets a stored policy.
+            operationId: PolicyService_DeletePolicy
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeletePolicyResponse'
+    /v1/policy-checks:
+        post:
+            tags:
+                - PolicyService
+            description: CheckPolicy says by line what would keep the calling key from using a policy. It changes nothing.
+            operationId: PolicyService_CheckPolicy
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CheckPolicyRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/CheckPolicyResponse'
     /v1/runs:
         get:
             tags:
@@ -501,6 +669,7 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+<<<<<<< HEAD
     /v1/secrets:
         get:
             tags:
@@ -517,6 +686,23 @@ paths:
                 - name: pageToken
                   in: query
                   description: The `next_page_token` of the previous page.
+=======
+    /v1/sandboxes/{sandboxId}/suggested-policy:
+        get:
+            tags:
+                - PolicyService
+            description: SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
+            operationId: PolicyService_SuggestPolicy
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: runId
+                  in: query
+                  description: Only what was tried while this run of the sandbox ran.
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
                   schema:
                     type: string
             responses:
@@ -525,6 +711,7 @@ paths:
                     content:
                         application/json:
                             schema:
+<<<<<<< HEAD
                                 $ref: '#/components/schemas/ListSecretsResponse'
     /v1/secrets/{name}:
         get:
@@ -587,6 +774,9 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteSecretResponse'
+=======
+                                $ref: '#/components/schemas/SuggestPolicyResponse'
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
     /v1/tasks:
         get:
             tags:
@@ -666,6 +856,33 @@ paths:
                     application/json:
                         schema:
                             $ref: '#/components/schemas/StopTaskRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Task'
+    /v1/tasks/{taskId}/policy:
+        put:
+            tags:
+                - PolicyService
+            description: |-
+                ApplyPolicy replaces a task's policy with one that differs only in `egress`, and returns once
+                 what it no longer allows has been cut. With `unavailable` the change may be stored but unconfirmed: repeat it.
+            operationId: PolicyService_ApplyPolicy
+            parameters:
+                - name: taskId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/ApplyPolicyRequest'
                 required: true
             responses:
                 "200":
@@ -770,7 +987,9 @@ paths:
         patch:
             tags:
                 - TenantService
-            description: UpdateTenant changes the settings that are given.
+            description: |-
+                UpdateTenant changes the settings that are given. A new ceiling or Rego module binds live
+                 sandboxes before it returns. With `unavailable` the change may be stored but unconfirmed: repeat it.
             operationId: TenantService_UpdateTenant
             parameters:
                 - name: name
@@ -793,6 +1012,7 @@ paths:
                                 $ref: '#/components/schemas/Tenant'
 components:
     schemas:
+<<<<<<< HEAD
         AwsKey:
             type: object
             properties:
@@ -804,6 +1024,62 @@ components:
                     type: string
                     description: Empty with `vault`.
             description: AwsKey signs requests with AWS Signature Version 4.
+=======
+        ApplyPolicyRequest:
+            type: object
+            properties:
+                taskId:
+                    type: string
+                policy:
+                    type: string
+                    description: YAML or JSON text.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
+        CheckPolicyRequest:
+            type: object
+            properties:
+                policy:
+                    type: string
+                trust:
+                    type: string
+                    description: The trust of the sandboxes that will use it.
+                ceiling:
+                    type: string
+                    description: A ceiling to check, and to check `policy` against in place of the tenant's and the key's.
+                rego:
+                    type: string
+                    description: A Rego module to check. Only an admin may give one.
+        CheckPolicyResponse:
+            type: object
+            properties:
+                faults:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/PolicyFault'
+                    description: Empty if all is well.
+                warnings:
+                    type: array
+                    items:
+                        type: string
+                    description: What must still be done before a task can use the policy, such as storing a secret.
+        CreateInputRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                    description: A relative path, such as `sales.csv` or `data/q1.csv`.
+                content:
+                    type: string
+                    description: At most 8 MiB.
+                    format: bytes
+                label:
+                    type: string
+                    description: Such as `confidential`.
+                redact:
+                    type: boolean
+                    description: Store only the redacted text.
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
         CreateKeyRequest:
             type: object
             properties:
@@ -814,6 +1090,11 @@ components:
                     description: Default the caller's. Only an operator names another.
                 name:
                     type: string
+                ceiling:
+                    type: string
+                    description: |-
+                        A ceiling that the key's tasks must fit beside the tenant's; empty allows no egress.
+                         Such a key acts only on its own tasks, and makes no call that is for admins alone.
         CreateRunRequest:
             type: object
             properties:
@@ -891,6 +1172,9 @@ components:
                 dropOutput:
                     type: boolean
                     description: Drop the oldest unread output instead of making the command wait.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
             description: |-
                 CreateRunRequest describes a command. Without `sandbox_id` it also describes
                  the sandbox to make for it, which ends with the command.
@@ -942,6 +1226,9 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long the sandbox lives. Default 5 minutes.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
         CreateTaskRequest:
             type: object
             properties:
@@ -949,6 +1236,9 @@ components:
                     type: string
                 policy:
                     type: string
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
         CreateTenantRequest:
             type: object
             properties:
@@ -957,7 +1247,14 @@ components:
                     description: Lower-case letters, digits and hyphens.
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
+<<<<<<< HEAD
         DeleteSecretResponse:
+=======
+        DeleteInputResponse:
+            type: object
+            properties: {}
+        DeletePolicyResponse:
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
             type: object
             properties: {}
         DeleteTenantResponse:
@@ -1057,10 +1354,19 @@ components:
             properties:
                 name:
                     type: string
-                    description: A relative path, such as `sales.csv` or `data/q1.csv`.
+                    description: A relative path, such as `sales.csv` or `data/q1.csv`. With `input_id`, default the stored name.
                 content:
                     type: string
                     format: bytes
+                label:
+                    type: string
+                    description: A label, such as `confidential`, that the task then carries for life.
+                redact:
+                    type: boolean
+                    description: Replace personal data and keys with placeholders before any byte reaches a host.
+                inputId:
+                    type: string
+                    description: A stored input, in place of `content`. Its own label applies too.
             description: Input is a file that a sandbox finds at /inputs/NAME.
         Key:
             type: object
@@ -1085,6 +1391,9 @@ components:
                 revokedAt:
                     type: string
                     format: date-time
+                ceiling:
+                    type: string
+                    description: Unset if the tenant's ceiling alone bounds the key.
             description: Key lets its holder act for one tenant in one role.
         ListFilesResponse:
             type: object
@@ -1102,6 +1411,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Host'
+        ListInputsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/StoredInput'
+                nextPageToken:
+                    type: string
         ListKeysResponse:
             type: object
             properties:
@@ -1109,6 +1427,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Key'
+                nextPageToken:
+                    type: string
+        ListPoliciesResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/NamedPolicy'
                 nextPageToken:
                     type: string
         ListRunsResponse:
@@ -1183,6 +1510,7 @@ components:
                     type: string
                 destination:
                     type: string
+<<<<<<< HEAD
         OauthClient:
             type: object
             properties:
@@ -1196,6 +1524,35 @@ components:
                     items:
                         type: string
             description: OauthClient gets access tokens by the client credentials grant.
+=======
+        NamedPolicy:
+            type: object
+            properties:
+                name:
+                    type: string
+                policy:
+                    type: string
+                updatedAt:
+                    type: string
+                    format: date-time
+            description: NamedPolicy is a policy that a tenant has stored.
+        PolicyFault:
+            type: object
+            properties:
+                source:
+                    type: string
+                    description: '`policy`, `ceiling` or `rego`.'
+                line:
+                    type: integer
+                    description: Counted from 1. Zero where `message` says the place, or there is none.
+                    format: uint32
+                key:
+                    type: string
+                    description: Such as `egress.allow`.
+                message:
+                    type: string
+            description: PolicyFault is one fault in a policy, a ceiling or a Rego module.
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
         Pool:
             type: object
             properties:
@@ -1221,11 +1578,16 @@ components:
                     type: integer
                     format: uint32
             description: Pool is a host's stock of started sandboxes of one shape.
+<<<<<<< HEAD
         PutSecretRequest:
+=======
+        PutPolicyRequest:
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
             type: object
             properties:
                 name:
                     type: string
+<<<<<<< HEAD
                 value:
                     type: string
                     description: |-
@@ -1259,6 +1621,12 @@ components:
                     $ref: '#/components/schemas/VaultLease'
                 aws:
                     $ref: '#/components/schemas/AwsKey'
+=======
+                    description: Lower-case letters, digits, dots, hyphens and underscores.
+                policy:
+                    type: string
+                    description: YAML or JSON text.
+>>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
         RemoveFileResponse:
             type: object
             properties: {}
@@ -1342,7 +1710,9 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Denial'
-                    description: What egress refused the sandbox while the command ran, each once. At most 256.
+                    description: |-
+                        What egress refused the sandbox while the command ran, each once. At most 256.
+                         Like output, they go only to the task's key and to admins.
             description: Run is one command and its result.
         Sandbox:
             type: object
@@ -1448,6 +1818,33 @@ components:
             properties:
                 id:
                     type: string
+        StoredInput:
+            type: object
+            properties:
+                id:
+                    type: string
+                name:
+                    type: string
+                    description: Its name under /inputs, unless a request gives another.
+                label:
+                    type: string
+                redacted:
+                    type: boolean
+                    description: Whether it was redacted before it was stored.
+                size:
+                    type: integer
+                    description: In bytes, as stored.
+                    format: uint32
+                createdAt:
+                    type: string
+                    format: date-time
+            description: StoredInput describes a file that an admin has stored.
+        SuggestPolicyResponse:
+            type: object
+            properties:
+                policy:
+                    type: string
+                    description: YAML text. Sandboxed code chose its hosts and paths, so read it before using it.
         Task:
             type: object
             properties:
@@ -1467,6 +1864,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                labels:
+                    type: array
+                    items:
+                        type: string
+                    description: The labels of the inputs that it has been given. It reaches only rules that accept them all.
             description: Task is the unit that a policy attaches to.
         Template:
             type: object
@@ -1525,7 +1927,18 @@ components:
                     type: integer
                     description: Calls per second at each API replica, with bursts of twice that. Default 1000.
                     format: uint32
-            description: TenantSettings are an operator's choices. In a request, an unset field keeps its value or default.
+                ceiling:
+                    type: string
+                    description: The most that the tenant's policies may allow, as YAML or JSON. Default empty, which allows no egress.
+                rego:
+                    type: string
+                    description: A Rego module that may deny what a policy allows. Default none.
+                redactPatterns:
+                    type: string
+                    description: 'What redaction removes beside the built-in kinds: a `NAME: RE2` on each line.'
+            description: |-
+                TenantSettings are an operator's choices; the tenant's own admin may set `ceiling`,
+                 `rego` and `redact_patterns` too. In a request, an unset field keeps its value or default.
         TerminalSize:
             type: object
             properties:
@@ -1581,8 +1994,12 @@ tags:
          sandbox; relative ones start at /workspace.
     - name: FleetService
       description: FleetService shows what the hosts offer.
+    - name: InputService
+      description: InputService keeps files that a tenant's sandboxes can be given by id. No call returns their content.
     - name: KeyService
       description: KeyService manages API keys. It is for admins.
+    - name: PolicyService
+      description: PolicyService stores, checks, suggests and applies policies.
     - name: RunService
       description: |-
         RunService runs commands, each in a new sandbox or in a live one.
@@ -1598,4 +2015,4 @@ tags:
     - name: TaskService
       description: TaskService groups sandboxes and runs that belong to one piece of work.
     - name: TenantService
-      description: TenantService manages tenants. Only an operator changes them or sees another's.
+      description: TenantService manages tenants. Only an operator makes or deletes them, or sees another's.

@@ -435,10 +435,13 @@ func (x *WriteFolderRequest) GetDone() bool {
 
 // AddInputRequest is a piece of an upload. The first has `header`, the last `done`.
 type AddInputRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Header        *UploadHeader          `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
-	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
-	Done          bool                   `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Header *UploadHeader          `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	Data   []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Done   bool                   `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	// As in Input. These two go only with `header`.
+	Label         string `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
+	Redact        bool   `protobuf:"varint,5,opt,name=redact,proto3" json:"redact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -490,6 +493,20 @@ func (x *AddInputRequest) GetData() []byte {
 func (x *AddInputRequest) GetDone() bool {
 	if x != nil {
 		return x.Done
+	}
+	return false
+}
+
+func (x *AddInputRequest) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *AddInputRequest) GetRedact() bool {
+	if x != nil {
+		return x.Redact
 	}
 	return false
 }
@@ -1137,11 +1154,13 @@ const file_glovebox_v1_file_proto_rawDesc = "" +
 	"\x12WriteFolderRequest\x121\n" +
 	"\x06header\x18\x01 \x01(\v2\x19.glovebox.v1.UploadHeaderR\x06header\x12\x1d\n" +
 	"\x04data\x18\x02 \x01(\fB\t\xbaH\x06z\x04\x18\x80\x80@R\x04data\x12\x12\n" +
-	"\x04done\x18\x03 \x01(\bR\x04done\"w\n" +
+	"\x04done\x18\x03 \x01(\bR\x04done\"\xae\x01\n" +
 	"\x0fAddInputRequest\x121\n" +
 	"\x06header\x18\x01 \x01(\v2\x19.glovebox.v1.UploadHeaderR\x06header\x12\x1d\n" +
 	"\x04data\x18\x02 \x01(\fB\t\xbaH\x06z\x04\x18\x80\x80@R\x04data\x12\x12\n" +
-	"\x04done\x18\x03 \x01(\bR\x04done\"\x8a\x01\n" +
+	"\x04done\x18\x03 \x01(\bR\x04done\x12\x1d\n" +
+	"\x05label\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05label\x12\x16\n" +
+	"\x06redact\x18\x05 \x01(\bR\x06redact\"\x8a\x01\n" +
 	"\x11ReadFolderRequest\x12(\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\tsandboxId\x12\"\n" +

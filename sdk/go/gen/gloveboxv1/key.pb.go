@@ -34,9 +34,11 @@ type Key struct {
 	Role   string  `protobuf:"bytes,4,opt,name=role,proto3" json:"role,omitempty"`
 	Name   string  `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	// Whether the key also manages tenants and hosts.
-	Operator      bool                   `protobuf:"varint,6,opt,name=operator,proto3" json:"operator,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	RevokedAt     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	Operator  bool                   `protobuf:"varint,6,opt,name=operator,proto3" json:"operator,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	RevokedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=revoked_at,json=revokedAt,proto3" json:"revoked_at,omitempty"`
+	// Unset if the tenant's ceiling alone bounds the key.
+	Ceiling       *string `protobuf:"bytes,9,opt,name=ceiling,proto3,oneof" json:"ceiling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -127,12 +129,22 @@ func (x *Key) GetRevokedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Key) GetCeiling() string {
+	if x != nil && x.Ceiling != nil {
+		return *x.Ceiling
+	}
+	return ""
+}
+
 type CreateKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Role  string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
 	// Default the caller's. Only an operator names another.
-	Tenant        string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Tenant string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Name   string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// A ceiling that the key's tasks must fit beside the tenant's; empty allows no egress.
+	// Such a key acts only on its own tasks, and makes no call that is for admins alone.
+	Ceiling       *string `protobuf:"bytes,4,opt,name=ceiling,proto3,oneof" json:"ceiling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -184,6 +196,13 @@ func (x *CreateKeyRequest) GetTenant() string {
 func (x *CreateKeyRequest) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *CreateKeyRequest) GetCeiling() string {
+	if x != nil && x.Ceiling != nil {
+		return *x.Ceiling
 	}
 	return ""
 }
@@ -351,7 +370,7 @@ var File_glovebox_v1_key_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_key_proto_rawDesc = "" +
 	"\n" +
-	"\x15glovebox/v1/key.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x86\x02\n" +
+	"\x15glovebox/v1/key.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\x02\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n" +
 	"\x03key\x18\x02 \x01(\tH\x00R\x03key\x88\x01\x01\x12\x16\n" +
@@ -362,12 +381,19 @@ const file_glovebox_v1_key_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"revoked_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAtB\x06\n" +
-	"\x04_key\"\x99\x01\n" +
+	"revoked_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12\x1d\n" +
+	"\aceiling\x18\t \x01(\tH\x01R\aceiling\x88\x01\x01B\x06\n" +
+	"\x04_keyB\n" +
+	"\n" +
+	"\b_ceiling\"\xd3\x01\n" +
 	"\x10CreateKeyRequest\x12B\n" +
 	"\x04role\x18\x01 \x01(\tB.\xbaH+r)R\x05adminR\x06runnerR\x05agentR\bapproverR\aauditorR\x04role\x12\x1f\n" +
 	"\x06tenant\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06tenant\x12 \n" +
-	"\x04name\x18\x03 \x01(\tB\f\xbaH\tr\a\x18\xc8\x01\xba\x01\x01\x00R\x04name\"\x82\x01\n" +
+	"\x04name\x18\x03 \x01(\tB\f\xbaH\tr\a\x18\xc8\x01\xba\x01\x01\x00R\x04name\x12,\n" +
+	"\aceiling\x18\x04 \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x00R\aceiling\x88\x01\x01B\n" +
+	"\n" +
+	"\b_ceiling\"\x82\x01\n" +
 	"\x0fListKeysRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12'\n" +
 	"\n" +
@@ -429,6 +455,7 @@ func file_glovebox_v1_key_proto_init() {
 		return
 	}
 	file_glovebox_v1_key_proto_msgTypes[0].OneofWrappers = []any{}
+	file_glovebox_v1_key_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -61,6 +61,7 @@ type Run struct {
 	StdoutOffset *uint64 `protobuf:"varint,19,opt,name=stdout_offset,json=stdoutOffset,proto3,oneof" json:"stdout_offset,omitempty"`
 	StderrOffset *uint64 `protobuf:"varint,20,opt,name=stderr_offset,json=stderrOffset,proto3,oneof" json:"stderr_offset,omitempty"`
 	// What egress refused the sandbox while the command ran, each once. At most 256.
+	// Like output, they go only to the task's key and to admins.
 	Denials       []*Denial `protobuf:"bytes,21,rep,name=denials,proto3" json:"denials,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -428,7 +429,9 @@ type CreateRunRequest struct {
 	// 4 MiB of a stream are unread, unless `drop_output` is set.
 	Background bool `protobuf:"varint,19,opt,name=background,proto3" json:"background,omitempty"`
 	// Drop the oldest unread output instead of making the command wait.
-	DropOutput    bool `protobuf:"varint,20,opt,name=drop_output,json=dropOutput,proto3" json:"drop_output,omitempty"`
+	DropOutput bool `protobuf:"varint,20,opt,name=drop_output,json=dropOutput,proto3" json:"drop_output,omitempty"`
+	// A stored policy, in place of `policy`.
+	PolicyName    string `protobuf:"bytes,21,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -601,6 +604,13 @@ func (x *CreateRunRequest) GetDropOutput() bool {
 		return x.DropOutput
 	}
 	return false
+}
+
+func (x *CreateRunRequest) GetPolicyName() string {
+	if x != nil {
+		return x.PolicyName
+	}
+	return ""
 }
 
 type StreamRunRequest struct {
@@ -1383,7 +1393,7 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\x04rule\x18\x06 \x01(\tR\x04rule\"V\n" +
 	"\fTerminalSize\x12\x1f\n" +
 	"\x04rows\x18\x01 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04rows\x12%\n" +
-	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xc0\a\n" +
+	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xea\a\n" +
 	"\x10CreateRunRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1414,7 +1424,9 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"background\x18\x13 \x01(\bR\n" +
 	"background\x12\x1f\n" +
 	"\vdrop_output\x18\x14 \x01(\bR\n" +
-	"dropOutput\x1a6\n" +
+	"dropOutput\x12(\n" +
+	"\vpolicy_name\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
+	"policyName\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +

@@ -204,9 +204,15 @@ func (x *Sandbox) GetTrust() string {
 // Input is a file that a sandbox finds at /inputs/NAME.
 type Input struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A relative path, such as `sales.csv` or `data/q1.csv`.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Content       []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// A relative path, such as `sales.csv` or `data/q1.csv`. With `input_id`, default the stored name.
+	Name    string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Content []byte `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	// A label, such as `confidential`, that the task then carries for life.
+	Label string `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
+	// Replace personal data and keys with placeholders before any byte reaches a host.
+	Redact bool `protobuf:"varint,4,opt,name=redact,proto3" json:"redact,omitempty"`
+	// A stored input, in place of `content`. Its own label applies too.
+	InputId       string `protobuf:"bytes,5,opt,name=input_id,json=inputId,proto3" json:"input_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -255,6 +261,27 @@ func (x *Input) GetContent() []byte {
 	return nil
 }
 
+func (x *Input) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Input) GetRedact() bool {
+	if x != nil {
+		return x.Redact
+	}
+	return false
+}
+
+func (x *Input) GetInputId() string {
+	if x != nil {
+		return x.InputId
+	}
+	return ""
+}
+
 type CreateSandboxRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How far the code is trusted, which sets the least isolation it may get.
@@ -280,7 +307,9 @@ type CreateSandboxRequest struct {
 	// Files to place, read-only, under /inputs.
 	Inputs []*Input `protobuf:"bytes,11,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// How long the sandbox lives. Default 5 minutes.
-	Ttl           *durationpb.Duration `protobuf:"bytes,12,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Ttl *durationpb.Duration `protobuf:"bytes,12,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// A stored policy, in place of `policy`.
+	PolicyName    string `protobuf:"bytes,13,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -397,6 +426,13 @@ func (x *CreateSandboxRequest) GetTtl() *durationpb.Duration {
 		return x.Ttl
 	}
 	return nil
+}
+
+func (x *CreateSandboxRequest) GetPolicyName() string {
+	if x != nil {
+		return x.PolicyName
+	}
+	return ""
 }
 
 type GetSandboxRequest struct {
@@ -688,11 +724,13 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x125\n" +
 	"\bended_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x14\n" +
-	"\x05trust\x18\x11 \x01(\tR\x05trust\"A\n" +
-	"\x05Input\x12\x1e\n" +
-	"\x04name\x18\x01 \x01(\tB\n" +
-	"\xbaH\ar\x05\x10\x01(\x80\bR\x04name\x12\x18\n" +
-	"\acontent\x18\x02 \x01(\fR\acontent\"\x98\x05\n" +
+	"\x05trust\x18\x11 \x01(\tR\x05trust\"\x9a\x01\n" +
+	"\x05Input\x12\x1c\n" +
+	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\x04name\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1d\n" +
+	"\x05label\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05label\x12\x16\n" +
+	"\x06redact\x18\x04 \x01(\bR\x06redact\x12\"\n" +
+	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\xc2\x05\n" +
 	"\x14CreateSandboxRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -710,7 +748,9 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\x03env\x18\n" +
 	" \x03(\v2*.glovebox.v1.CreateSandboxRequest.EnvEntryR\x03env\x125\n" +
 	"\x06inputs\x18\v \x03(\v2\x12.glovebox.v1.InputB\t\xbaH\x06\x92\x01\x03\x10\x80\x02R\x06inputs\x125\n" +
-	"\x03ttl\x18\f \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x02*\x00R\x03ttl\x1a6\n" +
+	"\x03ttl\x18\f \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x02*\x00R\x03ttl\x12(\n" +
+	"\vpolicy_name\x18\r \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
+	"policyName\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\".\n" +

@@ -34,8 +34,10 @@ type Task struct {
 	// The key that made it.
 	KeyId string `protobuf:"bytes,4,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	// The policy of every sandbox in the task.
-	Policy        string                 `protobuf:"bytes,5,opt,name=policy,proto3" json:"policy,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	Policy    string                 `protobuf:"bytes,5,opt,name=policy,proto3" json:"policy,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// The labels of the inputs that it has been given. It reaches only rules that accept them all.
+	Labels        []string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,10 +114,19 @@ func (x *Task) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Task) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 type CreateTaskRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Policy        string                 `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Policy string                 `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
+	// A stored policy, in place of `policy`.
+	PolicyName    string `protobuf:"bytes,3,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +171,13 @@ func (x *CreateTaskRequest) GetName() string {
 func (x *CreateTaskRequest) GetPolicy() string {
 	if x != nil {
 		return x.Policy
+	}
+	return ""
+}
+
+func (x *CreateTaskRequest) GetPolicyName() string {
+	if x != nil {
+		return x.PolicyName
 	}
 	return ""
 }
@@ -362,7 +380,7 @@ var File_glovebox_v1_task_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x16glovebox/v1/task.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\x01\n" +
+	"\x16glovebox/v1/task.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x01\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n" +
@@ -370,10 +388,13 @@ const file_glovebox_v1_task_proto_rawDesc = "" +
 	"\x06key_id\x18\x04 \x01(\tR\x05keyId\x12\x16\n" +
 	"\x06policy\x18\x05 \x01(\tR\x06policy\x129\n" +
 	"\n" +
-	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"M\n" +
+	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
+	"\x06labels\x18\a \x03(\tR\x06labels\"w\n" +
 	"\x11CreateTaskRequest\x12 \n" +
 	"\x04name\x18\x01 \x01(\tB\f\xbaH\tr\a\x18\xc8\x01\xba\x01\x01\x00R\x04name\x12\x16\n" +
-	"\x06policy\x18\x02 \x01(\tR\x06policy\"+\n" +
+	"\x06policy\x18\x02 \x01(\tR\x06policy\x12(\n" +
+	"\vpolicy_name\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
+	"policyName\"+\n" +
 	"\x0eGetTaskRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\"b\n" +
 	"\x10ListTasksRequest\x12%\n" +

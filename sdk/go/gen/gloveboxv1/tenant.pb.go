@@ -95,7 +95,8 @@ func (x *Tenant) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
-// TenantSettings are an operator's choices. In a request, an unset field keeps its value or default.
+// TenantSettings are an operator's choices; the tenant's own admin may set `ceiling`,
+// `rego` and `redact_patterns` too. In a request, an unset field keeps its value or default.
 type TenantSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The least isolation that the tenant's sandboxes get.
@@ -113,8 +114,14 @@ type TenantSettings struct {
 	MaxTtl *durationpb.Duration `protobuf:"bytes,8,opt,name=max_ttl,json=maxTtl,proto3" json:"max_ttl,omitempty"`
 	// Calls per second at each API replica, with bursts of twice that. Default 1000.
 	RequestsPerSecond *uint32 `protobuf:"varint,9,opt,name=requests_per_second,json=requestsPerSecond,proto3,oneof" json:"requests_per_second,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The most that the tenant's policies may allow, as YAML or JSON. Default empty, which allows no egress.
+	Ceiling *string `protobuf:"bytes,10,opt,name=ceiling,proto3,oneof" json:"ceiling,omitempty"`
+	// A Rego module that may deny what a policy allows. Default none.
+	Rego *string `protobuf:"bytes,11,opt,name=rego,proto3,oneof" json:"rego,omitempty"`
+	// What redaction removes beside the built-in kinds: a `NAME: RE2` on each line.
+	RedactPatterns *string `protobuf:"bytes,12,opt,name=redact_patterns,json=redactPatterns,proto3,oneof" json:"redact_patterns,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *TenantSettings) Reset() {
@@ -208,6 +215,27 @@ func (x *TenantSettings) GetRequestsPerSecond() uint32 {
 		return *x.RequestsPerSecond
 	}
 	return 0
+}
+
+func (x *TenantSettings) GetCeiling() string {
+	if x != nil && x.Ceiling != nil {
+		return *x.Ceiling
+	}
+	return ""
+}
+
+func (x *TenantSettings) GetRego() string {
+	if x != nil && x.Rego != nil {
+		return *x.Rego
+	}
+	return ""
+}
+
+func (x *TenantSettings) GetRedactPatterns() string {
+	if x != nil && x.RedactPatterns != nil {
+		return *x.RedactPatterns
+	}
+	return ""
 }
 
 type CreateTenantRequest struct {
@@ -555,7 +583,7 @@ const file_glovebox_v1_tenant_proto_rawDesc = "" +
 	"\bsettings\x18\x02 \x01(\v2\x1b.glovebox.v1.TenantSettingsR\bsettings\x12%\n" +
 	"\x0elive_sandboxes\x18\x03 \x01(\rR\rliveSandboxes\x129\n" +
 	"\n" +
-	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xe1\x05\n" +
+	"created_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x9d\a\n" +
 	"\x0eTenantSettings\x12I\n" +
 	"\rmin_isolation\x18\x01 \x01(\tB\x1f\xbaH\x1cr\x1aR\aprocessR\x06gvisorR\amicrovmH\x00R\fminIsolation\x88\x01\x01\x12S\n" +
 	"\x11default_isolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmH\x01R\x10defaultIsolation\x88\x01\x01\x125\n" +
@@ -567,7 +595,15 @@ const file_glovebox_v1_tenant_proto_rawDesc = "" +
 	"maxDiskMib\x88\x01\x01\x125\n" +
 	"\rmax_processes\x18\a \x01(\rB\v\xbaH\b*\x06\x18\xc0\x84=(\x10H\x06R\fmaxProcesses\x88\x01\x01\x12E\n" +
 	"\amax_ttl\x18\b \x01(\v2\x19.google.protobuf.DurationB\x11\xbaH\x0e\xaa\x01\v\"\x05\b\x80\xe7\x84\x0f2\x02\b\x01R\x06maxTtl\x12@\n" +
-	"\x13requests_per_second\x18\t \x01(\rB\v\xbaH\b*\x06\x18\xc0\x84=(\x01H\aR\x11requestsPerSecond\x88\x01\x01B\x10\n" +
+	"\x13requests_per_second\x18\t \x01(\rB\v\xbaH\b*\x06\x18\xc0\x84=(\x01H\aR\x11requestsPerSecond\x88\x01\x01\x12,\n" +
+	"\aceiling\x18\n" +
+	" \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\bR\aceiling\x88\x01\x01\x12&\n" +
+	"\x04rego\x18\v \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\tR\x04rego\x88\x01\x01\x12;\n" +
+	"\x0fredact_patterns\x18\f \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\n" +
+	"R\x0eredactPatterns\x88\x01\x01B\x10\n" +
 	"\x0e_min_isolationB\x14\n" +
 	"\x12_default_isolationB\x10\n" +
 	"\x0e_max_sandboxesB\v\n" +
@@ -575,7 +611,11 @@ const file_glovebox_v1_tenant_proto_rawDesc = "" +
 	"\x0f_max_memory_mibB\x0f\n" +
 	"\r_max_disk_mibB\x10\n" +
 	"\x0e_max_processesB\x16\n" +
-	"\x14_requests_per_second\"\x84\x01\n" +
+	"\x14_requests_per_secondB\n" +
+	"\n" +
+	"\b_ceilingB\a\n" +
+	"\x05_regoB\x12\n" +
+	"\x10_redact_patterns\"\x84\x01\n" +
 	"\x13CreateTenantRequest\x124\n" +
 	"\x04name\x18\x01 \x01(\tB \xbaH\x1dr\x1b2\x19^[a-z0-9][a-z0-9-]{0,62}$R\x04name\x127\n" +
 	"\bsettings\x18\x02 \x01(\v2\x1b.glovebox.v1.TenantSettingsR\bsettings\"1\n" +

@@ -31,6 +31,8 @@ type Service struct {
 	Claims  *idempotency.Records
 	// KillSandboxes ends the sandboxes of a tenant that has been deleted.
 	KillSandboxes func(ctx context.Context, tenant string) error
+	// RefreshEgress returns once a tenant's live sandboxes are bound by its committed settings.
+	RefreshEgress func(ctx context.Context, tenant string) error
 }
 
 // Bootstrap makes the default tenant, and the operator's key if one is given.

@@ -22,12 +22,15 @@ func (s *Service) CreateKey(ctx context.Context, p *auth.Principal, req *v1.Crea
 	if err != nil {
 		return key, "", err
 	}
+	if err := checkCeiling("ceiling", req.Ceiling); err != nil {
+		return key, "", err
+	}
 	secret = auth.NewSecret()
 	hash := auth.Hash(secret)
 	earlier, err := s.Claims.Once(ctx, claim, func() error {
 		return s.commit(ctx, func(q *db.Queries) (err error) {
 			key, err = insertKey(ctx, q, p.KeyID, db.InsertKeyParams{
-				ID: ids.Key.New(), Tenant: tenant.Name, Hash: hash[:], Role: req.Role, Name: req.Name,
+				ID: ids.Key.New(), Tenant: tenant.Name, Hash: hash[:], Role: req.Role, Name: req.Name, Ceiling: req.Ceiling,
 			})
 			if err != nil {
 				return err
@@ -66,6 +69,7 @@ func (s *Service) ListKeys(ctx context.Context, p *auth.Principal, req *v1.ListK
 		Start: page.Newest,
 		Valid: ids.Key.Valid,
 		Key:   func(k db.Key) string { return k.ID },
+		Bytes: func(k db.Key) int { return len(*cmp.Or(k.Ceiling, new(""))) },
 		Fetch: func(before string, count int32) ([]db.Key, error) {
 			return s.Store.ListKeys(ctx, tenant.Name, before, count)
 		},

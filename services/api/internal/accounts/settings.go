@@ -3,6 +3,7 @@ package accounts
 import (
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/policy"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
@@ -30,6 +31,7 @@ func defaultSettings(name string) settings {
 func operatorSettings() settings {
 	s := defaultSettings(DefaultTenant)
 	s.MinIsolation, s.MaxSandboxes, s.RequestsPerSecond = "process", 1_000_000_000, 1_000_000
+	s.Ceiling = policy.DefaultCeiling
 	return s
 }
 
@@ -38,11 +40,11 @@ func settingsOf(t db.Tenant) settings {
 		Name: t.Name, MinIsolation: t.MinIsolation, DefaultIsolation: t.DefaultIsolation,
 		MaxSandboxes: t.MaxSandboxes, MaxMilliCpus: t.MaxMilliCpus, MaxMemoryMib: t.MaxMemoryMib,
 		MaxDiskMib: t.MaxDiskMib, MaxProcesses: t.MaxProcesses, MaxTTLMs: t.MaxTTLMs,
-		RequestsPerSecond: t.RequestsPerSecond,
+		RequestsPerSecond: t.RequestsPerSecond, Ceiling: t.Ceiling, Rego: t.Rego, RedactPatterns: t.RedactPatterns,
 	}
 }
 
-// apply returns s with the fields that are set in changes.
+// apply returns s with the fields that are set in changes, which have passed [checkBounds].
 func apply(s settings, changes *v1.TenantSettings) (settings, error) {
 	if changes == nil {
 		return s, nil
@@ -71,6 +73,11 @@ func apply(s settings, changes *v1.TenantSettings) (settings, error) {
 	} {
 		if change != nil {
 			*column = int32(*change) // Each field's rule keeps it in range.
+		}
+	}
+	for column, change := range map[*string]*string{&s.Ceiling: changes.Ceiling, &s.Rego: changes.Rego, &s.RedactPatterns: changes.RedactPatterns} {
+		if change != nil {
+			*column = *change
 		}
 	}
 	return s, nil

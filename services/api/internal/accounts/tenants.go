@@ -19,6 +19,9 @@ var tenantName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 
 // CreateTenant makes a tenant.
 func (s *Service) CreateTenant(ctx context.Context, p *auth.Principal, req *v1.CreateTenantRequest, claim idempotency.Claim) (db.Tenant, error) {
+	if err := checkBounds(req.Settings); err != nil {
+		return db.Tenant{}, err
+	}
 	chosen, err := apply(defaultSettings(req.Name), req.Settings)
 	if err != nil {
 		return db.Tenant{}, err
@@ -60,6 +63,7 @@ func (s *Service) ListTenants(ctx context.Context, p *auth.Principal, req *v1.Li
 	return page.List[db.Tenant]{
 		Valid: tenantName.MatchString,
 		Key:   func(t db.Tenant) string { return t.Name },
+		Bytes: func(t db.Tenant) int { return len(t.Ceiling) + len(t.Rego) + len(t.RedactPatterns) },
 		Fetch: func(after string, count int32) ([]db.Tenant, error) {
 			if p.Operator {
 				return s.Store.ListTenants(ctx, after, count)
@@ -73,22 +77,20 @@ func (s *Service) ListTenants(ctx context.Context, p *auth.Principal, req *v1.Li
 	}.Page(req)
 }
 
-// mayChange returns an error unless the tenant exists for the caller, who is an operator.
-func (s *Service) mayChange(ctx context.Context, p *auth.Principal, name string) error {
-	if _, err := s.GetTenant(ctx, p, name); err != nil {
-		return err
-	}
-	if !p.Operator {
-		return fault.Denied("changing or deleting a tenant needs an operator's key")
-	}
-	return nil
-}
-
-// UpdateTenant changes the settings that are given. Live sandboxes keep what they have.
+// UpdateTenant changes the settings that are given. Live sandboxes keep their
+// size and isolation, and are bound by a new ceiling or Rego module when it returns.
 func (s *Service) UpdateTenant(ctx context.Context, p *auth.Principal, req *v1.UpdateTenantRequest) (tenant db.Tenant, err error) {
-	if err := s.mayChange(ctx, p, req.Name); err != nil {
+	if _, err := s.GetTenant(ctx, p, req.Name); err != nil {
 		return tenant, err
 	}
+	if !p.Operator && needsOperator(req.Settings) {
+		return tenant, fault.Denied("a tenant's admin may change its ceiling, rego and redact_patterns; the other settings need an operator's key")
+	}
+	if err := checkBounds(req.Settings); err != nil {
+		return tenant, err
+	}
+	// A caller that hangs up must not leave a commit that the hosts never hear of.
+	ctx = context.WithoutCancel(ctx)
 	err = s.change(ctx, req.Name, func(q *db.Queries) error {
 		current, err := q.LockTenant(ctx, req.Name)
 		if store.NoRow(err) {
@@ -103,15 +105,27 @@ func (s *Service) UpdateTenant(ctx context.Context, p *auth.Principal, req *v1.U
 		if tenant, err = q.UpdateTenant(ctx, db.UpdateTenantParams(chosen)); err != nil {
 			return err
 		}
-		return announce(ctx, q, &v1.Event{Type: "tenant.updated", Tenant: req.Name, KeyId: p.KeyID})
+		for _, kind := range eventsOf(req.Settings) {
+			if err := announce(ctx, q, &v1.Event{Type: kind, Tenant: req.Name, KeyId: p.KeyID}); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
+	// Also for a text that is the same as before, which is how a caller repeats a change that a host did not confirm.
+	if err == nil && (req.Settings.Ceiling != nil || req.Settings.Rego != nil) {
+		err = s.RefreshEgress(ctx, req.Name)
+	}
 	return tenant, err
 }
 
-// DeleteTenant revokes a tenant's keys, erases its secrets and kills its sandboxes.
+// DeleteTenant revokes a tenant's keys, erases its secrets, stored inputs and policies, and kills its sandboxes.
 func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name string) error {
-	if err := s.mayChange(ctx, p, name); err != nil {
+	if _, err := s.GetTenant(ctx, p, name); err != nil {
 		return err
+	}
+	if !p.Operator {
+		return fault.Denied("deleting a tenant needs an operator's key")
 	}
 	if name == DefaultTenant {
 		return fault.Precondition("the tenant %s holds the operator's keys and cannot be deleted", name)
@@ -121,6 +135,12 @@ func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name stri
 			return err
 		}
 		if err := q.DeleteTenantSecrets(ctx, name); err != nil {
+			return err
+		}
+		if err := q.DeleteTenantInputs(ctx, name); err != nil {
+			return err
+		}
+		if err := q.DeleteTenantPolicies(ctx, name); err != nil {
 			return err
 		}
 		revoked, err := q.RevokeTenantKeys(ctx, name)

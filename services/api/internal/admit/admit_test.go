@@ -89,6 +89,9 @@ func TestSandbox(t *testing.T) {
 		{&request{Inputs: inputs("a/b/c", "a")}, "", "inputs[1].name"},
 	} {
 		plan, err := Sandbox(c.request, c.request.Policy, &tenant)
+		if err == nil {
+			err = InputNames(c.request.Inputs)
+		}
 		blames(t, err, c.blamed)
 		if shape := plan.Shape; err == nil {
 			if got := fmt.Sprint(shape.MilliCpus, shape.MemoryMib, shape.DiskMib, shape.MaxProcesses, " ", shape.Syscalls.Profile); got != c.want {

@@ -89,7 +89,7 @@ func InLiveSandbox(req *v1.CreateRunRequest) error {
 		set  bool
 	}{
 		{"trust", req.Trust != ""}, {"isolation", req.Isolation != ""}, {"template", req.Template != ""},
-		{"policy", req.Policy != ""}, {"task_id", req.TaskId != ""}, {"cpus", req.Cpus != 0},
+		{"policy", req.Policy != ""}, {"policy_name", req.PolicyName != ""}, {"task_id", req.TaskId != ""}, {"cpus", req.Cpus != 0},
 		{"memory_mib", req.MemoryMib != 0}, {"disk_mib", req.DiskMib != 0},
 		{"max_processes", req.MaxProcesses != 0}, {"inputs", len(req.Inputs) > 0},
 	} {
@@ -113,7 +113,8 @@ func InputName(field, name string) error {
 	return nil
 }
 
-func checkInputs(inputs []*v1.Input) error {
+// InputNames checks that the inputs of a request can all be placed.
+func InputNames(inputs []*v1.Input) error {
 	// isFile is true for each input's name, and false for the folders above it.
 	isFile := map[string]bool{}
 	for i, input := range inputs {

@@ -28,6 +28,7 @@ type SandboxRequest interface {
 	GetIsolation() string
 	GetTemplate() string
 	GetPolicy() string
+	GetPolicyName() string
 	GetTaskId() string
 	GetCpus() float64
 	GetMemoryMib() uint32
@@ -48,9 +49,6 @@ type Plan struct {
 func Sandbox(req SandboxRequest, policyText string, tenant *db.Tenant) (Plan, error) {
 	boundary, err := Resolve(Boundary{req.GetTrust(), req.GetIsolation()}, tenant.MinIsolation, tenant.DefaultIsolation)
 	if err != nil {
-		return Plan{}, err
-	}
-	if err := checkInputs(req.GetInputs()); err != nil {
 		return Plan{}, err
 	}
 	if strings.ContainsRune(req.GetTemplate(), 0) {

@@ -22,20 +22,29 @@ type Principal struct {
 	KeyID    string
 	Role     string
 	Operator bool
+	// Ceiling is nil if only the tenant's bounds the key.
+	Ceiling *string
 	// Tenant's settings are current to within the cache's life. Its count of live sandboxes is not.
 	Tenant db.Tenant
 }
 
+// Administers reports whether the key has an admin's powers. One with a ceiling
+// has not, since each of them is a way around it.
+func (p *Principal) Administers() bool { return p.Role == Admin && p.Ceiling == nil }
+
 // Owns reports whether the key may act on a task that ownerKeyID made, and
 // see what its sandboxes hold.
 func (p *Principal) Owns(ownerKeyID string) bool {
-	return p.Role == Admin || p.KeyID == ownerKeyID
+	return p.Administers() || p.KeyID == ownerKeyID
 }
 
 // MustOwn is [Principal.Owns] as an error.
 func (p *Principal) MustOwn(taskID, ownerKeyID string) error {
 	if p.Owns(ownerKeyID) {
 		return nil
+	}
+	if p.Ceiling != nil {
+		return fault.Denied("task %s belongs to key %s, and a key with a ceiling acts only on its own tasks", taskID, ownerKeyID)
 	}
 	return fault.Denied("task %s belongs to key %s; use that key or an admin's", taskID, ownerKeyID)
 }

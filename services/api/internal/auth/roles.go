@@ -58,6 +58,18 @@ var rules = map[string]rule{
 	api.TaskServiceGetTaskProcedure:    readers,
 	api.TaskServiceListTasksProcedure:  readers,
 
+	api.PolicyServicePutPolicyProcedure:     admins,
+	api.PolicyServiceDeletePolicyProcedure:  admins,
+	api.PolicyServiceApplyPolicyProcedure:   admins,
+	api.PolicyServiceSuggestPolicyProcedure: runners,
+	api.PolicyServiceGetPolicyProcedure:     readers,
+	api.PolicyServiceListPoliciesProcedure:  readers,
+	api.PolicyServiceCheckPolicyProcedure:   readers,
+
+	api.InputServiceCreateInputProcedure: admins,
+	api.InputServiceDeleteInputProcedure: admins,
+	api.InputServiceListInputsProcedure:  readers,
+
 	api.EventServiceWatchEventsProcedure: readers,
 
 	api.FleetServiceListHostsProcedure:     operators,
@@ -75,8 +87,8 @@ var rules = map[string]rule{
 	api.TenantServiceCreateTenantProcedure: operators,
 	api.TenantServiceGetTenantProcedure:    readers,
 	api.TenantServiceListTenantsProcedure:  readers,
-	// These two need an operator as well. The domain checks that, after it has
-	// answered not_found for another tenant's name.
+	// These two need an operator as well, but for a few settings. The domain checks
+	// that, after it has answered not_found for another tenant's name.
 	api.TenantServiceUpdateTenantProcedure: admins,
 	api.TenantServiceDeleteTenantProcedure: admins,
 }
@@ -87,11 +99,14 @@ func Authorize(p *Principal, procedure string) error {
 		return fault.New(connect.CodeUnauthenticated, "this call needs a key")
 	}
 	need := rules[procedure]
-	if slices.Contains(need.roles, p.Role) && (p.Operator || !need.operator) {
+	hasRole := slices.Contains(need.roles, p.Role) && (p.Operator || !need.operator)
+	if hasRole && (p.Administers() || !slices.Equal(need.roles, admins.roles)) {
 		return nil
 	}
 	method := procedure[strings.LastIndexByte(procedure, '/')+1:]
 	switch {
+	case hasRole:
+		return fault.Denied("%s needs an admin's key without a ceiling; this key has one", method)
 	case len(need.roles) == 0:
 		return fault.Denied("no role may call %s", method)
 	case need.operator:

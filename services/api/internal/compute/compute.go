@@ -20,6 +20,8 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
+	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
@@ -49,10 +51,12 @@ const (
 
 // Service is the domain of tasks, sandboxes and runs.
 type Service struct {
-	store  *store.Store
-	fleet  *hosts.Fleet
-	events *events.Log
-	claims *idempotency.Records
+	store   *store.Store
+	fleet   *hosts.Fleet
+	events  *events.Log
+	claims  *idempotency.Records
+	permits *permits.Service
+	inputs  *inputs.Service
 
 	// life is the context of work that outlives its caller.
 	life context.Context
@@ -67,8 +71,8 @@ type Service struct {
 }
 
 // New returns a Service. Call [Service.Sweep] beside it, and [Service.Stop] at the end.
-func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, claims *idempotency.Records) *Service {
-	s := &Service{store: st, fleet: fleet, events: log, claims: claims, finalizers: map[string]*finalizer{}}
+func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, claims *idempotency.Records, permits *permits.Service, inputs *inputs.Service) *Service {
+	s := &Service{store: st, fleet: fleet, events: log, claims: claims, permits: permits, inputs: inputs, finalizers: map[string]*finalizer{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

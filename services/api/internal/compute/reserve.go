@@ -3,6 +3,8 @@ package compute
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -31,44 +33,71 @@ type order struct {
 	command []string
 }
 
+// reservation is a sandbox that the database has, and what its host is to be told.
+type reservation struct {
+	sandbox db.Sandbox
+	spec    *hostv1.SandboxSpec
+	policy  string
+}
+
 // reserve admits an order, has it placed, and commits it with its quota. The
 // host has not been told yet.
-func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (db.Sandbox, *hostv1.SandboxSpec, error) {
+func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (reservation, error) {
 	task, err := s.taskFor(ctx, p, o)
 	if err != nil {
-		return db.Sandbox{}, nil, err
+		return reservation{}, err
 	}
 	plan, err := admit.Sandbox(o, task.Policy, &p.Tenant)
 	if err != nil {
-		return db.Sandbox{}, nil, err
+		return reservation{}, err
+	}
+	if err := s.permits.Admit(ctx, p, task, plan.Trust); err != nil {
+		return reservation{}, err
+	}
+	files, labels, err := s.inputs.Prepare(ctx, p, o.GetInputs())
+	if err != nil {
+		return reservation{}, err
 	}
 	sandbox, err := s.place(ctx, p, o, plan)
 	if err != nil {
-		return db.Sandbox{}, nil, err
+		return reservation{}, err
 	}
 	sandbox.TaskID, sandbox.OwnerKeyID, sandbox.SingleRun = task.ID, task.KeyID, o.runID != ""
+	if !sandbox.SingleRun {
+		sandbox.EnvNames = slices.Sorted(maps.Keys(o.GetEnv()))
+	}
+	if o.GetTaskId() == "" {
+		task.Labels = labels // A new task is committed with them, and has no other sandbox.
+	} else if len(labels) > 0 {
+		if err := s.label(ctx, p, task.ID, "inputs", labels); err != nil {
+			return reservation{}, err
+		}
+	}
 	sandbox.CreatedAt = now()
 	sandbox.ExpiresAt = sandbox.CreatedAt.Add(o.life)
-	if err := s.insertSandbox(ctx, p, o, sandbox); err != nil {
-		return db.Sandbox{}, nil, err
+	if err := s.insertSandbox(ctx, p, o, task, sandbox); err != nil {
+		return reservation{}, err
 	}
-	return sandbox, &hostv1.SandboxSpec{
-		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: o.GetInputs(),
-	}, nil
+	return reservation{sandbox: sandbox, policy: task.Policy, spec: &hostv1.SandboxSpec{
+		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: files,
+	}}, nil
 }
 
-func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order, sandbox db.Sandbox) error {
+func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order, task db.Task, sandbox db.Sandbox) error {
 	announced := [][]byte{events.Encode(&v1.Event{
 		Type: "sandbox.created", Tenant: sandbox.Tenant, KeyId: p.KeyID, TaskId: sandbox.TaskID, SandboxId: sandbox.ID,
 		Details: map[string]string{"isolation": sandbox.Isolation, "template": sandbox.Template},
 	})}
+	if o.GetTaskId() == "" && len(task.Labels) > 0 {
+		announced = append(announced, taskLabelled(p, task.ID, task.Labels))
+	}
 	if o.runID != "" {
 		announced = append(announced, runEvent("run.started", runIn(sandbox, o.runID, nil), p.KeyID, nil))
 	}
 	// Not ctx: a caller that hangs up must not leave the commit in doubt.
 	admitted, err := s.store.InsertSandbox(s.life, db.InsertSandboxParams{
 		Tenant: sandbox.Tenant, ID: sandbox.ID, TaskID: sandbox.TaskID, OwnerKeyID: sandbox.OwnerKeyID,
-		NewTask: o.GetTaskId() == "", Policy: o.GetPolicy(),
+		NewTask: o.GetTaskId() == "", Policy: task.Policy, Labels: task.Labels, EnvNames: sandbox.EnvNames,
 		HostID: sandbox.HostID, HostAddress: sandbox.HostAddress,
 		Trust: sandbox.Trust, Isolation: sandbox.Isolation, Template: sandbox.Template,
 		MilliCpus: sandbox.MilliCpus, MemoryMib: sandbox.MemoryMib, DiskMib: sandbox.DiskMib, MaxProcesses: sandbox.MaxProcesses,

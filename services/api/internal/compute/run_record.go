@@ -65,11 +65,12 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	run.StderrSize = asBigint(max(result.StderrSize, stderr.end()))
 	run.HasOutput = len(stdout.Data)+len(stderr.Data) > 0
 	run.Warm = run.Warm || run.OwnsSandbox && got.started.GetWarm()
+	run.Attempts = encodeAttempts(result.Attempts)
 	run.FinishedAt = new(now())
 
 	params := db.FinishRunParams{
 		Tenant: run.Tenant, ID: run.ID, Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit,
-		Message: run.Message, Warm: run.Warm, FinishedAt: *run.FinishedAt,
+		Message: run.Message, Warm: run.Warm, FinishedAt: *run.FinishedAt, Attempts: run.Attempts,
 		StdoutSize: run.StdoutSize, StderrSize: run.StderrSize, HasOutput: run.HasOutput,
 		Stdout: stdout.Data, StdoutOffset: asBigint(stdout.Offset), Stderr: stderr.Data, StderrOffset: asBigint(stderr.Offset),
 		RunEvent: runEvent("run.finished", run, "", map[string]string{"ending": run.Ending, "exit_code": strconv.Itoa(int(run.ExitCode))}),

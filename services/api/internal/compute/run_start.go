@@ -96,13 +96,14 @@ func (s *Service) recordInNewSandbox(ctx context.Context, p *auth.Principal, req
 		return db.Run{}, err
 	}
 	id := start.request.Run.Id
-	sandbox, spec, err := s.reserve(ctx, p, order{SandboxRequest: req, claim: start.claim, life: timeout, runID: id, command: req.Command})
+	made, err := s.reserve(ctx, p, order{SandboxRequest: req, claim: start.claim, life: timeout, runID: id, command: req.Command})
 	if err != nil {
 		return db.Run{}, err
 	}
 	start.request.Run.Timeout = durationpb.New(timeout)
-	start.request.Place = &hostv1.StartRunRequest_Sandbox{Sandbox: spec}
-	return runIn(sandbox, id, req.Command), nil
+	start.request.Place = &hostv1.StartRunRequest_Sandbox{Sandbox: made.spec}
+	start.request.Run.Env = s.permits.Env(s.life, made.sandbox, made.policy, req.Env)
+	return runIn(made.sandbox, id, req.Command), nil
 }
 
 // recordInLiveSandbox commits a run in the sandbox that req names, and completes start.
@@ -122,11 +123,16 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	run.CreatedAt = now()
 	defer s.events.Nudge()
 	// Not ctx: a caller that hangs up must not leave the commit in doubt.
-	return run, s.store.InsertRun(s.life, db.InsertRunParams{
+	policy, err := s.store.InsertRun(s.life, db.InsertRunParams{
 		Tenant: run.Tenant, ID: run.ID, SandboxID: run.SandboxID, TaskID: run.TaskID, OwnerKeyID: run.OwnerKeyID,
 		HostID: run.HostID, HostAddress: run.HostAddress, Isolation: run.Isolation, Command: run.Command, CreatedAt: run.CreatedAt,
 		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runEvent("run.started", run, p.KeyID, nil),
 	})
+	if err != nil {
+		return db.Run{}, err
+	}
+	start.request.Run.Env = s.permits.Env(s.life, sandbox, policy, req.Env)
+	return run, nil
 }
 
 func runIn(sandbox db.Sandbox, id string, command []string) db.Run {

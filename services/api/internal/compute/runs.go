@@ -63,6 +63,7 @@ func (s *Service) GetRun(ctx context.Context, p *auth.Principal, req *v1.GetRunR
 			return run, err
 		}
 	}
+	hideAttempts(p, &run.Run)
 	if !p.Owns(run.OwnerKeyID) && run.HasOutput {
 		run.Output = new(Output)
 		run.note("the output is shown only to the task's key and to admins")
@@ -85,7 +86,7 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, req *v1.ListR
 			taskID = sandbox.TaskID // Runs are indexed by task.
 		}
 	}
-	return page.List[db.Run]{
+	runs, next, err := page.List[db.Run]{
 		Start: page.Newest,
 		Valid: ids.Run.Valid,
 		Key:   func(run db.Run) string { return run.ID },
@@ -93,7 +94,7 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, req *v1.ListR
 			for _, argument := range run.Command {
 				total += len(argument) + 1
 			}
-			return total
+			return total + len(run.Attempts)
 		},
 		Fetch: func(before string, count int32) ([]db.Run, error) {
 			if taskID == "" {
@@ -102,6 +103,17 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, req *v1.ListR
 			return s.store.ListTaskRuns(ctx, db.ListTaskRunsParams{TaskID: taskID, SandboxID: req.SandboxId, Before: before, Count: count})
 		},
 	}.Page(req)
+	for i := range runs {
+		hideAttempts(p, &runs[i])
+	}
+	return runs, next, err
+}
+
+// hideAttempts keeps what a sandbox tried from a key that may not see its output: a path can carry the same data.
+func hideAttempts(p *auth.Principal, run *db.Run) {
+	if !p.Owns(run.OwnerKeyID) {
+		run.Attempts = nil
+	}
 }
 
 // ownRun returns a run that the caller may act on.

@@ -26,9 +26,9 @@ func (s *Service) CreateSandbox(ctx context.Context, p *auth.Principal, req *v1.
 		return db.Sandbox{}, err
 	}
 	return untilStarted(func() (sandbox db.Sandbox, err error) {
-		var spec *hostv1.SandboxSpec
+		var made reservation
 		earlier, err := s.claims.Once(ctx, claim, func() (err error) {
-			sandbox, spec, err = s.reserve(ctx, p, order{SandboxRequest: req, claim: claim, life: ttl})
+			made, err = s.reserve(ctx, p, order{SandboxRequest: req, claim: claim, life: ttl})
 			return err
 		})
 		if err != nil {
@@ -37,6 +37,7 @@ func (s *Service) CreateSandbox(ctx context.Context, p *auth.Principal, req *v1.
 		if earlier != "" {
 			return s.joinSandbox(ctx, p, earlier, claim)
 		}
+		sandbox, spec := made.sandbox, made.spec
 		spec.Ttl, spec.Env = durationpb.New(ttl), req.Env
 		outcome := make(chan error, 1)
 		if !s.detach(func() { outcome <- s.startSandbox(sandbox, spec, claim) }) {

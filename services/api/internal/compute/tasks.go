@@ -17,14 +17,18 @@ import (
 
 // CreateTask makes a task that belongs to the caller's key.
 func (s *Service) CreateTask(ctx context.Context, p *auth.Principal, req *v1.CreateTaskRequest, claim idempotency.Claim) (task db.Task, err error) {
-	if _, err := admit.Policy(req.Policy); err != nil {
-		return task, err
-	}
 	earlier, err := s.claims.Once(ctx, claim, func() error {
+		text, err := s.permits.Text(ctx, p, req)
+		if err != nil {
+			return err
+		}
+		if err := s.permits.Admit(ctx, p, db.Task{KeyID: p.KeyID, Policy: text}, ""); err != nil {
+			return err
+		}
 		defer s.events.Nudge()
 		return s.store.Tx(ctx, func(q *db.Queries) (err error) {
 			task, err = q.InsertTask(ctx, db.InsertTaskParams{
-				Tenant: p.Tenant.Name, ID: ids.Task.New(), KeyID: p.KeyID, Name: req.Name, Policy: req.Policy,
+				Tenant: p.Tenant.Name, ID: ids.Task.New(), KeyID: p.KeyID, Name: req.Name, Policy: text,
 			})
 			if err != nil {
 				return err
@@ -100,8 +104,9 @@ func (s *Service) StopTask(ctx context.Context, p *auth.Principal, id string) (d
 
 // taskFor returns the task that a new sandbox joins, or a new one that is not stored yet.
 func (s *Service) taskFor(ctx context.Context, p *auth.Principal, req admit.SandboxRequest) (db.Task, error) {
-	if req.GetTaskId() == "" {
-		return db.Task{ID: ids.Task.New(), KeyID: p.KeyID, Policy: req.GetPolicy()}, nil
+	text, err := s.permits.Text(ctx, p, req)
+	if err != nil || req.GetTaskId() == "" {
+		return db.Task{ID: ids.Task.New(), KeyID: p.KeyID, Policy: text}, err
 	}
 	task, err := s.GetTask(ctx, p, req.GetTaskId())
 	if err != nil {
@@ -110,7 +115,7 @@ func (s *Service) taskFor(ctx context.Context, p *auth.Principal, req admit.Sand
 	if err := p.MustOwn(task.ID, task.KeyID); err != nil {
 		return task, err
 	}
-	if req.GetPolicy() != "" && req.GetPolicy() != task.Policy {
+	if (text != "" || req.GetPolicyName() != "") && text != task.Policy {
 		return task, fault.Invalid("policy", "a sandbox takes the policy of task %s and cannot bring another; leave out policy or task_id", task.ID)
 	}
 	if task.StoppedAt != nil {

@@ -7,7 +7,6 @@ import (
 
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
-	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
@@ -62,17 +61,6 @@ func (h Files) WriteFolder(ctx context.Context, stream *connect.ClientStream[v1.
 	return upload(ctx, h, fileHost.WriteFolder, receiver(stream))
 }
 
-func (h Files) AddInput(ctx context.Context, stream *connect.ClientStream[v1.AddInputRequest]) (*v1.FileInfo, error) {
-	receive := receiver(stream)
-	return upload(ctx, h, fileHost.AddInput, func() (*v1.AddInputRequest, error) {
-		piece, err := receive()
-		if header := piece.GetHeader(); header != nil {
-			err = admit.InputName("header.path", header.Path)
-		}
-		return piece, err
-	})
-}
-
 func forward[Req inSandbox, Res any](ctx context.Context, h Files, call func(fileHost, context.Context, Req) (*Res, error), req Req) (*Res, error) {
 	host, err := h.Compute.Files(ctx, auth.From(ctx), req.GetSandboxId())
 	if err != nil {
@@ -121,6 +109,8 @@ func receiver[Message any](stream *connect.ClientStream[Message]) func() (*Messa
 	}
 }
 
+func errNoHeader() error { return fault.Invalid("header", "the first message of an upload needs one") }
+
 // upload passes pieces to the host up to the one with `done`. After any error
 // it cuts the host's stream, which makes the host discard what it got.
 func upload[Message any, Piece piece[Message]](ctx context.Context, h Files,
@@ -132,7 +122,7 @@ func upload[Message any, Piece piece[Message]](ctx context.Context, h Files,
 	}
 	header := Piece(next).GetHeader()
 	if header == nil {
-		return nil, fault.Invalid("header", "the first message of an upload needs one")
+		return nil, errNoHeader()
 	}
 	host, err := h.Compute.Files(ctx, auth.From(ctx), header.SandboxId)
 	if err != nil {

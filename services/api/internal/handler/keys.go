@@ -37,7 +37,7 @@ func (h Keys) RevokeKey(ctx context.Context, req *v1.RevokeKeyRequest) (*v1.Key,
 
 func keyMessage(key db.Key) *v1.Key {
 	return &v1.Key{
-		Id: key.ID, Tenant: key.Tenant, Role: key.Role, Name: key.Name, Operator: key.Operator,
+		Id: key.ID, Tenant: key.Tenant, Role: key.Role, Name: key.Name, Operator: key.Operator, Ceiling: key.Ceiling,
 		CreatedAt: timestamp(&key.CreatedAt), RevokedAt: timestamp(key.RevokedAt),
 	}
 }

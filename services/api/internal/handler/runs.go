@@ -89,9 +89,18 @@ func runMessage(run db.Run) *v1.Run {
 	return &v1.Run{
 		Id: run.ID, SandboxId: run.SandboxID, TaskId: run.TaskID, State: state, Isolation: run.Isolation,
 		Command: run.Command, Warm: run.Warm,
-		Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit, Message: run.Message,
+		Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit, Message: run.Message, Denials: denials(run),
 		CreatedAt: timestamp(&run.CreatedAt), FinishedAt: timestamp(run.FinishedAt),
 	}
+}
+
+func denials(run db.Run) (refused []*v1.Denial) {
+	for _, a := range compute.Attempts(run.Attempts) {
+		if a.Denial != "" {
+			refused = append(refused, &v1.Denial{Host: a.Host, Port: a.Port, Method: a.Method, Path: a.Path, Reason: a.Denial, Rule: a.Fix})
+		}
+	}
+	return refused
 }
 
 func runWithOutput(run compute.Run) *v1.Run {

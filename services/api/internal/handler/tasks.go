@@ -38,5 +38,8 @@ func taskMessage(task db.Task) *v1.Task {
 	if task.StoppedAt != nil {
 		state = "stopped"
 	}
-	return &v1.Task{Id: task.ID, State: state, Name: task.Name, KeyId: task.KeyID, Policy: task.Policy, CreatedAt: timestamp(&task.CreatedAt)}
+	return &v1.Task{
+		Id: task.ID, State: state, Name: task.Name, KeyId: task.KeyID, Policy: task.Policy, Labels: task.Labels,
+		CreatedAt: timestamp(&task.CreatedAt),
+	}
 }

@@ -53,6 +53,9 @@ func tenantMessage(t db.Tenant) *v1.Tenant {
 			MaxProcesses:      new(uint32(t.MaxProcesses)),
 			MaxTtl:            durationpb.New(time.Duration(t.MaxTTLMs) * time.Millisecond),
 			RequestsPerSecond: new(uint32(t.RequestsPerSecond)),
+			Ceiling:           &t.Ceiling,
+			Rego:              &t.Rego,
+			RedactPatterns:    &t.RedactPatterns,
 		},
 	}
 }

@@ -70,6 +70,9 @@ func (f *Fleet) Close() {
 // Live returns the last heartbeat of each live host.
 func (f *Fleet) Live() []*hostv1.Heartbeat { return f.view.Hosts() }
 
+// Heartbeat returns the last heartbeat of a live host.
+func (f *Fleet) Heartbeat(hostID string) (*hostv1.Heartbeat, bool) { return f.view.Host(hostID) }
+
 // Changed delivers when a host says that its inventory is worth a look.
 func (f *Fleet) Changed() <-chan struct{} { return f.changed }
 

@@ -21,6 +21,8 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
+	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 )
 
@@ -39,6 +41,8 @@ type Config struct {
 	Events   *events.Log
 	Hosts    *hosts.Fleet
 	Secrets  *secrets.Service
+	Permits  *permits.Service
+	Inputs   *inputs.Service
 	// Healthy returns an error when this replica cannot serve.
 	Healthy         func(context.Context) error
 	OpenAPI         []byte
@@ -73,6 +77,8 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewRunServiceHandler(handler.Runs{Compute: config.Compute}, options))
 	add(api.NewSandboxServiceHandler(handler.Sandboxes{Compute: config.Compute}, options))
 	add(api.NewTaskServiceHandler(handler.Tasks{Compute: config.Compute}, options))
+	add(api.NewPolicyServiceHandler(handler.Policies{Permits: config.Permits, Compute: config.Compute}, options))
+	add(api.NewInputServiceHandler(handler.Inputs{Inputs: config.Inputs}, options))
 	add(api.NewFileServiceHandler(files, options, connect.WithReadMaxBytes(maxFileMessageBytes)))
 	add(api.NewEventServiceHandler(handler.Events{Compute: config.Compute, Log: config.Events}, options))
 	add(api.NewFleetServiceHandler(handler.Fleet{Hosts: config.Hosts}, options))

@@ -57,7 +57,8 @@ type TenantServiceClient interface {
 	GetTenant(context.Context, *gloveboxv1.GetTenantRequest) (*gloveboxv1.Tenant, error)
 	// ListTenants lists the tenants that the key may see.
 	ListTenants(context.Context, *gloveboxv1.ListTenantsRequest) (*gloveboxv1.ListTenantsResponse, error)
-	// UpdateTenant changes the settings that are given.
+	// UpdateTenant changes the settings that are given. A new ceiling or Rego module binds live
+	// sandboxes before it returns. With `unavailable` the change may be stored but unconfirmed: repeat it.
 	UpdateTenant(context.Context, *gloveboxv1.UpdateTenantRequest) (*gloveboxv1.Tenant, error)
 	// DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
 	DeleteTenant(context.Context, *gloveboxv1.DeleteTenantRequest) (*gloveboxv1.DeleteTenantResponse, error)
@@ -171,7 +172,8 @@ type TenantServiceHandler interface {
 	GetTenant(context.Context, *gloveboxv1.GetTenantRequest) (*gloveboxv1.Tenant, error)
 	// ListTenants lists the tenants that the key may see.
 	ListTenants(context.Context, *gloveboxv1.ListTenantsRequest) (*gloveboxv1.ListTenantsResponse, error)
-	// UpdateTenant changes the settings that are given.
+	// UpdateTenant changes the settings that are given. A new ceiling or Rego module binds live
+	// sandboxes before it returns. With `unavailable` the change may be stored but unconfirmed: repeat it.
 	UpdateTenant(context.Context, *gloveboxv1.UpdateTenantRequest) (*gloveboxv1.Tenant, error)
 	// DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
 	DeleteTenant(context.Context, *gloveboxv1.DeleteTenantRequest) (*gloveboxv1.DeleteTenantResponse, error)

@@ -8,7 +8,7 @@ import (
 )
 
 const authenticate = `-- name: Authenticate :one
-SELECT keys.id, keys.tenant, keys.hash, keys.role, keys.name, keys.operator, keys.created_at, keys.revoked_at, tenants.name, tenants.min_isolation, tenants.default_isolation, tenants.max_sandboxes, tenants.max_milli_cpus, tenants.max_memory_mib, tenants.max_disk_mib, tenants.max_processes, tenants.max_ttl_ms, tenants.requests_per_second, tenants.live_sandboxes, tenants.created_at, tenants.deleted_at
+SELECT keys.id, keys.tenant, keys.hash, keys.role, keys.name, keys.operator, keys.created_at, keys.revoked_at, keys.ceiling, tenants.name, tenants.min_isolation, tenants.default_isolation, tenants.max_sandboxes, tenants.max_milli_cpus, tenants.max_memory_mib, tenants.max_disk_mib, tenants.max_processes, tenants.max_ttl_ms, tenants.requests_per_second, tenants.live_sandboxes, tenants.created_at, tenants.deleted_at, tenants.ceiling, tenants.rego, tenants.redact_patterns
 FROM keys JOIN tenants ON tenants.name = keys.tenant
 WHERE keys.hash = $1 AND keys.revoked_at IS NULL AND tenants.deleted_at IS NULL
 `
@@ -30,6 +30,7 @@ func (q *Queries) Authenticate(ctx context.Context, hash []byte) (AuthenticateRo
 		&i.Key.Operator,
 		&i.Key.CreatedAt,
 		&i.Key.RevokedAt,
+		&i.Key.Ceiling,
 		&i.Tenant.Name,
 		&i.Tenant.MinIsolation,
 		&i.Tenant.DefaultIsolation,
@@ -43,12 +44,15 @@ func (q *Queries) Authenticate(ctx context.Context, hash []byte) (AuthenticateRo
 		&i.Tenant.LiveSandboxes,
 		&i.Tenant.CreatedAt,
 		&i.Tenant.DeletedAt,
+		&i.Tenant.Ceiling,
+		&i.Tenant.Rego,
+		&i.Tenant.RedactPatterns,
 	)
 	return i, err
 }
 
 const getKey = `-- name: GetKey :one
-SELECT id, tenant, hash, role, name, operator, created_at, revoked_at FROM keys WHERE id = $1
+SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling FROM keys WHERE id = $1
 `
 
 func (q *Queries) GetKey(ctx context.Context, id string) (Key, error) {
@@ -63,12 +67,13 @@ func (q *Queries) GetKey(ctx context.Context, id string) (Key, error) {
 		&i.Operator,
 		&i.CreatedAt,
 		&i.RevokedAt,
+		&i.Ceiling,
 	)
 	return i, err
 }
 
 const getKeyByHash = `-- name: GetKeyByHash :one
-SELECT id, tenant, hash, role, name, operator, created_at, revoked_at FROM keys WHERE hash = $1
+SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling FROM keys WHERE hash = $1
 `
 
 func (q *Queries) GetKeyByHash(ctx context.Context, hash []byte) (Key, error) {
@@ -83,15 +88,16 @@ func (q *Queries) GetKeyByHash(ctx context.Context, hash []byte) (Key, error) {
 		&i.Operator,
 		&i.CreatedAt,
 		&i.RevokedAt,
+		&i.Ceiling,
 	)
 	return i, err
 }
 
 const insertKey = `-- name: InsertKey :one
-INSERT INTO keys (id, tenant, hash, role, name, operator)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO keys (id, tenant, hash, role, name, operator, ceiling)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT DO NOTHING
-RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at
+RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling
 `
 
 type InsertKeyParams struct {
@@ -101,6 +107,7 @@ type InsertKeyParams struct {
 	Role     string
 	Name     string
 	Operator bool
+	Ceiling  *string
 }
 
 // InsertKey returns no row if the secret is already known.
@@ -112,6 +119,7 @@ func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (Key, erro
 		arg.Role,
 		arg.Name,
 		arg.Operator,
+		arg.Ceiling,
 	)
 	var i Key
 	err := row.Scan(
@@ -123,12 +131,13 @@ func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (Key, erro
 		&i.Operator,
 		&i.CreatedAt,
 		&i.RevokedAt,
+		&i.Ceiling,
 	)
 	return i, err
 }
 
 const listKeys = `-- name: ListKeys :many
-SELECT id, tenant, hash, role, name, operator, created_at, revoked_at FROM keys WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling FROM keys WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListKeys(ctx context.Context, tenant string, before string, count int32) ([]Key, error) {
@@ -149,6 +158,7 @@ func (q *Queries) ListKeys(ctx context.Context, tenant string, before string, co
 			&i.Operator,
 			&i.CreatedAt,
 			&i.RevokedAt,
+			&i.Ceiling,
 		); err != nil {
 			return nil, err
 		}
@@ -161,7 +171,7 @@ func (q *Queries) ListKeys(ctx context.Context, tenant string, before string, co
 }
 
 const revokeKey = `-- name: RevokeKey :one
-UPDATE keys SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at
+UPDATE keys SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling
 `
 
 func (q *Queries) RevokeKey(ctx context.Context, id string) (Key, error) {
@@ -176,6 +186,7 @@ func (q *Queries) RevokeKey(ctx context.Context, id string) (Key, error) {
 		&i.Operator,
 		&i.CreatedAt,
 		&i.RevokedAt,
+		&i.Ceiling,
 	)
 	return i, err
 }

@@ -6,6 +6,17 @@ import (
 	"time"
 )
 
+type Input struct {
+	Tenant    string
+	ID        string
+	Name      string
+	Label     string
+	Redacted  bool
+	Size      int32
+	CreatedAt time.Time
+	Content   []byte
+}
+
 type Key struct {
 	ID        string
 	Tenant    string
@@ -15,6 +26,7 @@ type Key struct {
 	Operator  bool
 	CreatedAt time.Time
 	RevokedAt *time.Time
+	Ceiling   *string
 }
 
 type Outbox struct {
@@ -29,6 +41,13 @@ type Output struct {
 	Stderr       []byte
 	StderrOffset int64
 	CreatedAt    time.Time
+}
+
+type Policy struct {
+	Tenant    string
+	Name      string
+	Policy    string
+	UpdatedAt time.Time
 }
 
 type Run struct {
@@ -53,6 +72,7 @@ type Run struct {
 	HasOutput   bool
 	CreatedAt   time.Time
 	FinishedAt  *time.Time
+	Attempts    []byte
 }
 
 type Sandbox struct {
@@ -77,6 +97,7 @@ type Sandbox struct {
 	CreatedAt      time.Time
 	ExpiresAt      time.Time
 	EndedAt        *time.Time
+	EnvNames       []string
 }
 
 type Secret struct {
@@ -133,6 +154,7 @@ type Task struct {
 	Policy    string
 	CreatedAt time.Time
 	StoppedAt *time.Time
+	Labels    []string
 }
 
 type Tenant struct {
@@ -149,4 +171,7 @@ type Tenant struct {
 	LiveSandboxes     int32
 	CreatedAt         time.Time
 	DeletedAt         *time.Time
+	Ceiling           string
+	Rego              string
+	RedactPatterns    string
 }

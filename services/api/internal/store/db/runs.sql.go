@@ -64,27 +64,28 @@ WITH run AS (
     UPDATE runs r
     SET ending = $1::text, exit_code = $2::integer, limits_hit = coalesce($3::text[], '{}'),
         message = $4::text, stdout_size = $5::bigint, stderr_size = $6::bigint,
-        has_output = $7::boolean, warm = r.warm OR $8::boolean, finished_at = $9::timestamptz
-    WHERE r.tenant = $10::text AND r.id = $11::text AND r.finished_at IS NULL
+        has_output = $7::boolean, warm = r.warm OR $8::boolean, finished_at = $9::timestamptz,
+        attempts = $10::bytea
+    WHERE r.tenant = $11::text AND r.id = $12::text AND r.finished_at IS NULL
     RETURNING r.sandbox_id, r.owns_sandbox
 ), output AS (
     INSERT INTO outputs (run_id, stdout, stdout_offset, stderr, stderr_offset)
-    SELECT $11::text, coalesce($12::bytea, ''), $13::bigint, coalesce($14::bytea, ''), $15::bigint
+    SELECT $12::text, coalesce($13::bytea, ''), $14::bigint, coalesce($15::bytea, ''), $16::bigint
     FROM run WHERE $7::boolean
 ), sandbox AS (
     UPDATE sandboxes s
-    SET ending = $16::text, ended_at = $9::timestamptz, warm = s.warm OR $8::boolean,
-        template_digest = coalesce(nullif($17::text, ''), s.template_digest)
-    WHERE s.tenant = $10::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
+    SET ending = $17::text, ended_at = $9::timestamptz, warm = s.warm OR $8::boolean,
+        template_digest = coalesce(nullif($18::text, ''), s.template_digest)
+    WHERE s.tenant = $11::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
     RETURNING 1
 ), quota AS (
     UPDATE tenants SET live_sandboxes = live_sandboxes - 1
-    WHERE tenants.name = $10::text AND EXISTS (SELECT 1 FROM sandbox)
+    WHERE tenants.name = $11::text AND EXISTS (SELECT 1 FROM sandbox)
 ), announced AS (
     INSERT INTO outbox (event)
-    SELECT $18::bytea FROM run
+    SELECT $19::bytea FROM run
     UNION ALL
-    SELECT $19::bytea FROM sandbox
+    SELECT $20::bytea FROM sandbox
 )
 SELECT EXISTS (SELECT 1 FROM run) AS first
 `
@@ -99,6 +100,7 @@ type FinishRunParams struct {
 	HasOutput      bool
 	Warm           bool
 	FinishedAt     time.Time
+	Attempts       []byte
 	Tenant         string
 	ID             string
 	Stdout         []byte
@@ -124,6 +126,7 @@ func (q *Queries) FinishRun(ctx context.Context, arg FinishRunParams) (bool, err
 		arg.HasOutput,
 		arg.Warm,
 		arg.FinishedAt,
+		arg.Attempts,
 		arg.Tenant,
 		arg.ID,
 		arg.Stdout,
@@ -159,7 +162,7 @@ func (q *Queries) GetOutput(ctx context.Context, runID string) (Output, error) {
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at FROM runs WHERE tenant = $1 AND id = $2
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts FROM runs WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, error) {
@@ -187,29 +190,31 @@ func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, er
 		&i.HasOutput,
 		&i.CreatedAt,
 		&i.FinishedAt,
+		&i.Attempts,
 	)
 	return i, err
 }
 
-const insertRun = `-- name: InsertRun :exec
+const insertRun = `-- name: InsertRun :one
 WITH run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
-    VALUES ($2, $3::text, $4, $5, $6, $7, $8, $9,
-        $10, false, $11)
+    VALUES ($1, $3::text, $4, $2, $5, $6, $7, $8,
+        $9, false, $10)
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $12::bytea, $13::bytea, $3::text WHERE $12::bytea IS NOT NULL
+    SELECT $11::bytea, $12::bytea, $3::text WHERE $11::bytea IS NOT NULL
+), announced AS (
+    INSERT INTO outbox (event) VALUES ($13)
 )
-INSERT INTO outbox (event) VALUES ($1)
+SELECT t.policy FROM tasks t WHERE t.tenant = $1 AND t.id = $2
 `
 
 type InsertRunParams struct {
-	Event       []byte
 	Tenant      string
+	TaskID      string
 	ID          string
 	SandboxID   string
-	TaskID      string
 	OwnerKeyID  string
 	HostID      string
 	HostAddress string
@@ -218,16 +223,17 @@ type InsertRunParams struct {
 	CreatedAt   time.Time
 	Token       []byte
 	Fingerprint []byte
+	Event       []byte
 }
 
-// InsertRun records a run in a live sandbox, with its idempotency record and its event.
-func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) error {
-	_, err := q.db.Exec(ctx, insertRun,
-		arg.Event,
+// InsertRun records a run in a live sandbox, with its idempotency record and
+// its event. It returns the task's policy, which saves the run a round trip.
+func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (string, error) {
+	row := q.db.QueryRow(ctx, insertRun,
 		arg.Tenant,
+		arg.TaskID,
 		arg.ID,
 		arg.SandboxID,
-		arg.TaskID,
 		arg.OwnerKeyID,
 		arg.HostID,
 		arg.HostAddress,
@@ -236,12 +242,15 @@ func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) error {
 		arg.CreatedAt,
 		arg.Token,
 		arg.Fingerprint,
+		arg.Event,
 	)
-	return err
+	var policy string
+	err := row.Scan(&policy)
+	return policy, err
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, count int32) ([]Run, error) {
@@ -275,6 +284,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 			&i.HasOutput,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.Attempts,
 		); err != nil {
 			return nil, err
 		}
@@ -287,7 +297,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 }
 
 const listTaskRuns = `-- name: ListTaskRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at FROM runs
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts FROM runs
 WHERE task_id = $1 AND id < $2 AND ($3::text = '' OR sandbox_id = $3::text)
 ORDER BY id DESC LIMIT $4
 `
@@ -336,6 +346,7 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 			&i.HasOutput,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.Attempts,
 		); err != nil {
 			return nil, err
 		}
@@ -390,8 +401,35 @@ func (q *Queries) PurgeOutputs(ctx context.Context, before time.Time) (int64, er
 	return result.RowsAffected(), nil
 }
 
+const sandboxAttempts = `-- name: SandboxAttempts :many
+SELECT attempts FROM runs
+WHERE task_id = $1 AND sandbox_id = $2 AND attempts IS NOT NULL
+ORDER BY id DESC LIMIT $3
+`
+
+// The caller has checked that the task is its tenant's.
+func (q *Queries) SandboxAttempts(ctx context.Context, taskID string, sandboxID string, count int32) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, sandboxAttempts, taskID, sandboxID, count)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var attempts []byte
+		if err := rows.Scan(&attempts); err != nil {
+			return nil, err
+		}
+		items = append(items, attempts)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const unfinishedRunsOfSandbox = `-- name: UnfinishedRunsOfSandbox :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
 `
 
 func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sandboxID string) ([]Run, error) {
@@ -425,6 +463,7 @@ func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sa
 			&i.HasOutput,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.Attempts,
 		); err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 const allLiveSandboxes = `-- name: AllLiveSandboxes :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, (
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, (
     EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant AND n.deleted_at IS NOT NULL)
 )::boolean AS doomed
@@ -53,6 +53,7 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 			&i.Sandbox.CreatedAt,
 			&i.Sandbox.ExpiresAt,
 			&i.Sandbox.EndedAt,
+			&i.Sandbox.EnvNames,
 			&i.Doomed,
 		); err != nil {
 			return nil, err
@@ -136,7 +137,7 @@ func (q *Queries) EndSandbox(ctx context.Context, arg EndSandboxParams) error {
 const extendSandbox = `-- name: ExtendSandbox :one
 UPDATE sandboxes SET expires_at = greatest(expires_at, $1::timestamptz)
 WHERE tenant = $2 AND id = $3
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names
 `
 
 func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant string, iD string) (Sandbox, error) {
@@ -164,12 +165,13 @@ func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.EndedAt,
+		&i.EnvNames,
 	)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at FROM sandboxes WHERE tenant = $1 AND id = $2
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (Sandbox, error) {
@@ -197,6 +199,7 @@ func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (San
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.EndedAt,
+		&i.EnvNames,
 	)
 	return i, err
 }
@@ -213,29 +216,30 @@ WITH joined AS (
         AND ($1::boolean OR EXISTS (SELECT 1 FROM joined))
     RETURNING 1
 ), task AS (
-    INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
-    SELECT $2::text, $3::text, $4::text, '', $5::text, $6::timestamptz
+    INSERT INTO tasks (tenant, id, key_id, name, policy, labels, created_at)
+    SELECT $2::text, $3::text, $4::text, '', $5::text, coalesce($6::text[], '{}'),
+        $7::timestamptz
     FROM quota WHERE $1::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
-        milli_cpus, memory_mib, disk_mib, max_processes, single_run, created_at, expires_at)
-    SELECT $2::text, $7::text, $3::text, $4::text, $8::text, $9::text,
-        $10::text, $11::text, $12::text,
-        $13::integer, $14::integer, $15::integer, $16::integer,
-        $17::text <> '', $6::timestamptz, $18::timestamptz
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, created_at, expires_at)
+    SELECT $2::text, $8::text, $3::text, $4::text, $9::text, $10::text,
+        $11::text, $12::text, $13::text,
+        $14::integer, $15::integer, $16::integer, $17::integer,
+        $18::text <> '', coalesce($19::text[], '{}'), $7::timestamptz, $20::timestamptz
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
-    SELECT $2::text, $17::text, $7::text, $3::text, $4::text, $8::text,
-        $9::text, $11::text, $19::text[], true, $6::timestamptz
-    FROM quota WHERE $17::text <> ''
+    SELECT $2::text, $18::text, $8::text, $3::text, $4::text, $9::text,
+        $10::text, $12::text, $21::text[], true, $7::timestamptz
+    FROM quota WHERE $18::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $20::bytea, $21::bytea, coalesce(nullif($17::text, ''), $7::text)
-    FROM quota WHERE $20::bytea IS NOT NULL
+    SELECT $22::bytea, $23::bytea, coalesce(nullif($18::text, ''), $8::text)
+    FROM quota WHERE $22::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) SELECT unnest($22::bytea[]) FROM quota
+    INSERT INTO outbox (event) SELECT unnest($24::bytea[]) FROM quota
 )
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted
 `
@@ -246,6 +250,7 @@ type InsertSandboxParams struct {
 	TaskID       string
 	OwnerKeyID   string
 	Policy       string
+	Labels       []string
 	CreatedAt    time.Time
 	ID           string
 	HostID       string
@@ -258,6 +263,7 @@ type InsertSandboxParams struct {
 	DiskMib      int32
 	MaxProcesses int32
 	RunID        string
+	EnvNames     []string
 	ExpiresAt    time.Time
 	Command      []string
 	Token        []byte
@@ -276,6 +282,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.TaskID,
 		arg.OwnerKeyID,
 		arg.Policy,
+		arg.Labels,
 		arg.CreatedAt,
 		arg.ID,
 		arg.HostID,
@@ -288,6 +295,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.DiskMib,
 		arg.MaxProcesses,
 		arg.RunID,
+		arg.EnvNames,
 		arg.ExpiresAt,
 		arg.Command,
 		arg.Token,
@@ -300,7 +308,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 }
 
 const listLiveSandboxes = `-- name: ListLiveSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL
 ORDER BY id DESC LIMIT $3
 `
@@ -336,6 +344,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.EnvNames,
 		); err != nil {
 			return nil, err
 		}
@@ -348,7 +357,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL)
 ORDER BY id DESC LIMIT $4
 `
@@ -396,6 +405,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.EnvNames,
 		); err != nil {
 			return nil, err
 		}
@@ -408,7 +418,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listTaskSandboxes = `-- name: ListTaskSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
 WHERE task_id = $1 AND id < $2
     AND CASE WHEN ended_at IS NULL THEN $3::boolean ELSE $4::boolean END
 ORDER BY id DESC LIMIT $5
@@ -460,6 +470,7 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.EndedAt,
+			&i.EnvNames,
 		); err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 const getTask = `-- name: GetTask :one
-SELECT tenant, id, key_id, name, policy, created_at, stopped_at FROM tasks WHERE tenant = $1 AND id = $2
+SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels FROM tasks WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetTask(ctx context.Context, tenant string, iD string) (Task, error) {
@@ -22,6 +22,7 @@ func (q *Queries) GetTask(ctx context.Context, tenant string, iD string) (Task, 
 		&i.Policy,
 		&i.CreatedAt,
 		&i.StoppedAt,
+		&i.Labels,
 	)
 	return i, err
 }
@@ -29,7 +30,7 @@ func (q *Queries) GetTask(ctx context.Context, tenant string, iD string) (Task, 
 const insertTask = `-- name: InsertTask :one
 INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
 VALUES ($1, $2, $3, $4, $5, now())
-RETURNING tenant, id, key_id, name, policy, created_at, stopped_at
+RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels
 `
 
 type InsertTaskParams struct {
@@ -57,12 +58,13 @@ func (q *Queries) InsertTask(ctx context.Context, arg InsertTaskParams) (Task, e
 		&i.Policy,
 		&i.CreatedAt,
 		&i.StoppedAt,
+		&i.Labels,
 	)
 	return i, err
 }
 
 const listTasks = `-- name: ListTasks :many
-SELECT tenant, id, key_id, name, policy, created_at, stopped_at FROM tasks WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels FROM tasks WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListTasks(ctx context.Context, tenant string, before string, count int32) ([]Task, error) {
@@ -82,6 +84,7 @@ func (q *Queries) ListTasks(ctx context.Context, tenant string, before string, c
 			&i.Policy,
 			&i.CreatedAt,
 			&i.StoppedAt,
+			&i.Labels,
 		); err != nil {
 			return nil, err
 		}
@@ -91,6 +94,55 @@ func (q *Queries) ListTasks(ctx context.Context, tenant string, before string, c
 		return nil, err
 	}
 	return items, nil
+}
+
+const lockTask = `-- name: LockTask :one
+SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels FROM tasks WHERE tenant = $1 AND id = $2 FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockTask(ctx context.Context, tenant string, iD string) (Task, error) {
+	row := q.db.QueryRow(ctx, lockTask, tenant, iD)
+	var i Task
+	err := row.Scan(
+		&i.Tenant,
+		&i.ID,
+		&i.KeyID,
+		&i.Name,
+		&i.Policy,
+		&i.CreatedAt,
+		&i.StoppedAt,
+		&i.Labels,
+	)
+	return i, err
+}
+
+const setTaskLabels = `-- name: SetTaskLabels :exec
+UPDATE tasks SET labels = $3 WHERE tenant = $1 AND id = $2
+`
+
+func (q *Queries) SetTaskLabels(ctx context.Context, tenant string, iD string, labels []string) error {
+	_, err := q.db.Exec(ctx, setTaskLabels, tenant, iD, labels)
+	return err
+}
+
+const setTaskPolicy = `-- name: SetTaskPolicy :one
+UPDATE tasks SET policy = $3 WHERE tenant = $1 AND id = $2 AND stopped_at IS NULL RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels
+`
+
+func (q *Queries) SetTaskPolicy(ctx context.Context, tenant string, iD string, policy string) (Task, error) {
+	row := q.db.QueryRow(ctx, setTaskPolicy, tenant, iD, policy)
+	var i Task
+	err := row.Scan(
+		&i.Tenant,
+		&i.ID,
+		&i.KeyID,
+		&i.Name,
+		&i.Policy,
+		&i.CreatedAt,
+		&i.StoppedAt,
+		&i.Labels,
+	)
+	return i, err
 }
 
 const stopTask = `-- name: StopTask :execrows

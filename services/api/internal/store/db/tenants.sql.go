@@ -20,7 +20,7 @@ func (q *Queries) DeleteTenant(ctx context.Context, name string) (int64, error) 
 }
 
 const getTenant = `-- name: GetTenant :one
-SELECT name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at FROM tenants WHERE name = $1 AND deleted_at IS NULL
+SELECT name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at, ceiling, rego, redact_patterns FROM tenants WHERE name = $1 AND deleted_at IS NULL
 `
 
 func (q *Queries) GetTenant(ctx context.Context, name string) (Tenant, error) {
@@ -40,16 +40,19 @@ func (q *Queries) GetTenant(ctx context.Context, name string) (Tenant, error) {
 		&i.LiveSandboxes,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.Ceiling,
+		&i.Rego,
+		&i.RedactPatterns,
 	)
 	return i, err
 }
 
 const insertTenant = `-- name: InsertTenant :one
 INSERT INTO tenants (name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus,
-    max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+    max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, ceiling, rego, redact_patterns)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 ON CONFLICT DO NOTHING
-RETURNING name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at
+RETURNING name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at, ceiling, rego, redact_patterns
 `
 
 type InsertTenantParams struct {
@@ -63,6 +66,9 @@ type InsertTenantParams struct {
 	MaxProcesses      int32
 	MaxTTLMs          int64
 	RequestsPerSecond int32
+	Ceiling           string
+	Rego              string
+	RedactPatterns    string
 }
 
 // InsertTenant returns no row if the name is taken.
@@ -78,6 +84,9 @@ func (q *Queries) InsertTenant(ctx context.Context, arg InsertTenantParams) (Ten
 		arg.MaxProcesses,
 		arg.MaxTTLMs,
 		arg.RequestsPerSecond,
+		arg.Ceiling,
+		arg.Rego,
+		arg.RedactPatterns,
 	)
 	var i Tenant
 	err := row.Scan(
@@ -94,12 +103,15 @@ func (q *Queries) InsertTenant(ctx context.Context, arg InsertTenantParams) (Ten
 		&i.LiveSandboxes,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.Ceiling,
+		&i.Rego,
+		&i.RedactPatterns,
 	)
 	return i, err
 }
 
 const listTenants = `-- name: ListTenants :many
-SELECT name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at FROM tenants WHERE name > $1 AND deleted_at IS NULL ORDER BY name LIMIT $2
+SELECT name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at, ceiling, rego, redact_patterns FROM tenants WHERE name > $1 AND deleted_at IS NULL ORDER BY name LIMIT $2
 `
 
 func (q *Queries) ListTenants(ctx context.Context, after string, count int32) ([]Tenant, error) {
@@ -125,6 +137,9 @@ func (q *Queries) ListTenants(ctx context.Context, after string, count int32) ([
 			&i.LiveSandboxes,
 			&i.CreatedAt,
 			&i.DeletedAt,
+			&i.Ceiling,
+			&i.Rego,
+			&i.RedactPatterns,
 		); err != nil {
 			return nil, err
 		}
@@ -137,7 +152,7 @@ func (q *Queries) ListTenants(ctx context.Context, after string, count int32) ([
 }
 
 const lockTenant = `-- name: LockTenant :one
-SELECT name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at FROM tenants WHERE name = $1 AND deleted_at IS NULL FOR NO KEY UPDATE
+SELECT name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at, ceiling, rego, redact_patterns FROM tenants WHERE name = $1 AND deleted_at IS NULL FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockTenant(ctx context.Context, name string) (Tenant, error) {
@@ -157,16 +172,30 @@ func (q *Queries) LockTenant(ctx context.Context, name string) (Tenant, error) {
 		&i.LiveSandboxes,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.Ceiling,
+		&i.Rego,
+		&i.RedactPatterns,
 	)
 	return i, err
+}
+
+const lockTenantStorage = `-- name: LockTenantStorage :exec
+SELECT pg_advisory_xact_lock('tenants'::regclass::oid::integer, hashtext($1::text))
+`
+
+// LockTenantStorage lets one transaction at a time count what a tenant stores, without holding up its runs.
+func (q *Queries) LockTenantStorage(ctx context.Context, tenant string) error {
+	_, err := q.db.Exec(ctx, lockTenantStorage, tenant)
+	return err
 }
 
 const updateTenant = `-- name: UpdateTenant :one
 UPDATE tenants
 SET min_isolation = $2, default_isolation = $3, max_sandboxes = $4, max_milli_cpus = $5,
-    max_memory_mib = $6, max_disk_mib = $7, max_processes = $8, max_ttl_ms = $9, requests_per_second = $10
+    max_memory_mib = $6, max_disk_mib = $7, max_processes = $8, max_ttl_ms = $9, requests_per_second = $10,
+    ceiling = $11, rego = $12, redact_patterns = $13
 WHERE name = $1
-RETURNING name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at
+RETURNING name, min_isolation, default_isolation, max_sandboxes, max_milli_cpus, max_memory_mib, max_disk_mib, max_processes, max_ttl_ms, requests_per_second, live_sandboxes, created_at, deleted_at, ceiling, rego, redact_patterns
 `
 
 type UpdateTenantParams struct {
@@ -180,6 +209,9 @@ type UpdateTenantParams struct {
 	MaxProcesses      int32
 	MaxTTLMs          int64
 	RequestsPerSecond int32
+	Ceiling           string
+	Rego              string
+	RedactPatterns    string
 }
 
 func (q *Queries) UpdateTenant(ctx context.Context, arg UpdateTenantParams) (Tenant, error) {
@@ -194,6 +226,9 @@ func (q *Queries) UpdateTenant(ctx context.Context, arg UpdateTenantParams) (Ten
 		arg.MaxProcesses,
 		arg.MaxTTLMs,
 		arg.RequestsPerSecond,
+		arg.Ceiling,
+		arg.Rego,
+		arg.RedactPatterns,
 	)
 	var i Tenant
 	err := row.Scan(
@@ -210,6 +245,9 @@ func (q *Queries) UpdateTenant(ctx context.Context, arg UpdateTenantParams) (Ten
 		&i.LiveSandboxes,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.Ceiling,
+		&i.Rego,
+		&i.RedactPatterns,
 	)
 	return i, err
 }

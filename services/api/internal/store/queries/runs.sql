@@ -1,5 +1,6 @@
--- name: InsertRun :exec
--- InsertRun records a run in a live sandbox, with its idempotency record and its event.
+-- name: InsertRun :one
+-- InsertRun records a run in a live sandbox, with its idempotency record and
+-- its event. It returns the task's policy, which saves the run a round trip.
 WITH run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
@@ -8,8 +9,10 @@ WITH run AS (
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
     SELECT @token::bytea, @fingerprint::bytea, @id::text WHERE @token::bytea IS NOT NULL
+), announced AS (
+    INSERT INTO outbox (event) VALUES (@event)
 )
-INSERT INTO outbox (event) VALUES (@event);
+SELECT t.policy FROM tasks t WHERE t.tenant = @tenant AND t.id = @task_id;
 
 -- name: MarkRunStarted :exec
 WITH run AS (
@@ -28,7 +31,8 @@ WITH run AS (
     UPDATE runs r
     SET ending = @ending::text, exit_code = @exit_code::integer, limits_hit = coalesce(@limits_hit::text[], '{}'),
         message = @message::text, stdout_size = @stdout_size::bigint, stderr_size = @stderr_size::bigint,
-        has_output = @has_output::boolean, warm = r.warm OR @warm::boolean, finished_at = @finished_at::timestamptz
+        has_output = @has_output::boolean, warm = r.warm OR @warm::boolean, finished_at = @finished_at::timestamptz,
+        attempts = @attempts::bytea
     WHERE r.tenant = @tenant::text AND r.id = @id::text AND r.finished_at IS NULL
     RETURNING r.sandbox_id, r.owns_sandbox
 ), output AS (
@@ -80,3 +84,9 @@ SELECT tenant, id, sandbox_id, host_id, created_at FROM runs WHERE finished_at I
 -- name: PurgeOutputs :execrows
 DELETE FROM outputs WHERE run_id = ANY (ARRAY(
     SELECT o.run_id FROM outputs o WHERE o.created_at < @before LIMIT 1000 FOR UPDATE SKIP LOCKED));
+
+-- name: SandboxAttempts :many
+-- The caller has checked that the task is its tenant's.
+SELECT attempts FROM runs
+WHERE task_id = @task_id AND sandbox_id = @sandbox_id AND attempts IS NOT NULL
+ORDER BY id DESC LIMIT @count;

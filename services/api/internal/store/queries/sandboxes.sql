@@ -14,16 +14,17 @@ WITH joined AS (
         AND (@new_task::boolean OR EXISTS (SELECT 1 FROM joined))
     RETURNING 1
 ), task AS (
-    INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
-    SELECT @tenant::text, @task_id::text, @owner_key_id::text, '', @policy::text, @created_at::timestamptz
+    INSERT INTO tasks (tenant, id, key_id, name, policy, labels, created_at)
+    SELECT @tenant::text, @task_id::text, @owner_key_id::text, '', @policy::text, coalesce(@labels::text[], '{}'),
+        @created_at::timestamptz
     FROM quota WHERE @new_task::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
-        milli_cpus, memory_mib, disk_mib, max_processes, single_run, created_at, expires_at)
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, created_at, expires_at)
     SELECT @tenant::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text, @host_address::text,
         @trust::text, @isolation::text, @template::text,
         @milli_cpus::integer, @memory_mib::integer, @disk_mib::integer, @max_processes::integer,
-        @run_id::text <> '', @created_at::timestamptz, @expires_at::timestamptz
+        @run_id::text <> '', coalesce(@env_names::text[], '{}'), @created_at::timestamptz, @expires_at::timestamptz
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,

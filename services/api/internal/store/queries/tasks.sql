@@ -11,3 +11,12 @@ SELECT * FROM tasks WHERE tenant = @tenant AND id < @before ORDER BY id DESC LIM
 
 -- name: StopTask :execrows
 UPDATE tasks SET stopped_at = now() WHERE tenant = $1 AND id = $2 AND stopped_at IS NULL;
+
+-- name: LockTask :one
+SELECT * FROM tasks WHERE tenant = $1 AND id = $2 FOR NO KEY UPDATE;
+
+-- name: SetTaskLabels :exec
+UPDATE tasks SET labels = $3 WHERE tenant = $1 AND id = $2;
+
+-- name: SetTaskPolicy :one
+UPDATE tasks SET policy = $3 WHERE tenant = $1 AND id = $2 AND stopped_at IS NULL RETURNING *;

@@ -1,0 +1,59 @@
+package compute
+
+import (
+	"context"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// LabelSandbox makes the task of a live sandbox carry a label. Only after it
+// has succeeded may a byte with that label go to the host.
+func (s *Service) LabelSandbox(ctx context.Context, p *auth.Principal, sandboxID, label string) error {
+	sandbox, err := s.liveSandbox(ctx, p, sandboxID)
+	if err != nil {
+		return err
+	}
+	return s.label(ctx, p, sandbox.TaskID, "label", []string{label})
+}
+
+// label commits a stored task's labels, and returns once its live sandboxes are bound by them.
+func (s *Service) label(ctx context.Context, p *auth.Principal, taskID, field string, labels []string) error {
+	var task db.Task
+	err := s.store.Tx(ctx, func(q *db.Queries) (err error) {
+		if task, err = q.LockTask(ctx, p.Tenant.Name, taskID); err != nil {
+			return err
+		}
+		all, err := admit.AddLabels(field, task.Labels, labels...)
+		if err != nil || len(all) == len(task.Labels) {
+			return err
+		}
+		if err := q.SetTaskLabels(ctx, task.Tenant, task.ID, all); err != nil {
+			return err
+		}
+		return q.InsertEvent(ctx, taskLabelled(p, task.ID, all))
+	})
+	if err != nil {
+		return err
+	}
+	s.events.Nudge()
+	// Also when the task had the labels already: the call that stored them may have failed here, or still be here.
+	if err := s.permits.RefreshTask(ctx, task); err != nil {
+		return fault.Unavailable("the labelled input was not delivered: %s", strings.TrimPrefix(err.Error(), connect.CodeUnavailable.String()+": "))
+	}
+	return nil
+}
+
+func taskLabelled(by *auth.Principal, taskID string, labels []string) []byte {
+	return events.Encode(&v1.Event{
+		Type: "task.labelled", Tenant: by.Tenant.Name, KeyId: by.KeyID, TaskId: taskID,
+		Details: map[string]string{"labels": strings.Join(labels, ",")},
+	})
+}

@@ -1,0 +1,107 @@
+package permits
+
+import (
+	"context"
+	"regexp"
+
+	"connectrpc.com/connect"
+
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+)
+
+// maxPolicies bounds how many a tenant stores.
+const maxPolicies = 1000
+
+var policyName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+
+// PutPolicy stores a valid policy under a name. Whether it fits a ceiling is judged where it is used.
+func (s *Service) PutPolicy(ctx context.Context, p *auth.Principal, req *v1.PutPolicyRequest) (stored db.Policy, err error) {
+	if _, err := s.parse(req.Policy); err != nil {
+		return stored, err
+	}
+	tenant := p.Tenant.Name
+	defer s.Events.Nudge()
+	err = s.Store.Tx(ctx, func(q *db.Queries) (err error) {
+		if err := q.LockTenantStorage(ctx, tenant); err != nil {
+			return err
+		}
+		if stored, err = q.PutPolicy(ctx, tenant, req.Name, req.Policy); err != nil {
+			return err
+		}
+		if count, err := q.CountPolicies(ctx, tenant); err != nil {
+			return err
+		} else if count > maxPolicies {
+			return fault.New(connect.CodeResourceExhausted, "tenant %s has reached the limit of %d stored policies; delete one", tenant, maxPolicies)
+		}
+		return q.InsertEvent(ctx, policyEvent("policy.stored", p, req.Name))
+	})
+	return stored, err
+}
+
+// GetPolicy returns one of the tenant's stored policies.
+func (s *Service) GetPolicy(ctx context.Context, p *auth.Principal, name string) (db.Policy, error) {
+	if !policyName.MatchString(name) {
+		return db.Policy{}, fault.NotFound("policy", name)
+	}
+	stored, err := s.Store.GetPolicy(ctx, p.Tenant.Name, name)
+	if store.NoRow(err) {
+		err = fault.NotFound("policy", name)
+	}
+	return stored, err
+}
+
+// ListPolicies lists the tenant's stored policies by name.
+func (s *Service) ListPolicies(ctx context.Context, p *auth.Principal, req *v1.ListPoliciesRequest) ([]db.Policy, string, error) {
+	return page.List[db.Policy]{
+		Valid: policyName.MatchString,
+		Key:   func(stored db.Policy) string { return stored.Name },
+		Bytes: func(stored db.Policy) int { return len(stored.Policy) },
+		Fetch: func(after string, count int32) ([]db.Policy, error) {
+			return s.Store.ListPolicies(ctx, p.Tenant.Name, after, count)
+		},
+	}.Page(req)
+}
+
+// DeletePolicy forgets a stored policy.
+func (s *Service) DeletePolicy(ctx context.Context, p *auth.Principal, name string) error {
+	if !policyName.MatchString(name) {
+		return fault.NotFound("policy", name)
+	}
+	defer s.Events.Nudge()
+	return s.Store.Tx(ctx, func(q *db.Queries) error {
+		if deleted, err := q.DeletePolicy(ctx, p.Tenant.Name, name); err != nil {
+			return err
+		} else if deleted == 0 {
+			return fault.NotFound("policy", name)
+		}
+		return q.InsertEvent(ctx, policyEvent("policy.deleted", p, name))
+	})
+}
+
+// Choice is a request that gives a policy as text or by name.
+type Choice interface {
+	GetPolicy() string
+	GetPolicyName() string
+}
+
+// Text returns the policy that a request chose.
+func (s *Service) Text(ctx context.Context, p *auth.Principal, req Choice) (string, error) {
+	if req.GetPolicyName() == "" {
+		return req.GetPolicy(), nil
+	}
+	if req.GetPolicy() != "" {
+		return "", fault.Invalid("policy_name", "cannot go with policy; give one of them")
+	}
+	stored, err := s.GetPolicy(ctx, p, req.GetPolicyName())
+	return stored.Policy, err
+}
+
+func policyEvent(kind string, by *auth.Principal, name string) []byte {
+	return events.Encode(&v1.Event{Type: kind, Tenant: by.Tenant.Name, KeyId: by.KeyID, Details: map[string]string{"policy": name}})
+}
