@@ -40,6 +40,12 @@ var (
 	tenantNames = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
 		return choices(client.ListTenants(ctx), func(t *tenant) (string, string) { return t.GetName(), "tenant" })
 	})
+	policyNames = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListPolicies(ctx), func(p *namedPolicy) (string, string) { return p.GetName(), "policy" })
+	})
+	inputIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListInputs(ctx), func(in *storedInput) (string, string) { return in.GetId(), in.GetLabel() })
+	})
 	templateNames = fromAPI(func(ctx context.Context, client *glovebox.Client) (names []string) {
 		templates, _ := client.Fleet.ListTemplates(ctx, &gloveboxv1.ListTemplatesRequest{})
 		for _, t := range templates.GetItems() {

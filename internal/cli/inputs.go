@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/glovebox-dev/glovebox/internal/ids"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 )
 
@@ -24,7 +25,8 @@ const (
 type input struct {
 	name, path string
 	// size is negative for a pipe or a device.
-	size int64
+	size  int64
+	label string
 }
 
 // findInputs expands the --input arguments, and tells skip of what it leaves out.
@@ -33,9 +35,13 @@ func findInputs(arguments []string, skip func(path, reason string)) ([]input, er
 	// Two arguments can collide only in the first part of their names.
 	owners := map[string]string{}
 	for _, argument := range arguments {
+		argument, label, err := splitLabel(argument)
+		if err != nil {
+			return nil, err
+		}
 		info, err := os.Stat(argument)
 		if err != nil {
-			return nil, explainMissingInput(argument, err)
+			return nil, fmt.Errorf("--input: %w", err)
 		}
 		absolute, err := filepath.Abs(argument)
 		if err != nil {
@@ -50,15 +56,15 @@ func findInputs(arguments []string, skip func(path, reason string)) ([]input, er
 		case name == "/":
 			return nil, errors.New("--input /: name a folder below the root")
 		case info.IsDir():
-			found, err := findInFolder(argument, name, skip)
+			found, err := findInFolder(argument, name, label, skip)
 			if err != nil {
 				return nil, fmt.Errorf("--input %s: %w", argument, err)
 			}
 			all = append(all, found...)
 		case info.Mode().IsRegular():
-			all = append(all, input{name, argument, info.Size()})
+			all = append(all, input{name, argument, info.Size(), label})
 		default:
-			all = append(all, input{name, argument, -1})
+			all = append(all, input{name, argument, -1, label})
 		}
 	}
 	for _, in := range all {
@@ -69,18 +75,45 @@ func findInputs(arguments []string, skip func(path, reason string)) ([]input, er
 	return all, nil
 }
 
-func explainMissingInput(argument string, err error) error {
-	if i := strings.LastIndexByte(argument, ':'); i > 0 && i < len(argument)-1 {
-		if _, err := os.Stat(argument[:i]); err == nil {
-			return fmt.Errorf("--input %s: labels are not supported yet; without %q the file goes in unlabelled", argument, argument[i:])
+// splitLabel takes FILE:LABEL apart. A file whose own name has a colon is taken
+// whole, unless both readings name a file: guessing could drop a label.
+func splitLabel(argument string) (file, label string, err error) {
+	i := strings.LastIndexByte(argument, ':')
+	if i <= 0 || strings.Contains(argument[i:], "/") {
+		return argument, "", nil
+	}
+	file, label = argument[:i], strings.ToLower(argument[i+1:])
+	switch whole, part := exists(argument), exists(file); {
+	case whole && part:
+		return "", "", fmt.Errorf("--input %s could be that file, or %s with a label; rename one of them", argument, file)
+	case whole || !part:
+		return argument, "", nil
+	case label == "":
+		return "", "", fmt.Errorf("--input %s: the label is empty; give one, or leave out the colon", argument)
+	}
+	return file, label, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// splitStored takes the ids of stored inputs, each with a label or without, from among the --input arguments.
+func splitStored(arguments []string) (local []string, stored []*glovebox.Input) {
+	for _, argument := range arguments {
+		if id, label, labelled := strings.Cut(argument, ":"); ids.Input.Valid(id) && (label != "" || !labelled) {
+			stored = append(stored, &glovebox.Input{InputId: id, Label: strings.ToLower(label)})
+		} else {
+			local = append(local, argument)
 		}
 	}
-	return fmt.Errorf("--input: %w", err)
+	return local, stored
 }
 
 // findInFolder follows a link only to a file in the same folder: a link in a
 // downloaded project must not hand the sandbox one of the user's other files.
-func findInFolder(folder, name string, skip func(path, reason string)) ([]input, error) {
+func findInFolder(folder, name, label string, skip func(path, reason string)) ([]input, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return nil, err
@@ -94,7 +127,7 @@ func findInFolder(folder, name string, skip func(path, reason string)) ([]input,
 		local := folder + "/" + relative
 		switch info, err := root.Stat(relative); {
 		case err == nil && info.Mode().IsRegular():
-			found = append(found, input{path.Join(name, relative), local, info.Size()})
+			found = append(found, input{path.Join(name, relative), local, info.Size(), label})
 		case entry.Type() == fs.ModeSymlink:
 			skip(local, "it is a link, but not to a file in that folder")
 		case err != nil:
@@ -128,7 +161,7 @@ func readInline(inputs []input) (inline []*glovebox.Input, fits bool, err error)
 		if room -= int64(len(content)); room < 0 {
 			return nil, false, nil
 		}
-		inline = append(inline, &glovebox.Input{Name: in.name, Content: content})
+		inline = append(inline, &glovebox.Input{Name: in.name, Content: content, Label: in.label})
 	}
 	return inline, true, nil
 }

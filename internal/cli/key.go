@@ -17,6 +17,9 @@ var keyView = view[*key]{
 			if k.GetOperator() {
 				return k.GetRole() + " (operator)"
 			}
+			if k.Ceiling != nil {
+				return k.GetRole() + " (ceiling)"
+			}
 			return k.GetRole()
 		}},
 		{"Created", func(k *key) string { return formatTime(k.GetCreatedAt()) }},
@@ -24,6 +27,7 @@ var keyView = view[*key]{
 		{"Name", (*key).GetName},
 	},
 	details: []column[*key]{{"Key", (*key).GetKey}},
+	texts:   []column[*key]{{"Ceiling", (*key).GetCeiling}},
 }
 
 func keyCommand() *cobra.Command {
@@ -48,6 +52,10 @@ func keyCreateCommand() *cobra.Command {
 		if request.GetRole() == "" {
 			return usagef("--role is missing; it is %s", either(roles))
 		}
+		var err error
+		if request.Ceiling, err = textFromFlag(cmd, "ceiling"); err != nil {
+			return err
+		}
 		made, err := client.CreateKey(cmd.Context(), request)
 		if err != nil {
 			return err
@@ -59,6 +67,7 @@ func keyCreateCommand() *cobra.Command {
 	})
 	choiceFlag(cmd, &request.Role, "role", "what the key may do: "+either(roles), roles)
 	cmd.Flags().StringVar(&request.Name, "name", "", "a `NAME` to know the key by")
+	cmd.Flags().String("ceiling", "", "a ceiling `FILE` that the key's tasks must fit, beside the tenant's")
 	tenantFlag(cmd, &request.Tenant)
 	return cmd
 }

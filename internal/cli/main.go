@@ -38,7 +38,7 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), runsCommand(), taskCommand(), policyCommand(), eventsCommand()}},
+		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), runsCommand(), taskCommand(), policyCommand(), inputCommand(), eventsCommand()}},
 		{"Manage access and hosts:", []*cobra.Command{tenantCommand(), keyCommand(), secretCommand(), templateCommand(), hostCommand()}},
 		{"Operate an instance:", extra},
 	} {

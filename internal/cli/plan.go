@@ -22,18 +22,20 @@ type sandboxFlags struct {
 	memory, disk size
 	policy       string
 	env, inputs  []string
+	redact       bool
 }
 
 func (f *sandboxFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.options.Template, "template", "", "the `NAME` of the root file system (default base)")
-	flags.StringVar(&f.policy, "policy", "", "a policy `FILE`, in YAML or JSON")
+	policyFlag(cmd, &f.policy)
 	flags.StringVar(&f.options.TaskID, "task", "", "the `ID` of a task to join")
 	flags.Float64Var(&f.options.CPUs, "cpus", 0, "CPU time per second (default 1)")
 	flags.Var(&f.memory, "memory", "memory, half of which files may use (default 512MiB)")
 	flags.Var(&f.disk, "disk", "a scratch disk for files, outside the memory limit, such as 1GiB")
 	flags.Uint32Var(&f.options.MaxProcesses, "max-processes", 0, "at most `N` processes and threads (default 512)")
-	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE` or folder to place, read-only, under /inputs (repeatable)")
+	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE[:LABEL]`, a folder or a stored input's id to place, read-only, under /inputs (repeatable)")
+	flags.BoolVar(&f.redact, "redact", false, "replace personal data and keys in every input with placeholders")
 	envFlag(cmd, &f.env)
 	choiceFlag(cmd, &f.options.Trust, "trust", "how far the code is trusted: "+either(trusts), trusts)
 	choiceFlag(cmd, &f.options.Isolation, "isolation", "the boundary: "+either(isolations), isolations)
@@ -50,6 +52,7 @@ type plan struct {
 	options glovebox.SandboxOptions
 	// streamed are inputs too large for the request.
 	streamed []input
+	redact   bool
 }
 
 func (f *sandboxFlags) plan(cmd *cobra.Command) (plan, error) {
@@ -61,22 +64,30 @@ func (f *sandboxFlags) plan(cmd *cobra.Command) (plan, error) {
 			return plan{}, usagef("--%s cannot be %q; leave it out for the default", name, flag.DefValue)
 		}
 	}
-	p := plan{options: f.options}
+	if f.redact && len(f.inputs) == 0 {
+		return plan{}, usagef("--redact goes only with --input")
+	}
+	p := plan{options: f.options, redact: f.redact}
 	p.options.MemoryMiB, p.options.DiskMiB = uint32(f.memory), uint32(f.disk)
 	var err error
 	if p.options.Env, err = parseEnv(f.env); err != nil {
 		return p, err
 	}
-	if p.options.Policy, err = policyFromFlag(cmd, f.policy); err != nil {
+	if p.options.Policy, p.options.PolicyName, err = policyFromFlag(cmd, f.policy); err != nil {
 		return p, err
 	}
-	inputs, err := findInputs(f.inputs, func(path, reason string) { warn(cmd, "skipped %s: %s", path, reason) })
+	local, stored := splitStored(f.inputs)
+	inputs, err := findInputs(local, func(path, reason string) { warn(cmd, "skipped %s: %s", path, reason) })
 	if err != nil {
 		return p, err
 	}
-	var fits bool
-	if p.options.Inputs, fits, err = readInline(inputs); !fits {
-		p.streamed = inputs
+	inline, fits, err := readInline(inputs)
+	if !fits || len(inline)+len(stored) > maxInlineInputs {
+		inline, p.streamed = nil, inputs
+	}
+	p.options.Inputs = append(inline, stored...)
+	for _, in := range p.options.Inputs {
+		in.Redact = f.redact
 	}
 	return p, err
 }
@@ -92,7 +103,7 @@ func (p plan) create(ctx context.Context, cmd *cobra.Command, client *glovebox.C
 		life = sandbox.Created.GetExpiresAt().AsTime().Sub(sandbox.Created.GetCreatedAt().AsTime()).Round(time.Second)
 	}
 	stop := keepAlive(ctx, sandbox, life)
-	err = streamInputs(ctx, cmd, sandbox, p.streamed)
+	err = streamInputs(ctx, cmd, sandbox, p.streamed, p.redact)
 	stop()
 	if err == nil {
 		sandbox.Created, err = sandbox.Extend(ctx, life)
@@ -128,7 +139,7 @@ func discard(cmd *cobra.Command, sandbox *glovebox.Sandbox) {
 	}
 }
 
-func streamInputs(ctx context.Context, cmd *cobra.Command, sandbox *glovebox.Sandbox, inputs []input) error {
+func streamInputs(ctx context.Context, cmd *cobra.Command, sandbox *glovebox.Sandbox, inputs []input, redact bool) error {
 	var total int64
 	for _, in := range inputs {
 		total += max(in.size, 0)
@@ -142,7 +153,7 @@ func streamInputs(ctx context.Context, cmd *cobra.Command, sandbox *glovebox.San
 			return fmt.Errorf("--input: %w", err)
 		}
 		release := context.AfterFunc(ctx, func() { _ = file.Close() }) // Ends a read from an idle pipe.
-		_, err = sandbox.AddInput(ctx, in.name, io.TeeReader(file, counter))
+		_, err = sandbox.AddInputWith(ctx, in.name, io.TeeReader(file, counter), glovebox.InputOptions{Label: in.label, Redact: redact})
 		release()
 		_ = file.Close()
 		if connect.CodeOf(err) == connect.CodeResourceExhausted && !cmd.Flags().Changed("disk") {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
@@ -16,8 +18,11 @@ var taskView = view[*task]{
 		{"Created", func(t *task) string { return formatTime(t.GetCreatedAt()) }},
 		{"Name", (*task).GetName},
 	},
-	details: []column[*task]{{"Key", (*task).GetKeyId}},
-	texts:   []column[*task]{{"Policy", (*task).GetPolicy}},
+	details: []column[*task]{
+		{"Key", (*task).GetKeyId},
+		{"Labels", func(t *task) string { return strings.Join(t.GetLabels(), ", ") }},
+	},
+	texts: []column[*task]{{"Policy", (*task).GetPolicy}},
 }
 
 func taskCommand() *cobra.Command {
@@ -47,18 +52,18 @@ func taskCommand() *cobra.Command {
 func taskCreateCommand() *cobra.Command {
 	var name, policyPath string
 	cmd := leaf("create", "Make a task and print its id", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
-		policy, err := policyFromFlag(cmd, policyPath)
+		policy, policyName, err := policyFromFlag(cmd, policyPath)
 		if err != nil {
 			return err
 		}
-		made, err := client.CreateTask(cmd.Context(), &gloveboxv1.CreateTaskRequest{Name: name, Policy: policy})
+		made, err := client.CreateTask(cmd.Context(), &gloveboxv1.CreateTaskRequest{Name: name, Policy: policy, PolicyName: policyName})
 		if err != nil {
 			return err
 		}
 		return printBrief(cmd, made, made.GetId())
 	})
 	cmd.Flags().StringVar(&name, "name", "", "a `NAME` to know the task by")
-	cmd.Flags().StringVar(&policyPath, "policy", "", "a policy `FILE`, in YAML or JSON")
+	policyFlag(cmd, &policyPath)
 	return cmd
 }
 

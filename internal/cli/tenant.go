@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,11 @@ var tenantView = view[*tenant]{
 		{"Max time to live", func(t *tenant) string { return t.GetSettings().GetMaxTtl().AsDuration().String() }},
 		{"Requests per second", func(t *tenant) string { return formatNumber(t.GetSettings().GetRequestsPerSecond()) }},
 	},
+	texts: []column[*tenant]{
+		{"Ceiling", func(t *tenant) string { return cmp.Or(t.GetSettings().GetCeiling(), "empty, so no egress") }},
+		{"Rego", func(t *tenant) string { return t.GetSettings().GetRego() }},
+		{"Redact patterns", func(t *tenant) string { return t.GetSettings().GetRedactPatterns() }},
+	},
 }
 
 func tenantCommand() *cobra.Command {
@@ -52,13 +58,17 @@ func tenantCommand() *cobra.Command {
 		}
 		return printBrief(cmd, deleted, args[0])
 	})
-	return group("tenant", "Manage tenants, their floors and their quotas", tenantCreateCommand(), tenantUpdateCommand(), get, list, remove)
+	return group("tenant", "Manage tenants, their floors, quotas and ceilings", tenantCreateCommand(), tenantUpdateCommand(), get, list, remove)
 }
 
 func tenantCreateCommand() *cobra.Command {
-	var settings func() *gloveboxv1.TenantSettings
+	var settings func() (*gloveboxv1.TenantSettings, error)
 	cmd := leaf("create", "Make a tenant", []operand{{name: "NAME"}}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
-		made, err := client.CreateTenant(cmd.Context(), &gloveboxv1.CreateTenantRequest{Name: args[0], Settings: settings()})
+		chosen, err := settings()
+		if err != nil {
+			return err
+		}
+		made, err := client.CreateTenant(cmd.Context(), &gloveboxv1.CreateTenantRequest{Name: args[0], Settings: chosen})
 		if err != nil {
 			return err
 		}
@@ -69,9 +79,12 @@ func tenantCreateCommand() *cobra.Command {
 }
 
 func tenantUpdateCommand() *cobra.Command {
-	var settings func() *gloveboxv1.TenantSettings
+	var settings func() (*gloveboxv1.TenantSettings, error)
 	cmd := leaf("update", "Change the settings that are given", []operand{tenantName}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
-		changes := settings()
+		changes, err := settings()
+		if err != nil {
+			return err
+		}
 		if proto.Size(changes) == 0 {
 			return usagef("name a setting to change, such as --max-sandboxes 10")
 		}
@@ -86,7 +99,7 @@ func tenantUpdateCommand() *cobra.Command {
 }
 
 // tenantFlags adds a flag for each setting, and returns a function that collects those that were given.
-func tenantFlags(cmd *cobra.Command) func() *gloveboxv1.TenantSettings {
+func tenantFlags(cmd *cobra.Command) func() (*gloveboxv1.TenantSettings, error) {
 	var memory, disk size
 	var ttl duration
 	var floor, usual string
@@ -100,7 +113,13 @@ func tenantFlags(cmd *cobra.Command) func() *gloveboxv1.TenantSettings {
 	flags.Var(&ttl, "max-ttl", "the longest time to live or timeout (at first 24h)")
 	choiceFlag(cmd, &floor, "min-isolation", "the least isolation that its sandboxes get (at first gvisor)", isolations)
 	choiceFlag(cmd, &usual, "default-isolation", "the isolation of a request that names none; empty means that of trust code", append([]string{""}, isolations...))
-	return func() *gloveboxv1.TenantSettings {
+	flags.String("ceiling", "", "a `FILE` with the most that its policies may allow (at first nothing)")
+	flags.String("rego", "", "a Rego `FILE` that may deny more; an empty one removes it")
+	flags.String("redact-patterns", "", "a `FILE` with a 'NAME: RE2' on each line, which --redact removes too")
+	return func() (*gloveboxv1.TenantSettings, error) {
+		ceiling, ceilingErr := textFromFlag(cmd, "ceiling")
+		rego, regoErr := textFromFlag(cmd, "rego")
+		patterns, patternsErr := textFromFlag(cmd, "redact-patterns")
 		return &gloveboxv1.TenantSettings{
 			MinIsolation:      ifGiven(cmd, "min-isolation", &floor),
 			DefaultIsolation:  ifGiven(cmd, "default-isolation", &usual),
@@ -111,7 +130,10 @@ func tenantFlags(cmd *cobra.Command) func() *gloveboxv1.TenantSettings {
 			MaxMemoryMib:      ifGiven(cmd, "max-memory", (*uint32)(&memory)),
 			MaxDiskMib:        ifGiven(cmd, "max-disk", (*uint32)(&disk)),
 			MaxTtl:            ifGiven(cmd, "max-ttl", durationpb.New(time.Duration(ttl))),
-		}
+			Ceiling:           ceiling,
+			Rego:              rego,
+			RedactPatterns:    patterns,
+		}, cmp.Or(ceilingErr, regoErr, patternsErr)
 	}
 }
 

@@ -46,6 +46,8 @@ type Client struct {
 	Sandboxes gloveboxv1connect.SandboxServiceClient
 	Files     gloveboxv1connect.FileServiceClient
 	Tasks     gloveboxv1connect.TaskServiceClient
+	Policies  gloveboxv1connect.PolicyServiceClient
+	Inputs    gloveboxv1connect.InputServiceClient
 	Tenants   gloveboxv1connect.TenantServiceClient
 	Keys      gloveboxv1connect.KeyServiceClient
 	Secrets   gloveboxv1connect.SecretServiceClient
@@ -73,6 +75,8 @@ func New(options Options) (*Client, error) {
 		Sandboxes: gloveboxv1connect.NewSandboxServiceClient(t, target.url, shared),
 		Files:     gloveboxv1connect.NewFileServiceClient(t, target.url, shared),
 		Tasks:     gloveboxv1connect.NewTaskServiceClient(t, target.url, shared),
+		Policies:  gloveboxv1connect.NewPolicyServiceClient(t, target.url, shared),
+		Inputs:    gloveboxv1connect.NewInputServiceClient(t, target.url, shared),
 		Tenants:   gloveboxv1connect.NewTenantServiceClient(t, target.url, shared),
 		Keys:      gloveboxv1connect.NewKeyServiceClient(t, target.url, shared),
 		Secrets:   gloveboxv1connect.NewSecretServiceClient(t, target.url, shared),

@@ -60,6 +60,7 @@ func (c *Client) Start(ctx context.Context, sandbox SandboxOptions, command Comm
 	request.Isolation = sandbox.Isolation
 	request.Template = sandbox.Template
 	request.Policy = sandbox.Policy
+	request.PolicyName = sandbox.PolicyName
 	request.TaskId = sandbox.TaskID
 	request.Cpus = sandbox.CPUs
 	request.MemoryMib = sandbox.MemoryMiB

@@ -19,6 +19,8 @@ type SandboxOptions struct {
 	Template string
 	// Policy is YAML or JSON text.
 	Policy string
+	// PolicyName names a stored policy, in place of Policy.
+	PolicyName string
 	// TaskID names a task to join.
 	TaskID string
 	// CPUs is CPU time per second. Default 1.
@@ -31,7 +33,7 @@ type SandboxOptions struct {
 	MaxProcesses uint32
 	// Env is given to every command.
 	Env map[string]string
-	// Inputs travel inside the request. Use [Sandbox.AddInput] for large ones.
+	// Inputs travel inside the request, or name stored ones. Use [Sandbox.AddInput] for large ones.
 	Inputs []*Input
 	// TTL is how long the sandbox lives. Default 5 minutes. The sandbox of
 	// [Client.Run] ignores it and lives as long as its command.
@@ -56,6 +58,7 @@ func (c *Client) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sa
 		Isolation:    options.Isolation,
 		Template:     options.Template,
 		Policy:       options.Policy,
+		PolicyName:   options.PolicyName,
 		TaskId:       options.TaskID,
 		Cpus:         options.CPUs,
 		MemoryMib:    options.MemoryMiB,

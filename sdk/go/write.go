@@ -32,14 +32,6 @@ func (s *Sandbox) WriteFolder(ctx context.Context, path string, archive io.Reade
 	})
 }
 
-// AddInput places what r holds, read-only, at /inputs/name.
-func (s *Sandbox) AddInput(ctx context.Context, name string, r io.Reader) (*FileInfo, error) {
-	header := &gloveboxv1.UploadHeader{SandboxId: s.ID, Path: name}
-	return upload(ctx, s.client.Files.AddInput, header, r, func(p piece) *gloveboxv1.AddInputRequest {
-		return &gloveboxv1.AddInputRequest{Header: p.header, Data: p.data, Done: p.done}
-	})
-}
-
 // piece is what the three kinds of upload message have in common.
 type piece struct {
 	header *gloveboxv1.UploadHeader

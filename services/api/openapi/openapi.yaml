@@ -669,7 +669,30 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
-<<<<<<< HEAD
+    /v1/sandboxes/{sandboxId}/suggested-policy:
+        get:
+            tags:
+                - PolicyService
+            description: SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
+            operationId: PolicyService_SuggestPolicy
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: runId
+                  in: query
+                  description: Only what was tried while this run of the sandbox ran.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/SuggestPolicyResponse'
     /v1/secrets:
         get:
             tags:
@@ -686,23 +709,6 @@ paths:
                 - name: pageToken
                   in: query
                   description: The `next_page_token` of the previous page.
-=======
-    /v1/sandboxes/{sandboxId}/suggested-policy:
-        get:
-            tags:
-                - PolicyService
-            description: SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
-            operationId: PolicyService_SuggestPolicy
-            parameters:
-                - name: sandboxId
-                  in: path
-                  required: true
-                  schema:
-                    type: string
-                - name: runId
-                  in: query
-                  description: Only what was tried while this run of the sandbox ran.
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
                   schema:
                     type: string
             responses:
@@ -711,7 +717,6 @@ paths:
                     content:
                         application/json:
                             schema:
-<<<<<<< HEAD
                                 $ref: '#/components/schemas/ListSecretsResponse'
     /v1/secrets/{name}:
         get:
@@ -774,9 +779,6 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteSecretResponse'
-=======
-                                $ref: '#/components/schemas/SuggestPolicyResponse'
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
     /v1/tasks:
         get:
             tags:
@@ -1012,19 +1014,6 @@ paths:
                                 $ref: '#/components/schemas/Tenant'
 components:
     schemas:
-<<<<<<< HEAD
-        AwsKey:
-            type: object
-            properties:
-                region:
-                    type: string
-                service:
-                    type: string
-                accessKeyId:
-                    type: string
-                    description: Empty with `vault`.
-            description: AwsKey signs requests with AWS Signature Version 4.
-=======
         ApplyPolicyRequest:
             type: object
             properties:
@@ -1036,6 +1025,17 @@ components:
                 policyName:
                     type: string
                     description: A stored policy, in place of `policy`.
+        AwsKey:
+            type: object
+            properties:
+                region:
+                    type: string
+                service:
+                    type: string
+                accessKeyId:
+                    type: string
+                    description: Empty with `vault`.
+            description: AwsKey signs requests with AWS Signature Version 4.
         CheckPolicyRequest:
             type: object
             properties:
@@ -1079,7 +1079,6 @@ components:
                 redact:
                     type: boolean
                     description: Store only the redacted text.
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
         CreateKeyRequest:
             type: object
             properties:
@@ -1247,14 +1246,13 @@ components:
                     description: Lower-case letters, digits and hyphens.
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
-<<<<<<< HEAD
-        DeleteSecretResponse:
-=======
         DeleteInputResponse:
             type: object
             properties: {}
         DeletePolicyResponse:
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
+            type: object
+            properties: {}
+        DeleteSecretResponse:
             type: object
             properties: {}
         DeleteTenantResponse:
@@ -1510,7 +1508,17 @@ components:
                     type: string
                 destination:
                     type: string
-<<<<<<< HEAD
+        NamedPolicy:
+            type: object
+            properties:
+                name:
+                    type: string
+                policy:
+                    type: string
+                updatedAt:
+                    type: string
+                    format: date-time
+            description: NamedPolicy is a policy that a tenant has stored.
         OauthClient:
             type: object
             properties:
@@ -1524,18 +1532,6 @@ components:
                     items:
                         type: string
             description: OauthClient gets access tokens by the client credentials grant.
-=======
-        NamedPolicy:
-            type: object
-            properties:
-                name:
-                    type: string
-                policy:
-                    type: string
-                updatedAt:
-                    type: string
-                    format: date-time
-            description: NamedPolicy is a policy that a tenant has stored.
         PolicyFault:
             type: object
             properties:
@@ -1552,7 +1548,6 @@ components:
                 message:
                     type: string
             description: PolicyFault is one fault in a policy, a ceiling or a Rego module.
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
         Pool:
             type: object
             properties:
@@ -1578,16 +1573,20 @@ components:
                     type: integer
                     format: uint32
             description: Pool is a host's stock of started sandboxes of one shape.
-<<<<<<< HEAD
-        PutSecretRequest:
-=======
         PutPolicyRequest:
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
             type: object
             properties:
                 name:
                     type: string
-<<<<<<< HEAD
+                    description: Lower-case letters, digits, dots, hyphens and underscores.
+                policy:
+                    type: string
+                    description: YAML or JSON text.
+        PutSecretRequest:
+            type: object
+            properties:
+                name:
+                    type: string
                 value:
                     type: string
                     description: |-
@@ -1621,12 +1620,6 @@ components:
                     $ref: '#/components/schemas/VaultLease'
                 aws:
                     $ref: '#/components/schemas/AwsKey'
-=======
-                    description: Lower-case letters, digits, dots, hyphens and underscores.
-                policy:
-                    type: string
-                    description: YAML or JSON text.
->>>>>>> f0686a5 (Define ceilings, named policies, labels and stored inputs)
         RemoveFileResponse:
             type: object
             properties: {}

@@ -38,7 +38,7 @@ func (s *Service) refresh(ctx context.Context, req *egressv1.RefreshRequest) err
 	concerned, err := s.hostsOf(ctx, req)
 	if err != nil {
 		slog.Error("the hosts of a change could not be listed", "tenant", req.Tenant, "error", err)
-		return fault.Unavailable("the change is stored, but the hosts could not be told; repeat the call")
+		return fault.Unavailable("the hosts could not be told of the stored change; repeat the call")
 	}
 	silent := make([]string, len(concerned))
 	var calls sync.WaitGroup
@@ -52,7 +52,7 @@ func (s *Service) refresh(ctx context.Context, req *egressv1.RefreshRequest) err
 	}
 	calls.Wait()
 	if silent = slices.DeleteFunc(silent, func(id string) bool { return id == "" }); len(silent) > 0 {
-		return fault.Unavailable("the change is stored, but host %s did not confirm it, so sandboxes there may still reach what they could before; repeat the call",
+		return fault.Unavailable("host %s did not confirm the stored change, so sandboxes there may still reach what they could before; repeat the call",
 			strings.Join(silent, ", host "))
 	}
 	return nil
