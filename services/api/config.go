@@ -33,6 +33,8 @@ type Config struct {
 	OperatorKey string
 	// SecretKey seals the embedded secret store. Without a store, no secret can be put.
 	SecretKey string
+	// Vault, if set, takes the embedded store's place.
+	Vault *VaultConfig
 	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
 	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.

@@ -42,7 +42,7 @@ func (s *APISettings) Check() error {
 	if (s.certFile == "") != (s.keyFile == "") {
 		return errors.New("pass both --tls-cert and --tls-key, or neither")
 	}
-	return nil
+	return s.Secrets.check()
 }
 
 // TLS loads the API's certificate. It returns nil if there is none.

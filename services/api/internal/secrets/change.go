@@ -33,6 +33,9 @@ func (s *Service) Put(ctx context.Context, p *auth.Principal, req *v1.PutSecretR
 		return secret, err
 	}
 	row.Tenant, row.Version = p.Tenant.Name, versionID.New()
+	if err := s.checkPath(row); err != nil {
+		return secret, err
+	}
 	// This spares the store a value that will be refused. The check that counts is under the lock.
 	if err := checkRoom(ctx, s.DB.Queries, row); err != nil {
 		return secret, err
@@ -53,6 +56,19 @@ func (s *Service) Put(ctx context.Context, p *auth.Principal, req *v1.PutSecretR
 		return announce(ctx, q, "secret.stored", p, secret)
 	})
 	return secret, err
+}
+
+func (s *Service) checkPath(row db.PutSecretParams) error {
+	if row.Kind != Vault {
+		return nil
+	}
+	if s.Issuer == nil {
+		return fault.Precondition("%s", errNoIssuer)
+	}
+	if err := s.Issuer.Permits(row.Tenant, row.VaultPath); err != nil {
+		return fault.Denied("vault.path: %s", err)
+	}
+	return nil
 }
 
 // writeValue lists the version as a discard first, so that a crash leaves nothing for good.

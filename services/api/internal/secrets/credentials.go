@@ -60,6 +60,10 @@ func (s *Service) lease(ctx context.Context, tenant, sandboxID, name string, rej
 		return nil, err
 	}
 	switch secret.Kind {
+	case OAuth:
+		return s.leaseToken(ctx, secret, rejected)
+	case Vault:
+		return s.leaseFromVault(ctx, secret, sandboxID, rejected)
 	case Static, AWS:
 		value, err := s.readValue(reading, secret)
 		return &egressv1.Credential{Value: value.Reveal(), AwsAccessKeyId: secret.AwsAccessKeyID, GoodFor: durationpb.New(maxGoodFor)}, err

@@ -20,11 +20,8 @@ func discard(ctx context.Context, q *db.Queries, old db.Secret) error {
 	return q.InsertDiscard(ctx, db.InsertDiscardParams{Version: old.Version, Tenant: old.Tenant, Name: old.Name, Store: old.Store})
 }
 
-// Erase removes from the store what no secret names, until ctx ends.
+// Erase removes from the store what no secret names, until ctx ends. It needs a store.
 func (s *Service) Erase(ctx context.Context) {
-	if s.Values == nil {
-		return
-	}
 	repeat(ctx, eraseEvery, "erase old values of secrets", func() error {
 		due, err := s.DB.ListDueDiscards(ctx, s.Values.Name())
 		if err != nil {

@@ -10,6 +10,9 @@ import (
 	"context"
 	"regexp"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
@@ -37,8 +40,15 @@ type Service struct {
 	Events *events.Log
 	// Values is nil where the operator has set up no store.
 	Values Store
+	// Issuer is nil without Vault.
+	Issuer Issuer
+	// Dialer reaches token URLs. Nil means public addresses, directly.
+	Dialer *netguard.Dialer
 	// Changed, if set, is called after a put or a delete.
 	Changed func(ctx context.Context, tenant string) error
+
+	tokens  tokenCache
+	leasing singleflight.Group
 }
 
 // Get returns one of the caller's secrets.

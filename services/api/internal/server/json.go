@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 )
 
 // jsonCodec refuses unknown fields, names the field of a malformed value, and
@@ -41,10 +43,25 @@ func (jsonCodec) Unmarshal(data []byte, value any) error {
 		return nil
 	}
 	// Connect adds the code.
-	if field, problem := blame(data, message.ProtoReflect()); field != "" {
+	field, problem := blame(data, message.ProtoReflect())
+	if holdsSecret(message) {
+		// The decoder's errors quote what they stumble over.
+		return fmt.Errorf("%s: it is malformed, unknown or of the wrong type; /openapi.yaml lists the fields", cmp.Or(field, "body"))
+	}
+	if field != "" {
 		return fmt.Errorf("%s: %s", field, problem)
 	}
 	return fmt.Errorf("body: must be one JSON object with each field once: %s", plain(err))
+}
+
+func holdsSecret(message proto.Message) bool {
+	fields := message.ProtoReflect().Descriptor().Fields()
+	for i := range fields.Len() {
+		if options, _ := fields.Get(i).Options().(*descriptorpb.FieldOptions); options.GetDebugRedact() {
+			return true
+		}
+	}
+	return false
 }
 
 // blame finds a field of a JSON object that does not fit a message, by decoding each alone.

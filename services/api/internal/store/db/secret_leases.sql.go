@@ -8,6 +8,17 @@ import (
 	"time"
 )
 
+const countNewLeases = `-- name: CountNewLeases :one
+SELECT count(*) FROM secret_leases WHERE sandbox_id = $1 AND secret_version = $2 AND state = 'new'
+`
+
+func (q *Queries) CountNewLeases(ctx context.Context, sandboxID string, secretVersion string) (int64, error) {
+	row := q.db.QueryRow(ctx, countNewLeases, sandboxID, secretVersion)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const deleteLease = `-- name: DeleteLease :exec
 DELETE FROM secret_leases WHERE id = $1
 `

@@ -25,3 +25,6 @@ ORDER BY random() LIMIT 200;
 
 -- name: DeleteLease :exec
 DELETE FROM secret_leases WHERE id = $1;
+
+-- name: CountNewLeases :one
+SELECT count(*) FROM secret_leases WHERE sandbox_id = $1 AND secret_version = $2 AND state = 'new';
