@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/glovebox-dev/glovebox/internal/policy"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
@@ -70,7 +71,7 @@ func describe(req *v1.PutSecretRequest) (row db.PutSecretParams, err error) {
 
 func normalHosts(patterns []string) (hosts []string, err error) {
 	for _, pattern := range patterns {
-		host, err := normalHost(pattern)
+		host, err := policy.NormalHost(pattern)
 		if err != nil {
 			return nil, fault.Invalid("hosts", "%s", err)
 		}
@@ -141,7 +142,7 @@ func splitHeader(header string) (name, value string, err error) {
 func sharedHost(ours, theirs []string) (string, bool) {
 	for _, a := range ours {
 		for _, b := range theirs {
-			if hostMatches(a, b) || hostMatches(b, a) {
+			if policy.HostMatches(a, b) || policy.HostMatches(b, a) {
 				return a, true
 			}
 		}
