@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net"
 
+	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 )
@@ -19,6 +20,9 @@ type Config struct {
 	// TLS secures the public port. Without it, HTTP/2 is served in the clear.
 	TLS *tls.Config
 
+	// PeerListener, if set, serves the hosts' egress. It comes from rpc.Listen, and Run closes it as it does Listener.
+	PeerListener net.Listener
+
 	DatabaseURL      string
 	NATSURL          string
 	SchedulerAddress string
@@ -27,6 +31,12 @@ type Config struct {
 
 	// OperatorKey, if set, becomes an operator's key and an admin's of the tenant `default`.
 	OperatorKey string
+	// SecretKey seals the embedded secret store. Without a store, no secret can be put.
+	SecretKey string
+	// Vault, if set, takes the embedded store's place.
+	Vault *VaultConfig
+	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
+	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.
 	MaxRequestBytes int
 	// Ready, if set, is called once calls are being served.

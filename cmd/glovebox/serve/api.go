@@ -21,6 +21,7 @@ const maxRequestLimit = 256 << 20
 type APISettings struct {
 	certFile, keyFile string
 	maxRequestBytes   int
+	Secrets           SecretStoreSettings
 }
 
 // Flags returns the flags that fill s.
@@ -29,6 +30,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	flags.StringVar(&s.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
 	flags.StringVar(&s.keyFile, "tls-key", "", "key `FILE` of --tls-cert")
 	flags.IntVar(&s.maxRequestBytes, "max-request-bytes", 0, "largest request, streamed files aside (default 16 MiB)")
+	s.Secrets.addFlags(flags)
 	return flags
 }
 
@@ -40,7 +42,7 @@ func (s *APISettings) Check() error {
 	if (s.certFile == "") != (s.keyFile == "") {
 		return errors.New("pass both --tls-cert and --tls-key, or neither")
 	}
-	return nil
+	return s.Secrets.check()
 }
 
 // TLS loads the API's certificate. It returns nil if there is none.
@@ -75,6 +77,9 @@ func apiCommand() *cobra.Command {
 			return err
 		}
 		if config.OperatorKey, err = operatorKey.read(); err != nil {
+			return err
+		}
+		if err := settings.Secrets.fill(&config); err != nil {
 			return err
 		}
 		if config.TLS, err = settings.TLS(); err != nil {

@@ -19,6 +19,68 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListHostsResponse'
+    /v1/inputs:
+        get:
+            tags:
+                - InputService
+            description: ListInputs lists stored inputs, newest first.
+            operationId: InputService_ListInputs
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListInputsResponse'
+        post:
+            tags:
+                - InputService
+            description: CreateInput stores a file. Every task that is given it carries its label.
+            operationId: InputService_CreateInput
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateInputRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/StoredInput'
+    /v1/inputs/{id}:
+        delete:
+            tags:
+                - InputService
+            description: DeleteInput forgets a stored input. Sandboxes keep their copies, and tasks their labels.
+            operationId: InputService_DeleteInput
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteInputResponse'
     /v1/keys:
         get:
             tags:
@@ -86,6 +148,112 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Key'
+    /v1/policies:
+        get:
+            tags:
+                - PolicyService
+            description: ListPolicies lists stored policies by name.
+            operationId: PolicyService_ListPolicies
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListPoliciesResponse'
+    /v1/policies/{name}:
+        get:
+            tags:
+                - PolicyService
+            description: GetPolicy returns a stored policy.
+            operationId: PolicyService_GetPolicy
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/NamedPolicy'
+        put:
+            tags:
+                - PolicyService
+            description: PutPolicy stores a policy under a name. Tasks keep the text that they were made with.
+            operationId: PolicyService_PutPolicy
+            parameters:
+                - name: name
+                  in: path
+                  description: Lower-case letters, digits, dots, hyphens and underscores.
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/PutPolicyRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/NamedPolicy'
+        delete:
+            tags:
+                - PolicyService
+            description: DeletePolicy forgets a stored policy.
+            operationId: PolicyService_DeletePolicy
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeletePolicyResponse'
+    /v1/policy-checks:
+        post:
+            tags:
+                - PolicyService
+            description: CheckPolicy says by line what would keep the calling key from using a policy. It changes nothing.
+            operationId: PolicyService_CheckPolicy
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CheckPolicyRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/CheckPolicyResponse'
     /v1/runs:
         get:
             tags:
@@ -501,6 +669,116 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+    /v1/sandboxes/{sandboxId}/suggested-policy:
+        get:
+            tags:
+                - PolicyService
+            description: SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
+            operationId: PolicyService_SuggestPolicy
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: runId
+                  in: query
+                  description: Only what was tried while this run of the sandbox ran.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/SuggestPolicyResponse'
+    /v1/secrets:
+        get:
+            tags:
+                - SecretService
+            description: ListSecrets lists secrets by name.
+            operationId: SecretService_ListSecrets
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListSecretsResponse'
+    /v1/secrets/{name}:
+        get:
+            tags:
+                - SecretService
+            description: GetSecret returns where a secret belongs.
+            operationId: SecretService_GetSecret
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Secret'
+        put:
+            tags:
+                - SecretService
+            description: PutSecret stores a secret, or replaces the one of that name whole, also for live sandboxes.
+            operationId: SecretService_PutSecret
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/PutSecretRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Secret'
+        delete:
+            tags:
+                - SecretService
+            description: DeleteSecret erases a secret and takes it from live sandboxes.
+            operationId: SecretService_DeleteSecret
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteSecretResponse'
     /v1/tasks:
         get:
             tags:
@@ -580,6 +858,33 @@ paths:
                     application/json:
                         schema:
                             $ref: '#/components/schemas/StopTaskRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Task'
+    /v1/tasks/{taskId}/policy:
+        put:
+            tags:
+                - PolicyService
+            description: |-
+                ApplyPolicy replaces a task's policy with one that differs only in `egress`, and returns once
+                 what it no longer allows has been cut. With `unavailable` the change may be stored but unconfirmed: repeat it.
+            operationId: PolicyService_ApplyPolicy
+            parameters:
+                - name: taskId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/ApplyPolicyRequest'
                 required: true
             responses:
                 "200":
@@ -684,7 +989,9 @@ paths:
         patch:
             tags:
                 - TenantService
-            description: UpdateTenant changes the settings that are given.
+            description: |-
+                UpdateTenant changes the settings that are given. A new ceiling or Rego module binds live
+                 sandboxes before it returns. With `unavailable` the change may be stored but unconfirmed: repeat it.
             operationId: TenantService_UpdateTenant
             parameters:
                 - name: name
@@ -707,6 +1014,71 @@ paths:
                                 $ref: '#/components/schemas/Tenant'
 components:
     schemas:
+        ApplyPolicyRequest:
+            type: object
+            properties:
+                taskId:
+                    type: string
+                policy:
+                    type: string
+                    description: YAML or JSON text.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
+        AwsKey:
+            type: object
+            properties:
+                region:
+                    type: string
+                service:
+                    type: string
+                accessKeyId:
+                    type: string
+                    description: Empty with `vault`.
+            description: AwsKey signs requests with AWS Signature Version 4.
+        CheckPolicyRequest:
+            type: object
+            properties:
+                policy:
+                    type: string
+                trust:
+                    type: string
+                    description: The trust of the sandboxes that will use it.
+                ceiling:
+                    type: string
+                    description: A ceiling to check, and to check `policy` against in place of the tenant's and the key's.
+                rego:
+                    type: string
+                    description: A Rego module to check. Only an admin may give one.
+        CheckPolicyResponse:
+            type: object
+            properties:
+                faults:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/PolicyFault'
+                    description: Empty if all is well.
+                warnings:
+                    type: array
+                    items:
+                        type: string
+                    description: What must still be done before a task can use the policy, such as storing a secret.
+        CreateInputRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                    description: A relative path, such as `sales.csv` or `data/q1.csv`.
+                content:
+                    type: string
+                    description: At most 8 MiB.
+                    format: bytes
+                label:
+                    type: string
+                    description: Such as `confidential`.
+                redact:
+                    type: boolean
+                    description: Store only the redacted text.
         CreateKeyRequest:
             type: object
             properties:
@@ -717,6 +1089,11 @@ components:
                     description: Default the caller's. Only an operator names another.
                 name:
                     type: string
+                ceiling:
+                    type: string
+                    description: |-
+                        A ceiling that the key's tasks must fit beside the tenant's; empty allows no egress.
+                         Such a key acts only on its own tasks, and makes no call that is for admins alone.
         CreateRunRequest:
             type: object
             properties:
@@ -794,6 +1171,9 @@ components:
                 dropOutput:
                     type: boolean
                     description: Drop the oldest unread output instead of making the command wait.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
             description: |-
                 CreateRunRequest describes a command. Without `sandbox_id` it also describes
                  the sandbox to make for it, which ends with the command.
@@ -845,6 +1225,9 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long the sandbox lives. Default 5 minutes.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
         CreateTaskRequest:
             type: object
             properties:
@@ -852,6 +1235,9 @@ components:
                     type: string
                 policy:
                     type: string
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
         CreateTenantRequest:
             type: object
             properties:
@@ -860,6 +1246,15 @@ components:
                     description: Lower-case letters, digits and hyphens.
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
+        DeleteInputResponse:
+            type: object
+            properties: {}
+        DeletePolicyResponse:
+            type: object
+            properties: {}
+        DeleteSecretResponse:
+            type: object
+            properties: {}
         DeleteTenantResponse:
             type: object
             properties: {}
@@ -957,10 +1352,19 @@ components:
             properties:
                 name:
                     type: string
-                    description: A relative path, such as `sales.csv` or `data/q1.csv`.
+                    description: A relative path, such as `sales.csv` or `data/q1.csv`. With `input_id`, default the stored name.
                 content:
                     type: string
                     format: bytes
+                label:
+                    type: string
+                    description: A label, such as `confidential`, that the task then carries for life.
+                redact:
+                    type: boolean
+                    description: Replace personal data and keys with placeholders before any byte reaches a host.
+                inputId:
+                    type: string
+                    description: A stored input, in place of `content`. Its own label applies too.
             description: Input is a file that a sandbox finds at /inputs/NAME.
         Key:
             type: object
@@ -985,6 +1389,9 @@ components:
                 revokedAt:
                     type: string
                     format: date-time
+                ceiling:
+                    type: string
+                    description: Unset if the tenant's ceiling alone bounds the key.
             description: Key lets its holder act for one tenant in one role.
         ListFilesResponse:
             type: object
@@ -1002,6 +1409,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Host'
+        ListInputsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/StoredInput'
+                nextPageToken:
+                    type: string
         ListKeysResponse:
             type: object
             properties:
@@ -1009,6 +1425,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Key'
+                nextPageToken:
+                    type: string
+        ListPoliciesResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/NamedPolicy'
                 nextPageToken:
                     type: string
         ListRunsResponse:
@@ -1027,6 +1452,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Sandbox'
+                nextPageToken:
+                    type: string
+        ListSecretsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Secret'
                 nextPageToken:
                     type: string
         ListTasksResponse:
@@ -1074,6 +1508,46 @@ components:
                     type: string
                 destination:
                     type: string
+        NamedPolicy:
+            type: object
+            properties:
+                name:
+                    type: string
+                policy:
+                    type: string
+                updatedAt:
+                    type: string
+                    format: date-time
+            description: NamedPolicy is a policy that a tenant has stored.
+        OauthClient:
+            type: object
+            properties:
+                tokenUrl:
+                    type: string
+                    description: An https URL.
+                clientId:
+                    type: string
+                scopes:
+                    type: array
+                    items:
+                        type: string
+            description: OauthClient gets access tokens by the client credentials grant.
+        PolicyFault:
+            type: object
+            properties:
+                source:
+                    type: string
+                    description: '`policy`, `ceiling` or `rego`.'
+                line:
+                    type: integer
+                    description: Counted from 1. Zero where `message` says the place, or there is none.
+                    format: uint32
+                key:
+                    type: string
+                    description: Such as `egress.allow`.
+                message:
+                    type: string
+            description: PolicyFault is one fault in a policy, a ceiling or a Rego module.
         Pool:
             type: object
             properties:
@@ -1099,6 +1573,53 @@ components:
                     type: integer
                     format: uint32
             description: Pool is a host's stock of started sandboxes of one shape.
+        PutPolicyRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                    description: Lower-case letters, digits, dots, hyphens and underscores.
+                policy:
+                    type: string
+                    description: YAML or JSON text.
+        PutSecretRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                value:
+                    type: string
+                    description: |-
+                        8 bytes to 16 KiB, without control characters. With `oauth` it is the
+                         client secret, with `aws` the secret access key, and with `vault` empty.
+                hosts:
+                    type: array
+                    items:
+                        type: string
+                    description: 'The only hosts that it is sent to: exact names, or `*.SUFFIX`.'
+                scope:
+                    type: string
+                    description: What a policy's `token_scope` calls it.
+                risk:
+                    type: string
+                    description: Default `write`.
+                header:
+                    type: string
+                    description: 'The header that carries it, with `{}` for the value. Default `Authorization: Bearer {}`.'
+                swapIn:
+                    type: array
+                    items:
+                        type: string
+                    description: 'Where else a sandbox''s token is swapped for it: `query:NAME` or `body:FIELD`.'
+                layer:
+                    type: string
+                    description: Only `sandbox`, the default.
+                oauth:
+                    $ref: '#/components/schemas/OauthClient'
+                vault:
+                    $ref: '#/components/schemas/VaultLease'
+                aws:
+                    $ref: '#/components/schemas/AwsKey'
         RemoveFileResponse:
             type: object
             properties: {}
@@ -1182,7 +1703,9 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Denial'
-                    description: What egress refused the sandbox while the command ran, each once. At most 256.
+                    description: |-
+                        What egress refused the sandbox while the command ran, each once. At most 256.
+                         Like output, they go only to the task's key and to admins.
             description: Run is one command and its result.
         Sandbox:
             type: object
@@ -1232,6 +1755,47 @@ components:
                 trust:
                     type: string
             description: Sandbox is one isolated machine. It serves one tenant once.
+        Secret:
+            type: object
+            properties:
+                name:
+                    type: string
+                kind:
+                    type: string
+                    description: '`static`, `oauth`, `vault` or `aws`.'
+                layer:
+                    type: string
+                hosts:
+                    type: array
+                    items:
+                        type: string
+                scope:
+                    type: string
+                risk:
+                    type: string
+                header:
+                    type: string
+                    description: Empty when requests are signed instead.
+                swapIn:
+                    type: array
+                    items:
+                        type: string
+                oauth:
+                    $ref: '#/components/schemas/OauthClient'
+                vault:
+                    $ref: '#/components/schemas/VaultLease'
+                aws:
+                    $ref: '#/components/schemas/AwsKey'
+                version:
+                    type: string
+                    description: Changes with each put.
+                createdAt:
+                    type: string
+                    format: date-time
+                updatedAt:
+                    type: string
+                    format: date-time
+            description: Secret is all of a stored credential but its value.
         SignalRunRequest:
             type: object
             properties:
@@ -1247,6 +1811,33 @@ components:
             properties:
                 id:
                     type: string
+        StoredInput:
+            type: object
+            properties:
+                id:
+                    type: string
+                name:
+                    type: string
+                    description: Its name under /inputs, unless a request gives another.
+                label:
+                    type: string
+                redacted:
+                    type: boolean
+                    description: Whether it was redacted before it was stored.
+                size:
+                    type: integer
+                    description: In bytes, as stored.
+                    format: uint32
+                createdAt:
+                    type: string
+                    format: date-time
+            description: StoredInput describes a file that an admin has stored.
+        SuggestPolicyResponse:
+            type: object
+            properties:
+                policy:
+                    type: string
+                    description: YAML text. Sandboxed code chose its hosts and paths, so read it before using it.
         Task:
             type: object
             properties:
@@ -1266,6 +1857,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                labels:
+                    type: array
+                    items:
+                        type: string
+                    description: The labels of the inputs that it has been given. It reaches only rules that accept them all.
             description: Task is the unit that a policy attaches to.
         Template:
             type: object
@@ -1324,7 +1920,18 @@ components:
                     type: integer
                     description: Calls per second at each API replica, with bursts of twice that. Default 1000.
                     format: uint32
-            description: TenantSettings are an operator's choices. In a request, an unset field keeps its value or default.
+                ceiling:
+                    type: string
+                    description: The most that the tenant's policies may allow, as YAML or JSON. Default empty, which allows no egress.
+                rego:
+                    type: string
+                    description: A Rego module that may deny what a policy allows. Default none.
+                redactPatterns:
+                    type: string
+                    description: 'What redaction removes beside the built-in kinds: a `NAME: RE2` on each line.'
+            description: |-
+                TenantSettings are an operator's choices; the tenant's own admin may set `ceiling`,
+                 `rego` and `redact_patterns` too. In a request, an unset field keeps its value or default.
         TerminalSize:
             type: object
             properties:
@@ -1342,6 +1949,16 @@ components:
                     type: string
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
+        VaultLease:
+            type: object
+            properties:
+                path:
+                    type: string
+                    description: What to read. It must be among the paths that the operator gives the tenant.
+                field:
+                    type: string
+                    description: The field of Vault's reply that is the credential. Empty with `aws`.
+            description: VaultLease has Vault make a credential for each sandbox.
         WriteRunInputRequest:
             type: object
             properties:
@@ -1370,8 +1987,12 @@ tags:
          sandbox; relative ones start at /workspace.
     - name: FleetService
       description: FleetService shows what the hosts offer.
+    - name: InputService
+      description: InputService keeps files that a tenant's sandboxes can be given by id. No call returns their content.
     - name: KeyService
       description: KeyService manages API keys. It is for admins.
+    - name: PolicyService
+      description: PolicyService stores, checks, suggests and applies policies.
     - name: RunService
       description: |-
         RunService runs commands, each in a new sandbox or in a live one.
@@ -1380,7 +2001,11 @@ tags:
          it exits, times out or is killed.
     - name: SandboxService
       description: SandboxService manages sandboxes that outlive one command.
+    - name: SecretService
+      description: |-
+        SecretService stores the credentials that egress adds to a sandbox's
+         requests. It is for admins. No call returns a value.
     - name: TaskService
       description: TaskService groups sandboxes and runs that belong to one piece of work.
     - name: TenantService
-      description: TenantService manages tenants. Only an operator changes them or sees another's.
+      description: TenantService manages tenants. Only an operator makes or deletes them, or sees another's.

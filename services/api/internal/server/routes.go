@@ -21,6 +21,9 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
+	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
+	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 )
 
 const (
@@ -37,6 +40,9 @@ type Config struct {
 	Compute  *compute.Service
 	Events   *events.Log
 	Hosts    *hosts.Fleet
+	Secrets  *secrets.Service
+	Permits  *permits.Service
+	Inputs   *inputs.Service
 	// Healthy returns an error when this replica cannot serve.
 	Healthy         func(context.Context) error
 	OpenAPI         []byte
@@ -71,10 +77,13 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewRunServiceHandler(handler.Runs{Compute: config.Compute}, options))
 	add(api.NewSandboxServiceHandler(handler.Sandboxes{Compute: config.Compute}, options))
 	add(api.NewTaskServiceHandler(handler.Tasks{Compute: config.Compute}, options))
+	add(api.NewPolicyServiceHandler(handler.Policies{Permits: config.Permits, Compute: config.Compute}, options))
+	add(api.NewInputServiceHandler(handler.Inputs{Inputs: config.Inputs}, options))
 	add(api.NewFileServiceHandler(files, options, connect.WithReadMaxBytes(maxFileMessageBytes)))
 	add(api.NewEventServiceHandler(handler.Events{Compute: config.Compute, Log: config.Events}, options))
 	add(api.NewFleetServiceHandler(handler.Fleet{Hosts: config.Hosts}, options))
 	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
+	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
 	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))
 
 	rest, err := newREST(transcoded, config.MaxRequestBytes)
