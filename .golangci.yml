@@ -25,14 +25,21 @@ linters:
           list-mode: lax
           allow: [github.com/glovebox-dev/glovebox/services/hostagent]
           deny: *services
+        egress:
+          files: ["**/services/egress/**"]
+          list-mode: lax
+          allow: [github.com/glovebox-dev/glovebox/services/egress]
+          deny: *services
         shared:
           files: ["${base-path}/internal/**", "**/sdk/go/**"]
           list-mode: lax
           deny: *services
         no-database:
-          files: ["**/services/hostagent/**", "**/services/scheduler/**"]
+          files: ["**/services/hostagent/**", "**/services/scheduler/**", "**/services/egress/**"]
           list-mode: lax
           deny:
+            - pkg: github.com/hashicorp/vault
+              desc: only the API holds a Vault login
             - pkg: github.com/jackc/pgx
               desc: hosts and the scheduler hold no database login
   exclusions:

@@ -28,7 +28,7 @@ type Status struct {
 	Data   string `json:"data"`
 	HostID string `json:"hostId,omitempty"`
 	URL    string `json:"url,omitempty"`
-	// PIDs has `up`, and each of `postgres`, `scheduler`, `api` and `hostagent` while it serves.
+	// PIDs has `up`, and each of `postgres`, `scheduler`, `api`, `egress` and `hostagent` while it serves.
 	PIDs map[string]int `json:"pids,omitempty"`
 	// Error says what went wrong while stopping.
 	Error string `json:"error,omitempty"`

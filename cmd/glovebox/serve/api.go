@@ -62,14 +62,17 @@ func apiCommand() *cobra.Command {
 	flags := cmd.Flags()
 	var settings APISettings
 	flags.AddFlagSet(settings.Flags())
+	var outbound OutboundSettings
+	flags.AddFlagSet(outbound.Flags())
+	peerListen := flags.String("peer-listen", "", "`ADDR` for the hosts' egress: unix:PATH, HOST:PORT or fd:N (default: none, so no sandbox has a network)")
 	listen := flags.String("listen", DefaultListen, "`ADDR` for clients: HOST:PORT, or fd:N for an inherited socket")
 	scheduler := flags.String("scheduler", "", "the scheduler's `ADDR`: unix:PATH or HOST:PORT")
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL")
 	operatorKey := newSecret(flags, "operator-key", OperatorKeyEnv, "operator's key, from 'glovebox serve new-key'")
 	runAs := runAsFlag(flags)
 
-	return service(cmd, func(ctx context.Context, p process) (err error) {
-		config := api.Config{NATSURL: p.natsURL, PeerTLS: p.peerTLS, SchedulerAddress: *scheduler, MaxRequestBytes: settings.maxRequestBytes}
+	return busService(cmd, func(ctx context.Context, p process, natsURL string) (err error) {
+		config := api.Config{NATSURL: natsURL, PeerTLS: p.peerTLS, SchedulerAddress: *scheduler, MaxRequestBytes: settings.maxRequestBytes}
 		if err := errors.Join(settings.Check(), checkPeer("--scheduler", *scheduler, p.peerTLS)); err != nil {
 			return err
 		}
@@ -84,6 +87,15 @@ func apiCommand() *cobra.Command {
 		}
 		if config.TLS, err = settings.TLS(); err != nil {
 			return err
+		}
+		if config.Dialer, err = outbound.dialer(); err != nil {
+			return err
+		}
+		if *peerListen != "" {
+			if config.PeerListener, err = listenPeer(*peerListen, p.peerTLS); err != nil {
+				return err
+			}
+			defer config.PeerListener.Close()
 		}
 		if config.Listener, err = ListenPublic(*listen); err != nil {
 			return err

@@ -22,11 +22,25 @@ import (
 // A host's id becomes part of a NATS subject, a cgroup's name and socket paths.
 var validHostID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
 
+func hostIDFlag(flags *pflag.FlagSet) *string {
+	hostname, _ := os.Hostname()
+	hostname, _, _ = strings.Cut(strings.ToLower(hostname), ".")
+	return flags.String("host-id", hostname, "this host's `NAME`: unique, and the same after a restart")
+}
+
+func checkHostID(id string) error {
+	if !validHostID.MatchString(id) {
+		return fmt.Errorf("--host-id %q: use up to 32 lower-case letters, digits and hyphens", id)
+	}
+	return nil
+}
+
 // HostSettings are the host agent's flags that `glovebox up` has too.
 type HostSettings struct {
 	cache, oci       string
 	overcommit       float64
 	poolMin, poolMax int
+	presets          []string
 }
 
 // Flags returns the flags that fill s.
@@ -37,7 +51,17 @@ func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory (default 24)")
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
 	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool (default 16)")
+	flags.StringArrayVar(&s.presets, "preset", nil, "`NAME=URL` of the mirror for the preset pip, npm, go, apt or git (default: the machine's own settings); repeatable")
 	return flags
+}
+
+func (s *HostSettings) mirrors() map[string]string {
+	mirrors := map[string]string{}
+	for _, preset := range s.presets {
+		name, url, _ := strings.Cut(preset, "=")
+		mirrors[name] = url
+	}
+	return mirrors
 }
 
 // Check names a flag whose value is out of range.
@@ -84,25 +108,29 @@ func hostAgentCommand() *cobra.Command {
 	flags := cmd.Flags()
 	var settings HostSettings
 	flags.AddFlagSet(settings.Flags())
-	hostname, _ := os.Hostname()
-	hostname, _, _ = strings.Cut(strings.ToLower(hostname), ".")
 	listen := flags.String("listen", "", "`ADDR` for the API: unix:PATH, HOST:PORT or fd:N")
 	advertise := flags.String("advertise", "", "`ADDR` that the API dials to get here (default: where it listens)")
-	hostID := flags.String("host-id", hostname, "this host's `NAME`: unique, and the same after a restart")
+	hostID := hostIDFlag(flags)
+	egressAddress := flags.String("egress", "", "`unix:PATH` of this machine's egress (default: none, so no sandbox has a network)")
 	data := flags.String("data", "/var/lib/glovebox-host", "`DIR` for scratch disks")
 	runDir := flags.String("run-dir", "", "`DIR` for the sandboxes' sockets and state (default "+instance.RunRoot+"/HOST-ID)")
 
 	cmd.PreRunE = func(*cobra.Command, []string) error { return NeedRoot("serve hostagent") }
-	return service(cmd, func(ctx context.Context, p process) (err error) {
+	return busService(cmd, func(ctx context.Context, p process, natsURL string) (err error) {
 		if err := settings.Check(); err != nil {
 			return err
 		}
-		if !validHostID.MatchString(*hostID) {
-			return fmt.Errorf("--host-id %q: use up to 32 lower-case letters, digits and hyphens", *hostID)
+		if err := checkHostID(*hostID); err != nil {
+			return err
+		}
+		egressSocket, isUnix := strings.CutPrefix(*egressAddress, "unix:")
+		if !isUnix && egressSocket != "" {
+			return errors.New("--egress must be unix:PATH")
 		}
 		config := hostagent.Config{
-			HostID: *hostID, NATSURL: p.natsURL, Progress: os.Stderr,
+			HostID: *hostID, NATSURL: natsURL, Progress: os.Stderr,
 			DataDir: *data, RunDir: cmp.Or(*runDir, filepath.Join(instance.RunRoot, *hostID)), TemplateCache: settings.cache,
+			EgressSocket: egressSocket, Presets: settings.mirrors(),
 			OCIRuntime: settings.oci, Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax,
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {

@@ -41,7 +41,7 @@ func schedulerCommand() *cobra.Command {
 	listen := flags.String("listen", "", "`ADDR` for the API: unix:PATH, HOST:PORT or fd:N")
 	runAs := runAsFlag(flags)
 
-	return service(cmd, func(ctx context.Context, p process) error {
+	return busService(cmd, func(ctx context.Context, p process, natsURL string) error {
 		if err := settings.Check(); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func schedulerCommand() *cobra.Command {
 		}
 		return scheduler.Run(ctx, scheduler.Config{
 			Listener: listener,
-			NATSURL:  p.natsURL,
+			NATSURL:  natsURL,
 			MaxQueue: settings.maxQueue,
 			MaxWait:  settings.maxWait,
 			Ready:    p.ready(peerAddress(listener)),

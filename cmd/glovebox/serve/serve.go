@@ -17,7 +17,7 @@ import (
 // Command returns `glovebox serve`.
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "serve api|scheduler|hostagent",
+		Use:   "serve api|scheduler|hostagent|egress",
 		Short: "Run one service against your own PostgreSQL and NATS",
 		Long: `Run one service against your own PostgreSQL and NATS.
 
@@ -26,16 +26,15 @@ HOST:PORT, which needs --peer-cert, --peer-key and --peer-ca. Secrets come from
 the environment or from files, never from the command line.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a service: api, scheduler or hostagent")
+			return errors.New("name a service: api, scheduler, hostagent or egress")
 		},
 	}
-	cmd.AddCommand(apiCommand(), schedulerCommand(), hostAgentCommand(), newKeyCommand())
+	cmd.AddCommand(apiCommand(), schedulerCommand(), hostAgentCommand(), egressCommand(), newKeyCommand())
 	return cmd
 }
 
 // process is what every service is given.
 type process struct {
-	natsURL string
 	peerTLS *tls.Config
 	link    *link // nil without a supervisor
 }
@@ -51,10 +50,21 @@ func (p process) ready(address string) func() {
 	}
 }
 
+// busService is [service] for one that also needs NATS.
+func busService(cmd *cobra.Command, run func(ctx context.Context, p process, natsURL string) error) *cobra.Command {
+	setting := newSecret(cmd.Flags(), "nats-url", NATSURLEnv, "NATS URL, with this service's login")
+	return service(cmd, func(ctx context.Context, p process) error {
+		natsURL, err := setting.require()
+		if err != nil {
+			return err
+		}
+		return run(ctx, p, natsURL)
+	})
+}
+
 // service completes cmd with the flags and the life cycle that all services share.
 func service(cmd *cobra.Command, run func(context.Context, process) error) *cobra.Command {
 	flags := cmd.Flags()
-	natsURL := newSecret(flags, "nats-url", NATSURLEnv, "NATS URL, with this service's login")
 	peerCert := flags.String("peer-cert", "", "certificate `FILE` that this service shows to the others")
 	peerKey := flags.String("peer-key", "", "key `FILE` of --peer-cert")
 	peerCA := flags.String("peer-ca", "", "authority `FILE` that signs the other services' certificates")
@@ -74,9 +84,6 @@ func service(cmd *cobra.Command, run func(context.Context, process) error) *cobr
 		if *supervised {
 			p.link = openLink(stop)
 			defer func() { p.link.exitOn(err) }()
-		}
-		if p.natsURL, err = natsURL.require(); err != nil {
-			return err
 		}
 		if p.peerTLS, err = rpc.MutualTLS(*peerCert, *peerKey, *peerCA); err != nil {
 			return err

@@ -19,6 +19,12 @@ const (
 
 	schedulerSocket = peerFolder + "/scheduler.sock"
 	hostSocket      = peerFolder + "/hostagent.sock"
+	// Only root and egress can enter this one.
+	permitFolder = "permits"
+	permitSocket = permitFolder + "/api.sock"
+	// Only root can open this.
+	egressSocket = "egress.sock"
+
 	// hostFolder is the host agent's. After a crash it describes the sandboxes to adopt.
 	hostFolder = "host"
 )
@@ -36,6 +42,7 @@ func (s *supervisor) makeRunFolder() error {
 		{s.home.RunDir(), 0o711, 0},
 		{s.home.RunPath(databaseFolder), 0o750, apiID},
 		{s.home.RunPath(peerFolder), 0o750, apiID},
+		{s.home.RunPath(permitFolder), 0o750, egressID},
 	} {
 		if err := os.MkdirAll(folder.path, folder.mode); err != nil {
 			return err
@@ -50,7 +57,10 @@ func (s *supervisor) makeRunFolder() error {
 // removeRunFolder keeps the host agent's folder unless a host agent has
 // stopped cleanly, because the next one needs it to find what is left.
 func (s *supervisor) removeRunFolder() error {
-	err := errors.Join(os.RemoveAll(s.home.RunPath(databaseFolder)), os.RemoveAll(s.home.RunPath(peerFolder)))
+	var err error
+	for _, name := range []string{databaseFolder, peerFolder, permitFolder, egressSocket} {
+		err = errors.Join(err, os.RemoveAll(s.home.RunPath(name)))
+	}
 	if s.hostLeftovers {
 		return err
 	}
@@ -61,8 +71,8 @@ func (s *supervisor) removeRunFolder() error {
 	return errors.Join(err, os.RemoveAll(s.home.RunDir()))
 }
 
-// listenForAPI opens a socket in the run folder for a service to inherit.
-func (s *supervisor) listenForAPI(name string) (*os.File, error) {
+// listenFor opens a socket in the run folder for a service to inherit, and for a group to dial.
+func (s *supervisor) listenFor(group int, name string) (*os.File, error) {
 	path := s.home.RunPath(name)
 	listener, err := rpc.Listen("unix:"+path, nil)
 	if err != nil {
@@ -76,5 +86,5 @@ func (s *supervisor) listenForAPI(name string) (*os.File, error) {
 		return nil, err
 	}
 	s.onStop(socket.Close)
-	return socket, os.Chown(path, 0, apiID)
+	return socket, os.Chown(path, 0, group)
 }

@@ -20,6 +20,7 @@ import (
 const (
 	apiID       = 0x70000001
 	schedulerID = 0x70000002
+	egressID    = 0x70000003
 )
 
 const (
@@ -47,7 +48,7 @@ func (s *supervisor) startPostgres(ctx context.Context) (databaseURL string, err
 }
 
 func (s *supervisor) startScheduler(ctx context.Context, broker *broker) error {
-	listener, err := s.listenForAPI(schedulerSocket)
+	listener, err := s.listenFor(apiID, schedulerSocket)
 	if err != nil {
 		return err
 	}
@@ -66,11 +67,17 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public *publi
 	if err != nil {
 		return err
 	}
+	permits, err := s.listenFor(egressID, permitSocket)
+	if err != nil {
+		return err
+	}
+	args := append(changedFlags(s.apiFlags, ""), changedFlags(s.outboundFlags, "")...)
+	args = append(args, "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket), "--peer-listen="+serve.InheritedPeerListener)
 	spawn := func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, service{
-			name: "api", listener: public.socket, patience: servicePatience,
-			args: append(changedFlags(s.apiFlags, ""), "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket)),
-			env: append(append(runtimeEnv(), storeEnv...), serve.NATSURLEnv+"="+broker.url("api"),
+			name: "api", listener: public.socket, peerListener: permits, patience: servicePatience,
+			args: args,
+			env: append(append(outboundEnv(), storeEnv...), serve.NATSURLEnv+"="+broker.url("api"),
 				serve.DatabaseURLEnv+"="+databaseURL, serve.OperatorKeyEnv+"="+s.operatorKey()),
 		})
 	}
@@ -87,18 +94,33 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public *publi
 	}})
 }
 
+func (s *supervisor) startEgress(ctx context.Context) error {
+	listener, err := s.listenFor(0, egressSocket)
+	if err != nil {
+		return err
+	}
+	egress := service{
+		name: "egress", listener: listener, patience: servicePatience, env: outboundEnv(),
+		args: append(changedFlags(s.outboundFlags, ""), "--run-as="+strconv.Itoa(egressID), "--host-id="+s.home.HostID,
+			"--data="+s.home.DataPath("egress"), "--api=unix:"+s.home.RunPath(permitSocket)),
+	}
+	return s.supervise(ctx, &keeper{name: egress.name, start: func(ctx context.Context) (running, error) {
+		return s.spawn(ctx, egress)
+	}})
+}
+
 func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
-	listener, err := s.listenForAPI(hostSocket)
+	listener, err := s.listenFor(apiID, hostSocket)
 	if err != nil {
 		return err
 	}
 	// It builds templates, and for that needs the machine's PATH and proxy settings.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.Contains(append([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv}, serve.SecretStoreEnvs...), strings.SplitN(entry, "=", 2)[0])
+		return slices.Contains(append([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv, serve.ProxyLoginEnv}, serve.SecretStoreEnvs...), strings.SplitN(entry, "=", 2)[0])
 	})
 	host := service{
 		name: "hostagent", listener: listener, patience: hostPatience,
-		args: append(changedFlags(s.hostFlags, ""), "--host-id="+s.home.HostID,
+		args: append(changedFlags(s.hostFlags, ""), "--host-id="+s.home.HostID, "--egress=unix:"+s.home.RunPath(egressSocket),
 			"--data="+s.home.DataPath("host"), "--run-dir="+s.home.RunPath(hostFolder)),
 		env: append(env, serve.NATSURLEnv+"="+broker.url("hostagent")),
 	}
@@ -117,8 +139,17 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 }
 
 // runtimeEnv is all that an unprivileged service gets of root's environment.
-func runtimeEnv() (env []string) {
-	for _, name := range []string{"TZ", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK"} {
+func runtimeEnv() []string {
+	return inherited("TZ", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK")
+}
+
+// outboundEnv is the same for one that calls the hosts that tenants name.
+func outboundEnv() []string {
+	return append(runtimeEnv(), inherited("SSL_CERT_FILE", "SSL_CERT_DIR", serve.ProxyLoginEnv)...)
+}
+
+func inherited(names ...string) (env []string) {
+	for _, name := range names {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}

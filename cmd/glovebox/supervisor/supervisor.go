@@ -94,6 +94,9 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err := s.startAPI(ctx, broker, public, databaseURL); err != nil {
 		return err
 	}
+	if err := s.startEgress(ctx); err != nil {
+		return err
+	}
 	if err := s.startHostAgent(ctx, broker); err != nil {
 		return err
 	}

@@ -21,10 +21,12 @@ type options struct {
 	data, listen string
 	detach       bool
 
-	api                                 serve.APISettings
-	scheduler                           serve.SchedulerSettings
-	host                                serve.HostSettings
-	apiFlags, schedulerFlags, hostFlags *pflag.FlagSet
+	api       serve.APISettings
+	scheduler serve.SchedulerSettings
+	host      serve.HostSettings
+	outbound  serve.OutboundSettings
+
+	apiFlags, schedulerFlags, hostFlags, outboundFlags *pflag.FlagSet
 }
 
 // Up returns `glovebox up`.
@@ -48,6 +50,8 @@ first start on a machine builds the base template, which takes a few minutes.`,
 	flags.AddFlagSet(o.apiFlags)
 	flags.AddFlagSet(o.schedulerFlags)
 	flags.AddFlagSet(o.hostFlags)
+	o.outboundFlags = o.outbound.Flags()
+	flags.AddFlagSet(o.outboundFlags)
 	return cmd
 }
 
@@ -59,7 +63,7 @@ func up(cmd *cobra.Command, o *options) error {
 	if err := serve.NeedRoot("up"); err != nil {
 		return err
 	}
-	if err := errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), doctor.Require()); err != nil {
+	if err := errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), o.outbound.Check(), doctor.Require()); err != nil {
 		return err
 	}
 	serve.LogAs("up")
@@ -95,8 +99,15 @@ func up(cmd *cobra.Command, o *options) error {
 // changedFlags repeats what the user set, for a child's command line.
 func changedFlags(flags *pflag.FlagSet, except string) (args []string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && flag.Name != except {
-			args = append(args, "--"+flag.Name+"="+flag.Value.String())
+		if !flag.Changed || flag.Name == except {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if repeated, ok := flag.Value.(pflag.SliceValue); ok {
+			values = repeated.GetSlice()
+		}
+		for _, value := range values {
+			args = append(args, "--"+flag.Name+"="+value)
 		}
 	})
 	return args
