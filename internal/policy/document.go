@@ -71,6 +71,7 @@ var slips = []struct {
 	{regexp.MustCompile("(?m)^```"), "remove the Markdown code fence"},
 	{regexp.MustCompile(`(?m)^[ \t]*//`), "comments start with #, not //"},
 	{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "replace the no-break space (U+00A0) with an ordinary one"},
+	{regexp.MustCompile(`(?m)^[^#"'\n]*[:,\[-] *\*([.,\]}]| *$)`), `put a value that starts with * in quotes, as in "*.shop.example"`},
 	// Between braces, tabs are allowed.
 	{regexp.MustCompile(`\A[^{]*?(?m:^) *\t[ \t]*[^\s#]`), "YAML cannot be indented with tabs; use spaces"},
 }

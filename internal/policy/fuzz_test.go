@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"path"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -21,18 +23,34 @@ func FuzzParse(f *testing.F) {
 	for _, text := range sameAsPlain {
 		f.Add(text)
 	}
-	for _, c := range refused {
+	for _, text := range append(sameEgress, DefaultCeiling) {
+		f.Add(text)
+	}
+	for _, c := range slices.Concat(refused, refusedEgress) {
 		if len(c.text) < 1000 {
 			f.Add(c.text)
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := Parse(text); err != nil {
+		_, ceilingErr := ParseCeiling(text)
+		p, err := Parse(text)
+		if err != nil {
 			var faults Errors
 			if !errors.As(err, &faults) || len(faults) == 0 || faults[0].Line < 1 || !utf8.ValidString(err.Error()) {
 				t.Fatalf("unusable error %#v", err)
 			}
 			return
+		}
+		if ceilingErr != nil {
+			t.Fatalf("a policy, but not a ceiling: %v", ceilingErr)
+		}
+		for _, rule := range p.Egress().Allow {
+			// Paths are held as readings, which are not written as patterns are.
+			rule.Line, rule.Paths = 1, nil
+			again, err := Parse("egress: {allow: " + rule.Entry() + "}")
+			if err != nil || !reflect.DeepEqual(again.Egress().Allow, []Rule{rule}) {
+				t.Fatalf("%+v became %+v, %v", rule, again, err)
+			}
 		}
 		first := shape(t, text)
 		for _, denied := range first.Files.Deny {

@@ -211,6 +211,10 @@ func TestTheDocumentedExamplesParse(t *testing.T) {
 		t.Fatal("no examples", err)
 	}
 	for _, example := range examples {
-		shape(t, string(example[1]))
+		if text := string(example[1]); !strings.HasPrefix(text, "# A ceiling") {
+			shape(t, text)
+		} else if _, err := ParseCeiling(text); err != nil {
+			t.Error(err)
+		}
 	}
 }

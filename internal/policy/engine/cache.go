@@ -11,10 +11,13 @@ const (
 	maxKeyBytes = 512
 )
 
-// cache remembers answers. A request is looked up without its path first, and
-// a [Engine.Connect] has no method. Paths have a table of their own, so that a
-// crawl of one host does not evict the others.
-type cache struct{ byHost, byPath table }
+// cache remembers answers. Its tables are apart so that a crawl of one host does not evict the others.
+type cache struct {
+	// byHost has keys without a path, and for a connection without a method.
+	byHost table
+	// byPath and byMatches serve hosts whose rules look at the path. The second has [pathFacts] in its place.
+	byPath, byMatches table
+}
 
 type table struct {
 	mu      sync.RWMutex

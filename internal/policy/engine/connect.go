@@ -25,9 +25,6 @@ func (e *Engine) Connect(ctx context.Context, host string, port uint16) (Decisio
 		if err != nil {
 			return Decision{Reason: err.Error()}, err
 		}
-		if a.fix != nil {
-			a.Fix = a.fix.Entry()
-		}
 		switch {
 		case a.Allow && q.protocol == passthrough:
 			a.Mode = Passthrough
@@ -36,6 +33,12 @@ func (e *Engine) Connect(ctx context.Context, host string, port uint16) (Decisio
 		}
 		if best == nil || a.beats(best, q.protocol == likelyProtocol(port)) {
 			best = a
+		}
+	}
+	if best.fix != nil {
+		// A ceiling may let some requests through and still refuse a rule that allows them all.
+		if problem, err := e.fitRule(ctx, *best.fix); problem == "" && err == nil {
+			best.Fix = best.fix.Entry()
 		}
 	}
 	e.cache.byHost.put(key, best)

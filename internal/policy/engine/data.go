@@ -38,18 +38,18 @@ type grant struct {
 	mirror bool
 }
 
-func (e *Engine) addAllow(g grant, rule object) {
+func (e *Engine) addAllow(g grant, rule object, paths []string) {
 	rule["id"] = number(len(e.grants))
 	e.grants = append(e.grants, g)
-	e.allow.add(g.host, rule)
+	e.allow.add(g.host, e.newEntry(rule, allowedPaths(paths)))
 }
 
 func (e *Engine) addPolicy() {
 	for _, rule := range e.egress.Allow {
-		e.addAllow(grant{host: rule.Host, scope: Scope{rule.Scope, rule.Env}}, namedRule(rule))
+		e.addAllow(grant{host: rule.Host, scope: Scope{rule.Scope, rule.Env}}, namedRule(rule), rule.Paths)
 	}
 	if e.egress.PublicLine > 0 {
-		e.addAllow(grant{host: policy.Any}, publicRule())
+		e.addAllow(grant{host: policy.Any}, publicRule(), nil)
 	}
 	for _, rule := range e.egress.Deny {
 		e.addDeny("the policy", rule, e.deny)
@@ -60,8 +60,9 @@ func (e *Engine) addDeny(source string, rule policy.Rule, into ...index) {
 	data := limits(rule)
 	data["id"] = number(len(e.refusals))
 	e.refusals = append(e.refusals, cmp.Or(rule.Reason, fmt.Sprintf("the deny rule on line %d of %s refuses this", rule.Line, source)))
+	entry := e.newEntry(data, rule.Paths)
 	for _, x := range into {
-		x.add(rule.Host, data)
+		x.add(rule.Host, entry)
 	}
 }
 
@@ -83,7 +84,7 @@ func (e *Engine) addPresets(offered []*egressv1.Preset) error {
 			}
 			data := allowRule(rule, ports{protocol: rule.Port})
 			data["needs"], data["preset"] = ast.StringTerm(name), yes
-			e.addAllow(grant{host: rule.Host, mirror: origin.GetMirror()}, data)
+			e.addAllow(grant{host: rule.Host, mirror: origin.GetMirror()}, data, rule.Paths)
 		}
 	}
 	return nil
@@ -122,7 +123,7 @@ func (e *Engine) addCeiling(name, text string) error {
 		if rule.Risk != "" {
 			data["risk"] = number(slices.Index(policy.Risks(), rule.Risk))
 		}
-		c.allow.add(rule.Host, data)
+		c.allow.add(rule.Host, e.newEntry(data, allowedPaths(rule.Paths)))
 	}
 	for _, rule := range egress.Allow {
 		add(rule, ceilingPorts(rule), needsHost)
@@ -192,10 +193,15 @@ func publicRule() object {
 	return data
 }
 
-func allowRule(rule policy.Rule, p ports) object {
-	if slices.Contains(rule.Paths, "/**") {
-		rule.Paths = nil
+// allowedPaths takes `/**` for no limit, so that it also allows a path that cannot be read.
+func allowedPaths(patterns []string) []string {
+	if slices.Contains(patterns, "/**") {
+		return nil
 	}
+	return patterns
+}
+
+func allowRule(rule policy.Rule, p ports) object {
 	byProtocol := object{}
 	for protocol, port := range p {
 		byProtocol[protocol] = number(int(port))
@@ -211,9 +217,6 @@ func limits(rule policy.Rule) object {
 	data.flag("limits_requests", rule.LimitsRequests())
 	if len(rule.Methods) > 0 {
 		data["methods"] = set(rule.Methods...)
-	}
-	if len(rule.Paths) > 0 {
-		data["paths"] = array(rule.Paths)
 	}
 	return data
 }

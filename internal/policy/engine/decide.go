@@ -44,27 +44,46 @@ func (e *Engine) decideAndCache(ctx context.Context, r, anyPath Request) (*answe
 	if refused != nil {
 		return refused, nil
 	}
-	readsPath := e.readsPath(q.host)
-	var unreadable error
-	if readsPath {
-		q.readings, unreadable = urlpath.Readings(r.Path)
+	if !e.readsPath(q.host) {
+		return e.askOnce(ctx, q, &e.cache.byHost, anyPath)
 	}
-	a, err := e.ask(ctx, q)
-	switch {
-	case err != nil:
+	var unreadable, err error
+	q.readings, unreadable = urlpath.Readings(r.Path)
+	if q.paths, err = e.matchPaths(q.host, q.readings, e.allow, e.deny); err != nil {
 		return nil, err
-	case !readsPath:
-		e.cache.byHost.put(anyPath, a)
-		return a, nil
+	}
+	alike := r
+	if !e.regoReadsPath() {
+		alike.Path = q.paths.key()
+	}
+	shared, err := e.askOnce(ctx, q, &e.cache.byMatches, alike)
+	if err != nil {
+		return nil, err
+	}
+	a := *shared
+	switch {
 	case a.Allow:
 	case unreadable != nil:
 		a.Reason += " (the path " + unreadable.Error() + ", so it could be any)"
 	case len(q.readings) > 1 && a.cause == causeUnlisted:
 		a.Reason += " (servers read this path in several ways, and one rule must allow them all)"
 	}
-	e.cache.byHost.put(anyPath, seePath)
-	e.cache.byPath.put(r, a)
-	return a, nil
+	if e.cache.byHost.get(anyPath) == nil {
+		e.cache.byHost.put(anyPath, seePath)
+	}
+	e.cache.byPath.put(r, &a)
+	return &a, nil
+}
+
+func (e *Engine) askOnce(ctx context.Context, q question, answers *table, key Request) (*answer, error) {
+	if a := answers.get(key); a != nil {
+		return a, nil
+	}
+	a, err := e.ask(ctx, q)
+	if err == nil {
+		answers.put(key, a)
+	}
+	return a, err
 }
 
 func requestQuestion(r Request) (question, *answer) {

@@ -6,7 +6,9 @@
 # does not limit them.
 #
 # The rest of the input is the question: protocol, port, labels, and for a
-# request its methods and the readings of its path (none if it cannot be read).
+# request its methods and what its path matches. A rule's `paths` is the id of
+# its patterns: `within` has the ids that match every reading of the path, and
+# `touched` those that match any.
 # `opening` is an inspected connection, whose requests are not known yet.
 # `opaque` is a connection whose content will never be known.
 package glovebox.egress
@@ -75,7 +77,7 @@ exceeds(rule) if {
 exceeds(rule) if {
 	rule.paths
 	not input.opening
-	not paths.match_all(rule.paths, input.paths)
+	not rule.paths in input.within
 }
 
 exceeds(rule) if {
@@ -140,7 +142,7 @@ misses(rule) if {
 misses(rule) if {
 	rule.paths
 	not input.opaque
-	not paths.match_any(rule.paths, input.paths)
+	not rule.paths in input.touched
 }
 
 # Risk is a level: 0 for read, 1 for write, and so on. It is matched like a

@@ -32,6 +32,8 @@ type Engine struct {
 	// grants and refusals give meaning to the ids of allow and deny rules.
 	grants   []grant
 	refusals []string
+	// pathLists counts the rules that limit paths.
+	pathLists int
 	// tenantModule is nil if the tenant has none.
 	tenantModule *tenantModule
 
@@ -81,11 +83,11 @@ func New(rules *egressv1.Rules) (*Engine, error) {
 	return e, nil
 }
 
-// ceilingRules returns each ceiling's allow rules for a host.
-func (e *Engine) ceilingRules(host string) *ast.Term {
+// ceilingRules returns each ceiling's allow rules for a question.
+func (e *Engine) ceilingRules(q question) *ast.Term {
 	terms := make([]*ast.Term, len(e.ceilings))
 	for i, c := range e.ceilings {
-		terms[i] = c.allow.rules(host)
+		terms[i] = c.allow.rules(q)
 	}
 	return ast.ArrayTerm(terms...)
 }
@@ -94,5 +96,7 @@ func (e *Engine) ceilingRules(host string) *ast.Term {
 func (e *Engine) readsPath(host string) bool {
 	return e.allow.hasPaths(host) || e.deny.hasPaths(host) ||
 		slices.ContainsFunc(e.ceilings, func(c ceiling) bool { return c.allow.hasPaths(host) }) ||
-		e.tenantModule != nil && e.tenantModule.readsPath
+		e.regoReadsPath()
 }
+
+func (e *Engine) regoReadsPath() bool { return e.tenantModule != nil && e.tenantModule.readsPath }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/policy"
@@ -398,7 +399,14 @@ func TestTheCacheIsBoundedAndKeepsOnlyPathsThatMatter(t *testing.T) {
 			}
 		}
 	}
-	if hosts, paths := len(e.cache.byHost.answers), len(e.cache.byPath.answers); hosts != 2 || paths != maxCached {
+	if hosts, paths := len(e.cache.byHost.answers), len(e.cache.byPath.answers); hosts != 2 || paths != maxCached || len(e.cache.byMatches.answers) != 1 {
 		t.Errorf("%d hosts and %d paths", hosts, paths)
+	}
+}
+
+func TestMatchingGivesUpAtTheTimeLimit(t *testing.T) {
+	m := matcher{readings: []string{"/" + strings.Repeat("a", 8000)}, start: time.Now().Add(-timeLimit)}
+	if m.all([]string{"/" + strings.Repeat("*a", 200)}) || !m.late {
+		t.Error("it went on")
 	}
 }

@@ -71,7 +71,7 @@ func (e *Engine) fitRule(ctx context.Context, rule policy.Rule) (string, error) 
 	byProtocol := policyPorts(rule)
 	for _, protocol := range slices.Backward(slices.Sorted(maps.Keys(byProtocol))) {
 		q := question{host: rule.Host, port: byProtocol[protocol], protocol: protocol, methods: rule.Methods, readings: rule.Paths}
-		if len(q.methods) == 0 {
+		if len(q.methods) == 0 && !q.opaque() {
 			// No ceiling can list this method, so only one that limits none covers it.
 			q.methods = []string{policy.Any}
 		}
@@ -88,8 +88,12 @@ func (e *Engine) fitPart(ctx context.Context, rule policy.Rule, q question) (str
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
+	var err error
+	if q.paths, err = e.matchPaths(q.host, q.readings, nil, nil); err != nil {
+		return "", err
+	}
 	input := e.input(q, rule.Accepts)
-	input["rule"], input["deny"] = namedRule(rule).term(), e.ceilingDeny.rules(q.host)
+	input["rule"], input["deny"] = namedRule(rule).term(), e.ceilingDeny.rules(q)
 	// A rule that lists no methods still allows the safe ones.
 	delete(input, "unsafe")
 	input.flag("unsafe", q.opaque())

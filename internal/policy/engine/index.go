@@ -2,7 +2,6 @@ package engine
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -11,29 +10,54 @@ import (
 )
 
 // index holds rules by host pattern, so that a question costs nothing for the rules of other hosts.
-type index map[string]bucket
+type index map[string][]entry
 
-type bucket struct {
-	rules    []*ast.Term
-	hasPaths bool
+// entry is a rule as the module takes it.
+type entry struct {
+	term *ast.Term
+	// patterns is nil if the rule does not limit paths. Otherwise the term's `paths` is id.
+	patterns []string
+	id       int
 }
 
-func (x index) add(pattern string, rule object) {
-	b := x[pattern]
-	x[pattern] = bucket{append(b.rules, rule.term()), b.hasPaths || rule["paths"] != nil}
-}
-
-func (x index) rules(host string) *ast.Term {
-	var rules []*ast.Term
-	for pattern := range patternsOver(host) {
-		rules = append(rules, x[pattern].rules...)
+func (e *Engine) newEntry(rule object, patterns []string) entry {
+	if len(patterns) == 0 {
+		return entry{term: rule.term()}
 	}
-	return ast.ArrayTerm(rules...)
+	e.pathLists++
+	rule["paths"] = number(e.pathLists)
+	return entry{term: rule.term(), patterns: patterns, id: e.pathLists}
+}
+
+func (x index) add(pattern string, rule entry) { x[pattern] = append(x[pattern], rule) }
+
+// over yields the rules whose host pattern covers host.
+func (x index) over(host string) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		for pattern := range patternsOver(host) {
+			for _, rule := range x[pattern] {
+				if !yield(rule) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// rules returns those for a host, less any whose paths are known not to matter.
+func (x index) rules(q question) *ast.Term {
+	var terms []*ast.Term
+	for rule := range x.over(q.host) {
+		if rule.patterns == nil || len(q.methods) == 0 || q.paths.involves(rule.id) {
+			terms = append(terms, rule.term)
+		}
+	}
+	return ast.ArrayTerm(terms...)
 }
 
 func (x index) hasPaths(host string) bool {
-	for pattern := range patternsOver(host) {
-		if x[pattern].hasPaths {
+	for rule := range x.over(host) {
+		if rule.patterns != nil {
 			return true
 		}
 	}
@@ -43,8 +67,8 @@ func (x index) hasPaths(host string) bool {
 // speaks reports whether an allow rule for a host has the protocol, on any port.
 func (x index) speaks(host, protocol string) bool {
 	ports, key := ast.StringTerm("ports"), ast.StringTerm(protocol)
-	for pattern := range patternsOver(host) {
-		if slices.ContainsFunc(x[pattern].rules, func(rule *ast.Term) bool { return rule.Get(ports).Get(key) != nil }) {
+	for rule := range x.over(host) {
+		if rule.term.Get(ports).Get(key) != nil {
 			return true
 		}
 	}

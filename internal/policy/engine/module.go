@@ -13,9 +13,6 @@ import (
 	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 	"github.com/open-policy-agent/opa/v1/topdown"
-	"github.com/open-policy-agent/opa/v1/types"
-
-	"github.com/glovebox-dev/glovebox/internal/policy/urlpath"
 )
 
 // timeLimit is far above any honest evaluation, so that a busy host does not refuse requests.
@@ -24,43 +21,12 @@ const timeLimit = 2 * time.Second
 //go:embed egress.rego
 var source string
 
-// builtins gives the module the path matcher. Both take patterns, then readings.
-// No readings means that the path could be anything.
-var builtins = map[string]*topdown.Builtin{
-	"paths.match_all": pathBuiltin("paths.match_all", false, urlpath.Match),
-	"paths.match_any": pathBuiltin("paths.match_any", true, urlpath.Resembles),
-}
-
-func pathBuiltin(name string, oneIsEnough bool, match func(pattern, reading string) bool) *topdown.Builtin {
-	list := types.NewArray(nil, types.S)
-	return &topdown.Builtin{
-		Decl: &ast.Builtin{Name: name, Decl: types.NewFunction(types.Args(list, list), types.B)},
-		Func: func(call topdown.BuiltinContext, args []*ast.Term, result func(*ast.Term) error) error {
-			patterns, ok1 := args[0].Value.(*ast.Array)
-			readings, ok2 := args[1].Value.(*ast.Array)
-			if !ok1 || !ok2 {
-				return topdown.Halt{Err: errors.New(name + " takes two arrays")}
-			}
-			decided := readings.Len() == 0 || readings.Until(func(reading *ast.Term) bool {
-				return oneIsEnough == patterns.Until(func(pattern *ast.Term) bool {
-					return call.Cancel.Cancelled() || match(string(pattern.Value.(ast.String)), string(reading.Value.(ast.String)))
-				})
-			})
-			return result(ast.InternedTerm(decided == oneIsEnough))
-		},
-	}
-}
-
 var compiled = sync.OnceValues(func() (*ast.Compiler, error) {
 	module, err := ast.ParseModule("egress.rego", source)
 	if err != nil {
 		return nil, err
 	}
-	declarations := map[string]*ast.Builtin{}
-	for name, builtin := range builtins {
-		declarations[name] = builtin.Decl
-	}
-	compiler := ast.NewCompiler().WithBuiltins(declarations)
+	compiler := ast.NewCompiler()
 	if compiler.Compile(map[string]*ast.Module{"egress.rego": module}); compiler.Failed() {
 		return nil, compiler.Errors
 	}
@@ -132,7 +98,7 @@ func consult(ctx context.Context, query ast.Body, input object) (verdict, error)
 	if err != nil {
 		return verdict{}, fmt.Errorf("compile the egress module: %w", err)
 	}
-	result, err := evaluate(ctx, topdown.NewQuery(query).WithCompiler(compiler).WithBuiltins(builtins), input)
+	result, err := evaluate(ctx, topdown.NewQuery(query).WithCompiler(compiler), input)
 	if err != nil {
 		return verdict{}, fmt.Errorf("the policy could not be evaluated: %w", err)
 	}

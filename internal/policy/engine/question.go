@@ -22,6 +22,7 @@ type question struct {
 	methods []string
 	// readings is empty if the path cannot be read, or if no rule looks at it.
 	readings []string
+	paths    pathFacts
 	upgrade  bool
 }
 
@@ -41,9 +42,9 @@ func (q question) String() string {
 func (e *Engine) input(q question, labels []string) object {
 	input := object{
 		"protocol": ast.StringTerm(q.protocol), "port": number(int(q.port)),
-		"methods": set(q.methods...), "paths": array(q.readings),
+		"methods": set(q.methods...), "within": numberSet(q.paths.within), "touched": numberSet(q.paths.touched),
 		"trust": ast.StringTerm(e.trust), "labels": set(labels...),
-		"ceilings": e.ceilingRules(q.host),
+		"ceilings": e.ceilingRules(q),
 	}
 	input.flag("opening", q.opening())
 	input.flag("opaque", q.opaque())
@@ -70,7 +71,7 @@ func refusal(format string, args ...any) *answer {
 
 func (e *Engine) ask(ctx context.Context, q question) (*answer, error) {
 	input := e.input(q, e.labels)
-	input["allow"], input["deny"] = e.allow.rules(q.host), e.deny.rules(q.host)
+	input["allow"], input["deny"] = e.allow.rules(q), e.deny.rules(q)
 	v, err := consult(ctx, verdictQuery, input)
 	if err != nil {
 		return nil, err

@@ -26,6 +26,14 @@ func number(n int) *ast.Term { return ast.InternedTerm(n) }
 
 func set(items ...string) *ast.Term { return ast.SetTerm(stringTerms(items)...) }
 
+func numberSet(numbers []int) *ast.Term {
+	terms := make([]*ast.Term, len(numbers))
+	for i, n := range numbers {
+		terms[i] = number(n)
+	}
+	return ast.SetTerm(terms...)
+}
+
 func array(items []string) *ast.Term { return ast.ArrayTerm(stringTerms(items)...) }
 
 func stringTerms(items []string) []*ast.Term {
