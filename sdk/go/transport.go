@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -77,10 +78,16 @@ func (t *transport) failed(request *http.Request, err error) error {
 		return connect.NewError(connect.CodeUnavailable, fmt.Errorf(
 			"nothing answers at %s://%s (%w); start Glovebox with `make up` or `sudo glovebox up`, or check GLOVEBOX_URL",
 			request.URL.Scheme, request.URL.Host, network.Err))
-	case isNetwork && (network.Op == "read" || network.Op == "write"), errors.Is(err, io.EOF):
+	case isNetwork && slices.Contains([]string{"read", "write", "readfrom"}, network.Op), errors.Is(err, io.EOF):
 		t.reached.Store(true)
+		// Left to Connect, a reset or a broken pipe would count as the caller's own cancel.
+		return errBroken(err)
 	}
 	return err
+}
+
+func errBroken(cause error) error {
+	return connect.NewError(connect.CodeUnavailable, fmt.Errorf("the connection to Glovebox broke: %w", cause))
 }
 
 // replyBody keeps Connect from calling a cut connection a protocol error.
@@ -92,7 +99,7 @@ type replyBody struct {
 func (b replyBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) && b.ctx.Err() == nil {
-		err = connect.NewError(connect.CodeUnavailable, fmt.Errorf("the connection to Glovebox broke: %w", err))
+		err = errBroken(err)
 	}
 	return n, err
 }
