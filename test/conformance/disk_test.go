@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
@@ -30,9 +31,12 @@ func TestLargeFileStreamsThroughADisk(t *testing.T) {
 	}
 
 	in, out := sha256.New(), sha256.New()
+	began := time.Now()
 	info, err := b.WriteFile(t.Context(), "large", io.TeeReader(noise(size), in), 0)
 	check(t, err)
+	stored := time.Now()
 	check(t, errOf(b.ReadFile(t.Context(), "large", out)))
+	t.Logf("in took %v, out %v", stored.Sub(began), time.Since(stored))
 	if sent, got := fmt.Sprintf("%x", in.Sum(nil)), fmt.Sprintf("%x", out.Sum(nil)); info.Size != size || sent != got {
 		t.Errorf("sent %s, stored %d bytes, got %s", sent, info.Size, got)
 	}
