@@ -118,8 +118,12 @@ func TestAKeyThatUsesUpTheRateCanBeStopped(t *testing.T) {
 	admin := newTenant(t)
 	runaway := admin.newKey(t, "runner")
 	admin.configure(t, &v1.TenantSettings{RequestsPerSecond: new(uint32(1))})
-	for range 2 { // The second round finds what the first left of the tenant's rate.
-		stack.Refused(t, throttle(t, func() error { return runaway.http(t, "GET", "/v1/tasks", "").err() }), connect.CodeResourceExhausted)
+	stack.Refused(t, throttle(t, func() error { return runaway.http(t, "GET", "/v1/tasks", "").err() }), connect.CodeResourceExhausted)
+	// Asking for a revocation that it may not make takes nothing from the admin either.
+	for range 5 {
+		if runaway.http(t, "DELETE", "/v1/keys/"+admin.keyID, "").err() == nil {
+			t.Fatal("a runner revoked a key")
+		}
 	}
 	must(admin.call(t, "rest", methodNamed("RevokeKey"), fields{"id": runaway.keyID}))(t)
 	must(admin.call(t, "grpc", methodNamed("RevokeKey"), fields{"id": runaway.keyID}))(t)

@@ -52,13 +52,13 @@ func TestStopKillsATaskAndNothingElse(t *testing.T) {
 
 func TestNoCreateSlipsPastAStop(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
-	for round := range 6 {
+	for round := range 12 {
 		task := must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
 		var turn atomic.Int32
 		_, errs := race(7, func() (any, error) {
 			switch turn := int(turn.Add(1)); {
 			case turn == 4:
-				time.Sleep(time.Duration(round*round) * time.Millisecond) // Each round meets the creates at another stage.
+				time.Sleep(time.Duration(round%6) * time.Millisecond) // Each round meets the creates at another stage.
 				return admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: task.Id})
 			case turn%2 == 0:
 				return admin.Runs.CreateRun(ctx, &v1.CreateRunRequest{Isolation: "process", TaskId: task.Id, Command: []string{"sleep", "600"}})

@@ -117,7 +117,10 @@ func (s *Service) finalize(ctx context.Context, f *finalizer, run db.Run, start 
 		case start != nil && !run.Started && (hosts.Refused(err) || hosts.Undelivered(err)):
 			f.done(Run{}, s.recordRefusal(run, start, err))
 			return
-		case start == nil && connect.IsWireError(err) && connect.CodeOf(err) == connect.CodeNotFound:
+		case hosts.Unknown(err) && !run.Started && s.wasKilled(run.Tenant, run.TaskID, run.SandboxID):
+			s.conclude(f, run, killedAtStart())
+			return
+		case start == nil && hosts.Unknown(err):
 			s.conclude(f, run, lost("its host has no record of it"))
 			return
 		case retry.Wait(ctx):

@@ -15,7 +15,11 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
-const exitLost = 125
+const (
+	exitLost = 125
+	// exitKilled is what a shell reports of SIGKILL.
+	exitKilled = 137
+)
 
 // outcome is what a host has said about a run.
 type outcome struct {
@@ -39,6 +43,10 @@ func lost(reason string) outcome {
 		Ending: endingLost, ExitCode: exitLost,
 		Message: "the run was lost: " + reason + "; the command may or may not have run",
 	}}
+}
+
+func killedAtStart() outcome {
+	return outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: "the sandbox was killed while the run started"}}
 }
 
 // recordStart notes that a run has started. If that fails the result records it.

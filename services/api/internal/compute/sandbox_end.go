@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -31,7 +32,11 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 		if err != nil {
 			return sandbox, hosts.Explain(err)
 		}
-		if err := s.settle(ctx, sandbox, cmp.Or(status.Ending, endingKilled), p.KeyID); err != nil {
+		ending := cmp.Or(status.Ending, endingKilled)
+		if ending == endingLost && !sandbox.Started {
+			ending = endingKilled // The host had not been sent the start yet.
+		}
+		if err := s.settle(ctx, sandbox, ending, p.KeyID); err != nil {
 			return sandbox, err
 		}
 		return s.GetSandbox(ctx, p, id)
@@ -77,6 +82,21 @@ func (s *Service) kill(ctx context.Context, sandbox db.Sandbox, ending, byKeyID 
 		return err
 	}
 	return s.settle(ctx, sandbox, ending, byKeyID)
+}
+
+// wasKilled reports whether a kill explains why a host does not know a sandbox
+// or its run: a kill that overtakes a start makes the host bar that start.
+func (s *Service) wasKilled(tenant, taskID, sandboxID string) bool {
+	ctx, cancel := context.WithTimeout(s.life, callTimeout)
+	defer cancel()
+	if task, err := s.store.GetTask(ctx, tenant, taskID); err == nil && task.StoppedAt != nil {
+		return true
+	}
+	if sandbox, err := s.store.GetSandbox(ctx, tenant, sandboxID); err == nil && sandbox.Ending == endingKilled {
+		return true
+	}
+	_, err := s.store.GetTenant(ctx, tenant)
+	return store.NoRow(err)
 }
 
 // settle records a sandbox that has ended on its host, collects the results

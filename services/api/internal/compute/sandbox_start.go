@@ -67,6 +67,11 @@ func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, cla
 				return err
 			}
 			return refusalOf(err, true)
+		case hosts.Unknown(err) && s.wasKilled(sandbox.Tenant, sandbox.TaskID, sandbox.ID):
+			if err := s.endSandbox(sandbox, endingKilled, "", idempotency.Claim{}); err != nil {
+				return err
+			}
+			return fault.Precondition("sandbox %s was killed, or its task stopped, while it started", sandbox.ID)
 		case retry.Wait(s.life):
 		case s.life.Err() != nil:
 			return errStopping(sandbox.ID)

@@ -71,6 +71,11 @@ func Refused(err error) bool {
 	return ok && len(answer.Meta().Values(rpc.RefusedKey)) > 0
 }
 
+// Unknown reports whether a host said that it has no such sandbox or run.
+func Unknown(err error) bool {
+	return connect.IsWireError(err) && connect.CodeOf(err) == connect.CodeNotFound
+}
+
 // Undelivered reports whether a call never reached the other service.
 func Undelivered(err error) bool {
 	_, ok := errors.AsType[rpc.DialError](err)
