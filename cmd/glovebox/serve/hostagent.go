@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
+	"github.com/glovebox-dev/glovebox/internal/presets"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
@@ -66,6 +67,11 @@ func (s *HostSettings) mirrors() map[string]string {
 
 // Check names a flag whose value is out of range.
 func (s *HostSettings) Check() error {
+	for name, url := range s.mirrors() {
+		if err := presets.CheckOverride(name, url); err != nil {
+			return fmt.Errorf("--preset: %w", err)
+		}
+	}
 	switch {
 	case s.cache == "":
 		return errors.New("--cache must name a folder")
