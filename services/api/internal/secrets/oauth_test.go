@@ -118,6 +118,12 @@ func (f fixture) limitsRejections() {
 		f.lease("sbx_1", true)
 	}
 	f.equal("tokens minted", server.minted.Load(), 4)
+
+	f.putClient()
+	shared := f.lease("sbx_1", false).Value
+	server.down.Store(true)
+	stack.Refused(f.T, f.tryLease("sbx_1", true), connect.CodeUnavailable, "503")
+	f.equal("another sandbox's token", f.lease("sbx_2", false).Value, shared)
 }
 
 func (f fixture) explainsTokenURLs() {

@@ -70,10 +70,11 @@ func describe(req *v1.PutSecretRequest) (row db.PutSecretParams, err error) {
 }
 
 func normalHosts(patterns []string) (hosts []string, err error) {
-	for _, pattern := range patterns {
+	for i, pattern := range patterns {
 		host, err := policy.NormalHost(pattern)
 		if err != nil {
-			return nil, fault.Invalid("hosts", "%s", err)
+			// Its own advice is in a policy's terms.
+			return nil, fault.Invalid("hosts", "host %d is not a name such as api.example or *.example; write no scheme, port, path or IP address", i+1)
 		}
 		if !slices.Contains(hosts, host) {
 			hosts = append(hosts, host)

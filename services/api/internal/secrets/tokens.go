@@ -56,13 +56,14 @@ func (c *tokenCache) slot(version string) *tokenSlot {
 	return c.slots[version]
 }
 
-// get mints when the token is due or was rejected. While minting fails, it gives the old token for as long as that lasts.
+// get mints when the token is due or was rejected. While minting fails, the
+// old token serves all who have not seen it rejected, so one sandbox cannot take it from the rest.
 func (slot *tokenSlot) get(rejected bool, mint func() (accessToken, error)) (accessToken, error) {
 	asked := time.Now()
 	slot.mu.Lock()
 	defer slot.mu.Unlock()
 	if rejected && slot.token.mintedAt.Before(asked) && slot.rejections.Allow() {
-		slot.token = accessToken{}
+		slot.token.refreshAt = time.Time{}
 	}
 	if time.Now().Before(slot.token.refreshAt) {
 		return slot.token, nil
@@ -75,7 +76,7 @@ func (slot *tokenSlot) get(rejected bool, mint func() (accessToken, error)) (acc
 		}
 		slot.failure, slot.failedAt = err, time.Now()
 	}
-	if time.Now().Before(slot.token.expires) {
+	if !rejected && time.Now().Before(slot.token.expires) {
 		return slot.token, nil
 	}
 	return accessToken{}, slot.failure

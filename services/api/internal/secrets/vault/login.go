@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
@@ -138,7 +139,7 @@ func (v *Vault) logIn(ctx context.Context) (*login, error) {
 		"role_id": v.config.RoleID.Reveal(), "secret_id": v.config.SecretID.Reveal(),
 	})
 	if code := status(err); code == http.StatusBadRequest || code == http.StatusForbidden {
-		return nil, &secrets.Failure{Reason: "Vault refused the API's login", Cause: errors.Join(ErrLoginRefused, errors.Unwrap(explain(err)))}
+		return nil, &secrets.Failure{Reason: "Vault refused the API's login", Cause: fmt.Errorf("%w (%w)", ErrLoginRefused, errors.Unwrap(explain(err)))}
 	} else if err != nil {
 		return nil, explain(err)
 	}
