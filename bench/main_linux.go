@@ -30,20 +30,23 @@ var benchmarks = []struct {
 	{"latency", latency},
 	{"sustained", sustained},
 	{"idle", idle},
+	{"egress", egress},
 }
 
 func main() {
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err := run(ctx)
-	stop()
-	if err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context) error {
+func run() error {
+	if part := os.Getenv(roleEnv); part != "" {
+		return play(part)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
 	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	fmt.Printf("%d CPUs, %s, Linux %s\n", runtime.NumCPU(), runtime.GOARCH, strings.TrimSpace(string(release)))
 	ran := false

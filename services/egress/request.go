@@ -46,6 +46,15 @@ func (c *connection) serveAllowed(w http.ResponseWriter, r *http.Request, asked 
 			}
 		}
 	}
+	refusal = c.exchange(w, r, asked, message)
+	if refusal == rotated {
+		c.box.refresh()
+		refusal = c.exchange(w, r, asked, message)
+	}
+	return refusal
+}
+
+func (c *connection) exchange(w http.ResponseWriter, r *http.Request, asked engine.Request, message *credential.Message) *refusal {
 	f := &flow{conn: c, judge: func(p *permit) verdict { return c.judgeRequest(p, asked, message) }}
 	p, v := c.box.begin(f)
 	if v.refusal != nil {

@@ -23,6 +23,8 @@ const (
 	maxRemembered = 64
 )
 
+var rotated = failed(http.StatusServiceUnavailable, "the secret is being replaced; try again")
+
 // lease is one secret's credential, for as long as it is good.
 type lease struct {
 	mu         sync.Mutex
@@ -48,6 +50,10 @@ func (b *sandbox) lease(ctx context.Context, p *permit, binding *egressv1.Bindin
 	})
 	if err != nil {
 		return nil, failed(http.StatusServiceUnavailable, "the credential for scope %s cannot be had: %s", binding.Scope, explainCall(err))
+	}
+	if leased.Version != binding.Version {
+		// The new value may belong to other hosts than this permit names.
+		return nil, rotated
 	}
 	l.credential, l.until = credential.NewSecret(binding, leased), asked.Add(leased.GoodFor.AsDuration())
 	b.secrets.remember(binding, leased.Value, leased.AwsSessionToken)

@@ -6,10 +6,13 @@ import (
 	"sync/atomic"
 
 	"github.com/glovebox-dev/glovebox/internal/netguard"
+	"github.com/glovebox-dev/glovebox/services/egress/upstream"
 )
 
-// maxReplyHeader bounds the header of an upstream's reply.
-const maxReplyHeader = 256 << 10
+type pool interface {
+	http.RoundTripper
+	CloseIdleConnections()
+}
 
 // tenant is what one tenant's sandboxes share: its upstream connections, which serve no other.
 type tenant struct {
@@ -20,7 +23,7 @@ type tenant struct {
 	connections atomic.Int64
 
 	mu    sync.Mutex
-	pools map[poolKind]*http.Transport
+	pools map[poolKind]pool
 }
 
 // poolKind keeps apart the connections that must not stand in for each other.
@@ -31,7 +34,7 @@ type poolKind struct {
 }
 
 func newTenant(name string, dialer *netguard.Dialer) *tenant {
-	return &tenant{name: name, dialer: dialer, pools: map[poolKind]*http.Transport{}}
+	return &tenant{name: name, dialer: dialer, pools: map[poolKind]pool{}}
 }
 
 func (t *tenant) pool(kind poolKind) http.RoundTripper {
@@ -39,15 +42,23 @@ func (t *tenant) pool(kind poolKind) http.RoundTripper {
 	defer t.mu.Unlock()
 	pool := t.pools[kind]
 	if pool == nil {
-		pool = t.dialer.Transport(t.name, kind.reach)
-		pool.MaxResponseHeaderBytes, pool.Protocols = maxReplyHeader, new(http.Protocols)
-		pool.Protocols.SetHTTP1(!kind.http2 || !kind.plain)
-		pool.Protocols.SetHTTP2(kind.http2)
-		pool.Protocols.SetUnencryptedHTTP2(kind.http2 && kind.plain)
-		pool.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20}
+		pool = t.newPool(kind)
 		t.pools[kind] = pool
 	}
 	return pool
+}
+
+func (t *tenant) newPool(kind poolKind) pool {
+	transport := t.dialer.Transport(t.name, kind.reach)
+	if !kind.http2 {
+		return &upstream.Pool{Dial: transport.DialContext, TLS: transport.TLSClientConfig}
+	}
+	transport.MaxResponseHeaderBytes, transport.Protocols = upstream.MaxHeader, new(http.Protocols)
+	transport.Protocols.SetHTTP1(!kind.plain)
+	transport.Protocols.SetHTTP2(true)
+	transport.Protocols.SetUnencryptedHTTP2(kind.plain)
+	transport.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20}
+	return transport
 }
 
 func (t *tenant) close() {

@@ -783,7 +783,9 @@ type Binding struct {
 	// Where else its token is swapped: `query:NAME` or `body:FIELD`.
 	SwapIn []string `protobuf:"bytes,7,rep,name=swap_in,json=swapIn,proto3" json:"swap_in,omitempty"`
 	// Set when requests are signed with AWS Signature Version 4 instead.
-	Aws           *AwsSigning `protobuf:"bytes,8,opt,name=aws,proto3" json:"aws,omitempty"`
+	Aws *AwsSigning `protobuf:"bytes,8,opt,name=aws,proto3" json:"aws,omitempty"`
+	// It changes with each put.
+	Version       string `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -872,6 +874,13 @@ func (x *Binding) GetAws() *AwsSigning {
 		return x.Aws
 	}
 	return nil
+}
+
+func (x *Binding) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
 }
 
 type AwsSigning struct {
@@ -1003,7 +1012,9 @@ type Credential struct {
 	AwsAccessKeyId  string `protobuf:"bytes,2,opt,name=aws_access_key_id,json=awsAccessKeyId,proto3" json:"aws_access_key_id,omitempty"`
 	AwsSessionToken string `protobuf:"bytes,3,opt,name=aws_session_token,json=awsSessionToken,proto3" json:"aws_session_token,omitempty"`
 	// How long it may be used before it is leased again.
-	GoodFor       *durationpb.Duration `protobuf:"bytes,4,opt,name=good_for,json=goodFor,proto3" json:"good_for,omitempty"`
+	GoodFor *durationpb.Duration `protobuf:"bytes,4,opt,name=good_for,json=goodFor,proto3" json:"good_for,omitempty"`
+	// The version of the secret that it comes from. It must not be used under a binding of another.
+	Version       string `protobuf:"bytes,5,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1066,6 +1077,13 @@ func (x *Credential) GetGoodFor() *durationpb.Duration {
 	return nil
 }
 
+func (x *Credential) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 var File_glovebox_egress_v1_egress_proto protoreflect.FileDescriptor
 
 const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
@@ -1125,7 +1143,7 @@ const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
 	"\x06Permit\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12/\n" +
 	"\x05rules\x18\x02 \x01(\v2\x19.glovebox.egress.v1.RulesR\x05rules\x127\n" +
-	"\bbindings\x18\x03 \x03(\v2\x1b.glovebox.egress.v1.BindingR\bbindings\"\xe3\x01\n" +
+	"\bbindings\x18\x03 \x03(\v2\x1b.glovebox.egress.v1.BindingR\bbindings\"\xfd\x01\n" +
 	"\aBinding\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x12\x14\n" +
@@ -1134,7 +1152,8 @@ const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
 	"\x06header\x18\x05 \x01(\tR\x06header\x12!\n" +
 	"\fheader_value\x18\x06 \x01(\tR\vheaderValue\x12\x17\n" +
 	"\aswap_in\x18\a \x03(\tR\x06swapIn\x120\n" +
-	"\x03aws\x18\b \x01(\v2\x1e.glovebox.egress.v1.AwsSigningR\x03aws\">\n" +
+	"\x03aws\x18\b \x01(\v2\x1e.glovebox.egress.v1.AwsSigningR\x03aws\x12\x18\n" +
+	"\aversion\x18\t \x01(\tR\aversion\">\n" +
 	"\n" +
 	"AwsSigning\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12\x18\n" +
@@ -1144,13 +1163,14 @@ const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
 	"\n" +
 	"sandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n" +
-	"\brejected\x18\x04 \x01(\bR\brejected\"\xb9\x01\n" +
+	"\brejected\x18\x04 \x01(\bR\brejected\"\xd3\x01\n" +
 	"\n" +
 	"Credential\x12\x19\n" +
 	"\x05value\x18\x01 \x01(\tB\x03\x80\x01\x01R\x05value\x12)\n" +
 	"\x11aws_access_key_id\x18\x02 \x01(\tR\x0eawsAccessKeyId\x12/\n" +
 	"\x11aws_session_token\x18\x03 \x01(\tB\x03\x80\x01\x01R\x0fawsSessionToken\x124\n" +
-	"\bgood_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\agoodFor2\xa9\x02\n" +
+	"\bgood_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\agoodFor\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\tR\aversion2\xa9\x02\n" +
 	"\rEgressService\x12a\n" +
 	"\fGetAuthority\x12'.glovebox.egress.v1.GetAuthorityRequest\x1a(.glovebox.egress.v1.GetAuthorityResponse\x12R\n" +
 	"\aRefresh\x12\".glovebox.egress.v1.RefreshRequest\x1a#.glovebox.egress.v1.RefreshResponse\x12a\n" +

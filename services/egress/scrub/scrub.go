@@ -105,18 +105,18 @@ func (n Needles) Reader(from io.Reader) io.Reader { return &reader{needles: n, f
 
 type reader struct {
 	needles Needles
+	sieve   *sieve
 	from    io.Reader
 	// tail is the end of the stream so far that may begin a needle, as it came.
 	// held is the part of it that has not been passed on, as masked so far.
 	tail, held []byte
-	buffer     []byte
 	ready      []byte
 	err        error
 }
 
 func (r *reader) Read(p []byte) (int, error) {
 	for len(r.ready) == 0 && r.err == nil && len(p) > 0 {
-		r.fill(len(p))
+		r.fill(p)
 	}
 	n := copy(p, r.ready)
 	if r.ready = r.ready[n:]; len(r.ready) > 0 {
@@ -125,16 +125,24 @@ func (r *reader) Read(p []byte) (int, error) {
 	return n, r.err
 }
 
-func (r *reader) fill(size int) {
+// fill works in the caller's own buffer where that has room, and then leaves nothing ready that would not fit it.
+func (r *reader) fill(data []byte) {
 	sent, known := len(r.tail)-len(r.held), len(r.tail)
-	r.buffer = append(slices.Grow(r.buffer[:0], known+size), r.tail...)
+	if len(data) <= known {
+		data = make([]byte, known+len(data))
+	}
 	var n int
-	n, r.err = r.from.Read(r.buffer[known : known+size])
-	data := r.buffer[:known+n]
+	n, r.err = r.from.Read(data[copy(data, r.tail):])
+	data = data[:known+n]
 	begun := r.needles.begun(data)
 	r.tail = append(r.tail[:0], data[len(data)-begun:]...)
 
-	r.needles.Mask(data)
+	if r.sieve == nil && len(data) >= sieveFrom {
+		r.sieve = newSieve(r.needles)
+	}
+	if r.sieve == nil || r.sieve.mayHold(data) {
+		r.needles.Mask(data)
+	}
 	for i, c := range r.held {
 		if c == mask {
 			data[sent+i] = mask

@@ -28,7 +28,7 @@ func (s *Service) Bindings(ctx context.Context, tenant string, scopes []string) 
 	for i, row := range rows {
 		bindings[i] = &egressv1.Binding{
 			Name: row.Name, Hosts: row.Hosts, Scope: row.Scope, Risk: row.Risk,
-			Header: row.Header, HeaderValue: row.HeaderValue, SwapIn: row.SwapIn,
+			Header: row.Header, HeaderValue: row.HeaderValue, SwapIn: row.SwapIn, Version: row.Version,
 		}
 		if row.AwsRegion != "" {
 			bindings[i].Aws = &egressv1.AwsSigning{Region: row.AwsRegion, Service: row.AwsService}
@@ -59,13 +59,22 @@ func (s *Service) lease(ctx context.Context, tenant, sandboxID, name string, rej
 	if err != nil {
 		return nil, err
 	}
+	credential, err := s.credentialOf(ctx, secret, sandboxID, rejected)
+	if err != nil {
+		return nil, err
+	}
+	credential.Version = secret.Version
+	return credential, nil
+}
+
+func (s *Service) credentialOf(ctx context.Context, secret db.Secret, sandboxID string, rejected bool) (*egressv1.Credential, error) {
 	switch secret.Kind {
 	case OAuth:
 		return s.leaseToken(ctx, secret, rejected)
 	case Vault:
 		return s.leaseFromVault(ctx, secret, sandboxID, rejected)
 	case Static, AWS:
-		value, err := s.readValue(reading, secret)
+		value, err := s.readValue(ctx, secret)
 		return &egressv1.Credential{Value: value.Reveal(), AwsAccessKeyId: secret.AwsAccessKeyID, GoodFor: durationpb.New(maxGoodFor)}, err
 	}
 	return nil, &Failure{Reason: "this version of Glovebox does not support its kind, " + secret.Kind}
