@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -409,4 +410,21 @@ func TestMatchingGivesUpAtTheTimeLimit(t *testing.T) {
 	if m.all([]string{"/" + strings.Repeat("*a", 200)}) || !m.late {
 		t.Error("it went on")
 	}
+}
+
+func TestOneEngineServesManyGoroutines(t *testing.T) {
+	e := build(t, setup{policy: `allow: {host: "*.example", paths: "/ok/*"}`, rego: header + `deny contains "no" if input.method == "PUT"`}.rules())
+	var group sync.WaitGroup
+	for range 8 {
+		group.Go(func() {
+			for i := range 50 {
+				for line, want := range map[string]string{"GET h%d.example/ok/a": "yes", "GET h%d.example/no": "no", "PUT h%d.example/ok/a": "never"} {
+					if got := outcome(t, e, fmt.Sprintf(line, i)); !strings.HasPrefix(got, want+":") {
+						t.Errorf("%s: %s", line, got)
+					}
+				}
+			}
+		})
+	}
+	group.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -50,7 +51,12 @@ type tenantModule struct {
 
 // CheckRego reports what is wrong with a tenant's module. Blank text is no module.
 func CheckRego(text string) error {
+	start := time.Now()
 	_, err := compileTenant(text)
+	if err == nil && time.Since(start) > timeLimit {
+		// The compiler cannot be interrupted, but hosts can be spared what slips past [checkCost].
+		return fmt.Errorf("the module took more than %v to compile; make it simpler", timeLimit)
+	}
 	return err
 }
 
@@ -68,7 +74,8 @@ func compileTenant(text string) (*tenantModule, error) {
 	if err := errors.Join(checkShape(module), checkCost(module)); err != nil {
 		return nil, err
 	}
-	compiler := ast.NewCompiler().WithCapabilities(tenantCapabilities())
+	// A few lines can make the type checker's time exponential. Without it, a type error refuses when it runs.
+	compiler := ast.NewCompiler().WithCapabilities(tenantCapabilities()).WithSkipStages(ast.StageCheckTypes)
 	if compiler.Compile(map[string]*ast.Module{tenantFile: module}); compiler.Failed() {
 		return nil, compiler.Errors
 	}
@@ -151,7 +158,9 @@ func (e *Engine) tenantRefusal(ctx context.Context, q question, scopes []Scope, 
 	for _, method := range methods {
 		for _, path := range paths {
 			input["method"], input["path"] = ast.StringTerm(method), ast.StringTerm(path)
-			reasons, err := work.evaluate(ctx, topdown.NewQuery(tenantQuery).WithCompiler(e.tenantModule.compiler), input)
+			// OPA's rule index would skip a rule that misuses a field, where evaluating it refuses.
+			query := topdown.NewQuery(tenantQuery).WithCompiler(e.tenantModule.compiler).WithIndexing(false)
+			reasons, err := work.evaluate(ctx, query, input)
 			if err != nil {
 				return "", fmt.Errorf("the tenant's Rego failed: %s", oneLine(err.Error()))
 			}

@@ -56,6 +56,15 @@ func chain(format string) string {
 	return header + "deny contains \"x\" if {\n" + body + "v40 == v39\n}"
 }
 
+// rules defines p1 to p40, each by a format that takes its number and the one before.
+func rules(first, format string) string {
+	text := header + first + "\n"
+	for i := range 40 {
+		text += fmt.Sprintf(format+"\n", i+1, i)
+	}
+	return text + `deny contains "x" if p40 == p39`
+}
+
 func TestCheckRego(t *testing.T) {
 	when := func(body string) string { return header + `deny contains "x" if ` + body }
 	for text, want := range map[string]string{
@@ -71,8 +80,11 @@ func TestCheckRego(t *testing.T) {
 		when(`1e9999 > input.port`):                                      "no exponent",
 		when(`concat("", []) with concat as sprintf`):                    "`with`",
 		when(`input.hostname == "a"`):                                    `tenant.rego:2: the input has no "hostname"`,
+		when(`sprintf(input.path, [1], "a")`):                            "literal format",
 		when(`{`):                                                        "tenant.rego:2",
-		chain("[%s, %[1]s]"):                                             "too many arrays",
+		when("[1 | [1 | [1 | [1 | true]]]]"):                             "nested too deeply",
+		when(strings.Repeat("every x in [1] { ", 4) + "true }}}}"):       "nested too deeply",
+		when(strings.Repeat("1+", 100) + "1"):                            "nested too deeply",
 		header + "deny if true":                                          "deny contains",
 		header + "allow := true":                                         "has no rule",
 		"package glovebox.egress\ndeny contains 1":                       "package glovebox.tenant",
@@ -90,7 +102,12 @@ func TestAFailingModuleRefusesAndSaysWhy(t *testing.T) {
 		header + `deny contains "x" if regex.match(concat("", ["(", input.host]), "a")`:                                   "missing closing )",
 		header + "v := 1 if input.host\nv := 2 if input.port\ndeny contains \"x\" if v == 3":                              "conflicting values",
 		header + "deny contains \"x\" if {\n" + strings.Repeat("some _ in "+ten+"\n", 7) + "contains(input.host, \"z\")}": "too much work",
-		chain(`concat("", [%s, %[1]s])`): "too much work",
+		chain(`concat("", [%s, %[1]s])`):                              "too much work",
+		chain("[%s, %[1]s]"):                                          "too much work",
+		rules("p0 := input.host", "p%d.a := p%d\np%[1]d.b := p%[2]d"): "too much work",
+		// These values collide in hash tables, so on a busy machine the deadline comes first.
+		rules("p0 contains input.host", "p%d contains [x] if some x in p%d\np%[1]d contains {x} if some x in p%[2]d"): "failed: it ",
+		header + `deny contains "x" if startswith(input.port, "4")`:                                                   "must be string",
 		chain("[%s | some _ in [1, 2]]"): "too much work",
 	} {
 		got := outcome(t, build(t, setup{policy: "allow: {host: a.example}", rego: rego}.rules()), "GET a.example")

@@ -16,9 +16,10 @@ const (
 	nodeCost    = 16
 	stepCost    = 128
 	maxOperands = 64 << 10
-	maxWork     = 8 << 20
-	// maxGrowth bounds how far literals can multiply a type, which the compiler walks without any deadline.
-	maxGrowth = 1 << 10
+	maxWork     = 4 << 20
+	// The compiler's time multiplies with each level of comprehension.
+	maxComprehensionDepth = 3
+	maxTermDepth          = 24
 )
 
 var errTooMuchWork = errors.New("it does too much work for one decision")
@@ -81,16 +82,14 @@ var (
 
 // checkCost refuses what would be costly before the meter could see it.
 func checkCost(module *ast.Module) (err error) {
-	growth := 1
-	// flattened holds the lists that a call turns into one string.
-	flattened := map[*ast.Term]bool{}
+	if err := checkNesting(module, 0, 0); err != nil {
+		return err
+	}
 	call := func(terms []*ast.Term) {
-		name := terms[0].String()
-		if len(terms) < 3 || name != "sprintf" && name != "concat" {
+		if len(terms) < 2 || terms[0].String() != "sprintf" {
 			return
 		}
-		flattened[terms[2]] = true
-		if format, ok := terms[1].Value.(ast.String); name == "sprintf" && (!ok || !plainFormat.MatchString(string(format))) {
+		if format, ok := terms[1].Value.(ast.String); !ok || !plainFormat.MatchString(string(format)) {
 			err = faultIn(terms[0].Location, "sprintf needs a literal format with only %s, %d, %v and %q")
 		}
 	}
@@ -111,32 +110,43 @@ func checkCost(module *ast.Module) (err error) {
 					err = faultIn(node.Location, "write a number with at most 20 digits and no exponent")
 				}
 			}
-			if !flattened[node] && growth <= maxGrowth {
-				if growth *= max(variableParts(node), 1); growth > maxGrowth {
-					err = faultIn(node.Location, "too many arrays, sets and objects are built from several variables")
-				}
-			}
 		}
 		return false
 	}).Walk(module)
 	return err
 }
 
-// variableParts counts the members of a literal whose size the module's text does not show.
-func variableParts(literal *ast.Term) (n int) {
-	count := func(member *ast.Term) {
-		ref, isRef := member.Value.(ast.Ref)
-		if !ast.IsConstant(member.Value) && (!isRef || !ref.HasPrefix(ast.InputRootRef)) {
-			n++
+func checkNesting(parent any, terms, comprehensions int) (err error) {
+	ast.NewGenericVisitor(func(node any) bool {
+		if err != nil {
+			return true
 		}
-	}
-	switch value := literal.Value.(type) {
-	case *ast.Array:
-		value.Foreach(count)
-	case ast.Set:
-		value.Foreach(count)
-	case ast.Object:
-		value.Foreach(func(key, member *ast.Term) { count(key); count(member) })
-	}
-	return n
+		switch node := node.(type) {
+		case *ast.Every:
+			if node == parent {
+				return false
+			}
+			if comprehensions >= maxComprehensionDepth {
+				err = faultIn(node.Location, tooNested)
+			} else {
+				err = checkNesting(node, terms, comprehensions+1)
+			}
+			return true
+		case *ast.Term:
+			depth := comprehensions
+			if ast.IsComprehension(node.Value) {
+				depth++
+			}
+			if terms >= maxTermDepth || depth > maxComprehensionDepth {
+				err = faultIn(node.Location, tooNested)
+			} else {
+				err = checkNesting(node.Value, terms+1, depth)
+			}
+			return true
+		}
+		return false
+	}).Walk(parent)
+	return err
 }
+
+const tooNested = "this is nested too deeply; move a part into a rule of its own"
