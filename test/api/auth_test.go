@@ -37,6 +37,13 @@ var mayCall = map[protoreflect.Name]string{
 	"CreateTask": runners, "StopTask": runners,
 	"GetTask": readers, "ListTasks": readers,
 
+	"PutPolicy": admins, "DeletePolicy": admins, "ApplyPolicy": admins, "SuggestPolicy": runners,
+	"GetPolicy": readers, "ListPolicies": readers, "CheckPolicy": readers,
+
+	"CreateInput": admins, "DeleteInput": admins, "ListInputs": readers,
+
+	"PutSecret": admins, "GetSecret": admins, "ListSecrets": admins, "DeleteSecret": admins,
+
 	"WatchEvents": readers, "ListTemplates": readers, "ListHosts": operators,
 
 	"CreateKey": admins, "ListKeys": admins, "RevokeKey": admins,
@@ -100,12 +107,23 @@ func TestEveryRPCAdmitsExactlyItsRoles(t *testing.T) {
 	}
 }
 
+func TestAKeyWithACeilingMakesNoCallThatIsForAdmins(t *testing.T) {
+	own := objectsOf(newTenant(t))
+	key := must(own.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: "admin", Ceiling: new("")}))(t)
+	bounded := caller{Client: own.stack.ClientFor(t, key.GetKey()), stack: own.stack, secret: key.GetKey()}
+	for _, m := range methods() {
+		if roles := mayCall[m.Name()]; roles == admins || roles == operators {
+			stack.Refused(t, errOf(bounded.call(t, "connect", m, own.validRequest(t, m))), connect.CodePermissionDenied, string(m.Name()))
+		}
+	}
+}
+
 func TestARunnerCannotActOnAnotherKeysTask(t *testing.T) {
 	admin := newTenant(t)
 	owner, other := objectsOf(admin.newKey(t, "runner")), admin.newKey(t, "runner")
 	for _, m := range methods() {
 		for _, field := range textFields(m.Input(), "") {
-			if kind := kindOf(t, m, field); kind != "" && mayCall[m.Name()] == runners {
+			if kind := kindOf(t, m, field); kind != "" && !slices.Contains(sharedKinds, kind) && mayCall[m.Name()] == runners {
 				if _, err := other.call(t, "connect", m, field.in(owner.validRequest(t, m), owner.id(t, kind))); connect.CodeOf(err) != connect.CodePermissionDenied {
 					t.Errorf("%s with another key's %s: %v", m.Name(), field.path, err)
 				}

@@ -24,7 +24,7 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 	// Each create, with the event that it causes and a field that makes it another request.
 	creates := map[protoreflect.Name]struct{ event, field string }{
 		"CreateRun": {"run.started", "cwd"}, "CreateSandbox": {"sandbox.created", "template"}, "CreateTask": {"task.created", "name"},
-		"CreateKey": {"key.created", "name"}, "CreateTenant": {"", "name"},
+		"CreateKey": {"key.created", "name"}, "CreateTenant": {"", "name"}, "CreateInput": {"input.stored", "name"},
 	}
 	for _, m := range methods() {
 		if !strings.HasPrefix(string(m.Name()), "Create") {

@@ -28,13 +28,22 @@ type objects struct {
 func objectsOf(c caller) *objects { return &objects{c, map[string]string{}} }
 
 // makers make an object of each kind. A field refers to a kind if it is called
-// KIND_id, or `id` in that kind's service.
+// KIND_id, or `id` in that kind's service; [kindOf] knows those that go by name.
 func makers() map[string]func(testing.TB, *objects) string {
 	return map[string]func(testing.TB, *objects) string{
 		"tenant": func(_ testing.TB, o *objects) string { return o.tenant },
 		"key":    func(t testing.TB, o *objects) string { return o.newKey(t, "runner").keyID },
 		"task": func(t testing.TB, o *objects) string {
 			return must(o.CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t).Id
+		},
+		"named_policy": func(t testing.TB, o *objects) string { return must(o.PutPolicy(t.Context(), newName(), ""))(t).Name },
+		"input": func(t testing.TB, o *objects) string {
+			return must(o.CreateInput(t.Context(), "stored", []byte("private"), glovebox.InputOptions{}))(t).Id
+		},
+		"secret": func(t testing.TB, o *objects) string {
+			return must(o.Secrets.PutSecret(t.Context(), &v1.PutSecretRequest{
+				Name: newName(), Value: "made-up-value", Hosts: []string{"a.example"}, Scope: newName(),
+			}))(t).Name
 		},
 		"sandbox": func(t testing.TB, o *objects) string {
 			sandbox := o.newSandbox(t)
@@ -49,10 +58,17 @@ func makers() map[string]func(testing.TB, *objects) string {
 	}
 }
 
+// sharedKinds belong to a tenant and to none of its keys.
+var sharedKinds = []string{"named_policy", "input"}
+
+func newName() string { return "test-" + strings.ToLower(rand.Text()) }
+
 // plainFields are the text fields that refer to no object.
 var plainFields = []string{
 	"after", "command", "cwd", "default_isolation", "destination", "env", "isolation", "min_isolation", "name",
 	"page_token", "path", "policy", "role", "signal", "state", "template", "trust", "user",
+	"ceiling", "label", "redact_patterns", "rego",
+	"access_key_id", "client_id", "field", "header", "hosts", "layer", "region", "risk", "scope", "scopes", "service", "swap_in", "token_url", "value",
 }
 
 // validRequest is a request that works, given the objects that it cannot do without.
@@ -77,7 +93,10 @@ func (o *objects) validRequest(t testing.TB, m method) fields {
 		"WriteFolder":   {"header.path": "folder", "done": true},
 		"AddInput":      {"header.path": "input", "done": true},
 		"CreateKey":     {"role": "runner"},
-		"CreateTenant":  {"name": "test-" + strings.ToLower(rand.Text())},
+		"CreateTenant":  {"name": newName()},
+		"PutPolicy":     {"name": newName()},
+		"CreateInput":   {"name": "stored"},
+		"PutSecret":     {"name": newName(), "value": "made-up-value", "hosts": []string{"a.example"}, "scope": newName()},
 		"UpdateTenant":  {"settings.max_sandboxes": 99},
 	}[m.Name()]
 	for _, field := range textFields(m.Input(), "") {
@@ -144,6 +163,11 @@ func kindOf(t testing.TB, m method, field textField) string {
 	kind := strings.TrimSuffix(string(field.Name()), "_id")
 	if kind == "id" || kind == "name" && service == "tenant" && m.Name() != "CreateTenant" {
 		kind = service
+	}
+	if kind == "name" && (service == "policy" || service == "secret") && !strings.HasPrefix(string(m.Name()), "Put") {
+		kind = map[string]string{"policy": "named_policy", "secret": "secret"}[service]
+	} else if kind == "policy_name" {
+		kind = "named_policy"
 	}
 	if makers()[kind] != nil {
 		return kind

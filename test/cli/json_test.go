@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // commands lists every command that has none below it, as shell completion finds them.
@@ -64,6 +66,19 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"key list", "", "items"},
 		{"key revoke", key, "revokedAt"},
 		{"policy check", "file", "valid"},
+		{"policy put", name + " file", "updatedAt"},
+		{"policy get", name, "policy"},
+		{"policy list", "", "items"},
+		{"policy apply", id + " @" + name, "labels"},
+		{"policy delete", name, ""},
+		{"policy suggest", id, "policy"},
+		{"input put", "file --label legal", "id"},
+		{"input list", "", "items"},
+		{"input delete", sh.ok("input put file --label legal"), ""},
+		{"secret put", name + " --host a.example --scope " + name, "hosts"},
+		{"secret get", name, "scope"},
+		{"secret list", "", "items"},
+		{"secret delete", name, ""},
 		{"template list", "", "items"},
 		{"host list", "", "items"},
 		{"doctor", "", "items"},
@@ -72,7 +87,13 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"sandbox kill", sh.sandbox(), "ending"},
 	} {
 		delete(untried, c.command)
-		if reply := decode(t, sh.ok(c.command+" --json "+c.args)); c.field != "" && reply[c.field] == nil {
+		cmd := sh.command(c.command + " --json " + c.args)
+		cmd.Stdin = strings.NewReader("made-up-value") // Only `secret put` reads it.
+		result := stack.Run(t, cmd)
+		if result.Code != 0 {
+			t.Fatalf("%s: %+v", c.command, result)
+		}
+		if reply := decode(t, result.Stdout); c.field != "" && reply[c.field] == nil {
 			t.Errorf("%s: %v lacks %s", c.command, reply, c.field)
 		}
 	}

@@ -43,7 +43,9 @@ func appendPhones(found []match, text []byte, start, end int) []match {
 				break
 			}
 			from, to := start+at+place[0], start+at+place[1]
-			if !isDigit(text[from]) || beginsWord(text, from) && !inFraction(text, from) {
+			// A zero after a hyphen goes on with the number before it.
+			continued := text[from] == '0' && follows(text, from, '-') || follows(text, from, '.')
+			if !isDigit(text[from]) || beginsWord(text, from) && !continued {
 				found = append(found, match{from, to, "phone"})
 			}
 			// Numbers can stand so close that one match takes in the start of the next.
@@ -57,7 +59,7 @@ func appendPhones(found []match, text []byte, start, end int) []match {
 func appendCards(found []match, text []byte, start, end int) []match {
 	const shortest, longest, shortestGroup = 13, 19, 3
 	for first := start; first < end; first++ {
-		if text[first] < '2' || text[first] > '6' || !beginsWord(text, first) || inFraction(text, first) {
+		if text[first] < '2' || text[first] > '6' || !beginsWord(text, first) || follows(text, first, '.') {
 			continue
 		}
 		digits := make([]byte, 0, longest+1)
@@ -77,8 +79,10 @@ func appendCards(found []match, text []byte, start, end int) []match {
 	return found
 }
 
-// inFraction reports whether the digits from at on follow a decimal point.
-func inFraction(text []byte, at int) bool { return at > 1 && text[at-1] == '.' && isDigit(text[at-2]) }
+// follows reports whether text[at] comes after a digit and mark, as a fraction does after its point.
+func follows(text []byte, at int, mark byte) bool {
+	return at > 1 && text[at-1] == mark && isDigit(text[at-2])
+}
 
 func luhn(digits []byte) bool {
 	sum := 0
