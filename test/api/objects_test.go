@@ -149,6 +149,9 @@ func (f textField) in(request fields, value string) fields {
 	if list, inner, ok := strings.Cut(f.path, "[]."); ok {
 		return request.with(list, []json.RawMessage{fields{inner: wrapped}.json()})
 	}
+	if strings.HasPrefix(f.path, "oauth.") { // A client needs both.
+		request = request.with("oauth.client_id", "id").with("oauth.token_url", "https://a.example/token")
+	}
 	if f.Name() == "sandbox_id" { // A live sandbox has its isolation already.
 		request = maps.Clone(request)
 		delete(request, strings.TrimSuffix(f.path, "sandbox_id")+"isolation")

@@ -10,10 +10,12 @@ import (
 const getPermit = `-- name: GetPermit :one
 SELECT s.tenant, s.task_id, s.trust, t.policy, t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
 FROM sandboxes s
-JOIN tasks t ON t.tenant = s.tenant AND t.id = s.task_id
+JOIN LATERAL (
+    SELECT policy, labels, key_id FROM tasks WHERE tenant = s.tenant AND id = s.task_id AND stopped_at IS NULL OFFSET 0
+) t ON true
 JOIN tenants n ON n.name = s.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C"
-WHERE s.id = $1 AND s.host_id = $2 AND s.ended_at IS NULL AND t.stopped_at IS NULL AND n.deleted_at IS NULL
+WHERE s.id = $1 AND s.host_id = $2 AND s.ended_at IS NULL AND n.deleted_at IS NULL
 `
 
 type GetPermitRow struct {
@@ -28,7 +30,8 @@ type GetPermitRow struct {
 }
 
 // GetPermit reads, in one snapshot, all that decides what a live sandbox may
-// reach. It searches the index of live sandboxes, so that no run pays for another.
+// reach. It searches the index of live sandboxes, so that no run pays for
+// another. OFFSET 0 keeps a plan made on small tables from starting with the tasks.
 func (q *Queries) GetPermit(ctx context.Context, sandboxID string, hostID string) (GetPermitRow, error) {
 	row := q.db.QueryRow(ctx, getPermit, sandboxID, hostID)
 	var i GetPermitRow

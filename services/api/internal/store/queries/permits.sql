@@ -1,12 +1,15 @@
 -- name: GetPermit :one
 -- GetPermit reads, in one snapshot, all that decides what a live sandbox may
--- reach. It searches the index of live sandboxes, so that no run pays for another.
+-- reach. It searches the index of live sandboxes, so that no run pays for
+-- another. OFFSET 0 keeps a plan made on small tables from starting with the tasks.
 SELECT s.tenant, s.task_id, s.trust, t.policy, t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
 FROM sandboxes s
-JOIN tasks t ON t.tenant = s.tenant AND t.id = s.task_id
+JOIN LATERAL (
+    SELECT policy, labels, key_id FROM tasks WHERE tenant = s.tenant AND id = s.task_id AND stopped_at IS NULL OFFSET 0
+) t ON true
 JOIN tenants n ON n.name = s.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C"
-WHERE s.id = @sandbox_id AND s.host_id = @host_id AND s.ended_at IS NULL AND t.stopped_at IS NULL AND n.deleted_at IS NULL;
+WHERE s.id = @sandbox_id AND s.host_id = @host_id AND s.ended_at IS NULL AND n.deleted_at IS NULL;
 
 -- name: HostsOfTenant :many
 SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND ended_at IS NULL;
