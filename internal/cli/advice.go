@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -12,25 +11,23 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// flagError words a flag's failure without the name of Go's number parser.
+// flagError words a flag's failure by what the flag takes.
 func flagError(_ *cobra.Command, err error) error {
 	invalid, ok := errors.AsType[*pflag.InvalidValueError](err)
 	if !ok {
 		return usageError{err}
 	}
 	why := invalid.Unwrap().Error()
-	if number, ok := errors.AsType[*strconv.NumError](err); ok {
-		switch {
-		case errors.Is(number, strconv.ErrRange):
+	switch kind, value := invalid.GetFlag().Value.Type(), invalid.GetValue(); kind {
+	case "bool":
+		why = "write true or false, or the flag alone"
+	case "float64":
+		why = "write a number, such as 2 or 0.5"
+	case "int", "uint", "uint32", "uint64":
+		if why = "write a whole number"; value != "" && strings.Trim(value, "0123456789") == "" && value[0] != '0' {
 			why = "it is too large"
-		case number.Func == "ParseBool":
-			why = "write true or false, or the flag alone"
-		case number.Func == "ParseFloat":
-			why = "write a number, such as 2 or 0.5"
-		case number.Func == "ParseUint":
-			why = "write a whole number, zero or more"
-		default:
-			why = "write a whole number"
+		} else if kind != "int" {
+			why += ", zero or more"
 		}
 	}
 	return usagef("--%s cannot be %q: %s", invalid.GetFlag().Name, invalid.GetValue(), why)
