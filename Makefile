@@ -48,7 +48,7 @@ test: ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
 	@tools=$$(scripts/tools grpcurl vault); PATH="$$tools:$$PATH" GLOVEBOX_TEST_BIN="$(CURDIR)/bin" \
 		scripts/go-as-root test -p 2 -count 1 -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
-bench: ## compare Glovebox with crun, runc and bubblewrap (BENCHFLAGS go to the benchmark)
+bench: ## compare Glovebox with its peers (BENCHFLAGS go to the benchmark)
 	@scripts/deps --tests
 	@$(MAKE) build
 	@GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root run ./bench $(BENCHFLAGS)
