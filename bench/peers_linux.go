@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -116,10 +117,18 @@ func runProgram(ctx context.Context, program string, args ...string) error {
 	if err := ctx.Err(); err != nil { // A peer is never cut off, which could leave its cgroups behind.
 		return err
 	}
+	// An OCI runtime changes the owner of its standard streams, so they must be nothing of the host's.
+	streams, err := unix.MemfdCreate("streams", unix.MFD_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	said := os.NewFile(uintptr(streams), "streams")
+	defer said.Close()
 	cmd := exec.Command(program, args...)
-	cmd.Stderr = os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = said, said, said
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w", program, err)
+		text, _ := io.ReadAll(io.NewSectionReader(said, 0, 4096))
+		return fmt.Errorf("%s: %w: %s", program, err, text)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -112,6 +113,25 @@ func TestHostIDsAreDistinctAndUnprivileged(t *testing.T) {
 			}
 		}
 		starts = append(starts, start)
+	}
+}
+
+// nullOwner is read before any instance starts.
+var nullOwner = ownerOf(os.DevNull)
+
+func ownerOf(path string) (ids [2]uint32) {
+	if info, err := os.Stat(path); err == nil {
+		stat := info.Sys().(*syscall.Stat_t)
+		ids = [2]uint32{stat.Uid, stat.Gid}
+	}
+	return ids
+}
+
+func TestTheHostKeepsItsDevNull(t *testing.T) {
+	t.Parallel()
+	root := number(t, newBox(t, options{}).resident(t, "root")+"/status", "Uid:")
+	if now := ownerOf(os.DevNull); now != nullOwner || int(now[0]) == root {
+		t.Errorf("the host's %s belonged to %v and now to %v; the sandbox's root is %d", os.DevNull, nullOwner, now, root)
 	}
 }
 

@@ -13,6 +13,7 @@ func TestCoreUnderRunc(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"host files":     TestNoHostFiles,
 		"host processes": TestNoHostProcesses,
+		"host's devices": TestTheHostKeepsItsDevNull,
 		"inheritance":    TestCommandsInheritNothing,
 		"other sandbox":  TestNoOtherSandbox,
 		"route":          TestNoRouteOut,

@@ -120,7 +120,8 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 		setup.InputsFd = inherit(inputs)
 		cmd = i.ociCommand(ctx, "run", "--detach", "--no-new-keyring", "--pid-file", i.Dir()+"/pid",
 			"--preserve-fds", strconv.Itoa(len(inherited)), i.name)
-		cmd.ExtraFiles, cmd.Stderr = inherited, stderr
+		// An OCI runtime gives its standard streams to the sandbox's root, so none may be the host's /dev/null.
+		cmd.ExtraFiles, cmd.Stdin, cmd.Stdout, cmd.Stderr = inherited, stderr, stderr, stderr
 		return i.Cgroups.StartInGuest(i.name, cmd)
 	})
 	if err != nil {
