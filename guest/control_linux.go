@@ -49,8 +49,7 @@ func (r *run) control(ctx context.Context, c *guestv1.Control) (uint64, error) {
 }
 
 func (r *run) write(ctx context.Context, input *guestv1.Input) (uint64, error) {
-	file := r.stdio.input
-	if file == nil {
+	if !r.takesInput {
 		return 0, refuse("the run's standard input is closed; start it with open_stdin")
 	}
 	select {
@@ -67,23 +66,29 @@ func (r *run) write(ctx context.Context, input *guestv1.Input) (uint64, error) {
 		data = data[min(r.inputOffset-*input.Offset, uint64(len(data))):]
 	}
 	if len(data) > 0 {
+		if r.inputClosed {
+			return 0, refuse("the run's standard input has been closed")
+		}
 		n, err := r.writeUntilCancelled(ctx, data)
 		if r.inputOffset += uint64(n); err != nil {
 			return 0, refuse("the command no longer reads its input")
 		}
-		r.midLine = data[n-1] != '\n' && data[n-1] != '\r'
 	}
-	if input.Close && r.stdio.terminal {
-		// In the middle of a line, the first Ctrl-D only hands that line over.
-		keys := "\x04"
-		if r.midLine {
-			keys, r.midLine = "\x04\x04", false
-		}
-		_, _ = r.writeUntilCancelled(ctx, []byte(keys))
-	} else if input.Close {
-		_ = file.Close()
+	if input.Close {
+		r.closeInput()
 	}
 	return r.inputOffset, nil
+}
+
+func (r *run) closeInput() {
+	switch {
+	case r.inputClosed || r.stdio.input == nil:
+	case r.stdio.terminal:
+		go r.stdio.typeEndOfFile()
+	default:
+		_ = r.stdio.input.Close()
+	}
+	r.inputClosed = true
 }
 
 func (r *run) writeUntilCancelled(ctx context.Context, data []byte) (int, error) {

@@ -28,11 +28,12 @@ type run struct {
 
 	// killing is held while the command's tree is killed, so that its end is reported only afterwards.
 	killing sync.Mutex
-	// inputTurn admits one writer, and guards inputOffset and midLine.
+	// takesInput is whether the run was started with its standard input open.
+	takesInput bool
+	// inputTurn admits one writer, and guards inputOffset and inputClosed.
 	inputTurn   chan struct{}
 	inputOffset uint64
-	// midLine is whether the input so far stops short of a line's end.
-	midLine bool
+	inputClosed bool
 }
 
 // start starts a command unless its id is known, and then awaits it.
@@ -80,7 +81,10 @@ func (r *run) launch(rules *rules, start *guestv1.Start) error {
 		return err
 	}
 	stdio.closeChild()
-	r.stdio = stdio
+	r.stdio, r.takesInput = stdio, start.OpenStdin
+	if !r.takesInput {
+		r.closeInput()
+	}
 	return nil
 }
 

@@ -25,6 +25,8 @@ type stdio struct {
 	input    *os.File
 	outputs  []*os.File
 	terminal bool
+	// commandSide is the command's end of a terminal, which shows whether input waits there.
+	commandSide *os.File
 }
 
 func openStdio(start *guestv1.Start) (*stdio, error) {
@@ -89,7 +91,7 @@ func (s *stdio) openTerminal(start *guestv1.Start) error {
 	if err != nil {
 		return err
 	}
-	s.child, s.opened = [3]int{slave, slave, slave}, []int{slave}
+	s.child, s.commandSide = [3]int{slave, slave, slave}, os.NewFile(uintptr(slave), "terminal")
 	modes, err := unix.IoctlGetTermios(slave, unix.TCGETS)
 	if err != nil {
 		return err
@@ -106,6 +108,38 @@ func (s *stdio) resize(size *guestv1.Size) error {
 	return withFD(s.input, func(fd int) error {
 		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Columns)})
 	})
+}
+
+// typeEndOfFile stands in for closing a terminal's input, which cannot be done:
+// until the command ends, it types Ctrl-D whenever nothing waits to be read.
+// Once would not do, since each reader uses one up, as does an unfinished line.
+func (s *stdio) typeEndOfFile() {
+	const endOfFile, eraseLine = "\x04", "\x15"
+	wasEditing := false
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		var waiting int
+		var modes *unix.Termios
+		err := withFD(s.commandSide, func(fd int) (err error) {
+			if waiting, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0); err == nil {
+				modes, err = unix.IoctlGetTermios(fd, unix.TCGETS)
+			}
+			return err
+		})
+		if err == nil && waiting == 0 {
+			// A line editor ignores Ctrl-D unless its line is empty, and one that
+			// was waiting when the editor took over has reached that line as a NUL.
+			keys, editing := endOfFile, modes.Lflag&unix.ICANON == 0
+			if editing && wasEditing {
+				keys = eraseLine + endOfFile
+			}
+			wasEditing = editing
+			_, err = s.input.WriteString(keys)
+		}
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return
+		}
+		time.Sleep(pause)
+	}
 }
 
 // withFD lends a file's descriptor without making it blocking.
@@ -127,7 +161,7 @@ func (s *stdio) closeChild() {
 
 func (s *stdio) closeAll() {
 	s.closeChild()
-	for _, file := range append(s.outputs, s.input) {
+	for _, file := range append(s.outputs, s.input, s.commandSide) {
 		_ = file.Close()
 	}
 }
@@ -137,7 +171,9 @@ func (s *stdio) interrupt() {
 	for _, file := range s.outputs {
 		_ = file.SetDeadline(time.Unix(1, 0))
 	}
-	if s.input != nil && !s.terminal {
+	if s.terminal {
+		_ = s.commandSide.Close()
+	} else if s.input != nil {
 		_ = s.input.Close()
 	}
 }

@@ -26,8 +26,8 @@ type Command struct {
 	Terminal *TerminalSize
 
 	// Stdin is copied to the command until it ends. If nil, standard input is
-	// closed, which on a terminal means that end-of-file is typed once. A Read
-	// that is blocked when the command ends is left behind.
+	// closed, which on a terminal means that Ctrl-D is typed for every reader. A
+	// Read that is blocked when the command ends is left behind.
 	Stdin io.Reader
 	// Stdout and Stderr get the output as it is written, from one goroutine. A
 	// slow writer slows the command. For a nil one, the first 4 MiB are kept in the result.
@@ -117,8 +117,5 @@ func (c Command) request() *gloveboxv1.CreateRunRequest {
 }
 
 func (c Command) streams() AttachOptions {
-	if c.Terminal != nil {
-		c.Stdin = &typedInput{source: c.Stdin}
-	}
 	return AttachOptions{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, StdoutOffset: new(uint64), StderrOffset: new(uint64)}
 }

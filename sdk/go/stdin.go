@@ -38,31 +38,3 @@ func (p *Process) feed(ctx context.Context, source io.Reader) error {
 	}
 	return err
 }
-
-// typedInput is a terminal's input, which may have no source. A terminal cannot
-// be closed: the API types end-of-file, and that ends the input only at the
-// start of a line. So an unfinished last line is sent on with one of its own.
-type typedInput struct {
-	source  io.Reader
-	midLine bool
-}
-
-func (t *typedInput) Read(p []byte) (int, error) {
-	const endOfFile = 4
-	if t.source != nil {
-		n, err := t.source.Read(p)
-		if n > 0 {
-			t.midLine = p[n-1] != '\n' && p[n-1] != '\r' && p[n-1] != endOfFile
-		}
-		if err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure, as in io.Copy.
-			return n, err
-		}
-		if t.source = nil; n > 0 {
-			return n, nil
-		}
-	}
-	if t.midLine {
-		return copy(p, []byte{endOfFile}), io.EOF
-	}
-	return 0, io.EOF
-}

@@ -98,6 +98,21 @@ func TestEndOfInputOnATerminal(t *testing.T) {
 		b.want(t, fed(onTerminal(sh(`cat > typed`)), strings.NewReader(typed)), strings.ReplaceAll(typed, "\n", "\r\n"))
 		b.want(t, sh(`cat typed`), typed)
 	}
+	// Every reader meets the end, not only the first.
+	b.want(t, onTerminal(sh(`cat; cat; read -r line || echo closed`)), "closed\r\n")
+	// So does a line editor, which changes the terminal's mode after the input has ended.
+	for editor, typed := range map[string]string{"bash --norc": "echo $((6*7))\n", "python3": "6*7\n", "node": "6*7\n"} {
+		b.output(t, onTerminal(sh(`sleep 0.1; exec `+editor)))
+		if out := b.output(t, fed(onTerminal(sh(`exec `+editor)), strings.NewReader(typed))); !strings.Contains(out, "42") {
+			t.Errorf("%s printed %q", editor, out)
+		}
+	}
+
+	background, err := b.Background(bounded(t), onTerminal(sh(`cat; echo closed`)), glovebox.BackgroundOptions{})
+	check(t, err)
+	process, err := b.client.Attach(bounded(t), background.Id, glovebox.AttachOptions{})
+	check(t, err)
+	wantRun(t, wait(t, process), "exited", 0, "closed\r\n")
 }
 
 func TestSignals(t *testing.T) {
