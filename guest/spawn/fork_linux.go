@@ -20,16 +20,26 @@ type step struct {
 type script struct {
 	steps []step
 	// The child tries each of paths in turn, as a shell searches PATH.
-	paths      []uintptr
-	argv, envv uintptr
+	paths []uintptr
+	envv  uintptr
+	argv  *arguments
+	// head takes the start of a file that the kernel cannot execute.
+	head [80]byte
 	// reportFD takes a failure. It closes when the command starts.
 	reportFD uintptr
 	// pinned keeps on the heap, and alive, whatever the steps point to.
 	pinned []any
 }
 
+// arguments is the start of an array of C strings. The command's own begin at
+// first; with shell before them they run a script that has no #! line.
+type arguments struct{ shell, first uintptr }
+
 // failure is what a child reports: the step that failed, or len(steps) for the exec.
 type failure struct{ step, errno uint32 }
+
+// noInterpreter stands for the ENOENT of a program that does exist.
+const noInterpreter = unix.ELIBACC
 
 func (s *script) add(what string, trap uintptr, args ...uintptr) {
 	next := step{what: what, trap: trap}
@@ -90,16 +100,53 @@ func forkAndPlay(call *step, s *script) (uintptr, syscall.Errno) {
 		}
 	}
 	if errno == 0 {
-		errno = unix.ENOENT
-		for _, path := range s.paths {
-			if _, _, e := syscall.RawSyscall6(unix.SYS_EXECVE, path, s.argv, s.envv, 0, 0, 0); e != unix.ENOENT && e != unix.ENOTDIR {
-				errno = e
-			}
-		}
+		errno = s.execute()
 	}
 	failed.errno = uint32(errno)
 	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, s.reportFD, uintptr(unsafe.Pointer(&failed)), unsafe.Sizeof(failed), 0, 0, 0)
 	for {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 127, 0, 0, 0, 0, 0)
 	}
+}
+
+// execute searches for the program as a shell does, and returns only if none would start.
+//
+//go:nosplit
+//go:norace
+func (s *script) execute() syscall.Errno {
+	errno, here := unix.ENOENT, unix.AT_FDCWD
+	for _, path := range s.paths {
+		_, _, e := syscall.RawSyscall6(unix.SYS_EXECVE, path, uintptr(unsafe.Pointer(&s.argv.first)), s.envv, 0, 0, 0)
+		if e == unix.ENOEXEC && s.isText(path) {
+			s.argv.first = path
+			_, _, _ = syscall.RawSyscall6(unix.SYS_EXECVE, s.argv.shell, uintptr(unsafe.Pointer(s.argv)), s.envv, 0, 0, 0)
+			return e
+		}
+		if e != unix.ENOENT && e != unix.ENOTDIR {
+			errno = e
+		}
+	}
+	for i := 0; errno == unix.ENOENT && i < len(s.paths); i++ {
+		if _, _, e := syscall.RawSyscall6(unix.SYS_FACCESSAT, uintptr(here), s.paths[i], unix.F_OK, 0, 0, 0); e == 0 {
+			errno = noInterpreter
+		}
+	}
+	return errno
+}
+
+//go:nosplit
+//go:norace
+func (s *script) isText(path uintptr) bool {
+	here := unix.AT_FDCWD
+	fd, _, errno := syscall.RawSyscall6(unix.SYS_OPENAT, uintptr(here), path, unix.O_RDONLY|unix.O_CLOEXEC, 0, 0, 0)
+	if errno != 0 {
+		return false
+	}
+	n, _, errno := syscall.RawSyscall6(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&s.head)), uintptr(len(s.head)), 0, 0, 0)
+	for i := range s.head {
+		if uintptr(i) < n && s.head[i] == 0 {
+			return false
+		}
+	}
+	return errno == 0
 }

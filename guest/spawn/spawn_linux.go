@@ -70,7 +70,8 @@ func Start(c *Command) (*Process, error) {
 	}
 	defer unix.Close(pipe[1])
 	s := &script{reportFD: uintptr(pipe[1]), steps: make([]step, 0, 96)}
-	s.paths, s.argv, s.envv = s.texts(candidates(cmp.Or(c.Program, c.Argv[0]), c.Env)), s.vector(c.Argv), s.vector(c.Env)
+	s.paths, s.envv = s.texts(candidates(cmp.Or(c.Program, c.Argv[0]), c.Env)), s.vector(c.Env)
+	s.argv = (*arguments)(unsafe.Pointer(&append(s.texts(append([]string{"/bin/sh"}, c.Argv...)), 0)[0]))
 
 	// The lock keeps the reaper from meeting a child before it is listed.
 	children.Lock()
@@ -104,6 +105,10 @@ func (p *Process) Started() *StartError {
 	}
 	errno := unix.Errno(failed.errno)
 	switch {
+	case int(failed.step) >= len(steps) && errno == noInterpreter:
+		return &StartError{127, fmt.Sprintf("%s: its interpreter was not found; check its #! line, which must not end in a carriage return", p.name)}
+	case int(failed.step) >= len(steps) && errno == unix.ENOENT && strings.Contains(p.name, " "):
+		return &StartError{127, fmt.Sprintf("%s: command not found; pass each argument by itself, or the whole line to `sh -c`", p.name)}
 	case int(failed.step) >= len(steps) && errno == unix.ENOENT:
 		return &StartError{127, fmt.Sprintf("%s: command not found", p.name)}
 	case int(failed.step) >= len(steps):
