@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
@@ -204,6 +205,8 @@ func (s *Sandbox) tearDown(running []*Run, news bool) {
 		ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
 		_, _ = s.machine.Guest.Do(ctx, &guestv1.Request{KillAll: &guestv1.KillAll{}})
 		for _, r := range running {
+			// That call may have overtaken the run's own start.
+			_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL)})
 			_ = r.wait(ctx)
 		}
 		cancel()

@@ -18,8 +18,23 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
+// startScripted starts a sandbox in a table of its own, which the caller closes.
+func startScripted(t *testing.T, rt *runtimetest.Runtime) *Sandbox {
+	t.Helper()
+	table := NewTable(Config{CapacityMiB: 512, CPUs: []uint32{0}, Changed: func() {}, Pools: pool.New(pool.Config{
+		Runtimes: map[string]runtime.Runtime{"process": rt},
+		Resolve:  func(string) (template.Template, error) { return template.Template{}, nil },
+		Starts:   1, Room: func() bool { return true },
+	})})
+	s, err := table.Start(t.Context(), &hostv1.SandboxSpec{Id: "sandbox", Shape: fleet.DefaultShape("process"), Ttl: durationpb.New(time.Hour)}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
 func TestAGuestThatMisbehavesIsDestroyed(t *testing.T) {
-	const timeout, ttl = 10 * time.Second, time.Hour
+	const timeout = 10 * time.Second
 	piece := func(offset int) *guestv1.Reply {
 		return &guestv1.Reply{Output: []*guestv1.Output{{Offset: uint64(offset), Data: make([]byte, channel.ChunkSize)}}}
 	}
@@ -46,16 +61,9 @@ func TestAGuestThatMisbehavesIsDestroyed(t *testing.T) {
 						c.answer(stream)
 					}
 				}}
-				table := NewTable(Config{CapacityMiB: 512, CPUs: []uint32{0}, Changed: func() {}, Pools: pool.New(pool.Config{
-					Runtimes: map[string]runtime.Runtime{"process": rt},
-					Resolve:  func(string) (template.Template, error) { return template.Template{}, nil },
-					Starts:   1, Room: func() bool { return true },
-				})})
+				s := startScripted(t, rt)
+				table := s.table
 				defer table.Close()
-				s, err := table.Start(t.Context(), &hostv1.SandboxSpec{Id: "sandbox", Shape: fleet.DefaultShape("process"), Ttl: durationpb.New(ttl)}, nil)
-				if err != nil {
-					t.Fatal(err)
-				}
 				run, err := s.StartRun(&hostv1.RunSpec{Id: "run", Timeout: durationpb.New(timeout)})
 				if err != nil {
 					t.Fatal(err)
