@@ -67,9 +67,7 @@ func advise(cmd *cobra.Command, err error) []string {
 		return []string{"Check that GLOVEBOX_URL names a Glovebox API of this version."}
 	case code != connect.CodeFailedPrecondition || !strings.HasPrefix(failure.Message(), "isolation "):
 		return nil
-	case cmd.Flags().Changed("trust"):
-		return []string{"A weaker isolation also needs a lower --trust, or none: trust sets the least isolation."}
-	case !cmd.Flags().Changed("isolation"):
+	case !cmd.Flags().Changed("trust") && !cmd.Flags().Changed("isolation"):
 		return []string{
 			"With neither --isolation nor --trust, the tenant's default applies, and Glovebox never falls back to a weaker one.",
 			"An operator changes it with `glovebox tenant update NAME --min-isolation process --default-isolation process`.",

@@ -92,7 +92,7 @@ func TestPlacesAfterARollCall(t *testing.T) {
 	request := ask("a2", 512)
 	request.Isolation = "gvisor"
 	_, err := s.Place(t.Context(), request)
-	expectError(t, err, connect.CodeFailedPrecondition, "isolation gvisor is not offered by any host; offered: process. Pass --isolation process")
+	expectError(t, err, connect.CodeFailedPrecondition, "isolation gvisor is not offered by any host; offered: process")
 	request.SandboxId = ""
 	_, err = s.Place(t.Context(), request)
 	expectError(t, err, connect.CodeInvalidArgument, "sandbox_id")

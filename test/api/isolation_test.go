@@ -48,6 +48,11 @@ func TestIsolationIsNeverDowngraded(t *testing.T) {
 					equal(t, name, text(must(made, err)(t), "isolation"), c.want)
 				default:
 					stack.Refused(t, err, connect.CodeFailedPrecondition, "isolation "+c.want, "offered: "+strings.Join(offered, ", "))
+					if _, advised, ok := strings.Cut(err.Error(), "Pass --isolation "); ok {
+						must(admin.call(t, "connect", methodNamed(name), request.with("isolation", advised)))(t)
+					} else if c.floor == "process" && c.trust == "" {
+						t.Errorf("no way on is named: %v", err)
+					}
 				}
 			}
 		})

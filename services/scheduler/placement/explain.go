@@ -53,9 +53,14 @@ func (d Decision) Explain(request *Request) string {
 	}
 	switch closest {
 	case NoIsolation:
-		return fmt.Sprintf("isolation %s is not offered by any host; %s", request.GetIsolation(), offer("--isolation", isolations))
+		// Which of them the request may have instead is the API's to say.
+		return fmt.Sprintf("isolation %s is not offered by any host; %s", request.GetIsolation(), offer(isolations))
 	case NoTemplate:
-		return fmt.Sprintf("template %q is not on any host with isolation %s; %s", request.GetTemplate(), request.GetIsolation(), offer("--template", templates))
+		reason := fmt.Sprintf("template %q is not on any host with isolation %s; %s", request.GetTemplate(), request.GetIsolation(), offer(templates))
+		if len(templates) > 0 {
+			reason += ". Pass --template " + slices.Min(templates)
+		}
+		return reason
 	case TooFewCPUs:
 		return fmt.Sprintf("%g CPUs are more than any suitable host has; the most is %d. Pass --cpus %[2]d or less", float64(request.GetMilliCpus())/1000, cpus)
 	case TooLittleMemory:
@@ -69,15 +74,13 @@ func (d Decision) Explain(request *Request) string {
 	return "every suitable host is full (" + strings.Join(sortedSet(full), "; ") + ")"
 }
 
-func offer(flag string, names []string) string {
+func offer(names []string) string {
 	if len(names) == 0 {
 		return "none is offered. Run `glovebox doctor` on a host"
 	}
-	names = sortedSet(names)
-	return fmt.Sprintf("offered: %s. Pass %s %s", strings.Join(names, ", "), flag, names[0])
+	return "offered: " + strings.Join(sortedSet(names), ", ")
 }
 
 func sortedSet(items []string) []string {
-	slices.Sort(items)
-	return slices.Compact(items)
+	return slices.Compact(slices.Sorted(slices.Values(items)))
 }

@@ -37,7 +37,7 @@ func TestFilters(t *testing.T) {
 		impossible bool
 		message    string
 	}{
-		{func(h *Host) { h.Beat.Host.Isolations = []string{"microvm", "gvisor"} }, NoIsolation, true, "isolation process is not offered by any host; offered: gvisor, microvm. Pass --isolation gvisor"},
+		{func(h *Host) { h.Beat.Host.Isolations = []string{"microvm", "gvisor"} }, NoIsolation, true, "isolation process is not offered by any host; offered: gvisor, microvm"},
 		{func(h *Host) { h.Beat.Host.Isolations = nil }, NoIsolation, true, "none is offered"},
 		{func(h *Host) { h.Beat.Host.Templates[0].Name = "go" }, NoTemplate, true, "offered: go. Pass --template go"},
 		{func(h *Host) { h.Beat.Host.Cpus = 1 }, TooFewCPUs, true, "2 CPUs are more than any suitable host has; the most is 1. Pass --cpus 1 or less"},

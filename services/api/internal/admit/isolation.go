@@ -4,6 +4,7 @@
 package admit
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
@@ -61,4 +62,17 @@ func Resolve(asked Boundary, floor, defaultIsolation string) (Boundary, error) {
 			asked.Isolation, floor)
 	}
 	return asked, nil
+}
+
+// Instead says how a request with this trust, which may be empty, can get one
+// of the isolations that are offered. It never advises what [Resolve] refuses.
+func Instead(trust, floor string, offered []string) string {
+	best := slices.MaxFunc(offered, func(a, b string) int { return slices.Index(isolations, a) - slices.Index(isolations, b) })
+	switch least := leastIsolation[trust]; {
+	case Weaker(best, floor):
+		return fmt.Sprintf("This tenant's min_isolation is %s; an operator can lower it, or add a host that offers it", floor)
+	case Weaker(best, least):
+		return fmt.Sprintf("Trust %s needs at least %s; only a lower --trust, or none, can go with %s", trust, least, best)
+	}
+	return "Pass --isolation " + best
 }

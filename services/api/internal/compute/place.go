@@ -3,6 +3,8 @@ package compute
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -12,6 +14,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -45,7 +48,7 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 		if waiting.Err() != nil {
 			err = context.Cause(waiting)
 		}
-		return db.Sandbox{}, err
+		return db.Sandbox{}, s.withAdvice(err, o.GetTrust(), p.Tenant.MinIsolation, shape.Isolation)
 	}
 	return db.Sandbox{
 		Tenant: tenant, ID: id, HostID: placed.HostId, HostAddress: placed.Address,
@@ -53,6 +56,19 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 		MilliCpus: int32(shape.MilliCpus), MemoryMib: int32(shape.MemoryMib),
 		DiskMib: int32(shape.DiskMib), MaxProcesses: int32(shape.MaxProcesses),
 	}, nil
+}
+
+// withAdvice adds the way on to the refusal of an isolation that no host offers.
+func (s *Service) withAdvice(err error, trust, floor, isolation string) error {
+	refusal, ok := errors.AsType[*connect.Error](err)
+	if !ok || refusal.Code() != connect.CodeFailedPrecondition || !strings.HasPrefix(refusal.Message(), "isolation ") {
+		return err
+	}
+	offered := s.fleet.Isolations()
+	if len(offered) == 0 || slices.Contains(offered, isolation) {
+		return err
+	}
+	return fault.Precondition("%s. %s", refusal.Message(), admit.Instead(trust, floor, offered))
 }
 
 // untilFutile returns, with the reason, once room would be of no use to an

@@ -73,7 +73,7 @@ func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, cla
 				return err
 			}
 			return fault.Precondition("sandbox %s was killed, or its task stopped, while it started", sandbox.ID)
-		case retry.Wait(s.life):
+		case !hosts.Silent(err) && retry.Wait(s.life):
 		case s.life.Err() != nil:
 			return errStopping(sandbox.ID)
 		default:

@@ -85,7 +85,7 @@ func Undelivered(err error) bool {
 // Interrupted reports whether a call failed for a reason that a repeat may cure.
 func Interrupted(err error) bool {
 	code := connect.CodeOf(err)
-	return err != nil && (!connect.IsWireError(err) || code == connect.CodeUnavailable || code == connect.CodeCanceled)
+	return err != nil && !Silent(err) && (!connect.IsWireError(err) || code == connect.CodeUnavailable || code == connect.CodeCanceled)
 }
 
 // Explain turns the error of a call to a host or the scheduler into one for

@@ -6,9 +6,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/nats-io/nats.go"
 
 	"github.com/glovebox-dev/glovebox/internal/fleet"
@@ -70,6 +72,14 @@ func (f *Fleet) Close() {
 // Live returns the last heartbeat of each live host.
 func (f *Fleet) Live() []*hostv1.Heartbeat { return f.view.Hosts() }
 
+// Isolations returns what the live hosts offer, with repeats.
+func (f *Fleet) Isolations() (offered []string) {
+	for _, heartbeat := range f.Live() {
+		offered = append(offered, heartbeat.GetHost().GetIsolations()...)
+	}
+	return offered
+}
+
 // Heartbeat returns the last heartbeat of a live host.
 func (f *Fleet) Heartbeat(hostID string) (*hostv1.Heartbeat, bool) { return f.view.Host(hostID) }
 
@@ -87,9 +97,12 @@ func (f *Fleet) Client(hostID, lastAddress string) *Client {
 	client := f.clients[address]
 	if client == nil {
 		pool := rpc.Client(address, f.peerTLS)
+		options := connect.WithOptions(rpc.Options(), connect.WithInterceptors(untilSilent(func() bool {
+			return slices.ContainsFunc(f.Live(), func(beat *hostv1.Heartbeat) bool { return beat.Address == address })
+		})))
 		client = &Client{
-			HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, rpc.Options()),
-			Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, rpc.Options()),
+			HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, options),
+			Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, options),
 		}
 		f.clients[address], f.pools = client, append(f.pools, pool)
 	}
