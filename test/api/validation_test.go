@@ -96,6 +96,18 @@ func TestABadFieldIsNamed(t *testing.T) {
 	equal(t, "sandboxes ever made", len(stack.All(t, own.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "all"}))), 1)
 }
 
+func TestABrokenRuleIsPutInWords(t *testing.T) {
+	boss := operator(stack.Shared(t))
+	for _, c := range []struct{ path, body, says string }{
+		{"/v1/sandboxes", `{"isolation":"docker"}`, "isolation: must be one of process, gvisor, microvm"},
+		{"/v1/tenants", `{"name":"Acme Inc"}`, "name: must be 1 to 63 lower-case letters"},
+		{"/v1/keys", `{"role":"runner","name":"a\u0000"}`, "name: must not hold a NUL byte"},
+	} {
+		stack.Refused(t, boss.http(t, "POST", c.path, c.body, "Content-Type", "application/json").err(), connect.CodeInvalidArgument, c.says)
+	}
+	stack.Refused(t, errOf(boss.call(t, "connect", methodNamed("WatchEvents"), fields{"after": "now"})), connect.CodeInvalidArgument, "after: must be the cursor")
+}
+
 func TestMalformedHTTPIsExplained(t *testing.T) {
 	admin := newTenant(t)
 	for body, field := range map[string]string{

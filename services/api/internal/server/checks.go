@@ -45,10 +45,9 @@ func (c checks) validate(request any) error {
 	}
 	var problems []string
 	for _, violation := range invalid.Violations[:min(len(invalid.Violations), maxViolations)] {
-		problems = append(problems, protovalidate.FieldPathString(violation.Proto.GetField())+": "+violation.Proto.GetMessage())
+		problems = append(problems, protovalidate.FieldPathString(violation.Proto.GetField())+": "+inWords(violation))
 	}
-	// A rule's message can quote a forbidden NUL.
-	return fault.New(connect.CodeInvalidArgument, "%s", strings.ReplaceAll(strings.Join(problems, "; "), "\x00", `\0`))
+	return fault.New(connect.CodeInvalidArgument, "%s", strings.Join(problems, "; "))
 }
 
 func (c checks) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
