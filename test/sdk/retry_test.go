@@ -1,9 +1,13 @@
 package sdk
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -81,6 +85,19 @@ func TestALostReplyRepeatsNothing(t *testing.T) {
 	}
 	if log := output(t, sandbox, "cat log"); log != "start\ninput\nbackground\n" || run.GetStdout() != "done\n" {
 		t.Errorf("the log is %q, and the run %v", log, run)
+	}
+}
+
+func TestAnUploadStartsAgainAfterADrop(t *testing.T) {
+	n := &network{lossy: true}
+	sandbox := newSandbox(t, through(t, n))
+	local, content := filepath.Join(t.TempDir(), "data"), []byte(strings.Repeat("0123456", 200_000))
+	must(t, os.WriteFile(local, content, 0o600))
+	_, err := sandbox.UploadFile(t.Context(), local, "data", glovebox.CopyOptions{})
+	must(t, err)
+	n.expect(t, "WriteFile", 2)
+	if got, want := output(t, sandbox, "sha256sum *"), fmt.Sprintf("%x  data\n", sha256.Sum256(content)); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
