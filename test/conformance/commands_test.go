@@ -8,6 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"connectrpc.com/connect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -40,6 +43,57 @@ func TestArgumentsAndEnvironmentArriveAsWritten(t *testing.T) {
 	b.want(t, command{Args: append([]string{"printf", `%s\n`}, args...)}, strings.Join(args, "\n")+"\n")
 	b.want(t, command{Args: []string{"printenv", "KEPT", "BEATEN", "ODD", "EMPTY"}, Env: map[string]string{"BEATEN": "run", "ODD": "a=b\n$c é", "EMPTY": ""}},
 		"sandbox\nrun\na=b\n$c é\n\n")
+}
+
+func TestBothEnvironmentsShareOneLimit(t *testing.T) {
+	t.Parallel()
+	large := func(prefix string) map[string]string {
+		env := map[string]string{}
+		for i := range 6 {
+			env[fmt.Sprint(prefix, i)] = strings.Repeat("x", 100_000)
+		}
+		return env
+	}
+	b := newBox(t, options{Env: large("A")})
+	c := sh(`echo ${#A5}`)
+	c.Env = large("B")
+	wantCode(t, "1.2 MB in all", errOf(b.Exec(bounded(t), c)), connect.CodeInvalidArgument)
+	c.Env = large("A") // What a run overrides counts once.
+	b.want(t, c, "100000\n")
+}
+
+func TestAScriptStartsAsItWouldFromAShell(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{})
+	b.want(t, sh(`mkdir -p ~/.local/bin; echo 'echo "$0 $# $2"' | tee bare > ~/.local/bin/tool
+		printf '#!/bin/sh\r\necho dos\r\n' > dos; printf 'MZ\0\0' > foreign; chmod +x * ~/.local/bin/tool`), "")
+	b.want(t, command{Args: []string{"./bare", "a", "b c"}}, "./bare 2 b c\n")
+	b.want(t, command{Args: []string{"tool"}}, "/home/user/.local/bin/tool 0 \n")
+	for program, want := range map[string]struct {
+		code int32
+		says string
+	}{"./dos": {127, "#! line"}, "./foreign": {126, "exec format error"}, "ls -l": {127, "sh -c"}} {
+		if run := b.exec(t, command{Args: []string{program}}); run.ExitCode != want.code || !strings.Contains(run.Message+run.Stderr, want.says) {
+			t.Errorf("%s: got %v, want %v", program, run, want)
+		}
+	}
+}
+
+func TestASandboxRunsABoundedNumberOfCommands(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{})
+	var last *glovebox.Run
+	for range 128 {
+		var err error
+		last, err = b.Background(bounded(t), command{Args: []string{"cat"}}, glovebox.BackgroundOptions{OpenStdin: true})
+		check(t, err)
+	}
+	another := func() error {
+		return errOf(b.client.Runs.CreateRun(bounded(t), &gloveboxv1.CreateRunRequest{SandboxId: b.ID, Command: []string{"true"}}))
+	}
+	wantCode(t, "one more command", another(), connect.CodeResourceExhausted)
+	check(t, errOf(b.client.Runs.WriteRunInput(bounded(t), &gloveboxv1.WriteRunInputRequest{Id: last.Id, Close: true})))
+	eventually(t, "an ended command makes room", func() bool { return another() == nil })
 }
 
 func TestOutputIsExact(t *testing.T) {

@@ -18,6 +18,10 @@ with multiprocessing.Manager() as manager:
     print(manager.list([4])[0])
 shared_memory.SharedMemory(create=True, size=1 << 20).unlink()`), "[1, 2, 3]\n4\n"},
 
+		"python counts the sandbox's CPUs": {python(`
+import multiprocessing
+print(os.cpu_count(), multiprocessing.cpu_count(), len(os.sched_getaffinity(0)))`), "1 1 1\n"},
+
 		"python libraries": {python(`
 import asyncio, getpass, pty, sqlite3, ssl
 db = sqlite3.connect('a.db')
@@ -31,6 +35,13 @@ new threads.Worker('require("node:worker_threads").workerData[0] = 9', {eval: tr
   await fs.writeFile('child.js', 'process.send("forked")');
   children.fork('child.js').on('message', text => console.log(cell[0], text));
 });`}}, "9 forked\n"},
+
+		"node collects garbage before it meets the memory limit": {command{Args: []string{"node", "-e", `
+const kept = [];
+for (let i = 0; i < 60; i++) {
+  if (kept.push(Array.from({length: 3e5}, (_, j) => ({j}))) > 8) kept.shift();
+}
+console.log(kept.length);`}}, "8\n"},
 
 		"git": {sh(`set -e; git config --global user.name Ada; git config --global user.email ada@mail.example
 			git init -qb trunk one; cd one; echo text > file; git add file; git commit -qm 'Add a file'; git gc -q
@@ -58,6 +69,12 @@ new threads.Worker('require("node:worker_threads").workerData[0] = 9', {eval: tr
 			wantRun(t, once(t, options{}, c.command), "exited", 0, c.stdout)
 		})
 	}
+}
+
+func TestWhatPythonPrintedSurvivesItsDeath(t *testing.T) {
+	t.Parallel()
+	run := once(t, options{}, command{Args: []string{"python3", "-c", "import os; print('so far'); os.kill(os.getpid(), 9)"}})
+	wantRun(t, run, "signaled", 137, "so far\n")
 }
 
 const buildWheel = `set -e; mkdir -p src/tiny-1.dist-info; cd src; echo 'def main(): print("tiny runs")' > tiny.py

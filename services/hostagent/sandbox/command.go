@@ -4,7 +4,10 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+
+	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
@@ -24,9 +27,10 @@ var bundleVariables = []string{
 
 // command fills in what a run leaves unsaid. Of the environments, the run's
 // beats the sandbox's, which beats the template's.
-func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]string) *guestv1.Start {
+func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]string, cpus []uint32, memoryMiB uint32) *guestv1.Start {
 	start := &guestv1.Start{
 		RunId:     spec.Id,
+		Cpus:      cpus,
 		Argv:      spec.Command,
 		Cwd:       spec.Cwd,
 		Root:      spec.User == "root",
@@ -43,6 +47,11 @@ func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]s
 	for _, name := range bundleVariables {
 		env[name] = runtime.BundlePath
 	}
+	// Python and Node would size their pools and heaps by the host, and outgrow the sandbox's memory.
+	env["PYTHON_CPU_COUNT"] = strconv.Itoa(max(len(cpus), 1))
+	env["NODE_OPTIONS"] = "--max-old-space-size=" + strconv.Itoa(int(memoryMiB)*3/4)
+	// What Python holds back is neither streamed nor kept when the command is killed.
+	env["PYTHONUNBUFFERED"] = "1"
 	for _, variable := range templateEnv {
 		name, value, _ := strings.Cut(variable, "=")
 		env[name] = value
@@ -64,6 +73,30 @@ func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]s
 		start.Env = append(start.Env, name+"="+env[name])
 	}
 	return start
+}
+
+// checkSize holds a run and its sandbox's environment together to the limits
+// that the API, which does not keep the latter, applies to each alone.
+func checkSize(spec *hostv1.RunSpec, sandboxEnv map[string]string) error {
+	const maxBytes, maxStrings = 1 << 20, 1 << 16
+	if len(sandboxEnv) == 0 {
+		return nil
+	}
+	env := maps.Clone(sandboxEnv)
+	maps.Copy(env, spec.Env)
+	size, count := 0, len(env)+len(spec.Command)
+	for name, value := range env {
+		size += len(name) + len("=") + len(value) + 1
+	}
+	for _, argument := range spec.Command {
+		size += len(argument) + 1
+	}
+	if size > maxBytes || count > maxStrings {
+		return refusal(connect.CodeInvalidArgument,
+			"env: with the sandbox's own, there are %d arguments and variables of %d bytes, and the limits are %d and 1 MiB; pass large data as a file or on standard input",
+			count, size, maxStrings)
+	}
+	return nil
 }
 
 func guestSize(size *gloveboxv1.TerminalSize) *guestv1.Size {

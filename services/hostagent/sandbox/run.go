@@ -47,6 +47,9 @@ func (s *Sandbox) StartRun(spec *hostv1.RunSpec) (*Run, error) {
 	case len(s.runs) >= channel.MaxRuns:
 		return nil, refusal(connect.CodeResourceExhausted, "sandbox %s already has %d commands running, which is the limit", s.ID, channel.MaxRuns)
 	}
+	if err := checkSize(spec, s.env); err != nil {
+		return nil, err
+	}
 	r, err := s.startRun(spec)
 	if err != nil {
 		return nil, refusal(connect.CodeInternal, "the host could not record the run: %w", err)
@@ -68,8 +71,8 @@ func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
 		delete(s.runs, r.ID)
 		return nil, err
 	}
-	start := command(spec, s.Template.Env, s.env)
-	start.Last, start.Cpus = s.OnlyRun != "", s.table.cpus.take(s.MilliCPUs)
+	start := command(spec, s.Template.Env, s.env, s.table.cpus.take(s.MilliCPUs), s.MemoryMiB)
+	start.Last = s.OnlyRun != ""
 	// Nobody waits for the start of a run whose output is only wanted at its end.
 	start.Quiet = spec.Keep == hostv1.Keep_KEEP_HEAD && !spec.OpenStdin && spec.Terminal == nil
 	r.begin(&guestv1.Request{Start: start}, start.Cpus)
