@@ -87,7 +87,7 @@ type send func(*guestv1.Reply) error
 func (g *guest) answer(stream *yamux.Stream) {
 	defer stream.Close()
 	var request guestv1.Request
-	if channel.Receive(stream, &request, channel.MaxRequest) != nil {
+	if channel.ReceiveFromHost(stream, &request) != nil {
 		return
 	}
 	if err := g.dispatch(&request, stream); err != nil {

@@ -51,5 +51,5 @@ func (h *hostLink) call(deadline time.Time, request *guestv1.UplinkRequest, repl
 	if err := channel.Send(stream, request); err != nil {
 		return err
 	}
-	return channel.Receive(stream, reply, channel.MaxReply)
+	return channel.ReceiveFromHost(stream, reply)
 }

@@ -19,7 +19,7 @@ import (
 // Serve reads one call from conn and answers it.
 func Serve(conn io.ReadWriter) error {
 	var call guestv1.FileCall
-	if err := channel.Receive(conn, &call, channel.MaxRequest); err != nil {
+	if err := channel.ReceiveFromHost(conn, &call); err != nil {
 		return err
 	}
 	call.Path, call.Destination = absolute(call.Path), absolute(call.Destination)
@@ -175,7 +175,7 @@ func (u *upload) Read(p []byte) (int, error) {
 		if u.chunk.Done {
 			return 0, io.EOF
 		}
-		if channel.Receive(u.conn, &u.chunk, channel.MaxRequest) != nil {
+		if channel.ReceiveFromHost(u.conn, &u.chunk) != nil {
 			return 0, Errorf(guestv1.Code_CODE_ABORTED, "the upload broke off")
 		}
 	}

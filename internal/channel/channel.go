@@ -59,29 +59,54 @@ func Host(conn net.Conn) (*yamux.Session, error) { return yamux.Client(conn, con
 // Guest starts the guest's end of a channel.
 func Guest(conn net.Conn) (*yamux.Session, error) { return yamux.Server(conn, config(1024), nil) }
 
+// Message is one of the guest protocol's, with the codec that is generated for it.
+type Message interface {
+	proto.Message
+	Reset()
+	SizeVT() int
+	MarshalToSizedBufferVT([]byte) (int, error)
+	UnmarshalVT([]byte) error
+}
+
 // Send writes one message with a single write.
-func Send(w io.Writer, message proto.Message) error {
-	frame, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(make([]byte, 4, 4+proto.Size(message)), message)
-	if err != nil {
-		return err
-	}
+func Send(w io.Writer, message Message) error {
+	frame := make([]byte, 4+message.SizeVT())
 	binary.BigEndian.PutUint32(frame, uint32(len(frame)-4))
-	_, err = w.Write(frame)
+	_, err := message.MarshalToSizedBufferVT(frame[4:])
+	if err == nil {
+		_, err = w.Write(frame)
+	}
 	return err
 }
 
-// Receive reads one message of at most limit bytes.
-func Receive(r io.Reader, message proto.Message, limit int) error {
+func readFrame(r io.Reader, limit int) ([]byte, error) {
 	var header [4]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
-		return err
+		return nil, err
 	}
 	size := binary.BigEndian.Uint32(header[:])
 	if uint64(size) > uint64(limit) {
-		return fmt.Errorf("a message of %d bytes passes the limit of %d", size, limit)
+		return nil, fmt.Errorf("a message of %d bytes passes the limit of %d", size, limit)
 	}
 	body := make([]byte, size)
-	if _, err := io.ReadFull(r, body); err != nil {
+	_, err := io.ReadFull(r, body)
+	return body, err
+}
+
+// ReceiveFromHost reads one message in a guest. It checks less than [Receive], and needs no reflection.
+func ReceiveFromHost(r io.Reader, message Message) error {
+	body, err := readFrame(r, MaxRequest)
+	if err != nil {
+		return err
+	}
+	message.Reset()
+	return message.UnmarshalVT(body)
+}
+
+// Receive reads one message of at most limit bytes from a peer that is not trusted.
+func Receive(r io.Reader, message proto.Message, limit int) error {
+	body, err := readFrame(r, limit)
+	if err != nil {
 		return err
 	}
 	for rest, fields := body, 0; len(rest) > 0; fields++ {

@@ -23,7 +23,7 @@ import (
 const (
 	beatInterval = time.Second
 	// beatGap gathers the changes of a busy host into one heartbeat.
-	beatGap = 50 * time.Millisecond
+	beatGap = 100 * time.Millisecond
 )
 
 // changed asks for an early heartbeat.

@@ -35,9 +35,9 @@ var baseRecipe = recipe{
 	revision: 1,
 	suite:    "trixie",
 	packages: []string{
-		"bash", "coreutils", "procps", "less", "tar", "gzip", "xz-utils", "unzip",
+		"bash", "coreutils", "procps", "less", "tar", "gzip", "bzip2", "xz-utils", "zip", "unzip", "patch", "file",
 		"ca-certificates", "curl", "git", "jq", "netbase", "tzdata",
-		"python3", "python3-pip", "python3-venv", "python-is-python3",
+		"python3", "python3-pip", "python3-venv", "python3-setuptools", "python3-wheel", "python-is-python3",
 		"nodejs", "npm",
 	},
 	dpkgOptions: []string{
@@ -53,7 +53,8 @@ var baseRecipe = recipe{
 		"path-exclude=/usr/lib/python3*/EXTERNALLY-MANAGED",
 	},
 	// A read-only root cannot cache bytecode, so each start would compile what is missing.
-	script: "python3 -m compileall -q /usr/lib/python3*",
+	// And /var/tmp would be read-only with it.
+	script: "python3 -m compileall -q /usr/lib/python3* && rm -r /var/tmp && ln -s ../tmp /var/tmp",
 	remove: []string{
 		// What the build took from the machine.
 		"etc/apt/apt.conf.d/99mmdebstrap",

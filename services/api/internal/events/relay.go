@@ -18,6 +18,8 @@ import (
 const (
 	// gatherFor lets a busy API pay for one transaction per batch, not per event.
 	gatherFor = 50 * time.Millisecond
+	// restFor follows a batch, and so delays only a stream of events.
+	restFor = 150 * time.Millisecond
 	// lookEvery finds what a replica wrote just before it died.
 	lookEvery    = 2 * time.Second
 	batchSize    = 1000
@@ -42,6 +44,11 @@ func (l *Log) Relay(ctx context.Context) {
 		failing = err != nil
 		if errors.Is(err, jetstream.ErrNoStreamResponse) {
 			_ = l.ensureStream(ctx) // NATS may have come back without its data.
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(restFor):
 		}
 		select {
 		case <-ctx.Done():
