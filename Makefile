@@ -17,7 +17,7 @@ export CGO_ENABLED = 0
 # Tests, linters and tools then reuse what the build compiled.
 export GOFLAGS += -trimpath
 
-.PHONY: help deps build up down generate lint test bench install clean
+.PHONY: help deps build cross up down generate lint test bench install clean
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
@@ -28,6 +28,13 @@ deps: ## install the system packages and the Go that Glovebox needs
 build: ## build bin/glovebox and bin/glovebox-guest
 	@scripts/go-toolchain --check
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/glovebox ./cmd/glovebox-guest
+
+cross: ## build for Linux and macOS on amd64 and arm64, into dist/OS-ARCH
+	@scripts/go-toolchain --check
+	for arch in amd64 arm64; do \
+		GOOS=darwin GOARCH=$$arch go build -ldflags '-X main.version=$(VERSION)' -o dist/darwin-$$arch/ ./cmd/glovebox; \
+		GOOS=linux GOARCH=$$arch go build -ldflags '-X main.version=$(VERSION)' -o dist/linux-$$arch/ ./cmd/glovebox ./cmd/glovebox-guest; \
+	done
 
 up: ## install, build, start in the background and run a first sandbox (UPFLAGS go to `glovebox up`)
 	@scripts/up $(UPFLAGS)
