@@ -36,12 +36,14 @@ func newFront(life context.Context, handler http.Handler) *front {
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     quiet,
 		HTTP2:                        &http.HTTP2Config{MaxConcurrentStreams: 128, MaxReadFrameSize: 64 << 10},
-		ConnContext: func(_ context.Context, conn net.Conn) context.Context {
+		ConnContext: func(base context.Context, conn net.Conn) context.Context {
 			if secured, ok := conn.(*tls.Conn); ok {
 				conn = secured.NetConn()
 			}
 			c := conn.(*connection)
-			return context.WithValue(c.life, connectionKey{}, c)
+			// Without the server's key, ReverseProxy would end a reply that broke off as if it were whole.
+			served := context.WithValue(c.life, http.ServerContextKey, base.Value(http.ServerContextKey))
+			return context.WithValue(served, connectionKey{}, c)
 		},
 	}}
 }

@@ -41,7 +41,7 @@ func (c *connection) tunnel(mode engine.Mode) {
 		return
 	}
 	defer upstream.Close()
-	defer context.AfterFunc(c.life, func() { _ = upstream.Close() })()
+	defer context.AfterFunc(c.life, func() { abort(upstream) })()
 	c.box.attempts.Allowed(v.attempt)
 	c.splice(upstream)
 }
@@ -60,14 +60,23 @@ func (c *connection) splice(upstream net.Conn) {
 	go func() {
 		defer close(sent)
 		if err := pour(upstream, io.MultiReader(bytes.NewReader(c.unread), c.Stream)); err != nil {
-			_ = upstream.Close()
+			abort(upstream)
 		}
 	}()
 	if err := pour(c.Stream, upstream); err != nil {
 		c.reset()
 	}
 	<-sent
+	_ = upstream.Close() // Before the end of c would abort it, with bytes still unsent.
 	_ = c.Close()
+}
+
+// abort closes a connection so that its peer cannot take that for the end of what was sent.
+func abort(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = conn.Close()
 }
 
 func pour(to net.Conn, from io.Reader) error {
