@@ -1,8 +1,8 @@
 package egress
 
 import (
+	"cmp"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -19,6 +19,12 @@ var overrideHeaders = []string{"X-Http-Method-Override", "X-Http-Method", "X-Met
 func serveRequest(w http.ResponseWriter, r *http.Request) {
 	c := r.Context().Value(connectionKey{}).(*connection)
 	c.unasked.Store(nil)
+	aborted := true
+	defer func() {
+		if aborted && !r.ProtoAtLeast(1, 1) {
+			c.reset() // To HTTP/1.0 a close is the end of a whole reply.
+		}
+	}()
 	asked, refusal := c.understand(r)
 	if refusal == nil {
 		refusal = c.serveAllowed(w, r, asked)
@@ -28,6 +34,7 @@ func serveRequest(w http.ResponseWriter, r *http.Request) {
 		c.box.record(attempt, refusal)
 		refusal.answer(w, r, attempt)
 	}
+	aborted = false
 }
 
 // serveAllowed returns a refusal only before anything has been written.
@@ -95,10 +102,18 @@ func (c *connection) understand(r *http.Request) (engine.Request, *refusal) {
 		return asked, denied("the request overrides its method in more than one way", "")
 	case asked.Upgrade && upgrade != "websocket":
 		return asked, denied("only an upgrade to WebSocket is passed on", "")
-	case !strings.HasPrefix(asked.Path, "/") && asked.Path != "*" || strings.Contains(r.RequestURI, "#"):
+	case !isPlainTarget(r, asked.Path):
 		return asked, denied("the request's target is malformed", "")
 	}
 	return asked, nil
+}
+
+// isPlainTarget reports that the path which is judged is the one which net/url read,
+// and that nothing would end the target early in a request line. HTTP/2 admits a space.
+func isPlainTarget(r *http.Request, written string) bool {
+	path, err := url.PathUnescape(written)
+	return err == nil && r.URL.Opaque == "" && path == cmp.Or(r.URL.Path, "/") &&
+		(strings.HasPrefix(written, "/") || written == "*") && !strings.ContainsAny(r.RequestURI, "# ")
 }
 
 // writtenPath is the path of a request's target, byte for byte.
@@ -116,13 +131,9 @@ func (c *connection) isDialedHost(header string) bool {
 	if header == c.to.Host || header == "" {
 		return true
 	}
-	host, port, err := net.SplitHostPort(header)
-	if err != nil {
-		host = header
-	} else if port != strconv.Itoa(int(c.to.Port)) {
-		return false
-	}
-	return strings.EqualFold(strings.TrimSuffix(host, "."), c.to.Host)
+	host := strings.TrimSuffix(strings.TrimSuffix(header, ":"+strconv.Itoa(int(c.to.Port))), ".")
+	// Only ASCII folds at the same length: the Kelvin sign would pass for a K.
+	return len(host) == len(c.to.Host) && strings.EqualFold(host, c.to.Host)
 }
 
 // methodOverride returns the method that a request asks to be taken for, and whether all such wishes agree.

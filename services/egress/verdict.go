@@ -3,6 +3,7 @@ package egress
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
@@ -121,7 +122,7 @@ func gate(asked engine.Request, ceilingRisk string, slot *credential.Slot) *refu
 		return nil
 	case !asked.TLS:
 		return denied("a credential is never sent without TLS; use https", "")
-	case asked.Method == http.MethodTrace || asked.Override == http.MethodTrace:
+	case strings.EqualFold(asked.Method, http.MethodTrace) || asked.Override == http.MethodTrace:
 		return denied("TRACE would echo the credential", "")
 	case stops(slot.Binding.Risk):
 		return needsApproval(fmt.Sprintf("secret %s has risk %s", slot.Binding.Name, slot.Binding.Risk),
