@@ -28,6 +28,8 @@ const (
 // statedHash matches what a client may say of its body, and the server then checks.
 var statedHash = regexp.MustCompile(`^([0-9a-f]{64}|UNSIGNED-PAYLOAD|STREAMING-UNSIGNED-PAYLOAD-TRAILER)$`)
 
+var unescaped = regexp.MustCompile(`[^%/]+`)
+
 // Prepare reads what filling the slot will need of the body.
 func (m *Message) Prepare(slot *Slot) error {
 	stated := m.request.Header.Get(hashHeader)
@@ -66,6 +68,13 @@ func (m *Message) sign(out *http.Request, signing *egressv1.AwsSigning, leased *
 	}
 	// Only headers that reach the server as they are can be signed.
 	path, _, _ := strings.Cut(out.URL.RequestURI(), "?")
+	if isS3 {
+		// S3 checks the path with every reserved byte escaped, however it was written.
+		path = unescaped.ReplaceAllStringFunc(path, func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") })
+		if out.URL.RawPath = path; out.URL.Opaque != "" {
+			out.URL.Opaque = path
+		}
+	}
 	signed := &http.Request{Method: out.Method, Host: out.Host, Header: http.Header{}, URL: &url.URL{
 		Scheme: out.URL.Scheme, Host: out.URL.Host, Opaque: "//" + out.URL.Host + path, RawQuery: out.URL.RawQuery,
 	}}

@@ -17,6 +17,8 @@ import (
 const (
 	// maxSearchedBody is the largest body that is searched for a token. A larger one passes as it is.
 	maxSearchedBody = 1 << 20
+	// smallBody is the most that is held without taking room, so that a few long polls stall no other request.
+	smallBody = 32 << 10
 
 	formType = "application/x-www-form-urlencoded"
 	jsonType = "application/json"
@@ -56,7 +58,8 @@ func (m *Message) hold(limit int64) error {
 	if m.body != nil || r.ContentLength > limit {
 		return nil
 	}
-	if !m.hasRoom {
+	start, err := io.ReadAll(io.LimitReader(r.Body, smallBody+1))
+	if err == nil && len(start) > smallBody && !m.hasRoom {
 		select {
 		case m.room <- struct{}{}:
 			m.hasRoom = true
@@ -64,7 +67,9 @@ func (m *Message) hold(limit int64) error {
 			return r.Context().Err()
 		}
 	}
-	start, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
+	if err == nil && len(start) > smallBody {
+		start, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), r.Body), limit+1))
+	}
 	if err != nil {
 		return fmt.Errorf("the request's body broke off: %w", err)
 	}
