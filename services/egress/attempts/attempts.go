@@ -102,6 +102,7 @@ func (g *group) add(path string, now time.Time) {
 		for path := range g.paths {
 			g.widen(path)
 		}
+		g.widen(path) // As it was written, which cleaning may have changed.
 		g.paths = nil
 	}
 }
