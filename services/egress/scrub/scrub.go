@@ -150,7 +150,7 @@ func (r *reader) fill(data []byte) {
 	}
 	// What a broken stream leaves held is never passed on.
 	end := len(data)
-	if begun >= minHeld && r.err != io.EOF {
+	if begun >= minHeld && r.err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken stream.
 		end = max(sent, end-begun)
 	}
 	r.ready, r.held = data[sent:end], append(r.held[:0], data[end:]...)

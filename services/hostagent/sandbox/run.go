@@ -200,9 +200,10 @@ func (r *Run) Control(ctx context.Context, request *hostv1.ControlRunRequest) (i
 		control.Input = &guestv1.Input{Data: input.Data, Close: input.Close, Offset: input.Offset}
 	} else if control.Resize == nil {
 		signal := unix.SignalNum("SIG" + request.GetSignal())
-		if signal == 0 {
+		switch signal {
+		case 0:
 			return 0, connect.NewError(connect.CodeInvalidArgument, fmt.Errorf("signal: %q is not a signal", request.GetSignal()))
-		} else if signal == unix.SIGKILL {
+		case unix.SIGKILL:
 			r.kill(causeKilled)
 			return 0, nil
 		}

@@ -103,7 +103,7 @@ func (r *reader) advance() error {
 // peek returns fewer than n bytes only at the source's end.
 func (r *reader) peek(n int) ([]byte, error) {
 	next, err := r.source.Peek(n)
-	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure, as in io.Copy.
+	if err == io.EOF { // A wrapped EOF is a failure, as in io.Copy.
 		// Peek forgets an error once it has returned it, and the source must not be read again.
 		r.source = bufio.NewReaderSize(bytes.NewReader(bytes.Clone(next)), readBytes)
 		next, _ = r.source.Peek(len(next))
