@@ -91,6 +91,10 @@ func (e *EncodingError) Error() string {
 // is compressed again in the same way, and loses its Content-Length.
 func (n Needles) Reply(reply *http.Response) error {
 	n.Header(reply.Header)
+	// A gRPC server may answer a compressed request in kind, whatever was offered.
+	if inner := reply.Header.Get("Grpc-Encoding"); inner != "" && inner != "identity" || reply.Header.Get("Sec-Websocket-Extensions") != "" {
+		return &EncodingError{"its messages are compressed; turn off compression in the client"}
+	}
 	if upgraded, ok := reply.Body.(io.ReadWriteCloser); ok && reply.StatusCode == http.StatusSwitchingProtocols {
 		reply.Status = "101 Switching Protocols"
 		reply.Body = struct {

@@ -88,11 +88,18 @@ func (n Needles) Header(header http.Header) {
 	}
 }
 
-// begun is the length of the longest end of data that a needle starts with, short of a whole needle.
+// begun is the length of the longest end of data that may start a needle, short of a whole needle.
+//
+// It compares only a needle's first half. A sandbox sees whether its own echoed
+// text is held back, and could otherwise guess all of a secret byte by byte.
 func (n Needles) begun(data []byte) (longest int) {
 	for _, needle := range n {
 		for end := data[max(0, len(data)-len(needle)+1):]; len(end) > longest; end = end[1:] {
-			if end[0] == needle[0] && bytes.HasPrefix(needle, end) {
+			if end[0] != needle[0] || !bytes.HasPrefix(needle, end[:min(len(end), (len(needle)+1)/2)]) {
+				continue
+			}
+			// One form of a secret, whole, need not wait to become a longer one that it differs from.
+			if bytes.HasPrefix(needle, end) || !slices.ContainsFunc(n, func(whole []byte) bool { return bytes.HasPrefix(end, whole) }) {
 				longest = len(end)
 			}
 		}
