@@ -87,7 +87,7 @@ func (c *connection) judgeRequest(p *permit, asked engine.Request, message *cred
 	if v.slot != nil {
 		v.attempt.Scope = v.slot.Binding.Scope
 	}
-	v.refusal = gate(asked, decision.Risk, v.slot)
+	v.refusal = gate(asked, message, decision.Risk, v.slot)
 	return v
 }
 
@@ -113,8 +113,10 @@ func (p *permit) findSlot(scopes []engine.Scope, host string, message *credentia
 }
 
 // gate refuses what an allowed request may still not do.
-func gate(asked engine.Request, ceilingRisk string, slot *credential.Slot) *refusal {
-	stops := func(risk string) bool { return risk == riskPII || risk != riskRead && !asked.Safe() }
+func gate(asked engine.Request, message *credential.Message, ceilingRisk string, slot *credential.Slot) *refusal {
+	stops := func(risk string) bool {
+		return risk == riskPII || risk != riskRead && (!asked.Safe() || message.MayWrite(slot))
+	}
 	switch {
 	case stops(ceilingRisk):
 		return needsApproval("the ceiling gives this request risk "+ceilingRisk, "an admin can change the ceiling")

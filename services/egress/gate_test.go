@@ -1,0 +1,50 @@
+package egress
+
+import (
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/policy/engine"
+	"github.com/glovebox-dev/glovebox/services/egress/credential"
+)
+
+func TestAWriteCannotPassForARead(t *testing.T) {
+	const git = "Content-Type: application/x-git-upload-pack-request"
+	bearer := credential.Add(&egressv1.Binding{Risk: "write"})
+	aws := credential.Add(&egressv1.Binding{Risk: "write", Aws: &egressv1.AwsSigning{}})
+	for _, c := range []struct {
+		slot          *credential.Slot
+		line, headers string
+		passes        bool
+	}{
+		{bearer, "POST /r.git/git-upload-pack", git, true},
+		{nil, "POST /r.git/git-upload-pack", git, true},
+		{bearer, "GET /items?action=list", "", true},
+		{aws, "GET /bucket?list-type=2", "", true},
+		{bearer, "POST /rpc/git-upload-pack", "Content-Type: application/json", false},
+		{nil, "POST /rpc/git-upload-pack", "Content-Type: application/json", false},
+		{bearer, "POST /index.php/git-upload-pack?do=delete", git, false},
+		{bearer, "POST /git-upload-pack", git + "\nContent-Type: application/json", false},
+		{bearer, "POST /git-upload-pack", git + "\nConnection: content-type", false},
+		{aws, "POST /git-upload-pack", git, false},
+		{aws, "GET /?%41ction=TerminateInstances", "", false},
+		{aws, "GET /", "X-Amz-Target: Tables.DeleteTable", false},
+	} {
+		method, target, _ := strings.Cut(c.line, " ")
+		r := httptest.NewRequest(method, target, nil)
+		for header := range strings.Lines(c.headers) {
+			name, value, _ := strings.Cut(strings.TrimSpace(header), ": ")
+			r.Header.Add(name, value)
+		}
+		ceilingRisk := riskRead
+		if c.slot == nil {
+			ceilingRisk = "billing"
+		}
+		refusal := gate(engine.Request{TLS: true, Method: method, Path: r.URL.Path}, credential.NewMessage(r, nil), ceilingRisk, c.slot)
+		if (refusal == nil) != c.passes {
+			t.Errorf("%s with %q got %v", c.line, c.headers, refusal)
+		}
+	}
+}
