@@ -21,6 +21,7 @@ type tenant struct {
 	// sandboxes is guarded by the service's lock.
 	sandboxes   int
 	connections atomic.Int64
+	upstreams   *upstream.Budget
 
 	mu    sync.Mutex
 	pools map[poolKind]pool
@@ -33,8 +34,8 @@ type poolKind struct {
 	http2, plain bool
 }
 
-func newTenant(name string, dialer *netguard.Dialer) *tenant {
-	return &tenant{name: name, dialer: dialer, pools: map[poolKind]pool{}}
+func newTenant(name string, dialer *netguard.Dialer, upstreams int64) *tenant {
+	return &tenant{name: name, dialer: dialer, upstreams: &upstream.Budget{Most: upstreams}, pools: map[poolKind]pool{}}
 }
 
 func (t *tenant) pool(kind poolKind) http.RoundTripper {
@@ -50,6 +51,7 @@ func (t *tenant) pool(kind poolKind) http.RoundTripper {
 
 func (t *tenant) newPool(kind poolKind) pool {
 	transport := t.dialer.Transport(t.name, kind.reach)
+	transport.DialContext = t.upstreams.Limit(transport.DialContext)
 	if !kind.http2 {
 		return &upstream.Pool{Dial: transport.DialContext, TLS: transport.TLSClientConfig}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
+	"github.com/glovebox-dev/glovebox/services/egress/upstream"
 )
 
 // tunnel copies a connection that is not inspected.
@@ -50,6 +51,9 @@ func (c *connection) tunnel(mode engine.Mode) {
 func (c *connection) unreachable(err error) *refusal {
 	if guarded, ok := errors.AsType[*netguard.GuardedError](err); ok {
 		return denied(guarded.Error(), "")
+	}
+	if errors.Is(err, upstream.ErrSpent) {
+		return failed(http.StatusTooManyRequests, "the tenant has %d upstream connections on this host, which is the limit", c.box.tenant.upstreams.Most)
 	}
 	return failed(http.StatusBadGateway, "%s could not be reached: %s", c.to.Host, netguard.Explain(err))
 }

@@ -51,7 +51,7 @@ func (s *service) attach(tenantName, taskID, id string, link *net.UnixConn) *san
 	if box == nil {
 		t := s.tenants[tenantName]
 		if t == nil {
-			t = newTenant(tenantName, s.Dialer)
+			t = newTenant(tenantName, s.Dialer, s.tenantConnections)
 			s.tenants[tenantName] = t
 		}
 		t.sandboxes++

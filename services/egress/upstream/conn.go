@@ -47,7 +47,7 @@ func (c *conn) isQuiet() bool {
 	_, err := c.reader.Peek(1) // With the deadline past, this sees only the buffers.
 	_ = c.socket.SetReadDeadline(time.Time{})
 	quiet := errors.Is(err, os.ErrDeadlineExceeded)
-	if socket, ok := c.socket.(syscall.Conn); ok && quiet {
+	if socket, ok := uncounted(c.socket).(syscall.Conn); ok && quiet {
 		raw, err := socket.SyscallConn()
 		return err == nil && raw.Control(func(fd uintptr) {
 			_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)

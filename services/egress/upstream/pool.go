@@ -10,7 +10,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -28,7 +27,7 @@ const (
 
 // Pool is an [http.RoundTripper]. It is safe for concurrent use.
 type Pool struct {
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	Dial DialFunc
 	TLS  *tls.Config
 
 	mu sync.Mutex
@@ -42,6 +41,10 @@ type origin struct{ scheme, address string }
 
 // RoundTrip implements [http.RoundTripper]. The URL must name its port.
 func (p *Pool) RoundTrip(request *http.Request) (*http.Response, error) {
+	// A request that has been cut must not win a race with the closing of its connection.
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
 	to := origin{request.URL.Scheme, request.URL.Host}
 	if c := p.take(to); c != nil {
 		reply, err := c.exchange(request)
