@@ -80,7 +80,7 @@ func issue(dir, authorityFile, keyPairFile string) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := issuer.Certificate(originHost)
+	certificate, err := issuer.Certificate("", originHost)
 	if err != nil {
 		return nil, err
 	}

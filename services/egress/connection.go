@@ -190,7 +190,7 @@ func (c *connection) terminateTLS(v verdict) {
 			if !uplink.ValidName(name) {
 				name = c.to.Host
 			}
-			return c.box.service.Authority.Certificate(name)
+			return c.box.service.Authority.Certificate(c.box.tenant.name, name)
 		},
 	})
 	err := conn.HandshakeContext(c.life)

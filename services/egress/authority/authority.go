@@ -34,8 +34,10 @@ type Authority struct {
 	leafKey *ecdsa.PrivateKey
 
 	mu     sync.Mutex
-	leaves map[string]*tls.Certificate
+	leaves map[leafName]*tls.Certificate
 }
+
+type leafName struct{ tenant, host string }
 
 // Open reads the authority in a file, and makes one there if there is none.
 // Live sandboxes trust it, so it must outlast a restart.
@@ -49,7 +51,7 @@ func Open(path string) (*Authority, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the egress authority: %w", err)
 	}
-	a := &Authority{leaves: map[string]*tls.Certificate{}}
+	a := &Authority{leaves: map[leafName]*tls.Certificate{}}
 	if a.own, err = tls.X509KeyPair(text, text); err != nil {
 		return nil, fmt.Errorf("%s is not an authority and its key; remove it to have a new one made: %w", path, err)
 	}
@@ -99,10 +101,11 @@ func store(path string, text []byte) error {
 // PEM returns the authority's certificate.
 func (a *Authority) PEM() []byte { return encode("CERTIFICATE", a.own.Certificate[0]) }
 
-// Certificate returns one for a host name or an address.
-func (a *Authority) Certificate(host string) (*tls.Certificate, error) {
+// Certificate returns one for a host name or an address. Tenants share none,
+// since its dates would tell one of them when another had connected to that host.
+func (a *Authority) Certificate(tenant, host string) (*tls.Certificate, error) {
 	a.mu.Lock()
-	leaf := a.leaves[host]
+	leaf := a.leaves[leafName{tenant, host}]
 	a.mu.Unlock()
 	if leaf != nil && time.Until(leaf.Leaf.NotAfter) > leafLife/2 {
 		return leaf, nil
@@ -116,7 +119,7 @@ func (a *Authority) Certificate(host string) (*tls.Certificate, error) {
 	if len(a.leaves) >= maxLeaves {
 		clear(a.leaves)
 	}
-	a.leaves[host] = leaf
+	a.leaves[leafName{tenant, host}] = leaf
 	return leaf, nil
 }
 
