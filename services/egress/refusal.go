@@ -30,6 +30,17 @@ func failed(status int, format string, args ...any) *refusal {
 	return &refusal{status: status, reason: fmt.Sprintf(format, args...)}
 }
 
+// lastFailure lets all who queued behind a call that failed share its outcome, where each would wait out its own.
+type lastFailure struct {
+	refusal *refusal
+	at      time.Time
+}
+
+func (f *lastFailure) note(r *refusal) *refusal {
+	f.refusal, f.at = r, time.Now()
+	return r
+}
+
 // record keeps a refusal for the run's result. Call it before the program can see the refusal, and exit.
 func (b *sandbox) record(attempt attempts.Attempt, r *refusal) {
 	b.attempts.Denied(attempt, r.reason, r.fix)

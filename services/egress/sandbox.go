@@ -43,7 +43,8 @@ type sandbox struct {
 	detachedAt time.Time
 
 	// fetching is held while the permit is fetched, so that a refresh follows any fetch that began before it.
-	fetching sync.Mutex
+	fetching    sync.Mutex
+	failedFetch lastFailure
 
 	mu          sync.Mutex
 	permit      *permit
@@ -72,10 +73,13 @@ func (b *sandbox) current() (*permit, *refusal) {
 	if p := b.fresh(); p != nil {
 		return p, nil
 	}
+	queued := time.Now()
 	b.fetching.Lock()
 	defer b.fetching.Unlock()
 	if p := b.fresh(); p != nil {
 		return p, nil
+	} else if b.failedFetch.at.After(queued) {
+		return nil, b.failedFetch.refusal
 	}
 	p, err := b.fetch()
 	switch {
@@ -84,7 +88,7 @@ func (b *sandbox) current() (*permit, *refusal) {
 	case connect.CodeOf(err) == connect.CodeNotFound:
 		return nil, denied("the sandbox has ended", "")
 	default:
-		return nil, failed(http.StatusServiceUnavailable, "the sandbox's policy cannot be had: %s", explainCall(err))
+		return nil, b.failedFetch.note(failed(http.StatusServiceUnavailable, "the sandbox's policy cannot be had: %s", explainCall(err)))
 	}
 }
 

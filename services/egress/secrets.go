@@ -30,26 +30,33 @@ type lease struct {
 	mu         sync.Mutex
 	credential *credential.Secret
 	until      time.Time
+	failure    lastFailure
 	// rejected is set when an upstream has answered 401 to the credential.
 	rejected atomic.Bool
 }
 
 func (b *sandbox) lease(ctx context.Context, p *permit, binding *egressv1.Binding) (*credential.Secret, *refusal) {
-	l := p.leases[binding.Name]
+	l, queued := p.leases[binding.Name], time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	rejected := l.rejected.Swap(false)
 	if !rejected && time.Now().Before(l.until) {
 		return l.credential, nil
+	} else if l.failure.at.After(queued) {
+		return nil, l.failure.refusal
 	}
-	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
+	call, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	asked := time.Now()
-	leased, err := b.service.Permits.LeaseSecret(ctx, &egressv1.LeaseSecretRequest{
+	leased, err := b.service.Permits.LeaseSecret(call, &egressv1.LeaseSecretRequest{
 		HostId: b.service.HostID, SandboxId: b.id, Name: binding.Name, Rejected: rejected,
 	})
 	if err != nil {
-		return nil, failed(http.StatusServiceUnavailable, "the credential for scope %s cannot be had: %s", binding.Scope, explainCall(err))
+		refusal := failed(http.StatusServiceUnavailable, "the credential for scope %s cannot be had: %s", binding.Scope, explainCall(err))
+		if ctx.Err() == nil { // One program's hanging up is no failure for the others.
+			l.failure.note(refusal)
+		}
+		return nil, refusal
 	}
 	if leased.Version != binding.Version {
 		// The new value may belong to other hosts than this permit names.
