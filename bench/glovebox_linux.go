@@ -67,7 +67,7 @@ func (g *instance) runTrue(ctx context.Context) error {
 func (g *instance) awaitFullPool(ctx context.Context) (uint32, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for ; ; time.Sleep(5 * time.Millisecond) {
+	for ; ; time.Sleep(20 * time.Millisecond) {
 		hosts, err := g.Client.Fleet.ListHosts(ctx, &gloveboxv1.ListHostsRequest{})
 		if err != nil {
 			return 0, fmt.Errorf("wait for the pool: %w", err)

@@ -19,7 +19,7 @@ import (
 var (
 	only    = flag.String("only", "", "comma-separated `names` of the benchmarks to run (default: all)")
 	samples = flag.Int("samples", 300, "timings of each contender")
-	span    = flag.Duration("span", 4*time.Second, "length of one turn in a test of rates")
+	span    = flag.Duration("span", 8*time.Second, "length of one turn in a test of rates")
 	alive   = flag.Int("alive", 500, "idle sandboxes to hold")
 )
 

@@ -1,3 +1,8 @@
+// Each sandbox pays for the runtime's start, and these features are of no use in one.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+//go:debug decoratemappings=0
+
 // Command glovebox-guest is the small static program inside every sandbox.
 package main
 

@@ -69,16 +69,7 @@ func (s *script) fork(cgroupFD int) (int, error) {
 		args := &cloneArgs{flags: unix.CLONE_INTO_CGROUP, exitSignal: uint64(unix.SIGCHLD), cgroup: uint64(cgroupFD)}
 		call = step{trap: unix.SYS_CLONE3, args: [5]uintptr{address(s, args), unsafe.Sizeof(*args)}}
 	}
-	// No signal handler may run in the child, so it is born with all signals blocked.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var all, before unix.Sigset_t
-	all.Val[0] = ^all.Val[0]
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
-		return 0, err
-	}
 	pid, errno := forkAndPlay(&call, s)
-	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
 	runtime.KeepAlive(s)
 	if errno != 0 {
 		return 0, errno
@@ -92,8 +83,13 @@ func (s *script) fork(cgroupFD int) (int, error) {
 //go:norace
 //go:noinline
 func forkAndPlay(call *step, s *script) (uintptr, syscall.Errno) {
+	// No signal handler may run in the child, so it is born with all signals
+	// blocked. Until they are unblocked nothing can move this goroutine to another thread.
+	all, before := ^uint64(0), uint64(0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&before)), unsafe.Sizeof(all), 0, 0)
 	pid, _, errno := syscall.RawSyscall6(call.trap, call.args[0], call.args[1], 0, 0, 0, 0)
 	if errno != 0 || pid != 0 {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&before)), 0, unsafe.Sizeof(all), 0, 0)
 		return pid, errno
 	}
 	var failed failure

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,9 @@ the environment or from files, never from the command line.`,
 	cmd.AddCommand(apiCommand(), schedulerCommand(), hostAgentCommand(), egressCommand(), newKeyCommand())
 	return cmd
 }
+
+// gcPercent suits a service's heap, which is a few MiB and by default would be collected many times a second.
+const gcPercent = 300
 
 // process is what every service is given.
 type process struct {
@@ -74,6 +78,9 @@ func service(cmd *cobra.Command, run func(context.Context, process) error) *cobr
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		LogAs(cmd.Name())
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent)
+		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGINT)
 		defer stop()
 		// A closed terminal or log pipe must not end a service. These signals are

@@ -44,7 +44,12 @@ func (r *Runtime) prepareState() error {
 		return err
 	}
 	if here.Dev == above.Dev {
-		if err := unix.Mount("glovebox", r.StateDir, "tmpfs", unix.MS_NOSUID, "mode=0711"); err != nil {
+		// In huge pages, where the kernel has them, the guest's program is quicker to map.
+		err := unix.Mount("glovebox", r.StateDir, "tmpfs", unix.MS_NOSUID, "mode=0711,huge=within_size")
+		if errors.Is(err, unix.EINVAL) {
+			err = unix.Mount("glovebox", r.StateDir, "tmpfs", unix.MS_NOSUID, "mode=0711")
+		}
+		if err != nil {
 			return fmt.Errorf("mount a tmpfs: %w", err)
 		}
 	}
