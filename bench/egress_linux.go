@@ -45,7 +45,7 @@ func compareEgress(ctx context.Context, g *instance, o outside) error {
 	direct, peer := o.onHost("direct", o.origin), o.onHost("httputil.ReverseProxy", o.proxy)
 	fewNew, manyNew := withNewPaths(few), withNewPaths(many)
 
-	took, err := alternate(ctx, "µs", 15, role{Requests: 2 * *samples}, direct, peer, few, many, secret, fewNew, manyNew)
+	took, err := alternate(ctx, "µs", 61, role{Requests: *samples}, direct, peer, few, many, secret, fewNew, manyNew)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func compareEgress(ctx context.Context, g *instance, o outside) error {
 	atMost("added latency of 1,000 rules over that of 10", added(many)/added(few), 1.2)
 	atMost("  with a new path in each request", added(manyNew)/added(fewNew), 1.2)
 
-	rate, err := alternate(ctx, "MiB/s", 7, role{Bytes: 256 << 20}, direct, peer, few, secret)
+	rate, err := alternate(ctx, "MiB/s", 9, role{Bytes: 256 << 20}, direct, peer, few, secret)
 	if err != nil {
 		return err
 	}
