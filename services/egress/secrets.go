@@ -19,6 +19,8 @@ import (
 const (
 	// leaseTimeout allows for a store or a token server behind the API.
 	leaseTimeout = 20 * time.Second
+	// rejectionGap keeps a loop of 401s from becoming a loop of calls to the API and its store.
+	rejectionGap = time.Second
 	// maxRemembered bounds the values, current or past, that a sandbox's replies are searched for.
 	maxRemembered = 64
 )
@@ -33,13 +35,15 @@ type lease struct {
 	failure    lastFailure
 	// rejected is set when an upstream has answered 401 to the credential.
 	rejected atomic.Bool
+	// rejectedAt is when that last led to a new lease.
+	rejectedAt time.Time
 }
 
 func (b *sandbox) lease(ctx context.Context, p *permit, binding *egressv1.Binding) (*credential.Secret, *refusal) {
 	l, queued := p.leases[binding.Name], time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	rejected := l.rejected.Swap(false)
+	rejected := time.Since(l.rejectedAt) > rejectionGap && l.rejected.Swap(false)
 	if !rejected && time.Now().Before(l.until) {
 		return l.credential, nil
 	} else if l.failure.at.After(queued) {
@@ -48,6 +52,9 @@ func (b *sandbox) lease(ctx context.Context, p *permit, binding *egressv1.Bindin
 	call, cancel := context.WithTimeout(ctx, leaseTimeout)
 	defer cancel()
 	asked := time.Now()
+	if rejected {
+		l.rejectedAt = asked
+	}
 	leased, err := b.service.Permits.LeaseSecret(call, &egressv1.LeaseSecretRequest{
 		HostId: b.service.HostID, SandboxId: b.id, Name: binding.Name, Rejected: rejected,
 	})
