@@ -26,7 +26,8 @@ linters:
           allow: [github.com/glovebox-dev/glovebox/services/hostagent]
           deny: *services
         egress:
-          files: ["**/services/egress/**"]
+          # Its tests speak to it through the host agent's own client.
+          files: ["**/services/egress/**", "!$test"]
           list-mode: lax
           allow: [github.com/glovebox-dev/glovebox/services/egress]
           deny: *services

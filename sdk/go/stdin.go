@@ -24,7 +24,7 @@ func (p *Process) feed(ctx context.Context, source io.Reader) error {
 	buffer := make([]byte, chunkSize)
 	for last := false; err == nil && !last; {
 		n, readErr := source.Read(buffer)
-		last = readErr == io.EOF //nolint:errorlint // A wrapped EOF is a failure, as in io.Copy.
+		last = readErr == io.EOF // A wrapped EOF is a failure, as in io.Copy.
 		if readErr != nil && !last {
 			return readErr
 		}

@@ -54,7 +54,7 @@ func upload[Message any](
 	sendErr := stream.Send(wrap(piece{header: header}))
 	for done := false; sendErr == nil && !done; {
 		n, err := source.Read(buffer)
-		if done = err == io.EOF; err != nil && !done { //nolint:errorlint // A wrapped EOF is a failure, as in io.Copy.
+		if done = err == io.EOF; err != nil && !done { // A wrapped EOF is a failure, as in io.Copy.
 			cancel()
 			_, _ = stream.CloseAndReceive()
 			return nil, err

@@ -88,6 +88,7 @@ type HostServiceClient interface {
 	Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error)
 	// RefreshEgress is glovebox.egress.v1.EgressService.Refresh for this host.
 	// It also succeeds while egress is down, since no connection is open then.
+	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
 	RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error)
 	// ListAttempts returns what a live sandbox has tried to reach.
 	ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error)
@@ -301,6 +302,7 @@ type HostServiceHandler interface {
 	Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error)
 	// RefreshEgress is glovebox.egress.v1.EgressService.Refresh for this host.
 	// It also succeeds while egress is down, since no connection is open then.
+	// buf:lint:ignore RPC_REQUEST_STANDARD_NAME
 	RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error)
 	// ListAttempts returns what a live sandbox has tried to reach.
 	ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error)

@@ -19,7 +19,7 @@ type unending struct{ io.Reader }
 
 func (u unending) Read(p []byte) (int, error) {
 	n, err := u.Reader.Read(p)
-	if err != io.EOF { //nolint:errorlint // Readers return EOF unwrapped.
+	if err != io.EOF { // Readers return EOF unwrapped.
 		return n, err
 	}
 	if n > 0 {

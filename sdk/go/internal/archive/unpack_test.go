@@ -94,7 +94,7 @@ func describe(t tester, top, skip string) map[string]string {
 		if path == skip {
 			return filepath.SkipDir
 		}
-		text := ""
+		var text string
 		if info.Mode().IsRegular() {
 			content, err := os.ReadFile(path)
 			must(t, err)
