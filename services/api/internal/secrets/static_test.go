@@ -65,14 +65,13 @@ func (f fixture) bindsAndLeases() {
 	other.Name, other.Scope = "other", "tickets:write"
 	f.put(other)
 
-	bindings := f.bindings()
-	if len(bindings) != 1 || !proto.Equal(bindings[0], &egressv1.Binding{
-		Name: "tickets", Hosts: []string{"api.tickets.example", "*.files.example"}, Scope: "tickets:read", Risk: "write",
+	bindings, credential := f.bindings(), f.lease("sbx_1", false)
+	if len(bindings) != 1 || credential.Version == "" || !proto.Equal(bindings[0], &egressv1.Binding{
+		Version: credential.Version, Name: "tickets", Hosts: []string{"api.tickets.example", "*.files.example"}, Scope: "tickets:read", Risk: "write",
 		Header: "X-Api-Key", HeaderValue: "key={}", SwapIn: []string{"query:key"},
 	}) {
 		f.Errorf("bindings: %v", bindings)
 	}
-	credential := f.lease("sbx_1", false)
 	f.equal("value", credential.Value, "token-12345")
 	f.equal("good for", credential.GoodFor.AsDuration(), time.Minute)
 
