@@ -35,7 +35,7 @@ func TestKillUnderLoad(t *testing.T) {
 				Isolation: "process", Command: sh("echo before; cat; exit 44").Args, Background: true, OpenStdin: true, Timeout: durationpb.New(time.Hour),
 			}))(t)
 
-			busy := startLoad(t, tenant)
+			busy := startLoad(t, tenant, service == "hostagent")
 			for range kills {
 				busy.awaitProgress(t)
 				s.Kill(t, service)

@@ -3,7 +3,6 @@ package faults
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,12 +15,17 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-// sandboxCgroups counts the cgroups directly below the host's, in the hierarchy that has most.
+// sandboxCgroups counts the sandboxes that have cgroups, in the hierarchy that has most. On v1 each has two, side by side.
 func sandboxCgroups(t *testing.T, s *stack.Stack) (most int) {
 	for _, trace := range stack.Traces(s.HostID, s.Data) {
 		if root, ok := strings.CutPrefix(trace, "cgroup "); ok {
-			entries := must(os.ReadDir(root))(t)
-			most = max(most, len(slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() })))
+			names := map[string]bool{}
+			for _, entry := range must(os.ReadDir(root))(t) {
+				if entry.IsDir() {
+					names[strings.TrimSuffix(entry.Name(), ".guest")] = true
+				}
+			}
+			most = max(most, len(names))
 		}
 	}
 	return most
@@ -62,7 +66,7 @@ func TestAThousandRunsLeaveNothing(t *testing.T) {
 	// A stop removes everything, so it would hide what piles up on a host that keeps running.
 	stack.Eventually(t, func() error {
 		if count := sandboxCgroups(t, s); count == 0 || count > poolMax {
-			return fmt.Errorf("the idle host has %d cgroups, and its pool holds 1 to %d sandboxes", count, poolMax)
+			return fmt.Errorf("the idle host has cgroups of %d sandboxes, and its pool holds 1 to %d sandboxes", count, poolMax)
 		}
 		return nil
 	})

@@ -20,6 +20,8 @@ import (
 // load keeps an instance busy with every kind of create. Each command carries a token of its own.
 type load struct {
 	tenant *stack.Tenant
+	// hostDies admits that a host agent which died halfway through a kill no longer knows why the sandbox ended.
+	hostDies bool
 	// shared is where commands append their tokens to the file `ran`.
 	shared  *glovebox.Sandbox
 	stopped atomic.Bool
@@ -31,8 +33,8 @@ type load struct {
 	appended []string
 }
 
-func startLoad(t *testing.T, tenant *stack.Tenant) *load {
-	l := &load{tenant: tenant, shared: must(tenant.CreateSandbox(t.Context(), inProcess))(t)}
+func startLoad(t *testing.T, tenant *stack.Tenant, hostDies bool) *load {
+	l := &load{tenant: tenant, hostDies: hostDies, shared: must(tenant.CreateSandbox(t.Context(), inProcess))(t)}
 	for name, work := range map[string]func(context.Context, string) error{
 		"streamed run": l.streamedRun, "plain run": l.plainRun, "command": l.command, "plain command": l.plainCommand, "sandbox": l.sandbox,
 	} {
@@ -141,7 +143,7 @@ func (l *load) sandbox(ctx context.Context, _ string) error {
 		return err
 	}
 	ended, err := sandbox.Kill(ctx)
-	if err == nil && ended.Ending != "killed" {
+	if err == nil && ended.Ending != "killed" && (ended.Ending != "lost" || !l.hostDies) {
 		err = fmt.Errorf("a wrong ending: %v", ended)
 	}
 	return err
