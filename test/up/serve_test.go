@@ -81,10 +81,11 @@ func serveAll(t *testing.T, schedulerListen, hostListen string, peerFlags ...str
 	start := func(env []string, args ...string) string { return serve(t, s, env, append(args, peerFlags...)...) }
 
 	t.Cleanup(func() { must(t, os.Remove(s.RunDir())) })
-	host := start(env, "hostagent", "--listen", hostListen, "--host-id", s.HostID, "--data", s.DataPath("host"))
 	scheduler := start(env, "scheduler", "--listen", schedulerListen)
 	api := start(append(env, "GLOVEBOX_DATABASE_URL="+databaseURL),
 		"api", "--listen", "127.0.0.1:0", "--scheduler", scheduler, "--operator-key-file", keyFile)
+	// Started last, so that the API hears the heartbeat by which the scheduler places the run.
+	host := start(env, "hostagent", "--listen", hostListen, "--host-id", s.HostID, "--data", s.DataPath("host"))
 
 	client, err := glovebox.New(glovebox.Options{URL: "http://" + api, Key: strings.TrimSpace(key)})
 	must(t, err)
