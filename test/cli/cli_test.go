@@ -142,12 +142,7 @@ func (sh *shell) read(name string) string {
 	return string(content)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = stack.Check
 
 func equal[T comparable](t *testing.T, got, want T) {
 	t.Helper()
@@ -156,11 +151,4 @@ func equal[T comparable](t *testing.T, got, want T) {
 	}
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q lacks %q", text, part)
-		}
-	}
-}
+var contains = stack.Contains

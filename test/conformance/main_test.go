@@ -137,12 +137,7 @@ func as(user string, c command) command {
 	return c
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = stack.Check
 
 func wantRun(t *testing.T, run *glovebox.Run, ending string, code int32, stdout string) {
 	t.Helper()

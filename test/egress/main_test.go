@@ -73,12 +73,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = stack.Check
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -87,14 +82,7 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %.2000q", part, text)
-		}
-	}
-}
+var contains = stack.Contains
 
 const openCeiling = `egress: {presets: ["*"], allow: [{host: "*", scopes: ["*"], accepts: ["*"]}]}`
 

@@ -39,14 +39,7 @@ func equal(t testing.TB, what string, got, want any) {
 	}
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%.600q does not hold %q", text, part)
-		}
-	}
-}
+var contains = stack.Contains
 
 // allow is a policy, or a ceiling, with one rule on each line from the third.
 func allow(rules ...string) string {

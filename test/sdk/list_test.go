@@ -8,6 +8,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestIteratorsFetchPagesAsTheyAreNeeded(t *testing.T) {
@@ -23,7 +24,7 @@ func TestIteratorsFetchPagesAsTheyAreNeeded(t *testing.T) {
 		break
 	}
 	n.expect(t, "ListTasks", 1)
-	for _, task := range collect(t, client.ListTasks(t.Context())) {
+	for _, task := range stack.All(t, client.ListTasks(t.Context())) {
 		got = append(got, task.GetId())
 	}
 	n.expect(t, "ListTasks", 1+2)
@@ -35,7 +36,7 @@ func TestIteratorsFetchPagesAsTheyAreNeeded(t *testing.T) {
 func TestALargeFolderIsListedWhole(t *testing.T) {
 	sandbox := newSandbox(t, through(t, new(network)))
 	output(t, sandbox, "seq -w 2500 | xargs touch")
-	files := collect(t, sandbox.List(t.Context(), "."))
+	files := stack.All(t, sandbox.List(t.Context(), "."))
 	for i, file := range files {
 		if file.GetName() != fmt.Sprintf("%04d", i+1) {
 			t.Fatalf("entry %d is %v", i+1, file)

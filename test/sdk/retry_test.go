@@ -66,7 +66,7 @@ func TestALostReplyRepeatsNothing(t *testing.T) {
 	n := &network{lossy: true}
 	client := through(t, n)
 	sandbox := newSandbox(t, client)
-	if all := collect(t, client.ListSandboxes(t.Context(), glovebox.SandboxFilter{})); len(all) != 1 || all[0].GetId() != sandbox.ID {
+	if all := stack.All(t, client.ListSandboxes(t.Context(), glovebox.SandboxFilter{})); len(all) != 1 || all[0].GetId() != sandbox.ID {
 		t.Errorf("one create made %v", all)
 	}
 
@@ -104,7 +104,7 @@ func TestAnUploadStartsAgainAfterADrop(t *testing.T) {
 func TestAKeyWhoseSecretWasLostIsNamed(t *testing.T) {
 	client := through(t, &network{lossy: true})
 	_, err := client.CreateKey(t.Context(), &gloveboxv1.CreateKeyRequest{Role: "runner"})
-	keys := collect(t, client.ListKeys(t.Context(), ""))
+	keys := stack.All(t, client.ListKeys(t.Context(), ""))
 	if len(keys) != 2 || connect.CodeOf(err) != connect.CodeAlreadyExists || !strings.Contains(err.Error(), keys[0].GetId()) {
 		t.Errorf("got %v; the admin's key and one more were expected in %v", err, keys)
 	}
@@ -114,7 +114,7 @@ func TestALostReplyToARunInItsOwnSandbox(t *testing.T) {
 	client := through(t, &network{lossy: true})
 	run, err := client.Run(t.Context(), process, script("echo out; echo err >&2; exit 3"))
 	must(t, err)
-	runs := collect(t, client.ListRuns(t.Context(), glovebox.RunFilter{}))
+	runs := stack.All(t, client.ListRuns(t.Context(), glovebox.RunFilter{}))
 	if run.GetStdout() != "out\n" || run.GetStderr() != "err\n" || run.GetExitCode() != 3 || len(runs) != 1 {
 		t.Errorf("got %v, of %d runs", run, len(runs))
 	}

@@ -2,7 +2,6 @@
 package sdk
 
 import (
-	"iter"
 	"testing"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
@@ -13,12 +12,7 @@ func TestMain(m *testing.M) { stack.Main(m) }
 
 var process = glovebox.SandboxOptions{Isolation: "process"}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = stack.Check
 
 func script(text string) glovebox.Command { return glovebox.Command{Args: []string{"sh", "-ec", text}} }
 
@@ -38,13 +32,4 @@ func output(t *testing.T, sandbox *glovebox.Sandbox, text string) string {
 		t.Fatalf("%s: %v", text, run)
 	}
 	return run.GetStdout()
-}
-
-func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
-	t.Helper()
-	for item, err := range items {
-		must(t, err)
-		all = append(all, item)
-	}
-	return all
 }

@@ -53,21 +53,9 @@ const put = "secret put tickets --host api.tickets.example --scope tickets:read 
 
 func newValue() string { return "value-" + rand.Text() }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = stack.Check
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %.2000q", part, text)
-		}
-	}
-}
+var contains = stack.Contains
 
 func lacks(t *testing.T, where, text, value string) {
 	t.Helper()

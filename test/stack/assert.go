@@ -13,6 +13,24 @@ import (
 // Patience is how long a test waits for what should take a moment, so that a busy machine does not fail it.
 const Patience = time.Minute
 
+// Check ends the test if err is set.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Contains fails the test unless text holds each of the parts.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in %.2000q", part, text)
+		}
+	}
+}
+
 // Eventually repeats try until it returns nil, and fails the test with its last error after [Patience].
 func Eventually(t testing.TB, try func() error) {
 	t.Helper()
@@ -45,7 +63,7 @@ func Refused(t testing.TB, err error, code connect.Code, phrases ...string) {
 func All[Item any](t testing.TB, list iter.Seq2[Item, error]) (items []Item) {
 	t.Helper()
 	for item, err := range list {
-		check(t, err)
+		Check(t, err)
 		items = append(items, item)
 	}
 	return items

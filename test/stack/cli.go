@@ -40,7 +40,7 @@ func Run(t testing.TB, cmd *exec.Cmd) Result {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
 	if _, ran := errors.AsType[*exec.ExitError](err); !ran {
-		check(t, err)
+		Check(t, err)
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
 }

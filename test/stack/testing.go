@@ -49,10 +49,10 @@ func Shared(t testing.TB) *Stack {
 			shared.err = fmt.Errorf("%w\n%s", err, shared.stack.logTail())
 		}
 	})
-	check(t, shared.err)
+	Check(t, shared.err)
 	s := shared.stack
 	info, err := os.Stat(s.logPath())
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(func() {
 		if !t.Failed() {
 			return
@@ -68,7 +68,7 @@ func Shared(t testing.TB) *Stack {
 func Start(t testing.TB, flags ...string) *Stack {
 	t.Helper()
 	s := Prepare(t, flags...)
-	check(t, s.Launch())
+	Check(t, s.Launch())
 	return s
 }
 
@@ -76,7 +76,7 @@ func Start(t testing.TB, flags ...string) *Stack {
 func Prepare(t testing.TB, flags ...string) *Stack {
 	t.Helper()
 	s, err := New(flags...)
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the instance logged:\n%s", s.logTail())
@@ -88,17 +88,10 @@ func Prepare(t testing.TB, flags ...string) *Stack {
 	return s
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Stop stops the instance, keeps its data, and fails the test if anything is left.
 func (s *Stack) Stop(t testing.TB) {
 	t.Helper()
-	check(t, s.halt())
+	Check(t, s.halt())
 }
 
 // Restart stops the instance if it runs, and starts it on the same data and port.
@@ -107,14 +100,14 @@ func (s *Stack) Restart(t testing.TB) {
 	if s.up != nil {
 		s.Stop(t)
 	}
-	check(t, s.Launch())
+	Check(t, s.Launch())
 }
 
 // PID waits until `up`, `postgres`, `scheduler`, `api` or `hostagent` serves, and returns its process id.
 func (s *Stack) PID(t testing.TB, name string) int {
 	t.Helper()
 	pid, err := s.awaitPID(name, 0)
-	check(t, err)
+	Check(t, err)
 	return pid
 }
 
@@ -123,14 +116,14 @@ func (s *Stack) PID(t testing.TB, name string) int {
 func (s *Stack) Kill(t testing.TB, name string) {
 	t.Helper()
 	pid := s.PID(t, name)
-	check(t, syscall.Kill(pid, syscall.SIGKILL))
+	Check(t, syscall.Kill(pid, syscall.SIGKILL))
 	if name == "up" {
 		<-s.up.Done()
 		s.up = nil
 		return
 	}
 	_, err := s.awaitPID(name, pid)
-	check(t, err)
+	Check(t, err)
 }
 
 // Tenant is a client that holds an admin's key of one tenant.
@@ -147,7 +140,7 @@ func (s *Stack) NewTenant(t testing.TB) *Tenant {
 		Name: name, Settings: &gloveboxv1.TenantSettings{MinIsolation: new("process")},
 	})
 	key, keyErr := s.Client.CreateKey(t.Context(), &gloveboxv1.CreateKeyRequest{Tenant: name, Role: "admin"})
-	check(t, errors.Join(tenantErr, keyErr))
+	Check(t, errors.Join(tenantErr, keyErr))
 	return &Tenant{Client: s.ClientFor(t, key.GetKey()), Name: name, Key: key.GetKey()}
 }
 
@@ -155,7 +148,7 @@ func (s *Stack) NewTenant(t testing.TB) *Tenant {
 func (s *Stack) ClientFor(t testing.TB, key string) *glovebox.Client {
 	t.Helper()
 	client, err := glovebox.New(glovebox.Options{URL: s.URL, Key: key})
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(client.Close)
 	return client
 }

@@ -29,12 +29,7 @@ func TestMain(m *testing.M) {
 	stack.Main(m)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = stack.Check
 
 // answers proves that a command runs in a new sandbox, and returns the run's id.
 func answers(t *testing.T, client *glovebox.Client) string {
