@@ -10,16 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
+	"github.com/glovebox-dev/glovebox/internal/policy"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
 // maxSecretInput is more than the API accepts, so that it is the API which names the limit.
 const maxSecretInput = 64 << 10
-
-var secretRisks = []string{"read", "write", "billing", "deploy", "pii"}
 
 func secretPutCommand() *cobra.Command {
 	request := &gloveboxv1.PutSecretRequest{Oauth: &gloveboxv1.OauthClient{}, Vault: &gloveboxv1.VaultLease{}, Aws: &gloveboxv1.AwsKey{}}
@@ -51,7 +49,7 @@ func secretPutCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&request.Hosts, "host", nil, "a `HOST` or *.SUFFIX that it may be sent to; repeat for more")
 	flags.StringVar(&request.Scope, "scope", "", "the `SCOPE` that a policy's token_scope calls it by")
-	choiceFlag(cmd, &request.Risk, "risk", "what using it risks: "+either(secretRisks)+" (default write)", secretRisks)
+	choiceFlag(cmd, &request.Risk, "risk", "what using it risks: "+either(policy.Risks())+" (default write)", policy.Risks())
 	flags.StringVar(&request.Header, "header", "", "the `HEADER` that carries it, with {} for the value (default 'Authorization: Bearer {}')")
 	flags.StringArrayVar(&request.SwapIn, "swap-in", nil, "another `PLACE` where a sandbox's token is swapped for it: query:NAME or body:FIELD")
 	flags.StringVar(&request.Layer, "layer", "sandbox", "the `LAYER` that uses it; only sandbox so far")
@@ -101,7 +99,7 @@ func settleSecretFlags(flags *pflag.FlagSet, request *gloveboxv1.PutSecretReques
 }
 
 func readSecret(cmd *cobra.Command) (string, error) {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		return askForSecret(cmd)
 	}
 	input, err := io.ReadAll(io.LimitReader(os.Stdin, maxSecretInput))

@@ -75,10 +75,8 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 		out.URL.Opaque = e.path
 	}
 	for name := range out.Header {
-		for _, rerouting := range reroutingHeaders {
-			if len(name) == len(rerouting) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), rerouting) {
-				delete(out.Header, name)
-			}
+		if isOneOf(name, reroutingHeaders) {
+			delete(out.Header, name)
 		}
 	}
 	out.Trailer = r.In.Trailer // The copy would never get the values, which come after the body.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -136,15 +137,20 @@ func (c *connection) isDialedHost(header string) bool {
 	return len(host) == len(c.to.Host) && strings.EqualFold(host, c.to.Host)
 }
 
+// isOneOf reports whether a server may take name for one of headers.
+// Servers in the manner of CGI do not tell an underscore from a hyphen.
+func isOneOf(name string, headers []string) bool {
+	return slices.ContainsFunc(headers, func(header string) bool {
+		return len(name) == len(header) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), header)
+	})
+}
+
 // methodOverride returns the method that a request asks to be taken for, and whether all such wishes agree.
 func methodOverride(r *http.Request) (method string, agree bool) {
 	var wishes []string
 	for name, values := range r.Header {
-		for _, override := range overrideHeaders {
-			// Servers in the manner of CGI do not tell an underscore from a hyphen.
-			if len(name) == len(override) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), override) {
-				wishes = append(wishes, values...)
-			}
+		if isOneOf(name, overrideHeaders) {
+			wishes = append(wishes, values...)
 		}
 	}
 	for pair := range strings.FieldsFuncSeq(r.URL.RawQuery, func(c rune) bool { return c == '&' || c == ';' }) {
