@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"io"
 	"net"
 	"os"
 	"time"
@@ -43,7 +42,7 @@ func (r *rules) fileCall(call *guestv1.FileCall, stream *yamux.Stream) error {
 	}
 	go func() {
 		if channel.Send(child, call) == nil {
-			_, _ = io.CopyBuffer(struct{ io.Writer }{child}, stream, make([]byte, channel.ChunkSize))
+			_ = files.CopyChunks(child, stream)
 		}
 		// The host has hung up. The child tidies up and exits, unless a command has stopped it.
 		_ = child.(*net.UnixConn).CloseWrite()
@@ -54,7 +53,7 @@ func (r *rules) fileCall(call *guestv1.FileCall, stream *yamux.Stream) error {
 		}
 	}()
 	// The child's replies pass unread: the host checks them, as it checks the guest's own.
-	_, _ = io.CopyBuffer(stream, struct{ io.Reader }{child}, make([]byte, channel.ChunkSize))
+	_ = files.CopyChunks(stream, child)
 	if failed := process.Started(); failed != nil {
 		return failed
 	}

@@ -149,7 +149,8 @@ func withFD(file *os.File, use func(fd int) error) error {
 		return err
 	}
 	var useErr error
-	return errors.Join(conn.Control(func(fd uintptr) { useErr = use(int(fd)) }), useErr)
+	err = conn.Control(func(fd uintptr) { useErr = use(int(fd)) })
+	return errors.Join(err, useErr)
 }
 
 func (s *stdio) closeChild() {

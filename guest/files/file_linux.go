@@ -54,11 +54,11 @@ func readFile(call *guestv1.FileCall, conn io.Writer) error {
 	if err := channel.Send(conn, &guestv1.Reply{Files: []*guestv1.FileInfo{describe(call.Path, info)}}); err != nil {
 		return err
 	}
-	return copyChunks(download{conn}, file)
+	return CopyChunks(download{conn}, file)
 }
 
-// copyChunks hides ReadFrom and WriteTo, which would fall back to a small buffer.
-func copyChunks(to io.Writer, from io.Reader) error {
+// CopyChunks hides ReadFrom and WriteTo, which would fall back to a small buffer.
+func CopyChunks(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, channel.ChunkSize))
 	return err
 }
@@ -132,7 +132,7 @@ func replace(root *os.Root, name string, mode fs.FileMode, content io.Reader) er
 	if err != nil {
 		return err
 	}
-	err = copyChunks(file, content)
+	err = CopyChunks(file, content)
 	if err == nil {
 		err = file.Chmod(mode)
 	}

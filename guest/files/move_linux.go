@@ -70,7 +70,7 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(copyChunks(target, source), target.Close())
+	return errors.Join(CopyChunks(target, source), target.Close())
 }
 
 func copyFolder(from, to string) error {

@@ -88,7 +88,7 @@ func Run(ctx context.Context, config Config) error {
 	if !validHostID.MatchString(config.HostID) {
 		return fmt.Errorf("host id %q must be at most 64 letters, digits, hyphens and underscores", config.HostID)
 	}
-	if err := required(Probe()); err != nil {
+	if err := Missing(Probe()); err != nil {
 		return err
 	}
 	lock, err := lockFolder(config.RunDir)

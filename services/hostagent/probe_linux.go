@@ -15,12 +15,13 @@ import (
 
 // Check is one thing that a host needs, or is better off with.
 type Check struct {
-	Name string
-	OK   bool
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
 	// Required checks must pass for any sandbox to start.
-	Required bool
+	Required bool `json:"required"`
 	// Detail is what was found, and Fix how to get what is missing.
-	Detail, Fix string
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
 }
 
 // Probe looks at this machine. It changes nothing and needs no privilege.
@@ -45,7 +46,8 @@ func Probe() []Check {
 	}
 }
 
-func required(checks []Check) (err error) {
+// Missing returns an error for each required check that failed.
+func Missing(checks []Check) (err error) {
 	for _, c := range checks {
 		if c.Required && !c.OK {
 			err = errors.Join(err, fmt.Errorf("%s: %s; %s", c.Name, c.Detail, c.Fix))

@@ -10,22 +10,14 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
-type check struct {
-	Name     string `json:"name"`
-	OK       bool   `json:"ok"`
-	Required bool   `json:"required"`
-	Detail   string `json:"detail"`
-	Fix      string `json:"fix,omitempty"`
-}
+type check = hostagent.Check
 
 func examine() []check {
 	checks := []check{
 		found("PostgreSQL", postgres.Find, "the server is not installed", postgres.InstallCommand),
 		found("guest program", serve.GuestBinary, "glovebox-guest is not beside glovebox", "make build"),
 	}
-	for _, c := range hostagent.Probe() {
-		checks = append(checks, check{Name: c.Name, OK: c.OK, Required: c.Required, Detail: c.Detail, Fix: c.Fix})
-	}
+	checks = append(checks, hostagent.Probe()...)
 	cpuinfo, _ := os.ReadFile("/proc/cpuinfo")
 	const instead = "use --isolation process"
 	return append(checks,

@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+
+	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
 // Command returns `glovebox doctor`.
@@ -21,7 +23,7 @@ func Command() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			checks := examine()
-			ready := missing(checks) == nil
+			ready := hostagent.Missing(checks) == nil
 			if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 				err = json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"ok": ready, "items": checks})
 			} else {
@@ -36,16 +38,7 @@ func Command() *cobra.Command {
 }
 
 // Require returns an error for each thing that `glovebox up` needs and this machine lacks.
-func Require() error { return missing(examine()) }
-
-func missing(checks []check) (err error) {
-	for _, c := range checks {
-		if c.Required && !c.OK {
-			err = errors.Join(err, fmt.Errorf("%s: %s; %s", c.Name, c.Detail, c.Fix))
-		}
-	}
-	return err
-}
+func Require() error { return hostagent.Missing(examine()) }
 
 func printTable(out io.Writer, checks []check) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

@@ -18,6 +18,7 @@ import (
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
 	"github.com/glovebox-dev/glovebox/internal/presets"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
 // A host's id becomes part of a NATS subject, a cgroup's name and socket paths.
@@ -47,7 +48,7 @@ type HostSettings struct {
 // Flags returns the flags that fill s.
 func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("hostagent", pflag.ContinueOnError)
-	flags.StringVar(&s.cache, "cache", cmp.Or(os.Getenv("GLOVEBOX_CACHE"), "/var/cache/glovebox"), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
+	flags.StringVar(&s.cache, "cache", cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
 	flags.StringVar(&s.oci, "oci-runtime", "", "`crun` or runc (default: the first that passes a trial start)")
 	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory (default 24)")
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")

@@ -55,12 +55,8 @@ func (s *OutboundSettings) parse() (*netguard.Dialer, error) {
 		return nil, fmt.Errorf("read the system's authorities: %w", err)
 	}
 	for _, file := range s.authorities {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("--egress-ca: %w", err)
-		}
-		if !dialer.Roots.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("--egress-ca: %s holds no certificate in PEM", file)
+		if err := addAuthorities(dialer.Roots, "--egress-ca", file); err != nil {
+			return nil, err
 		}
 	}
 	if s.proxy == "" {
@@ -77,6 +73,18 @@ func (s *OutboundSettings) parse() (*netguard.Dialer, error) {
 		return nil, fmt.Errorf("--egress-proxy: every user can read a command line; put the login in --egress-proxy-login-file or %s", ProxyLoginEnv)
 	}
 	return dialer, nil
+}
+
+// addAuthorities adds the certificates of the file that a flag named.
+func addAuthorities(pool *x509.CertPool, flag, file string) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	if !pool.AppendCertsFromPEM(text) {
+		return fmt.Errorf("%s: %s holds no certificate in PEM", flag, file)
+	}
+	return nil
 }
 
 // dialer reads the files, which may be root's alone.

@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -71,12 +70,9 @@ func (s *SecretStoreSettings) fill(config *api.Config) (err error) {
 		return err
 	}
 	if s.caFile != "" {
-		text, err := os.ReadFile(s.caFile)
-		if err != nil {
-			return fmt.Errorf("--vault-ca: %w", err)
-		}
-		if vault.Roots = x509.NewCertPool(); !vault.Roots.AppendCertsFromPEM(text) {
-			return fmt.Errorf("--vault-ca: %s holds no certificate in PEM", s.caFile)
+		vault.Roots = x509.NewCertPool()
+		if err := addAuthorities(vault.Roots, "--vault-ca", s.caFile); err != nil {
+			return err
 		}
 	}
 	config.Vault = vault

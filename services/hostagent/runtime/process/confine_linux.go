@@ -1,7 +1,6 @@
 package process
 
 import (
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -88,13 +87,15 @@ var guestFilter = sync.OnceValues(seccomp.CompileGuest)
 type filterCache struct{ programs sync.Map }
 
 func (c *filterCache) get(profile string, allow []string) ([]byte, error) {
-	key := strings.Join(append([]string{profile}, allow...), ",")
-	if program, ok := c.programs.Load(key); ok {
+	if len(allow) > 0 {
+		return seccomp.Compile(profile, allow)
+	}
+	if program, ok := c.programs.Load(profile); ok {
 		return program.([]byte), nil
 	}
-	program, err := seccomp.Compile(profile, allow)
-	if err == nil && len(allow) == 0 {
-		c.programs.Store(key, program)
+	program, err := seccomp.Compile(profile, nil)
+	if err == nil {
+		c.programs.Store(profile, program)
 	}
 	return program, err
 }
