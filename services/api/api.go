@@ -66,7 +66,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer fleet.Close()
 
-	secrets, tendSecrets, err := openSecrets(ctx, config, st, log)
+	secrets, secretLoops, err := openSecrets(ctx, config, st, log)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 
-	stopLoops := startLoops(ctx, keyring.Run, log.Relay, work.Sweep, work.Purge, tendSecrets)
+	stopLoops := startLoops(ctx, append(secretLoops, keyring.Run, log.Relay, work.Sweep, work.Purge)...)
 	peersFailed, stopPeers := servePeers(config.PeerListener, server.PeerRoutes(rules))
 	defer stopPeers()
 	port := server.Start(config.Listener, config.TLS, routes)

@@ -28,8 +28,8 @@ type VaultConfig struct {
 // NewSecretKey returns a new key, for use as Config.SecretKey.
 func NewSecretKey() string { return embedded.NewKey() }
 
-// openSecrets returns the secrets' domain on the store that config chooses, and the loop that it needs.
-func openSecrets(ctx context.Context, config Config, st *store.Store, log *events.Log) (*secrets.Service, func(context.Context), error) {
+// openSecrets returns the secrets' domain on the store that config chooses, and the loops that it needs.
+func openSecrets(ctx context.Context, config Config, st *store.Store, log *events.Log) (*secrets.Service, []func(context.Context), error) {
 	service := &secrets.Service{DB: st, Events: log, Dialer: config.Dialer}
 	var loops []func(context.Context)
 	switch {
@@ -48,10 +48,7 @@ func openSecrets(ctx context.Context, config Config, st *store.Store, log *event
 		service.Values = values
 		loops = append(loops, service.Erase)
 	}
-	return service, func(ctx context.Context) {
-		defer startLoops(ctx, loops...)()
-		<-ctx.Done()
-	}, nil
+	return service, loops, nil
 }
 
 // openVault goes on while Vault is down, since most calls need no secret.

@@ -88,7 +88,7 @@ func TestSandbox(t *testing.T) {
 		{&request{Inputs: inputs("a", "a/b/c")}, "", "inputs[1].name"},
 		{&request{Inputs: inputs("a/b/c", "a")}, "", "inputs[1].name"},
 	} {
-		plan, err := Sandbox(c.request, c.request.Policy, &tenant)
+		plan, err := Sandbox(c.request, c.request.Policy, Policy, &tenant)
 		if err == nil {
 			err = InputNames(c.request.Inputs)
 		}

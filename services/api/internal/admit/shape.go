@@ -46,7 +46,7 @@ type Plan struct {
 
 // Sandbox fills in a request's defaults and checks it against its tenant's
 // limits. policyText is the policy of its task.
-func Sandbox(req SandboxRequest, policyText string, tenant *db.Tenant) (Plan, error) {
+func Sandbox(req SandboxRequest, policyText string, parse Parser, tenant *db.Tenant) (Plan, error) {
 	boundary, err := Resolve(Boundary{req.GetTrust(), req.GetIsolation()}, tenant.MinIsolation, tenant.DefaultIsolation)
 	if err != nil {
 		return Plan{}, err
@@ -59,7 +59,11 @@ func Sandbox(req SandboxRequest, policyText string, tenant *db.Tenant) (Plan, er
 	if err := setSize(shape, req, tenant); err != nil {
 		return Plan{}, err
 	}
-	if err := setRules(shape, policyText, boundary.Trust); err != nil {
+	parsed, err := parse(policyText)
+	if err != nil {
+		return Plan{}, err
+	}
+	if err := setRules(shape, parsed, boundary.Trust); err != nil {
 		return Plan{}, err
 	}
 	return Plan{Trust: boundary.Trust, Shape: shape}, nil
@@ -90,12 +94,8 @@ func setSize(shape *hostv1.Shape, req SandboxRequest, tenant *db.Tenant) error {
 // MilliCPUs converts a number of CPUs that has passed its field's rules.
 func MilliCPUs(cpus float64) uint32 { return uint32(math.Round(cpus * 1000)) }
 
-func setRules(shape *hostv1.Shape, policyText, trust string) error {
+func setRules(shape *hostv1.Shape, parsed *policy.Policy, trust string) error {
 	const tightProfile = "tool"
-	parsed, err := Policy(policyText)
-	if err != nil {
-		return err
-	}
 	shape.Files = parsed.Files()
 	if trust != trustReadOnly {
 		shape.Syscalls = parsed.Syscalls(shape.Syscalls.Profile)
@@ -107,6 +107,9 @@ func setRules(shape *hostv1.Shape, policyText, trust string) error {
 	}
 	return nil
 }
+
+// Parser is [Policy], or a function that remembers its answers.
+type Parser func(text string) (*policy.Policy, error)
 
 // Policy parses a task's policy.
 func Policy(text string) (*policy.Policy, error) {

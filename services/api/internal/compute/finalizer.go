@@ -10,6 +10,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -92,7 +93,7 @@ func (s *Service) hasFinalizer(runID string) bool {
 // await waits for a run that any replica may have started.
 func (s *Service) await(ctx context.Context, tenant, id string, until milestone) (Run, error) {
 	for {
-		run, err := find(ctx, s.store.GetRun, ids.Run, "run", tenant, id)
+		run, err := store.Find(ctx, s.store.GetRun, ids.Run.Valid, "run", tenant, id)
 		if err != nil || run.FinishedAt != nil || until == started && run.Started {
 			return Run{Run: run}, err
 		}

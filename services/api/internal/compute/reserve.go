@@ -47,7 +47,7 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 	if err != nil {
 		return reservation{}, err
 	}
-	plan, err := admit.Sandbox(o, task.Policy, &p.Tenant)
+	plan, err := admit.Sandbox(o, task.Policy, s.permits.Parse, &p.Tenant)
 	if err != nil {
 		return reservation{}, err
 	}

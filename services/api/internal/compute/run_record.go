@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -102,7 +103,7 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	if first {
 		return Run{Run: run, Output: &got.output}, nil
 	}
-	stored, err := find(s.life, s.store.GetRun, ids.Run, "run", run.Tenant, run.ID)
+	stored, err := store.Find(s.life, s.store.GetRun, ids.Run.Valid, "run", run.Tenant, run.ID)
 	return Run{Run: stored}, err
 }
 

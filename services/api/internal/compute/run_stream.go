@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -54,7 +55,7 @@ func (s *Service) stream(ctx context.Context, run Run, from offsets, to Sink) er
 			err = hosts.Explain(broken.error)
 		default:
 			// The run was released, has not reached its host yet, or the host agent is restarting.
-			run.Run, err = find(ctx, s.store.GetRun, ids.Run, "run", run.Tenant, run.ID)
+			run.Run, err = store.Find(ctx, s.store.GetRun, ids.Run.Valid, "run", run.Tenant, run.ID)
 			if err == nil && run.FinishedAt == nil && !retry.Wait(ctx) {
 				err = hosts.Explain(broken.error)
 			}

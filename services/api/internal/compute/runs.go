@@ -59,7 +59,7 @@ func (s *Service) GetRun(ctx context.Context, p *auth.Principal, req *v1.GetRunR
 		}
 	}
 	if run.FinishedAt == nil {
-		if run.Run, err = find(ctx, s.store.GetRun, ids.Run, "run", p.Tenant.Name, req.Id); err != nil {
+		if run.Run, err = store.Find(ctx, s.store.GetRun, ids.Run.Valid, "run", p.Tenant.Name, req.Id); err != nil {
 			return run, err
 		}
 	}
@@ -118,7 +118,7 @@ func hideAttempts(p *auth.Principal, run *db.Run) {
 
 // ownRun returns a run that the caller may act on.
 func (s *Service) ownRun(ctx context.Context, p *auth.Principal, id string) (db.Run, error) {
-	run, err := find(ctx, s.store.GetRun, ids.Run, "run", p.Tenant.Name, id)
+	run, err := store.Find(ctx, s.store.GetRun, ids.Run.Valid, "run", p.Tenant.Name, id)
 	if err != nil {
 		return run, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -19,7 +20,7 @@ import (
 
 // GetSandbox returns one of the tenant's sandboxes, live or ended.
 func (s *Service) GetSandbox(ctx context.Context, p *auth.Principal, id string) (db.Sandbox, error) {
-	return find(ctx, s.store.GetSandbox, ids.Sandbox, "sandbox", p.Tenant.Name, id)
+	return store.Find(ctx, s.store.GetSandbox, ids.Sandbox.Valid, "sandbox", p.Tenant.Name, id)
 }
 
 // ownSandbox returns a sandbox that the caller may act on.

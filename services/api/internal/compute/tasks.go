@@ -47,18 +47,7 @@ func (s *Service) CreateTask(ctx context.Context, p *auth.Principal, req *v1.Cre
 
 // GetTask returns one of the tenant's tasks.
 func (s *Service) GetTask(ctx context.Context, p *auth.Principal, id string) (db.Task, error) {
-	return find(ctx, s.store.GetTask, ids.Task, "task", p.Tenant.Name, id)
-}
-
-// find is the only way from an id that a caller gave to a row, and it looks in one tenant.
-func find[Row any](ctx context.Context, get func(ctx context.Context, tenant, id string) (Row, error), kind ids.Kind, noun, tenant, id string) (row Row, err error) {
-	if !kind.Valid(id) {
-		return row, fault.NotFound(noun, id)
-	}
-	if row, err = get(ctx, tenant, id); store.NoRow(err) {
-		err = fault.NotFound(noun, id)
-	}
-	return row, err
+	return store.Find(ctx, s.store.GetTask, ids.Task.Valid, "task", p.Tenant.Name, id)
 }
 
 // ListTasks lists the tenant's tasks, newest first.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/redact"
 )
 
 // maxPreparedBytes bounds a request's inputs once the stored ones are read and
@@ -23,6 +25,7 @@ func (s *Service) Prepare(ctx context.Context, p *auth.Principal, asked []*v1.In
 		carried += len(input.Content)
 	}
 	room := max(carried, maxPreparedBytes)
+	compile := sync.OnceValues(func() (redact.Patterns, error) { return patternsOf(p) })
 	for i, input := range asked {
 		field := fmt.Sprintf("inputs[%d]", i)
 		file, storedLabel, err := s.resolve(ctx, p, field, input)
@@ -33,7 +36,11 @@ func (s *Service) Prepare(ctx context.Context, p *auth.Principal, asked []*v1.In
 			return nil, nil, err
 		}
 		if input.Redact {
-			if file.Content, err = redacted(p, field, file.Name, file.Content, room); err != nil {
+			patterns, err := compile()
+			if err != nil {
+				return nil, nil, err
+			}
+			if file.Content, err = redacted(patterns, field, file.Name, file.Content, room); err != nil {
 				return nil, nil, err
 			}
 		}

@@ -18,12 +18,8 @@ func patternsOf(p *auth.Principal) (redact.Patterns, error) {
 }
 
 // redacted returns at most that many bytes of redacted content, which came in field.
-func redacted(p *auth.Principal, field, name string, content []byte, most int) ([]byte, error) {
-	patterns, err := patternsOf(p)
-	if err != nil {
-		return nil, err
-	}
-	content, err = patterns.Bytes(name, content, most)
+func redacted(patterns redact.Patterns, field, name string, content []byte, most int) ([]byte, error) {
+	content, err := patterns.Bytes(name, content, most)
 	if errors.Is(err, redact.ErrTooLarge) {
 		return nil, fault.Invalid(field, "%.64q is larger than the %d bytes left for it once redacted; split it, or stream it with AddInput", name, most)
 	}

@@ -50,8 +50,11 @@ func (s *Service) Create(ctx context.Context, p *auth.Principal, req *v1.CreateI
 		return Stored{}, fault.Invalid("content", "is %d bytes, and a stored input may have %d MiB; split it", len(content), maxStoredBytes>>20)
 	}
 	if req.Redact {
-		var err error
-		if content, err = redacted(p, "content", req.Name, content, maxStoredBytes); err != nil {
+		patterns, err := patternsOf(p)
+		if err != nil {
+			return Stored{}, err
+		}
+		if content, err = redacted(patterns, "content", req.Name, content, maxStoredBytes); err != nil {
 			return Stored{}, err
 		}
 	}
@@ -94,14 +97,7 @@ func (s *Service) insert(ctx context.Context, p *auth.Principal, input db.Input,
 }
 
 func (s *Service) get(ctx context.Context, p *auth.Principal, id string) (db.Input, error) {
-	if !ids.Input.Valid(id) {
-		return db.Input{}, fault.NotFound("input", id)
-	}
-	input, err := s.Store.GetInput(ctx, p.Tenant.Name, id)
-	if store.NoRow(err) {
-		err = fault.NotFound("input", id)
-	}
-	return input, err
+	return store.Find(ctx, s.Store.GetInput, ids.Input.Valid, "input", p.Tenant.Name, id)
 }
 
 // List lists the tenant's stored inputs, newest first.

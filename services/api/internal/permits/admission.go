@@ -22,7 +22,7 @@ func (s *Service) Admit(ctx context.Context, p *auth.Principal, task db.Task, tr
 	if task.Policy == "" {
 		return nil
 	}
-	parsed, err := s.parse(task.Policy)
+	parsed, err := s.Parse(task.Policy)
 	if err != nil || !parsed.HasEgress() {
 		return err
 	}

@@ -20,7 +20,7 @@ func (s *Service) Env(ctx context.Context, sandbox db.Sandbox, policyText string
 	if policyText == "" {
 		return asked
 	}
-	parsed, err := s.parse(policyText)
+	parsed, err := s.Parse(policyText)
 	if err != nil {
 		slog.Warn("a command starts without its policy's variables", "sandbox", sandbox.ID, "error", err)
 		return asked

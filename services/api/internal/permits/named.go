@@ -22,7 +22,7 @@ var policyName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
 
 // PutPolicy stores a valid policy under a name. Whether it fits a ceiling is judged where it is used.
 func (s *Service) PutPolicy(ctx context.Context, p *auth.Principal, req *v1.PutPolicyRequest) (stored db.Policy, err error) {
-	if _, err := s.parse(req.Policy); err != nil {
+	if _, err := s.Parse(req.Policy); err != nil {
 		return stored, err
 	}
 	tenant := p.Tenant.Name
@@ -46,14 +46,7 @@ func (s *Service) PutPolicy(ctx context.Context, p *auth.Principal, req *v1.PutP
 
 // GetPolicy returns one of the tenant's stored policies.
 func (s *Service) GetPolicy(ctx context.Context, p *auth.Principal, name string) (db.Policy, error) {
-	if !policyName.MatchString(name) {
-		return db.Policy{}, fault.NotFound("policy", name)
-	}
-	stored, err := s.Store.GetPolicy(ctx, p.Tenant.Name, name)
-	if store.NoRow(err) {
-		err = fault.NotFound("policy", name)
-	}
-	return stored, err
+	return store.Find(ctx, s.Store.GetPolicy, policyName.MatchString, "policy", p.Tenant.Name, name)
 }
 
 // ListPolicies lists the tenant's stored policies by name.

@@ -83,11 +83,12 @@ func (s *Service) live(ctx context.Context, hostID, sandboxID string) (row db.Ge
 	} else if err != nil {
 		return row, nil, err
 	}
-	parsed, err = s.parse(row.Policy)
+	parsed, err = s.Parse(row.Policy)
 	return row, parsed, err
 }
 
-func (s *Service) parse(text string) (*policy.Policy, error) {
+// Parse is [admit.Policy] with a memory. Callers share the result, and must not change it.
+func (s *Service) Parse(text string) (*policy.Policy, error) {
 	return s.policies.get([]byte(text), func() (*policy.Policy, error) { return admit.Policy(text) })
 }
 

@@ -22,7 +22,7 @@ func discard(ctx context.Context, q *db.Queries, old db.Secret) error {
 
 // Erase removes from the store what no secret names, until ctx ends. It needs a store.
 func (s *Service) Erase(ctx context.Context) {
-	repeat(ctx, eraseEvery, "erase old values of secrets", func() error {
+	Repeat(ctx, eraseEvery, "erase old values of secrets", func() error {
 		due, err := s.DB.ListDueDiscards(ctx, s.Values.Name())
 		if err != nil {
 			return err
@@ -36,8 +36,8 @@ func (s *Service) Erase(ctx context.Context) {
 	})
 }
 
-// repeat runs pass until ctx ends, and logs the first failure of each series.
-func repeat(ctx context.Context, every time.Duration, what string, pass func() error) {
+// Repeat runs pass until ctx ends, and logs the first failure of each series.
+func Repeat(ctx context.Context, every time.Duration, what string, pass func() error) {
 	for failing := false; ; {
 		err := pass()
 		if err != nil && !failing && ctx.Err() == nil {

@@ -12,7 +12,7 @@ const leasesEvery = time.Second
 
 // RenewLeases extends the leases that this replica's login took, until ctx ends. It needs an Issuer.
 func (s *Service) RenewLeases(ctx context.Context) {
-	repeat(ctx, leasesEvery, "renew a Vault lease", func() error {
+	Repeat(ctx, leasesEvery, "renew a Vault lease", func() error {
 		due, err := s.DB.ListLeasesToRenew(ctx, s.Issuer.Login())
 		if err != nil {
 			return err
@@ -31,7 +31,7 @@ func (s *Service) RenewLeases(ctx context.Context) {
 
 // RevokeLeases ends any replica's leases whose sandbox or secret is gone, until ctx ends. It needs an Issuer.
 func (s *Service) RevokeLeases(ctx context.Context) {
-	repeat(ctx, leasesEvery, "revoke a Vault lease", func() error {
+	Repeat(ctx, leasesEvery, "revoke a Vault lease", func() error {
 		over, err := s.DB.ListLeasesToRevoke(ctx)
 		if err != nil {
 			return err

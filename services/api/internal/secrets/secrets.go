@@ -15,7 +15,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/page"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
@@ -57,14 +56,7 @@ func (s *Service) Get(ctx context.Context, p *auth.Principal, name string) (db.S
 }
 
 func (s *Service) find(ctx context.Context, tenant, name string) (db.Secret, error) {
-	if !secretName.MatchString(name) {
-		return db.Secret{}, fault.NotFound("secret", name)
-	}
-	secret, err := s.DB.GetSecret(ctx, tenant, name)
-	if store.NoRow(err) {
-		err = fault.NotFound("secret", name)
-	}
-	return secret, err
+	return store.Find(ctx, s.DB.GetSecret, secretName.MatchString, "secret", tenant, name)
 }
 
 // List lists the caller's secrets by name.

@@ -17,6 +17,7 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -93,6 +94,17 @@ func (s *Store) Close() { s.pool.Close() }
 
 // NoRow reports whether a statement found nothing.
 func NoRow(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+// Find is the way from an id or a name that a caller gave to a row, and it looks in one tenant.
+func Find[Row any](ctx context.Context, get func(ctx context.Context, tenant, key string) (Row, error), valid func(string) bool, noun, tenant, key string) (row Row, err error) {
+	if !valid(key) {
+		return row, fault.NotFound(noun, key)
+	}
+	if row, err = get(ctx, tenant, key); NoRow(err) {
+		err = fault.NotFound(noun, key)
+	}
+	return row, err
+}
 
 // Bug reports whether the database refused a statement for what it said, and
 // not because of the database's own state.

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -53,18 +52,7 @@ func (v *Vault) Connect(ctx context.Context) error {
 // It leaves the last token to expire, since revoking it would end live sandboxes' leases.
 func (v *Vault) Run(ctx context.Context) {
 	defer v.transport.CloseIdleConnections()
-	for failing := false; ; {
-		err := v.tend(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			slog.Warn("could not stay logged in to Vault, and will try again", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pauseAfterOutage / 2):
-		}
-	}
+	secrets.Repeat(ctx, pauseAfterOutage/2, "stay logged in to Vault", func() error { return v.tend(ctx) })
 }
 
 func (v *Vault) tend(ctx context.Context) error {
