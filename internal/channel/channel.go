@@ -20,6 +20,8 @@ import (
 const (
 	// ListenerFD is the descriptor on which a guest finds the socket that the host dials.
 	ListenerFD = 3
+	// VsockPort is where the guest of a machine with a vsock device waits for the host.
+	VsockPort = 1024
 	// ChunkSize is the most file or output data that one message carries.
 	ChunkSize = 128 << 10
 	// MaxRequest bounds a message to the guest.

@@ -181,7 +181,7 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	var adoptions errgroup.Group
 	adoptions.SetLimit(32)
 	for _, instance := range left {
-		adoptions.Go(func() error { return a.table.Adopt(instance) })
+		adoptions.Go(func() error { return a.table.Adopt(rt, instance) })
 	}
 	if err := adoptions.Wait(); err != nil {
 		slog.Error("cannot clean up after the last host agent", "error", err)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/glovebox-dev/glovebox/internal/presets"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -23,7 +24,7 @@ func (a *agent) prepareEgress(ctx context.Context) (trust runtime.Trust, err err
 		return trust, err
 	}
 	defer root.Close()
-	if trust.Roots, err = root.ReadFile(strings.TrimPrefix(runtime.SystemBundlePath, "/")); err != nil {
+	if trust.Roots, err = root.ReadFile(strings.TrimPrefix(rootfs.SystemBundlePath, "/")); err != nil {
 		return trust, err
 	}
 	trust.Authority, err = a.egress.Authority(ctx)

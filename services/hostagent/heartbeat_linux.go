@@ -63,6 +63,7 @@ func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 			FreeMib:      a.freeMiB.Load(),
 			Sandboxes:    load.Sandboxes,
 			Pools:        a.table.Pools.Report(),
+			Runtimes:     a.describeRuntimes(),
 		},
 		Address:   a.Address,
 		FreeSlots: a.freeSlots(load.Sandboxes),
@@ -127,4 +128,11 @@ func meminfoMiB(field string) (uint32, error) {
 		}
 	}
 	return 0, fmt.Errorf("/proc/meminfo has no %s", field)
+}
+
+func (a *agent) describeRuntimes() (all []*gloveboxv1.Runtime) {
+	for _, isolation := range slices.Sorted(maps.Keys(a.runtimes)) {
+		all = append(all, a.runtimes[isolation].Describe())
+	}
+	return all
 }

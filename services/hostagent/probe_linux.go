@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/confine"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/process"
 )
 
@@ -103,7 +104,7 @@ func lookOCIRuntime() (string, error) {
 }
 
 func lookLandlock() (string, error) {
-	switch version := process.LandlockVersion(); {
+	switch version := confine.LandlockVersion(); {
 	case version < 2:
 		return "", errors.New("absent or too old, so policies with files.read or files.write are refused")
 	case version < 3:

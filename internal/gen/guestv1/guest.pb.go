@@ -245,7 +245,11 @@ type Request struct {
 	// Kills every process, so that all runs end. Replies with `outputs`.
 	KillAll *KillAll `protobuf:"bytes,8,opt,name=kill_all,json=killAll,proto3" json:"kill_all,omitempty"`
 	// Replies with `runs`.
-	ListRuns      *ListRuns `protobuf:"bytes,9,opt,name=list_runs,json=listRuns,proto3" json:"list_runs,omitempty"`
+	ListRuns *ListRuns `protobuf:"bytes,9,opt,name=list_runs,json=listRuns,proto3" json:"list_runs,omitempty"`
+	// Readies the sandbox for a snapshot. Commands may stand still until `wake`.
+	Hold          *Hold `protobuf:"bytes,10,opt,name=hold,proto3" json:"hold,omitempty"`
+	Wake          *Wake `protobuf:"bytes,11,opt,name=wake,proto3" json:"wake,omitempty"`
+	Shed          *Shed `protobuf:"bytes,12,opt,name=shed,proto3" json:"shed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +347,27 @@ func (x *Request) GetListRuns() *ListRuns {
 	return nil
 }
 
+func (x *Request) GetHold() *Hold {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
+func (x *Request) GetWake() *Wake {
+	if x != nil {
+		return x.Wake
+	}
+	return nil
+}
+
+func (x *Request) GetShed() *Shed {
+	if x != nil {
+		return x.Shed
+	}
+	return nil
+}
+
 // Setup says how to confine commands. The guest accepts it once, and runs nothing before.
 type Setup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -360,7 +385,9 @@ type Setup struct {
 	CgroupTaskFds  []int32 `protobuf:"varint,5,rep,packed,name=cgroup_task_fds,json=cgroupTaskFds,proto3" json:"cgroup_task_fds,omitempty"`
 	CgroupFolderFd int32   `protobuf:"varint,6,opt,name=cgroup_folder_fd,json=cgroupFolderFd,proto3" json:"cgroup_folder_fd,omitempty"`
 	// An inherited descriptor of the folder that commands see, read-only, at /inputs.
-	InputsFd      int32 `protobuf:"varint,7,opt,name=inputs_fd,json=inputsFd,proto3" json:"inputs_fd,omitempty"`
+	InputsFd int32 `protobuf:"varint,7,opt,name=inputs_fd,json=inputsFd,proto3" json:"inputs_fd,omitempty"`
+	// For a guest with a kernel of its own, in place of inherited descriptors.
+	Layout        *Layout `protobuf:"bytes,9,opt,name=layout,proto3" json:"layout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,6 +478,323 @@ func (x *Setup) GetInputsFd() int32 {
 	return 0
 }
 
+func (x *Setup) GetLayout() *Layout {
+	if x != nil {
+		return x.Layout
+	}
+	return nil
+}
+
+// Layout is the files and limits that a guest sets up by itself, before it gives up its privileges.
+type Layout struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	MilliCpus    uint32                 `protobuf:"varint,1,opt,name=milli_cpus,json=milliCpus,proto3" json:"milli_cpus,omitempty"`
+	MemoryBytes  uint64                 `protobuf:"varint,2,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	MaxProcesses uint32                 `protobuf:"varint,3,opt,name=max_processes,json=maxProcesses,proto3" json:"max_processes,omitempty"`
+	// Whether there is a scratch disk.
+	Disk bool `protobuf:"varint,4,opt,name=disk,proto3" json:"disk,omitempty"`
+	// As in glovebox.host.v1.FileRules.
+	ScratchRoot bool     `protobuf:"varint,5,opt,name=scratch_root,json=scratchRoot,proto3" json:"scratch_root,omitempty"`
+	Deny        []string `protobuf:"bytes,6,rep,name=deny,proto3" json:"deny,omitempty"`
+	Write       []string `protobuf:"bytes,7,rep,name=write,proto3" json:"write,omitempty"`
+	// For a kernel without Landlock: the allowlists, to be enforced by mounts.
+	Allow         *Landlock `protobuf:"bytes,8,opt,name=allow,proto3" json:"allow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layout) Reset() {
+	*x = Layout{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layout) ProtoMessage() {}
+
+func (x *Layout) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layout.ProtoReflect.Descriptor instead.
+func (*Layout) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Layout) GetMilliCpus() uint32 {
+	if x != nil {
+		return x.MilliCpus
+	}
+	return 0
+}
+
+func (x *Layout) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Layout) GetMaxProcesses() uint32 {
+	if x != nil {
+		return x.MaxProcesses
+	}
+	return 0
+}
+
+func (x *Layout) GetDisk() bool {
+	if x != nil {
+		return x.Disk
+	}
+	return false
+}
+
+func (x *Layout) GetScratchRoot() bool {
+	if x != nil {
+		return x.ScratchRoot
+	}
+	return false
+}
+
+func (x *Layout) GetDeny() []string {
+	if x != nil {
+		return x.Deny
+	}
+	return nil
+}
+
+func (x *Layout) GetWrite() []string {
+	if x != nil {
+		return x.Write
+	}
+	return nil
+}
+
+func (x *Layout) GetAllow() *Landlock {
+	if x != nil {
+		return x.Allow
+	}
+	return nil
+}
+
+// Trust is the authorities that a sandbox's programs accept, as PEM.
+type Trust struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Roots         []byte                 `protobuf:"bytes,1,opt,name=roots,proto3" json:"roots,omitempty"`
+	Authority     []byte                 `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trust) Reset() {
+	*x = Trust{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trust) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trust) ProtoMessage() {}
+
+func (x *Trust) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trust.ProtoReflect.Descriptor instead.
+func (*Trust) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Trust) GetRoots() []byte {
+	if x != nil {
+		return x.Roots
+	}
+	return nil
+}
+
+func (x *Trust) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+type Hold struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hold) Reset() {
+	*x = Hold{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hold) ProtoMessage() {}
+
+func (x *Hold) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hold.ProtoReflect.Descriptor instead.
+func (*Hold) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
+}
+
+// Wake brings a guest with a kernel of its own up to date, and only then lets its commands go on.
+type Wake struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	UnixNanos int64                  `protobuf:"varint,1,opt,name=unix_nanos,json=unixNanos,proto3" json:"unix_nanos,omitempty"`
+	// Seeds the kernel's random numbers.
+	Entropy []byte `protobuf:"bytes,2,opt,name=entropy,proto3" json:"entropy,omitempty"`
+	Trust   *Trust `protobuf:"bytes,3,opt,name=trust,proto3" json:"trust,omitempty"`
+	// Forget every run. Their processes go on, and their output is dropped.
+	Disown        bool `protobuf:"varint,4,opt,name=disown,proto3" json:"disown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wake) Reset() {
+	*x = Wake{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wake) ProtoMessage() {}
+
+func (x *Wake) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wake.ProtoReflect.Descriptor instead.
+func (*Wake) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Wake) GetUnixNanos() int64 {
+	if x != nil {
+		return x.UnixNanos
+	}
+	return 0
+}
+
+func (x *Wake) GetEntropy() []byte {
+	if x != nil {
+		return x.Entropy
+	}
+	return nil
+}
+
+func (x *Wake) GetTrust() *Trust {
+	if x != nil {
+		return x.Trust
+	}
+	return nil
+}
+
+func (x *Wake) GetDisown() bool {
+	if x != nil {
+		return x.Disown
+	}
+	return false
+}
+
+// Shed asks a guest whose kernel has no memory limit to kill its largest process.
+type Shed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By how much the sandbox is over its limit, the guest's own memory included.
+	ExcessBytes   uint64 `protobuf:"varint,1,opt,name=excess_bytes,json=excessBytes,proto3" json:"excess_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Shed) Reset() {
+	*x = Shed{}
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Shed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Shed) ProtoMessage() {}
+
+func (x *Shed) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Shed.ProtoReflect.Descriptor instead.
+func (*Shed) Descriptor() ([]byte, []int) {
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Shed) GetExcessBytes() uint64 {
+	if x != nil {
+		return x.ExcessBytes
+	}
+	return 0
+}
+
 // Landlock lists the trees that commands may read and write.
 type Landlock struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -462,7 +806,7 @@ type Landlock struct {
 
 func (x *Landlock) Reset() {
 	*x = Landlock{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[2]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +818,7 @@ func (x *Landlock) String() string {
 func (*Landlock) ProtoMessage() {}
 
 func (x *Landlock) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[2]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +831,7 @@ func (x *Landlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Landlock.ProtoReflect.Descriptor instead.
 func (*Landlock) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Landlock) GetRead() []string {
@@ -527,7 +871,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +883,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[3]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +896,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Start) GetRunId() string {
@@ -642,7 +986,7 @@ type Size struct {
 
 func (x *Size) Reset() {
 	*x = Size{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +998,7 @@ func (x *Size) String() string {
 func (*Size) ProtoMessage() {}
 
 func (x *Size) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[4]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +1011,7 @@ func (x *Size) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Size.ProtoReflect.Descriptor instead.
 func (*Size) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Size) GetRows() uint32 {
@@ -693,7 +1037,7 @@ type RunRef struct {
 
 func (x *RunRef) Reset() {
 	*x = RunRef{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +1049,7 @@ func (x *RunRef) String() string {
 func (*RunRef) ProtoMessage() {}
 
 func (x *RunRef) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[5]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +1062,7 @@ func (x *RunRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRef.ProtoReflect.Descriptor instead.
 func (*RunRef) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunRef) GetRunId() string {
@@ -739,7 +1083,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +1095,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[6]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +1108,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Attach) GetRunId() string {
@@ -802,7 +1146,7 @@ type Control struct {
 
 func (x *Control) Reset() {
 	*x = Control{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +1158,7 @@ func (x *Control) String() string {
 func (*Control) ProtoMessage() {}
 
 func (x *Control) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[7]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +1171,7 @@ func (x *Control) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Control.ProtoReflect.Descriptor instead.
 func (*Control) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Control) GetRunId() string {
@@ -869,7 +1213,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1225,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[8]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1238,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Input) GetData() []byte {
@@ -922,14 +1266,18 @@ func (x *Input) GetOffset() uint64 {
 type UplinkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Send the network device too.
-	Device        bool `protobuf:"varint,1,opt,name=device,proto3" json:"device,omitempty"`
+	Device bool `protobuf:"varint,1,opt,name=device,proto3" json:"device,omitempty"`
+	// Where descriptors cannot cross the channel, the request names one
+	// connection's destination instead. Its bytes follow on the stream, and there is no reply.
+	Host          string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	Port          uint32 `protobuf:"varint,3,opt,name=port,proto3" json:"port,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UplinkRequest) Reset() {
 	*x = UplinkRequest{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1289,7 @@ func (x *UplinkRequest) String() string {
 func (*UplinkRequest) ProtoMessage() {}
 
 func (x *UplinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[9]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1302,7 @@ func (x *UplinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UplinkRequest.ProtoReflect.Descriptor instead.
 func (*UplinkRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *UplinkRequest) GetDevice() bool {
@@ -962,6 +1310,20 @@ func (x *UplinkRequest) GetDevice() bool {
 		return x.Device
 	}
 	return false
+}
+
+func (x *UplinkRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *UplinkRequest) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
 }
 
 // UplinkReply ends an UplinkRequest.
@@ -975,7 +1337,7 @@ type UplinkReply struct {
 
 func (x *UplinkReply) Reset() {
 	*x = UplinkReply{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1349,7 @@ func (x *UplinkReply) String() string {
 func (*UplinkReply) ProtoMessage() {}
 
 func (x *UplinkReply) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[10]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1362,7 @@ func (x *UplinkReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UplinkReply.ProtoReflect.Descriptor instead.
 func (*UplinkReply) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *UplinkReply) GetRefusal() string {
@@ -1018,7 +1380,7 @@ type KillAll struct {
 
 func (x *KillAll) Reset() {
 	*x = KillAll{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1392,7 @@ func (x *KillAll) String() string {
 func (*KillAll) ProtoMessage() {}
 
 func (x *KillAll) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[11]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1405,7 @@ func (x *KillAll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAll.ProtoReflect.Descriptor instead.
 func (*KillAll) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
 }
 
 type ListRuns struct {
@@ -1054,7 +1416,7 @@ type ListRuns struct {
 
 func (x *ListRuns) Reset() {
 	*x = ListRuns{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1066,7 +1428,7 @@ func (x *ListRuns) String() string {
 func (*ListRuns) ProtoMessage() {}
 
 func (x *ListRuns) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[12]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1079,7 +1441,7 @@ func (x *ListRuns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRuns.ProtoReflect.Descriptor instead.
 func (*ListRuns) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
 }
 
 // FileCall is one file operation. For those that write, Chunks follow it.
@@ -1102,7 +1464,7 @@ type FileCall struct {
 
 func (x *FileCall) Reset() {
 	*x = FileCall{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1476,7 @@ func (x *FileCall) String() string {
 func (*FileCall) ProtoMessage() {}
 
 func (x *FileCall) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[13]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1489,7 @@ func (x *FileCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileCall.ProtoReflect.Descriptor instead.
 func (*FileCall) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FileCall) GetOp() FileOp {
@@ -1214,7 +1576,7 @@ type SurveyLimits struct {
 
 func (x *SurveyLimits) Reset() {
 	*x = SurveyLimits{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1226,7 +1588,7 @@ func (x *SurveyLimits) String() string {
 func (*SurveyLimits) ProtoMessage() {}
 
 func (x *SurveyLimits) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[14]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1239,7 +1601,7 @@ func (x *SurveyLimits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SurveyLimits.ProtoReflect.Descriptor instead.
 func (*SurveyLimits) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SurveyLimits) GetEntries() uint32 {
@@ -1287,7 +1649,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1661,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[15]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1674,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -1352,7 +1714,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1364,7 +1726,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[16]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1377,7 +1739,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Reply) GetStarted() bool {
@@ -1475,7 +1837,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1487,7 +1849,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[17]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1862,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Output) GetStderr() bool {
@@ -1541,14 +1903,17 @@ type Exit struct {
 	StdoutSha256 []byte `protobuf:"bytes,8,opt,name=stdout_sha256,json=stdoutSha256,proto3" json:"stdout_sha256,omitempty"`
 	StderrSha256 []byte `protobuf:"bytes,9,opt,name=stderr_sha256,json=stderrSha256,proto3" json:"stderr_sha256,omitempty"`
 	// How long the command took, for a host agent that was away when it ended.
-	RanNanos      int64 `protobuf:"varint,10,opt,name=ran_nanos,json=ranNanos,proto3" json:"ran_nanos,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RanNanos int64 `protobuf:"varint,10,opt,name=ran_nanos,json=ranNanos,proto3" json:"ran_nanos,omitempty"`
+	// Limits that were met while it ran, where the guest's own kernel keeps them.
+	OutOfMemory    bool `protobuf:"varint,11,opt,name=out_of_memory,json=outOfMemory,proto3" json:"out_of_memory,omitempty"`
+	OutOfProcesses bool `protobuf:"varint,12,opt,name=out_of_processes,json=outOfProcesses,proto3" json:"out_of_processes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1925,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[18]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1938,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -1646,6 +2011,20 @@ func (x *Exit) GetRanNanos() int64 {
 	return 0
 }
 
+func (x *Exit) GetOutOfMemory() bool {
+	if x != nil {
+		return x.OutOfMemory
+	}
+	return false
+}
+
+func (x *Exit) GetOutOfProcesses() bool {
+	if x != nil {
+		return x.OutOfProcesses
+	}
+	return false
+}
+
 type FileInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1662,7 +2041,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +2053,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[19]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +2066,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *FileInfo) GetPath() []byte {
@@ -1742,7 +2121,7 @@ type FileEvent struct {
 
 func (x *FileEvent) Reset() {
 	*x = FileEvent{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1754,7 +2133,7 @@ func (x *FileEvent) String() string {
 func (*FileEvent) ProtoMessage() {}
 
 func (x *FileEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[20]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1767,7 +2146,7 @@ func (x *FileEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileEvent.ProtoReflect.Descriptor instead.
 func (*FileEvent) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *FileEvent) GetType() string {
@@ -1794,7 +2173,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +2185,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[21]
+	mi := &file_glovebox_guest_v1_guest_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +2198,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Error) GetCode() Code {
@@ -1840,7 +2219,7 @@ var File_glovebox_guest_v1_guest_proto protoreflect.FileDescriptor
 
 const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\n" +
-	"\x1dglovebox/guest/v1/guest.proto\x12\x11glovebox.guest.v1\"\xda\x03\n" +
+	"\x1dglovebox/guest/v1/guest.proto\x12\x11glovebox.guest.v1\"\xe1\x04\n" +
 	"\aRequest\x12.\n" +
 	"\x05setup\x18\x01 \x01(\v2\x18.glovebox.guest.v1.SetupR\x05setup\x12.\n" +
 	"\x05start\x18\x02 \x01(\v2\x18.glovebox.guest.v1.StartR\x05start\x12/\n" +
@@ -1850,7 +2229,11 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\arelease\x18\x06 \x01(\v2\x19.glovebox.guest.v1.RunRefR\arelease\x12/\n" +
 	"\x04file\x18\a \x01(\v2\x1b.glovebox.guest.v1.FileCallR\x04file\x125\n" +
 	"\bkill_all\x18\b \x01(\v2\x1a.glovebox.guest.v1.KillAllR\akillAll\x128\n" +
-	"\tlist_runs\x18\t \x01(\v2\x1b.glovebox.guest.v1.ListRunsR\blistRuns\"\xc7\x02\n" +
+	"\tlist_runs\x18\t \x01(\v2\x1b.glovebox.guest.v1.ListRunsR\blistRuns\x12+\n" +
+	"\x04hold\x18\n" +
+	" \x01(\v2\x17.glovebox.guest.v1.HoldR\x04hold\x12+\n" +
+	"\x04wake\x18\v \x01(\v2\x17.glovebox.guest.v1.WakeR\x04wake\x12+\n" +
+	"\x04shed\x18\f \x01(\v2\x17.glovebox.guest.v1.ShedR\x04shed\"\xfa\x02\n" +
 	"\x05Setup\x12%\n" +
 	"\x0ecommand_filter\x18\x01 \x01(\fR\rcommandFilter\x12\x1f\n" +
 	"\vfile_filter\x18\x02 \x01(\fR\n" +
@@ -1860,7 +2243,30 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x11root_capabilities\x18\x04 \x01(\x04R\x10rootCapabilities\x12&\n" +
 	"\x0fcgroup_task_fds\x18\x05 \x03(\x05R\rcgroupTaskFds\x12(\n" +
 	"\x10cgroup_folder_fd\x18\x06 \x01(\x05R\x0ecgroupFolderFd\x12\x1b\n" +
-	"\tinputs_fd\x18\a \x01(\x05R\binputsFd\"4\n" +
+	"\tinputs_fd\x18\a \x01(\x05R\binputsFd\x121\n" +
+	"\x06layout\x18\t \x01(\v2\x19.glovebox.guest.v1.LayoutR\x06layout\"\x83\x02\n" +
+	"\x06Layout\x12\x1d\n" +
+	"\n" +
+	"milli_cpus\x18\x01 \x01(\rR\tmilliCpus\x12!\n" +
+	"\fmemory_bytes\x18\x02 \x01(\x04R\vmemoryBytes\x12#\n" +
+	"\rmax_processes\x18\x03 \x01(\rR\fmaxProcesses\x12\x12\n" +
+	"\x04disk\x18\x04 \x01(\bR\x04disk\x12!\n" +
+	"\fscratch_root\x18\x05 \x01(\bR\vscratchRoot\x12\x12\n" +
+	"\x04deny\x18\x06 \x03(\tR\x04deny\x12\x14\n" +
+	"\x05write\x18\a \x03(\tR\x05write\x121\n" +
+	"\x05allow\x18\b \x01(\v2\x1b.glovebox.guest.v1.LandlockR\x05allow\";\n" +
+	"\x05Trust\x12\x14\n" +
+	"\x05roots\x18\x01 \x01(\fR\x05roots\x12\x1c\n" +
+	"\tauthority\x18\x02 \x01(\fR\tauthority\"\x06\n" +
+	"\x04Hold\"\x87\x01\n" +
+	"\x04Wake\x12\x1d\n" +
+	"\n" +
+	"unix_nanos\x18\x01 \x01(\x03R\tunixNanos\x12\x18\n" +
+	"\aentropy\x18\x02 \x01(\fR\aentropy\x12.\n" +
+	"\x05trust\x18\x03 \x01(\v2\x18.glovebox.guest.v1.TrustR\x05trust\x12\x16\n" +
+	"\x06disown\x18\x04 \x01(\bR\x06disown\")\n" +
+	"\x04Shed\x12!\n" +
+	"\fexcess_bytes\x18\x01 \x01(\x04R\vexcessBytes\"4\n" +
 	"\bLandlock\x12\x12\n" +
 	"\x04read\x18\x01 \x03(\tR\x04read\x12\x14\n" +
 	"\x05write\x18\x02 \x03(\tR\x05write\"\xa9\x02\n" +
@@ -1898,9 +2304,11 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x14\n" +
 	"\x05close\x18\x02 \x01(\bR\x05close\x12\x1b\n" +
 	"\x06offset\x18\x03 \x01(\x04H\x00R\x06offset\x88\x01\x01B\t\n" +
-	"\a_offset\"'\n" +
+	"\a_offset\"O\n" +
 	"\rUplinkRequest\x12\x16\n" +
-	"\x06device\x18\x01 \x01(\bR\x06device\"'\n" +
+	"\x06device\x18\x01 \x01(\bR\x06device\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
+	"\x04port\x18\x03 \x01(\rR\x04port\"'\n" +
 	"\vUplinkReply\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\"\t\n" +
 	"\aKillAll\"\n" +
@@ -1945,7 +2353,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x06Output\x12\x16\n" +
 	"\x06stderr\x18\x01 \x01(\bR\x06stderr\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xb3\x02\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\x81\x03\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06signal\x18\x02 \x01(\x05R\x06signal\x12\x1f\n" +
@@ -1960,7 +2368,9 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\rstdout_sha256\x18\b \x01(\fR\fstdoutSha256\x12#\n" +
 	"\rstderr_sha256\x18\t \x01(\fR\fstderrSha256\x12\x1b\n" +
 	"\tran_nanos\x18\n" +
-	" \x01(\x03R\branNanos\"\xad\x01\n" +
+	" \x01(\x03R\branNanos\x12\"\n" +
+	"\rout_of_memory\x18\v \x01(\bR\voutOfMemory\x12(\n" +
+	"\x10out_of_processes\x18\f \x01(\bR\x0eoutOfProcesses\"\xad\x01\n" +
 	"\bFileInfo\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x12\n" +
@@ -2020,62 +2430,73 @@ func file_glovebox_guest_v1_guest_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_guest_v1_guest_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_glovebox_guest_v1_guest_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_glovebox_guest_v1_guest_proto_goTypes = []any{
 	(Keep)(0),             // 0: glovebox.guest.v1.Keep
 	(FileOp)(0),           // 1: glovebox.guest.v1.FileOp
 	(Code)(0),             // 2: glovebox.guest.v1.Code
 	(*Request)(nil),       // 3: glovebox.guest.v1.Request
 	(*Setup)(nil),         // 4: glovebox.guest.v1.Setup
-	(*Landlock)(nil),      // 5: glovebox.guest.v1.Landlock
-	(*Start)(nil),         // 6: glovebox.guest.v1.Start
-	(*Size)(nil),          // 7: glovebox.guest.v1.Size
-	(*RunRef)(nil),        // 8: glovebox.guest.v1.RunRef
-	(*Attach)(nil),        // 9: glovebox.guest.v1.Attach
-	(*Control)(nil),       // 10: glovebox.guest.v1.Control
-	(*Input)(nil),         // 11: glovebox.guest.v1.Input
-	(*UplinkRequest)(nil), // 12: glovebox.guest.v1.UplinkRequest
-	(*UplinkReply)(nil),   // 13: glovebox.guest.v1.UplinkReply
-	(*KillAll)(nil),       // 14: glovebox.guest.v1.KillAll
-	(*ListRuns)(nil),      // 15: glovebox.guest.v1.ListRuns
-	(*FileCall)(nil),      // 16: glovebox.guest.v1.FileCall
-	(*SurveyLimits)(nil),  // 17: glovebox.guest.v1.SurveyLimits
-	(*Chunk)(nil),         // 18: glovebox.guest.v1.Chunk
-	(*Reply)(nil),         // 19: glovebox.guest.v1.Reply
-	(*Output)(nil),        // 20: glovebox.guest.v1.Output
-	(*Exit)(nil),          // 21: glovebox.guest.v1.Exit
-	(*FileInfo)(nil),      // 22: glovebox.guest.v1.FileInfo
-	(*FileEvent)(nil),     // 23: glovebox.guest.v1.FileEvent
-	(*Error)(nil),         // 24: glovebox.guest.v1.Error
+	(*Layout)(nil),        // 5: glovebox.guest.v1.Layout
+	(*Trust)(nil),         // 6: glovebox.guest.v1.Trust
+	(*Hold)(nil),          // 7: glovebox.guest.v1.Hold
+	(*Wake)(nil),          // 8: glovebox.guest.v1.Wake
+	(*Shed)(nil),          // 9: glovebox.guest.v1.Shed
+	(*Landlock)(nil),      // 10: glovebox.guest.v1.Landlock
+	(*Start)(nil),         // 11: glovebox.guest.v1.Start
+	(*Size)(nil),          // 12: glovebox.guest.v1.Size
+	(*RunRef)(nil),        // 13: glovebox.guest.v1.RunRef
+	(*Attach)(nil),        // 14: glovebox.guest.v1.Attach
+	(*Control)(nil),       // 15: glovebox.guest.v1.Control
+	(*Input)(nil),         // 16: glovebox.guest.v1.Input
+	(*UplinkRequest)(nil), // 17: glovebox.guest.v1.UplinkRequest
+	(*UplinkReply)(nil),   // 18: glovebox.guest.v1.UplinkReply
+	(*KillAll)(nil),       // 19: glovebox.guest.v1.KillAll
+	(*ListRuns)(nil),      // 20: glovebox.guest.v1.ListRuns
+	(*FileCall)(nil),      // 21: glovebox.guest.v1.FileCall
+	(*SurveyLimits)(nil),  // 22: glovebox.guest.v1.SurveyLimits
+	(*Chunk)(nil),         // 23: glovebox.guest.v1.Chunk
+	(*Reply)(nil),         // 24: glovebox.guest.v1.Reply
+	(*Output)(nil),        // 25: glovebox.guest.v1.Output
+	(*Exit)(nil),          // 26: glovebox.guest.v1.Exit
+	(*FileInfo)(nil),      // 27: glovebox.guest.v1.FileInfo
+	(*FileEvent)(nil),     // 28: glovebox.guest.v1.FileEvent
+	(*Error)(nil),         // 29: glovebox.guest.v1.Error
 }
 var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
 	4,  // 0: glovebox.guest.v1.Request.setup:type_name -> glovebox.guest.v1.Setup
-	6,  // 1: glovebox.guest.v1.Request.start:type_name -> glovebox.guest.v1.Start
-	8,  // 2: glovebox.guest.v1.Request.await:type_name -> glovebox.guest.v1.RunRef
-	9,  // 3: glovebox.guest.v1.Request.attach:type_name -> glovebox.guest.v1.Attach
-	10, // 4: glovebox.guest.v1.Request.control:type_name -> glovebox.guest.v1.Control
-	8,  // 5: glovebox.guest.v1.Request.release:type_name -> glovebox.guest.v1.RunRef
-	16, // 6: glovebox.guest.v1.Request.file:type_name -> glovebox.guest.v1.FileCall
-	14, // 7: glovebox.guest.v1.Request.kill_all:type_name -> glovebox.guest.v1.KillAll
-	15, // 8: glovebox.guest.v1.Request.list_runs:type_name -> glovebox.guest.v1.ListRuns
-	5,  // 9: glovebox.guest.v1.Setup.landlock:type_name -> glovebox.guest.v1.Landlock
-	7,  // 10: glovebox.guest.v1.Start.terminal:type_name -> glovebox.guest.v1.Size
-	0,  // 11: glovebox.guest.v1.Start.keep:type_name -> glovebox.guest.v1.Keep
-	11, // 12: glovebox.guest.v1.Control.input:type_name -> glovebox.guest.v1.Input
-	7,  // 13: glovebox.guest.v1.Control.resize:type_name -> glovebox.guest.v1.Size
-	1,  // 14: glovebox.guest.v1.FileCall.op:type_name -> glovebox.guest.v1.FileOp
-	17, // 15: glovebox.guest.v1.FileCall.survey:type_name -> glovebox.guest.v1.SurveyLimits
-	20, // 16: glovebox.guest.v1.Reply.output:type_name -> glovebox.guest.v1.Output
-	21, // 17: glovebox.guest.v1.Reply.exit:type_name -> glovebox.guest.v1.Exit
-	22, // 18: glovebox.guest.v1.Reply.files:type_name -> glovebox.guest.v1.FileInfo
-	23, // 19: glovebox.guest.v1.Reply.event:type_name -> glovebox.guest.v1.FileEvent
-	24, // 20: glovebox.guest.v1.Reply.error:type_name -> glovebox.guest.v1.Error
-	2,  // 21: glovebox.guest.v1.Error.code:type_name -> glovebox.guest.v1.Code
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	11, // 1: glovebox.guest.v1.Request.start:type_name -> glovebox.guest.v1.Start
+	13, // 2: glovebox.guest.v1.Request.await:type_name -> glovebox.guest.v1.RunRef
+	14, // 3: glovebox.guest.v1.Request.attach:type_name -> glovebox.guest.v1.Attach
+	15, // 4: glovebox.guest.v1.Request.control:type_name -> glovebox.guest.v1.Control
+	13, // 5: glovebox.guest.v1.Request.release:type_name -> glovebox.guest.v1.RunRef
+	21, // 6: glovebox.guest.v1.Request.file:type_name -> glovebox.guest.v1.FileCall
+	19, // 7: glovebox.guest.v1.Request.kill_all:type_name -> glovebox.guest.v1.KillAll
+	20, // 8: glovebox.guest.v1.Request.list_runs:type_name -> glovebox.guest.v1.ListRuns
+	7,  // 9: glovebox.guest.v1.Request.hold:type_name -> glovebox.guest.v1.Hold
+	8,  // 10: glovebox.guest.v1.Request.wake:type_name -> glovebox.guest.v1.Wake
+	9,  // 11: glovebox.guest.v1.Request.shed:type_name -> glovebox.guest.v1.Shed
+	10, // 12: glovebox.guest.v1.Setup.landlock:type_name -> glovebox.guest.v1.Landlock
+	5,  // 13: glovebox.guest.v1.Setup.layout:type_name -> glovebox.guest.v1.Layout
+	10, // 14: glovebox.guest.v1.Layout.allow:type_name -> glovebox.guest.v1.Landlock
+	6,  // 15: glovebox.guest.v1.Wake.trust:type_name -> glovebox.guest.v1.Trust
+	12, // 16: glovebox.guest.v1.Start.terminal:type_name -> glovebox.guest.v1.Size
+	0,  // 17: glovebox.guest.v1.Start.keep:type_name -> glovebox.guest.v1.Keep
+	16, // 18: glovebox.guest.v1.Control.input:type_name -> glovebox.guest.v1.Input
+	12, // 19: glovebox.guest.v1.Control.resize:type_name -> glovebox.guest.v1.Size
+	1,  // 20: glovebox.guest.v1.FileCall.op:type_name -> glovebox.guest.v1.FileOp
+	22, // 21: glovebox.guest.v1.FileCall.survey:type_name -> glovebox.guest.v1.SurveyLimits
+	25, // 22: glovebox.guest.v1.Reply.output:type_name -> glovebox.guest.v1.Output
+	26, // 23: glovebox.guest.v1.Reply.exit:type_name -> glovebox.guest.v1.Exit
+	27, // 24: glovebox.guest.v1.Reply.files:type_name -> glovebox.guest.v1.FileInfo
+	28, // 25: glovebox.guest.v1.Reply.event:type_name -> glovebox.guest.v1.FileEvent
+	29, // 26: glovebox.guest.v1.Reply.error:type_name -> glovebox.guest.v1.Error
+	2,  // 27: glovebox.guest.v1.Error.code:type_name -> glovebox.guest.v1.Code
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_guest_v1_guest_proto_init() }
@@ -2083,15 +2504,15 @@ func file_glovebox_guest_v1_guest_proto_init() {
 	if File_glovebox_guest_v1_guest_proto != nil {
 		return
 	}
-	file_glovebox_guest_v1_guest_proto_msgTypes[6].OneofWrappers = []any{}
-	file_glovebox_guest_v1_guest_proto_msgTypes[8].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[11].OneofWrappers = []any{}
+	file_glovebox_guest_v1_guest_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_guest_v1_guest_proto_rawDesc), len(file_glovebox_guest_v1_guest_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   22,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

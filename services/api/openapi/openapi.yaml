@@ -2354,6 +2354,11 @@ components:
                 seenAt:
                     type: string
                     format: date-time
+                runtimes:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Runtime'
+                    description: One for each isolation, offered or not.
             description: Host is one compute machine, as of its last heartbeat.
         Input:
             type: object
@@ -3010,6 +3015,34 @@ components:
                     type: boolean
                     description: Set when the caller's key is not cleared for the task's labels. The output is staged instead.
             description: Run is one command and its result.
+        Runtime:
+            type: object
+            properties:
+                isolation:
+                    type: string
+                unavailable:
+                    type: string
+                    description: Why the host does not offer it, and what would help. If set, the other fields are not.
+                program:
+                    type: string
+                    description: What draws the boundary, such as `crun` or `runsc 0.0~20240729.0 (systrap)`.
+                emulated:
+                    type: boolean
+                    description: Whether the processor is emulated, which is slow and not a boundary to rely on.
+                preserves:
+                    type: array
+                    items:
+                        type: string
+                    description: 'What a snapshot holds: `files`, and perhaps `memory`.'
+                snapshotFormat:
+                    type: string
+                    description: A snapshot opens only where this is the same as on the host that took it.
+                differences:
+                    type: array
+                    items:
+                        type: string
+                    description: How its sandboxes differ from Linux, as the keys that docs/isolation.md explains.
+            description: Runtime is how a host makes the sandboxes of one isolation, or why it cannot.
         Sandbox:
             type: object
             properties:

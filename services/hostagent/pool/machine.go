@@ -2,9 +2,12 @@ package pool
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
+
+	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
@@ -16,6 +19,7 @@ import (
 // Machine is a started boundary whose guest is ready for commands. Claimed by a tenant, it becomes a sandbox.
 type Machine struct {
 	runtime.Instance
+	Runtime  runtime.Runtime
 	Guest    *guestconn.Conn
 	Template template.Template
 	// IdleCPU is what it used before it was taken. It is read ahead, to spare a warm start the time.
@@ -24,26 +28,64 @@ type Machine struct {
 
 // Boot starts a machine. On error nothing is left behind.
 func Boot(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root template.Template) (*Machine, error) {
-	ctx, cancel := context.WithTimeout(ctx, runtime.StartTimeout)
+	ctx, cancel := context.WithTimeout(ctx, runtime.Patience(rt, runtime.StartTimeout))
 	defer cancel()
 	instance, setup, err := rt.Start(ctx, shape, root)
 	if err != nil {
 		return nil, err
 	}
-	m, err := Connect(instance, root)
+	return bringUp(ctx, rt, instance, root, setup, false)
+}
+
+// Restore starts a machine from what [Machine.Save] wrote. With disown, its guest
+// forgets the runs that it had, and their processes go on. On error nothing is left behind.
+func Restore(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root template.Template, folder string, disown bool) (*Machine, error) {
+	ctx, cancel := context.WithTimeout(ctx, runtime.SnapshotTimeout)
+	defer cancel()
+	instance, setup, err := rt.Restore(ctx, shape, root, folder)
+	if err != nil {
+		return nil, err
+	}
+	return bringUp(ctx, rt, instance, root, setup, disown)
+}
+
+func bringUp(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, root template.Template, setup *guestv1.Setup, disown bool) (*Machine, error) {
+	m, err := dial(ctx, rt, instance, root)
 	if err != nil {
 		return nil, errors.Join(err, instance.Destroy())
 	}
-	if _, err := m.Guest.Do(ctx, &guestv1.Request{Setup: setup}); err != nil {
+	if setup != nil {
+		_, err = m.Guest.Do(ctx, &guestv1.Request{Setup: setup})
+	}
+	if err == nil {
+		err = m.wake(ctx, disown)
+	}
+	if refusal, ok := errors.AsType[*connect.Error](err); ok && refusal.Code() == connect.CodeInvalidArgument {
+		return nil, errors.Join(&runtime.RuleError{Reason: refusal.Message()}, m.Destroy())
+	} else if err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the guest: %s", err.Error()), m.Destroy())
 	}
 	m.IdleCPU = m.CPU()
 	return m, nil
 }
 
-// Connect dials the guest of a running instance.
-func Connect(instance runtime.Instance, root template.Template) (*Machine, error) {
-	conn, err := instance.Dial()
+// Connect dials the guest of an instance that has been set up, and lets its commands go on if a snapshot holds them.
+func Connect(rt runtime.Runtime, instance runtime.Instance, root template.Template) (*Machine, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), runtime.Patience(rt, runtime.StartTimeout))
+	defer cancel()
+	m, err := dial(ctx, rt, instance, root)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.wake(ctx, false); err != nil {
+		m.Guest.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func dial(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, root template.Template) (*Machine, error) {
+	conn, err := instance.Dial(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("dial the guest: %w", err)
 	}
@@ -51,7 +93,33 @@ func Connect(instance runtime.Instance, root template.Template) (*Machine, error
 	if err != nil {
 		return nil, err
 	}
-	return &Machine{Instance: instance, Guest: guest, Template: root}, nil
+	return &Machine{Instance: instance, Runtime: rt, Guest: guest, Template: root}, nil
+}
+
+// wake gives a guest with a kernel of its own all that it cannot know after a start or a restore.
+func (m *Machine) wake(ctx context.Context, disown bool) error {
+	rt, ok := m.Runtime.(runtime.OwnKernel)
+	if !ok {
+		return nil
+	}
+	wake := &guestv1.Wake{Entropy: make([]byte, 64), Disown: disown, Trust: rt.Trust(), UnixNanos: time.Now().UnixNano()}
+	_, _ = rand.Read(wake.Entropy)
+	_, err := m.Guest.Do(ctx, &guestv1.Request{Wake: wake})
+	return err
+}
+
+// Save writes a snapshot into an empty folder. Where that holds memory, it closes the
+// channel, also on error: the machine must then be destroyed, or taken up again with [Connect].
+func (m *Machine) Save(ctx context.Context, folder string) error {
+	ctx, cancel := context.WithTimeout(ctx, runtime.SnapshotTimeout)
+	defer cancel()
+	if runtime.KeepsMemory(m.Runtime) {
+		_, err := m.Guest.Do(ctx, &guestv1.Request{Hold: &guestv1.Hold{}})
+		if m.Guest.Close(); err != nil {
+			return fmt.Errorf("ready the guest for a snapshot: %s", err.Error())
+		}
+	}
+	return m.Instance.Save(ctx, folder)
 }
 
 // Destroy ends the machine and all that runs in it.

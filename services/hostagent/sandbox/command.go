@@ -11,8 +11,8 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
 const (
@@ -43,9 +43,9 @@ func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]s
 	}
 
 	env := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	env["NODE_EXTRA_CA_CERTS"] = runtime.AuthorityPath
+	env["NODE_EXTRA_CA_CERTS"] = rootfs.AuthorityPath
 	for _, name := range bundleVariables {
-		env[name] = runtime.BundlePath
+		env[name] = rootfs.BundlePath
 	}
 	// Python and Node would size their pools and heaps by the host, and outgrow the sandbox's memory.
 	env["PYTHON_CPU_COUNT"] = strconv.Itoa(max(len(cpus), 1))

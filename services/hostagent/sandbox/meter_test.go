@@ -178,7 +178,7 @@ func TestAdoptionNeitherLosesNorGrowsAReading(t *testing.T) {
 				}
 				table := meteredTable(rt, spool)
 				table.LastMetered = ready.Add(2 * time.Second)
-				if err := errors.Join(err, table.Adopt(instance)); err != nil {
+				if err := errors.Join(err, table.Adopt(rt, instance)); err != nil {
 					t.Fatal(err)
 				}
 				synctest.Wait()

@@ -95,7 +95,7 @@ func readJSON(path string, value any) error {
 
 // Adopt takes over an instance that an earlier host agent left. One that was
 // never claimed, or no longer answers, is destroyed.
-func (t *Table) Adopt(instance runtime.Instance) error {
+func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	var state saved
 	if err := readJSON(instance.Dir()+recordFile, &state); err != nil {
 		return instance.Destroy()
@@ -110,7 +110,7 @@ func (t *Table) Adopt(instance runtime.Instance) error {
 			t.spoolFinal(instance, final{Event: new(meter).read(&state.Sandbox, instance, last.IdleSince, later(last.IdleSince, t.lastSeen(&state))), Ending: endLost})
 		}
 	}
-	machine, err := pool.Connect(instance, state.Sandbox.Template)
+	machine, err := pool.Connect(rt, instance, state.Sandbox.Template)
 	if err != nil {
 		slog.Warn("a sandbox died while the host agent was away", "sandbox", state.Sandbox.ID, "error", err)
 		meterLost()

@@ -277,7 +277,7 @@ func (s *Sandbox) Describe() *hostv1.Started {
 	if s.OnlyRun != "" {
 		expires = expires.Add(-lingerAfterRun)
 	}
-	return &hostv1.Started{Warm: s.Warm, TemplateDigest: s.Template.Digest, ExpiresAt: timestamppb.New(expires)}
+	return &hostv1.Started{Warm: s.Warm, TemplateDigest: s.Template.Digest, ExpiresAt: timestamppb.New(expires), Emulated: s.machine.Runtime.Describe().GetEmulated()}
 }
 
 // Status gives an ending only once the sandbox is dead.

@@ -35,10 +35,12 @@ type Host struct {
 	// The sum of its sandboxes' memory limits.
 	CommittedMib uint32 `protobuf:"varint,6,opt,name=committed_mib,json=committedMib,proto3" json:"committed_mib,omitempty"`
 	// Memory that is really free, less the host's own reserve.
-	FreeMib       uint32                 `protobuf:"varint,7,opt,name=free_mib,json=freeMib,proto3" json:"free_mib,omitempty"`
-	Sandboxes     uint32                 `protobuf:"varint,8,opt,name=sandboxes,proto3" json:"sandboxes,omitempty"`
-	Pools         []*Pool                `protobuf:"bytes,9,rep,name=pools,proto3" json:"pools,omitempty"`
-	SeenAt        *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
+	FreeMib   uint32                 `protobuf:"varint,7,opt,name=free_mib,json=freeMib,proto3" json:"free_mib,omitempty"`
+	Sandboxes uint32                 `protobuf:"varint,8,opt,name=sandboxes,proto3" json:"sandboxes,omitempty"`
+	Pools     []*Pool                `protobuf:"bytes,9,rep,name=pools,proto3" json:"pools,omitempty"`
+	SeenAt    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
+	// One for each isolation, offered or not.
+	Runtimes      []*Runtime `protobuf:"bytes,11,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -143,6 +145,112 @@ func (x *Host) GetSeenAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Host) GetRuntimes() []*Runtime {
+	if x != nil {
+		return x.Runtimes
+	}
+	return nil
+}
+
+// Runtime is how a host makes the sandboxes of one isolation, or why it cannot.
+type Runtime struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Isolation string                 `protobuf:"bytes,1,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	// Why the host does not offer it, and what would help. If set, the other fields are not.
+	Unavailable string `protobuf:"bytes,2,opt,name=unavailable,proto3" json:"unavailable,omitempty"`
+	// What draws the boundary, such as `crun` or `runsc 0.0~20240729.0 (systrap)`.
+	Program string `protobuf:"bytes,3,opt,name=program,proto3" json:"program,omitempty"`
+	// Whether the processor is emulated, which is slow and not a boundary to rely on.
+	Emulated bool `protobuf:"varint,4,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	// What a snapshot holds: `files`, and perhaps `memory`.
+	Preserves []string `protobuf:"bytes,5,rep,name=preserves,proto3" json:"preserves,omitempty"`
+	// A snapshot opens only where this is the same as on the host that took it.
+	SnapshotFormat string `protobuf:"bytes,6,opt,name=snapshot_format,json=snapshotFormat,proto3" json:"snapshot_format,omitempty"`
+	// How its sandboxes differ from Linux, as the keys that docs/isolation.md explains.
+	Differences   []string `protobuf:"bytes,7,rep,name=differences,proto3" json:"differences,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Runtime) Reset() {
+	*x = Runtime{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Runtime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Runtime) ProtoMessage() {}
+
+func (x *Runtime) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Runtime.ProtoReflect.Descriptor instead.
+func (*Runtime) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Runtime) GetIsolation() string {
+	if x != nil {
+		return x.Isolation
+	}
+	return ""
+}
+
+func (x *Runtime) GetUnavailable() string {
+	if x != nil {
+		return x.Unavailable
+	}
+	return ""
+}
+
+func (x *Runtime) GetProgram() string {
+	if x != nil {
+		return x.Program
+	}
+	return ""
+}
+
+func (x *Runtime) GetEmulated() bool {
+	if x != nil {
+		return x.Emulated
+	}
+	return false
+}
+
+func (x *Runtime) GetPreserves() []string {
+	if x != nil {
+		return x.Preserves
+	}
+	return nil
+}
+
+func (x *Runtime) GetSnapshotFormat() string {
+	if x != nil {
+		return x.SnapshotFormat
+	}
+	return ""
+}
+
+func (x *Runtime) GetDifferences() []string {
+	if x != nil {
+		return x.Differences
+	}
+	return nil
+}
+
 // Pool is a host's stock of started sandboxes of one shape.
 type Pool struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -161,7 +269,7 @@ type Pool struct {
 
 func (x *Pool) Reset() {
 	*x = Pool{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -173,7 +281,7 @@ func (x *Pool) String() string {
 func (*Pool) ProtoMessage() {}
 
 func (x *Pool) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -186,7 +294,7 @@ func (x *Pool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pool.ProtoReflect.Descriptor instead.
 func (*Pool) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Pool) GetKey() string {
@@ -249,7 +357,7 @@ type Template struct {
 
 func (x *Template) Reset() {
 	*x = Template{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -261,7 +369,7 @@ func (x *Template) String() string {
 func (*Template) ProtoMessage() {}
 
 func (x *Template) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -274,7 +382,7 @@ func (x *Template) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Template.ProtoReflect.Descriptor instead.
 func (*Template) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Template) GetName() string {
@@ -299,7 +407,7 @@ type ListHostsRequest struct {
 
 func (x *ListHostsRequest) Reset() {
 	*x = ListHostsRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +419,7 @@ func (x *ListHostsRequest) String() string {
 func (*ListHostsRequest) ProtoMessage() {}
 
 func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +432,7 @@ func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsRequest.ProtoReflect.Descriptor instead.
 func (*ListHostsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
 type ListHostsResponse struct {
@@ -336,7 +444,7 @@ type ListHostsResponse struct {
 
 func (x *ListHostsResponse) Reset() {
 	*x = ListHostsResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +456,7 @@ func (x *ListHostsResponse) String() string {
 func (*ListHostsResponse) ProtoMessage() {}
 
 func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +469,7 @@ func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsResponse.ProtoReflect.Descriptor instead.
 func (*ListHostsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListHostsResponse) GetItems() []*Host {
@@ -379,7 +487,7 @@ type ListTemplatesRequest struct {
 
 func (x *ListTemplatesRequest) Reset() {
 	*x = ListTemplatesRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +499,7 @@ func (x *ListTemplatesRequest) String() string {
 func (*ListTemplatesRequest) ProtoMessage() {}
 
 func (x *ListTemplatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +512,7 @@ func (x *ListTemplatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTemplatesRequest.ProtoReflect.Descriptor instead.
 func (*ListTemplatesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{6}
 }
 
 type ListTemplatesResponse struct {
@@ -416,7 +524,7 @@ type ListTemplatesResponse struct {
 
 func (x *ListTemplatesResponse) Reset() {
 	*x = ListTemplatesResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +536,7 @@ func (x *ListTemplatesResponse) String() string {
 func (*ListTemplatesResponse) ProtoMessage() {}
 
 func (x *ListTemplatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +549,7 @@ func (x *ListTemplatesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTemplatesResponse.ProtoReflect.Descriptor instead.
 func (*ListTemplatesResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListTemplatesResponse) GetItems() []*Template {
@@ -455,7 +563,7 @@ var File_glovebox_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x02\n" +
+	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\x03\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -469,7 +577,16 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\tsandboxes\x18\b \x01(\rR\tsandboxes\x12'\n" +
 	"\x05pools\x18\t \x03(\v2\x11.glovebox.v1.PoolR\x05pools\x123\n" +
 	"\aseen_at\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\"\xaf\x01\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\x120\n" +
+	"\bruntimes\x18\v \x03(\v2\x14.glovebox.v1.RuntimeR\bruntimes\"\xe8\x01\n" +
+	"\aRuntime\x12\x1c\n" +
+	"\tisolation\x18\x01 \x01(\tR\tisolation\x12 \n" +
+	"\vunavailable\x18\x02 \x01(\tR\vunavailable\x12\x18\n" +
+	"\aprogram\x18\x03 \x01(\tR\aprogram\x12\x1a\n" +
+	"\bemulated\x18\x04 \x01(\bR\bemulated\x12\x1c\n" +
+	"\tpreserves\x18\x05 \x03(\tR\tpreserves\x12'\n" +
+	"\x0fsnapshot_format\x18\x06 \x01(\tR\x0esnapshotFormat\x12 \n" +
+	"\vdifferences\x18\a \x03(\tR\vdifferences\"\xaf\x01\n" +
 	"\x04Pool\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n" +
 	"\tisolation\x18\x02 \x01(\tR\tisolation\x12\x1d\n" +
@@ -504,32 +621,34 @@ func file_glovebox_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_fleet_proto_rawDescData
 }
 
-var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_glovebox_v1_fleet_proto_goTypes = []any{
 	(*Host)(nil),                  // 0: glovebox.v1.Host
-	(*Pool)(nil),                  // 1: glovebox.v1.Pool
-	(*Template)(nil),              // 2: glovebox.v1.Template
-	(*ListHostsRequest)(nil),      // 3: glovebox.v1.ListHostsRequest
-	(*ListHostsResponse)(nil),     // 4: glovebox.v1.ListHostsResponse
-	(*ListTemplatesRequest)(nil),  // 5: glovebox.v1.ListTemplatesRequest
-	(*ListTemplatesResponse)(nil), // 6: glovebox.v1.ListTemplatesResponse
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*Runtime)(nil),               // 1: glovebox.v1.Runtime
+	(*Pool)(nil),                  // 2: glovebox.v1.Pool
+	(*Template)(nil),              // 3: glovebox.v1.Template
+	(*ListHostsRequest)(nil),      // 4: glovebox.v1.ListHostsRequest
+	(*ListHostsResponse)(nil),     // 5: glovebox.v1.ListHostsResponse
+	(*ListTemplatesRequest)(nil),  // 6: glovebox.v1.ListTemplatesRequest
+	(*ListTemplatesResponse)(nil), // 7: glovebox.v1.ListTemplatesResponse
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_glovebox_v1_fleet_proto_depIdxs = []int32{
-	2, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
-	1, // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
-	7, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
-	0, // 3: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
-	2, // 4: glovebox.v1.ListTemplatesResponse.items:type_name -> glovebox.v1.Template
-	3, // 5: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
-	5, // 6: glovebox.v1.FleetService.ListTemplates:input_type -> glovebox.v1.ListTemplatesRequest
-	4, // 7: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
-	6, // 8: glovebox.v1.FleetService.ListTemplates:output_type -> glovebox.v1.ListTemplatesResponse
-	7, // [7:9] is the sub-list for method output_type
-	5, // [5:7] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
+	2, // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
+	8, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
+	1, // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
+	0, // 4: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
+	3, // 5: glovebox.v1.ListTemplatesResponse.items:type_name -> glovebox.v1.Template
+	4, // 6: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
+	6, // 7: glovebox.v1.FleetService.ListTemplates:input_type -> glovebox.v1.ListTemplatesRequest
+	5, // 8: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
+	7, // 9: glovebox.v1.FleetService.ListTemplates:output_type -> glovebox.v1.ListTemplatesResponse
+	8, // [8:10] is the sub-list for method output_type
+	6, // [6:8] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_fleet_proto_init() }
@@ -543,7 +662,7 @@ func file_glovebox_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_fleet_proto_rawDesc), len(file_glovebox_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

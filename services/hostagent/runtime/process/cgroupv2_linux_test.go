@@ -12,6 +12,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -41,7 +42,7 @@ func TestSandboxOverCgroupV2(t *testing.T) {
 	if mount != cgroup.Root {
 		// A start hides the usual place from crun.
 		check(t, os.Mkdir(dir+"/v2", 0o755))
-		check(t, bind(mount, dir+"/v2"))
+		check(t, rootfs.Bind(mount, dir+"/v2"))
 		mount = dir + "/v2"
 		defer func() { check(t, unix.Unmount(mount, unix.MNT_DETACH)) }()
 	}

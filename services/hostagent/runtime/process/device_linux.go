@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/uplink"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
 const deviceName = "egress0"
@@ -23,7 +24,7 @@ func (i *instance) OpenDevice() (tun *os.File, err error) {
 		return nil, err
 	}
 	defer unix.Close(guest)
-	err = onThrowawayThread(func() error {
+	err = runtime.OnThrowawayThread(func() error {
 		if err := unix.Setns(guest, unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("enter the sandbox's network: %w", err)
 		}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 )
 
 // mountDisk mounts a new, empty file system at point. Its file has no name and
@@ -47,7 +49,7 @@ func mountDisk(ctx context.Context, folder string, mib uint32, point string) err
 		return fmt.Errorf("attach the scratch disk to a loop device: %w", err)
 	}
 	defer device.Close()
-	return mount(device.Name(), point, "ext4", harmless|unix.MS_NOATIME, "noinit_itable,nobarrier,errors=remount-ro")
+	return rootfs.Mount(device.Name(), point, "ext4", rootfs.Harmless|unix.MS_NOATIME, "noinit_itable,nobarrier,errors=remount-ro")
 }
 
 // Mkfs finds the program that formats scratch disks.

@@ -21,6 +21,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/idrange"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -35,13 +36,13 @@ const (
 type instance struct {
 	*Runtime
 	name  string
-	users *userRange
+	users *idrange.Range
 	// guest is a pidfd. It is nil for a recovered instance, whose cgroups say what to kill.
 	guest *os.File
 }
 
-func (r *Runtime) newInstance(users *userRange) *instance {
-	return &instance{Runtime: r, name: strconv.Itoa(users.number) + "-" + strings.ToLower(rand.Text()[:10]), users: users}
+func (r *Runtime) newInstance(users *idrange.Range) *instance {
+	return &instance{Runtime: r, name: strconv.Itoa(users.Number) + "-" + strings.ToLower(rand.Text()[:10]), users: users}
 }
 
 func (r *Runtime) adopt(name string) (*instance, error) {
@@ -50,12 +51,14 @@ func (r *Runtime) adopt(name string) (*instance, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s in %s is not a sandbox's folder", name, r.state(instancesDir))
 	}
-	return &instance{Runtime: r, name: name, users: r.users.adopt(number)}, nil
+	return &instance{Runtime: r, name: name, users: r.users.Adopt(number)}, nil
 }
 
 func (i *instance) Dir() string { return i.state(instancesDir) + "/" + i.name }
 
-func (i *instance) Dial() (net.Conn, error) { return net.Dial("unix", i.Dir()+"/channel") }
+func (i *instance) Dial(context.Context) (net.Conn, error) {
+	return net.Dial("unix", i.Dir()+"/channel")
+}
 
 func (i *instance) Measure() (usage runtime.Usage) {
 	usage.OOMKills, usage.RefusedForks = i.Cgroups.Counters(i.name)
@@ -96,7 +99,7 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 		return err
 	}
 	inherit(listener)
-	entry, err := i.Cgroups.OpenEntry(i.name, i.users.host(channel.GuestID))
+	entry, err := i.Cgroups.OpenEntry(i.name, i.users.Host(channel.GuestID))
 	if err != nil {
 		return err
 	}
@@ -114,7 +117,7 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 	defer complaints.Close()
 	defer stderr.Close()
 	var cmd *exec.Cmd
-	err = onThrowawayThread(func() error {
+	err = runtime.OnThrowawayThread(func() error {
 		inputs, err := i.mountRoot(ctx, shape, root)
 		if err != nil {
 			return err
@@ -221,6 +224,6 @@ func (i *instance) Destroy() error {
 		return err
 	}
 	err := os.RemoveAll(i.Dir())
-	i.Runtime.users.give(i.users)
+	i.Runtime.users.Give(i.users)
 	return err
 }

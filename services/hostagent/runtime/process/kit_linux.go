@@ -5,13 +5,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 )
 
 // writeKit makes the folder that sandboxes see as [channel.KitPath]. It is
@@ -29,7 +28,7 @@ func (r *Runtime) writeKit() error {
 	}
 	draft := r.state("kit-draft")
 	err = errors.Join(os.MkdirAll(draft, 0o755), os.Chmod(draft, 0o755))
-	for path, content := range map[string][]byte{channel.GuestPath: program, runtime.BundlePath: bundle, runtime.AuthorityPath: r.Trust.Authority} {
+	for path, content := range map[string][]byte{channel.GuestPath: program, rootfs.BundlePath: bundle, rootfs.AuthorityPath: r.Trust.Authority} {
 		file := filepath.Join(draft, filepath.Base(path))
 		err = errors.Join(err, os.WriteFile(file, content, 0o555), os.Chmod(file, 0o555))
 	}
@@ -40,27 +39,3 @@ func (r *Runtime) writeKit() error {
 }
 
 func (r *Runtime) inKit(path string) string { return filepath.Join(r.kit, filepath.Base(path)) }
-
-// mountKit also puts the bundle in place of the system's, for programs that read no variable.
-func (i *instance) mountKit(writableRoot bool) error {
-	if err := i.bindInside(i.kit, channel.KitPath, true); err != nil {
-		return err
-	}
-	system, err := i.locate(runtime.SystemBundlePath)
-	if err != nil {
-		return err
-	}
-	if !writableRoot {
-		err = i.bindInside(i.inKit(runtime.BundlePath), runtime.SystemBundlePath, true)
-	} else if err = os.WriteFile(system, slices.Concat(i.Trust.Roots, i.Trust.Authority), 0o644); err == nil {
-		// A package manager may make the bundle anew, from this folder among others.
-		var local string
-		if local, err = i.locate("/usr/local/share/ca-certificates/glovebox.crt"); err == nil {
-			err = os.WriteFile(local, i.Trust.Authority, 0o644)
-		}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}

@@ -19,8 +19,11 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/confine"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/idrange"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -44,13 +47,12 @@ type Runtime struct {
 	sealed   *os.File
 	kit      string
 	landlock int
-	users    *userRanges
-	filters  filterCache
+	users    *idrange.Ranges
 }
 
 // New prepares the runtime. Call [Runtime.Use] before the first start.
 func New(config Config) (*Runtime, error) {
-	r := &Runtime{Config: config, landlock: LandlockVersion()}
+	r := &Runtime{Config: config, landlock: confine.LandlockVersion()}
 	// A guest is its OCI runtime's orphan; as its reaper this process learns at once when it is gone.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func New(config Config) (*Runtime, error) {
 		return nil, fmt.Errorf("prepare %s: %w", r.StateDir, err)
 	}
 	var err error
-	r.users, err = openUserRanges(r.StateDir, r.inKit(channel.GuestPath))
+	r.users, err = idrange.Open(r.StateDir, r.inKit(channel.GuestPath))
 	return r, err
 }
 
@@ -84,11 +86,11 @@ func (r *Runtime) isCrun() bool { return strings.HasPrefix(filepath.Base(r.oci),
 
 // Start implements [runtime.Runtime].
 func (r *Runtime) Start(ctx context.Context, shape *hostv1.Shape, root template.Template) (runtime.Instance, *guestv1.Setup, error) {
-	setup, err := r.confinement(shape)
+	setup, err := confine.Setup(shape, r.landlock)
 	if err != nil {
 		return nil, nil, err
 	}
-	users, err := r.users.take()
+	users, err := r.users.Take()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,10 +126,15 @@ func (r *Runtime) Recover() ([]runtime.Instance, error) {
 }
 
 // FreeSlots implements [runtime.Runtime].
-func (r *Runtime) FreeSlots() int { return r.users.available() }
+func (r *Runtime) FreeSlots() int { return r.users.Available() }
 
 // Close implements [runtime.Runtime].
 func (r *Runtime) Close() error {
 	_ = r.sealed.Close()
-	return errors.Join(r.Cgroups.Close(), r.users.close(), unix.Unmount(r.StateDir, unix.MNT_DETACH), os.Remove(r.StateDir))
+	return errors.Join(r.Cgroups.Close(), r.users.Close(), runtime.UnmountState(r.StateDir))
+}
+
+// Describe implements [runtime.Runtime].
+func (r *Runtime) Describe() *gloveboxv1.Runtime {
+	return &gloveboxv1.Runtime{Isolation: "process", Program: filepath.Base(r.oci), Preserves: []string{runtime.Files}, SnapshotFormat: "files-1"}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/idrange"
 )
 
 // writeSpec writes the OCI bundle's config. The root file system is assembled by [instance.mountRoot].
@@ -18,11 +20,11 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 	if rootCapabilities != 0 {
 		held = append(held, "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID")
 	}
-	mapping := []specs.LinuxIDMapping{{HostID: uint32(i.users.host(0)), Size: rangeSize}}
+	mapping := []specs.LinuxIDMapping{{HostID: uint32(i.users.Host(0)), Size: idrange.Size}}
 	spec := specs.Spec{
 		Version:  "1.0.2",
 		Hostname: "sandbox",
-		Root:     &specs.Root{Path: i.state(rootPoint)},
+		Root:     &specs.Root{Path: i.tree().Root},
 		Process: &specs.Process{
 			Args:            []string{channel.GuestPath},
 			Env:             []string{"GOMAXPROCS=1", "GOMEMLIMIT=96MiB", "HOME=/"},
@@ -36,14 +38,14 @@ func (i *instance) writeSpec(rootCapabilities uint64) error {
 		Mounts: []specs.Mount{
 			{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "noexec", "nodev"}},
 			// Given a /dev, an OCI runtime makes no devices of its own.
-			{Destination: "/dev", Type: "bind", Source: i.state(devDir), Options: []string{"rbind"}},
+			{Destination: "/dev", Type: "bind", Source: i.tree().Dev, Options: []string{"rbind"}},
 			// crun 1.8 binds without the mounts below, whatever it is told.
-			{Destination: sharedPath, Type: "bind", Source: i.state(devDir) + "/shm", Options: []string{"bind"}},
+			{Destination: rootfs.Shared, Type: "bind", Source: i.tree().Dev + "/shm", Options: []string{"bind"}},
 			{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0600", "max=256"}},
 		},
 		Linux: &specs.Linux{
 			Namespaces: []specs.LinuxNamespace{
-				{Type: specs.UserNamespace, Path: procPath(i.users.namespace)},
+				{Type: specs.UserNamespace, Path: procPath(i.users.Namespace)},
 				{Type: specs.MountNamespace}, {Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace},
 				{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
 			},

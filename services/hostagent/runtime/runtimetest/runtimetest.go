@@ -16,6 +16,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
@@ -69,6 +70,14 @@ func (r *Runtime) Start(context.Context, *hostv1.Shape, template.Template) (runt
 	return &Instance{Session: session, runtime: r, conn: conn, dir: r.T.TempDir()}, &guestv1.Setup{}, nil
 }
 
+// Describe implements [runtime.Runtime].
+func (r *Runtime) Describe() *gloveboxv1.Runtime { return &gloveboxv1.Runtime{Isolation: "process"} }
+
+// Restore fails, since a script has no state to restore.
+func (r *Runtime) Restore(context.Context, *hostv1.Shape, template.Template, string) (runtime.Instance, *guestv1.Setup, error) {
+	return nil, nil, errors.ErrUnsupported
+}
+
 // Recover finds nothing, since no instance outlives its test.
 func (r *Runtime) Recover() ([]runtime.Instance, error) { return nil, nil }
 
@@ -91,7 +100,7 @@ type Instance struct {
 func (i *Instance) Dir() string { return i.dir }
 
 // Dial works once.
-func (i *Instance) Dial() (net.Conn, error) { return i.conn, nil }
+func (i *Instance) Dial(context.Context) (net.Conn, error) { return i.conn, nil }
 
 // OpenDevice fails, since there is no network to put a device in.
 func (i *Instance) OpenDevice() (*os.File, error) { return nil, errors.ErrUnsupported }
@@ -101,6 +110,9 @@ func (i *Instance) Measure() runtime.Usage { return runtime.Usage{} }
 
 // CPU implements [runtime.Instance].
 func (i *Instance) CPU() time.Duration { return time.Duration(i.runtime.CPU.Load()) }
+
+// Save fails, like [Runtime.Restore].
+func (i *Instance) Save(context.Context, string) error { return errors.ErrUnsupported }
 
 // Destroy implements [runtime.Instance].
 func (i *Instance) Destroy() error {

@@ -1,4 +1,4 @@
-package process
+package rootfs
 
 import (
 	"errors"
@@ -12,30 +12,28 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
-	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
-// applyFileRules makes the folders that a policy allows and covers the paths that it denies.
+// ApplyRules makes the folders that a policy allows and covers the paths that it denies.
 //
 // A denial is a mount rather than a Landlock rule. Landlock only allows, so it
 // would have to allow each sibling, which breaks listing the parent and cannot
 // work in a folder that changes.
-func (i *instance) applyFileRules(rules *hostv1.FileRules) error {
-	for _, path := range rules.GetWrite() {
-		target, err := i.locate(path)
+func (t Tree) ApplyRules(write, deny []string) error {
+	for _, path := range write {
+		target, err := t.locate(path)
 		if err == nil {
-			err = i.ensure(target, true)
+			err = t.ensure(target, true)
 		}
 		if err != nil {
 			return unenforceable("write", path, err)
 		}
 	}
 	var targets []string
-	for _, path := range rules.GetDeny() {
-		target, err := i.locate(path)
+	for _, path := range deny {
+		target, err := t.locate(path)
 		if err == nil {
-			err = i.prepareDenial(target, strings.HasSuffix(path, "/"))
+			err = t.prepareDenial(target, strings.HasSuffix(path, "/"))
 		}
 		if errors.Is(err, unix.EROFS) {
 			continue // It is not there, and never can be.
@@ -52,7 +50,7 @@ func (i *instance) applyFileRules(rules *hostv1.FileRules) error {
 		if slices.ContainsFunc(covered, func(folder string) bool { _, ok := below(target, folder); return ok }) {
 			continue
 		}
-		if err := i.cover(target, pinned); err != nil {
+		if err := t.cover(target, pinned); err != nil {
 			return err
 		}
 		covered = append(covered, target)
@@ -60,29 +58,29 @@ func (i *instance) applyFileRules(rules *hostv1.FileRules) error {
 	return nil
 }
 
-func (i *instance) prepareDenial(target string, folder bool) error {
-	inside := strings.TrimPrefix(target, i.state(rootPoint))
+func (t Tree) prepareDenial(target string, folder bool) error {
+	inside := strings.TrimPrefix(target, t.Root)
 	for _, reserved := range []string{"/proc", "/dev", channel.KitPath} {
 		if _, ok := below(inside, reserved); ok || inside == "" {
 			return fmt.Errorf("it leads to %s/, which cannot be denied", inside)
 		}
 	}
-	if name, ok := below(inside, inputsPath); ok && name != "" {
+	if name, ok := below(inside, Inputs); ok && name != "" {
 		return errors.New("a single input cannot be denied; leave it out instead")
 	}
-	return i.ensure(target, folder)
+	return t.ensure(target, folder)
 }
 
 // ensure creates a missing path, and its parents, for `user`.
-func (i *instance) ensure(target string, folder bool) error {
+func (t Tree) ensure(target string, folder bool) error {
 	if _, err := os.Lstat(target); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := i.ensure(filepath.Dir(target), true); err != nil {
+	if err := t.ensure(filepath.Dir(target), true); err != nil {
 		return err
 	}
 	if folder {
-		return i.makeFolder(target, channel.UserID, 0o775)
+		return t.makeFolder(target, channel.UserID, 0o775)
 	}
 	return unix.Mknod(target, unix.S_IFREG, 0)
 }
@@ -90,9 +88,9 @@ func (i *instance) ensure(target string, folder bool) error {
 // cover mounts over target something that nobody inside may open. Each of its
 // writable parents becomes a mount point too: those cannot be renamed, which
 // would carry the cover away and leave the path free.
-func (i *instance) cover(target string, pinned map[string]bool) error {
+func (t Tree) cover(target string, pinned map[string]bool) error {
 	var parents []string
-	for parent := filepath.Dir(target); parent != i.state(rootPoint) && !pinned[parent]; parent = filepath.Dir(parent) {
+	for parent := filepath.Dir(target); parent != t.Root && !pinned[parent]; parent = filepath.Dir(parent) {
 		var stat unix.Statx_t
 		if err := unix.Statx(unix.AT_FDCWD, parent, 0, 0, &stat); err != nil {
 			return err
@@ -103,7 +101,7 @@ func (i *instance) cover(target string, pinned map[string]bool) error {
 		parents, pinned[parent] = append(parents, parent), true
 	}
 	for _, parent := range slices.Backward(parents) {
-		if err := bind(parent, parent); err != nil {
+		if err := Bind(parent, parent); err != nil {
 			return err
 		}
 	}
@@ -112,9 +110,9 @@ func (i *instance) cover(target string, pinned map[string]bool) error {
 		return err
 	}
 	if info.IsDir() {
-		return bind(i.state(deniedDir), target)
+		return Bind(t.DeniedFolder, target)
 	}
-	return bind(i.state(deniedFile), target)
+	return Bind(t.DeniedFile, target)
 }
 
 // unenforceable keeps the host's own paths out of the message.
@@ -123,7 +121,7 @@ func unenforceable(key, path string, err error) error {
 	if errors.As(err, &errno) {
 		err = errno
 	}
-	return &runtime.RuleError{Reason: fmt.Sprintf("policy: files.%s: %s cannot be enforced: %v", key, path, err)}
+	return &RuleError{Reason: fmt.Sprintf("policy: files.%s: %s cannot be enforced: %v", key, path, err)}
 }
 
 // below returns the rest of path if it is folder or lies inside it.

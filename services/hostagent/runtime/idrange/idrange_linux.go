@@ -1,4 +1,5 @@
-package process
+// Package idrange gives each sandbox host ids that nothing else on the machine has.
+package idrange
 
 import (
 	"errors"
@@ -7,76 +8,81 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	goruntime "runtime"
 	"strconv"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
 const (
 	// firstID starts a stretch of ids that neither useradd nor systemd hands out.
-	firstID   = 1879113728
-	rangeSize = 65536
+	firstID = 1879113728
+	// Size is how many ids a range has.
+	Size      = 65536
 	maxRanges = 4000
 	// claimsDir records, for all instances on a machine, whose each range is: a link from its number to a state folder.
 	claimsDir = "/run/glovebox/id-ranges"
 )
 
-// userRange is the host ids of one sandbox at a time.
-type userRange struct {
-	number int
-	// namespace maps ids from zero onto the range.
-	namespace *os.File
+// Range is the host ids of one sandbox at a time.
+type Range struct {
+	Number int
+	// Namespace maps ids from zero onto the range.
+	Namespace *os.File
 }
 
-// host translates an id inside the sandbox.
-func (u *userRange) host(id int) int { return firstID + u.number*rangeSize + id }
+// Host translates an id inside the sandbox.
+func (u *Range) Host(id int) int { return firstID + u.Number*Size + id }
 
-// userRanges hands out ranges. One that comes back is used again, since nothing of its last sandbox survives.
-type userRanges struct {
+// Ranges hands out ranges. One that comes back is used again, since nothing of its last sandbox survives.
+type Ranges struct {
 	owner, holdProgram string
 
 	mu    sync.Mutex
-	free  []*userRange
+	free  []*Range
 	inUse int
 }
 
-func openUserRanges(owner, holdProgram string) (*userRanges, error) {
+// Open returns the ranges of the runtime whose state folder is owner. holdProgram is the guest.
+func Open(owner, holdProgram string) (*Ranges, error) {
 	if err := os.MkdirAll(claimsDir, 0o711); err != nil {
 		return nil, err
 	}
-	return &userRanges{owner: owner, holdProgram: holdProgram}, nil
+	return &Ranges{owner: owner, holdProgram: holdProgram}, nil
 }
 
-func (u *userRanges) available() int {
+// Available is how many more can be taken.
+func (u *Ranges) Available() int {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return maxRanges - u.inUse
 }
 
-// adopt counts a range that a recovered sandbox has.
-func (u *userRanges) adopt(number int) *userRange {
+// Adopt counts a range that a recovered sandbox has.
+func (u *Ranges) Adopt(number int) *Range {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.inUse++
-	return &userRange{number: number}
+	return &Range{Number: number}
 }
 
-func (u *userRanges) take() (*userRange, error) {
+// Take returns a range that no sandbox has.
+func (u *Ranges) Take() (*Range, error) {
 	taken, err := u.pick()
-	if err != nil || taken.namespace != nil {
+	if err != nil || taken.Namespace != nil {
 		return taken, err
 	}
-	if err := onThrowawayThread(func() error { return taken.makeNamespace(u.holdProgram) }); err != nil {
-		u.give(taken)
+	if err := runtime.OnThrowawayThread(func() error { return taken.makeNamespace(u.holdProgram) }); err != nil {
+		u.Give(taken)
 		return nil, fmt.Errorf("make a user namespace: %w", err)
 	}
 	return taken, nil
 }
 
-func (u *userRanges) pick() (*userRange, error) {
+func (u *Ranges) pick() (*Range, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if len(u.free) == 0 {
@@ -84,21 +90,22 @@ func (u *userRanges) pick() (*userRange, error) {
 		if err != nil {
 			return nil, err
 		}
-		u.free = append(u.free, &userRange{number: number})
+		u.free = append(u.free, &Range{Number: number})
 	}
 	taken := u.free[len(u.free)-1]
 	u.free, u.inUse = u.free[:len(u.free)-1], u.inUse+1
 	return taken, nil
 }
 
-func (u *userRanges) give(r *userRange) {
+// Give takes a range back.
+func (u *Ranges) Give(r *Range) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.free, u.inUse = append(u.free, r), u.inUse-1
 }
 
 // claim takes the lowest range that has no owner, or whose owner's state folder is gone.
-func (u *userRanges) claim() (int, error) {
+func (u *Ranges) claim() (int, error) {
 	lock, err := os.Open(claimsDir)
 	if err != nil {
 		return 0, err
@@ -119,10 +126,10 @@ func (u *userRanges) claim() (int, error) {
 	return 0, fmt.Errorf("all %d user id ranges of this machine are taken", maxRanges)
 }
 
-// close gives up every claim of this owner, an earlier process's too.
-func (u *userRanges) close() error {
+// Close gives up every claim of this owner, an earlier process's too.
+func (u *Ranges) Close() error {
 	for _, r := range u.free {
-		_ = r.namespace.Close()
+		_ = r.Namespace.Close()
 	}
 	links, err := filepath.Glob(filepath.Join(claimsDir, "*"))
 	for _, link := range links {
@@ -137,16 +144,16 @@ func (u *userRanges) close() error {
 // inotify watches, pending signals and the like to a namespace's creator, so
 // it is created as the range's own first id: were it root, one sandbox could
 // use up what all the others and the host's root share.
-func (u *userRange) makeNamespace(holdProgram string) error {
+func (u *Range) makeNamespace(holdProgram string) error {
 	const keepCapabilities = 1 << 2 // SECBIT_NO_SETUID_FIXUP
 	if err := unix.Prctl(unix.PR_SET_SECUREBITS, keepCapabilities, 0, 0, 0); err != nil {
 		return err
 	}
 	unchanged := ^uintptr(0)
-	if _, _, errno := unix.RawSyscall(unix.SYS_SETRESUID, unchanged, uintptr(u.host(0)), unchanged); errno != 0 {
+	if _, _, errno := unix.RawSyscall(unix.SYS_SETRESUID, unchanged, uintptr(u.Host(0)), unchanged); errno != 0 {
 		return errno
 	}
-	mapping := []syscall.SysProcIDMap{{HostID: u.host(0), Size: rangeSize}}
+	mapping := []syscall.SysProcIDMap{{HostID: u.Host(0), Size: Size}}
 	hold := exec.Command(holdProgram, "hold")
 	hold.Env = []string{}
 	hold.SysProcAttr = &syscall.SysProcAttr{
@@ -159,21 +166,8 @@ func (u *userRange) makeNamespace(holdProgram string) error {
 		return err
 	}
 	var err error
-	u.namespace, err = os.Open(fmt.Sprintf("/proc/%d/ns/user", hold.Process.Pid))
+	u.Namespace, err = os.Open(fmt.Sprintf("/proc/%d/ns/user", hold.Process.Pid))
 	_ = hold.Process.Kill()
 	_ = hold.Wait()
 	return err
-}
-
-// The main thread never exits, so it must never be one of the throwaway ones.
-func init() { goruntime.LockOSThread() }
-
-// onThrowawayThread runs work on a thread that ends with it, and takes along whatever work changed about it.
-func onThrowawayThread(work func() error) error {
-	result := make(chan error, 1)
-	go func() {
-		goruntime.LockOSThread()
-		result <- work()
-	}()
-	return <-result
 }

@@ -1,4 +1,5 @@
-package process
+// Package confine turns a shape's rules into what a guest applies to each command.
+package confine
 
 import (
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/internal/seccomp"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
@@ -15,7 +17,7 @@ import (
 // installerCapabilities are what a package manager needs to write a root file system.
 const installerCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID
 
-// LandlockVersion returns the kernel's Landlock version, or zero.
+// LandlockVersion returns this kernel's Landlock version, or zero.
 func LandlockVersion() int {
 	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
@@ -24,19 +26,19 @@ func LandlockVersion() int {
 	return int(version)
 }
 
-// confinement turns a shape's rules into what the guest applies to each command.
-func (r *Runtime) confinement(shape *hostv1.Shape) (setup *guestv1.Setup, err error) {
+// Setup is for a guest whose kernel has the given version of Landlock.
+func Setup(shape *hostv1.Shape, landlock int) (setup *guestv1.Setup, err error) {
 	setup = &guestv1.Setup{}
-	if setup.Landlock, err = landlockRules(shape.Files, r.landlock); err != nil {
+	if setup.Landlock, err = landlockRules(shape.Files, landlock); err != nil {
 		return nil, err
 	}
 	if shape.Files.GetScratchRoot() {
 		setup.RootCapabilities = installerCapabilities
 	}
-	if setup.CommandFilter, err = r.filters.get(shape.Syscalls.GetProfile(), shape.Syscalls.GetAllow()); err != nil {
+	if setup.CommandFilter, err = filters.get(shape.Syscalls.GetProfile(), shape.Syscalls.GetAllow()); err != nil {
 		return nil, &runtime.RuleError{Reason: "policy: syscalls: " + err.Error()}
 	}
-	if setup.FileFilter, err = r.filters.get("code", nil); err != nil {
+	if setup.FileFilter, err = filters.get("code", nil); err != nil {
 		return nil, err
 	}
 	setup.GuestFilter, err = guestFilter()
@@ -56,7 +58,7 @@ func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, err
 		return nil, nil
 	}
 	rules := &guestv1.Landlock{Read: []string{"/"}, Write: []string{"/dev/pts"}}
-	for name := range devices {
+	for name := range rootfs.Devices {
 		rules.Write = append(rules.Write, "/dev/"+name)
 	}
 	if files.GetLimitRead() {
@@ -68,9 +70,9 @@ func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, err
 	case files.GetScratchRoot() && !files.GetLimitRead():
 		rules.Write = []string{"/"}
 	default:
-		for _, folder := range scratchFolders {
-			if folder.owner != channel.GuestID {
-				rules.Write = append(rules.Write, folder.path)
+		for _, folder := range rootfs.ScratchFolders {
+			if folder.Owner != channel.GuestID {
+				rules.Write = append(rules.Write, folder.Path)
 			}
 		}
 		if files.GetScratchRoot() {
@@ -80,6 +82,8 @@ func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, err
 	}
 	return rules, nil
 }
+
+var filters filterCache
 
 var guestFilter = sync.OnceValues(seccomp.CompileGuest)
 
