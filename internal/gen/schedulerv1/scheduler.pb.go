@@ -25,15 +25,20 @@ type PlaceRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
 	// Names the queue to wait in.
-	Tenant        string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
-	Isolation     string `protobuf:"bytes,3,opt,name=isolation,proto3" json:"isolation,omitempty"`
-	Template      string `protobuf:"bytes,4,opt,name=template,proto3" json:"template,omitempty"`
-	MilliCpus     uint32 `protobuf:"varint,5,opt,name=milli_cpus,json=milliCpus,proto3" json:"milli_cpus,omitempty"`
-	MemoryMib     uint32 `protobuf:"varint,6,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
-	DiskMib       uint32 `protobuf:"varint,7,opt,name=disk_mib,json=diskMib,proto3" json:"disk_mib,omitempty"`
-	PoolKey       string `protobuf:"bytes,8,opt,name=pool_key,json=poolKey,proto3" json:"pool_key,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Tenant    string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Isolation string `protobuf:"bytes,3,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	// The name of a template that the host must have. If empty, any host will do: it fetches what it lacks.
+	Template  string `protobuf:"bytes,4,opt,name=template,proto3" json:"template,omitempty"`
+	MilliCpus uint32 `protobuf:"varint,5,opt,name=milli_cpus,json=milliCpus,proto3" json:"milli_cpus,omitempty"`
+	MemoryMib uint32 `protobuf:"varint,6,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
+	DiskMib   uint32 `protobuf:"varint,7,opt,name=disk_mib,json=diskMib,proto3" json:"disk_mib,omitempty"`
+	PoolKey   string `protobuf:"bytes,8,opt,name=pool_key,json=poolKey,proto3" json:"pool_key,omitempty"`
+	// If set, the host's glovebox.v1.Runtime for the isolation must have this `snapshot_format`.
+	SnapshotFormat string `protobuf:"bytes,9,opt,name=snapshot_format,json=snapshotFormat,proto3" json:"snapshot_format,omitempty"`
+	// If set, the host must have a template with this digest, under any name.
+	TemplateDigest string `protobuf:"bytes,10,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *PlaceRequest) Reset() {
@@ -122,6 +127,20 @@ func (x *PlaceRequest) GetPoolKey() string {
 	return ""
 }
 
+func (x *PlaceRequest) GetSnapshotFormat() string {
+	if x != nil {
+		return x.SnapshotFormat
+	}
+	return ""
+}
+
+func (x *PlaceRequest) GetTemplateDigest() string {
+	if x != nil {
+		return x.TemplateDigest
+	}
+	return ""
+}
+
 type PlaceResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	HostId        string                 `protobuf:"bytes,1,opt,name=host_id,json=hostId,proto3" json:"host_id,omitempty"`
@@ -178,7 +197,7 @@ var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
 
 const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
-	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\"\xf3\x01\n" +
+	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\"\xc5\x02\n" +
 	"\fPlaceRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n" +
@@ -190,7 +209,10 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
 	"memory_mib\x18\x06 \x01(\rR\tmemoryMib\x12\x19\n" +
 	"\bdisk_mib\x18\a \x01(\rR\adiskMib\x12\x19\n" +
-	"\bpool_key\x18\b \x01(\tR\apoolKey\"B\n" +
+	"\bpool_key\x18\b \x01(\tR\apoolKey\x12'\n" +
+	"\x0fsnapshot_format\x18\t \x01(\tR\x0esnapshotFormat\x12'\n" +
+	"\x0ftemplate_digest\x18\n" +
+	" \x01(\tR\x0etemplateDigest\"B\n" +
 	"\rPlaceResponse\x12\x17\n" +
 	"\ahost_id\x18\x01 \x01(\tR\x06hostId\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress2f\n" +

@@ -3,6 +3,7 @@ package placement
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -35,6 +36,7 @@ func (d Decision) Explain(request *Request) string {
 		closest               = d.closest()
 		full                  []string
 		isolations, templates []string
+		formats               []string
 		cpus, memory, disk    uint32
 	)
 	for _, loss := range d.Losses {
@@ -46,6 +48,7 @@ func (d Decision) Explain(request *Request) string {
 		}
 		host := loss.Host.Beat.GetHost()
 		isolations = append(isolations, host.GetIsolations()...)
+		formats = append(formats, strconv.Quote(loss.Host.runtime(request).GetSnapshotFormat()))
 		for _, template := range host.GetTemplates() {
 			templates = append(templates, template.GetName())
 		}
@@ -55,6 +58,11 @@ func (d Decision) Explain(request *Request) string {
 	case NoIsolation:
 		// Which of them the request may have instead is the API's to say.
 		return fmt.Sprintf("isolation %s is not offered by any host; %s", request.GetIsolation(), offer(isolations))
+	case OtherSnapshotFormat:
+		return fmt.Sprintf("the snapshot is incompatible with every host: its snapshot format is %q, and hosts with isolation %s have %s. An operator can add a host like the one that took it",
+			request.GetSnapshotFormat(), request.GetIsolation(), strings.Join(sortedSet(formats), ", "))
+	case NoTemplateDigest:
+		return fmt.Sprintf("template digest %s is not on any suitable host. An operator can add a host that has it", request.GetTemplateDigest())
 	case NoTemplate:
 		reason := fmt.Sprintf("template %q is not on any host with isolation %s; %s", request.GetTemplate(), request.GetIsolation(), offer(templates))
 		if len(templates) > 0 {

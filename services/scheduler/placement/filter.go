@@ -1,6 +1,10 @@
 package placement
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
 
 // Reason says why a host lost. A greater one came closer to winning.
 type Reason int
@@ -8,7 +12,9 @@ type Reason int
 // A host that loses for one of these could not serve the request even when empty.
 const (
 	NoIsolation Reason = iota
+	OtherSnapshotFormat
 	NoTemplate
+	NoTemplateDigest
 	TooFewCPUs
 	TooLittleMemory
 	TooLittleDisk
@@ -34,13 +40,12 @@ var filters = [...]func(*Host, *Request) bool{
 	NoIsolation: func(h *Host, r *Request) bool {
 		return slices.Contains(h.Beat.GetHost().GetIsolations(), r.GetIsolation())
 	},
-	NoTemplate: func(h *Host, r *Request) bool {
-		for _, template := range h.Beat.GetHost().GetTemplates() {
-			if template.GetName() == r.GetTemplate() {
-				return true
-			}
-		}
-		return false
+	OtherSnapshotFormat: func(h *Host, r *Request) bool {
+		return r.GetSnapshotFormat() == "" || r.GetSnapshotFormat() == h.runtime(r).GetSnapshotFormat()
+	},
+	NoTemplate: func(h *Host, r *Request) bool { return h.hasTemplate((*gloveboxv1.Template).GetName, r.GetTemplate()) },
+	NoTemplateDigest: func(h *Host, r *Request) bool {
+		return h.hasTemplate((*gloveboxv1.Template).GetDigest, r.GetTemplateDigest())
 	},
 	TooFewCPUs: func(h *Host, r *Request) bool {
 		return int64(r.GetMilliCpus()) <= 1000*int64(h.Beat.GetHost().GetCpus())
@@ -71,3 +76,18 @@ func (h *Host) mostMemory() uint32 {
 }
 
 func (h *Host) mostDisk() uint32 { return max(h.PeakDiskMiB, h.Beat.GetFreeDiskMib()) }
+
+// runtime is what the host says of the request's isolation, or nil.
+func (h *Host) runtime(r *Request) *gloveboxv1.Runtime {
+	for _, runtime := range h.Beat.GetHost().GetRuntimes() {
+		if runtime.GetIsolation() == r.GetIsolation() {
+			return runtime
+		}
+	}
+	return nil
+}
+
+// hasTemplate reports whether nothing is wanted, or some template's field is as wanted.
+func (h *Host) hasTemplate(field func(*gloveboxv1.Template) string, wanted string) bool {
+	return wanted == "" || slices.ContainsFunc(h.Beat.GetHost().GetTemplates(), func(t *gloveboxv1.Template) bool { return field(t) == wanted })
+}

@@ -59,6 +59,25 @@ func TestFilters(t *testing.T) {
 	}
 }
 
+func TestASnapshotNeedsItsFormatAndItsTemplate(t *testing.T) {
+	h := host("a", func(h *Host) {
+		h.Beat.Host.Templates[0].Digest = "sha256:aa"
+		h.Beat.Host.Runtimes = []*gloveboxv1.Runtime{{Isolation: "gvisor", SnapshotFormat: "two"}, {Isolation: "process", SnapshotFormat: "one"}}
+	})
+	for _, c := range []struct{ template, format, digest, refusal string }{
+		{"base", "one", "sha256:aa", ""},
+		{"", "", "", ""},
+		{"", "two", "", `its snapshot format is "two", and hosts with isolation process have "one"`},
+		{"", "one", "sha256:bb", "template digest sha256:bb is not on any suitable host"},
+	} {
+		r := request()
+		r.Template, r.SnapshotFormat, r.TemplateDigest = c.template, c.format, c.digest
+		if d := Place([]*Host{h}, r); d.Impossible() != (c.refusal != "") || !strings.Contains(d.Explain(r), c.refusal) {
+			t.Errorf("%+v: got %+v: %s", c, d, d.Explain(r))
+		}
+	}
+}
+
 func TestScorers(t *testing.T) {
 	for name, c := range map[string]struct {
 		winner, loser func(*Host)

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/pace"
@@ -25,6 +26,23 @@ const (
 	// reviewEvery paces the checks on a placement that waits.
 	reviewEvery = time.Second
 )
+
+// Needs is what an order asks of a host beyond its shape. The zero value asks for the shape's template by name.
+type Needs struct {
+	// Fetched says that the host fetches the template, and so need not have one of that name.
+	Fetched bool
+	// TemplateDigest, if set, is a template that the host must have, under any name.
+	TemplateDigest string
+	// SnapshotFormat, if set, must be that of the host's runtime.
+	SnapshotFormat string
+}
+
+func (n Needs) template(shape *hostv1.Shape) string {
+	if n.Fetched || n.TemplateDigest != "" {
+		return ""
+	}
+	return shape.Template
+}
 
 // place has the scheduler choose a host, and returns the sandbox's row as far as that settles it.
 func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan admit.Plan) (db.Sandbox, error) {
@@ -45,7 +63,8 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 		id = o.approved.SandboxID
 	}
 	placed, err := s.fleet.Place(waiting, &schedulerv1.PlaceRequest{
-		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Template: shape.Template,
+		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation,
+		Template: o.needs.template(shape), TemplateDigest: o.needs.TemplateDigest, SnapshotFormat: o.needs.SnapshotFormat,
 		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: fleet.PoolKey(shape),
 	})
 	if err != nil {

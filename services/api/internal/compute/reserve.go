@@ -27,6 +27,7 @@ type order struct {
 	admit.SandboxRequest
 	claim idempotency.Claim
 	life  time.Duration
+	needs Needs
 	// runID, command and user are set for a sandbox that is made for one run.
 	runID   string
 	command []string
