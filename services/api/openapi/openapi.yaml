@@ -3014,6 +3014,9 @@ components:
                 withheld:
                     type: boolean
                     description: Set when the caller's key is not cleared for the task's labels. The output is staged instead.
+                emulated:
+                    type: boolean
+                    description: Whether its sandbox's processor is emulated, which is slow and not a boundary to rely on.
             description: Run is one command and its result.
         Runtime:
             type: object
@@ -3096,6 +3099,9 @@ components:
                 message:
                     type: string
                     description: Why a sandbox that waited did not start.
+                emulated:
+                    type: boolean
+                    description: Whether its processor is emulated, which is slow and not a boundary to rely on. Known once it has started.
             description: Sandbox is one isolated machine. It serves one tenant once.
         Secret:
             type: object

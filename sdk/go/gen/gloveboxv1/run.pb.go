@@ -68,7 +68,9 @@ type Run struct {
 	// What the run staged. A list of runs leaves them out.
 	Artifacts []*Artifact `protobuf:"bytes,23,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	// Set when the caller's key is not cleared for the task's labels. The output is staged instead.
-	Withheld      bool `protobuf:"varint,24,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	Withheld bool `protobuf:"varint,24,opt,name=withheld,proto3" json:"withheld,omitempty"`
+	// Whether its sandbox's processor is emulated, which is slow and not a boundary to rely on.
+	Emulated      bool `protobuf:"varint,25,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -267,6 +269,13 @@ func (x *Run) GetArtifacts() []*Artifact {
 func (x *Run) GetWithheld() bool {
 	if x != nil {
 		return x.Withheld
+	}
+	return false
+}
+
+func (x *Run) GetEmulated() bool {
+	if x != nil {
+		return x.Emulated
 	}
 	return false
 }
@@ -1393,7 +1402,7 @@ var File_glovebox_v1_run_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x15glovebox/v1/run.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/artifact.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x06\n" +
+	"\x15glovebox/v1/run.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/artifact.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\x06\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -1426,7 +1435,8 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\vapproval_id\x18\x16 \x01(\tR\n" +
 	"approvalId\x123\n" +
 	"\tartifacts\x18\x17 \x03(\v2\x15.glovebox.v1.ArtifactR\tartifacts\x12\x1a\n" +
-	"\bwithheld\x18\x18 \x01(\bR\bwithheldB\r\n" +
+	"\bwithheld\x18\x18 \x01(\bR\bwithheld\x12\x1a\n" +
+	"\bemulated\x18\x19 \x01(\bR\bemulatedB\r\n" +
 	"\v_stdout_rawB\r\n" +
 	"\v_stderr_rawB\x10\n" +
 	"\x0e_stdout_offsetB\x10\n" +

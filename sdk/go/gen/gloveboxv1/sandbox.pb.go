@@ -51,7 +51,9 @@ type Sandbox struct {
 	// The approval that it waits for, or that denied it.
 	ApprovalId string `protobuf:"bytes,18,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// Why a sandbox that waited did not start.
-	Message       string `protobuf:"bytes,19,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,19,opt,name=message,proto3" json:"message,omitempty"`
+	// Whether its processor is emulated, which is slow and not a boundary to rely on. Known once it has started.
+	Emulated      bool `protobuf:"varint,20,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +219,13 @@ func (x *Sandbox) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Sandbox) GetEmulated() bool {
+	if x != nil {
+		return x.Emulated
+	}
+	return false
 }
 
 // Input is a file that a sandbox finds at /inputs/NAME.
@@ -729,7 +738,7 @@ var File_glovebox_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
-	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe1\x04\n" +
+	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x04\n" +
 	"\aSandbox\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1c\n" +
@@ -754,7 +763,8 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\x05trust\x18\x11 \x01(\tR\x05trust\x12\x1f\n" +
 	"\vapproval_id\x18\x12 \x01(\tR\n" +
 	"approvalId\x12\x18\n" +
-	"\amessage\x18\x13 \x01(\tR\amessage\"\x9a\x01\n" +
+	"\amessage\x18\x13 \x01(\tR\amessage\x12\x1a\n" +
+	"\bemulated\x18\x14 \x01(\bR\bemulated\"\x9a\x01\n" +
 	"\x05Input\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\x04name\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1d\n" +
