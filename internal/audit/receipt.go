@@ -165,6 +165,7 @@ func summarize(tenant, runID string, entries []*Entry) (*gloveboxv1.Receipt, []i
 	receipt := &gloveboxv1.Receipt{
 		Tenant: tenant, RunId: runID, SandboxId: created.SandboxID, TaskId: created.TaskID,
 		Isolation: created.Details["isolation"], TemplateDigest: finished.Details["template_digest"],
+		Emulated:     finished.Details["emulated"] == "true",
 		PolicySha256: []string{created.Details["policy_sha256"]},
 		Ending:       finished.Details["ending"], ExitCode: int32(exitCode),
 		StdoutSha256: finished.Details["stdout_sha256"], StderrSha256: finished.Details["stderr_sha256"],

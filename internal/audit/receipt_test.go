@@ -111,6 +111,8 @@ func TestEveryFieldOfAReceiptIsChecked(t *testing.T) {
 			list.Truncate(list.Len() - 1)
 		case field.Kind() == protoreflect.StringKind:
 			message.Set(field, protoreflect.ValueOfString(message.Get(field).String()+"0"))
+		case field.Kind() == protoreflect.BoolKind:
+			message.Set(field, protoreflect.ValueOfBool(!message.Get(field).Bool()))
 		default:
 			message.Clear(field)
 		}

@@ -111,7 +111,7 @@ func describeReceipt(r *gloveboxv1.Receipt, columns int) string {
 	s.fact("Sandbox", r.GetSandboxId())
 	s.quote("Command", linesOf(r.GetCommand())...)
 	s.fact("Its SHA-256", r.GetCommandSha256())
-	s.fact("Isolation", r.GetIsolation())
+	s.fact("Isolation", formatIsolation(r))
 	s.fact("Template", r.GetTemplateDigest())
 	s.fact("Policy", r.GetPolicySha256()...)
 	s.fact("Ending", fmt.Sprintf("%s, with exit code %d", r.GetEnding(), r.GetExitCode()))

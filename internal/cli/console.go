@@ -71,6 +71,10 @@ func isLocalWrite(err error) bool { return errors.As(err, new(*os.PathError)) }
 func conclude(cmd *cobra.Command, run *glovebox.Run) error {
 	reportDenials(cmd, run)
 	reportArtifacts(cmd, run)
+	// This holds for every run on such a host, so it stays out of the stderr that a script reads.
+	if run.GetEmulated() && isTerminal(os.Stderr) {
+		warn(cmd, "the sandbox's processor was emulated, which is slow and not a boundary to rely on")
+	}
 	if run.GetMessage() != "" {
 		warn(cmd, "%s", run.GetMessage())
 	} else if run.GetEnding() == "killed" {

@@ -76,3 +76,15 @@ func clip(text string, width int) string {
 	}
 	return string(runes)
 }
+
+type isolated interface {
+	GetIsolation() string
+	GetEmulated() bool
+}
+
+func formatIsolation[T isolated](of T) string {
+	if of.GetEmulated() {
+		return of.GetIsolation() + " (emulated)"
+	}
+	return of.GetIsolation()
+}

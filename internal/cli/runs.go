@@ -32,7 +32,7 @@ func runView(commandWidth int) view[*glovebox.Run] {
 		details: []column[*glovebox.Run]{
 			{"Finished", func(r *glovebox.Run) string { return formatTime(r.GetFinishedAt()) }},
 			{"Task", (*glovebox.Run).GetTaskId},
-			{"Isolation", (*glovebox.Run).GetIsolation},
+			{"Isolation", formatIsolation[*glovebox.Run]},
 			{"Limits reached", func(r *glovebox.Run) string { return strings.Join(r.GetLimitsHit(), ", ") }},
 			{"Approval", (*glovebox.Run).GetApprovalId},
 			{"Artifacts", func(r *glovebox.Run) string {

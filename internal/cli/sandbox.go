@@ -17,7 +17,7 @@ var sandboxView = view[*sandboxInfo]{
 	columns: []column[*sandboxInfo]{
 		{"ID", (*sandboxInfo).GetId},
 		{"State", func(s *sandboxInfo) string { return formatState(s.GetState(), s.GetEnding()) }},
-		{"Isolation", (*sandboxInfo).GetIsolation},
+		{"Isolation", formatIsolation[*sandboxInfo]},
 		{"Template", (*sandboxInfo).GetTemplate},
 		{"CPUs", func(s *sandboxInfo) string { return formatNumber(s.GetCpus()) }},
 		{"Memory", func(s *sandboxInfo) string { return formatMiB(s.GetMemoryMib()) }},

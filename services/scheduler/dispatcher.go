@@ -72,7 +72,7 @@ func (d *dispatcher) answer(t *ticket, decision placement.Decision, now time.Tim
 	switch {
 	case decision.Host != nil:
 		d.table.reserve(t.request, decision, now)
-		t.response = &schedulerv1.PlaceResponse{HostId: decision.Host.Beat.GetHost().GetId(), Address: decision.Host.Beat.GetAddress()}
+		t.response = &schedulerv1.PlaceResponse{HostId: decision.Host.Beat.GetHost().GetId(), Address: decision.Host.Beat.GetAddress(), Emulated: decision.Emulated}
 		close(t.answered)
 	case decision.Impossible() && d.settled:
 		t.refuse(connect.CodeFailedPrecondition, decision.Explain(t.request))

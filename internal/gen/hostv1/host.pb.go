@@ -332,9 +332,12 @@ type SandboxSpec struct {
 	Shape  *Shape                 `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
 	// Counted from the moment the sandbox is ready. Unset with StartRun, where
 	// the sandbox lives as long as its run.
-	Ttl           *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
-	Env           map[string]string    `protobuf:"bytes,6,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Inputs        []*gloveboxv1.Input  `protobuf:"bytes,7,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	Ttl    *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Env    map[string]string    `protobuf:"bytes,6,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Inputs []*gloveboxv1.Input  `protobuf:"bytes,7,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// The sandbox needs this host for its tenant alone. A host refuses, with
+	// `resource_exhausted`, any sandbox that would break a dedication.
+	Dedicated     bool `protobuf:"varint,16,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -416,6 +419,13 @@ func (x *SandboxSpec) GetInputs() []*gloveboxv1.Input {
 		return x.Inputs
 	}
 	return nil
+}
+
+func (x *SandboxSpec) GetDedicated() bool {
+	if x != nil {
+		return x.Dedicated
+	}
+	return false
 }
 
 // RunSpec is a command to start.
@@ -1852,7 +1862,11 @@ type Heartbeat struct {
 	// Set on the last heartbeat of a host that has ended its sandboxes and stops.
 	Leaving bool `protobuf:"varint,8,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	// What the installers need here, by the host's mirror settings.
-	Presets       []*egressv1.Preset `protobuf:"bytes,9,rep,name=presets,proto3" json:"presets,omitempty"`
+	Presets []*egressv1.Preset `protobuf:"bytes,9,rep,name=presets,proto3" json:"presets,omitempty"`
+	// The tenant of all the host's sandboxes, if it has some and they have one.
+	OnlyTenant string `protobuf:"bytes,16,opt,name=only_tenant,json=onlyTenant,proto3" json:"only_tenant,omitempty"`
+	// Why it takes no new sandbox for now, in words that a tenant may see.
+	Refusing      string `protobuf:"bytes,17,opt,name=refusing,proto3" json:"refusing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1950,6 +1964,20 @@ func (x *Heartbeat) GetPresets() []*egressv1.Preset {
 	return nil
 }
 
+func (x *Heartbeat) GetOnlyTenant() string {
+	if x != nil {
+		return x.OnlyTenant
+	}
+	return ""
+}
+
+func (x *Heartbeat) GetRefusing() string {
+	if x != nil {
+		return x.Refusing
+	}
+	return ""
+}
+
 var File_glovebox_host_v1_host_proto protoreflect.FileDescriptor
 
 const file_glovebox_host_v1_host_proto_rawDesc = "" +
@@ -1977,7 +2005,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x05write\x18\x06 \x03(\tR\x05write\">\n" +
 	"\fSyscallRules\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x14\n" +
-	"\x05allow\x18\x02 \x03(\tR\x05allow\"\xc8\x02\n" +
+	"\x05allow\x18\x02 \x03(\tR\x05allow\"\xe6\x02\n" +
 	"\vSandboxSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x17\n" +
@@ -1985,7 +2013,8 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x05shape\x18\x04 \x01(\v2\x17.glovebox.host.v1.ShapeR\x05shape\x12+\n" +
 	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x128\n" +
 	"\x03env\x18\x06 \x03(\v2&.glovebox.host.v1.SandboxSpec.EnvEntryR\x03env\x12*\n" +
-	"\x06inputs\x18\a \x03(\v2\x12.glovebox.v1.InputR\x06inputs\x1a6\n" +
+	"\x06inputs\x18\a \x03(\v2\x12.glovebox.v1.InputR\x06inputs\x12\x1c\n" +
+	"\tdedicated\x18\x10 \x01(\bR\tdedicated\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x02\n" +
@@ -2103,7 +2132,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\frunning_runs\x18\x04 \x03(\tR\vrunningRuns\x12\x1d\n" +
 	"\n" +
 	"ended_runs\x18\x05 \x03(\tR\tendedRuns\x12\x18\n" +
-	"\aclosing\x18\x06 \x01(\bR\aclosing\"\xb2\x02\n" +
+	"\aclosing\x18\x06 \x01(\bR\aclosing\"\xef\x02\n" +
 	"\tHeartbeat\x12%\n" +
 	"\x04host\x18\x01 \x01(\v2\x11.glovebox.v1.HostR\x04host\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1d\n" +
@@ -2115,7 +2144,10 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\aclaimed\x18\x06 \x03(\tR\aclaimed\x12\x18\n" +
 	"\achanged\x18\a \x01(\bR\achanged\x12\x18\n" +
 	"\aleaving\x18\b \x01(\bR\aleaving\x124\n" +
-	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets*H\n" +
+	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets\x12\x1f\n" +
+	"\vonly_tenant\x18\x10 \x01(\tR\n" +
+	"onlyTenant\x12\x1a\n" +
+	"\brefusing\x18\x11 \x01(\tR\brefusing*H\n" +
 	"\x04Keep\x12\x14\n" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +

@@ -37,8 +37,10 @@ type PlaceRequest struct {
 	SnapshotFormat string `protobuf:"bytes,9,opt,name=snapshot_format,json=snapshotFormat,proto3" json:"snapshot_format,omitempty"`
 	// If set, the host must have a template with this digest, under any name.
 	TemplateDigest string `protobuf:"bytes,10,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The sandbox needs a host that is dedicated to its tenant.
+	Dedicated     bool `protobuf:"varint,11,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlaceRequest) Reset() {
@@ -141,10 +143,19 @@ func (x *PlaceRequest) GetTemplateDigest() string {
 	return ""
 }
 
+func (x *PlaceRequest) GetDedicated() bool {
+	if x != nil {
+		return x.Dedicated
+	}
+	return false
+}
+
 type PlaceResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	HostId        string                 `protobuf:"bytes,1,opt,name=host_id,json=hostId,proto3" json:"host_id,omitempty"`
-	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	HostId  string                 `protobuf:"bytes,1,opt,name=host_id,json=hostId,proto3" json:"host_id,omitempty"`
+	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// Whether that host emulates the isolation, by its heartbeat.
+	Emulated      bool `protobuf:"varint,3,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,11 +204,18 @@ func (x *PlaceResponse) GetAddress() string {
 	return ""
 }
 
+func (x *PlaceResponse) GetEmulated() bool {
+	if x != nil {
+		return x.Emulated
+	}
+	return false
+}
+
 var File_glovebox_scheduler_v1_scheduler_proto protoreflect.FileDescriptor
 
 const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\n" +
-	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\"\xc5\x02\n" +
+	"%glovebox/scheduler/v1/scheduler.proto\x12\x15glovebox.scheduler.v1\"\xe3\x02\n" +
 	"\fPlaceRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n" +
@@ -212,10 +230,12 @@ const file_glovebox_scheduler_v1_scheduler_proto_rawDesc = "" +
 	"\bpool_key\x18\b \x01(\tR\apoolKey\x12'\n" +
 	"\x0fsnapshot_format\x18\t \x01(\tR\x0esnapshotFormat\x12'\n" +
 	"\x0ftemplate_digest\x18\n" +
-	" \x01(\tR\x0etemplateDigest\"B\n" +
+	" \x01(\tR\x0etemplateDigest\x12\x1c\n" +
+	"\tdedicated\x18\v \x01(\bR\tdedicated\"^\n" +
 	"\rPlaceResponse\x12\x17\n" +
 	"\ahost_id\x18\x01 \x01(\tR\x06hostId\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress2f\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1a\n" +
+	"\bemulated\x18\x03 \x01(\bR\bemulated2f\n" +
 	"\x10SchedulerService\x12R\n" +
 	"\x05Place\x12#.glovebox.scheduler.v1.PlaceRequest\x1a$.glovebox.scheduler.v1.PlaceResponseB;Z9github.com/glovebox-dev/glovebox/internal/gen/schedulerv1b\x06proto3"
 

@@ -2120,6 +2120,30 @@ components:
                     type: string
                     format: date-time
             description: Decision is one person's word on an approval, or a standing rule's.
+        Dedication:
+            type: object
+            properties:
+                tenancy:
+                    type: string
+                    description: |-
+                        The operator's setting: `any` (shared, until it is empty and a `strict` sandbox needs it),
+                         `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (never shared).
+                state:
+                    type: string
+                    description: |-
+                        `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
+                         or `vacant` (wiped, and waiting for a tenant).
+                tenant:
+                    type: string
+                    description: Whom it is dedicated to, or is being drained or wiped for.
+                since:
+                    type: string
+                    description: When the state began.
+                    format: date-time
+                fault:
+                    type: string
+                    description: Why the last wipe failed. The host takes no sandbox until one succeeds.
+            description: Dedication says whose sandboxes a host takes.
         DeleteInputResponse:
             type: object
             properties: {}
@@ -2359,6 +2383,8 @@ components:
                     items:
                         $ref: '#/components/schemas/Runtime'
                     description: One for each isolation, offered or not.
+                dedication:
+                    $ref: '#/components/schemas/Dedication'
             description: Host is one compute machine, as of its last heartbeat.
         Input:
             type: object
@@ -2852,6 +2878,9 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/ProvenEntry'
+                emulated:
+                    type: boolean
+                    description: Whether the sandbox's processor was emulated, which is not a boundary to rely on.
             description: Receipt is what the log says of one run. All before `checkpoint` follows from the entries.
         ReceiptApproval:
             type: object

@@ -37,6 +37,8 @@ type Decision struct {
 	Host *Host
 	// Warm is whether the winner has a started sandbox for the request.
 	Warm bool
+	// Emulated is whether the winner emulates the request's isolation.
+	Emulated bool
 	// Losses holds every other host.
 	Losses []Loss
 }
@@ -64,7 +66,9 @@ func Place(hosts []*Host, request *Request) Decision {
 		}
 		d.Losses = append(d.Losses, Loss{host, reason})
 	}
-	d.Warm = d.Host != nil && d.Host.isWarm(request)
+	if d.Host != nil {
+		d.Warm, d.Emulated = d.Host.isWarm(request), d.Host.emulates(request)
+	}
 	return d
 }
 
@@ -81,6 +85,8 @@ func rank(a, b *Host, request *Request) (int, Reason) {
 	}
 	return cmp.Compare(a.Beat.GetHost().GetId(), b.Beat.GetHost().GetId()), Tied
 }
+
+func (h *Host) emulates(request *Request) bool { return h.runtime(request).GetEmulated() }
 
 func (h *Host) isWarm(request *Request) bool {
 	for _, pool := range h.Beat.GetHost().GetPools() {

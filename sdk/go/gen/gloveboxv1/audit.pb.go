@@ -745,8 +745,10 @@ type Receipt struct {
 	// What the run staged.
 	Artifacts []*ReceiptArtifact `protobuf:"bytes,15,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	// A signed note.
-	Checkpoint    string         `protobuf:"bytes,16,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	Entries       []*ProvenEntry `protobuf:"bytes,17,rep,name=entries,proto3" json:"entries,omitempty"`
+	Checkpoint string         `protobuf:"bytes,16,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Entries    []*ProvenEntry `protobuf:"bytes,17,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Whether the sandbox's processor was emulated, which is not a boundary to rely on.
+	Emulated      bool `protobuf:"varint,18,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +900,13 @@ func (x *Receipt) GetEntries() []*ProvenEntry {
 		return x.Entries
 	}
 	return nil
+}
+
+func (x *Receipt) GetEmulated() bool {
+	if x != nil {
+		return x.Emulated
+	}
+	return false
 }
 
 // ReceiptApproval is one decision of the gate.
@@ -1163,7 +1172,7 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"AuditChunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"5\n" +
 	"\x11GetReceiptRequest\x12 \n" +
-	"\x06run_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x05runId\"\xe8\x04\n" +
+	"\x06run_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x05runId\"\x84\x05\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n" +
 	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x1d\n" +
@@ -1185,7 +1194,8 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"checkpoint\x18\x10 \x01(\tR\n" +
 	"checkpoint\x122\n" +
-	"\aentries\x18\x11 \x03(\v2\x18.glovebox.v1.ProvenEntryR\aentries\"\x8c\x01\n" +
+	"\aentries\x18\x11 \x03(\v2\x18.glovebox.v1.ProvenEntryR\aentries\x12\x1a\n" +
+	"\bemulated\x18\x12 \x01(\bR\bemulated\"\x8c\x01\n" +
 	"\x0fReceiptApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n" +

@@ -40,7 +40,8 @@ type Host struct {
 	Pools     []*Pool                `protobuf:"bytes,9,rep,name=pools,proto3" json:"pools,omitempty"`
 	SeenAt    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
 	// One for each isolation, offered or not.
-	Runtimes      []*Runtime `protobuf:"bytes,11,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
+	Runtimes      []*Runtime  `protobuf:"bytes,11,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
+	Dedication    *Dedication `protobuf:"bytes,12,opt,name=dedication,proto3" json:"dedication,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -152,6 +153,97 @@ func (x *Host) GetRuntimes() []*Runtime {
 	return nil
 }
 
+func (x *Host) GetDedication() *Dedication {
+	if x != nil {
+		return x.Dedication
+	}
+	return nil
+}
+
+// Dedication says whose sandboxes a host takes.
+type Dedication struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The operator's setting: `any` (shared, until it is empty and a `strict` sandbox needs it),
+	// `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (never shared).
+	Tenancy string `protobuf:"bytes,1,opt,name=tenancy,proto3" json:"tenancy,omitempty"`
+	// `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
+	// or `vacant` (wiped, and waiting for a tenant).
+	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	// Whom it is dedicated to, or is being drained or wiped for.
+	Tenant string `protobuf:"bytes,3,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// When the state began.
+	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	// Why the last wipe failed. The host takes no sandbox until one succeeds.
+	Fault         string `protobuf:"bytes,5,opt,name=fault,proto3" json:"fault,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dedication) Reset() {
+	*x = Dedication{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dedication) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dedication) ProtoMessage() {}
+
+func (x *Dedication) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dedication.ProtoReflect.Descriptor instead.
+func (*Dedication) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Dedication) GetTenancy() string {
+	if x != nil {
+		return x.Tenancy
+	}
+	return ""
+}
+
+func (x *Dedication) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Dedication) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *Dedication) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Dedication) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
 // Runtime is how a host makes the sandboxes of one isolation, or why it cannot.
 type Runtime struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -174,7 +266,7 @@ type Runtime struct {
 
 func (x *Runtime) Reset() {
 	*x = Runtime{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -186,7 +278,7 @@ func (x *Runtime) String() string {
 func (*Runtime) ProtoMessage() {}
 
 func (x *Runtime) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -199,7 +291,7 @@ func (x *Runtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Runtime.ProtoReflect.Descriptor instead.
 func (*Runtime) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Runtime) GetIsolation() string {
@@ -269,7 +361,7 @@ type Pool struct {
 
 func (x *Pool) Reset() {
 	*x = Pool{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +373,7 @@ func (x *Pool) String() string {
 func (*Pool) ProtoMessage() {}
 
 func (x *Pool) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +386,7 @@ func (x *Pool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pool.ProtoReflect.Descriptor instead.
 func (*Pool) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Pool) GetKey() string {
@@ -357,7 +449,7 @@ type Template struct {
 
 func (x *Template) Reset() {
 	*x = Template{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +461,7 @@ func (x *Template) String() string {
 func (*Template) ProtoMessage() {}
 
 func (x *Template) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +474,7 @@ func (x *Template) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Template.ProtoReflect.Descriptor instead.
 func (*Template) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Template) GetName() string {
@@ -407,7 +499,7 @@ type ListHostsRequest struct {
 
 func (x *ListHostsRequest) Reset() {
 	*x = ListHostsRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +511,7 @@ func (x *ListHostsRequest) String() string {
 func (*ListHostsRequest) ProtoMessage() {}
 
 func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +524,7 @@ func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsRequest.ProtoReflect.Descriptor instead.
 func (*ListHostsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
 type ListHostsResponse struct {
@@ -444,7 +536,7 @@ type ListHostsResponse struct {
 
 func (x *ListHostsResponse) Reset() {
 	*x = ListHostsResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +548,7 @@ func (x *ListHostsResponse) String() string {
 func (*ListHostsResponse) ProtoMessage() {}
 
 func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +561,7 @@ func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsResponse.ProtoReflect.Descriptor instead.
 func (*ListHostsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListHostsResponse) GetItems() []*Host {
@@ -487,7 +579,7 @@ type ListTemplatesRequest struct {
 
 func (x *ListTemplatesRequest) Reset() {
 	*x = ListTemplatesRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +591,7 @@ func (x *ListTemplatesRequest) String() string {
 func (*ListTemplatesRequest) ProtoMessage() {}
 
 func (x *ListTemplatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +604,7 @@ func (x *ListTemplatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTemplatesRequest.ProtoReflect.Descriptor instead.
 func (*ListTemplatesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 type ListTemplatesResponse struct {
@@ -524,7 +616,7 @@ type ListTemplatesResponse struct {
 
 func (x *ListTemplatesResponse) Reset() {
 	*x = ListTemplatesResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +628,7 @@ func (x *ListTemplatesResponse) String() string {
 func (*ListTemplatesResponse) ProtoMessage() {}
 
 func (x *ListTemplatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +641,7 @@ func (x *ListTemplatesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTemplatesResponse.ProtoReflect.Descriptor instead.
 func (*ListTemplatesResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListTemplatesResponse) GetItems() []*Template {
@@ -563,7 +655,7 @@ var File_glovebox_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\x03\n" +
+	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x03\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -578,7 +670,17 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\x05pools\x18\t \x03(\v2\x11.glovebox.v1.PoolR\x05pools\x123\n" +
 	"\aseen_at\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\x120\n" +
-	"\bruntimes\x18\v \x03(\v2\x14.glovebox.v1.RuntimeR\bruntimes\"\xe8\x01\n" +
+	"\bruntimes\x18\v \x03(\v2\x14.glovebox.v1.RuntimeR\bruntimes\x127\n" +
+	"\n" +
+	"dedication\x18\f \x01(\v2\x17.glovebox.v1.DedicationR\n" +
+	"dedication\"\x9c\x01\n" +
+	"\n" +
+	"Dedication\x12\x18\n" +
+	"\atenancy\x18\x01 \x01(\tR\atenancy\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
+	"\x06tenant\x18\x03 \x01(\tR\x06tenant\x120\n" +
+	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05fault\"\xe8\x01\n" +
 	"\aRuntime\x12\x1c\n" +
 	"\tisolation\x18\x01 \x01(\tR\tisolation\x12 \n" +
 	"\vunavailable\x18\x02 \x01(\tR\vunavailable\x12\x18\n" +
@@ -621,34 +723,37 @@ func file_glovebox_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_fleet_proto_rawDescData
 }
 
-var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_glovebox_v1_fleet_proto_goTypes = []any{
 	(*Host)(nil),                  // 0: glovebox.v1.Host
-	(*Runtime)(nil),               // 1: glovebox.v1.Runtime
-	(*Pool)(nil),                  // 2: glovebox.v1.Pool
-	(*Template)(nil),              // 3: glovebox.v1.Template
-	(*ListHostsRequest)(nil),      // 4: glovebox.v1.ListHostsRequest
-	(*ListHostsResponse)(nil),     // 5: glovebox.v1.ListHostsResponse
-	(*ListTemplatesRequest)(nil),  // 6: glovebox.v1.ListTemplatesRequest
-	(*ListTemplatesResponse)(nil), // 7: glovebox.v1.ListTemplatesResponse
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*Dedication)(nil),            // 1: glovebox.v1.Dedication
+	(*Runtime)(nil),               // 2: glovebox.v1.Runtime
+	(*Pool)(nil),                  // 3: glovebox.v1.Pool
+	(*Template)(nil),              // 4: glovebox.v1.Template
+	(*ListHostsRequest)(nil),      // 5: glovebox.v1.ListHostsRequest
+	(*ListHostsResponse)(nil),     // 6: glovebox.v1.ListHostsResponse
+	(*ListTemplatesRequest)(nil),  // 7: glovebox.v1.ListTemplatesRequest
+	(*ListTemplatesResponse)(nil), // 8: glovebox.v1.ListTemplatesResponse
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_glovebox_v1_fleet_proto_depIdxs = []int32{
-	3, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
-	2, // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
-	8, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
-	1, // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
-	0, // 4: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
-	3, // 5: glovebox.v1.ListTemplatesResponse.items:type_name -> glovebox.v1.Template
-	4, // 6: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
-	6, // 7: glovebox.v1.FleetService.ListTemplates:input_type -> glovebox.v1.ListTemplatesRequest
-	5, // 8: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
-	7, // 9: glovebox.v1.FleetService.ListTemplates:output_type -> glovebox.v1.ListTemplatesResponse
-	8, // [8:10] is the sub-list for method output_type
-	6, // [6:8] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4,  // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
+	3,  // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
+	9,  // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
+	2,  // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
+	1,  // 4: glovebox.v1.Host.dedication:type_name -> glovebox.v1.Dedication
+	9,  // 5: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
+	0,  // 6: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
+	4,  // 7: glovebox.v1.ListTemplatesResponse.items:type_name -> glovebox.v1.Template
+	5,  // 8: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
+	7,  // 9: glovebox.v1.FleetService.ListTemplates:input_type -> glovebox.v1.ListTemplatesRequest
+	6,  // 10: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
+	8,  // 11: glovebox.v1.FleetService.ListTemplates:output_type -> glovebox.v1.ListTemplatesResponse
+	10, // [10:12] is the sub-list for method output_type
+	8,  // [8:10] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_fleet_proto_init() }
@@ -662,7 +767,7 @@ func file_glovebox_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_fleet_proto_rawDesc), len(file_glovebox_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -56,9 +56,9 @@ func (s *Service) recordStart(run *db.Run, sandbox *hostv1.Started) {
 	if run.Started {
 		return
 	}
-	run.Warm = run.OwnsSandbox && sandbox.Warm
+	run.Warm, run.Emulated = run.OwnsSandbox && sandbox.Warm, sandbox.Emulated
 	err := s.store.MarkRunStarted(s.life, db.MarkRunStartedParams{
-		Tenant: run.Tenant, ID: run.ID, Warm: run.Warm, TemplateDigest: sandbox.TemplateDigest, ExpiresAt: expiry(sandbox),
+		Tenant: run.Tenant, ID: run.ID, Warm: run.Warm, Emulated: run.Emulated, TemplateDigest: sandbox.TemplateDigest, ExpiresAt: expiry(sandbox),
 	})
 	if err != nil && s.life.Err() == nil {
 		slog.Warn("could not record that a run started", "run", run.ID, "error", err)
@@ -75,6 +75,7 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	run.StderrSize = asBigint(max(result.StderrSize, stderr.end()))
 	run.HasOutput = len(stdout.Data)+len(stderr.Data) > 0
 	run.Warm = run.Warm || run.OwnsSandbox && got.started.GetWarm()
+	run.Emulated = run.Emulated || got.started.GetEmulated()
 	run.Attempts = encodeAttempts(result.Attempts)
 	run.Staged, run.LeftOut = got.outputs.HasArtifacts, got.outputs.Summary
 	run.FinishedAt = new(now())
@@ -82,7 +83,7 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	params := db.FinishRunParams{
 		Tenant: run.Tenant, ID: run.ID, Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit,
 		Message: run.Message, Warm: run.Warm, FinishedAt: *run.FinishedAt, Attempts: run.Attempts, Staged: run.Staged, LeftOut: run.LeftOut,
-		StdoutSize: run.StdoutSize, StderrSize: run.StderrSize, HasOutput: run.HasOutput,
+		StdoutSize: run.StdoutSize, StderrSize: run.StderrSize, HasOutput: run.HasOutput, Emulated: run.Emulated,
 		Stdout: stdout.Data, StdoutOffset: asBigint(stdout.Offset), Stderr: stderr.Data, StderrOffset: asBigint(stderr.Offset),
 		RunEvent: runFinished(run, got),
 	}

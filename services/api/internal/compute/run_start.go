@@ -159,7 +159,7 @@ func runIn(sandbox db.Sandbox, id string, command []string) db.Run {
 	return db.Run{
 		Tenant: sandbox.Tenant, ID: id, SandboxID: sandbox.ID, TaskID: sandbox.TaskID, OwnerKeyID: sandbox.OwnerKeyID,
 		HostID: sandbox.HostID, HostAddress: sandbox.HostAddress, Isolation: sandbox.Isolation,
-		Command: command, OwnsSandbox: sandbox.SingleRun, CreatedAt: sandbox.CreatedAt,
+		Command: command, OwnsSandbox: sandbox.SingleRun, Emulated: sandbox.Emulated, CreatedAt: sandbox.CreatedAt,
 	}
 }
 

@@ -99,7 +99,7 @@ func (s *Service) markStarted(sandbox db.Sandbox, started *hostv1.Started) error
 	return s.persist(func(ctx context.Context) error {
 		return s.store.MarkSandboxStarted(ctx, db.MarkSandboxStartedParams{
 			Tenant: sandbox.Tenant, ID: sandbox.ID,
-			Warm: started.Warm, TemplateDigest: started.TemplateDigest, ExpiresAt: expiry(started),
+			Warm: started.Warm, Emulated: started.Emulated, TemplateDigest: started.TemplateDigest, ExpiresAt: expiry(started),
 		})
 	})
 }

@@ -21,7 +21,7 @@ const maxLoggedText = 4 << 10
 func sandboxCreated(sandbox db.Sandbox, policy, byKeyID string) []byte {
 	return events.Encode(&v1.Event{
 		Type: "sandbox.created", Tenant: sandbox.Tenant, KeyId: byKeyID, TaskId: sandbox.TaskID, SandboxId: sandbox.ID,
-		Details: map[string]string{
+		Details: noteEmulation(sandbox.Emulated, map[string]string{
 			"isolation":                      sandbox.Isolation,
 			"template":                       sandbox.Template,
 			events.Private + "host":          sandbox.HostID,
@@ -31,8 +31,15 @@ func sandboxCreated(sandbox db.Sandbox, policy, byKeyID string) []byte {
 			events.Private + "cpus":          strconv.FormatFloat(float64(sandbox.MilliCpus)/1000, 'f', -1, 64),
 			events.Private + "memory_mib":    strconv.Itoa(int(sandbox.MemoryMib)),
 			events.Private + "disk_mib":      strconv.Itoa(int(sandbox.DiskMib)),
-		},
+		}),
 	})
+}
+
+func noteEmulation(emulated bool, details map[string]string) map[string]string {
+	if emulated {
+		details["emulated"] = "true"
+	}
+	return details
 }
 
 func runStarted(run db.Run, user, byKeyID string) []byte {
@@ -65,7 +72,7 @@ func runFinished(run db.Run, got outcome) []byte {
 		events.Private + "stderr_bytes":    strconv.FormatInt(run.StderrSize, 10),
 	}
 	maps.DeleteFunc(details, func(_, value string) bool { return value == "" })
-	return runEvent("run.finished", run, "", details)
+	return runEvent("run.finished", run, "", noteEmulation(run.Emulated, details))
 }
 
 // hexHash drops what a guest gave as a hash and is none, so that it cannot make its run's end unfit for the log.

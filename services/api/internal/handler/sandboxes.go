@@ -67,7 +67,7 @@ func sandboxMessage(s db.Sandbox) *v1.Sandbox {
 		state = "running"
 	}
 	return &v1.Sandbox{
-		Id: s.ID, State: state, Ending: s.Ending, TaskId: s.TaskID, HostId: s.HostID, Warm: s.Warm,
+		Id: s.ID, State: state, Ending: s.Ending, TaskId: s.TaskID, HostId: s.HostID, Warm: s.Warm, Emulated: s.Emulated,
 		Trust: s.Trust, Isolation: s.Isolation, Template: s.Template, TemplateDigest: s.TemplateDigest,
 		Cpus: float64(s.MilliCpus) / 1000, MemoryMib: uint32(s.MemoryMib), DiskMib: uint32(s.DiskMib), MaxProcesses: uint32(s.MaxProcesses),
 		CreatedAt: timestamp(&s.CreatedAt), ExpiresAt: timestamp(&s.ExpiresAt), EndedAt: timestamp(s.EndedAt),

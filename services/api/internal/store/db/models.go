@@ -96,6 +96,7 @@ type Run struct {
 	Attempts    []byte
 	Staged      bool
 	LeftOut     string
+	Emulated    bool
 }
 
 type Sandbox struct {
@@ -121,6 +122,7 @@ type Sandbox struct {
 	ExpiresAt      time.Time
 	EndedAt        *time.Time
 	EnvNames       []string
+	Emulated       bool
 }
 
 type Secret struct {

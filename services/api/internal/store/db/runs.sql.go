@@ -65,27 +65,28 @@ WITH run AS (
     SET ending = $1::text, exit_code = $2::integer, limits_hit = coalesce($3::text[], '{}'),
         message = $4::text, stdout_size = $5::bigint, stderr_size = $6::bigint,
         has_output = $7::boolean, warm = r.warm OR $8::boolean, finished_at = $9::timestamptz,
-        attempts = $10::bytea, staged = r.staged OR $11::boolean, left_out = $12::text
-    WHERE r.tenant = $13::text AND r.id = $14::text AND r.finished_at IS NULL
+        attempts = $10::bytea, staged = r.staged OR $11::boolean, left_out = $12::text,
+        emulated = r.emulated OR $13::boolean
+    WHERE r.tenant = $14::text AND r.id = $15::text AND r.finished_at IS NULL
     RETURNING r.sandbox_id, r.owns_sandbox
 ), output AS (
     INSERT INTO outputs (run_id, stdout, stdout_offset, stderr, stderr_offset)
-    SELECT $14::text, coalesce($15::bytea, ''), $16::bigint, coalesce($17::bytea, ''), $18::bigint
+    SELECT $15::text, coalesce($16::bytea, ''), $17::bigint, coalesce($18::bytea, ''), $19::bigint
     FROM run WHERE $7::boolean
 ), sandbox AS (
     UPDATE sandboxes s
-    SET ending = $19::text, ended_at = $9::timestamptz, warm = s.warm OR $8::boolean,
-        template_digest = coalesce(nullif($20::text, ''), s.template_digest)
-    WHERE s.tenant = $13::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
+    SET ending = $20::text, ended_at = $9::timestamptz, warm = s.warm OR $8::boolean,
+        template_digest = coalesce(nullif($21::text, ''), s.template_digest), emulated = s.emulated OR $13::boolean
+    WHERE s.tenant = $14::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
     RETURNING 1
 ), quota AS (
     UPDATE tenants SET live_sandboxes = live_sandboxes - 1
-    WHERE tenants.name = $13::text AND EXISTS (SELECT 1 FROM sandbox)
+    WHERE tenants.name = $14::text AND EXISTS (SELECT 1 FROM sandbox)
 ), announced AS (
     INSERT INTO outbox (event)
-    SELECT $21::bytea FROM run
+    SELECT $22::bytea FROM run
     UNION ALL
-    SELECT $22::bytea FROM sandbox
+    SELECT $23::bytea FROM sandbox
 )
 SELECT EXISTS (SELECT 1 FROM run) AS first
 `
@@ -103,6 +104,7 @@ type FinishRunParams struct {
 	Attempts       []byte
 	Staged         bool
 	LeftOut        string
+	Emulated       bool
 	Tenant         string
 	ID             string
 	Stdout         []byte
@@ -131,6 +133,7 @@ func (q *Queries) FinishRun(ctx context.Context, arg FinishRunParams) (bool, err
 		arg.Attempts,
 		arg.Staged,
 		arg.LeftOut,
+		arg.Emulated,
 		arg.Tenant,
 		arg.ID,
 		arg.Stdout,
@@ -166,7 +169,7 @@ func (q *Queries) GetOutput(ctx context.Context, runID string) (Output, error) {
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out FROM runs WHERE tenant = $1 AND id = $2
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, error) {
@@ -197,6 +200,7 @@ func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, er
 		&i.Attempts,
 		&i.Staged,
 		&i.LeftOut,
+		&i.Emulated,
 	)
 	return i, err
 }
@@ -256,7 +260,7 @@ func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (string, e
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, count int32) ([]Run, error) {
@@ -293,6 +297,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 			&i.Attempts,
 			&i.Staged,
 			&i.LeftOut,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}
@@ -305,7 +310,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 }
 
 const listTaskRuns = `-- name: ListTaskRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out FROM runs
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs
 WHERE task_id = $1 AND id < $2 AND ($3::text = '' OR sandbox_id = $3::text)
 ORDER BY id DESC LIMIT $4
 `
@@ -357,6 +362,7 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 			&i.Attempts,
 			&i.Staged,
 			&i.LeftOut,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}
@@ -370,18 +376,19 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 
 const markRunStarted = `-- name: MarkRunStarted :exec
 WITH run AS (
-    UPDATE runs r SET started = true, warm = $1::boolean
-    WHERE r.tenant = $4::text AND r.id = $5::text AND r.finished_at IS NULL AND NOT r.started
+    UPDATE runs r SET started = true, warm = $1::boolean, emulated = $3::boolean
+    WHERE r.tenant = $5::text AND r.id = $6::text AND r.finished_at IS NULL AND NOT r.started
     RETURNING r.sandbox_id, r.owns_sandbox
 )
 UPDATE sandboxes s SET started = true, warm = $1::boolean, template_digest = $2::text,
-    expires_at = coalesce($3, s.expires_at)
-WHERE s.tenant = $4::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND NOT s.started
+    emulated = $3::boolean, expires_at = coalesce($4, s.expires_at)
+WHERE s.tenant = $5::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND NOT s.started
 `
 
 type MarkRunStartedParams struct {
 	Warm           bool
 	TemplateDigest string
+	Emulated       bool
 	ExpiresAt      *time.Time
 	Tenant         string
 	ID             string
@@ -391,6 +398,7 @@ func (q *Queries) MarkRunStarted(ctx context.Context, arg MarkRunStartedParams) 
 	_, err := q.db.Exec(ctx, markRunStarted,
 		arg.Warm,
 		arg.TemplateDigest,
+		arg.Emulated,
 		arg.ExpiresAt,
 		arg.Tenant,
 		arg.ID,
@@ -439,7 +447,7 @@ func (q *Queries) SandboxAttempts(ctx context.Context, taskID string, sandboxID 
 }
 
 const unfinishedRunsOfSandbox = `-- name: UnfinishedRunsOfSandbox :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
 `
 
 func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sandboxID string) ([]Run, error) {
@@ -476,6 +484,7 @@ func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sa
 			&i.Attempts,
 			&i.Staged,
 			&i.LeftOut,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}

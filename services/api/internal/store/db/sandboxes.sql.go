@@ -9,7 +9,7 @@ import (
 )
 
 const allLiveSandboxes = `-- name: AllLiveSandboxes :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, (
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, (
     EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
         AND (n.deleted_at IS NOT NULL OR n.stopped_at IS NOT NULL OR n.budget_state = 'stopped' OR s.owner_key_id = ANY (n.stopped_keys)))
@@ -55,6 +55,7 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 			&i.Sandbox.ExpiresAt,
 			&i.Sandbox.EndedAt,
 			&i.Sandbox.EnvNames,
+			&i.Sandbox.Emulated,
 			&i.Doomed,
 		); err != nil {
 			return nil, err
@@ -138,7 +139,7 @@ func (q *Queries) EndSandbox(ctx context.Context, arg EndSandboxParams) error {
 const extendSandbox = `-- name: ExtendSandbox :one
 UPDATE sandboxes SET expires_at = greatest(expires_at, $1::timestamptz)
 WHERE tenant = $2 AND id = $3
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated
 `
 
 func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant string, iD string) (Sandbox, error) {
@@ -167,12 +168,13 @@ func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant
 		&i.ExpiresAt,
 		&i.EndedAt,
 		&i.EnvNames,
+		&i.Emulated,
 	)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes WHERE tenant = $1 AND id = $2
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (Sandbox, error) {
@@ -201,12 +203,13 @@ func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (San
 		&i.ExpiresAt,
 		&i.EndedAt,
 		&i.EnvNames,
+		&i.Emulated,
 	)
 	return i, err
 }
 
 const getSandboxStanding = `-- name: GetSandboxStanding :one
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
     t.budget AS task_budget, t.budget_state AS task_budget_state, n.budget AS tenant_budget, n.budget_state AS tenant_budget_state
 FROM sandboxes s
 JOIN LATERAL (
@@ -255,6 +258,7 @@ func (q *Queries) GetSandboxStanding(ctx context.Context, tenant string, iD stri
 		&i.Sandbox.ExpiresAt,
 		&i.Sandbox.EndedAt,
 		&i.Sandbox.EnvNames,
+		&i.Sandbox.Emulated,
 		&i.Labels,
 		&i.TaskStoppedAt,
 		&i.TenantStoppedAt,
@@ -374,7 +378,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 }
 
 const listLiveSandboxes = `-- name: ListLiveSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL
 ORDER BY id DESC LIMIT $3
 `
@@ -411,6 +415,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 			&i.ExpiresAt,
 			&i.EndedAt,
 			&i.EnvNames,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}
@@ -423,7 +428,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 }
 
 const listLiveSandboxesOfKey = `-- name: ListLiveSandboxesOfKey :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND owner_key_id = $3
 ORDER BY id DESC LIMIT $4
 `
@@ -472,6 +477,7 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 			&i.ExpiresAt,
 			&i.EndedAt,
 			&i.EnvNames,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}
@@ -484,7 +490,7 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL)
 ORDER BY id DESC LIMIT $4
 `
@@ -533,6 +539,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.ExpiresAt,
 			&i.EndedAt,
 			&i.EnvNames,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}
@@ -545,7 +552,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listTaskSandboxes = `-- name: ListTaskSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
 WHERE task_id = $1 AND id < $2
     AND CASE WHEN ended_at IS NULL THEN $3::boolean ELSE $4::boolean END
 ORDER BY id DESC LIMIT $5
@@ -598,6 +605,7 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 			&i.ExpiresAt,
 			&i.EndedAt,
 			&i.EnvNames,
+			&i.Emulated,
 		); err != nil {
 			return nil, err
 		}
@@ -610,13 +618,14 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 }
 
 const markSandboxStarted = `-- name: MarkSandboxStarted :exec
-UPDATE sandboxes SET started = true, warm = $1, template_digest = $2,
-    expires_at = coalesce($3, expires_at)
-WHERE tenant = $4 AND id = $5 AND NOT started
+UPDATE sandboxes SET started = true, warm = $1, emulated = $2, template_digest = $3,
+    expires_at = coalesce($4, expires_at)
+WHERE tenant = $5 AND id = $6 AND NOT started
 `
 
 type MarkSandboxStartedParams struct {
 	Warm           bool
+	Emulated       bool
 	TemplateDigest string
 	ExpiresAt      *time.Time
 	Tenant         string
@@ -626,6 +635,7 @@ type MarkSandboxStartedParams struct {
 func (q *Queries) MarkSandboxStarted(ctx context.Context, arg MarkSandboxStartedParams) error {
 	_, err := q.db.Exec(ctx, markSandboxStarted,
 		arg.Warm,
+		arg.Emulated,
 		arg.TemplateDigest,
 		arg.ExpiresAt,
 		arg.Tenant,

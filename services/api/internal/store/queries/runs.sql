@@ -16,12 +16,12 @@ SELECT t.policy FROM tasks t WHERE t.tenant = @tenant AND t.id = @task_id;
 
 -- name: MarkRunStarted :exec
 WITH run AS (
-    UPDATE runs r SET started = true, warm = @warm::boolean
+    UPDATE runs r SET started = true, warm = @warm::boolean, emulated = @emulated::boolean
     WHERE r.tenant = @tenant::text AND r.id = @id::text AND r.finished_at IS NULL AND NOT r.started
     RETURNING r.sandbox_id, r.owns_sandbox
 )
 UPDATE sandboxes s SET started = true, warm = @warm::boolean, template_digest = @template_digest::text,
-    expires_at = coalesce(sqlc.narg(expires_at), s.expires_at)
+    emulated = @emulated::boolean, expires_at = coalesce(sqlc.narg(expires_at), s.expires_at)
 WHERE s.tenant = @tenant::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND NOT s.started;
 
 -- name: FinishRun :one
@@ -32,7 +32,8 @@ WITH run AS (
     SET ending = @ending::text, exit_code = @exit_code::integer, limits_hit = coalesce(@limits_hit::text[], '{}'),
         message = @message::text, stdout_size = @stdout_size::bigint, stderr_size = @stderr_size::bigint,
         has_output = @has_output::boolean, warm = r.warm OR @warm::boolean, finished_at = @finished_at::timestamptz,
-        attempts = @attempts::bytea, staged = r.staged OR @staged::boolean, left_out = @left_out::text
+        attempts = @attempts::bytea, staged = r.staged OR @staged::boolean, left_out = @left_out::text,
+        emulated = r.emulated OR @emulated::boolean
     WHERE r.tenant = @tenant::text AND r.id = @id::text AND r.finished_at IS NULL
     RETURNING r.sandbox_id, r.owns_sandbox
 ), output AS (
@@ -42,7 +43,7 @@ WITH run AS (
 ), sandbox AS (
     UPDATE sandboxes s
     SET ending = @sandbox_ending::text, ended_at = @finished_at::timestamptz, warm = s.warm OR @warm::boolean,
-        template_digest = coalesce(nullif(@template_digest::text, ''), s.template_digest)
+        template_digest = coalesce(nullif(@template_digest::text, ''), s.template_digest), emulated = s.emulated OR @emulated::boolean
     WHERE s.tenant = @tenant::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
     RETURNING 1
 ), quota AS (

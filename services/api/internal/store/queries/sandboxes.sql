@@ -45,7 +45,7 @@ WITH joined AS (
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted;
 
 -- name: MarkSandboxStarted :exec
-UPDATE sandboxes SET started = true, warm = @warm, template_digest = @template_digest,
+UPDATE sandboxes SET started = true, warm = @warm, emulated = @emulated, template_digest = @template_digest,
     expires_at = coalesce(sqlc.narg(expires_at), expires_at)
 WHERE tenant = @tenant AND id = @id AND NOT started;
 
