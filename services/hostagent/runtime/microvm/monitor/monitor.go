@@ -27,6 +27,7 @@ type VM struct {
 	KernelArguments string
 	// Launch starts the monitor's program in the machine's cgroup, and in a session of its own, so that it
 	// outlives the host agent. It takes its output, and reaps it. The channel closes when it has ended.
+	// It calls Start on the goroutine that called it, whose thread may be in namespaces made for the program.
 	Launch func(*exec.Cmd) (ended <-chan struct{}, err error)
 }
 
@@ -46,5 +47,6 @@ type Monitor interface {
 	Pause(ctx context.Context, vm *VM) error
 	Resume(ctx context.Context, vm *VM) error
 	// Save writes the memory and devices of a paused machine into folder, as files whose names begin with "vm.".
+	// It may break the channel without a sign, even if it fails: close that, and Dial again after Resume.
 	Save(ctx context.Context, vm *VM, folder string) error
 }
