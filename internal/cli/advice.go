@@ -68,10 +68,7 @@ func advise(cmd *cobra.Command, err error) []string {
 	case code != connect.CodeFailedPrecondition || !strings.HasPrefix(failure.Message(), "isolation "):
 		return nil
 	case !cmd.Flags().Changed("trust") && !cmd.Flags().Changed("isolation"):
-		return []string{
-			"With neither --isolation nor --trust, the tenant's default applies, and Glovebox never falls back to a weaker one.",
-			"An operator changes it with `glovebox tenant update NAME --min-isolation process --default-isolation process`.",
-		}
+		return []string{"With neither --isolation nor --trust, the tenant's default applies, and Glovebox never falls back to a weaker one."}
 	}
 	return nil
 }

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
@@ -22,7 +24,9 @@ var templateView = view[*template]{columns: []column[*template]{
 
 var hostView = view[*host]{columns: []column[*host]{
 	{"ID", (*host).GetId},
-	{"Isolations", func(h *host) string { return strings.Join(h.GetIsolations(), ",") }},
+	{"Isolations", formatIsolations},
+	{"Tenancy", func(h *host) string { return h.GetDedication().GetTenancy() }},
+	{"State", formatDedication},
 	{"CPUs", func(h *host) string { return formatNumber(h.GetCpus()) }},
 	{"Committed", func(h *host) string { return formatMiB(h.GetCommittedMib()) + " of " + formatMiB(h.GetCapacityMib()) }},
 	{"Free", func(h *host) string { return formatMiB(h.GetFreeMib()) }},
@@ -35,7 +39,39 @@ var hostView = view[*host]{columns: []column[*host]{
 		return fmt.Sprintf("%d of %d", ready, target)
 	}},
 	{"Seen", func(h *host) string { return formatTime(h.GetSeenAt()) }},
+}, details: []column[*host]{
+	{"In that state since", func(h *host) string { return formatTime(h.GetDedication().GetSince()) }},
+}, texts: []column[*host]{
+	{"Fault", func(h *host) string { return h.GetDedication().GetFault() }},
+	{"Runtimes", func(h *host) (lines string) {
+		for _, runtime := range h.GetRuntimes() {
+			if reason := runtime.GetUnavailable(); reason != "" {
+				lines += runtime.GetIsolation() + " is not offered: " + reason + "\n"
+			} else {
+				lines += formatIsolation(runtime) + ": " + runtime.GetProgram() + "\n"
+			}
+		}
+		return lines
+	}},
 }}
+
+func formatIsolations(h *host) string {
+	offered := slices.Clone(h.GetIsolations())
+	for _, runtime := range h.GetRuntimes() {
+		if i := slices.Index(offered, runtime.GetIsolation()); i >= 0 {
+			offered[i] = formatIsolation(runtime)
+		}
+	}
+	return strings.Join(offered, ",")
+}
+
+func formatDedication(h *host) string {
+	d := h.GetDedication()
+	if d.GetFault() != "" {
+		return formatState(d.GetState(), "failing")
+	}
+	return formatState(d.GetState(), d.GetTenant())
+}
 
 func templateCommand() *cobra.Command {
 	list := leaf("list", "List the templates that some host has", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
@@ -56,5 +92,17 @@ func hostCommand() *cobra.Command {
 		}
 		return hostView.printItems(cmd, hosts.GetItems())
 	})
-	return group("host", "See the machines that run sandboxes", list)
+	get := leaf("get", "Show a live host: whose it is, its runtimes, and why it lacks others", []operand{{name: "ID"}}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+		hosts, err := client.Fleet.ListHosts(cmd.Context(), &gloveboxv1.ListHostsRequest{})
+		if err != nil {
+			return err
+		}
+		for _, h := range hosts.GetItems() {
+			if h.GetId() == args[0] {
+				return hostView.printOne(cmd, h)
+			}
+		}
+		return connect.NewError(connect.CodeNotFound, fmt.Errorf("no live host has the id %q; `glovebox host list` shows them", args[0]))
+	})
+	return group("host", "See the machines that run sandboxes", list, get)
 }

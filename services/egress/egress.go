@@ -108,6 +108,12 @@ func (s *service) Refresh(_ context.Context, request *egressv1.RefreshRequest) (
 	return &egressv1.RefreshResponse{}, nil
 }
 
+func (s *service) Wipe(context.Context, *egressv1.WipeRequest) (*egressv1.WipeResponse, error) {
+	s.each(s.forget)
+	s.Authority.Forget()
+	return &egressv1.WipeResponse{}, nil
+}
+
 func (s *service) ListAttempts(_ context.Context, request *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error) {
 	box := s.find(request.SandboxId)
 	if box == nil {

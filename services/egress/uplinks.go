@@ -100,6 +100,9 @@ func (s *service) forget(box *sandbox) {
 
 // remove needs the lock.
 func (s *service) remove(box *sandbox) {
+	if s.sandboxes[box.id] != box { // A wipe and the upkeep both found it.
+		return
+	}
 	delete(s.sandboxes, box.id)
 	if box.task.sandboxes--; box.task.sandboxes == 0 {
 		delete(box.tenant.tasks, box.task.id)

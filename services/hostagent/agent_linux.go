@@ -29,6 +29,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
@@ -66,6 +67,9 @@ type Config struct {
 	// PoolMin is how many default sandboxes are always warm: default 4, and negative turns pools off.
 	// PoolMax bounds each pool. Default 16.
 	PoolMin, PoolMax int
+	// Tenancy and DedicatedIdle are as in [dedication.Config].
+	Tenancy       string
+	DedicatedIdle time.Duration
 	// Progress shows the first build of the base template.
 	Progress io.Writer
 	// Ready is called once the host can run a sandbox.
@@ -84,6 +88,8 @@ type agent struct {
 	memoryMiB uint32
 	freeMiB   atomic.Uint32
 	news      chan struct{}
+
+	dedication *dedication.Keeper
 }
 
 var validHostID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
@@ -155,6 +161,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	a.collector = egresslink.NewCollector(a.egress, a.spool)
+	if err := a.openDedication(); err != nil {
+		return err
+	}
 	cgroups, err := cgroup.Open("glovebox-" + a.HostID)
 	if err != nil {
 		return err
@@ -214,6 +223,7 @@ func (a *agent) newTable() *sandbox.Table {
 		Pools:          pool.New(pools),
 		Egress:         a.egress,
 		Spool:          a.spool,
+		Dedication:     a.dedication,
 		LastMetered:    a.lastMetered(),
 		NetworkedEnded: a.collector.SandboxEnded,
 		CapacityMiB:    uint32(min(float64(a.memoryMiB)*cmp.Or(a.Overcommit, 24), 1<<31)),

@@ -62,6 +62,7 @@ func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 			CommittedMib: load.CommittedMiB,
 			FreeMib:      a.freeMiB.Load(),
 			Sandboxes:    load.Sandboxes,
+			Dedication:   a.dedication.Report(),
 			Pools:        a.table.Pools.Report(),
 			Runtimes:     a.describeRuntimes(),
 		},
@@ -71,6 +72,7 @@ func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 		Claimed:   load.Claimed,
 		Changed:   load.Ended,
 		Presets:   a.presets,
+		Refusing:  a.spool.Err() != nil,
 	}
 	var disk unix.Statfs_t
 	if unix.Statfs(a.DataDir, &disk) == nil {

@@ -35,6 +35,7 @@ func (a *agent) report(ctx context.Context, link ledgerlink.Link) (stop func(cle
 	loops.Go(func() { a.spool.Run(ctx, link.Send) })
 	loops.Go(func() { a.collector.Run(ctx, loggingDue) })
 	loops.Go(func() { a.meter(ctx, link) })
+	loops.Go(func() { a.dedication.Run(ctx, a.wipeSteps()) })
 	return func(clean bool) error {
 		cancel()
 		loops.Wait()

@@ -34,6 +34,7 @@ func TestTheLedger(t *testing.T) {
 		{"logs each event once", logsOnce},
 		{"sets malformed events aside", malformed},
 		{"a host speaks only for its sandboxes", hostsOwn},
+		{"a host bills only a tenant that it had", hostsBill},
 		{"a long wait is made up in steps", longWait},
 		{"filters pages and follows", reading},
 		{"an export comes in small pieces", smallPieces},
@@ -111,6 +112,22 @@ func malformed(r rig) {
 	equal(r.t, "set aside", []int64{r.setAside(bus.SourceAPI), r.setAside(bus.SourceGate)}, fmt.Sprint([]int{len(bad), 1}))
 	_, err := r.verify("")
 	check(r.t, err)
+}
+
+func hostsBill(r rig) {
+	own, other := bus.SourceHost("own"), bus.SourceHost("other")
+	sandbox, created := r.place("own")
+	r.send(bus.SourceAPI, created)
+	recorded := func(details map[string]string) []byte {
+		details["quantity"] = "5"
+		return r.event(typeRecorded, &v1.Event{SandboxId: sandbox, TaskId: ids.Task.New(), Details: details})
+	}
+	bill := recorded(map[string]string{"meter": "dedicated_host_ms"})
+	r.send(other, bill)
+	r.send(own, bill, bill, recorded(map[string]string{"meter": "stored_byte_hours"}), recorded(map[string]string{"audit.meter": "cpu_ms"}))
+	equal(r.t, "the log", r.types(), "[sandbox.created usage.recorded]")
+	equal(r.t, "its task", r.list(&v1.ListEntriesRequest{Type: typeRecorded}, 1)[0].TaskId, "")
+	equal(r.t, "set aside", []int64{r.setAside(own), r.setAside(other)}, "[2 1]")
 }
 
 func hostsOwn(r rig) {

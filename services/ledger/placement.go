@@ -92,6 +92,9 @@ func (in *intake) matchHosts(ctx context.Context) error {
 			early.SandboxIds, early.Ids, early.Events = append(early.SandboxIds, a.SandboxID), append(early.Ids, a.ID), append(early.Events, a.encoded)
 		case sandbox.HostID != host || sandbox.Tenant != a.Tenant || a.Time.Before(sandbox.CreatedAt.Add(-clockSlack)):
 			in.setAside(a.Source, notItsSandbox, a.encoded)
+		case ofDedication(a.Type, a.Details): // The tenant pays for it, and no one task.
+			a.TaskID, a.KeyID, a.RunID = "", "", ""
+			return false
 		default:
 			a.TaskID, a.KeyID, a.RunID = sandbox.TaskID, sandbox.KeyID, ""
 			return false

@@ -18,8 +18,9 @@ const (
 	// sourceLedger is the source of what the ledger logs by itself.
 	sourceLedger = "ledger"
 
-	typeMetered = "usage.metered"
-	typeCreated = "sandbox.created"
+	typeMetered  = "usage.metered"
+	typeRecorded = "usage.recorded"
+	typeCreated  = "sandbox.created"
 
 	maxDetails = 64
 )
@@ -33,9 +34,9 @@ func hostOf(source string) (id string, isHost bool) {
 }
 
 // maySend keeps each source to its own subjects, so that no host can report an approval and no gate a bill.
-func maySend(source, kind string) bool {
+func maySend(source, kind string, details map[string]string) bool {
 	family, _, _ := strings.Cut(kind, ".")
-	ofHosts := family == "egress" || kind == typeMetered
+	ofHosts := family == "egress" || kind == typeMetered || ofDedication(kind, details)
 	ofGate := family == "approval" || family == "grant" || family == "write" || family == "rules"
 	switch _, isHost := hostOf(source); {
 	case isHost:
@@ -44,6 +45,11 @@ func maySend(source, kind string) bool {
 		return ofGate
 	}
 	return !ofHosts && !ofGate
+}
+
+// ofDedication reports whether an event is about a host that is set apart for a tenant. It names a sandbox only to prove that the tenant was there.
+func ofDedication(kind string, details map[string]string) bool {
+	return kind == "host.dedicated" || kind == "host.released" || kind == typeRecorded && details["meter"] == "dedicated_host_ms"
 }
 
 // isName admits what can stand in an index and a filter: a short word of printable ASCII.
@@ -59,6 +65,12 @@ func vet(source string, encoded []byte, live bool) (_ *audit.Entry, reason strin
 	} else if proto.Unmarshal(encoded, &event) != nil {
 		return nil, "it is not an event"
 	}
+	details := make(map[string]string, len(event.Details))
+	for name, value := range event.Details {
+		if name != ledgerlink.OnlyLogged {
+			details[strings.TrimPrefix(name, ledgerlink.Private)] = value
+		}
+	}
 	isID := func(kind ids.Kind, id string) bool { return id == "" || kind.Valid(id) }
 	_, isHost := hostOf(source)
 	// The column has no finer time, and must agree with the payload.
@@ -70,17 +82,11 @@ func vet(source string, encoded []byte, live bool) (_ *audit.Entry, reason strin
 		return nil, "it names a malformed id"
 	case !event.Time.IsValid(), at.Before(earliest), at.After(latest):
 		return nil, "its time is missing or absurd"
-	case !maySend(source, event.Type), live && event.Type != typeMetered:
+	case !maySend(source, event.Type, details), live && event.Type != typeMetered:
 		return nil, "its source may not send that type"
 	// A source that could choose any id could take one that another will need.
 	case source != bus.SourceAPI && !ids.Event.Valid(event.Id), (isHost || event.Type == typeCreated) && event.SandboxId == "":
 		return nil, "its id or its sandbox is missing or malformed"
-	}
-	details := make(map[string]string, len(event.Details))
-	for name, value := range event.Details {
-		if name != ledgerlink.OnlyLogged {
-			details[strings.TrimPrefix(name, ledgerlink.Private)] = value
-		}
 	}
 	entry := &audit.Entry{
 		Tenant: event.Tenant, ID: event.Id, Time: at, Type: event.Type, Source: source,

@@ -92,6 +92,11 @@ func (r *reservation) count(sign int64) {
 	load.Sandboxes += sign
 	load.MemoryMiB += sign * int64(r.request.GetMemoryMib())
 	load.DiskMiB += sign * int64(r.request.GetDiskMib())
+	if r.request.GetDedicated() {
+		if load.Strict += sign; sign > 0 {
+			load.Claimant = r.request.GetTenant()
+		}
+	}
 	if key := r.request.GetPoolKey(); r.warm {
 		if load.Warm[key] += sign; load.Warm[key] == 0 {
 			delete(load.Warm, key)

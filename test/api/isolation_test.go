@@ -49,6 +49,7 @@ func TestIsolationIsNeverDowngraded(t *testing.T) {
 				default:
 					stack.Refused(t, err, connect.CodeFailedPrecondition, "isolation "+c.want, "offered: "+strings.Join(offered, ", "))
 					if _, advised, ok := strings.Cut(err.Error(), "Pass --isolation "); ok {
+						advised, _, _ = strings.Cut(advised, ",")
 						must(admin.call(t, "connect", methodNamed(name), request.with("isolation", advised)))(t)
 					} else if c.floor == "process" && c.trust == "" {
 						t.Errorf("no way on is named: %v", err)

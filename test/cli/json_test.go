@@ -118,6 +118,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"prices", "", "prices"},
 		{"template list", "", "items"},
 		{"host list", "", "items"},
+		{"host get", stack.Shared(t).HostID, "dedication"},
 		{"doctor", "", "items"},
 		{"status", "", "url"},
 		{"version", "", "version"},

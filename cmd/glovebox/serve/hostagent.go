@@ -9,15 +9,19 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/presets"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
+	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -44,6 +48,8 @@ type HostSettings struct {
 	poolMin, poolMax int
 	spoolMiB         int
 	presets          []string
+	tenancy          string
+	dedicatedIdle    time.Duration
 }
 
 // Flags returns the flags that fill s.
@@ -55,6 +61,8 @@ func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
 	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool (default 16)")
 	flags.IntVar(&s.spoolMiB, "spool-mib", 0, "take no new work while this many `MIB` of audit events wait on the host for the ledger (default 1024)")
+	flags.StringVar(&s.tenancy, "tenancy", fleet.TenancyAny, "whose sandboxes this host takes: `any` (shared, and dedicated for strict ones when empty), drain (also empties itself for one), shared or dedicated")
+	flags.DurationVar(&s.dedicatedIdle, "dedicated-idle", dedication.DefaultIdle, "how long a dedicated host stays its tenant's after the last strict sandbox")
 	flags.StringArrayVar(&s.presets, "preset", nil, "`NAME=URL` of the mirror for the preset pip, npm, go, apt or git (default: the machine's own settings); repeatable")
 	return flags
 }
@@ -84,6 +92,10 @@ func (s *HostSettings) Check() error {
 		return errors.New("--overcommit must be a positive number")
 	case s.spoolMiB < 0 || s.spoolMiB > 1<<20:
 		return errors.New("--spool-mib must be from 1 to 1048576")
+	case !slices.Contains(fleet.Tenancies, s.tenancy):
+		return errors.New("--tenancy must be any, drain, shared or dedicated")
+	case s.dedicatedIdle < time.Second:
+		return errors.New("--dedicated-idle must be at least 1s")
 	case s.poolMax < 0:
 		return errors.New("--pool-max must be positive; --pool-min=-1 turns pools off")
 	case s.poolMax > 0 && s.poolMin > s.poolMax:
@@ -141,7 +153,7 @@ func hostAgentCommand() *cobra.Command {
 		config := hostagent.Config{
 			HostID: *hostID, NATSURL: natsURL, Progress: os.Stderr,
 			DataDir: *data, RunDir: cmp.Or(*runDir, filepath.Join(instance.RunRoot, *hostID)), TemplateCache: settings.cache,
-			EgressSocket: egressSocket, Presets: settings.mirrors(),
+			EgressSocket: egressSocket, Presets: settings.mirrors(), Tenancy: settings.tenancy, DedicatedIdle: settings.dedicatedIdle,
 			OCIRuntime: settings.oci, Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax, SpoolMiB: settings.spoolMiB,
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {

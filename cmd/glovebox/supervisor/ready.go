@@ -11,6 +11,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1/schedulerv1connect"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
@@ -48,10 +49,10 @@ func (s *supervisor) listedHost(ctx context.Context, public *publicPort) (*glove
 	if public.certificate != nil {
 		scheme = "https://"
 	}
-	fleet := gloveboxv1connect.NewFleetServiceClient(&http.Client{Transport: transport}, scheme+public.local.String())
+	client := gloveboxv1connect.NewFleetServiceClient(&http.Client{Transport: transport}, scheme+public.local.String())
 	ctx, call := connect.NewClientContext(ctx)
 	call.RequestHeader().Set("Authorization", "Bearer "+s.operatorKey())
-	hosts, err := fleet.ListHosts(ctx, &gloveboxv1.ListHostsRequest{})
+	hosts, err := client.ListHosts(ctx, &gloveboxv1.ListHostsRequest{})
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +67,9 @@ func (s *supervisor) listedHost(ctx context.Context, public *publicPort) (*glove
 
 // tryPlacement asks for a sandbox of no size, which is never started.
 func (s *supervisor) tryPlacement(ctx context.Context, host *gloveboxv1.Host) error {
+	if host.GetDedication().GetState() != fleet.Shared {
+		return nil // The trial has no tenant, and would wait for as long as the host has one.
+	}
 	client := rpc.Client("unix:"+s.home.RunPath(schedulerSocket), nil)
 	defer client.CloseIdleConnections()
 	_, err := schedulerv1connect.NewSchedulerServiceClient(client, rpc.BaseURL).Place(ctx, &schedulerv1.PlaceRequest{

@@ -23,6 +23,78 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type WipeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WipeRequest) Reset() {
+	*x = WipeRequest{}
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WipeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WipeRequest) ProtoMessage() {}
+
+func (x *WipeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WipeRequest.ProtoReflect.Descriptor instead.
+func (*WipeRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{0}
+}
+
+type WipeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WipeResponse) Reset() {
+	*x = WipeResponse{}
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WipeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WipeResponse) ProtoMessage() {}
+
+func (x *WipeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WipeResponse.ProtoReflect.Descriptor instead.
+func (*WipeResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{1}
+}
+
 type GetAuthorityRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -31,7 +103,7 @@ type GetAuthorityRequest struct {
 
 func (x *GetAuthorityRequest) Reset() {
 	*x = GetAuthorityRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[0]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -43,7 +115,7 @@ func (x *GetAuthorityRequest) String() string {
 func (*GetAuthorityRequest) ProtoMessage() {}
 
 func (x *GetAuthorityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[0]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -56,7 +128,7 @@ func (x *GetAuthorityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAuthorityRequest.ProtoReflect.Descriptor instead.
 func (*GetAuthorityRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{0}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{2}
 }
 
 type GetAuthorityResponse struct {
@@ -68,7 +140,7 @@ type GetAuthorityResponse struct {
 
 func (x *GetAuthorityResponse) Reset() {
 	*x = GetAuthorityResponse{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[1]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -80,7 +152,7 @@ func (x *GetAuthorityResponse) String() string {
 func (*GetAuthorityResponse) ProtoMessage() {}
 
 func (x *GetAuthorityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[1]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -93,7 +165,7 @@ func (x *GetAuthorityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAuthorityResponse.ProtoReflect.Descriptor instead.
 func (*GetAuthorityResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetAuthorityResponse) GetCertificatePem() []byte {
@@ -114,7 +186,7 @@ type RefreshRequest struct {
 
 func (x *RefreshRequest) Reset() {
 	*x = RefreshRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[2]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -126,7 +198,7 @@ func (x *RefreshRequest) String() string {
 func (*RefreshRequest) ProtoMessage() {}
 
 func (x *RefreshRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[2]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -139,7 +211,7 @@ func (x *RefreshRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshRequest.ProtoReflect.Descriptor instead.
 func (*RefreshRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RefreshRequest) GetTenant() string {
@@ -164,7 +236,7 @@ type RefreshResponse struct {
 
 func (x *RefreshResponse) Reset() {
 	*x = RefreshResponse{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[3]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +248,7 @@ func (x *RefreshResponse) String() string {
 func (*RefreshResponse) ProtoMessage() {}
 
 func (x *RefreshResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[3]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +261,7 @@ func (x *RefreshResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshResponse.ProtoReflect.Descriptor instead.
 func (*RefreshResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{5}
 }
 
 type ListAttemptsRequest struct {
@@ -203,7 +275,7 @@ type ListAttemptsRequest struct {
 
 func (x *ListAttemptsRequest) Reset() {
 	*x = ListAttemptsRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[4]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -215,7 +287,7 @@ func (x *ListAttemptsRequest) String() string {
 func (*ListAttemptsRequest) ProtoMessage() {}
 
 func (x *ListAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[4]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -228,7 +300,7 @@ func (x *ListAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListAttemptsRequest) GetSandboxId() string {
@@ -254,7 +326,7 @@ type ListAttemptsResponse struct {
 
 func (x *ListAttemptsResponse) Reset() {
 	*x = ListAttemptsResponse{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[5]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -266,7 +338,7 @@ func (x *ListAttemptsResponse) String() string {
 func (*ListAttemptsResponse) ProtoMessage() {}
 
 func (x *ListAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[5]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -279,7 +351,7 @@ func (x *ListAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListAttemptsResponse) GetAttempts() []*Attempt {
@@ -300,7 +372,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[6]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -312,7 +384,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[6]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -325,7 +397,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Cursor) GetProcess() string {
@@ -360,7 +432,7 @@ type PullEventsRequest struct {
 
 func (x *PullEventsRequest) Reset() {
 	*x = PullEventsRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[7]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +444,7 @@ func (x *PullEventsRequest) String() string {
 func (*PullEventsRequest) ProtoMessage() {}
 
 func (x *PullEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[7]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +457,7 @@ func (x *PullEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PullEventsRequest.ProtoReflect.Descriptor instead.
 func (*PullEventsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PullEventsRequest) GetAcknowledged() *Cursor {
@@ -439,7 +511,7 @@ type PullEventsResponse struct {
 
 func (x *PullEventsResponse) Reset() {
 	*x = PullEventsResponse{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[8]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +523,7 @@ func (x *PullEventsResponse) String() string {
 func (*PullEventsResponse) ProtoMessage() {}
 
 func (x *PullEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[8]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +536,7 @@ func (x *PullEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PullEventsResponse.ProtoReflect.Descriptor instead.
 func (*PullEventsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PullEventsResponse) GetEvents() [][]byte {
@@ -504,7 +576,7 @@ type GetWaitRequest struct {
 
 func (x *GetWaitRequest) Reset() {
 	*x = GetWaitRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[9]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +588,7 @@ func (x *GetWaitRequest) String() string {
 func (*GetWaitRequest) ProtoMessage() {}
 
 func (x *GetWaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[9]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +601,7 @@ func (x *GetWaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWaitRequest.ProtoReflect.Descriptor instead.
 func (*GetWaitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetWaitRequest) GetSandboxId() string {
@@ -553,7 +625,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[10]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +637,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[10]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +650,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Wait) GetStretches() []*Stretch {
@@ -605,7 +677,7 @@ type Stretch struct {
 
 func (x *Stretch) Reset() {
 	*x = Stretch{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[11]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +689,7 @@ func (x *Stretch) String() string {
 func (*Stretch) ProtoMessage() {}
 
 func (x *Stretch) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[11]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -630,7 +702,7 @@ func (x *Stretch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stretch.ProtoReflect.Descriptor instead.
 func (*Stretch) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Stretch) GetFrom() *timestamppb.Timestamp {
@@ -657,7 +729,7 @@ type LabelTaskRequest struct {
 
 func (x *LabelTaskRequest) Reset() {
 	*x = LabelTaskRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[12]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +741,7 @@ func (x *LabelTaskRequest) String() string {
 func (*LabelTaskRequest) ProtoMessage() {}
 
 func (x *LabelTaskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[12]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +754,7 @@ func (x *LabelTaskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelTaskRequest.ProtoReflect.Descriptor instead.
 func (*LabelTaskRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LabelTaskRequest) GetHostId() string {
@@ -707,7 +779,7 @@ type LabelTaskResponse struct {
 
 func (x *LabelTaskResponse) Reset() {
 	*x = LabelTaskResponse{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[13]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +791,7 @@ func (x *LabelTaskResponse) String() string {
 func (*LabelTaskResponse) ProtoMessage() {}
 
 func (x *LabelTaskResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[13]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +804,7 @@ func (x *LabelTaskResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelTaskResponse.ProtoReflect.Descriptor instead.
 func (*LabelTaskResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{15}
 }
 
 // Attempt is a request or a connection that a sandbox tried, once or more.
@@ -760,7 +832,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[14]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +844,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[14]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +857,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Attempt) GetHost() string {
@@ -858,7 +930,7 @@ type Preset struct {
 
 func (x *Preset) Reset() {
 	*x = Preset{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[15]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +942,7 @@ func (x *Preset) String() string {
 func (*Preset) ProtoMessage() {}
 
 func (x *Preset) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[15]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +955,7 @@ func (x *Preset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preset.ProtoReflect.Descriptor instead.
 func (*Preset) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Preset) GetName() string {
@@ -924,7 +996,7 @@ type PresetOrigin struct {
 
 func (x *PresetOrigin) Reset() {
 	*x = PresetOrigin{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[16]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1008,7 @@ func (x *PresetOrigin) String() string {
 func (*PresetOrigin) ProtoMessage() {}
 
 func (x *PresetOrigin) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[16]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1021,7 @@ func (x *PresetOrigin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PresetOrigin.ProtoReflect.Descriptor instead.
 func (*PresetOrigin) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PresetOrigin) GetHost() string {
@@ -1017,7 +1089,7 @@ type Rules struct {
 
 func (x *Rules) Reset() {
 	*x = Rules{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[17]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1101,7 @@ func (x *Rules) String() string {
 func (*Rules) ProtoMessage() {}
 
 func (x *Rules) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[17]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1114,7 @@ func (x *Rules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rules.ProtoReflect.Descriptor instead.
 func (*Rules) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Rules) GetTenant() string {
@@ -1111,7 +1183,7 @@ type GetPermitRequest struct {
 
 func (x *GetPermitRequest) Reset() {
 	*x = GetPermitRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[18]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1195,7 @@ func (x *GetPermitRequest) String() string {
 func (*GetPermitRequest) ProtoMessage() {}
 
 func (x *GetPermitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[18]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1208,7 @@ func (x *GetPermitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPermitRequest.ProtoReflect.Descriptor instead.
 func (*GetPermitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetPermitRequest) GetHostId() string {
@@ -1167,7 +1239,7 @@ type Permit struct {
 
 func (x *Permit) Reset() {
 	*x = Permit{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[19]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1251,7 @@ func (x *Permit) String() string {
 func (*Permit) ProtoMessage() {}
 
 func (x *Permit) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[19]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1264,7 @@ func (x *Permit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Permit.ProtoReflect.Descriptor instead.
 func (*Permit) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Permit) GetTaskId() string {
@@ -1247,7 +1319,7 @@ type Binding struct {
 
 func (x *Binding) Reset() {
 	*x = Binding{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[20]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1259,7 +1331,7 @@ func (x *Binding) String() string {
 func (*Binding) ProtoMessage() {}
 
 func (x *Binding) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[20]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1272,7 +1344,7 @@ func (x *Binding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binding.ProtoReflect.Descriptor instead.
 func (*Binding) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Binding) GetName() string {
@@ -1348,7 +1420,7 @@ type AwsSigning struct {
 
 func (x *AwsSigning) Reset() {
 	*x = AwsSigning{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[21]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1432,7 @@ func (x *AwsSigning) String() string {
 func (*AwsSigning) ProtoMessage() {}
 
 func (x *AwsSigning) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[21]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1445,7 @@ func (x *AwsSigning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwsSigning.ProtoReflect.Descriptor instead.
 func (*AwsSigning) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AwsSigning) GetRegion() string {
@@ -1403,7 +1475,7 @@ type LeaseSecretRequest struct {
 
 func (x *LeaseSecretRequest) Reset() {
 	*x = LeaseSecretRequest{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[22]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1487,7 @@ func (x *LeaseSecretRequest) String() string {
 func (*LeaseSecretRequest) ProtoMessage() {}
 
 func (x *LeaseSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[22]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1500,7 @@ func (x *LeaseSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseSecretRequest.ProtoReflect.Descriptor instead.
 func (*LeaseSecretRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *LeaseSecretRequest) GetHostId() string {
@@ -1476,7 +1548,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[23]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1560,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[23]
+	mi := &file_glovebox_egress_v1_egress_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1573,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_egress_v1_egress_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Credential) GetValue() string {
@@ -1543,7 +1615,9 @@ var File_glovebox_egress_v1_egress_proto protoreflect.FileDescriptor
 
 const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
 	"\n" +
-	"\x1fglovebox/egress/v1/egress.proto\x12\x12glovebox.egress.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x15\n" +
+	"\x1fglovebox/egress/v1/egress.proto\x12\x12glovebox.egress.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\r\n" +
+	"\vWipeRequest\"\x0e\n" +
+	"\fWipeResponse\"\x15\n" +
 	"\x13GetAuthorityRequest\"?\n" +
 	"\x14GetAuthorityResponse\x12'\n" +
 	"\x0fcertificate_pem\x18\x01 \x01(\fR\x0ecertificatePem\"A\n" +
@@ -1654,14 +1728,15 @@ const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
 	"\x11aws_access_key_id\x18\x02 \x01(\tR\x0eawsAccessKeyId\x12/\n" +
 	"\x11aws_session_token\x18\x03 \x01(\tB\x03\x80\x01\x01R\x0fawsSessionToken\x124\n" +
 	"\bgood_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\agoodFor\x12\x18\n" +
-	"\aversion\x18\x05 \x01(\tR\aversion2\xcf\x03\n" +
+	"\aversion\x18\x05 \x01(\tR\aversion2\x9a\x04\n" +
 	"\rEgressService\x12a\n" +
 	"\fGetAuthority\x12'.glovebox.egress.v1.GetAuthorityRequest\x1a(.glovebox.egress.v1.GetAuthorityResponse\x12R\n" +
 	"\aRefresh\x12\".glovebox.egress.v1.RefreshRequest\x1a#.glovebox.egress.v1.RefreshResponse\x12a\n" +
 	"\fListAttempts\x12'.glovebox.egress.v1.ListAttemptsRequest\x1a(.glovebox.egress.v1.ListAttemptsResponse\x12G\n" +
 	"\aGetWait\x12\".glovebox.egress.v1.GetWaitRequest\x1a\x18.glovebox.egress.v1.Wait\x12[\n" +
 	"\n" +
-	"PullEvents\x12%.glovebox.egress.v1.PullEventsRequest\x1a&.glovebox.egress.v1.PullEventsResponse2\x8f\x02\n" +
+	"PullEvents\x12%.glovebox.egress.v1.PullEventsRequest\x1a&.glovebox.egress.v1.PullEventsResponse\x12I\n" +
+	"\x04Wipe\x12\x1f.glovebox.egress.v1.WipeRequest\x1a .glovebox.egress.v1.WipeResponse2\x8f\x02\n" +
 	"\rPermitService\x12M\n" +
 	"\tGetPermit\x12$.glovebox.egress.v1.GetPermitRequest\x1a\x1a.glovebox.egress.v1.Permit\x12U\n" +
 	"\vLeaseSecret\x12&.glovebox.egress.v1.LeaseSecretRequest\x1a\x1e.glovebox.egress.v1.Credential\x12X\n" +
@@ -1679,69 +1754,73 @@ func file_glovebox_egress_v1_egress_proto_rawDescGZIP() []byte {
 	return file_glovebox_egress_v1_egress_proto_rawDescData
 }
 
-var file_glovebox_egress_v1_egress_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_glovebox_egress_v1_egress_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_glovebox_egress_v1_egress_proto_goTypes = []any{
-	(*GetAuthorityRequest)(nil),   // 0: glovebox.egress.v1.GetAuthorityRequest
-	(*GetAuthorityResponse)(nil),  // 1: glovebox.egress.v1.GetAuthorityResponse
-	(*RefreshRequest)(nil),        // 2: glovebox.egress.v1.RefreshRequest
-	(*RefreshResponse)(nil),       // 3: glovebox.egress.v1.RefreshResponse
-	(*ListAttemptsRequest)(nil),   // 4: glovebox.egress.v1.ListAttemptsRequest
-	(*ListAttemptsResponse)(nil),  // 5: glovebox.egress.v1.ListAttemptsResponse
-	(*Cursor)(nil),                // 6: glovebox.egress.v1.Cursor
-	(*PullEventsRequest)(nil),     // 7: glovebox.egress.v1.PullEventsRequest
-	(*PullEventsResponse)(nil),    // 8: glovebox.egress.v1.PullEventsResponse
-	(*GetWaitRequest)(nil),        // 9: glovebox.egress.v1.GetWaitRequest
-	(*Wait)(nil),                  // 10: glovebox.egress.v1.Wait
-	(*Stretch)(nil),               // 11: glovebox.egress.v1.Stretch
-	(*LabelTaskRequest)(nil),      // 12: glovebox.egress.v1.LabelTaskRequest
-	(*LabelTaskResponse)(nil),     // 13: glovebox.egress.v1.LabelTaskResponse
-	(*Attempt)(nil),               // 14: glovebox.egress.v1.Attempt
-	(*Preset)(nil),                // 15: glovebox.egress.v1.Preset
-	(*PresetOrigin)(nil),          // 16: glovebox.egress.v1.PresetOrigin
-	(*Rules)(nil),                 // 17: glovebox.egress.v1.Rules
-	(*GetPermitRequest)(nil),      // 18: glovebox.egress.v1.GetPermitRequest
-	(*Permit)(nil),                // 19: glovebox.egress.v1.Permit
-	(*Binding)(nil),               // 20: glovebox.egress.v1.Binding
-	(*AwsSigning)(nil),            // 21: glovebox.egress.v1.AwsSigning
-	(*LeaseSecretRequest)(nil),    // 22: glovebox.egress.v1.LeaseSecretRequest
-	(*Credential)(nil),            // 23: glovebox.egress.v1.Credential
-	nil,                           // 24: glovebox.egress.v1.Preset.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
+	(*WipeRequest)(nil),           // 0: glovebox.egress.v1.WipeRequest
+	(*WipeResponse)(nil),          // 1: glovebox.egress.v1.WipeResponse
+	(*GetAuthorityRequest)(nil),   // 2: glovebox.egress.v1.GetAuthorityRequest
+	(*GetAuthorityResponse)(nil),  // 3: glovebox.egress.v1.GetAuthorityResponse
+	(*RefreshRequest)(nil),        // 4: glovebox.egress.v1.RefreshRequest
+	(*RefreshResponse)(nil),       // 5: glovebox.egress.v1.RefreshResponse
+	(*ListAttemptsRequest)(nil),   // 6: glovebox.egress.v1.ListAttemptsRequest
+	(*ListAttemptsResponse)(nil),  // 7: glovebox.egress.v1.ListAttemptsResponse
+	(*Cursor)(nil),                // 8: glovebox.egress.v1.Cursor
+	(*PullEventsRequest)(nil),     // 9: glovebox.egress.v1.PullEventsRequest
+	(*PullEventsResponse)(nil),    // 10: glovebox.egress.v1.PullEventsResponse
+	(*GetWaitRequest)(nil),        // 11: glovebox.egress.v1.GetWaitRequest
+	(*Wait)(nil),                  // 12: glovebox.egress.v1.Wait
+	(*Stretch)(nil),               // 13: glovebox.egress.v1.Stretch
+	(*LabelTaskRequest)(nil),      // 14: glovebox.egress.v1.LabelTaskRequest
+	(*LabelTaskResponse)(nil),     // 15: glovebox.egress.v1.LabelTaskResponse
+	(*Attempt)(nil),               // 16: glovebox.egress.v1.Attempt
+	(*Preset)(nil),                // 17: glovebox.egress.v1.Preset
+	(*PresetOrigin)(nil),          // 18: glovebox.egress.v1.PresetOrigin
+	(*Rules)(nil),                 // 19: glovebox.egress.v1.Rules
+	(*GetPermitRequest)(nil),      // 20: glovebox.egress.v1.GetPermitRequest
+	(*Permit)(nil),                // 21: glovebox.egress.v1.Permit
+	(*Binding)(nil),               // 22: glovebox.egress.v1.Binding
+	(*AwsSigning)(nil),            // 23: glovebox.egress.v1.AwsSigning
+	(*LeaseSecretRequest)(nil),    // 24: glovebox.egress.v1.LeaseSecretRequest
+	(*Credential)(nil),            // 25: glovebox.egress.v1.Credential
+	nil,                           // 26: glovebox.egress.v1.Preset.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
 }
 var file_glovebox_egress_v1_egress_proto_depIdxs = []int32{
-	25, // 0: glovebox.egress.v1.ListAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	14, // 1: glovebox.egress.v1.ListAttemptsResponse.attempts:type_name -> glovebox.egress.v1.Attempt
-	6,  // 2: glovebox.egress.v1.PullEventsRequest.acknowledged:type_name -> glovebox.egress.v1.Cursor
-	6,  // 3: glovebox.egress.v1.PullEventsResponse.cursor:type_name -> glovebox.egress.v1.Cursor
-	11, // 4: glovebox.egress.v1.Wait.stretches:type_name -> glovebox.egress.v1.Stretch
-	25, // 5: glovebox.egress.v1.Stretch.from:type_name -> google.protobuf.Timestamp
-	25, // 6: glovebox.egress.v1.Stretch.until:type_name -> google.protobuf.Timestamp
-	16, // 7: glovebox.egress.v1.Preset.origins:type_name -> glovebox.egress.v1.PresetOrigin
-	24, // 8: glovebox.egress.v1.Preset.env:type_name -> glovebox.egress.v1.Preset.EnvEntry
-	15, // 9: glovebox.egress.v1.Rules.presets:type_name -> glovebox.egress.v1.Preset
-	17, // 10: glovebox.egress.v1.Permit.rules:type_name -> glovebox.egress.v1.Rules
-	20, // 11: glovebox.egress.v1.Permit.bindings:type_name -> glovebox.egress.v1.Binding
-	21, // 12: glovebox.egress.v1.Binding.aws:type_name -> glovebox.egress.v1.AwsSigning
-	26, // 13: glovebox.egress.v1.Credential.good_for:type_name -> google.protobuf.Duration
-	0,  // 14: glovebox.egress.v1.EgressService.GetAuthority:input_type -> glovebox.egress.v1.GetAuthorityRequest
-	2,  // 15: glovebox.egress.v1.EgressService.Refresh:input_type -> glovebox.egress.v1.RefreshRequest
-	4,  // 16: glovebox.egress.v1.EgressService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
-	9,  // 17: glovebox.egress.v1.EgressService.GetWait:input_type -> glovebox.egress.v1.GetWaitRequest
-	7,  // 18: glovebox.egress.v1.EgressService.PullEvents:input_type -> glovebox.egress.v1.PullEventsRequest
-	18, // 19: glovebox.egress.v1.PermitService.GetPermit:input_type -> glovebox.egress.v1.GetPermitRequest
-	22, // 20: glovebox.egress.v1.PermitService.LeaseSecret:input_type -> glovebox.egress.v1.LeaseSecretRequest
-	12, // 21: glovebox.egress.v1.PermitService.LabelTask:input_type -> glovebox.egress.v1.LabelTaskRequest
-	1,  // 22: glovebox.egress.v1.EgressService.GetAuthority:output_type -> glovebox.egress.v1.GetAuthorityResponse
-	3,  // 23: glovebox.egress.v1.EgressService.Refresh:output_type -> glovebox.egress.v1.RefreshResponse
-	5,  // 24: glovebox.egress.v1.EgressService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
-	10, // 25: glovebox.egress.v1.EgressService.GetWait:output_type -> glovebox.egress.v1.Wait
-	8,  // 26: glovebox.egress.v1.EgressService.PullEvents:output_type -> glovebox.egress.v1.PullEventsResponse
-	19, // 27: glovebox.egress.v1.PermitService.GetPermit:output_type -> glovebox.egress.v1.Permit
-	23, // 28: glovebox.egress.v1.PermitService.LeaseSecret:output_type -> glovebox.egress.v1.Credential
-	13, // 29: glovebox.egress.v1.PermitService.LabelTask:output_type -> glovebox.egress.v1.LabelTaskResponse
-	22, // [22:30] is the sub-list for method output_type
-	14, // [14:22] is the sub-list for method input_type
+	27, // 0: glovebox.egress.v1.ListAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	16, // 1: glovebox.egress.v1.ListAttemptsResponse.attempts:type_name -> glovebox.egress.v1.Attempt
+	8,  // 2: glovebox.egress.v1.PullEventsRequest.acknowledged:type_name -> glovebox.egress.v1.Cursor
+	8,  // 3: glovebox.egress.v1.PullEventsResponse.cursor:type_name -> glovebox.egress.v1.Cursor
+	13, // 4: glovebox.egress.v1.Wait.stretches:type_name -> glovebox.egress.v1.Stretch
+	27, // 5: glovebox.egress.v1.Stretch.from:type_name -> google.protobuf.Timestamp
+	27, // 6: glovebox.egress.v1.Stretch.until:type_name -> google.protobuf.Timestamp
+	18, // 7: glovebox.egress.v1.Preset.origins:type_name -> glovebox.egress.v1.PresetOrigin
+	26, // 8: glovebox.egress.v1.Preset.env:type_name -> glovebox.egress.v1.Preset.EnvEntry
+	17, // 9: glovebox.egress.v1.Rules.presets:type_name -> glovebox.egress.v1.Preset
+	19, // 10: glovebox.egress.v1.Permit.rules:type_name -> glovebox.egress.v1.Rules
+	22, // 11: glovebox.egress.v1.Permit.bindings:type_name -> glovebox.egress.v1.Binding
+	23, // 12: glovebox.egress.v1.Binding.aws:type_name -> glovebox.egress.v1.AwsSigning
+	28, // 13: glovebox.egress.v1.Credential.good_for:type_name -> google.protobuf.Duration
+	2,  // 14: glovebox.egress.v1.EgressService.GetAuthority:input_type -> glovebox.egress.v1.GetAuthorityRequest
+	4,  // 15: glovebox.egress.v1.EgressService.Refresh:input_type -> glovebox.egress.v1.RefreshRequest
+	6,  // 16: glovebox.egress.v1.EgressService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	11, // 17: glovebox.egress.v1.EgressService.GetWait:input_type -> glovebox.egress.v1.GetWaitRequest
+	9,  // 18: glovebox.egress.v1.EgressService.PullEvents:input_type -> glovebox.egress.v1.PullEventsRequest
+	0,  // 19: glovebox.egress.v1.EgressService.Wipe:input_type -> glovebox.egress.v1.WipeRequest
+	20, // 20: glovebox.egress.v1.PermitService.GetPermit:input_type -> glovebox.egress.v1.GetPermitRequest
+	24, // 21: glovebox.egress.v1.PermitService.LeaseSecret:input_type -> glovebox.egress.v1.LeaseSecretRequest
+	14, // 22: glovebox.egress.v1.PermitService.LabelTask:input_type -> glovebox.egress.v1.LabelTaskRequest
+	3,  // 23: glovebox.egress.v1.EgressService.GetAuthority:output_type -> glovebox.egress.v1.GetAuthorityResponse
+	5,  // 24: glovebox.egress.v1.EgressService.Refresh:output_type -> glovebox.egress.v1.RefreshResponse
+	7,  // 25: glovebox.egress.v1.EgressService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	12, // 26: glovebox.egress.v1.EgressService.GetWait:output_type -> glovebox.egress.v1.Wait
+	10, // 27: glovebox.egress.v1.EgressService.PullEvents:output_type -> glovebox.egress.v1.PullEventsResponse
+	1,  // 28: glovebox.egress.v1.EgressService.Wipe:output_type -> glovebox.egress.v1.WipeResponse
+	21, // 29: glovebox.egress.v1.PermitService.GetPermit:output_type -> glovebox.egress.v1.Permit
+	25, // 30: glovebox.egress.v1.PermitService.LeaseSecret:output_type -> glovebox.egress.v1.Credential
+	15, // 31: glovebox.egress.v1.PermitService.LabelTask:output_type -> glovebox.egress.v1.LabelTaskResponse
+	23, // [23:32] is the sub-list for method output_type
+	14, // [14:23] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
 	14, // [14:14] is the sub-list for extension extendee
 	0,  // [0:14] is the sub-list for field type_name
@@ -1752,14 +1831,14 @@ func file_glovebox_egress_v1_egress_proto_init() {
 	if File_glovebox_egress_v1_egress_proto != nil {
 		return
 	}
-	file_glovebox_egress_v1_egress_proto_msgTypes[17].OneofWrappers = []any{}
+	file_glovebox_egress_v1_egress_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_egress_v1_egress_proto_rawDesc), len(file_glovebox_egress_v1_egress_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -1854,7 +1854,7 @@ type Heartbeat struct {
 	FreeDiskMib uint32 `protobuf:"varint,4,opt,name=free_disk_mib,json=freeDiskMib,proto3" json:"free_disk_mib,omitempty"`
 	// Real memory: the most that one sandbox may have.
 	MemoryMib uint32 `protobuf:"varint,5,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
-	// Sandboxes claimed since the previous heartbeat, which its figures include.
+	// Sandboxes claimed, or refused for a dedication, since the previous heartbeat. Its figures allow for them.
 	Claimed []string `protobuf:"bytes,6,rep,name=claimed,proto3" json:"claimed,omitempty"`
 	// Set when a sandbox ended by itself since the previous heartbeat, or the
 	// host agent has just started: the inventory is worth a look.
@@ -1863,10 +1863,8 @@ type Heartbeat struct {
 	Leaving bool `protobuf:"varint,8,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	// What the installers need here, by the host's mirror settings.
 	Presets []*egressv1.Preset `protobuf:"bytes,9,rep,name=presets,proto3" json:"presets,omitempty"`
-	// The tenant of all the host's sandboxes, if it has some and they have one.
-	OnlyTenant string `protobuf:"bytes,16,opt,name=only_tenant,json=onlyTenant,proto3" json:"only_tenant,omitempty"`
-	// Why it takes no new sandbox for now, in words that a tenant may see.
-	Refusing      string `protobuf:"bytes,17,opt,name=refusing,proto3" json:"refusing,omitempty"`
+	// Its spool is full or cannot be written, so it refuses new sandboxes.
+	Refusing      bool `protobuf:"varint,16,opt,name=refusing,proto3" json:"refusing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1964,18 +1962,11 @@ func (x *Heartbeat) GetPresets() []*egressv1.Preset {
 	return nil
 }
 
-func (x *Heartbeat) GetOnlyTenant() string {
-	if x != nil {
-		return x.OnlyTenant
-	}
-	return ""
-}
-
-func (x *Heartbeat) GetRefusing() string {
+func (x *Heartbeat) GetRefusing() bool {
 	if x != nil {
 		return x.Refusing
 	}
-	return ""
+	return false
 }
 
 var File_glovebox_host_v1_host_proto protoreflect.FileDescriptor
@@ -2132,7 +2123,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\frunning_runs\x18\x04 \x03(\tR\vrunningRuns\x12\x1d\n" +
 	"\n" +
 	"ended_runs\x18\x05 \x03(\tR\tendedRuns\x12\x18\n" +
-	"\aclosing\x18\x06 \x01(\bR\aclosing\"\xef\x02\n" +
+	"\aclosing\x18\x06 \x01(\bR\aclosing\"\xce\x02\n" +
 	"\tHeartbeat\x12%\n" +
 	"\x04host\x18\x01 \x01(\v2\x11.glovebox.v1.HostR\x04host\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1d\n" +
@@ -2144,10 +2135,8 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\aclaimed\x18\x06 \x03(\tR\aclaimed\x12\x18\n" +
 	"\achanged\x18\a \x01(\bR\achanged\x12\x18\n" +
 	"\aleaving\x18\b \x01(\bR\aleaving\x124\n" +
-	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets\x12\x1f\n" +
-	"\vonly_tenant\x18\x10 \x01(\tR\n" +
-	"onlyTenant\x12\x1a\n" +
-	"\brefusing\x18\x11 \x01(\tR\brefusing*H\n" +
+	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets\x12\x1a\n" +
+	"\brefusing\x18\x10 \x01(\bR\brefusing*H\n" +
 	"\x04Keep\x12\x14\n" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +

@@ -2127,7 +2127,7 @@ components:
                     type: string
                     description: |-
                         The operator's setting: `any` (shared, until it is empty and a `strict` sandbox needs it),
-                         `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (never shared).
+                         `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (only for `strict` sandboxes).
                 state:
                     type: string
                     description: |-

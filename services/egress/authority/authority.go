@@ -99,6 +99,13 @@ func (a *Authority) Certificate(tenant, host string) (*tls.Certificate, error) {
 	return leaf, nil
 }
 
+// Forget drops the certificates that it has issued, which tell whom each tenant called.
+func (a *Authority) Forget() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	clear(a.leaves)
+}
+
 // issue gives strict verifiers all that they ask for: both key identifiers, a key usage and a subject.
 func (a *Authority) issue(host string) (*tls.Certificate, error) {
 	public, err := a.leafKey.PublicKey.Bytes()

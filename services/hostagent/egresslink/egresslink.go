@@ -112,6 +112,19 @@ func (l *Link) Refresh(ctx context.Context, request *egressv1.RefreshRequest) er
 		return nil
 	}
 	_, err := l.client.Refresh(ctx, request)
+	return unlessAbsent(err)
+}
+
+// Wipe also succeeds where nothing listens, since egress keeps a tenant's things only in memory.
+func (l *Link) Wipe(ctx context.Context) error {
+	if l == nil {
+		return nil
+	}
+	_, err := l.client.Wipe(ctx, &egressv1.WipeRequest{})
+	return unlessAbsent(err)
+}
+
+func unlessAbsent(err error) error {
 	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/fleet"
@@ -59,6 +60,9 @@ type Pools struct {
 	turns chan struct{}
 	wake  chan struct{}
 	later *time.Timer
+	// destroying is held for reading while discarded machines are destroyed. stuck is set if one could not be.
+	destroying sync.RWMutex
+	stuck      atomic.Bool
 
 	mu    sync.Mutex
 	pools map[string]*pool
@@ -218,12 +222,15 @@ func (p *Pools) eachReady(visit func(*Machine)) {
 }
 
 func (p *Pools) destroyDiscarded() {
+	p.destroying.RLock()
+	defer p.destroying.RUnlock()
 	p.mu.Lock()
 	discarded := p.discarded
 	p.discarded = nil
 	p.mu.Unlock()
 	for _, m := range discarded {
 		if err := m.Destroy(); err != nil {
+			p.stuck.Store(true)
 			slog.Error("cannot destroy a pooled sandbox", "error", err)
 		}
 	}

@@ -24,6 +24,8 @@ const (
 type record struct {
 	ID, Tenant, Task                            string
 	MilliCPUs, MemoryMiB, DiskMiB, MaxProcesses uint32
+	// Dedicated is whether it needs the host for its tenant alone.
+	Dedicated bool
 	// OnlyRun is the run that the sandbox was made for, if any.
 	OnlyRun  string
 	Warm     bool
@@ -127,6 +129,7 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	}
 
 	t.mu.Lock()
+	t.Dedication.Adopt(state.Sandbox.Tenant, state.Sandbox.ID, state.Sandbox.Dedicated)
 	s := t.add(state.Sandbox)
 	t.mu.Unlock()
 	s.mu.Lock()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
@@ -81,6 +82,9 @@ func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 }
 
 func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) error {
+	if err := s.table.Dedication.Await(s.Tenant, s.Dedicated); err != nil {
+		return err
+	}
 	machine, warm, err := s.table.Pools.Take(ctx, spec.Shape)
 	if err != nil {
 		return err
@@ -119,6 +123,8 @@ func startRefusal(id string, err error) error {
 	var rule *runtime.RuleError
 	var coded *connect.Error
 	switch {
+	case errors.Is(err, dedication.ErrNotDedicated):
+		return refusal(connect.CodeResourceExhausted, "%w; try again", err)
 	case errors.As(err, &rule):
 		return refusal(connect.CodeInvalidArgument, "%s", rule.Reason)
 	case errors.Is(err, template.ErrNotFound):
@@ -239,6 +245,7 @@ func (s *Sandbox) tearDown(running []*Run, news bool) {
 	s.end(endFinished) // It keeps its ending, and takes no more reads.
 	orGiveUp(s.stopMeter)
 	if err := s.machine.Destroy(); err != nil {
+		s.table.stuck.Store(true)
 		slog.Error("cannot destroy a sandbox", "sandbox", s.ID, "error", err)
 	}
 	for _, r := range running {

@@ -10,12 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 )
@@ -26,6 +28,8 @@ type Config struct {
 	// Egress is nil on a host without one.
 	Egress *egresslink.Link
 	Spool  Spool
+	// Dedication is nil on a host that is always shared.
+	Dedication *dedication.Keeper
 	// LastMetered is when an earlier host agent last knew its sandboxes to be alive.
 	LastMetered time.Time
 	// NetworkedEnded is called when a sandbox that has used egress is dead. It must not block.
@@ -44,6 +48,8 @@ type Table struct {
 	cpus *cpuPicker
 	// tasks are the teardowns under way.
 	tasks sync.WaitGroup
+	// stuck is set once a teardown has failed.
+	stuck atomic.Bool
 
 	mu        sync.Mutex
 	sandboxes map[string]*Sandbox
@@ -109,8 +115,12 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 		return nil, false, refusal(connect.CodeFailedPrecondition, "this host does not offer isolation %s", shape.GetIsolation())
 	case t.load.CommittedMiB+shape.MemoryMib > t.CapacityMiB || !t.Pools.Room():
 		return nil, false, refusal(connect.CodeResourceExhausted, "the host has no memory left for a sandbox of %d MiB", shape.MemoryMib)
+	case !t.Dedication.Admit(spec.Tenant, spec.Id, spec.Dedicated): // Last, since it counts what it admits.
+		t.load.Claimed = append(t.load.Claimed, spec.Id)
+		t.Changed()
+		return nil, false, refusal(connect.CodeResourceExhausted, "the host cannot take this sandbox now; try again")
 	}
-	s = t.add(record{ID: spec.Id, Tenant: spec.Tenant, Task: spec.TaskId, MilliCPUs: shape.MilliCpus,
+	s = t.add(record{ID: spec.Id, Tenant: spec.Tenant, Task: spec.TaskId, Dedicated: spec.Dedicated, MilliCPUs: shape.MilliCpus,
 		MemoryMiB: shape.MemoryMib, DiskMiB: shape.DiskMib, MaxProcesses: shape.MaxProcesses, OnlyRun: forRun.GetId()})
 	t.load.Claimed = append(t.load.Claimed, spec.Id)
 	return s, true, nil
@@ -137,6 +147,7 @@ func (t *Table) vacate(s *Sandbox, forget, news bool) {
 	if forget {
 		delete(t.sandboxes, s.ID)
 	}
+	t.Dedication.Leave(s.Dedicated)
 	t.load.Sandboxes--
 	t.load.CommittedMiB -= s.MemoryMiB
 	t.load.Ended = t.load.Ended || news

@@ -20,14 +20,15 @@ func (d Decision) closest() (closest Reason) {
 }
 
 var shortages = map[Reason]string{
+	Taken:           "it takes no new sandbox for now",
 	MemoryCommitted: "memory is committed to other sandboxes",
 	MemoryInUse:     "no memory is free",
 	NoSlot:          "the limit on sandboxes is reached",
 	DiskInUse:       "scratch disk space is in use",
 }
 
-// Explain tells a tenant why a decision has no host, and names none. What
-// it offers instead comes from the hosts that came closest, so it would work.
+// Explain tells a tenant why a decision has no host, and names no host and no other tenant.
+// What it offers instead comes from the hosts that came closest, so it would work.
 func (d Decision) Explain(request *Request) string {
 	if len(d.Losses) == 0 {
 		return "no host is running"
@@ -36,7 +37,7 @@ func (d Decision) Explain(request *Request) string {
 		closest               = d.closest()
 		full                  []string
 		isolations, templates []string
-		formats               []string
+		formats, lacks        []string
 		cpus, memory, disk    uint32
 	)
 	for _, loss := range d.Losses {
@@ -48,6 +49,7 @@ func (d Decision) Explain(request *Request) string {
 		}
 		host := loss.Host.Beat.GetHost()
 		isolations = append(isolations, host.GetIsolations()...)
+		lacks = append(lacks, loss.Host.runtime(request).GetUnavailable())
 		formats = append(formats, strconv.Quote(loss.Host.runtime(request).GetSnapshotFormat()))
 		for _, template := range host.GetTemplates() {
 			templates = append(templates, template.GetName())
@@ -57,7 +59,12 @@ func (d Decision) Explain(request *Request) string {
 	switch closest {
 	case NoIsolation:
 		// Which of them the request may have instead is the API's to say.
-		return fmt.Sprintf("isolation %s is not offered by any host; %s", request.GetIsolation(), offer(isolations))
+		return fmt.Sprintf("isolation %s is not offered by any host%s; %s", request.GetIsolation(), because(lacks), offer(isolations))
+	case OtherTenancy:
+		if request.GetDedicated() {
+			return fmt.Sprintf("trust strict needs a dedicated host, and every host with isolation %s is shared only. An operator can start one with --tenancy any, drain or dedicated", request.GetIsolation())
+		}
+		return fmt.Sprintf("every host with isolation %s is kept for trust strict. Pass --trust strict, or have an operator start one with --tenancy any, drain or shared", request.GetIsolation())
 	case OtherSnapshotFormat:
 		return fmt.Sprintf("the snapshot is incompatible with every host: its snapshot format is %q, and hosts with isolation %s have %s. An operator can add a host like the one that took it",
 			request.GetSnapshotFormat(), request.GetIsolation(), strings.Join(sortedSet(formats), ", "))
@@ -79,7 +86,23 @@ func (d Decision) Explain(request *Request) string {
 		}
 		return fmt.Sprintf("%d MiB of disk is more than any suitable host has free; the most is %d MiB. Pass --disk %[2]dMiB or less", request.GetDiskMib(), disk)
 	}
+	switch {
+	case slices.ContainsFunc(d.Losses, func(l Loss) bool { return l.Reason == BeingDrained }):
+		return "trust strict needs a dedicated host, and one is still being drained for this tenant"
+	case closest == Taken && request.GetDedicated():
+		return "trust strict needs a dedicated host, and no suitable host is empty"
+	}
 	return "every suitable host is full (" + strings.Join(sortedSet(full), "; ") + ")"
+}
+
+// because gives a few of the hosts' own reasons, in brackets.
+func because(reasons []string) string {
+	const most = 3
+	reasons = slices.DeleteFunc(sortedSet(reasons), func(reason string) bool { return reason == "" })
+	if len(reasons) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(reasons[:min(len(reasons), most)], "; on another host: ") + ")"
 }
 
 func offer(names []string) string {

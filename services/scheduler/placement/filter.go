@@ -3,6 +3,7 @@ package placement
 import (
 	"slices"
 
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -12,6 +13,7 @@ type Reason int
 // A host that loses for one of these could not serve the request even when empty.
 const (
 	NoIsolation Reason = iota
+	OtherTenancy
 	OtherSnapshotFormat
 	NoTemplate
 	NoTemplateDigest
@@ -22,7 +24,9 @@ const (
 
 // A host that loses for one of these is full for now.
 const (
-	MemoryCommitted Reason = iota + TooLittleDisk + 1
+	Taken Reason = iota + TooLittleDisk + 1
+	BeingDrained
+	MemoryCommitted
 	MemoryInUse
 	NoSlot
 	DiskInUse
@@ -30,7 +34,11 @@ const (
 
 // A host that loses for one of these had room, but another was better.
 const (
-	Cold Reason = iota + DiskInUse + 1
+	Refusing Reason = iota + DiskInUse + 1
+	NeedsDraining
+	Emulating
+	MoreUpheaval
+	Cold
 	Busier
 	Tied
 )
@@ -40,6 +48,7 @@ var filters = [...]func(*Host, *Request) bool{
 	NoIsolation: func(h *Host, r *Request) bool {
 		return slices.Contains(h.Beat.GetHost().GetIsolations(), r.GetIsolation())
 	},
+	OtherTenancy: func(h *Host, r *Request) bool { return h.verdict(r) != fleet.Never },
 	OtherSnapshotFormat: func(h *Host, r *Request) bool {
 		return r.GetSnapshotFormat() == "" || r.GetSnapshotFormat() == h.runtime(r).GetSnapshotFormat()
 	},
@@ -52,6 +61,8 @@ var filters = [...]func(*Host, *Request) bool{
 	},
 	TooLittleMemory: func(h *Host, r *Request) bool { return r.GetMemoryMib() <= h.mostMemory() },
 	TooLittleDisk:   func(h *Host, r *Request) bool { return r.GetDiskMib() <= h.mostDisk() },
+	Taken:           func(h *Host, r *Request) bool { return h.verdict(r) != fleet.NotNow },
+	BeingDrained:    func(h *Host, r *Request) bool { return h.verdict(r) != fleet.Await },
 	MemoryCommitted: func(h *Host, r *Request) bool {
 		return h.committedWith(r) <= int64(h.Beat.GetHost().GetCapacityMib())
 	},

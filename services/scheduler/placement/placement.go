@@ -4,6 +4,7 @@ package placement
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
@@ -29,6 +30,9 @@ type Load struct {
 	DiskMiB   int64
 	// Warm counts those that will come out of a pool, by its key.
 	Warm map[string]int64
+	// Strict counts those that need a dedicated host, and Claimant is the tenant of the latest.
+	Strict   int64
+	Claimant string
 }
 
 // Decision is the outcome for one request.
@@ -66,19 +70,44 @@ func Place(hosts []*Host, request *Request) Decision {
 		}
 		d.Losses = append(d.Losses, Loss{host, reason})
 	}
+	// One drain at a time is enough for a tenant.
+	if d.Host != nil && d.Host.needsDraining(request) && slices.ContainsFunc(d.Losses, func(l Loss) bool { return l.Reason == BeingDrained }) {
+		d.Host, d.Losses = nil, append(d.Losses, Loss{d.Host, NeedsDraining})
+	}
 	if d.Host != nil {
 		d.Warm, d.Emulated = d.Host.isWarm(request), d.Host.emulates(request)
 	}
 	return d
 }
 
+// scorers go from the weightiest down. The host with the lower score is better.
+var scorers = []struct {
+	reason Reason
+	score  func(*Host, *Request) int
+}{
+	// Not a filter: where every host refuses, the tenant gets the host's reason at once.
+	{Refusing, against(func(h *Host, _ *Request) bool { return h.Beat.GetRefusing() })},
+	{NeedsDraining, against((*Host).needsDraining)},
+	{Emulating, against((*Host).emulates)},
+	{MoreUpheaval, (*Host).upheaval},
+	{Cold, against(func(h *Host, r *Request) bool { return !h.isWarm(r) })},
+}
+
+func against(flaw func(*Host, *Request) bool) func(*Host, *Request) int {
+	return func(h *Host, r *Request) int {
+		if flaw(h, r) {
+			return 1
+		}
+		return 0
+	}
+}
+
 // rank is negative if a is the better host, and gives the first scorer that tells them apart.
 func rank(a, b *Host, request *Request) (int, Reason) {
-	if warm := a.isWarm(request); warm != b.isWarm(request) {
-		if warm {
-			return -1, Cold
+	for _, scorer := range scorers {
+		if order := scorer.score(a, request) - scorer.score(b, request); order != 0 {
+			return order, scorer.reason
 		}
-		return 1, Cold
 	}
 	if order := cmp.Compare(a.share(request), b.share(request)); order != 0 {
 		return order, Busier

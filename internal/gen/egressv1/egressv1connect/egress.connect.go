@@ -48,6 +48,8 @@ const (
 	// EgressServicePullEventsProcedure is the fully-qualified name of the EgressService's PullEvents
 	// RPC.
 	EgressServicePullEventsProcedure = "/glovebox.egress.v1.EgressService/PullEvents"
+	// EgressServiceWipeProcedure is the fully-qualified name of the EgressService's Wipe RPC.
+	EgressServiceWipeProcedure = "/glovebox.egress.v1.EgressService/Wipe"
 	// PermitServiceGetPermitProcedure is the fully-qualified name of the PermitService's GetPermit RPC.
 	PermitServiceGetPermitProcedure = "/glovebox.egress.v1.PermitService/GetPermit"
 	// PermitServiceLeaseSecretProcedure is the fully-qualified name of the PermitService's LeaseSecret
@@ -71,6 +73,9 @@ type EgressServiceClient interface {
 	GetWait(context.Context, *egressv1.GetWaitRequest) (*egressv1.Wait, error)
 	// PullEvents returns the oldest events for the ledger that have not been acknowledged. They keep their ids until then.
 	PullEvents(context.Context, *egressv1.PullEventsRequest) (*egressv1.PullEventsResponse, error)
+	// Wipe forgets every sandbox and tenant: permits, secrets, replies, attempts, certificates and
+	// upstream connections. Events stay until they are acknowledged. The host must hold no sandbox.
+	Wipe(context.Context, *egressv1.WipeRequest) (*egressv1.WipeResponse, error)
 }
 
 // NewEgressServiceClient constructs a client for the glovebox.egress.v1.EgressService service. By
@@ -114,6 +119,12 @@ func NewEgressServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(egressServiceMethods.ByName("PullEvents")),
 			connect.WithClientOptions(opts...),
 		),
+		wipe: connect.NewClient[egressv1.WipeRequest, egressv1.WipeResponse](
+			httpClient,
+			baseURL+EgressServiceWipeProcedure,
+			connect.WithSchema(egressServiceMethods.ByName("Wipe")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -124,6 +135,7 @@ type egressServiceClient struct {
 	listAttempts *connect.Client[egressv1.ListAttemptsRequest, egressv1.ListAttemptsResponse]
 	getWait      *connect.Client[egressv1.GetWaitRequest, egressv1.Wait]
 	pullEvents   *connect.Client[egressv1.PullEventsRequest, egressv1.PullEventsResponse]
+	wipe         *connect.Client[egressv1.WipeRequest, egressv1.WipeResponse]
 }
 
 // GetAuthority calls glovebox.egress.v1.EgressService.GetAuthority.
@@ -171,6 +183,15 @@ func (c *egressServiceClient) PullEvents(ctx context.Context, req *egressv1.Pull
 	return nil, err
 }
 
+// Wipe calls glovebox.egress.v1.EgressService.Wipe.
+func (c *egressServiceClient) Wipe(ctx context.Context, req *egressv1.WipeRequest) (*egressv1.WipeResponse, error) {
+	response, err := c.wipe.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // EgressServiceHandler is an implementation of the glovebox.egress.v1.EgressService service.
 type EgressServiceHandler interface {
 	// GetAuthority returns the certificate that sandboxes must trust.
@@ -185,6 +206,9 @@ type EgressServiceHandler interface {
 	GetWait(context.Context, *egressv1.GetWaitRequest) (*egressv1.Wait, error)
 	// PullEvents returns the oldest events for the ledger that have not been acknowledged. They keep their ids until then.
 	PullEvents(context.Context, *egressv1.PullEventsRequest) (*egressv1.PullEventsResponse, error)
+	// Wipe forgets every sandbox and tenant: permits, secrets, replies, attempts, certificates and
+	// upstream connections. Events stay until they are acknowledged. The host must hold no sandbox.
+	Wipe(context.Context, *egressv1.WipeRequest) (*egressv1.WipeResponse, error)
 }
 
 // NewEgressServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -224,6 +248,12 @@ func NewEgressServiceHandler(svc EgressServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(egressServiceMethods.ByName("PullEvents")),
 		connect.WithHandlerOptions(opts...),
 	)
+	egressServiceWipeHandler := connect.NewUnaryHandlerSimple(
+		EgressServiceWipeProcedure,
+		svc.Wipe,
+		connect.WithSchema(egressServiceMethods.ByName("Wipe")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.egress.v1.EgressService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case EgressServiceGetAuthorityProcedure:
@@ -236,6 +266,8 @@ func NewEgressServiceHandler(svc EgressServiceHandler, opts ...connect.HandlerOp
 			egressServiceGetWaitHandler.ServeHTTP(w, r)
 		case EgressServicePullEventsProcedure:
 			egressServicePullEventsHandler.ServeHTTP(w, r)
+		case EgressServiceWipeProcedure:
+			egressServiceWipeHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -263,6 +295,10 @@ func (UnimplementedEgressServiceHandler) GetWait(context.Context, *egressv1.GetW
 
 func (UnimplementedEgressServiceHandler) PullEvents(context.Context, *egressv1.PullEventsRequest) (*egressv1.PullEventsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.egress.v1.EgressService.PullEvents is not implemented"))
+}
+
+func (UnimplementedEgressServiceHandler) Wipe(context.Context, *egressv1.WipeRequest) (*egressv1.WipeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.egress.v1.EgressService.Wipe is not implemented"))
 }
 
 // PermitServiceClient is a client for the glovebox.egress.v1.PermitService service.

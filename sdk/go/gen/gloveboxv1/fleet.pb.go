@@ -164,7 +164,7 @@ func (x *Host) GetDedication() *Dedication {
 type Dedication struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The operator's setting: `any` (shared, until it is empty and a `strict` sandbox needs it),
-	// `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (never shared).
+	// `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (only for `strict` sandboxes).
 	Tenancy string `protobuf:"bytes,1,opt,name=tenancy,proto3" json:"tenancy,omitempty"`
 	// `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
 	// or `vacant` (wiped, and waiting for a tenant).

@@ -16,6 +16,7 @@ var isolations = []string{"process", "gvisor", "microvm"}
 const (
 	trustReadOnly = "read-only"
 	trustCode     = "code"
+	trustStrict   = "strict"
 )
 
 var leastIsolation = map[string]string{
@@ -23,8 +24,11 @@ var leastIsolation = map[string]string{
 	"api":         "process",
 	trustCode:     "gvisor",
 	"untrusted":   "microvm",
-	"strict":      "microvm",
+	trustStrict:   "microvm",
 }
+
+// Dedicated reports whether a sandbox of this trust needs a host that holds no other tenant.
+func Dedicated(trust string) bool { return trust == trustStrict }
 
 // Weaker reports whether isolation a is a weaker boundary than b.
 func Weaker(a, b string) bool { return slices.Index(isolations, a) < slices.Index(isolations, b) }
@@ -64,15 +68,18 @@ func Resolve(asked Boundary, floor, defaultIsolation string) (Boundary, error) {
 	return asked, nil
 }
 
-// Instead says how a request with this trust, which may be empty, can get one
-// of the isolations that are offered. It never advises what [Resolve] refuses.
-func Instead(trust, floor string, offered []string) string {
+// Instead says how a tenant's request can get one of the isolations that are offered. It never advises what [Resolve] refuses.
+func Instead(asked Boundary, tenant, floor string, offered []string) string {
 	best := slices.MaxFunc(offered, func(a, b string) int { return slices.Index(isolations, a) - slices.Index(isolations, b) })
-	switch least := leastIsolation[trust]; {
-	case Weaker(best, floor):
-		return fmt.Sprintf("This tenant's min_isolation is %s; an operator can lower it, or add a host that offers it", floor)
+	update := "glovebox tenant update " + tenant
+	switch least := leastIsolation[asked.Trust]; {
 	case Weaker(best, least):
-		return fmt.Sprintf("Trust %s needs at least %s; only a lower --trust, or none, can go with %s", trust, least, best)
+		return fmt.Sprintf("Trust %s needs at least %s; only a lower --trust, or none, can go with %s", asked.Trust, least, best)
+	case Weaker(best, floor):
+		return fmt.Sprintf("This tenant's min_isolation is %s; an operator can add a host that offers it, or lower it with `%s --min-isolation %s --default-isolation %[3]s`",
+			floor, update, best)
+	case asked == Boundary{}:
+		return fmt.Sprintf("Pass --isolation %s, or have an operator make that the default with `%s --default-isolation %[1]s`", best, update)
 	}
 	return "Pass --isolation " + best
 }

@@ -63,7 +63,7 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 		id = o.approved.SandboxID
 	}
 	placed, err := s.fleet.Place(waiting, &schedulerv1.PlaceRequest{
-		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation,
+		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Dedicated: admit.Dedicated(plan.Trust),
 		Template: o.needs.template(shape), TemplateDigest: o.needs.TemplateDigest, SnapshotFormat: o.needs.SnapshotFormat,
 		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: fleet.PoolKey(shape),
 	})
@@ -71,7 +71,7 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 		if waiting.Err() != nil {
 			err = context.Cause(waiting)
 		}
-		return db.Sandbox{}, s.withAdvice(err, o.GetTrust(), p.Tenant.MinIsolation, shape.Isolation)
+		return db.Sandbox{}, s.withAdvice(err, admit.Boundary{Trust: o.GetTrust(), Isolation: o.GetIsolation()}, &p.Tenant, shape.Isolation)
 	}
 	return db.Sandbox{
 		Tenant: tenant, ID: id, HostID: placed.HostId, HostAddress: placed.Address, Emulated: placed.Emulated,
@@ -82,7 +82,7 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 }
 
 // withAdvice adds the way on to the refusal of an isolation that no host offers.
-func (s *Service) withAdvice(err error, trust, floor, isolation string) error {
+func (s *Service) withAdvice(err error, asked admit.Boundary, tenant *db.Tenant, isolation string) error {
 	refusal, ok := errors.AsType[*connect.Error](err)
 	if !ok || refusal.Code() != connect.CodeFailedPrecondition || !strings.HasPrefix(refusal.Message(), "isolation ") {
 		return err
@@ -91,7 +91,7 @@ func (s *Service) withAdvice(err error, trust, floor, isolation string) error {
 	if len(offered) == 0 || slices.Contains(offered, isolation) {
 		return err
 	}
-	return fault.Precondition("%s. %s", refusal.Message(), admit.Instead(trust, floor, offered))
+	return fault.Precondition("%s. %s", refusal.Message(), admit.Instead(asked, tenant.Name, tenant.MinIsolation, offered))
 }
 
 // untilFutile returns, with the reason, once room would be of no use to an

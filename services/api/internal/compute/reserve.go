@@ -22,6 +22,9 @@ import (
 // maxAttempts bounds how often one create is placed again after a refusal.
 const maxAttempts = 4
 
+// newsTime lets the heartbeat of a host that has refused reach the scheduler, which would otherwise name it again.
+const newsTime = 125 * time.Millisecond
+
 // order is a request for a new sandbox, on its own or for one run.
 type order struct {
 	admit.SandboxRequest
@@ -90,7 +93,7 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 		return reservation{}, err
 	}
 	return reservation{sandbox: sandbox, policy: task.Policy, spec: &hostv1.SandboxSpec{
-		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: unlabelled(files),
+		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: unlabelled(files), Dedicated: admit.Dedicated(plan.Trust),
 	}}, nil
 }
 
@@ -181,6 +184,7 @@ func untilStarted[T any](create func() (T, error)) (T, error) {
 		if refused, ok := errors.AsType[refusal](err); !ok || !refused.curable || attempt == maxAttempts {
 			return made, err
 		}
+		time.Sleep(time.Duration(attempt) * newsTime)
 	}
 }
 

@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"net/http"
@@ -21,6 +22,9 @@ import (
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 )
 
+// rollCallTime is how long hosts get to answer before a new replica says that there are none.
+const rollCallTime = 500 * time.Millisecond
+
 // Fleet reaches the scheduler and the hosts.
 type Fleet struct {
 	nc        *nats.Conn
@@ -28,6 +32,9 @@ type Fleet struct {
 	peerTLS   *tls.Config
 	scheduler schedulerv1connect.SchedulerServiceClient
 	changed   chan struct{}
+	// heard ends with the first heartbeat, or when the roll call has had its time.
+	heard    context.Context
+	endHeard context.CancelFunc
 
 	mu       sync.Mutex
 	clients  map[string]*Client // by address
@@ -52,6 +59,7 @@ func Connect(nc *nats.Conn, schedulerAddress string, peerTLS *tls.Config) (*Flee
 		pools:     []*http.Client{pool},
 		presence:  newPresence(time.Now()),
 	}
+	f.heard, f.endHeard = context.WithTimeout(context.Background(), rollCallTime)
 	var err error
 	if f.view, err = fleet.Watch(nc, f.hear); err != nil {
 		return nil, fmt.Errorf("listen for heartbeats: %w", err)
@@ -62,6 +70,7 @@ func Connect(nc *nats.Conn, schedulerAddress string, peerTLS *tls.Config) (*Flee
 // Close stops listening and closes idle connections.
 func (f *Fleet) Close() {
 	f.view.Close()
+	f.endHeard()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, pool := range f.pools {
@@ -69,8 +78,11 @@ func (f *Fleet) Close() {
 	}
 }
 
-// Live returns the last heartbeat of each live host.
-func (f *Fleet) Live() []*hostv1.Heartbeat { return f.view.Hosts() }
+// Live returns the last heartbeat of each live host. In a replica's first instant it waits for one.
+func (f *Fleet) Live() []*hostv1.Heartbeat {
+	<-f.heard.Done()
+	return f.view.Hosts()
+}
 
 // Isolations returns what the live hosts offer, with repeats.
 func (f *Fleet) Isolations() (offered []string) {
@@ -110,6 +122,7 @@ func (f *Fleet) Client(hostID, lastAddress string) *Client {
 }
 
 func (f *Fleet) hear(heartbeat *hostv1.Heartbeat) {
+	f.endHeard()
 	f.mu.Lock()
 	f.presence.hear(heartbeat.GetHost().GetId(), heartbeat.Leaving, time.Now())
 	f.mu.Unlock()

@@ -1,0 +1,44 @@
+package hostagent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
+)
+
+func (a *agent) openDedication() (err error) {
+	a.dedication, err = dedication.Open(dedication.Config{
+		Path: filepath.Join(a.DataDir, "dedication.json"), HostID: a.HostID, Tenancy: a.Tenancy, Idle: a.DedicatedIdle, Spool: a.spool, Changed: a.changed,
+	})
+	return err
+}
+
+// wipeSteps is all that a host does before it changes hands. Whatever keeps
+// something of a tenant's on the host needs a step here, after those of its users.
+func (a *agent) wipeSteps() []dedication.Step {
+	return []dedication.Step{
+		{Name: "sandboxes", Wipe: a.table.AwaitGone},
+		{Name: "warm pools", Wipe: a.table.Pools.Empty},
+		{Name: "scratch disks", Wipe: a.emptying("disks")},
+		{Name: "egress", Wipe: a.egress.Wipe},
+	}
+}
+
+// emptying removes all that a folder under DataDir holds.
+func (a *agent) emptying(name string) func(context.Context) error {
+	folder := filepath.Join(a.DataDir, name)
+	return func(context.Context) error {
+		entries, err := os.ReadDir(folder)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		for _, entry := range entries {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(folder, entry.Name())))
+		}
+		return err
+	}
+}
