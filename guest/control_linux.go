@@ -35,6 +35,7 @@ func (r *run) control(ctx context.Context, c *guestv1.Control) (uint64, error) {
 	case unix.Signal(c.Signal) == unix.SIGKILL:
 		r.killing.Lock()
 		defer r.killing.Unlock()
+		r.limits.look(1)
 		_ = unix.Kill(r.process.PID, unix.SIGKILL) // It may not have its tag yet.
 		if !r.process.KillTree(killPatience) {
 			spawn.KillAll()

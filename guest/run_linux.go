@@ -19,8 +19,9 @@ import (
 
 // run is one command, from its start until the host releases it.
 type run struct {
-	log   *output.Log
-	began time.Time
+	log    *output.Log
+	began  time.Time
+	limits limitWatch
 	// process and stdio are nil when the command could not be forked.
 	process *spawn.Process
 	stdio   *stdio
@@ -47,7 +48,7 @@ func (g *guest) start(ctx context.Context, rules *rules, start *guestv1.Start, r
 		if err := r.launch(rules, start); err != nil {
 			r.finish(&guestv1.Exit{Code: 126, StartError: "cannot start a process: " + err.Error()})
 		} else {
-			go r.watch(start.Last, g.outputs)
+			go r.watch(start.Last, rules.outputs)
 		}
 		g.runs[start.RunId] = r
 	}
@@ -68,6 +69,11 @@ func (r *run) launch(rules *rules, start *guestv1.Start) error {
 	if err != nil {
 		return err
 	}
+	cpus := start.Cpus
+	if rules.kernel != nil {
+		cpus = rules.kernel.CPUs
+		r.limits.kernel, r.limits.before = rules.kernel, rules.kernel.Hits()
+	}
 	r.process, err = spawn.Start(&spawn.Command{
 		Confinement: rules.command,
 		Argv:        start.Argv,
@@ -76,7 +82,7 @@ func (r *run) launch(rules *rules, start *guestv1.Start) error {
 		Root:        start.Root,
 		Stdio:       stdio.child,
 		Terminal:    stdio.terminal,
-		CPUs:        start.Cpus,
+		CPUs:        cpus,
 	})
 	if err != nil {
 		stdio.closeAll()
@@ -98,6 +104,7 @@ func (r *run) watch(last bool, outputs *outputsFolder) {
 		go pump(file, r.log, index, pumps.Done)
 	}
 	<-r.process.Done
+	r.limits.look(2) // The command has just made room for one.
 	if last {
 		spawn.KillAll()
 	}
@@ -108,6 +115,7 @@ func (r *run) watch(last bool, outputs *outputsFolder) {
 	pumps.Wait()
 
 	exit := &guestv1.Exit{DiskFull: isFull("/workspace") || isFull("/dev/shm"), Outputs: outputs.filled()}
+	exit.OutOfMemory, exit.OutOfProcesses = r.limits.met()
 	switch failed, status := r.process.Started(), r.process.Status; {
 	case failed != nil:
 		exit.Code, exit.StartError = int32(failed.Code), failed.Reason
@@ -185,6 +193,16 @@ func (g *guest) release(id string) {
 		r.log.Release()
 		_, _ = r.control(context.Background(), &guestv1.Control{Signal: int32(unix.SIGKILL)}) // Refused if it has ended.
 	}
+}
+
+// disown forgets every run, and leaves its processes alone.
+func (g *guest) disown() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, r := range g.runs {
+		r.log.Release()
+	}
+	clear(g.runs)
 }
 
 func (g *guest) runIDs() []string {

@@ -5,34 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/libp2p/go-yamux/v5"
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/guest/files"
+	"github.com/glovebox-dev/glovebox/guest/link"
 	"github.com/glovebox-dev/glovebox/guest/output"
 	"github.com/glovebox-dev/glovebox/guest/spawn"
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 )
 
-const (
-	// abandonAfter ends a sandbox whose host agent is gone, since nothing then keeps its deadline.
-	abandonAfter = 5 * time.Minute
-	// outputBudget is what all runs' output may take of the guest's memory.
-	outputBudget = 48 << 20
-)
+// outputBudget is what all runs' output may take of the guest's memory.
+const outputBudget = 48 << 20
 
 type guest struct {
-	rules   atomic.Pointer[rules]
-	host    atomic.Pointer[hostLink]
-	budget  output.Budget
-	outputs *outputsFolder
+	rules  atomic.Pointer[rules]
+	host   atomic.Pointer[hostLink]
+	budget output.Budget
 
 	mu   sync.Mutex
 	runs map[string]*run
@@ -50,26 +44,23 @@ func Serve() error {
 		return err
 	}
 	unix.Umask(0o022)
-	file := os.NewFile(channel.ListenerFD, "channel")
-	listener, err := net.FileListener(file)
+	next, err := link.Open(os.Getenv(channel.LinkVariable))
 	if err != nil {
 		return fmt.Errorf("open the channel: %w", err)
 	}
-	_ = file.Close()
 	go spawn.Reap()
 
-	g := &guest{runs: map[string]*run{}, budget: output.Budget{Limit: outputBudget}, outputs: openOutputs()}
+	g := &guest{runs: map[string]*run{}, budget: output.Budget{Limit: outputBudget}}
 	for {
-		_ = listener.(*net.UnixListener).SetDeadline(time.Now().Add(abandonAfter))
-		conn, err := listener.Accept()
+		conn, err := next()
 		if err != nil {
 			return fmt.Errorf("wait for the host: %w", err)
 		}
-		receiver := &channel.FileReceiver{UnixConn: conn.(*net.UnixConn)}
-		session, err := channel.Guest(receiver)
+		session, err := channel.Guest(conn)
 		if err != nil {
 			return err
 		}
+		receiver, _ := conn.(*channel.FileReceiver)
 		g.host.Store(&hostLink{session, receiver})
 		for {
 			stream, err := session.AcceptStream()
@@ -137,9 +128,18 @@ func (g *guest) dispatch(request *guestv1.Request, stream *yamux.Stream) error {
 		g.release(request.Release.RunId)
 	case request.KillAll != nil:
 		spawn.KillAll()
-		done.Outputs = g.outputs.filled()
+		done.Outputs = rules.outputs.filled()
 	case request.ListRuns != nil:
 		done.Runs = g.runIDs()
+	case request.Hold != nil && rules.kernel != nil:
+		err = rules.kernel.Hold()
+	case request.Wake != nil && rules.kernel != nil:
+		if request.Wake.Disown {
+			g.disown()
+		}
+		err = rules.kernel.Wake(request.Wake)
+	case request.Shed != nil && rules.kernel != nil:
+		rules.kernel.Shed(request.Shed.ExcessBytes)
 	default:
 		err = files.Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "this guest does not know the call")
 	}

@@ -8,15 +8,22 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/guest/files"
+	"github.com/glovebox-dev/glovebox/guest/kernel"
 	"github.com/glovebox-dev/glovebox/guest/network"
 	"github.com/glovebox-dev/glovebox/guest/spawn"
+	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 )
 
 // rules are the sandbox's confinement, fixed before its first command.
 type rules struct {
 	command, file spawn.Confinement
 	inputs        *os.Root
+	outputs       *outputsFolder
+	// kernel is nil where the sandbox shares the host's.
+	kernel *kernel.Kernel
 }
 
 func (g *guest) setUp(setup *guestv1.Setup) error {
@@ -28,38 +35,55 @@ func (g *guest) setUp(setup *guestv1.Setup) error {
 	if len(setup.CommandFilter) == 0 || len(setup.FileFilter) == 0 {
 		return errors.New("the setup lacks a syscall filter")
 	}
-	c := spawn.Confinement{
-		Filter:           setup.CommandFilter,
-		CgroupFolderFD:   int(setup.CgroupFolderFd),
-		RootCapabilities: setup.RootCapabilities,
+	r := &rules{command: spawn.Confinement{Filter: setup.CommandFilter, RootCapabilities: setup.RootCapabilities}}
+	prepare := g.inherit
+	if setup.Layout != nil {
+		prepare = g.layOut
 	}
-	for _, fd := range setup.CgroupTaskFds {
-		c.CgroupTaskFDs = append(c.CgroupTaskFDs, int(fd))
+	err := prepare(r, setup)
+	if err == nil && setup.Landlock != nil {
+		r.command.LandlockFD, err = spawn.NewRuleset(append(setup.Landlock.Read, channel.GuestPath), setup.Landlock.Write)
 	}
-	for _, fd := range append([]int{c.CgroupFolderFD, int(setup.InputsFd)}, c.CgroupTaskFDs...) {
-		if fd != 0 {
-			unix.CloseOnExec(fd)
-		}
-	}
-	var err error
-	if setup.Landlock != nil {
-		if c.LandlockFD, err = spawn.NewRuleset(setup.Landlock.Read, setup.Landlock.Write); err != nil {
-			return err
-		}
-	}
-	r := &rules{command: c, file: c}
-	r.file.Filter = setup.FileFilter
-	if r.inputs, err = os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))); err != nil {
-		return fmt.Errorf("open the inputs folder: %w", err)
-	}
-	if err := network.Start(g.askForUplink); err != nil {
+	if err != nil {
 		return err
 	}
+	r.file, r.outputs = r.command, openOutputs()
+	r.file.Filter = setup.FileFilter
 	if err := spawn.FilterSelf(setup.GuestFilter); err != nil {
 		return err
 	}
 	g.rules.Store(r)
 	return nil
+}
+
+// inherit takes the descriptors that the host has prepared.
+func (g *guest) inherit(r *rules, setup *guestv1.Setup) (err error) {
+	r.command.CgroupFolderFD = int(setup.CgroupFolderFd)
+	for _, fd := range setup.CgroupTaskFds {
+		r.command.CgroupTaskFDs = append(r.command.CgroupTaskFDs, int(fd))
+	}
+	for _, fd := range append([]int{r.command.CgroupFolderFD, int(setup.InputsFd)}, r.command.CgroupTaskFDs...) {
+		if fd != 0 {
+			unix.CloseOnExec(fd)
+		}
+	}
+	if r.inputs, err = os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))); err != nil {
+		return fmt.Errorf("open the inputs folder: %w", err)
+	}
+	up := &sharedUplink{guest: g}
+	return network.Start(network.Device(up.openDevice), up.forward)
+}
+
+// layOut is inherit for a guest with a kernel of its own.
+func (g *guest) layOut(r *rules, setup *guestv1.Setup) (err error) {
+	r.kernel, err = kernel.SetUp(setup.Layout, os.Getenv(channel.LinkVariable) == channel.BySocket, &r.command)
+	if rule, ok := errors.AsType[*rootfs.RuleError](err); ok {
+		return files.Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "%s", rule.Reason)
+	} else if err != nil {
+		return files.Errorf(guestv1.Code_CODE_FAILED_PRECONDITION, "%v", err)
+	}
+	r.inputs = r.kernel.Inputs
+	return network.Start(r.kernel.Trap, g.splice)
 }
 
 // lowerLimits sets the resource limits that commands inherit. runc would set

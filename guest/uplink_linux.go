@@ -2,13 +2,17 @@ package guest
 
 import (
 	"context"
+	"errors"
+	"net"
 	"os"
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
 
+	"github.com/glovebox-dev/glovebox/guest/network"
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/uplink"
 )
 
 // uplinkPatience covers a restart of the host agent.
@@ -17,39 +21,86 @@ const uplinkPatience = 10 * time.Second
 // hostLink is the channel as it is now.
 type hostLink struct {
 	session *yamux.Session
-	files   *channel.FileReceiver
+	// files is nil for a guest with a kernel of its own.
+	files *channel.FileReceiver
 }
 
-// askForUplink implements [network.Host]. One call is made at a time.
-func (g *guest) askForUplink(device bool) (tun, link *os.File) {
+// withHost repeats a call for as long as the host may be restarting.
+func (g *guest) withHost(request *guestv1.UplinkRequest, use func(*hostLink, *yamux.Stream) error) {
 	deadline := time.Now().Add(uplinkPatience)
 	for ; time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		host := g.host.Load()
-		var reply guestv1.UplinkReply
-		if host.call(deadline, &guestv1.UplinkRequest{Device: device}, &reply) != nil {
+		stream, err := host.session.OpenStream(context.Background())
+		if err != nil {
 			continue
 		}
-		files := host.files.Take()
-		if device && len(files) > 0 {
-			tun, files = files[0], files[1:]
+		_ = stream.SetDeadline(deadline)
+		if channel.Send(stream, request) == nil && use(host, stream) == nil {
+			return
 		}
-		if len(files) > 0 {
-			link = files[0]
-		}
-		break
+		_ = stream.Reset()
 	}
-	return tun, link
 }
 
-func (h *hostLink) call(deadline time.Time, request *guestv1.UplinkRequest, reply *guestv1.UplinkReply) error {
-	stream, err := h.session.OpenStream(context.Background())
-	if err != nil {
-		return err
+// sharedUplink reaches egress from a sandbox that shares the host's kernel, by passing descriptors. One call is made at a time.
+type sharedUplink struct {
+	*guest
+	link *net.UnixConn
+}
+
+// renew asks the host for a link and, with device, for the device. Either may not come.
+func (u *sharedUplink) renew(device bool) (tun *os.File) {
+	var files []*os.File
+	u.withHost(&guestv1.UplinkRequest{Device: device}, func(host *hostLink, stream *yamux.Stream) error {
+		if err := channel.ReceiveFromHost(stream, &guestv1.UplinkReply{}); err != nil {
+			return err
+		}
+		files = host.files.Take()
+		_ = stream.Close()
+		return nil
+	})
+	if device && len(files) > 0 {
+		tun, files = files[0], files[1:]
 	}
-	defer stream.Close()
-	_ = stream.SetDeadline(deadline)
-	if err := channel.Send(stream, request); err != nil {
-		return err
+	if u.link != nil {
+		_ = u.link.Close()
 	}
-	return channel.ReceiveFromHost(stream, reply)
+	if u.link = nil; len(files) > 0 {
+		defer files[0].Close()
+		conn, _ := net.FileConn(files[0])
+		u.link, _ = conn.(*net.UnixConn)
+	}
+	return tun
+}
+
+func (u *sharedUplink) openDevice() (*os.File, error) {
+	if tun := u.renew(true); tun != nil {
+		return tun, nil
+	}
+	return nil, errors.New("the host sent no device")
+}
+
+// forward asks for a new link if egress has dropped the last one.
+func (u *sharedUplink) forward(to uplink.Destination, conn *net.TCPConn) bool {
+	if u.link == nil || uplink.Send(u.link, to, conn) != nil {
+		if u.renew(false); u.link == nil || uplink.Send(u.link, to, conn) != nil {
+			return false
+		}
+	}
+	_ = conn.Close()
+	return true
+}
+
+// splice is forward for a guest with a kernel of its own: the connection's bytes cross the channel.
+func (g *guest) splice(to uplink.Destination, conn *net.TCPConn) (taken bool) {
+	g.withHost(&guestv1.UplinkRequest{Host: to.Host, Port: uint32(to.Port)}, func(_ *hostLink, stream *yamux.Stream) error {
+		taken = true
+		_ = stream.SetDeadline(time.Time{})
+		go uplink.Splice(conn, stream, func() {
+			network.Reset(conn)
+			_ = stream.Reset()
+		})
+		return nil
+	})
+	return taken
 }

@@ -13,11 +13,14 @@ import (
 
 	"github.com/glovebox-dev/glovebox/guest"
 	"github.com/glovebox-dev/glovebox/guest/files"
+	"github.com/glovebox-dev/glovebox/guest/kernel"
 )
 
 func main() {
 	var err error
 	switch {
+	case os.Args[0] == kernel.InitPath:
+		err = kernel.Init()
 	case len(os.Args) == 1:
 		err = guest.Serve()
 	case os.Args[1] == guest.FilesMode:

@@ -86,18 +86,15 @@ func (b *book) meant(standIn uint32) (endpoint, bool) {
 	return b.destinations.value(standIn, destinationsHalf)
 }
 
-// destinationOf says where the connection that came from standIn was meant to
-// go. An address that no name has is passed on as itself, for egress to refuse.
-func (b *book) destinationOf(standIn netip.Addr) (uplink.Destination, bool) {
-	a := standIn.Unmap().As4()
-	meant, ok := b.meant(uint32(a[0])<<24 | uint32(a[1])<<16 | uint32(a[2])<<8 | uint32(a[3]))
+// destination names an endpoint. An address that no name has is passed on as itself, for egress to refuse.
+func (b *book) destination(meant endpoint) uplink.Destination {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	name, named := b.names.value(meant.address, namesHalf)
 	if !named {
 		name = netip.AddrFrom4(octets(meant.address)).String()
 	}
-	return uplink.Destination{Host: name, Port: meant.port}, ok && meant.port != 0
+	return uplink.Destination{Host: name, Port: meant.port}
 }
 
 func octets(address uint32) [4]byte {

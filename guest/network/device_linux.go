@@ -1,6 +1,9 @@
 package network
 
 import (
+	"encoding/binary"
+	"errors"
+	"net"
 	"os"
 	"syscall"
 	"unsafe"
@@ -8,9 +11,29 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/uplink"
 )
 
+// Device is the [Trap] of a Linux kernel: a TUN device, whose packets the guest bends. The function opens it.
+type Device func() (*os.File, error)
+
+func (open Device) set(b *book) (*net.TCPListener, error) {
+	tun, err := open()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := listenForConnections(uplink.Network.Addr())
+	if err != nil {
+		return nil, errors.Join(err, tun.Close())
+	}
+	go b.bendPackets(tun, portOf(listener))
+	return listener, nil
+}
+
+func (Device) meant(b *book, conn *net.TCPConn) (endpoint, bool) {
+	return b.meant(binary.BigEndian.Uint32(conn.RemoteAddr().(*net.TCPAddr).IP.To4()))
+}
+
 // bendPackets serves the device for as long as the guest lives. Neither call
 // can block, so both skip the scheduler, whose wake-ups would cost more than they do.
-func (n *network) bendPackets(tun *os.File, listenerPort uint16) {
+func (b *book) bendPackets(tun *os.File, listenerPort uint16) {
 	raw, err := tun.SyscallConn()
 	if err != nil {
 		return
@@ -25,7 +48,7 @@ func (n *network) bendPackets(tun *os.File, listenerPort uint16) {
 			} else if errno != 0 {
 				return errno != syscall.EAGAIN
 			}
-			if n.book.bend(packet[:size], listenerPort) {
+			if b.bend(packet[:size], listenerPort) {
 				_, _, _ = syscall.RawSyscall(syscall.SYS_WRITE, fd, uintptr(at), size) // TCP sends again what is lost.
 			}
 		}

@@ -1,21 +1,18 @@
 // Package network lets programs that know nothing of a proxy reach egress.
 //
-// The guest answers every name with a made-up address on a TUN device. It
-// bends the TCP packets that a program sends there back to a listener of its
-// own, so the sandbox's kernel does all of TCP, and hands each connection that
-// it accepts to egress, with the name and port that were meant. No query and
-// no packet leaves the sandbox.
+// The guest answers every name with a made-up address, and turns the TCP
+// connections that a program makes to those back to a listener of its own. So
+// the sandbox's kernel does all of TCP, and the guest hands each connection that it
+// accepts to egress, with the name and port that were meant. No query and no packet leaves the sandbox.
 //
-// Until its first lookup a sandbox has no device and no uplink, and costs egress nothing.
+// Until its first lookup a sandbox has no uplink, and costs egress nothing.
 package network
 
 import (
 	"errors"
 	"net"
 	"net/netip"
-	"os"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,25 +23,33 @@ import (
 // socketBuffer bounds each direction of an accepted connection, whose memory is charged to the guest.
 const socketBuffer = 1 << 20
 
-// Host asks the host agent for an uplink and, with device, for the device. Either may be nil.
-type Host func(device bool) (tun, link *os.File)
+// Trap brings the connections that are made to made-up addresses to a listener.
+type Trap interface {
+	// set is called until it has succeeded once.
+	set(b *book) (*net.TCPListener, error)
+	// meant says where an accepted connection was going.
+	meant(b *book, conn *net.TCPConn) (endpoint, bool)
+}
+
+// Forward takes a connection over and brings it to egress, or reports false and leaves it alone. It must not block for long.
+type Forward func(to uplink.Destination, conn *net.TCPConn) bool
 
 type network struct {
-	host Host
-	book book
+	trap    Trap
+	forward Forward
+	book    book
 
 	mu      sync.Mutex
 	running bool
-	link    *net.UnixConn
 }
 
 // Start begins to answer name lookups.
-func Start(host Host) error {
+func Start(trap Trap, forward Forward) error {
 	socket, err := listenForQueries()
 	if err != nil {
 		return err
 	}
-	n := &network{host: host}
+	n := &network{trap: trap, forward: forward}
 	go n.answerQueries(socket)
 	return nil
 }
@@ -53,26 +58,17 @@ func Start(host Host) error {
 func (n *network) ensureRunning() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.running {
-		return true
+	if !n.running {
+		listener, err := n.trap.set(&n.book)
+		if n.running = err == nil; n.running {
+			go n.forwardConnections(listener)
+		}
 	}
-	tun, link := n.host(true)
-	if n.setLink(link); tun == nil {
-		return false
-	}
-	listener, err := listenForConnections()
-	if err != nil {
-		_ = tun.Close()
-		return false
-	}
-	n.running = true
-	go n.bendPackets(tun, listener.Addr().(*net.TCPAddr).AddrPort().Port())
-	go n.forwardConnections(listener)
-	return true
+	return n.running
 }
 
-func listenForConnections() (*net.TCPListener, error) {
-	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(uplink.Network.Addr(), 0)))
+func listenForConnections(address netip.Addr) (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(address, 0)))
 	if err != nil {
 		return nil, err
 	}
@@ -86,17 +82,8 @@ func listenForConnections() (*net.TCPListener, error) {
 	})
 }
 
-// setLink needs the lock.
-func (n *network) setLink(file *os.File) {
-	if n.link != nil {
-		_ = n.link.Close()
-	}
-	n.link = nil
-	if file != nil {
-		defer file.Close()
-		conn, _ := net.FileConn(file)
-		n.link, _ = conn.(*net.UnixConn)
-	}
+func portOf(listener *net.TCPListener) uint16 {
+	return listener.Addr().(*net.TCPAddr).AddrPort().Port()
 }
 
 func (n *network) forwardConnections(listener *net.TCPListener) {
@@ -106,22 +93,14 @@ func (n *network) forwardConnections(listener *net.TCPListener) {
 			time.Sleep(10 * time.Millisecond)
 			continue
 		}
-		to, ok := n.book.destinationOf(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())
-		if !ok || !n.forward(to, conn) {
-			_ = conn.SetLinger(0)
+		if meant, ok := n.trap.meant(&n.book, conn); !ok || meant.port == 0 || !n.forward(n.book.destination(meant), conn) {
+			Reset(conn)
 		}
-		_ = conn.Close()
 	}
 }
 
-// forward asks for a new uplink if egress has dropped the last one.
-func (n *network) forward(to uplink.Destination, conn syscall.Conn) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.link != nil && uplink.Send(n.link, to, conn) == nil {
-		return true
-	}
-	_, link := n.host(false)
-	n.setLink(link)
-	return n.link != nil && uplink.Send(n.link, to, conn) == nil
+// Reset ends a connection so that the program sees a failure.
+func Reset(conn *net.TCPConn) {
+	_ = conn.SetLinger(0)
+	_ = conn.Close()
 }

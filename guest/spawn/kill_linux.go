@@ -42,7 +42,7 @@ func (p *Process) KillTree(patience time.Duration) bool {
 
 // sweep kills each tagged process once, and reports whether any may be left.
 func (p *Process) sweep(deadline time.Time) bool {
-	last := lastPID()
+	last, _ := lastPID()
 	entries, err := os.ReadDir("/proc")
 	found := err != nil
 	for _, entry := range entries {
@@ -52,15 +52,19 @@ func (p *Process) sweep(deadline time.Time) bool {
 	}
 	// A process that keeps forking and exiting is never where a listing saw
 	// it, but its heir always has a newer id: follow the ids until none is new.
-	for next := lastPID(); next != last; last, next = next, lastPID() {
+	for {
+		next, spent := lastPID()
+		if next-spent == last {
+			return found
+		}
 		if next < last || time.Now().After(deadline) {
 			return true
 		}
 		for pid := next; pid > last; pid-- {
 			found = p.killIfTagged(pid) || found
 		}
+		last = next
 	}
-	return found
 }
 
 func (p *Process) killIfTagged(pid int) bool {
@@ -77,9 +81,14 @@ func (p *Process) killIfTagged(pid int) bool {
 	return true
 }
 
-// lastPID is the newest process id in the sandbox.
-func lastPID() int {
+// lastPID is the newest process id in the sandbox, and how many ids it took to learn that.
+func lastPID() (pid, spent int) {
 	load, _ := os.ReadFile("/proc/loadavg")
-	pid, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
-	return pid
+	if pid, _ = strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:]))); pid != 0 {
+		return pid, 0
+	}
+	// gVisor does not say, so a child is born to see which id it gets. It has nothing to do, and exits.
+	pid, _ = (&script{reportFD: ^uintptr(0)}).fork(0)
+	announceBirth()
+	return pid, 1
 }

@@ -86,11 +86,16 @@ func Start(c *Command) (*Process, error) {
 	}
 	p.report = pipe[0]
 	children.byPID[p.PID] = p
+	announceBirth()
+	return p, nil
+}
+
+// announceBirth wakes a reaper that has no child to wait for.
+func announceBirth() {
 	select {
 	case children.born <- struct{}{}:
 	default:
 	}
-	return p, nil
 }
 
 // Started says why a process that has ended never got as far as its program. Call it once.

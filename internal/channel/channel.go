@@ -55,8 +55,10 @@ func config(incoming uint32) *yamux.Config {
 	return c
 }
 
-// Host starts the host's end of a channel. The guest may have two streams of its own open on it.
-func Host(conn net.Conn) (*yamux.Session, error) { return yamux.Client(conn, config(2), nil) }
+// Host starts the host's end of a channel, on which the guest may have so many streams of its own open.
+func Host(conn net.Conn, streams uint32) (*yamux.Session, error) {
+	return yamux.Client(conn, config(streams), nil)
+}
 
 // Guest starts the guest's end of a channel.
 func Guest(conn net.Conn) (*yamux.Session, error) { return yamux.Server(conn, config(1024), nil) }

@@ -55,8 +55,8 @@ func Compile(profile string, allow []string) ([]byte, error) {
 
 // CompileGuest returns the filter of the guest process, which commands inherit
 // beneath their own. It answers ENOSYS to the forbidden calls and allows the
-// rest. clone3 is let through, since the guest starts commands in their cgroup with it.
-func CompileGuest() ([]byte, error) { return compileGuest(runtime.GOARCH) }
+// rest. clone3 is let through, since the guest starts commands in their cgroup with it, and so are the calls in also.
+func CompileGuest(also ...string) ([]byte, error) { return compileGuest(runtime.GOARCH, also...) }
 
 func compileCommand(goarch, profile string, allow []string) ([]byte, error) {
 	t := loadTables()
@@ -77,11 +77,13 @@ func compileCommand(goarch, profile string, allow []string) ([]byte, error) {
 	return assemble(goarch, verdicts, actionKill)
 }
 
-func compileGuest(goarch string) ([]byte, error) {
+func compileGuest(goarch string, also ...string) ([]byte, error) {
 	verdicts := map[string]verdict{}
 	for name := range loadTables().forbidden {
 		verdicts[name] = verdict{action: actionENOSYS}
 	}
-	delete(verdicts, "clone3")
+	for _, name := range append(also, "clone3") {
+		delete(verdicts, name)
+	}
 	return assemble(goarch, verdicts, actionAllow)
 }

@@ -4,6 +4,9 @@
 //
 // The host agent opens the socket and tells egress whose it is. Nothing that
 // the guest writes on it can change that.
+//
+// No descriptor can leave a sandbox that has its own kernel. There the host agent
+// holds the uplink, and splices each connection between the channel and a socket pair.
 package uplink
 
 import (
@@ -21,6 +24,9 @@ import (
 // Network is the addresses of a sandbox's device, and its own address among
 // them. The range is set aside for benchmarks, so no real host has one.
 var Network = netip.MustParsePrefix("198.18.0.1/15")
+
+// Loopback takes its place in a sandbox without a device, as a second address of the loopback interface.
+var Loopback = netip.MustParsePrefix("198.19.0.1/15")
 
 const (
 	// MTU is the device's. Large packets make a copy through the guest cheap.

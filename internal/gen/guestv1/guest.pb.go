@@ -499,6 +499,7 @@ type Layout struct {
 	Write       []string `protobuf:"bytes,7,rep,name=write,proto3" json:"write,omitempty"`
 	// For a kernel without Landlock: the allowlists, to be enforced by mounts.
 	Allow         *Landlock `protobuf:"bytes,8,opt,name=allow,proto3" json:"allow,omitempty"`
+	Trust         *Trust    `protobuf:"bytes,9,opt,name=trust,proto3" json:"trust,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -585,6 +586,13 @@ func (x *Layout) GetWrite() []string {
 func (x *Layout) GetAllow() *Landlock {
 	if x != nil {
 		return x.Allow
+	}
+	return nil
+}
+
+func (x *Layout) GetTrust() *Trust {
+	if x != nil {
+		return x.Trust
 	}
 	return nil
 }
@@ -2244,7 +2252,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x0fcgroup_task_fds\x18\x05 \x03(\x05R\rcgroupTaskFds\x12(\n" +
 	"\x10cgroup_folder_fd\x18\x06 \x01(\x05R\x0ecgroupFolderFd\x12\x1b\n" +
 	"\tinputs_fd\x18\a \x01(\x05R\binputsFd\x121\n" +
-	"\x06layout\x18\t \x01(\v2\x19.glovebox.guest.v1.LayoutR\x06layout\"\x83\x02\n" +
+	"\x06layout\x18\t \x01(\v2\x19.glovebox.guest.v1.LayoutR\x06layout\"\xb3\x02\n" +
 	"\x06Layout\x12\x1d\n" +
 	"\n" +
 	"milli_cpus\x18\x01 \x01(\rR\tmilliCpus\x12!\n" +
@@ -2254,7 +2262,8 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\fscratch_root\x18\x05 \x01(\bR\vscratchRoot\x12\x12\n" +
 	"\x04deny\x18\x06 \x03(\tR\x04deny\x12\x14\n" +
 	"\x05write\x18\a \x03(\tR\x05write\x121\n" +
-	"\x05allow\x18\b \x01(\v2\x1b.glovebox.guest.v1.LandlockR\x05allow\";\n" +
+	"\x05allow\x18\b \x01(\v2\x1b.glovebox.guest.v1.LandlockR\x05allow\x12.\n" +
+	"\x05trust\x18\t \x01(\v2\x18.glovebox.guest.v1.TrustR\x05trust\";\n" +
 	"\x05Trust\x12\x14\n" +
 	"\x05roots\x18\x01 \x01(\fR\x05roots\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\fR\tauthority\"\x06\n" +
@@ -2479,24 +2488,25 @@ var file_glovebox_guest_v1_guest_proto_depIdxs = []int32{
 	10, // 12: glovebox.guest.v1.Setup.landlock:type_name -> glovebox.guest.v1.Landlock
 	5,  // 13: glovebox.guest.v1.Setup.layout:type_name -> glovebox.guest.v1.Layout
 	10, // 14: glovebox.guest.v1.Layout.allow:type_name -> glovebox.guest.v1.Landlock
-	6,  // 15: glovebox.guest.v1.Wake.trust:type_name -> glovebox.guest.v1.Trust
-	12, // 16: glovebox.guest.v1.Start.terminal:type_name -> glovebox.guest.v1.Size
-	0,  // 17: glovebox.guest.v1.Start.keep:type_name -> glovebox.guest.v1.Keep
-	16, // 18: glovebox.guest.v1.Control.input:type_name -> glovebox.guest.v1.Input
-	12, // 19: glovebox.guest.v1.Control.resize:type_name -> glovebox.guest.v1.Size
-	1,  // 20: glovebox.guest.v1.FileCall.op:type_name -> glovebox.guest.v1.FileOp
-	22, // 21: glovebox.guest.v1.FileCall.survey:type_name -> glovebox.guest.v1.SurveyLimits
-	25, // 22: glovebox.guest.v1.Reply.output:type_name -> glovebox.guest.v1.Output
-	26, // 23: glovebox.guest.v1.Reply.exit:type_name -> glovebox.guest.v1.Exit
-	27, // 24: glovebox.guest.v1.Reply.files:type_name -> glovebox.guest.v1.FileInfo
-	28, // 25: glovebox.guest.v1.Reply.event:type_name -> glovebox.guest.v1.FileEvent
-	29, // 26: glovebox.guest.v1.Reply.error:type_name -> glovebox.guest.v1.Error
-	2,  // 27: glovebox.guest.v1.Error.code:type_name -> glovebox.guest.v1.Code
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	6,  // 15: glovebox.guest.v1.Layout.trust:type_name -> glovebox.guest.v1.Trust
+	6,  // 16: glovebox.guest.v1.Wake.trust:type_name -> glovebox.guest.v1.Trust
+	12, // 17: glovebox.guest.v1.Start.terminal:type_name -> glovebox.guest.v1.Size
+	0,  // 18: glovebox.guest.v1.Start.keep:type_name -> glovebox.guest.v1.Keep
+	16, // 19: glovebox.guest.v1.Control.input:type_name -> glovebox.guest.v1.Input
+	12, // 20: glovebox.guest.v1.Control.resize:type_name -> glovebox.guest.v1.Size
+	1,  // 21: glovebox.guest.v1.FileCall.op:type_name -> glovebox.guest.v1.FileOp
+	22, // 22: glovebox.guest.v1.FileCall.survey:type_name -> glovebox.guest.v1.SurveyLimits
+	25, // 23: glovebox.guest.v1.Reply.output:type_name -> glovebox.guest.v1.Output
+	26, // 24: glovebox.guest.v1.Reply.exit:type_name -> glovebox.guest.v1.Exit
+	27, // 25: glovebox.guest.v1.Reply.files:type_name -> glovebox.guest.v1.FileInfo
+	28, // 26: glovebox.guest.v1.Reply.event:type_name -> glovebox.guest.v1.FileEvent
+	29, // 27: glovebox.guest.v1.Reply.error:type_name -> glovebox.guest.v1.Error
+	2,  // 28: glovebox.guest.v1.Error.code:type_name -> glovebox.guest.v1.Code
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_guest_v1_guest_proto_init() }

@@ -1,0 +1,102 @@
+package kernel
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
+)
+
+const (
+	memoryPoint = channel.StageWork + "/memory"
+	kitFolder   = channel.StageWork + "/kit"
+)
+
+// assemble mounts the sandbox's files, and makes them the guest's root.
+func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
+	tree := rootfs.In(channel.StageWork, 0)
+	size := layout.MemoryBytes / 2
+	memoryOptions, overlayOptions := fmt.Sprintf("mode=0755,size=%d", size), ""
+	if !gvisor {
+		memoryOptions, overlayOptions = fmt.Sprintf("%s,nr_inodes=%d", memoryOptions, size/4096), ",redirect_dir=on"
+	}
+	scratch := memoryPoint
+	if layout.Disk {
+		scratch = channel.StageDisk
+	}
+	for _, step := range []func() error{
+		tree.Prepare,
+		func() error { return os.Mkdir(memoryPoint, 0o755) },
+		func() error { return rootfs.Mount("scratch", memoryPoint, "tmpfs", rootfs.Harmless, memoryOptions) },
+		func() error {
+			if layout.ScratchRoot {
+				return tree.MountWritableRoot(channel.StageTemplate, scratch, overlayOptions)
+			}
+			return rootfs.Bind(channel.StageTemplate, tree.Root)
+		},
+		func() error { return tree.MountScratch(memoryPoint, scratch) },
+		func() error { return k.mountKit(tree, layout) },
+		// Root can overrule the covers' modes here, and must not change them.
+		func() error { return mountReadOnly(tree.DeniedFile, tree.DeniedFile, rootfs.Harmless) },
+		func() error { return mountReadOnly(tree.DeniedFolder, tree.DeniedFolder, rootfs.Harmless) },
+		func() error { return tree.ApplyRules(layout.Write, layout.Deny) },
+		func() error {
+			if layout.Allow == nil {
+				return nil
+			}
+			return tree.AllowOnly(layout.Allow.Read, layout.Allow.Write)
+		},
+		func() error { return mountSystem(tree, gvisor) },
+		func() (err error) {
+			k.Inputs, err = os.OpenRoot(scratch + rootfs.Inputs)
+			return err
+		},
+		func() error { return errors.Join(unix.Chroot(tree.Root), unix.Chdir("/")) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func mountReadOnly(source, target string, flags uintptr) error {
+	if err := rootfs.Bind(source, target); err != nil {
+		return err
+	}
+	return rootfs.ReadOnly(target, flags)
+}
+
+func (k *Kernel) mountKit(tree rootfs.Tree, layout *guestv1.Layout) (err error) {
+	program := kitFolder + "/" + path.Base(channel.GuestPath)
+	if err := errors.Join(os.Mkdir(kitFolder, 0o755), os.WriteFile(program, nil, 0o555)); err != nil {
+		return err
+	}
+	if err := errors.Join(mountReadOnly(channel.GuestPath, program, rootfs.Harmless), k.trust.create(kitFolder, layout.Trust)); err != nil {
+		return err
+	}
+	if err := tree.MountKit(kitFolder, layout.ScratchRoot); err != nil || !layout.ScratchRoot {
+		return err
+	}
+	return tree.InstallTrust(layout.Trust.GetRoots(), layout.Trust.GetAuthority())
+}
+
+// mountSystem mounts /dev and /proc. Root inside is the kernel's own root, so neither may be written to.
+func mountSystem(tree rootfs.Tree, gvisor bool) error {
+	const inert = unix.MS_NOSUID | unix.MS_NOEXEC
+	terminals := "newinstance,ptmxmode=0666,mode=0600,max=256"
+	if gvisor {
+		terminals = ""
+	}
+	if err := mountReadOnly(tree.Dev, tree.Root+"/dev", inert); err != nil {
+		return err
+	}
+	return errors.Join(rootfs.Mount("devpts", tree.Root+"/dev/pts", "devpts", inert, terminals),
+		rootfs.Mount("proc", tree.Root+"/proc", "proc", inert|unix.MS_NODEV|unix.MS_RDONLY, ""))
+}
