@@ -45,8 +45,8 @@ func TestBendingEqualsBuildingAnew(t *testing.T) {
 				t.Fatalf("got %x, want %x", packet, want)
 			}
 		}
-		if to, ok := b.destinationOf(netip.AddrFrom4(octets(standIn.address))); !ok || to != (uplink.Destination{Host: "shop.example", Port: meant.port}) {
-			t.Fatalf("the connection goes to %v", to)
+		if to, ok := b.meant(standIn.address); !ok || b.destination(to) != (uplink.Destination{Host: "shop.example", Port: meant.port}) {
+			t.Fatalf("the connection goes to %v", b.destination(to))
 		}
 	})
 }

@@ -6,7 +6,7 @@
 // the guest writes on it can change that.
 //
 // No descriptor can leave a sandbox that has its own kernel. There the host agent
-// holds the uplink, and splices each connection between the channel and a socket pair.
+// holds the uplink, and splices each connection between the channel and one that it has made.
 package uplink
 
 import (

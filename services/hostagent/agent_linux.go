@@ -21,19 +21,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
-	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
 	"github.com/glovebox-dev/glovebox/internal/ledgerlink"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
-	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/process"
 	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
 	"github.com/glovebox-dev/glovebox/services/hostagent/spool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -60,6 +57,14 @@ type Config struct {
 	EgressSocket string
 	// Presets maps a preset's name to its mirror's URL, in place of the machine's own settings.
 	Presets map[string]string
+	// Isolations must all work. Default: each that passes a trial start.
+	Isolations []string
+	// Runsc is gVisor's program. Default: the one in PATH if it is new enough, or else Debian's, which is fetched.
+	Runsc string
+	// Monitor is firecracker or qemu. Default firecracker, or qemu where the processor must be emulated.
+	Monitor string
+	// AllowEmulation offers microVMs without hardware virtualization.
+	AllowEmulation bool
 	// OCIRuntime is crun or runc. Default: the first that passes a trial start.
 	OCIRuntime string
 	// Overcommit is the sum of memory limits that the host admits, as a multiple of its memory. Default 24.
@@ -90,6 +95,9 @@ type agent struct {
 	news      chan struct{}
 
 	dedication *dedication.Keeper
+	// unavailable says, for each other isolation, why it is not offered.
+	unavailable map[string]string
+	pairs       *egresslink.Pairs
 }
 
 var validHostID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
@@ -164,33 +172,19 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	if err := a.openDedication(); err != nil {
 		return err
 	}
-	cgroups, err := cgroup.Open("glovebox-" + a.HostID)
+	if a.pairs, err = egresslink.OpenPairs(); err != nil {
+	}
+	left, err := a.openRuntimes(ctx, trust)
 	if err != nil {
 		return err
 	}
-	rt, err := process.New(process.Config{
-		StateDir: filepath.Join(a.RunDir, "process"), DiskDir: filepath.Join(a.DataDir, "disks"), GuestBinary: a.GuestBinary, Cgroups: cgroups, Trust: trust,
-	})
-	if err != nil {
-		return errors.Join(err, cgroups.Close())
-	}
-	a.runtimes = map[string]runtime.Runtime{"process": rt}
 	a.table = a.newTable()
-
-	left, err := rt.Recover()
-	if err != nil {
-		return fmt.Errorf("find the sandboxes of the last host agent: %w", err)
-	}
-	if err := a.chooseOCIRuntime(ctx, rt); err != nil {
-		if len(left) == 0 {
-			err = errors.Join(err, rt.Close())
-		}
-		return err
-	}
 	var adoptions errgroup.Group
 	adoptions.SetLimit(32)
-	for _, instance := range left {
-		adoptions.Go(func() error { return a.table.Adopt(rt, instance) })
+	for rt, instances := range left {
+		for _, instance := range instances {
+			adoptions.Go(func() error { return a.table.Adopt(rt, instance) })
+		}
 	}
 	if err := adoptions.Wait(); err != nil {
 		slog.Error("cannot clean up after the last host agent", "error", err)
@@ -222,6 +216,7 @@ func (a *agent) newTable() *sandbox.Table {
 	return sandbox.NewTable(sandbox.Config{
 		Pools:          pool.New(pools),
 		Egress:         a.egress,
+		Pair:           a.pairs.Make,
 		Spool:          a.spool,
 		Dedication:     a.dedication,
 		LastMetered:    a.lastMetered(),
@@ -230,33 +225,6 @@ func (a *agent) newTable() *sandbox.Table {
 		CPUs:           cpus,
 		Changed:        a.changed,
 	})
-}
-
-// chooseOCIRuntime goes by a trial start, since whether one works depends on the kernel and its cgroups.
-func (a *agent) chooseOCIRuntime(ctx context.Context, rt *process.Runtime) error {
-	base, err := a.templates.Resolve(template.Base)
-	if err != nil {
-		return err
-	}
-	candidates := process.OCIRuntimes
-	if a.OCIRuntime != "" {
-		candidates = []string{a.OCIRuntime}
-	}
-	var failures error
-	for _, name := range candidates {
-		var trial *pool.Machine
-		if err = rt.Use(name); err == nil {
-			trial, err = pool.Boot(context.WithoutCancel(ctx), rt, fleet.DefaultShape("process"), base)
-		}
-		if err == nil {
-			if failures != nil {
-				slog.Warn("using a slower OCI runtime", "runtime", name, "because", failures)
-			}
-			return trial.Destroy()
-		}
-		failures = errors.Join(failures, err)
-	}
-	return fmt.Errorf("no OCI runtime can start a sandbox here: %w", failures)
 }
 
 func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {

@@ -131,10 +131,3 @@ func meminfoMiB(field string) (uint32, error) {
 	}
 	return 0, fmt.Errorf("/proc/meminfo has no %s", field)
 }
-
-func (a *agent) describeRuntimes() (all []*gloveboxv1.Runtime) {
-	for _, isolation := range slices.Sorted(maps.Keys(a.runtimes)) {
-		all = append(all, a.runtimes[isolation].Describe())
-	}
-	return all
-}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/confine"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/process"
 )
@@ -126,5 +127,5 @@ func lookDisks() (string, error) {
 	if _, err := os.Stat("/dev/loop-control"); err != nil {
 		return "", errors.New("--disk needs loop devices")
 	}
-	return process.Mkfs()
+	return runtime.Mkfs()
 }

@@ -30,7 +30,7 @@ func NoLeftovers(hostID, data string) error {
 func Traces(hostID, data string) (traces []string) {
 	ours := func(text string) bool { return strings.Contains(text, hostID) || strings.Contains(text, data+"/") }
 	for kind, patterns := range map[string][]string{
-		"cgroup": {"/sys/fs/cgroup/glovebox-" + hostID, "/sys/fs/cgroup/*/glovebox-" + hostID},
+		"cgroup": {"/sys/fs/cgroup/glovebox-" + hostID, "/sys/fs/cgroup/*/glovebox-" + hostID, "/sys/fs/cgroup/glovebox-" + hostID + ".*", "/sys/fs/cgroup/*/glovebox-" + hostID + ".*"},
 		"folder": {filepath.Join(instance.RunRoot, hostID)},
 	} {
 		for _, pattern := range patterns {

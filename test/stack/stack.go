@@ -154,3 +154,6 @@ func (s *Stack) awaitPID(name string, previous int) (int, error) {
 		time.Sleep(10 * time.Millisecond)
 	}
 }
+
+// Instances offer only the cheapest isolation, unless a test names others with --isolations.
+func init() { _ = os.Setenv("GLOVEBOX_ISOLATIONS", "process") }

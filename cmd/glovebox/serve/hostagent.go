@@ -50,12 +50,20 @@ type HostSettings struct {
 	presets          []string
 	tenancy          string
 	dedicatedIdle    time.Duration
+	isolations       []string
+	runsc, monitor   string
+	allowEmulation   bool
 }
 
 // Flags returns the flags that fill s.
 func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("hostagent", pflag.ContinueOnError)
 	flags.StringVar(&s.cache, "cache", cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
+	flags.StringSliceVar(&s.isolations, "isolations", strings.FieldsFunc(os.Getenv("GLOVEBOX_ISOLATIONS"), func(r rune) bool { return r == ',' }),
+		"`LIST` of the isolations to offer, which must all work (default: each that passes a trial start); also $GLOVEBOX_ISOLATIONS")
+	flags.StringVar(&s.runsc, "runsc", os.Getenv("GLOVEBOX_RUNSC"), "gVisor's `PROGRAM` (default: runsc if it is new enough, or else Debian's, which is fetched); also $GLOVEBOX_RUNSC")
+	flags.StringVar(&s.monitor, "monitor", "", "what runs microVMs: `firecracker` or qemu (default firecracker, or qemu under emulation)")
+	flags.BoolVar(&s.allowEmulation, "allow-emulation", false, "without hardware virtualization, offer microVMs on an emulated processor: slow, and no boundary to rely on")
 	flags.StringVar(&s.oci, "oci-runtime", "", "`crun` or runc (default: the first that passes a trial start)")
 	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory (default 24)")
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
@@ -83,7 +91,14 @@ func (s *HostSettings) Check() error {
 			return fmt.Errorf("--preset: %w", err)
 		}
 	}
+	for _, isolation := range s.isolations {
+		if !slices.Contains(hostagent.Isolations, isolation) {
+			return fmt.Errorf("--isolations: %q is not one of %s", isolation, strings.Join(hostagent.Isolations, ", "))
+		}
+	}
 	switch {
+	case s.monitor != "" && s.monitor != "firecracker" && s.monitor != "qemu":
+		return errors.New("--monitor must be firecracker or qemu")
 	case s.cache == "":
 		return errors.New("--cache must name a folder")
 	case s.oci != "" && s.oci != "crun" && s.oci != "runc":
@@ -154,6 +169,7 @@ func hostAgentCommand() *cobra.Command {
 			HostID: *hostID, NATSURL: natsURL, Progress: os.Stderr,
 			DataDir: *data, RunDir: cmp.Or(*runDir, filepath.Join(instance.RunRoot, *hostID)), TemplateCache: settings.cache,
 			EgressSocket: egressSocket, Presets: settings.mirrors(), Tenancy: settings.tenancy, DedicatedIdle: settings.dedicatedIdle,
+			Isolations: settings.isolations, Runsc: settings.runsc, Monitor: settings.monitor, AllowEmulation: settings.allowEmulation,
 			OCIRuntime: settings.oci, Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax, SpoolMiB: settings.spoolMiB,
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {

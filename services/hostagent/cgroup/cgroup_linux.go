@@ -50,6 +50,12 @@ type Tree interface {
 	Counters(name string) (oomKills, refusedForks uint64)
 	// CPU returns the processor time of the commands and the guest together, or zero if it cannot be read.
 	CPU(name string) time.Duration
+	// LimitGuestCPU changes the guest's share of the processor.
+	LimitGuestCPU(name string, milliCPUs uint32) error
+	// GuestMemory returns how much of the guest's memory is shared or in memory-backed files, and how often it met its limit.
+	GuestMemory(name string) (shared, oomKills uint64)
+	// GuestMembers lists the processes in the guest's group.
+	GuestMembers(name string) []int
 	// Remove kills whatever is in a sandbox's groups and removes them.
 	Remove(name string) error
 	// Names lists the sandboxes that have groups.
@@ -126,7 +132,7 @@ func counter(path, key string) uint64 {
 		return 0
 	}
 	defer unix.Close(fd)
-	var buffer [512]byte
+	var buffer [2048]byte
 	n, _ := unix.Read(fd, buffer[:])
 	if key != "" {
 		key += " "
@@ -158,20 +164,16 @@ func remove(folder string) error {
 
 // killMembers pins each process before it checks membership again, so that a reused id is never killed.
 func killMembers(folder string) {
-	members := func() []string {
-		list, _ := os.ReadFile(folder + "/cgroup.procs")
-		return strings.Fields(string(list))
-	}
-	pinned := map[string]int{}
-	for _, member := range members() {
-		if pid, _ := strconv.Atoi(member); pid != os.Getpid() {
+	pinned := map[int]int{}
+	for _, pid := range members(folder) {
+		if pid != os.Getpid() {
 			if fd, err := unix.PidfdOpen(pid, 0); err == nil {
-				pinned[member] = fd
+				pinned[pid] = fd
 			}
 		}
 	}
-	for _, member := range members() {
-		if fd, ok := pinned[member]; ok {
+	for _, pid := range members(folder) {
+		if fd, ok := pinned[pid]; ok {
 			_ = unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0)
 		}
 	}

@@ -26,10 +26,14 @@ type Conn struct {
 	files   *channel.FileSender
 }
 
-// Open takes over conn.
-func Open(conn net.Conn) (*Conn, error) {
+// Open takes over conn. With spliced, the guest's outbound connections cross it.
+func Open(conn net.Conn, spliced bool) (*Conn, error) {
+	streams := uint32(2)
+	if spliced {
+		streams = maxSpliced
+	}
 	files := &channel.FileSender{Conn: conn}
-	session, err := channel.Host(files)
+	session, err := channel.Host(files, streams)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err

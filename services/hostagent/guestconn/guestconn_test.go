@@ -31,7 +31,7 @@ func withGuest(t *testing.T, script func(*yamux.Stream), test func(context.Conte
 			t.Fatal(err)
 		}
 		defer guest.Close()
-		conn, err := Open(pipe)
+		conn, err := Open(pipe, false)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -89,9 +89,13 @@ func dial(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, ro
 	if err != nil {
 		return nil, fmt.Errorf("dial the guest: %w", err)
 	}
-	guest, err := guestconn.Open(conn)
+	_, spliced := rt.(runtime.OwnKernel)
+	guest, err := guestconn.Open(conn, spliced)
 	if err != nil {
 		return nil, err
+	}
+	if overdrawn, ok := instance.(runtime.Overdrawn); ok {
+		go guardMemory(overdrawn, guest)
 	}
 	return &Machine{Instance: instance, Runtime: rt, Guest: guest, Template: root}, nil
 }

@@ -61,12 +61,23 @@ type Instance interface {
 	Destroy() error
 }
 
+// Overdrawn is an instance whose kernel has no memory limit of its own, so that the host must ask its guest to make room.
+type Overdrawn interface {
+	// Excess is by how many bytes it is over its limit, or negative.
+	Excess() int64
+}
+
 // Trust is the authorities that a sandbox's programs accept, as PEM.
 type Trust struct {
 	// Roots are the public ones, for connections that egress passes through.
 	Roots []byte
 	// Authority is that of egress.
 	Authority []byte
+}
+
+// ForGuest is the same as a message.
+func (t Trust) ForGuest() *guestv1.Trust {
+	return &guestv1.Trust{Roots: t.Roots, Authority: t.Authority}
 }
 
 // Usage counts from an instance's start.

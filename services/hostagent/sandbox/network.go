@@ -1,12 +1,18 @@
 package sandbox
 
 import (
+	"errors"
 	"log/slog"
+	"net"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/uplink"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
 const (
@@ -18,6 +24,50 @@ const (
 type networkFault struct {
 	reason string
 	at     time.Time
+}
+
+// serveNetwork brings a machine's connections to egress until its channel closes.
+func (s *Sandbox) serveNetwork(machine *pool.Machine) {
+	if _, spliced := machine.Runtime.(runtime.OwnKernel); !spliced {
+		machine.Guest.ServeUplinks(s.openUplink)
+		return
+	}
+	var link *net.UnixConn
+	hangUp := func() {
+		if link != nil {
+			_ = link.Close()
+			link = nil
+		}
+	}
+	defer hangUp()
+	send := func(to uplink.Destination, conn syscall.Conn) error {
+		if link != nil && uplink.Send(link, to, conn) == nil {
+			return nil
+		}
+		hangUp() // Egress has dropped it.
+		files, refusal := s.openUplink(false)
+		if refusal != "" {
+			return errors.New(refusal)
+		}
+		defer files[0].Close()
+		opened, err := net.FileConn(files[0])
+		if err != nil {
+			return err
+		}
+		link = opened.(*net.UnixConn)
+		return uplink.Send(link, to, conn)
+	}
+	machine.Guest.ServeSplices(func(to uplink.Destination) (*net.TCPConn, error) {
+		ours, theirs, err := s.table.Pair()
+		if err != nil {
+			return nil, err
+		}
+		defer theirs.Close()
+		if err := send(to, theirs); err != nil {
+			return nil, errors.Join(err, ours.Close())
+		}
+		return ours, nil
+	})
 }
 
 // openUplink serves the guest's first name lookup, and each restart of egress.

@@ -58,10 +58,10 @@ func judge(exit *guestv1.Exit, run runRecord, after runtime.Usage, box record) *
 	} else if exit.GetDiskFull() {
 		hit("disk", fmt.Sprintf("the sandbox's disk is full: files may take half its memory, %d MiB; raise --memory or add --disk", box.MemoryMiB/2))
 	}
-	if after.RefusedForks > run.Before.RefusedForks {
+	if after.RefusedForks > run.Before.RefusedForks || exit.GetOutOfProcesses() {
 		hit("processes", fmt.Sprintf("the sandbox reached its limit of %d processes and threads; raise --max-processes", box.MaxProcesses))
 	}
-	outOfMemory := after.OOMKills > run.Before.OOMKills
+	outOfMemory := after.OOMKills > run.Before.OOMKills || exit.GetOutOfMemory()
 	if outOfMemory {
 		hit("memory", fmt.Sprintf("a process was killed at the sandbox's memory limit of %d MiB; raise --memory", box.MemoryMiB))
 	}
@@ -76,6 +76,9 @@ func judge(exit *guestv1.Exit, run runRecord, after runtime.Usage, box record) *
 		result.Ending, result.ExitCode, result.Message = "timeout", exitTimeout, "the sandbox reached its time to live"
 	case killed && run.Cause == causeKilled:
 		result.Ending, result.ExitCode = "killed", exitKilled
+	case exit == nil && outOfMemory:
+		result.Ending, result.ExitCode = "out_of_memory", exitKilled
+		result.Message = fmt.Sprintf("the sandbox went far past its memory limit of %d MiB, and was ended; raise --memory", box.MemoryMiB)
 	case exit == nil || killed && run.Cause == causeLost:
 		result.Ending, result.ExitCode, result.Message = "lost", exitLost, "the sandbox stopped answering, so the command's outcome is unknown"
 	case exit.StartError != "":

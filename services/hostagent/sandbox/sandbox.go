@@ -148,7 +148,7 @@ func (s *Sandbox) awaitStart(ctx context.Context) error {
 func (s *Sandbox) keepWatch() {
 	s.expiry = time.AfterFunc(time.Until(s.Expires), s.checkExpiry)
 	go func() {
-		s.machine.Guest.ServeUplinks(s.openUplink)
+		s.serveNetwork(s.machine)
 		s.end(endLost)
 	}()
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,8 @@ type Config struct {
 	Spool  Spool
 	// Dedication is nil on a host that is always shared.
 	Dedication *dedication.Keeper
+	// Pair makes both ends of a connection, for a sandbox that cannot give egress its own.
+	Pair func() (ours, theirs *net.TCPConn, err error)
 	// LastMetered is when an earlier host agent last knew its sandboxes to be alive.
 	LastMetered time.Time
 	// NetworkedEnded is called when a sandbox that has used egress is dead. It must not block.

@@ -76,11 +76,20 @@ type build struct {
 }
 
 func (b build) run(ctx context.Context, root, scratch string) error {
+	options := []string{"--variant=apt", "--include=" + strings.Join(b.recipe.packages, ","), `--customize-hook=chroot "$1" sh -ec '` + b.recipe.script + `'`}
+	if err := b.mmdebstrap(ctx, root, scratch, options...); err != nil {
+		return err
+	}
+	b.report.say("finishing and computing the digest")
+	return b.recipe.finish(root)
+}
+
+func (b build) mmdebstrap(ctx context.Context, root, scratch string, options ...string) error {
 	args, err := b.arguments(root, scratch)
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "mmdebstrap", args...)
+	cmd := exec.CommandContext(ctx, "mmdebstrap", append(options, args...)...)
 	cmd.Dir = scratch
 	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL=C.UTF-8", "HOME=/nonexistent"}
 	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
@@ -92,8 +101,7 @@ func (b build) run(ctx context.Context, root, scratch string) error {
 	if err := runContained(cmd); err != nil {
 		return b.explain(ctx, err)
 	}
-	b.report.say("finishing and computing the digest")
-	return b.recipe.finish(root)
+	return nil
 }
 
 // arguments passes the machine's settings in files, to keep credentials out of the process list.
@@ -103,12 +111,10 @@ func (b build) arguments(root, scratch string) ([]string, error) {
 		return nil, err
 	}
 	args := []string{
-		"--verbose", "--mode=root", "--format=directory", "--variant=apt",
+		"--verbose", "--mode=root", "--format=directory",
 		// A file replaces the machine's trusted keyring, and a folder its trusted parts.
 		"--keyring=" + b.keyring, "--keyring=" + noKeys,
 		"--aptopt=" + config,
-		"--include=" + strings.Join(b.recipe.packages, ","),
-		`--customize-hook=chroot "$1" sh -ec '` + b.recipe.script + `'`,
 	}
 	for _, option := range b.recipe.dpkgOptions {
 		args = append(args, "--dpkgopt="+option)

@@ -85,7 +85,10 @@ func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, err
 
 var filters filterCache
 
-var guestFilter = sync.OnceValues(seccomp.CompileGuest)
+var (
+	guestFilter        = sync.OnceValues(func() ([]byte, error) { return seccomp.CompileGuest() })
+	clockSettersFilter = sync.OnceValues(func() ([]byte, error) { return seccomp.CompileGuest("clock_settime") })
+)
 
 // filterCache keeps the programs of plain profiles. Those with additions are rare, and tenants choose them.
 type filterCache struct{ programs sync.Map }
@@ -102,4 +105,29 @@ func (c *filterCache) get(profile string, allow []string) ([]byte, error) {
 		c.programs.Store(profile, program)
 	}
 	return program, err
+}
+
+// OwnKernel is [Setup] for a guest that lays out its sandbox by itself: under gVisor, or else in a microVM.
+func OwnKernel(shape *hostv1.Shape, trust *guestv1.Trust, gvisor bool) (*guestv1.Setup, error) {
+	const enoughLandlock = 3
+	setup, err := Setup(shape, enoughLandlock)
+	if err != nil {
+		return nil, err
+	}
+	files := shape.Files
+	setup.Layout = &guestv1.Layout{
+		MilliCpus: shape.MilliCpus, MemoryBytes: uint64(shape.MemoryMib) << 20, MaxProcesses: shape.MaxProcesses, Disk: shape.DiskMib > 0,
+		ScratchRoot: files.GetScratchRoot(), Deny: files.GetDeny(), Write: files.GetWrite(), Trust: trust,
+	}
+	switch listed := files.GetLimitRead() || files.GetLimitWrite(); {
+	case !gvisor:
+		setup.GuestFilter, err = clockSettersFilter()
+		return setup, err
+	case listed && files.GetScratchRoot():
+		return nil, &runtime.RuleError{Reason: "policy: under gvisor, files.read and files.write cannot be enforced on `root: scratch`; use files.deny, or another isolation"}
+	case listed:
+		setup.Layout.Allow = setup.Landlock
+	}
+	setup.Landlock = nil
+	return setup, nil
 }

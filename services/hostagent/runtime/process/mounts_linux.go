@@ -11,7 +11,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -77,31 +76,13 @@ func hideHybridCgroups() {
 	}
 }
 
-// mountTemplate shows the template with its ids shifted to the sandbox's range, so that root's files are root's inside too.
 func (i *instance) mountTemplate(source, scratch string, writable bool) error {
-	tree, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
-	if err != nil {
-		return fmt.Errorf("open the template: %w", err)
-	}
-	defer unix.Close(tree)
-	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV, Propagation: unix.MS_PRIVATE}
-	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &attr); err != nil {
-		return fmt.Errorf("make the template read-only: %w", err)
-	}
-	// Where the file system cannot shift ids, the template's files belong to nobody, which only a writable root minds.
-	shift := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(i.users.Namespace.Fd())}
-	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &shift); err != nil && writable {
-		return &runtime.RuleError{Reason: fmt.Sprintf("policy: files.root: scratch needs id-mapped mounts, which this host's template cache lacks: %v", err)}
-	}
 	point := i.tree().Root
 	if writable {
 		point = i.state(templatePoint)
 	}
-	if err := unix.MoveMount(tree, "", unix.AT_FDCWD, point, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
-		return fmt.Errorf("mount the template: %w", err)
-	}
-	if !writable {
-		return nil
+	if err := i.users.MountTemplate(source, point, writable); err != nil || !writable {
+		return err
 	}
 	return i.tree().MountWritableRoot(point, scratch, ",redirect_dir=on")
 }

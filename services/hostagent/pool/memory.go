@@ -1,0 +1,32 @@
+package pool
+
+import (
+	"context"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+)
+
+const (
+	// growth is about the fastest that a sandbox takes memory, in bytes for each millisecond.
+	growth                    = 1 << 20
+	shortestLook, longestLook = 5 * time.Millisecond, time.Second
+)
+
+// guardMemory keeps a sandbox at its memory limit until its channel closes, looking more often the closer it
+// is. A guest that does not make room, or a command that is too quick, meets the cgroup's higher limit, which ends the sandbox.
+func guardMemory(instance runtime.Overdrawn, guest *guestconn.Conn) {
+	for {
+		excess := instance.Excess()
+		if excess > 0 {
+			_, _ = guest.Do(context.Background(), &guestv1.Request{Shed: &guestv1.Shed{ExcessBytes: uint64(excess)}})
+		}
+		select {
+		case <-guest.Closed():
+			return
+		case <-time.After(min(max(time.Duration(-excess/growth)*time.Millisecond, shortestLook), longestLook)):
+		}
+	}
+}
