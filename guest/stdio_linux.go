@@ -25,12 +25,17 @@ type stdio struct {
 	input    *os.File
 	outputs  []*os.File
 	terminal bool
+	// owner is the command's user.
+	owner int
 	// commandSide is the command's end of a terminal, which shows whether input waits there.
 	commandSide *os.File
 }
 
 func openStdio(start *guestv1.Start) (*stdio, error) {
-	s := &stdio{terminal: start.Terminal != nil}
+	s := &stdio{terminal: start.Terminal != nil, owner: channel.UserID}
+	if start.Root {
+		s.owner = 0
+	}
 	open := s.openPipes
 	if s.terminal {
 		open = s.openTerminal
@@ -69,7 +74,7 @@ func (s *stdio) pipe(fd int) (*os.File, error) {
 	}
 	s.child[fd], s.opened = theirs, append(s.opened, theirs)
 	// Opening /dev/stdout checks the pipe's own permissions, and the command is another user.
-	if err := errors.Join(unix.Fchmod(theirs, 0o666), unix.SetNonblock(ours, true)); err != nil {
+	if err := errors.Join(unix.Fchown(theirs, s.owner, s.owner), unix.SetNonblock(ours, true)); err != nil {
 		_ = unix.Close(ours)
 		return nil, err
 	}
@@ -97,11 +102,7 @@ func (s *stdio) openTerminal(start *guestv1.Start) error {
 		return err
 	}
 	modes.Iflag |= unix.IUTF8
-	owner := channel.UserID
-	if start.Root {
-		owner = 0
-	}
-	return errors.Join(unix.IoctlSetTermios(slave, unix.TCSETS, modes), unix.Fchown(slave, owner, owner), s.resize(start.Terminal))
+	return errors.Join(unix.IoctlSetTermios(slave, unix.TCSETS, modes), unix.Fchown(slave, s.owner, s.owner), s.resize(start.Terminal))
 }
 
 func (s *stdio) resize(size *guestv1.Size) error {

@@ -16,10 +16,13 @@ func TestLargeFileStreamsThroughADisk(t *testing.T) {
 	t.Parallel()
 	const size, allowedKiB = 1 << 30, 64 << 10
 	// An instance of its own, so that no other test's memory is counted.
-	s := stack.Start(t)
+	s := stack.Start(t, offer()...)
 	ownStacks.Store(t.Name(), s)
 	b := newLimitedBox(t, options{DiskMiB: 1100})
-	procs := map[string]string{"guest": "/proc/" + strconv.Itoa(number(t, b.resident(t, "user")+"/status", "PPid:"))}
+	procs := map[string]string{}
+	if !ownKernel() {
+		procs["guest"] = "/proc/" + strconv.Itoa(number(t, b.resident(t, "user")+"/status", "PPid:"))
+	}
 	for _, name := range []string{"up", "api", "scheduler", "hostagent"} {
 		procs[name] = "/proc/" + strconv.Itoa(s.PID(t, name))
 	}

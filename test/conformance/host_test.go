@@ -13,8 +13,8 @@ import (
 // newMark returns a number of seconds, over a day, by which the host can find a `sleep`.
 func newMark() string { return fmt.Sprintf("100000.%012d", rand.Int64N(1e12)) }
 
-// sleepers returns the /proc folders of the host's processes that run `sleep mark`.
-func sleepers(mark string) (folders []string) {
+// hostSleepers returns the /proc folders of the host's processes that run `sleep mark`.
+func hostSleepers(mark string) (folders []string) {
 	all, _ := filepath.Glob("/proc/[0-9]*")
 	for _, folder := range all {
 		if line, _ := os.ReadFile(folder + "/cmdline"); string(line) == "sleep\x00"+mark+"\x00" {
@@ -24,21 +24,65 @@ func sleepers(mark string) (folders []string) {
 	return folders
 }
 
-func awaitSleepers(t *testing.T, mark string, count int) (folders []string) {
+// sleepers counts the processes of a live sandbox that run `sleep mark`.
+func (b box) sleepers(t *testing.T, mark string) int {
 	t.Helper()
-	eventually(t, fmt.Sprintf("the host sees %d sleepers", count), func() bool {
-		folders = sleepers(mark)
-		return len(folders) == count
-	})
+	if !ownKernel() {
+		return len(hostSleepers(mark))
+	}
+	count, err := strconv.Atoi(strings.TrimSpace(b.exec(t, command{Args: []string{"pgrep", "-cfx", "sleep " + mark}}).Stdout))
+	check(t, err)
+	return count
+}
+
+func (b box) awaitSleepers(t *testing.T, mark string, count int) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("there are %d sleepers", count), func() bool { return b.sleepers(t, mark) == count })
+}
+
+// onHost returns the /proc folders of the host's processes that belong to a sandbox.
+func onHost(t *testing.T, sandboxID string) (folders []string) {
+	t.Helper()
+	records, _ := filepath.Glob(instance(t).RunPath("*/" + *isolation + "/sandboxes/*/record.json"))
+	for _, record := range records {
+		if text, _ := os.ReadFile(record); strings.Contains(string(text), `"ID":"`+sandboxID+`"`) {
+			return inGroup(filepath.Base(filepath.Dir(record)))
+		}
+	}
+	return nil
+}
+
+func inGroup(name string) (folders []string) {
+	all, _ := filepath.Glob("/proc/[0-9]*")
+	for _, folder := range all {
+		groups, _ := os.ReadFile(folder + "/cgroup")
+		if line, _ := os.ReadFile(folder + "/cmdline"); len(line) > 0 && strings.Contains(string(groups), "/"+name) {
+			folders = append(folders, folder)
+		}
+	}
 	return folders
 }
 
-// resident leaves a process in the sandbox, and returns its /proc folder on the host.
+// awaitGone waits until the host has nothing of a sandbox that has ended, and in which `sleep mark` ran.
+func awaitGone(t *testing.T, sandboxID, mark string) {
+	t.Helper()
+	eventually(t, "the sandbox's processes are gone", func() bool { return len(onHost(t, sandboxID))+len(hostSleepers(mark)) == 0 })
+}
+
+// resident returns the /proc folder of a process that stands for a user's on the host: one that
+// it leaves in the sandbox, or else one of those that run the sandbox's kernel.
 func (b box) resident(t *testing.T, user string) string {
 	t.Helper()
 	mark := newMark()
 	b.want(t, as(user, sh(`sleep $1 &`, mark)), "")
-	return awaitSleepers(t, mark, 1)[0]
+	if b.awaitSleepers(t, mark, 1); !ownKernel() {
+		return hostSleepers(mark)[0]
+	}
+	folders := onHost(t, b.ID)
+	if len(folders) == 0 {
+		t.Fatal("the host has no process of the sandbox")
+	}
+	return folders[0]
 }
 
 func readHost(t *testing.T, path string) string {
@@ -85,16 +129,24 @@ func newLimitedBox(t *testing.T, o options) box {
 		controller string
 		files      [2]string
 		want       int
+		// reserve is the most that a kernel of its own may add.
+		reserve int
 	}{
-		{"memory", [2]string{"memory.limit_in_bytes", "memory.max"}, int(b.Created.MemoryMib) << 20},
-		{"pids", [2]string{"pids.max", "pids.max"}, int(b.Created.MaxProcesses)},
-		{"cpu", [2]string{"cpu.cfs_quota_us", "cpu.max"}, int(b.Created.Cpus * 100_000)},
+		{"memory", [2]string{"memory.limit_in_bytes", "memory.max"}, int(b.Created.MemoryMib) << 20, 512 << 20},
+		{"pids", [2]string{"pids.max", "pids.max"}, int(b.Created.MaxProcesses), 4096},
+		{"cpu", [2]string{"cpu.cfs_quota_us", "cpu.max"}, int(b.Created.Cpus * 100_000), 100_000},
 	} {
 		folder, version := cgroupOf(t, proc, limit.controller)
 		path := filepath.Join(folder, limit.files[version-1])
-		if got := strings.Fields(readHost(t, path))[0]; got != strconv.Itoa(limit.want) {
-			t.Fatalf("%s is %s, want %d", path, got, limit.want)
+		got, _ := strconv.Atoi(strings.Fields(readHost(t, path))[0])
+		if got != limit.want && (!ownKernel() || got <= 0 || got > limit.want+limit.reserve) {
+			t.Fatalf("%s is %d, want %d", path, got, limit.want)
 		}
 	}
 	return b
+}
+
+func hasEnded(proc string) bool {
+	line, _ := os.ReadFile(proc + "/cmdline")
+	return len(line) == 0
 }

@@ -131,9 +131,9 @@ func TestSignals(t *testing.T) {
 	// The whole group gets it, and may handle it.
 	mark := newMark()
 	process, out := b.start(t, sh(`sleep $1 & trap 'echo handled; exit 5' TERM; echo ready; while :; do sleep 0.05; done`, mark))
-	awaitSleepers(t, mark, 1)
+	b.awaitSleepers(t, mark, 1)
 	check(t, process.Signal(bounded(t), "TERM"))
 	wantRun(t, wait(t, process), "exited", 5, "")
 	out.await(t, "handled")
-	awaitSleepers(t, mark, 0)
+	b.awaitSleepers(t, mark, 0)
 }

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,10 +40,10 @@ func TestTimeoutKillsAllThatTheCommandStarted(t *testing.T) {
 	b.want(t, sh(`sleep $1 &`, bystander), "")
 	run, timeout := withDeadline(func(d time.Duration) *glovebox.Run { return b.exec(t, timed(sh(scatter, mark), d)) })
 	wantRun(t, run, "timeout", 124, "ready\n")
-	if left := sleepers(mark); len(left) > 0 || run.Stderr != "warned\n" || !strings.Contains(run.Message, timeout.String()) {
+	if left := b.sleepers(t, mark); left > 0 || run.Stderr != "warned\n" || !strings.Contains(run.Message, timeout.String()) {
 		t.Errorf("left %v, with the result %v", left, run)
 	}
-	if len(sleepers(bystander)) != 1 {
+	if b.sleepers(t, bystander) != 1 {
 		t.Error("another command's child died too")
 	}
 }
@@ -52,17 +53,17 @@ func TestTimeoutOfARunInItsOwnSandbox(t *testing.T) {
 	mark := newMark()
 	run, _ := withDeadline(func(d time.Duration) *glovebox.Run { return once(t, options{}, timed(sh(scatter, mark), d)) })
 	wantRun(t, run, "timeout", 124, "ready\n")
-	awaitSleepers(t, mark, 0)
+	awaitGone(t, run.SandboxId, mark)
 }
 
 func TestKillEndsAllThatTheCommandStarted(t *testing.T) {
 	t.Parallel()
 	b, mark := newBox(t, options{}), newMark()
 	process, _ := b.start(t, sh(scatter, mark))
-	awaitSleepers(t, mark, 6)
+	b.awaitSleepers(t, mark, 6)
 	check(t, process.Signal(bounded(t), "KILL"))
 	wantRun(t, wait(t, process), "killed", 137, "")
-	if left := sleepers(mark); len(left) > 0 {
+	if left := b.sleepers(t, mark); left > 0 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -91,24 +92,26 @@ func TestBackgroundChildDoesNotHoldTheCommand(t *testing.T) {
 	// The child writes to the inherited pipe after the command has ended, and must survive that.
 	b.want(t, sh(`(until [ -e go ]; do sleep 0.05; done; seq 100000 && exec sleep $1) & echo done`, mark), "done\n")
 	b.want(t, sh(`touch go`), "")
-	awaitSleepers(t, mark, 1)
+	b.awaitSleepers(t, mark, 1)
 
 	flood := b.exec(t, sh(`yes >&2 & echo done`))
 	wantRun(t, flood, "exited", 0, "done\n")
 	check(t, errOf(b.Kill(bounded(t))))
 
-	wantRun(t, unary(t, sh(`setsid sleep $1 & echo done`, mark)), "exited", 0, "done\n")
-	awaitSleepers(t, mark, 0)
+	run := unary(t, sh(`setsid sleep $1 & echo done`, mark))
+	wantRun(t, run, "exited", 0, "done\n")
+	awaitGone(t, run.SandboxId, mark)
 }
 
 func TestKillingASandbox(t *testing.T) {
 	t.Parallel()
 	b, mark := newBox(t, options{}), newMark()
 	process, _ := b.start(t, sh(scatter, mark))
-	awaitSleepers(t, mark, 6)
+	b.awaitSleepers(t, mark, 6)
+	before := onHost(t, b.ID)
 	check(t, errOf(b.Kill(bounded(t))))
-	if left := sleepers(mark); len(left) > 0 {
-		t.Errorf("left %v", left)
+	if left := slices.DeleteFunc(slices.Clone(before), hasEnded); len(left) > 0 || len(before) == 0 {
+		t.Errorf("of %v, left %v", before, left)
 	}
 	wantRun(t, wait(t, process), "killed", 137, "")
 	wantCode(t, "exec", errOf(b.Exec(bounded(t), sh(`true`))), connect.CodeFailedPrecondition)
@@ -140,6 +143,6 @@ func TestTimeToLive(t *testing.T) {
 		check(t, err)
 		return info.Ending == "expired"
 	})
-	awaitSleepers(t, mark, 0)
+	awaitGone(t, b.ID, mark)
 	extended.want(t, sh(`echo alive`), "alive\n")
 }

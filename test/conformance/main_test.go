@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -25,7 +26,26 @@ type (
 	command = glovebox.Command
 )
 
-func TestMain(m *testing.M) { stack.Main(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	stack.Main(m, offer()...)
+}
+
+// offer is the flags of an instance that has only the isolation under test.
+func offer() []string { return []string{"--isolations=" + *isolation, "--allow-emulation"} }
+
+// ownKernel reports whether the host cannot see a sandbox's processes.
+func ownKernel() bool { return *isolation != "process" }
+
+// differs reports whether the runtime declares a difference. Nothing else excuses one.
+func differs(t *testing.T, key string) bool {
+	t.Helper()
+	hosts, err := instance(t).Client.Fleet.ListHosts(bounded(t), &gloveboxv1.ListHostsRequest{})
+	check(t, err)
+	return slices.ContainsFunc(hosts.Items[0].Runtimes, func(r *gloveboxv1.Runtime) bool {
+		return r.Isolation == *isolation && slices.Contains(r.Differences, key)
+	})
+}
 
 // ownStacks maps a top-level test's name to the instance that its subtests use instead of the shared one.
 var ownStacks sync.Map

@@ -9,6 +9,9 @@ import (
 // The other tests get crun wherever it works. These are the ones that depend on what the OCI runtime sets up.
 func TestCoreUnderRunc(t *testing.T) {
 	t.Parallel()
+	if ownKernel() {
+		return // No OCI runtime but runsc has a part in those.
+	}
 	ownStacks.Store(t.Name(), stack.Start(t, "--oci-runtime=runc"))
 	for name, test := range map[string]func(*testing.T){
 		"host files":     TestNoHostFiles,

@@ -74,6 +74,12 @@ func (i *instance) isolate(root template.Template, shape *hostv1.Shape) error {
 	if err := errors.Join(uplink.Raise("lo", netip.Prefix{}, 0), uplink.Raise("lo:0", uplink.Loopback, 0)); err != nil {
 		return fmt.Errorf("set up the loopback interface: %w", err)
 	}
+	// Debian's runsc takes any network with net.core.rmem_default for the host's, but recent kernels show that
+	// in all. With part of /proc covered, runsc may mount its own only if a whole one is somewhere.
+	if err := errors.Join(os.Mkdir(i.Dir()+"/proc", 0o700), rootfs.Mount("proc", i.Dir()+"/proc", "proc", rootfs.Harmless|unix.MS_NOEXEC, ""),
+		rootfs.Mount("none", "/proc/sys/net/core", "tmpfs", unix.MS_RDONLY, "")); err != nil {
+		return err
+	}
 	if err := rootfs.Bind(i.DiskDir(), i.source(channel.StageDisk)); err != nil {
 		return err
 	}
