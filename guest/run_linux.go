@@ -139,7 +139,7 @@ func (r *run) finish(exit *guestv1.Exit) {
 // isFull allows for the last few blocks, which a disk may never hand out.
 func isFull(folder string) bool {
 	var fs unix.Statfs_t
-	return unix.Statfs(folder, &fs) == nil && (fs.Bavail*uint64(fs.Bsize) < 256<<10 || fs.Ffree == 0)
+	return unix.Statfs(folder, &fs) == nil && (fs.Bavail*uint64(fs.Bsize) < 256<<10 || fs.Ffree == 0 && fs.Files > 0)
 }
 
 // await sends, once the command has ended, the output that is kept and the exit.

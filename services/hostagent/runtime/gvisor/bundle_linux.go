@@ -66,7 +66,6 @@ func (i *instance) writeSpec(shape *hostv1.Shape) error {
 			Rlimits:      []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: 65536, Hard: 65536}},
 			OOMScoreAdj:  new(500),
 		},
-		// A template never changes, so gVisor may keep what it has learnt of one.
 		Mounts: []specs.Mount{bind(channel.StageTemplate, "ro"), bind(channelFolder, "ro")},
 		// A snapshot knows its container by this name.
 		Annotations: map[string]string{"io.kubernetes.cri.container-name": "sandbox"},

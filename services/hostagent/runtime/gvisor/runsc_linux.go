@@ -42,6 +42,8 @@ func Examine(ctx context.Context, program string) (Runsc, error) {
 func (i *instance) runsc(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, i.runtime.config.Runsc.Path, append([]string{
 		"--root=" + i.Dir() + "/runsc", "--platform=" + i.runtime.config.Platform, "--cpu-num-from-quota", "--overlay2=none",
+		// A template never changes, so gVisor may keep what it has learnt of one.
+		"--file-access-mounts=exclusive",
 		// It copies the interfaces of an empty namespace. Only the guest can open a raw socket, for its NAT rule.
 		"--network=sandbox", "--net-raw",
 		// The one socket that it can reach is the channel's.
