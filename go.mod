@@ -66,6 +66,7 @@ require (
 	github.com/opentracing/opentracing-go v1.2.0 // indirect
 	go.mongodb.org/mongo-driver v1.8.3 // indirect
 	gopkg.in/yaml.v2 v2.4.0 // indirect
+	github.com/ulikunitz/xz v0.5.18 // indirect
 )
 
 require (

@@ -14,12 +14,13 @@ import (
 	"github.com/glovebox-dev/glovebox/guest"
 	"github.com/glovebox-dev/glovebox/guest/files"
 	"github.com/glovebox-dev/glovebox/guest/kernel"
+	"github.com/glovebox-dev/glovebox/internal/channel"
 )
 
 func main() {
 	var err error
 	switch {
-	case os.Args[0] == kernel.InitPath:
+	case os.Args[0] == channel.InitPath:
 		err = kernel.Init()
 	case len(os.Args) == 1:
 		err = guest.Serve()

@@ -13,9 +13,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
 )
 
-// InitPath is the name under which a microVM's kernel starts the guest program.
-const InitPath = "/init"
-
 // Init is a microVM's first process. It completes the stage, and runs the guest in a process
 // namespace, where the kernel's own threads are out of sight. Its return ends the machine.
 func Init() error {

@@ -11,6 +11,8 @@ const (
 	StageWork = "/work"
 	// StageSocket is where the host listens, for [BySocket].
 	StageSocket = "/channel/socket"
+	// InitPath is the name under which a microVM's kernel starts the guest program.
+	InitPath = "/init"
 	// StageModules lists a microVM's kernel modules, a path on each line, in the order to load them.
 	StageModules = "/modules/order"
 )

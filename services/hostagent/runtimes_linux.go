@@ -185,10 +185,6 @@ func (a *agent) openGvisor(ctx context.Context, trust runtime.Trust) (opened, er
 	return a.firstThatStarts(ctx, on(platforms[0]), platforms, func(platform string) (runtime.Runtime, error) { return on(platform), nil })
 }
 
-func (a *agent) openMicroVM(context.Context, runtime.Trust) (opened, error) {
-	return opened{}, errors.ErrUnsupported
-}
-
 func (a *agent) describeRuntimes() (all []*gloveboxv1.Runtime) {
 	for _, isolation := range Isolations {
 		if rt := a.runtimes[isolation]; rt != nil {

@@ -28,6 +28,9 @@ type Machine struct {
 
 // Boot starts a machine. On error nothing is left behind.
 func Boot(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root template.Template) (*Machine, error) {
+	if err := prepare(ctx, rt, root); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, runtime.Patience(rt, runtime.StartTimeout))
 	defer cancel()
 	instance, setup, err := rt.Start(ctx, shape, root)
@@ -40,6 +43,9 @@ func Boot(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root tem
 // Restore starts a machine from what [Machine.Save] wrote. With disown, its guest
 // forgets the runs that it had, and their processes go on. On error nothing is left behind.
 func Restore(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root template.Template, folder string, disown bool) (*Machine, error) {
+	if err := prepare(ctx, rt, root); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, runtime.SnapshotTimeout)
 	defer cancel()
 	instance, setup, err := rt.Restore(ctx, shape, root, folder)
@@ -47,6 +53,13 @@ func Restore(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root 
 		return nil, err
 	}
 	return bringUp(ctx, rt, instance, root, setup, disown)
+}
+
+func prepare(ctx context.Context, rt runtime.Runtime, root template.Template) error {
+	if preparer, ok := rt.(runtime.Preparer); ok {
+		return preparer.Prepare(ctx, root)
+	}
+	return nil
 }
 
 func bringUp(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, root template.Template, setup *guestv1.Setup, disown bool) (*Machine, error) {

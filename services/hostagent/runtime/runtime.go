@@ -42,6 +42,12 @@ type OwnKernel interface {
 	Trust() *guestv1.Trust
 }
 
+// Preparer is a runtime that has work to do on a template before its first start, which no start's deadline allows for.
+type Preparer interface {
+	// Prepare is quick once it has succeeded.
+	Prepare(ctx context.Context, root template.Template) error
+}
+
 // Instance is one started boundary. It outlives the host agent's process.
 type Instance interface {
 	// Dir is a private folder in memory that lasts until Destroy.

@@ -1,0 +1,3 @@
+package qemu
+
+func readCounter() uint64
