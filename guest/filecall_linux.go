@@ -22,7 +22,12 @@ const FilesMode = "files"
 // and what it writes counts against the sandbox's limits.
 func (r *rules) fileCall(call *guestv1.FileCall, stream *yamux.Stream) error {
 	if call.Op == guestv1.FileOp_FILE_OP_ADD_INPUT {
-		return files.AddInput(r.inputs, call, stream)
+		inputs, err := r.openInputs()
+		if err != nil {
+			return err
+		}
+		defer inputs.Close()
+		return files.AddInput(inputs, call, stream)
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {

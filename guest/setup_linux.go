@@ -20,8 +20,9 @@ import (
 // rules are the sandbox's confinement, fixed before its first command.
 type rules struct {
 	command, file spawn.Confinement
-	inputs        *os.Root
-	outputs       *outputsFolder
+	// openInputs opens the writable side of /inputs.
+	openInputs func() (*os.Root, error)
+	outputs    *outputsFolder
 	// kernel is nil where the sandbox shares the host's.
 	kernel *kernel.Kernel
 }
@@ -57,7 +58,7 @@ func (g *guest) setUp(setup *guestv1.Setup) error {
 }
 
 // inherit takes the descriptors that the host has prepared.
-func (g *guest) inherit(r *rules, setup *guestv1.Setup) (err error) {
+func (g *guest) inherit(r *rules, setup *guestv1.Setup) error {
 	r.command.CgroupFolderFD = int(setup.CgroupFolderFd)
 	for _, fd := range setup.CgroupTaskFds {
 		r.command.CgroupTaskFDs = append(r.command.CgroupTaskFDs, int(fd))
@@ -67,9 +68,7 @@ func (g *guest) inherit(r *rules, setup *guestv1.Setup) (err error) {
 			unix.CloseOnExec(fd)
 		}
 	}
-	if r.inputs, err = os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))); err != nil {
-		return fmt.Errorf("open the inputs folder: %w", err)
-	}
+	r.openInputs = func() (*os.Root, error) { return os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))) }
 	up := &sharedUplink{guest: g}
 	return network.Start(network.Device(up.openDevice), up.forward)
 }
@@ -82,7 +81,7 @@ func (g *guest) layOut(r *rules, setup *guestv1.Setup) (err error) {
 	} else if err != nil {
 		return files.Errorf(guestv1.Code_CODE_FAILED_PRECONDITION, "%v", err)
 	}
-	r.inputs = r.kernel.Inputs
+	r.openInputs = r.kernel.Inputs
 	return network.Start(r.kernel.Trap, g.splice)
 }
 

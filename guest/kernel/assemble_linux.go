@@ -16,6 +16,8 @@ import (
 const (
 	memoryPoint = channel.StageWork + "/memory"
 	kitFolder   = channel.StageWork + "/kit"
+	// nobody owns what no command may change, since gVisor lets an owner change modes on a read-only mount.
+	nobody = 65534
 )
 
 // assemble mounts the sandbox's files, and makes them the guest's root.
@@ -42,9 +44,7 @@ func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
 		},
 		func() error { return tree.MountScratch(memoryPoint, scratch) },
 		func() error { return k.mountKit(tree, layout) },
-		// Root can overrule the covers' modes here, and must not change them.
-		func() error { return mountReadOnly(tree.DeniedFile, tree.DeniedFile, rootfs.Harmless) },
-		func() error { return mountReadOnly(tree.DeniedFolder, tree.DeniedFolder, rootfs.Harmless) },
+		func() error { return disownCovers(&tree, layout, gvisor) },
 		func() error { return tree.ApplyRules(layout.Write, layout.Deny) },
 		func() error {
 			if layout.Allow == nil {
@@ -53,11 +53,8 @@ func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
 			return tree.AllowOnly(layout.Allow.Read, layout.Allow.Write)
 		},
 		func() error { return mountSystem(tree, gvisor) },
-		func() (err error) {
-			k.Inputs, err = os.OpenRoot(scratch + rootfs.Inputs)
-			return err
-		},
-		func() error { return errors.Join(unix.Chroot(tree.Root), unix.Chdir("/")) },
+		func() error { return k.holdInputs(scratch) },
+		func() error { return enter(tree.Root, gvisor) },
 	} {
 		if err := step(); err != nil {
 			return err
@@ -91,12 +88,44 @@ func (k *Kernel) mountKit(tree rootfs.Tree, layout *guestv1.Layout) (err error) 
 func mountSystem(tree rootfs.Tree, gvisor bool) error {
 	const inert = unix.MS_NOSUID | unix.MS_NOEXEC
 	terminals := "newinstance,ptmxmode=0666,mode=0600,max=256"
-	if gvisor {
-		terminals = ""
+	err := rootfs.Bind(tree.Dev, tree.Root+"/dev")
+	if err == nil && gvisor {
+		// There, no device on a read-only mount can be written to.
+		terminals, err = "", os.Chown(tree.Dev, nobody, nobody)
+	} else if err == nil {
+		err = rootfs.ReadOnly(tree.Root+"/dev", inert)
 	}
-	if err := mountReadOnly(tree.Dev, tree.Root+"/dev", inert); err != nil {
+	if err != nil {
 		return err
 	}
 	return errors.Join(rootfs.Mount("devpts", tree.Root+"/dev/pts", "devpts", inert, terminals),
 		rootfs.Mount("proc", tree.Root+"/proc", "proc", inert|unix.MS_NODEV|unix.MS_RDONLY, ""))
+}
+
+// holdInputs moves the writable side of /inputs into a folder that only the guest may enter, and from
+// which ".." leads nowhere: Debian's runsc lets any process follow another's descriptors in /proc.
+func (k *Kernel) holdInputs(scratch string) (err error) {
+	private := scratch + "/private"
+	if err := errors.Join(os.Mkdir(private, 0o700), os.Chown(private, channel.GuestID, channel.GuestID), os.Rename(scratch+rootfs.Inputs, private+rootfs.Inputs)); err != nil {
+		return err
+	}
+	if err := rootfs.Bind(private, private); err != nil {
+		return err
+	}
+	k.private, err = os.OpenRoot(private)
+	return err
+}
+
+// Inputs opens the writable side of /inputs.
+func (k *Kernel) Inputs() (*os.Root, error) { return k.private.OpenRoot("." + rootfs.Inputs) }
+
+// enter makes root the guest's root. gVisor drops the stage too, for the same reason.
+func enter(root string, gvisor bool) error {
+	if !gvisor {
+		return errors.Join(unix.Chroot(root), unix.Chdir("/")) // Linux cannot drop its first root.
+	}
+	if err := unix.PivotRoot(root, root+"/sys"); err != nil {
+		return fmt.Errorf("leave the stage: %w", err)
+	}
+	return errors.Join(unix.Chdir("/"), unix.Unmount("/sys", unix.MNT_DETACH))
 }

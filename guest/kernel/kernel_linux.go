@@ -22,15 +22,14 @@ import (
 
 // Kernel is a sandbox's own kernel, once it is set up.
 type Kernel struct {
-	// Inputs is the writable side of /inputs.
-	Inputs *os.Root
 	// Trap brings outbound connections to the guest.
 	Trap network.Trap
 	// CPUs are those that commands start on.
 	CPUs []uint32
 	*limits
 
-	trust trustFiles
+	private *os.Root
+	trust   trustFiles
 	// redirect is set under gVisor, and random in a microVM.
 	redirect *network.Redirect
 	random   *os.File
@@ -43,7 +42,7 @@ func SetUp(layout *guestv1.Layout, gvisor bool, c *spawn.Confinement) (k *Kernel
 		k.CPUs = append(k.CPUs, cpu)
 	}
 	defer unix.Umask(unix.Umask(0))
-	if err := rootfs.Mount("work", channel.StageWork, "tmpfs", unix.MS_NOSUID, "mode=0755"); err != nil {
+	if err := rootfs.Mount("work", channel.StageWork, "tmpfs", unix.MS_NOSUID, "mode=0755,size=16777216"); err != nil {
 		return nil, err
 	}
 	// The guest needs these to give a command its ids and its terminal, to strip it, and to kill it.
@@ -79,6 +78,10 @@ func (k *Kernel) setUpGvisor(layout *guestv1.Layout, c *spawn.Confinement) (err 
 }
 
 func (k *Kernel) setUpLinux(layout *guestv1.Layout, c *spawn.Confinement) (err error) {
+	// The stage's /proc is that of the machine's first process, and numbers processes otherwise.
+	if err := rootfs.Mount("proc", "/proc", "proc", 0, ""); err != nil {
+		return err
+	}
 	if err := errors.Join(unix.Sethostname([]byte("sandbox")), uplink.Raise("lo", netip.Prefix{}, 0), allowLowPorts()); err != nil {
 		return fmt.Errorf("set up the network: %w", err)
 	}

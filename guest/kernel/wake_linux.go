@@ -62,7 +62,7 @@ func (t *trustFiles) create(kit string, trust *guestv1.Trust) (err error) {
 	if t.bundle, err = os.OpenFile(kit+"/"+path.Base(rootfs.BundlePath), os.O_WRONLY|os.O_CREATE, 0o444); err != nil {
 		return err
 	}
-	return t.write(trust)
+	return errors.Join(t.authority.Chown(nobody, nobody), t.bundle.Chown(nobody, nobody), os.Chown(kit, nobody, nobody), t.write(trust))
 }
 
 func (t *trustFiles) write(trust *guestv1.Trust) error {

@@ -11,6 +11,9 @@ const (
 	StageWork = "/work"
 	// StageSocket is where the host listens, for [BySocket].
 	StageSocket = "/channel/socket"
+	// StageDeniedFile and StageDeniedFolder are gVisor's covers for denied paths. The host lets nobody open them.
+	StageDeniedFile   = "/denied-file"
+	StageDeniedFolder = "/denied-folder"
 	// InitPath is the name under which a microVM's kernel starts the guest program.
 	InitPath = "/init"
 	// StageModules lists a microVM's kernel modules, a path on each line, in the order to load them.

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"regexp"
 	goruntime "runtime"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/firecracker"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/image"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/qemu"
 )
@@ -73,5 +76,15 @@ func useQEMU(ctx context.Context, config *microvm.Config) error {
 }
 
 func useFirecracker(config *microvm.Config) error {
-	return errors.ErrUnsupported
+	program, jailer, err := firecracker.Find()
+	if err != nil {
+		return err
+	}
+	// What a machine's state means depends on the host's kernel too.
+	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	config.Link, config.Processor = channel.ByVsock, config.Processor+" linux "+majorMinor.FindString(string(kernel))
+	config.Monitor, err = firecracker.New(program, jailer)
+	return err
 }
+
+var majorMinor = regexp.MustCompile(`^\d+\.\d+`)

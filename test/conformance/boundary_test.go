@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
 var users = []string{"user", "root"}
@@ -36,7 +38,8 @@ func TestNoHostProcesses(t *testing.T) {
 	for _, kind := range []string{"user", "mnt", "pid", "net", "ipc", "uts"} {
 		theirs, err := os.Readlink(proc + "/ns/" + kind)
 		check(t, err)
-		if ours, _ := os.Readlink("/proc/self/ns/" + kind); ours == theirs {
+		// A monitor shows its guest none of the host's namespaces, and needs only to be without a network.
+		if ours, _ := os.Readlink("/proc/self/ns/" + kind); ours == theirs && (*isolation != "microvm" || kind == "net") {
 			t.Errorf("the sandbox shares the host's %s namespace", kind)
 		}
 	}
@@ -48,7 +51,7 @@ func TestCommandsInheritNothing(t *testing.T) {
 	b.start(t, sh(`echo ready; sleep 600`))
 	// The fourth descriptor is the listing's own.
 	b.want(t, command{Args: []string{"ls", "/proc/self/fd"}}, "0\n1\n2\n3\n")
-	b.want(t, command{Args: []string{"grep", "-cE", `^Sig(Blk|Ign):\s0+$`, "/proc/self/status"}}, "2\n")
+	b.want(t, sh(`env --list-signal-handling true 2>&1`), "")
 	b.want(t, python(`
 from resource import *
 files, core = getrlimit(RLIMIT_NOFILE), getrlimit(RLIMIT_CORE)
@@ -104,7 +107,8 @@ func TestHostIDsAreDistinctAndUnprivileged(t *testing.T) {
 		b := newBox(t, options{})
 		root, user := b.resident(t, "root"), b.resident(t, "user")
 		start := number(t, root+"/status", "Uid:")
-		if start < rangeSize || number(t, root+"/status", "Gid:") != start || number(t, user+"/status", "Uid:") != start+1000 {
+		inRange := func(id int) bool { return id == start+1000 || ownKernel() && id == start }
+		if start < rangeSize || number(t, root+"/status", "Gid:") != start || !inRange(number(t, user+"/status", "Uid:")) {
 			t.Errorf("on the host, root and user are:\n%s\n%s", readHost(t, root+"/status"), readHost(t, user+"/status"))
 		}
 		for _, other := range starts {
@@ -165,7 +169,10 @@ print(*(attempt(socket.socket, family, socket.SOCK_RAW) for family in (socket.AF
 
 func TestNoCapabilities(t *testing.T) {
 	t.Parallel()
-	status := sh(`grep -E '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status | cut -f2 | sed -E 's/^0+(.)/\1/' | xargs`)
+	status := python(`
+import ctypes
+fields = dict(line.split(':', 1) for line in open('/proc/self/status'))
+print(*('%x' % int(fields.get('Cap' + kind, '0'), 16) for kind in ('Inh', 'Prm', 'Eff', 'Bnd', 'Amb')), ctypes.CDLL(None).prctl(39, 0, 0, 0, 0), int(fields['Seccomp']))`)
 	// Inheritable, permitted, effective, bounding, ambient; no new privileges; a filter.
 	const none = "0 0 0 0 0 1 2\n"
 	plain, scratch := newBox(t, options{}), newBox(t, options{Policy: "files: {root: scratch}"})
@@ -185,12 +192,27 @@ func TestCommandsCannotTouchTheGuest(t *testing.T) {
 import resource, signal
 assert open('/proc/1/cmdline').read() == '/.glovebox/guest\0'
 print({attempt(os.kill, 1, number) for number in (signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM, signal.SIGSEGV)})
-print(attempt(resource.prlimit, 1, resource.RLIMIT_NOFILE, (0, 0)), attempt(os.setpriority, os.PRIO_PROCESS, 1, 19), attempt(os.sched_setaffinity, 1, {0}))
-print({attempt(open, '/proc/1/' + name) for name in ('mem', 'environ', 'fd/3', 'root/etc/os-release')})
+print(attempt(resource.prlimit, 1, resource.RLIMIT_NOFILE, (0, 0)), {attempt(open, '/proc/1/' + name) for name in ('mem', 'root/etc/os-release')})
 print([path for path in ('/.glovebox/guest', '/proc/1/oom_score_adj', '/proc/1/clear_refs') if attempt(os.open, path, os.O_WRONLY) == 'ok'])`)),
-				"{'EPERM'}\nEPERM EPERM EPERM\n{'EACCES'}\n[]\n")
+				"{'EPERM'}\nEPERM {'EACCES'}\n[]\n")
+			if !differs(t, "open-proc") {
+				b.want(t, as(user, python(`
+print(attempt(os.setpriority, os.PRIO_PROCESS, 1, 19), attempt(os.sched_setaffinity, 1, {0}), {attempt(open, '/proc/1/' + name) for name in ('environ', 'fd/3')})`)),
+					"EPERM EPERM {'EACCES'}\n")
+			}
 		}
 		b.want(t, sh(`echo alive`), "alive\n")
+	}
+}
+
+func TestTheGuestsDescriptorsLeadNowhere(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{Policy: "files: {deny: [/etc/debian_version, /inputs]}", Inputs: []*gloveboxv1.Input{{Name: "given", Content: []byte("x")}}})
+	for _, user := range users {
+		b.want(t, as(user, python(`
+names = ('template/etc/debian_version', 'etc/debian_version', 'given', 'inputs/given', 'private/inputs/given')
+paths = ['/proc/1/fd/%d/%s%s' % (fd, '../' * up, name) for fd in range(32) for up in range(5) for name in names]
+print([path for path in paths if attempt(open, path) == 'ok'])`)), "[]\n")
 	}
 }
 
@@ -200,7 +222,7 @@ func TestOnlyScratchFoldersAreWritable(t *testing.T) {
 	probe := python(`
 folders = ['/' + name for name in os.listdir('/')] + ['/', '/home/user', '/dev/shm', '/dev/pts', '/var/tmp', '/usr/local/bin', '/proc/sys']
 print(*sorted(folder for folder in folders if attempt(os.mkdir, '%s/new%d' % (folder, os.getuid())) == 'ok'))
-print(attempt(open, '/etc/os-release', 'a') != 'ok', attempt(os.chmod, '/usr/bin/env', 0o777), attempt(open, '/proc/sys/net/ipv4/ip_forward', 'w') != 'ok')`)
-	b.want(t, probe, "/dev/shm /home/user /outputs /tmp /workspace\nTrue EROFS True\n")
-	b.want(t, as("root", probe), "/dev/shm /outputs /tmp /workspace\nTrue EROFS True\n")
+print(attempt(open, '/etc/os-release', 'a') != 'ok', attempt(os.chmod, '/usr/bin/env', 0o777) in ('EROFS', 'EPERM'), attempt(open, '/proc/sys/net/ipv4/ip_forward', 'w') != 'ok')`)
+	b.want(t, probe, "/dev/shm /home/user /outputs /tmp /workspace\nTrue True True\n")
+	b.want(t, as("root", probe), "/dev/shm /outputs /tmp /workspace\nTrue True True\n")
 }

@@ -45,8 +45,11 @@ func TestReadAllowlist(t *testing.T) {
 	b.want(t, python(`
 print({attempt(open, '/etc/group'), attempt(os.listdir, '/usr/bin'), attempt(open, '/dev/null', 'w'), attempt(open, 'mine', 'w+')})
 os.symlink('/etc/passwd', 'link')
-print({attempt(open, '/etc/passwd'), attempt(os.listdir, '/var'), attempt(open, '/proc/self/status'), attempt(open, 'link')})`),
+print({attempt(open, '/etc/passwd'), attempt(os.listdir, '/var'), attempt(open, 'link')})`),
 		"{'ok'}\n{'EACCES'}\n")
+	if !differs(t, "allowlists-by-mount") {
+		b.want(t, python(`print({attempt(open, '/proc/self/status'), attempt(os.listdir, '/etc')})`), "{'EACCES'}\n")
+	}
 	check(t, errOf(b.ReadFile(bounded(t), "/etc/group", io.Discard)))
 	wantCode(t, "read off the list", errOf(b.ReadFile(bounded(t), "/etc/passwd", io.Discard)), connect.CodePermissionDenied)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // newMark returns a number of seconds, over a day, by which the host can find a `sleep`.
@@ -149,4 +150,16 @@ func newLimitedBox(t *testing.T, o options) box {
 func hasEnded(proc string) bool {
 	line, _ := os.ReadFile(proc + "/cmdline")
 	return len(line) == 0
+}
+
+// cpuUsed is the processor time of a host process's group.
+func cpuUsed(t *testing.T, proc string) time.Duration {
+	t.Helper()
+	folder, version := cgroupOf(t, proc, "cpuacct")
+	if version == 2 {
+		return time.Duration(number(t, folder+"/cpu.stat", "usage_usec")) * time.Microsecond
+	}
+	used, err := strconv.Atoi(readHost(t, folder+"/cpuacct.usage"))
+	check(t, err)
+	return time.Duration(used)
 }

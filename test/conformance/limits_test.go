@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"connectrpc.com/connect"
 )
@@ -97,6 +98,9 @@ func TestOutOfDisk(t *testing.T) {
 			b.want(t, sh(`ls -A`), "")
 			wantUsable(t, b)
 
+			if differs(t, "late-memory-limit") {
+				return // It counts files only by the memory that they take.
+			}
 			run = b.exec(t, python(`print(next(result for n in range(100000) if (result := attempt(os.mknod, str(n))) != 'ok'))`))
 			wantRun(t, run, "exited", 0, "ENOSPC\n")
 			wantLimit(t, run, "disk", "--disk")
@@ -107,14 +111,12 @@ func TestOutOfDisk(t *testing.T) {
 func TestCPULimit(t *testing.T) {
 	t.Parallel()
 	// Load on the machine can only lower the share, so the bound is safe.
-	share, err := strconv.ParseFloat(strings.TrimSpace(newLimitedBox(t, options{CPUs: 0.25}).output(t, python(`
-import time
-wall, cpu = time.monotonic(), time.process_time()
-while time.monotonic() < wall + 1.5:
-    pass
-print((time.process_time() - cpu) / (time.monotonic() - wall))`))), 64)
-	check(t, err)
-	if share > 0.35 {
+	b := newLimitedBox(t, options{CPUs: 0.25})
+	proc := b.resident(t, "user")
+	b.start(t, sh(`echo ready; while ((SECONDS < 60)); do :; done`))
+	began, before := time.Now(), cpuUsed(t, proc)
+	time.Sleep(2 * time.Second)
+	if share := float64(cpuUsed(t, proc)-before) / float64(time.Since(began)); share > 0.35 {
 		t.Errorf("a quarter of a CPU ran %.0f%% of the time", 100*share)
 	}
 }
@@ -125,6 +127,9 @@ func TestTheGuestIsNotStarved(t *testing.T) {
 	proc := b.resident(t, "user")
 	guest := "/proc/" + strconv.Itoa(number(t, proc+"/status", "PPid:"))
 	for _, controller := range []string{"cpu", "memory", "pids"} {
+		if ownKernel() {
+			break // The host sees them as one.
+		}
 		theirs, _ := cgroupOf(t, proc, controller)
 		if its, _ := cgroupOf(t, guest, controller); strings.HasPrefix(its+"/", theirs+"/") {
 			t.Errorf("the guest is under the commands' %s limit", controller)

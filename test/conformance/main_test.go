@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"flag"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -19,7 +20,12 @@ import (
 var isolation = flag.String("isolation", "process", "the isolation to test")
 
 // patience bounds every wait. It only turns a hang into a failure, so it is far above any honest delay.
-const patience = 2 * time.Minute
+var patience = func() time.Duration {
+	if os.Getenv("QUICK") != "" {
+		return 25 * time.Second
+	}
+	return 2 * time.Minute
+}()
 
 type (
 	options = glovebox.SandboxOptions

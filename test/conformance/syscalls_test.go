@@ -38,15 +38,20 @@ func TestSyscallOffTheAllowlist(t *testing.T) {
 		"ptrace":                call(unix.SYS_PTRACE, -1),
 		"clone, new namespace":  call(unix.SYS_CLONE, unix.CLONE_NEWUSER|unix.CLONE_FS),
 		"a call not yet issued": call(4000, 0),
-		"from a second thread": python(`
-import ctypes, threading
-print('before')
-thread = threading.Thread(target=ctypes.CDLL(None).unshare, args=[0])
-thread.start()
-thread.join()
-print('after')`),
 	} {
 		t.Run(name, func(t *testing.T) { wantBlocked(t, b, c) })
+	}
+	fromAThread := python(`
+import ctypes, threading, time
+print('before')
+threading.Thread(target=lambda: print(ctypes.CDLL(None).unshare(0))).start()
+while len(os.listdir('/proc/self/task')) > 1:
+    time.sleep(0.01)
+os._exit(0)`)
+	if differs(t, "blocked-syscall-ends-one-thread") {
+		b.want(t, fromAThread, "before\n")
+	} else {
+		wantBlocked(t, b, fromAThread)
 	}
 	// Only the process that made the call dies.
 	b.want(t, sh(`unshare true; echo $?`), "159\n")

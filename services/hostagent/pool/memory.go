@@ -22,6 +22,7 @@ func guardMemory(instance runtime.Overdrawn, guest *guestconn.Conn) {
 		excess := instance.Excess()
 		if excess > 0 {
 			_, _ = guest.Do(context.Background(), &guestv1.Request{Shed: &guestv1.Shed{ExcessBytes: uint64(excess)}})
+			excess = awaitRelief(instance)
 		}
 		select {
 		case <-guest.Closed():
@@ -29,4 +30,17 @@ func guardMemory(instance runtime.Overdrawn, guest *guestconn.Conn) {
 		case <-time.After(min(max(time.Duration(-excess/growth)*time.Millisecond, shortestLook), longestLook)):
 		}
 	}
+}
+
+// awaitRelief gives a dead process's memory time to come free, unless another is taking more. It returns the excess then.
+func awaitRelief(instance runtime.Overdrawn) int64 {
+	const noise = 16 << 20
+	excess := instance.Excess()
+	least := excess
+	for deadline := time.Now().Add(longestLook); excess > 0 && excess < least+noise && time.Now().Before(deadline); {
+		time.Sleep(shortestLook)
+		excess = instance.Excess()
+		least = min(least, excess)
+	}
+	return excess
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/idrange"
 )
 
-// guestTime is every guest program's time of change, which a restore checks.
-var guestTime = time.Unix(1e9, 0)
+// stageTime is the time of change of a stage's files, which a restore checks.
+var stageTime = time.Unix(1e9, 0)
 
 var channelFolder = path.Dir(channel.StageSocket)
 
@@ -41,7 +41,9 @@ func (i *instance) buildStage(snapshot string) error {
 	} else {
 		err = errors.Join(err, runtime.CopyFile(snapshot+savedGuest, guest, 0o555))
 	}
-	return errors.Join(err, os.Chtimes(guest, guestTime, guestTime))
+	denied := i.stage(channel.StageDeniedFile)
+	err = errors.Join(err, os.WriteFile(denied, nil, 0), os.Mkdir(i.stage(channel.StageDeniedFolder), 0))
+	return errors.Join(err, os.Chtimes(guest, stageTime, stageTime), os.Chtimes(denied, stageTime, stageTime))
 }
 
 func (i *instance) writeSpec(shape *hostv1.Shape) error {

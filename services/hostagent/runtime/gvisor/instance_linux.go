@@ -93,7 +93,8 @@ func (i *instance) listen() (err error) {
 		return err
 	}
 	i.listener.SetUnlinkOnClose(false) // gVisor remembers the file, and a restore looks for it.
-	return os.Chmod(address, 0o666)
+	// gVisor checks the guest's id against it, and the host's kernel that of gVisor, which may overrule it.
+	return errors.Join(os.Chmod(address, 0o600), os.Chown(address, i.Users.Host(channel.GuestID), i.Users.Host(channel.GuestID)))
 }
 
 // Dial waits for the guest, which does the dialing: gVisor cannot save a sandbox that has a host's socket open.

@@ -38,10 +38,9 @@ func (r *Runtime) instanceIn(taken *slot.Slot) *instance {
 }
 
 func (i *instance) launch(cmd *exec.Cmd) (<-chan struct{}, error) {
-	if err := runtime.OnThrowawayThread(func() error { return i.Start(cmd) }); err != nil {
+	if err := i.Start(cmd); err != nil {
 		return nil, err
 	}
-	defer func() { _ = cmd.Process.Release() }()
 	return i.Reap(cmd.Process.Pid)
 }
 

@@ -59,7 +59,7 @@ func New(config Config) (r *Runtime, err error) {
 		Emulated:       config.Emulated,
 		Preserves:      []string{runtime.Files, runtime.Memory},
 		SnapshotFormat: fmt.Sprintf("microvm-1 %s erofs %s %s", config.Monitor.Program(), config.Disks.Version, config.Processor),
-		Differences:    []string{runtime.Spliced, runtime.DeniedLooksEmpty},
+		Differences:    []string{runtime.Spliced},
 	}}
 	if r.seeds, err = seed.Open(r.DataDir+"/seeds", maxSeeds); err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ type VM struct {
 	KernelArguments string
 	// Launch starts the monitor's program in the machine's cgroup, and in a session of its own, so that it
 	// outlives the host agent. It takes its output, and reaps it. The channel closes when it has ended.
-	// It calls Start on the goroutine that called it, whose thread may be in namespaces made for the program.
+	// It must be called on a throwaway thread, which may be in namespaces made for the program.
 	Launch func(*exec.Cmd) (ended <-chan struct{}, err error)
 }
 

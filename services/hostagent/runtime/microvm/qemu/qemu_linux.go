@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/monitor"
 )
 
@@ -160,6 +161,8 @@ func (m *Monitor) launch(vm *monitor.VM, more ...string) (err error) {
 	}
 	cmd.Args, cmd.Dir, cmd.Env = append(cmd.Args, more...), "/", []string{}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: user, Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS}
-	_, err = vm.Launch(cmd)
-	return err
+	return runtime.OnThrowawayThread(func() error {
+		_, err := vm.Launch(cmd)
+		return err
+	})
 }
