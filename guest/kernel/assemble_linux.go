@@ -43,6 +43,7 @@ func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
 			return rootfs.Bind(channel.StageTemplate, tree.Root)
 		},
 		func() error { return tree.MountScratch(memoryPoint, scratch) },
+		func() error { return k.holdInputs(scratch) },
 		func() error { return k.mountKit(tree, layout) },
 		func() error { return disownCovers(&tree, layout, gvisor) },
 		func() error { return tree.ApplyRules(layout.Write, layout.Deny) },
@@ -53,7 +54,6 @@ func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
 			return tree.AllowOnly(layout.Allow.Read, layout.Allow.Write)
 		},
 		func() error { return mountSystem(tree, gvisor) },
-		func() error { return k.holdInputs(scratch) },
 		func() error { return enter(tree.Root, gvisor) },
 	} {
 		if err := step(); err != nil {
