@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 	"flag"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -20,12 +19,7 @@ import (
 var isolation = flag.String("isolation", "process", "the isolation to test")
 
 // patience bounds every wait. It only turns a hang into a failure, so it is far above any honest delay.
-var patience = func() time.Duration {
-	if os.Getenv("QUICK") != "" {
-		return 25 * time.Second
-	}
-	return 2 * time.Minute
-}()
+var patience = 2 * time.Minute
 
 type (
 	options = glovebox.SandboxOptions
@@ -33,6 +27,7 @@ type (
 )
 
 func TestMain(m *testing.M) {
+	flag.DurationVar(&patience, "patience", patience, "how long any wait may take")
 	flag.Parse()
 	stack.Main(m, offer()...)
 }
