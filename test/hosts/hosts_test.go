@@ -2,6 +2,7 @@
 package hosts
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ func TestHostsOfEachTenancy(t *testing.T) {
 	kept := add("dedicated")
 	vacant := func() error {
 		if host, err := cell.FindHost(t, kept.ID); host.GetDedication().GetState() != "vacant" {
-			return fmt.Errorf("it is %v: %v", host.GetDedication(), err)
+			return errors.Join(err, fmt.Errorf("it is %v", host.GetDedication()))
 		}
 		return nil
 	}

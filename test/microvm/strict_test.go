@@ -1,6 +1,7 @@
 package microvm
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,7 +44,7 @@ func TestStrictTenantsNeverShareAHost(t *testing.T) {
 	dedicated := func(i int) error {
 		listed, err := cell.FindHost(t, boxes[i].Created.HostId)
 		if d := listed.GetDedication(); d.GetState() != "dedicated" || d.GetTenant() != tenants[i].Name || listed.GetSandboxes() != 1 {
-			return fmt.Errorf("the host of %s is %v: %v", tenants[i].Name, listed, err)
+			return errors.Join(err, fmt.Errorf("the host of %s is %v", tenants[i].Name, listed))
 		}
 		return nil
 	}

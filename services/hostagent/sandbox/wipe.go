@@ -18,6 +18,12 @@ func (t *Table) AwaitGone(ctx context.Context) error {
 	}
 	// Those that have not started are waiting for the wipe.
 	for slices.ContainsFunc(t.list(), func(s *Sandbox) bool { return isClosed(s.started) }) {
+		t.mu.Lock()
+		closed := t.closed
+		t.mu.Unlock()
+		if closed { // The stop waits for the sandboxes that wait for this.
+			return errors.New("the host is stopping")
+		}
 		if err := pace.Pause(ctx, 10*time.Millisecond); err != nil {
 			return fmt.Errorf("the API has not taken every result: %w", err)
 		}
