@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/slot"
 )
 
 func (a *agent) openDedication() (err error) {
@@ -22,10 +23,25 @@ func (a *agent) openDedication() (err error) {
 func (a *agent) wipeSteps() []dedication.Step {
 	return []dedication.Step{
 		{Name: "sandboxes", Wipe: a.table.AwaitGone},
-		{Name: "warm pools", Wipe: a.table.Pools.Empty},
+		{Name: "warm pools", Wipe: a.table.Pools.Empty, Resume: a.table.Pools.Refill},
+		{Name: "runtimes", Wipe: a.wipeRuntimes},
 		{Name: "scratch disks", Wipe: a.emptying("disks")},
 		{Name: "egress", Wipe: a.egress.Wipe},
 	}
+}
+
+// wipeRuntimes also covers an isolation that an earlier host agent offered.
+func (a *agent) wipeRuntimes(ctx context.Context) (err error) {
+	for _, isolation := range Isolations {
+		folder := filepath.Join(isolation, slot.Folder)
+		if rt, offered := a.runtimes[isolation]; !offered {
+			folder = isolation
+		} else if keeps, ok := rt.(interface{ Wipe() error }); ok {
+			err = errors.Join(err, keeps.Wipe())
+		}
+		err = errors.Join(err, a.emptying(folder)(ctx))
+	}
+	return err
 }
 
 // emptying removes all that a folder under DataDir holds.

@@ -30,6 +30,8 @@ func TestAMissingIsolationIsRefusedWithTheHostsReason(t *testing.T) {
 	for _, runtime := range must(admin.stack.Client.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items[0].Runtimes {
 		reasons[runtime.Isolation] = runtime.Unavailable
 	}
+	stack.Contains(t, reasons["microvm"], "--isolations")
+	stack.Contains(t, reasons["gvisor"], "--isolations")
 	refused := func(trust string, phrases ...string) {
 		t.Helper()
 		stack.Refused(t, errOf(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Trust: trust})), connect.CodeFailedPrecondition, phrases...)

@@ -64,7 +64,7 @@ func TestStrictTenantsNeverShareAHost(t *testing.T) {
 
 	host.Agent.Kill(t)
 	host.Agent.Start(t)
-	left := filepath.Join(host.Data, "disks", "left")
+	left := filepath.Join(host.Data, "microvm", "sandboxes", "left")
 	stack.Check(t, os.WriteFile(left, nil, 0o600))
 	var waiting errgroup.Group
 	var later *glovebox.Sandbox
@@ -83,6 +83,9 @@ func TestStrictTenantsNeverShareAHost(t *testing.T) {
 	most := time.Since(began)
 	if _, err := os.Stat(left); later.Created.HostId != host.ID || !os.IsNotExist(err) {
 		t.Errorf("the third tenant is on %s, want %s after a wipe; the file there: %v", later.Created.HostId, host.ID, err)
+	}
+	if seeds, err := os.ReadDir(filepath.Join(host.Data, "microvm", "seeds")); err != nil || len(seeds) > 0 {
+		t.Errorf("the wipe left the booted kernels %v: %v", seeds, err)
 	}
 	stack.Check(t, dedicated(1))
 

@@ -38,6 +38,8 @@ var ErrNotDedicated = errors.New("the host could not be wiped for a strict sandb
 type Step struct {
 	Name string
 	Wipe func(context.Context) error
+	// Resume, if set, is called once every step has succeeded, to restart what Wipe has stopped.
+	Resume func()
 }
 
 // Config is what a [Keeper] is made from.
@@ -217,7 +219,15 @@ func (k *Keeper) wipe(ctx context.Context, tenure fleet.Tenure, steps []Step) er
 			return fmt.Errorf("wipe %s: %w", step.Name, err)
 		}
 	}
-	return k.save(record{Tenant: tenure.Tenant, Unsynced: k.record.Unsynced})
+	if err := k.save(record{Tenant: tenure.Tenant, Unsynced: k.record.Unsynced}); err != nil {
+		return err
+	}
+	for _, step := range steps {
+		if step.Resume != nil {
+			step.Resume()
+		}
+	}
+	return nil
 }
 
 func (k *Keeper) endWipe(err error) {

@@ -9,10 +9,8 @@ import (
 )
 
 // Empty destroys every machine that is warm or being warmed, and forgets the
-// shapes and the demand that tenants brought. Nothing may be taken meanwhile.
-// The default shapes fill again afterwards.
+// shapes and the demand that tenants brought. Nothing may be taken until [Pools.Refill].
 func (p *Pools) Empty(ctx context.Context) error {
-	defer p.reset()
 	for p.discardAll() {
 		if err := pace.Pause(ctx, 10*time.Millisecond); err != nil {
 			return err
@@ -31,21 +29,24 @@ func (p *Pools) Empty(ctx context.Context) error {
 func (p *Pools) discardAll() (starting bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, pl := range p.pools {
-		p.discarded, pl.ready, pl.retryAt = append(p.discarded, pl.ready...), nil, time.Now().Add(time.Hour)
-		starting = starting || pl.starting > 0
+	for key, pl := range p.pools {
+		p.discarded = append(p.discarded, pl.ready...)
+		pl.ready, pl.demand, pl.hits, pl.misses, pl.retryAt = nil, demand{}, 0, 0, time.Now().AddDate(100, 0, 0)
+		if pl.starting > 0 {
+			starting = true
+		} else if pl.floor == 0 {
+			delete(p.pools, key)
+		}
 	}
 	return starting
 }
 
-func (p *Pools) reset() {
+// Refill lets the default shapes fill again after [Pools.Empty].
+func (p *Pools) Refill() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for key, pl := range p.pools {
-		pl.demand, pl.retryAt, pl.hits, pl.misses = demand{}, time.Time{}, 0, 0
-		if pl.floor == 0 && pl.starting == 0 && len(pl.ready) == 0 {
-			delete(p.pools, key)
-		}
+	for _, pl := range p.pools {
+		pl.retryAt = time.Time{}
 	}
 	p.nudge()
 }

@@ -13,11 +13,11 @@ func TestEmptyLeavesNoMachineAndNoTenantsShape(t *testing.T) {
 		f.use(shape)
 		f.wantAfter(settle, least+1)
 
-		f.full.Store(true)
 		if err := f.Empty(f.t.Context()); err != nil || f.runtime.Live.Load() > 0 || len(f.Report()) != 1 {
 			f.t.Errorf("got %v, and left %d machines and the pools %v", err, f.runtime.Live.Load(), f.Report())
 		}
-		f.full.Store(false)
+		f.wantAfter(settle, 0)
+		f.Refill()
 		f.wantAfter(settle, least)
 	})
 }

@@ -37,7 +37,9 @@ type Slots struct {
 }
 
 const (
-	slotsDir = "/sandboxes/"
+	// Folder holds the slots, in StateDir and in DataDir.
+	Folder   = "sandboxes"
+	slotsDir = "/" + Folder + "/"
 	// guestFile is the guest program as it was when the runtime started.
 	guestFile = "/guest"
 )
