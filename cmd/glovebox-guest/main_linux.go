@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox-dev/glovebox/guest"
 	"github.com/glovebox-dev/glovebox/guest/files"
 	"github.com/glovebox-dev/glovebox/guest/kernel"
+	"github.com/glovebox-dev/glovebox/guest/layer"
 	"github.com/glovebox-dev/glovebox/internal/channel"
 )
 
@@ -26,6 +27,8 @@ func main() {
 		err = guest.Serve()
 	case os.Args[1] == guest.FilesMode:
 		err = files.Serve(os.Stdin)
+	case os.Args[1] == layer.Mode:
+		err = layer.Run(os.Args[2:])
 	case os.Args[1] == "hold":
 		// The host agent needs some process in a new user namespace, to open it.
 		_, err = io.Copy(io.Discard, os.Stdin)

@@ -47,7 +47,7 @@ var (
 		return choices(client.ListInputs(ctx), func(in *storedInput) (string, string) { return in.GetId(), in.GetLabel() })
 	})
 	templateNames = fromAPI(func(ctx context.Context, client *glovebox.Client) (names []string) {
-		templates, _ := client.Fleet.ListTemplates(ctx, &gloveboxv1.ListTemplatesRequest{})
+		templates, _ := client.Templates.ListTemplates(ctx, &gloveboxv1.ListTemplatesRequest{})
 		for _, t := range templates.GetItems() {
 			names = append(names, t.GetName())
 		}

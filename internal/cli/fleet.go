@@ -12,15 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
-type (
-	host     = gloveboxv1.Host
-	template = gloveboxv1.Template
-)
-
-var templateView = view[*template]{columns: []column[*template]{
-	{"Name", (*template).GetName},
-	{"Digest", (*template).GetDigest},
-}}
+type host = gloveboxv1.Host
 
 var hostView = view[*host]{columns: []column[*host]{
 	{"ID", (*host).GetId},
@@ -71,17 +63,6 @@ func formatDedication(h *host) string {
 		return formatState(d.GetState(), "failing")
 	}
 	return formatState(d.GetState(), d.GetTenant())
-}
-
-func templateCommand() *cobra.Command {
-	list := leaf("list", "List the templates that some host has", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
-		templates, err := client.Fleet.ListTemplates(cmd.Context(), &gloveboxv1.ListTemplatesRequest{})
-		if err != nil {
-			return err
-		}
-		return templateView.printItems(cmd, templates.GetItems())
-	})
-	return group("template", "See the root file systems on offer", list)
 }
 
 func hostCommand() *cobra.Command {

@@ -28,6 +28,7 @@ const (
 	Approval Kind = "apr_"
 	Artifact Kind = "art_"
 	Webhook  Kind = "whk_"
+	Layer    Kind = "lyr_"
 )
 
 const (

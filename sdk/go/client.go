@@ -59,6 +59,7 @@ type Client struct {
 	Audit     gloveboxv1connect.AuditServiceClient
 	Usage     gloveboxv1connect.UsageServiceClient
 	Fleet     gloveboxv1connect.FleetServiceClient
+	Templates gloveboxv1connect.TemplateServiceClient
 
 	url       string
 	transport *transport
@@ -94,6 +95,7 @@ func New(options Options) (*Client, error) {
 		Audit:     gloveboxv1connect.NewAuditServiceClient(t, target.url, shared),
 		Usage:     gloveboxv1connect.NewUsageServiceClient(t, target.url, shared),
 		Fleet:     gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
+		Templates: gloveboxv1connect.NewTemplateServiceClient(t, target.url, shared),
 		url:       target.url,
 		transport: t,
 		retryFor:  cmp.Or(options.RetryFor, 30*time.Second),

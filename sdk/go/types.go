@@ -18,6 +18,12 @@ type (
 	FileInfo = gloveboxv1.FileInfo
 	// FileEvent is one change to a watched folder.
 	FileEvent = gloveboxv1.FileEvent
+	// Template is an immutable root file system.
+	Template = gloveboxv1.Template
+	// StartCommand is what runs in a template's sandbox before it is handed out.
+	StartCommand = gloveboxv1.StartCommand
+	// BuildEvent is a step, some output or a note of a template's build.
+	BuildEvent = gloveboxv1.BuildEvent
 	// Approval is one act that stopped at the gate, and what became of it.
 	Approval = gloveboxv1.Approval
 	// Artifact is a file that a sandbox made.

@@ -32,7 +32,7 @@ func (s *Sandbox) WriteFolder(ctx context.Context, path string, archive io.Reade
 	})
 }
 
-// piece is what the three kinds of upload message have in common.
+// piece is what the kinds of upload message have in common.
 type piece struct {
 	header *gloveboxv1.UploadHeader
 	data   []byte
@@ -40,10 +40,10 @@ type piece struct {
 }
 
 // upload sends `done` only once source has reported its end.
-func upload[Message any](
-	ctx context.Context, open func(context.Context) (*connect.ClientStreamForClientSimple[Message, FileInfo], error),
+func upload[Message, Reply any](
+	ctx context.Context, open func(context.Context) (*connect.ClientStreamForClientSimple[Message, Reply], error),
 	header *gloveboxv1.UploadHeader, source io.Reader, wrap func(piece) *Message,
-) (*FileInfo, error) {
+) (*Reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := open(ctx)

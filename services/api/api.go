@@ -87,6 +87,9 @@ func Run(ctx context.Context, config Config) error {
 	books := ledger.New(st, log, folder, config.LedgerAddress, config.PeerTLS)
 	watch := budgets.NewWatch(st, log, keyring, books)
 	work := compute.New(st, fleet, log, claims, rules, files, staging, gate, watch, folder)
+	if work.Templates, err = openTemplates(ctx, config, st, log, claims, fleet); err != nil {
+		return err
+	}
 	tenants := &accounts.Service{
 		Store: st, Keyring: keyring, Events: log, Claims: claims, Approvals: gate,
 		KillSandboxes: work.KillTenantSandboxes, Halt: work.Halt, RefreshEgress: rules.RefreshTenant,
@@ -97,6 +100,7 @@ func Run(ctx context.Context, config Config) error {
 	hooks := newWebhooks(secrets, nc, claims)
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
+		Templates: work.Templates,
 		Artifacts: staging, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
@@ -105,6 +109,7 @@ func Run(ctx context.Context, config Config) error {
 
 	stopLoops := startLoops(ctx, append(secretLoops,
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,
+		work.Templates.Purge,
 		func(ctx context.Context) { watch.Run(ctx, work.Halt) },
 	)...)
 	// It outlasts the port, whose last calls it counts.

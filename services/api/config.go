@@ -40,6 +40,9 @@ type Config struct {
 	// Staging keeps artifacts until they are promoted, and Published from then on.
 	Staging, Published Bucket
 	ArtifactLimits     ArtifactLimits
+	// Templates keeps the layers of tenants' templates.
+	Templates      Bucket
+	TemplateLimits TemplateLimits
 	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
 	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.

@@ -52,7 +52,11 @@ type Config struct {
 	RunDir string
 	// TemplateCache defaults to [template.DefaultCache].
 	TemplateCache string
-	GuestBinary   string
+	// TemplateCacheMiB is the size beyond which fetched templates are evicted. Default 20480.
+	TemplateCacheMiB int
+	// TemplateSource is the API's peer port. Without it, only built-in templates run.
+	TemplateSource hostv1connect.TemplateSourceServiceClient
+	GuestBinary    string
 	// EgressSocket is the path at which this host's egress listens. Without one, sandboxes have no network.
 	EgressSocket string
 	// Presets maps a preset's name to its mirror's URL, in place of the machine's own settings.
@@ -154,6 +158,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	if a.templates, err = template.Open(cmp.Or(a.TemplateCache, template.DefaultCache)); err != nil {
 		return err
 	}
+	if a.TemplateSource != nil {
+		a.templates.Source, a.templates.Host = apiSource{a.TemplateSource, a.HostID}, a.HostID
+	}
 	if err := a.templates.EnsureBase(ctx, cmp.Or(a.Progress, io.Discard)); err != nil {
 		return err
 	}
@@ -204,6 +211,7 @@ func (a *agent) newTable() *sandbox.Table {
 	pools := pool.Config{
 		Runtimes: a.runtimes,
 		Resolve:  a.templates.Resolve,
+		Peek:     a.templates.Peek,
 		Min:      cmp.Or(a.PoolMin, 4),
 		Max:      cmp.Or(a.PoolMax, max(16, a.PoolMin)),
 		Starts:   2 * max(len(cpus), 2),
@@ -231,6 +239,7 @@ func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	mux := http.NewServeMux()
 	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table}, rpc.Options()))
 	mux.Handle(gloveboxv1connect.NewFileServiceHandler(fileHandler{a.table}, rpc.Options()))
+	mux.Handle(hostv1connect.NewBuiltInServiceHandler(builtInHandler{a.templates}, rpc.Options()))
 	// Calls and heartbeats outlast ctx, so that the API can record how the sandboxes ended.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
@@ -241,6 +250,7 @@ func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	defer stopWarming()
 	var pools, beats sync.WaitGroup
 	pools.Go(func() { a.table.Pools.Run(warming) })
+	pools.Go(func() { a.templates.Keep(warming, int64(cmp.Or(a.TemplateCacheMiB, 20<<10))<<20) })
 	a.publish(conn, func(beat *hostv1.Heartbeat) { beat.Changed = true })
 	beats.Go(func() { a.beat(serving, conn) })
 	if a.Ready != nil {

@@ -26,6 +26,7 @@ func (a *agent) wipeSteps() []dedication.Step {
 		{Name: "warm pools", Wipe: a.table.Pools.Empty, Resume: a.table.Pools.Refill},
 		{Name: "runtimes", Wipe: a.wipeRuntimes},
 		{Name: "scratch disks", Wipe: a.emptying("disks")},
+		{Name: "tenants' templates", Wipe: func(context.Context) error { return a.templates.Wipe() }},
 		{Name: "egress", Wipe: a.egress.Wipe},
 	}
 }

@@ -58,7 +58,10 @@ var mayCall = map[protoreflect.Name]string{
 
 	"GetUsage": "admin runner auditor", "GetInvoice": auditors, "GetPriceBook": readers, "GetLedgerStatus": operators,
 
-	"WatchEvents": readers, "ListTemplates": readers, "ListHosts": operators,
+	"UploadLayer": admins, "ImportTemplate": admins, "BuildTemplate": admins, "DeleteTemplate": admins,
+	"GetTemplate": readers, "ListTemplates": readers,
+
+	"WatchEvents": readers, "ListHosts": operators,
 
 	"CreateKey": admins, "ListKeys": admins, "RevokeKey": admins, "StopKey": admins, "ResumeKey": admins,
 
@@ -69,7 +72,7 @@ var mayCall = map[protoreflect.Name]string{
 func TestEveryRPCNeedsAKey(t *testing.T) {
 	own := objectsOf(newTenant(t))
 	revoked := own.newKey(t, "admin")
-	must(revoked.Fleet.ListTemplates(t.Context(), &v1.ListTemplatesRequest{}))(t) // Now it is cached.
+	must(revoked.Templates.ListTemplates(t.Context(), &v1.ListTemplatesRequest{}))(t) // Now it is cached.
 	must(own.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: revoked.keyID}))(t)
 	nobody, content := caller{stack: own.stack}, "/v1/sandboxes/"+own.id(t, "sandbox")+"/files/content?path=note"
 	for _, authorization := range []string{"", "Bearer", "Bearer " + neverMade(own.secret), "Bearer " + own.keyID, "Bearer " + revoked.secret, "Basic " + own.secret} {

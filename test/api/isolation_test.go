@@ -87,10 +87,9 @@ func TestWhatNoHostHasIsRefusedWithWhatIsOffered(t *testing.T) {
 	admin := newTenant(t)
 	admin.configure(t, &v1.TenantSettings{MaxCpus: new(1024.0), MaxMemoryMib: new(uint32(1 << 24)), MaxDiskMib: new(uint32(1 << 24))})
 	for phrase, options := range map[string]glovebox.SandboxOptions{
-		"offered: base": {Template: "missing"},
-		"--cpus":        {CPUs: 1024},
-		"--memory":      {MemoryMiB: 1 << 24},
-		"--disk":        {DiskMiB: 1 << 24},
+		"--cpus":   {CPUs: 1024},
+		"--memory": {MemoryMiB: 1 << 24},
+		"--disk":   {DiskMiB: 1 << 24},
 	} {
 		options.Isolation = "process"
 		stack.Refused(t, errOf(admin.CreateSandbox(t.Context(), options)), connect.CodeFailedPrecondition, phrase)

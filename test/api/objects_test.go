@@ -14,6 +14,7 @@ import (
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/images"
 )
 
 // This file is what the tests that walk the RPCs know of the API. A new kind of
@@ -39,6 +40,9 @@ func makers() map[string]func(testing.TB, *objects) string {
 		"named_policy": func(t testing.TB, o *objects) string { return must(o.PutPolicy(t.Context(), newName(), ""))(t).Name },
 		"input": func(t testing.TB, o *objects) string {
 			return must(o.CreateInput(t.Context(), "stored", []byte("private"), glovebox.InputOptions{}))(t).Id
+		},
+		"template": func(t testing.TB, o *objects) string {
+			return must(o.ImportTemplate(t.Context(), newName(), images.Local(emptyTar), nil))(t).Name
 		},
 		"secret": func(t testing.TB, o *objects) string {
 			return must(o.Secrets.PutSecret(t.Context(), &v1.PutSecretRequest{
@@ -73,23 +77,26 @@ func (c caller) newArtifact(t testing.TB) string {
 	return run.Artifacts[0].Id
 }
 
+var emptyTar = make(images.Layer, 1024)
+
 const hookURL = "https://hooks.example/"
 
 // noEvents keeps a webhook from ever being posted to.
 var noEvents = []string{"nothing.happened"}
 
 // sharedKinds belong to a tenant and to none of its keys.
-var sharedKinds = []string{"named_policy", "input"}
+var sharedKinds = []string{"named_policy", "input", "template"}
 
 func newName() string { return "test-" + strings.ToLower(rand.Text()) }
 
 // plainFields are the text fields that refer to no object.
 var plainFields = []string{
 	"after", "command", "cwd", "default_isolation", "destination", "env", "isolation", "min_isolation", "name",
-	"page_token", "path", "policy", "role", "signal", "state", "template", "trust", "user",
+	"page_token", "path", "policy", "role", "signal", "state", "trust", "user",
 	"ceiling", "label", "redact_patterns", "rego", "owner", "cleared",
 	"access_key_id", "client_id", "field", "header", "hosts", "layer", "region", "risk", "scope", "scopes", "service", "swap_in", "token_url", "value",
 	"events", "url", "comment", "rules", "sha256",
+	"architecture", "args", "cmd", "context", "dockerfile", "entrypoint", "layers", "ready", "shell", "steps", "workdir",
 	"budget", "by", "format", "from", "month", "to", "type",
 }
 
@@ -121,7 +128,12 @@ func (o *objects) validRequest(t testing.TB, m method) fields {
 		"CreateInput":   {"name": "stored"},
 		"PutSecret":     {"name": newName(), "value": "made-up-value", "hosts": []string{"a.example"}, "scope": newName()},
 		"UpdateTenant":  {"settings.max_sandboxes": 99},
+		"UploadLayer":   {"data": []byte(emptyTar), "done": true},
+		"BuildTemplate": {"name": newName(), "from": "scratch", "isolation": "process"},
 	}[m.Name()]
+	if m.Name() == "ImportTemplate" {
+		request = fields{"name": newName(), "image.layers": []string{must(o.UploadLayer(t.Context(), emptyTar.Open))(t)}}
+	}
 	for _, field := range textFields(m.Input(), "") {
 		rules, _ := proto.GetExtension(field.Options(), validate.E_Field).(*validate.FieldRules)
 		if kind := kindOf(t, m, field); kind != "" && rules.GetString().GetMinLen() > 0 {
@@ -175,6 +187,9 @@ func (f textField) in(request fields, value string) fields {
 	if strings.HasPrefix(f.path, "oauth.") { // A client needs both.
 		request = request.with("oauth.client_id", "id").with("oauth.token_url", "https://a.example/token")
 	}
+	if strings.HasPrefix(f.path, "image.") && request["image.layers"] == nil { // An image needs one.
+		request = request.with("image.layers", []string{"none"})
+	}
 	if f.Name() == "sandbox_id" { // A live sandbox has its isolation already.
 		request = maps.Clone(request)
 		delete(request, strings.TrimSuffix(f.path, "sandbox_id")+"isolation")
@@ -192,6 +207,8 @@ func kindOf(t testing.TB, m method, field textField) string {
 	}
 	if kind == "name" && (service == "policy" || service == "secret") && !strings.HasPrefix(string(m.Name()), "Put") {
 		kind = map[string]string{"policy": "named_policy", "secret": "secret"}[service]
+	} else if kind == "name" && (m.Name() == "GetTemplate" || m.Name() == "DeleteTemplate") {
+		kind = "template"
 	} else if kind == "policy_name" {
 		kind = "named_policy"
 	}

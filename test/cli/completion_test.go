@@ -27,7 +27,7 @@ func TestCompletionOffersNamesAndLiveObjects(t *testing.T) {
 		{"", "sand", "sandbox"},
 		{"run", "--iso", "--isolation"},
 		{"run --isolation", "", "process gvisor microvm"},
-		{"run --template", "", "base"},
+		{"run --template", "", "base browser data"},
 		{"audit list --sandbox", "", id},
 		{"audit export --format", "", "jsonl ocsf otlp"},
 		{"usage --by", "", "key task"},

@@ -23,7 +23,7 @@ func TestARefusalNamesTheFlag(t *testing.T) {
 		"--disk 1MiB":       "--disk (in MiB): ",
 		"--cpus 0.01":       "--cpus: ",
 		"--max-processes 2": "--max-processes: ",
-		"--template none":   "--template base",
+		"--template none":   "glovebox template list",
 	} {
 		sh.refused(125, run+flag+" -- true", says)
 		sh.refused(1, "sandbox create --isolation process "+flag, says)

@@ -29,6 +29,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	id, task, key := sh.sandbox(), sh.ok("task create"), sh.json("key create --role runner").text("id")
 	sleeper, finished := sh.ok("sandbox exec "+id+" -d sleep 600"), sh.ok("sandbox exec "+id+" -d true")
 	sh.write("no-rules", "")
+	sh.write("empty.tar", string(make([]byte, 1024)))
 	runner := sh.withKey(sh.json("key create --role runner").text("key"))
 	staged := func() string {
 		return sh.json("artifact list --run "+runner.json(run+"-- touch /outputs/a").text("id")).column(t, "id")
@@ -116,7 +117,11 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"usage", "", "items"},
 		{"invoice", "", "total"},
 		{"prices", "", "prices"},
+		{"template import", name + " empty.tar", "digest"},
+		{"template build", name + " --isolation process --from " + name + "", "env"},
+		{"template get", name, "user"},
 		{"template list", "", "items"},
+		{"template delete", name, ""},
 		{"host list", "", "items"},
 		{"host get", stack.Shared(t).HostID, "dedication"},
 		{"doctor", "", "items"},

@@ -44,7 +44,7 @@ func (l *Lone) startHost(t testing.TB, home instance.Instance, flags HostFlags) 
 		"egress", "--listen", egress, "--api", l.socket("api"), "--host-id", h.ID, "--data", l.dir + "/egress-" + h.ID,
 	}, flags.Egress...)...)
 	h.Agent = l.Serve(t, env, append([]string{
-		"hostagent", "--listen", l.socket("host-" + h.ID), "--egress", egress, "--host-id", h.ID, "--data", h.Data,
+		"hostagent", "--listen", l.socket("host-" + h.ID), "--egress", egress, "--api", l.socket("api"), "--host-id", h.ID, "--data", h.Data,
 	}, flags.Agent...)...)
 	return h
 }

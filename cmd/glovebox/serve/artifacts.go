@@ -37,11 +37,13 @@ type artifactSettings struct {
 	keyID, secretKey           *secret
 	ttl                        time.Duration
 	fileMiB, runMiB, tenantMiB uint32
+	templates                  templateSettings
 }
 
 func (s *artifactSettings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.staging, "staging", "", "`PLACE` for artifacts that wait: a folder or s3://BUCKET/PREFIX (default: in the data folder)")
 	flags.StringVar(&s.published, "published", "", "`PLACE` for promoted artifacts, as with --staging")
+	s.templates.addFlags(flags)
 	flags.StringVar(&s.endpoint, "s3-endpoint", "", "`URL` of an S3 server other than Amazon's")
 	flags.StringVar(&s.region, "s3-region", "", "`REGION` of the buckets in S3 (default us-east-1)")
 	s.keyID = newSecret(flags, "s3-access-key-id", s3KeyIDEnv, "access key id for S3")
@@ -54,8 +56,11 @@ func (s *artifactSettings) addFlags(flags *pflag.FlagSet) {
 
 func (s *artifactSettings) check() error {
 	inS3 := strings.HasPrefix(s.staging, s3Scheme) || strings.HasPrefix(s.published, s3Scheme)
+	inS3 = inS3 || strings.HasPrefix(s.templates.place, s3Scheme)
 	endpoint, err := url.Parse(s.endpoint)
 	switch {
+	case s.templates.check(s.published) != nil:
+		return s.templates.check(s.published)
 	case s.ttl < 0:
 		return errors.New("--artifact-ttl must be positive")
 	case s.staging != "" && s.published != "" && overlap(s.staging, s.published):
@@ -96,6 +101,9 @@ func (s *artifactSettings) fill(config *api.Config, data string, owner uint32) (
 		return err
 	}
 	if login.SecretAccessKey, err = s.secretKey.read(); err != nil {
+		return err
+	}
+	if err := s.templates.fill(config, data, login, owner); err != nil {
 		return err
 	}
 	if config.Staging, err = openBucket(s.staging, filepath.Join(data, "staging"), login, owner); err != nil {

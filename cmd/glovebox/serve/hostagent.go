@@ -19,7 +19,9 @@ import (
 
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
 	"github.com/glovebox-dev/glovebox/internal/fleet"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
 	"github.com/glovebox-dev/glovebox/internal/presets"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -47,6 +49,7 @@ type HostSettings struct {
 	overcommit       float64
 	poolMin, poolMax int
 	spoolMiB         int
+	cacheMiB         uint32
 	presets          []string
 	tenancy          string
 	dedicatedIdle    time.Duration
@@ -64,6 +67,7 @@ func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags.StringVar(&s.runsc, "runsc", os.Getenv("GLOVEBOX_RUNSC"), "gVisor's `PROGRAM` (default: runsc if it is new enough, or else Debian's, which is fetched); also $GLOVEBOX_RUNSC")
 	flags.StringVar(&s.monitor, "monitor", "", "what runs microVMs: `firecracker` or qemu (default firecracker, or qemu under emulation)")
 	flags.BoolVar(&s.allowEmulation, "allow-emulation", false, "without hardware virtualization, offer microVMs on an emulated processor: slow, and no boundary to rely on")
+	flags.Uint32Var(&s.cacheMiB, "cache-mib", 0, "evict tenants' templates that are not in use beyond this many `MIB` (default 20480)")
 	flags.StringVar(&s.oci, "oci-runtime", "", "`crun` or runc (default: the first that passes a trial start)")
 	flags.Float64Var(&s.overcommit, "overcommit", 0, "admit sandboxes until their memory limits add up to this `RATIO` of the host's memory (default 24)")
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
@@ -150,6 +154,7 @@ func hostAgentCommand() *cobra.Command {
 	advertise := flags.String("advertise", "", "`ADDR` that the API dials to get here (default: where it listens)")
 	hostID := hostIDFlag(flags)
 	egressAddress := flags.String("egress", "", "`unix:PATH` of this machine's egress (default: none, so no sandbox has a network)")
+	apiAddress := flags.String("api", "", "the `ADDR` of the API's --peer-listen, to fetch templates from (default: none, so only built-in ones run)")
 	data := flags.String("data", "/var/lib/glovebox-host", "`DIR` for scratch disks, and audit events that wait for the ledger")
 	runDir := flags.String("run-dir", "", "`DIR` for the sandboxes' sockets and state (default "+instance.RunRoot+"/HOST-ID)")
 
@@ -171,6 +176,12 @@ func hostAgentCommand() *cobra.Command {
 			EgressSocket: egressSocket, Presets: settings.mirrors(), Tenancy: settings.tenancy, DedicatedIdle: settings.dedicatedIdle,
 			Isolations: settings.isolations, Runsc: settings.runsc, Monitor: settings.monitor, AllowEmulation: settings.allowEmulation,
 			OCIRuntime: settings.oci, Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax, SpoolMiB: settings.spoolMiB,
+		}
+		if config.TemplateCacheMiB = int(settings.cacheMiB); *apiAddress != "" {
+			if err := checkPeer("--api", *apiAddress, p.peerTLS); err != nil {
+				return err
+			}
+			config.TemplateSource = hostv1connect.NewTemplateSourceServiceClient(rpc.Client(*apiAddress, p.peerTLS), rpc.BaseURL, rpc.Options())
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {
 			if *dir, err = filepath.Abs(*dir); err != nil {

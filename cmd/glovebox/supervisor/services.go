@@ -166,7 +166,7 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 	host := service{
 		name: "hostagent", listener: listener, patience: hostPatience,
 		args: append(changedFlags(s.hostFlags, ""), "--host-id="+s.home.HostID, "--egress=unix:"+s.home.RunPath(egressSocket),
-			"--data="+s.home.DataPath("host"), "--run-dir="+s.home.RunPath(hostFolder)),
+			"--data="+s.home.DataPath("host"), "--run-dir="+s.home.RunPath(hostFolder), "--api=unix:"+s.home.RunPath(permitSocket)),
 		env: append(env, serve.NATSURLEnv+"="+broker.url("hostagent")),
 	}
 	k := &keeper{name: host.name, cleansUp: true, start: func(ctx context.Context) (running, error) {

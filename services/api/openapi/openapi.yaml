@@ -1400,9 +1400,9 @@ paths:
     /v1/templates:
         get:
             tags:
-                - FleetService
-            description: ListTemplates lists the templates that some host has.
-            operationId: FleetService_ListTemplates
+                - TemplateService
+            description: ListTemplates lists the built-in templates and the tenant's own, by name.
+            operationId: TemplateService_ListTemplates
             responses:
                 "200":
                     description: OK
@@ -1410,6 +1410,61 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListTemplatesResponse'
+        post:
+            tags:
+                - TemplateService
+            description: ImportTemplate makes a template of uploaded layers, and points a name at it.
+            operationId: TemplateService_ImportTemplate
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/ImportTemplateRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Template'
+    /v1/templates/{name}:
+        get:
+            tags:
+                - TemplateService
+            description: GetTemplate returns what a name or a digest stands for.
+            operationId: TemplateService_GetTemplate
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Template'
+        delete:
+            tags:
+                - TemplateService
+            description: DeleteTemplate removes a name, and its template unless something else needs that. Live sandboxes go on.
+            operationId: TemplateService_DeleteTemplate
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteTemplateResponse'
     /v1/tenants:
         get:
             tags:
@@ -2153,6 +2208,9 @@ components:
         DeleteSecretResponse:
             type: object
             properties: {}
+        DeleteTemplateResponse:
+            type: object
+            properties: {}
         DeleteTenantResponse:
             type: object
             properties: {}
@@ -2353,6 +2411,7 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Template'
+                    description: The built-in ones that it has built, by name and digest.
                 cpus:
                     type: integer
                     format: uint32
@@ -2386,6 +2445,50 @@ components:
                 dedication:
                     $ref: '#/components/schemas/Dedication'
             description: Host is one compute machine, as of its last heartbeat.
+        Image:
+            type: object
+            properties:
+                layers:
+                    type: array
+                    items:
+                        type: string
+                    description: Digests from UploadLayer, the lowest first.
+                env:
+                    type: array
+                    items:
+                        type: string
+                    description: NAME=value.
+                user:
+                    type: string
+                    description: A name or number, perhaps with `:GROUP`.
+                workdir:
+                    type: string
+                entrypoint:
+                    type: array
+                    items:
+                        type: string
+                cmd:
+                    type: array
+                    items:
+                        type: string
+                shell:
+                    type: array
+                    items:
+                        type: string
+                architecture:
+                    type: string
+                    description: 'Default: that of the built-in templates.'
+            description: Image is uploaded layers, with the settings of an OCI image's configuration.
+        ImportTemplateRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                    description: Lower-case letters, digits, dots, dashes and underscores.
+                image:
+                    $ref: '#/components/schemas/Image'
+                start:
+                    $ref: '#/components/schemas/StartCommand'
         Input:
             type: object
             properties:
@@ -3193,6 +3296,27 @@ components:
         SignalRunResponse:
             type: object
             properties: {}
+        StartCommand:
+            type: object
+            properties:
+                command:
+                    type: array
+                    items:
+                        type: string
+                    description: The program and its arguments. No shell is involved.
+                ready:
+                    type: array
+                    items:
+                        type: string
+                    description: A command that is repeated until it exits with 0. Without one, nothing is waited for.
+                readyTimeout:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: How long that may take. Default 30 s.
+                imageCommand:
+                    type: boolean
+                    description: Start the image's ENTRYPOINT and CMD, in place of `command`.
+            description: StartCommand is what runs in a sandbox before it is handed out. It has no network until then.
         Step:
             type: object
             properties:
@@ -3307,6 +3431,33 @@ components:
                     type: string
                 digest:
                     type: string
+                    description: Empty for a built-in template that no host has built. Each host's build has a digest of its own.
+                builtIn:
+                    type: boolean
+                architecture:
+                    type: string
+                    description: As Go names it, such as `amd64`.
+                sizeMib:
+                    type: integer
+                    description: What its layers take when unpacked.
+                    format: uint32
+                env:
+                    type: array
+                    items:
+                        type: string
+                    description: NAME=value defaults for commands.
+                user:
+                    type: string
+                    description: 'Whom commands run as by default: `user` or `root`.'
+                workdir:
+                    type: string
+                    description: The default working folder.
+                start:
+                    $ref: '#/components/schemas/StartCommand'
+                createdAt:
+                    type: string
+                    description: When the name was pointed at it.
+                    format: date-time
             description: Template is an immutable root file system.
         Tenant:
             type: object
@@ -3531,6 +3682,10 @@ tags:
          requests. It is for admins. No call returns a value.
     - name: TaskService
       description: TaskService groups sandboxes and runs that belong to one piece of work.
+    - name: TemplateService
+      description: |-
+        TemplateService keeps a tenant's root file systems. A template never changes,
+         and a name points at one. `base`, `data` and `browser` are built in.
     - name: TenantService
       description: TenantService manages tenants. Only an operator makes or deletes them, or sees another's.
     - name: UsageService

@@ -31,13 +31,17 @@ func Boot(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root tem
 	if err := prepare(ctx, rt, root); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, runtime.Patience(rt, runtime.StartTimeout))
+	booting, cancel := context.WithTimeout(ctx, runtime.Patience(rt, runtime.StartTimeout))
 	defer cancel()
-	instance, setup, err := rt.Start(ctx, shape, root)
+	instance, setup, err := rt.Start(booting, shape, root)
 	if err != nil {
 		return nil, err
 	}
-	return bringUp(ctx, rt, instance, root, setup, false)
+	m, err := bringUp(booting, rt, instance, root, setup, false)
+	if err != nil {
+		return nil, err
+	}
+	return m.begin(ctx, shape)
 }
 
 // Restore starts a machine from what [Machine.Save] wrote. With disown, its guest
@@ -52,7 +56,11 @@ func Restore(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root 
 	if err != nil {
 		return nil, err
 	}
-	return bringUp(ctx, rt, instance, root, setup, disown)
+	m, err := bringUp(ctx, rt, instance, root, setup, disown)
+	if err != nil || runtime.KeepsMemory(rt) {
+		return m, err
+	}
+	return m.runStart(ctx, shape)
 }
 
 func prepare(ctx context.Context, rt runtime.Runtime, root template.Template) error {
@@ -63,6 +71,9 @@ func prepare(ctx context.Context, rt runtime.Runtime, root template.Template) er
 }
 
 func bringUp(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, root template.Template, setup *guestv1.Setup, disown bool) (*Machine, error) {
+	if err := root.Hold(instance.Dir()); err != nil {
+		return nil, errors.Join(err, instance.Destroy())
+	}
 	m, err := dial(ctx, rt, instance, root)
 	if err != nil {
 		return nil, errors.Join(err, instance.Destroy())

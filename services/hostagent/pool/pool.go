@@ -32,7 +32,8 @@ const (
 type Config struct {
 	// Runtimes are by isolation.
 	Runtimes map[string]runtime.Runtime
-	Resolve  func(name string) (template.Template, error)
+	// Resolve takes a name or a digest, and may fetch. Peek, if set, is the same without fetching.
+	Resolve, Peek func(name string) (template.Template, error)
 	// Min is the least size of each isolation's default shape. Max bounds every
 	// pool, and all together hold at most four times that. Zero turns pools off.
 	Min, Max int
@@ -73,6 +74,9 @@ type Pools struct {
 // New returns empty pools, which [Pools.Run] fills.
 func New(config Config) *Pools {
 	p := &Pools{Config: config, turns: make(chan struct{}, config.Starts), wake: make(chan struct{}, 1), pools: map[string]*pool{}}
+	if p.Peek == nil {
+		p.Peek = p.Resolve
+	}
 	p.later = time.AfterFunc(refillDelay, p.nudge)
 	for isolation := range config.Runtimes {
 		shape := fleet.DefaultShape(isolation)
@@ -103,7 +107,9 @@ func (p *Pools) Take(ctx context.Context, shape *hostv1.Shape) (m *Machine, warm
 	}
 	select {
 	case p.turns <- struct{}{}:
-		defer func() { <-p.turns }()
+		endTurn := sync.OnceFunc(func() { <-p.turns })
+		defer endTurn()
+		ctx = withStepAside(ctx, endTurn)
 	case <-ctx.Done():
 		return nil, false, ctx.Err()
 	}
@@ -186,7 +192,7 @@ func (p *Pools) trim(all bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for key, pl := range p.pools {
-		root, _ := p.Resolve(pl.shape.Template) // A template that is gone matches no digest.
+		root, _ := p.Peek(pl.shape.Template) // A template that is gone matches no digest.
 		p.dropUnfit(pl, root.Digest)
 		target := p.target(pl, time.Now())
 		if all {
@@ -244,7 +250,7 @@ func (p *Pools) work(ctx context.Context) bool {
 		return false
 	}
 	p.nudge() // Another worker may find more to do.
-	root, err := p.Resolve(pl.shape.Template)
+	root, err := p.Peek(pl.shape.Template)
 	var m *Machine
 	if err == nil {
 		// A start is short, and one that is cut off is slower to clean up than one that ends.

@@ -4,30 +4,19 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
-	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
-
-const (
-	workspace = "/workspace"
-	userHome  = "/home/user"
-)
-
-// bundleVariables reach the programs that bring their own list of authorities.
-var bundleVariables = []string{
-	"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "AWS_CA_BUNDLE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HTTPLIB2_CA_CERTS", "DENO_CERT",
-}
 
 // command fills in what a run leaves unsaid. Of the environments, the run's
 // beats the sandbox's, which beats the template's.
-func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]string, cpus []uint32, memoryMiB uint32) *guestv1.Start {
+func command(spec *hostv1.RunSpec, from template.Template, sandboxEnv map[string]string, cpus []uint32, memoryMiB uint32) *guestv1.Start {
 	start := &guestv1.Start{
 		RunId:     spec.Id,
 		Cpus:      cpus,
@@ -39,31 +28,10 @@ func command(spec *hostv1.RunSpec, templateEnv []string, sandboxEnv map[string]s
 		Keep:      guestv1.Keep(spec.Keep),
 	}
 	if !path.IsAbs(start.Cwd) {
-		start.Cwd = path.Join(workspace, start.Cwd)
+		start.Cwd = path.Join(pool.WorkDir(from), start.Cwd)
 	}
 
-	env := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	env["NODE_EXTRA_CA_CERTS"] = rootfs.AuthorityPath
-	for _, name := range bundleVariables {
-		env[name] = rootfs.BundlePath
-	}
-	// Python and Node would size their pools and heaps by the host, and outgrow the sandbox's memory.
-	env["PYTHON_CPU_COUNT"] = strconv.Itoa(max(len(cpus), 1))
-	env["NODE_OPTIONS"] = "--max-old-space-size=" + strconv.Itoa(int(memoryMiB)*3/4)
-	// What Python holds back is neither streamed nor kept when the command is killed.
-	env["PYTHONUNBUFFERED"] = "1"
-	for _, variable := range templateEnv {
-		name, value, _ := strings.Cut(variable, "=")
-		env[name] = value
-	}
-	env["HOME"], env["USER"], env["LOGNAME"] = userHome, "user", "user"
-	if start.Root {
-		env["HOME"], env["USER"], env["LOGNAME"] = "/root", "root", "root"
-		// Root must not pick up programs that `user` has planted.
-		env["PATH"] = strings.Join(slices.DeleteFunc(strings.Split(env["PATH"], ":"), func(folder string) bool {
-			return strings.HasPrefix(folder, userHome+"/")
-		}), ":")
-	}
+	env := pool.Environment(from, start.Root, len(cpus), memoryMiB)
 	if spec.Terminal != nil {
 		env["TERM"] = "xterm-256color"
 	}

@@ -154,7 +154,7 @@ func releaseStrays(machine *pool.Machine, runs []runRecord) error {
 	ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
 	defer cancel()
 	reply, err := machine.Guest.Do(ctx, &guestv1.Request{ListRuns: &guestv1.ListRuns{}})
-	known := map[string]bool{}
+	known := map[string]bool{pool.StartRunID: true}
 	for _, r := range runs {
 		known[r.ID] = true
 	}

@@ -74,7 +74,7 @@ func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
 		delete(s.runs, r.ID)
 		return nil, err
 	}
-	start := command(spec, s.Template.Env, s.env, s.table.cpus.take(s.MilliCPUs), s.MemoryMiB)
+	start := command(spec, s.Template, s.env, s.table.cpus.take(s.MilliCPUs), s.MemoryMiB)
 	start.Last = s.OnlyRun != ""
 	// Nobody waits for the start of a run whose output is only wanted at its end.
 	start.Quiet = spec.Keep == hostv1.Keep_KEEP_HEAD && !spec.OpenStdin && spec.Terminal == nil

@@ -122,11 +122,14 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 func startRefusal(id string, err error) error {
 	var rule *runtime.RuleError
 	var coded *connect.Error
+	var unusable *template.Error
 	switch {
 	case errors.Is(err, dedication.ErrNotDedicated):
 		return refusal(connect.CodeResourceExhausted, "%w; try again", err)
 	case errors.As(err, &rule):
 		return refusal(connect.CodeInvalidArgument, "%s", rule.Reason)
+	case errors.As(err, &unusable):
+		return refusal(connect.CodeFailedPrecondition, "%w", unusable)
 	case errors.Is(err, template.ErrNotFound):
 		return refusal(connect.CodeFailedPrecondition, "%w", err)
 	case errors.As(err, &coded) && !errors.Is(err, guestconn.ErrBroken):

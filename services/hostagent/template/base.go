@@ -20,14 +20,18 @@ const debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
 // progress, which may be nil. If ctx ends or the process dies, so does all
 // that the build started.
 func (s *Store) EnsureBase(ctx context.Context, progress io.Writer) error {
+	return s.ensure(ctx, Base, progress)
+}
+
+func (s *Store) ensure(ctx context.Context, name string, progress io.Writer) error {
 	if progress == nil {
 		progress = io.Discard
 	}
-	if _, err := s.Resolve(Base); !errors.Is(err, ErrNotFound) {
+	if _, err := s.Peek(name); !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	if err := checkBuildTools(debianKeyring); err != nil {
-		return fmt.Errorf("build the base template: %w", err)
+		return fmt.Errorf("build the %s template: %w", name, err)
 	}
 	lock, err := s.lock(ctx, progress)
 	if err != nil {
@@ -35,18 +39,19 @@ func (s *Store) EnsureBase(ctx context.Context, progress io.Writer) error {
 	}
 	defer lock.Close()
 	// Whoever held the lock may have built it.
-	if _, err := s.Resolve(Base); !errors.Is(err, ErrNotFound) {
+	if _, err := s.Peek(name); !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	apt, err := readAptSettings(ctx)
 	if err != nil {
-		return fmt.Errorf("build the base template: %w", err)
+		return fmt.Errorf("build the %s template: %w", name, err)
 	}
 
-	fmt.Fprintf(progress, "Building the base template (Debian %s) in %s. This takes a few minutes, once.\n", baseRecipe.suite, s.dir)
-	b := build{recipe: baseRecipe, apt: apt, keyring: debianKeyring, report: &report{out: progress, start: time.Now()}}
-	if err := s.publish(ctx, Base, baseRecipe.env, func(root, scratch string) error { return b.run(ctx, root, scratch) }); err != nil {
-		return fmt.Errorf("build the base template: %w", err)
+	r := recipes[name]
+	fmt.Fprintf(progress, "Building the %s template (Debian %s) in %s. This takes a few minutes, once.\n", name, r.suite, s.dir)
+	b := build{recipe: r, apt: apt, keyring: debianKeyring, report: &report{out: progress, start: time.Now()}}
+	if err := s.publish(ctx, name, r.env, func(root, scratch string) error { return b.run(ctx, root, scratch) }); err != nil {
+		return fmt.Errorf("build the %s template: %w", name, err)
 	}
 	b.report.say("ready")
 	return nil

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/internal/manifest"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 // Add makes a template of what fill writes into the empty folder root, and
 // points name at it. Sandboxes of the name's earlier template are unaffected.
 func (s *Store) Add(ctx context.Context, name string, env []string, fill func(root string) error) (Template, error) {
-	if !validName.MatchString(name) {
+	if !manifest.IsName(name) {
 		return Template{}, fmt.Errorf("template name %q must be up to 128 lower-case letters, digits, dots, dashes and underscores, and start with a letter or digit", name)
 	}
 	lock, err := s.lock(ctx, io.Discard)
@@ -33,7 +35,7 @@ func (s *Store) Add(ctx context.Context, name string, env []string, fill func(ro
 	if err := s.publish(ctx, name, env, func(root, _ string) error { return fill(root) }); err != nil {
 		return Template{}, fmt.Errorf("add template %s: %w", name, err)
 	}
-	return s.Resolve(name)
+	return s.Peek(name)
 }
 
 // lock waits for the cache's write lock, which closing the file releases.

@@ -31,6 +31,8 @@ func (r recipe) hash() string {
 	return hex.EncodeToString(sum[:8])
 }
 
+const aptSettingsFile = "etc/apt/apt.conf.d/90glovebox"
+
 var baseRecipe = recipe{
 	revision: 1,
 	suite:    "trixie",
@@ -76,7 +78,7 @@ var baseRecipe = recipe{
 		"etc/hosts":       "127.0.0.1\tlocalhost\n127.0.1.1\tsandbox\n::1\tip6-localhost ip6-loopback\n",
 		"etc/resolv.conf": "nameserver 127.0.0.53\n",
 		// No command may change its uid.
-		"etc/apt/apt.conf.d/90glovebox": "APT::Sandbox::User \"root\";\nAcquire::Languages \"none\";\n",
+		aptSettingsFile: "APT::Sandbox::User \"root\";\nAcquire::Languages \"none\";\n",
 		// A cache in the home folder would count against the sandbox's memory.
 		"etc/pip.conf": "[global]\nno-cache-dir = true\ndisable-pip-version-check = true\nroot-user-action = ignore\n",
 		// A login shell resets PATH.

@@ -74,7 +74,7 @@ func TestBaseIsTiedToItsRecipe(t *testing.T) {
 	current, next := open(t, dir), open(t, dir)
 	changed := baseRecipe
 	changed.packages = append(slices.Clone(changed.packages), "make")
-	next.baseRef = Base + "@" + changed.hash()
+	next.refs[Base] = Base + "@" + changed.hash()
 
 	old := add(t, current, Base, holding("old"))
 	if _, err := next.Resolve(Base); !errors.Is(err, ErrNotFound) {

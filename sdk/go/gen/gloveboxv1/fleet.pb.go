@@ -28,8 +28,9 @@ type Host struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Isolations []string               `protobuf:"bytes,2,rep,name=isolations,proto3" json:"isolations,omitempty"`
-	Templates  []*Template            `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty"`
-	Cpus       uint32                 `protobuf:"varint,4,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	// The built-in ones that it has built, by name and digest.
+	Templates []*Template `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty"`
+	Cpus      uint32      `protobuf:"varint,4,opt,name=cpus,proto3" json:"cpus,omitempty"`
 	// The sum of memory limits that the host admits: its memory times its overcommit ratio.
 	CapacityMib uint32 `protobuf:"varint,5,opt,name=capacity_mib,json=capacityMib,proto3" json:"capacity_mib,omitempty"`
 	// The sum of its sandboxes' memory limits.
@@ -438,59 +439,6 @@ func (x *Pool) GetMisses() uint32 {
 	return 0
 }
 
-// Template is an immutable root file system.
-type Template struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Digest        string                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Template) Reset() {
-	*x = Template{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Template) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Template) ProtoMessage() {}
-
-func (x *Template) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Template.ProtoReflect.Descriptor instead.
-func (*Template) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
-}
-
-func (x *Template) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Template) GetDigest() string {
-	if x != nil {
-		return x.Digest
-	}
-	return ""
-}
-
 type ListHostsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -499,7 +447,7 @@ type ListHostsRequest struct {
 
 func (x *ListHostsRequest) Reset() {
 	*x = ListHostsRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -511,7 +459,7 @@ func (x *ListHostsRequest) String() string {
 func (*ListHostsRequest) ProtoMessage() {}
 
 func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -524,7 +472,7 @@ func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsRequest.ProtoReflect.Descriptor instead.
 func (*ListHostsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
 type ListHostsResponse struct {
@@ -536,7 +484,7 @@ type ListHostsResponse struct {
 
 func (x *ListHostsResponse) Reset() {
 	*x = ListHostsResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +496,7 @@ func (x *ListHostsResponse) String() string {
 func (*ListHostsResponse) ProtoMessage() {}
 
 func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,90 +509,10 @@ func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsResponse.ProtoReflect.Descriptor instead.
 func (*ListHostsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListHostsResponse) GetItems() []*Host {
-	if x != nil {
-		return x.Items
-	}
-	return nil
-}
-
-type ListTemplatesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListTemplatesRequest) Reset() {
-	*x = ListTemplatesRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListTemplatesRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListTemplatesRequest) ProtoMessage() {}
-
-func (x *ListTemplatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListTemplatesRequest.ProtoReflect.Descriptor instead.
-func (*ListTemplatesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{7}
-}
-
-type ListTemplatesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Items         []*Template            `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListTemplatesResponse) Reset() {
-	*x = ListTemplatesResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListTemplatesResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListTemplatesResponse) ProtoMessage() {}
-
-func (x *ListTemplatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListTemplatesResponse.ProtoReflect.Descriptor instead.
-func (*ListTemplatesResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *ListTemplatesResponse) GetItems() []*Template {
 	if x != nil {
 		return x.Items
 	}
@@ -655,7 +523,7 @@ var File_glovebox_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x03\n" +
+	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x03\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -697,19 +565,12 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\x05ready\x18\x04 \x01(\rR\x05ready\x12\x16\n" +
 	"\x06target\x18\x05 \x01(\rR\x06target\x12\x12\n" +
 	"\x04hits\x18\x06 \x01(\rR\x04hits\x12\x16\n" +
-	"\x06misses\x18\a \x01(\rR\x06misses\"6\n" +
-	"\bTemplate\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest\"\x12\n" +
+	"\x06misses\x18\a \x01(\rR\x06misses\"\x12\n" +
 	"\x10ListHostsRequest\"<\n" +
 	"\x11ListHostsResponse\x12'\n" +
-	"\x05items\x18\x01 \x03(\v2\x11.glovebox.v1.HostR\x05items\"\x16\n" +
-	"\x14ListTemplatesRequest\"D\n" +
-	"\x15ListTemplatesResponse\x12+\n" +
-	"\x05items\x18\x01 \x03(\v2\x15.glovebox.v1.TemplateR\x05items2\xe2\x01\n" +
+	"\x05items\x18\x01 \x03(\v2\x11.glovebox.v1.HostR\x05items2p\n" +
 	"\fFleetService\x12`\n" +
-	"\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse\"\x14\x82\xd3\xe4\x93\x02\v\x12\t/v1/hosts\x90\x02\x01\x12p\n" +
-	"\rListTemplates\x12!.glovebox.v1.ListTemplatesRequest\x1a\".glovebox.v1.ListTemplatesResponse\"\x18\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/templates\x90\x02\x01B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
+	"\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse\"\x14\x82\xd3\xe4\x93\x02\v\x12\t/v1/hosts\x90\x02\x01B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
 
 var (
 	file_glovebox_v1_fleet_proto_rawDescOnce sync.Once
@@ -723,37 +584,32 @@ func file_glovebox_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_fleet_proto_rawDescData
 }
 
-var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_glovebox_v1_fleet_proto_goTypes = []any{
 	(*Host)(nil),                  // 0: glovebox.v1.Host
 	(*Dedication)(nil),            // 1: glovebox.v1.Dedication
 	(*Runtime)(nil),               // 2: glovebox.v1.Runtime
 	(*Pool)(nil),                  // 3: glovebox.v1.Pool
-	(*Template)(nil),              // 4: glovebox.v1.Template
-	(*ListHostsRequest)(nil),      // 5: glovebox.v1.ListHostsRequest
-	(*ListHostsResponse)(nil),     // 6: glovebox.v1.ListHostsResponse
-	(*ListTemplatesRequest)(nil),  // 7: glovebox.v1.ListTemplatesRequest
-	(*ListTemplatesResponse)(nil), // 8: glovebox.v1.ListTemplatesResponse
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*ListHostsRequest)(nil),      // 4: glovebox.v1.ListHostsRequest
+	(*ListHostsResponse)(nil),     // 5: glovebox.v1.ListHostsResponse
+	(*Template)(nil),              // 6: glovebox.v1.Template
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
 }
 var file_glovebox_v1_fleet_proto_depIdxs = []int32{
-	4,  // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
-	3,  // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
-	9,  // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
-	2,  // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
-	1,  // 4: glovebox.v1.Host.dedication:type_name -> glovebox.v1.Dedication
-	9,  // 5: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
-	0,  // 6: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
-	4,  // 7: glovebox.v1.ListTemplatesResponse.items:type_name -> glovebox.v1.Template
-	5,  // 8: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
-	7,  // 9: glovebox.v1.FleetService.ListTemplates:input_type -> glovebox.v1.ListTemplatesRequest
-	6,  // 10: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
-	8,  // 11: glovebox.v1.FleetService.ListTemplates:output_type -> glovebox.v1.ListTemplatesResponse
-	10, // [10:12] is the sub-list for method output_type
-	8,  // [8:10] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	6, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
+	3, // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
+	7, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
+	2, // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
+	1, // 4: glovebox.v1.Host.dedication:type_name -> glovebox.v1.Dedication
+	7, // 5: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
+	0, // 6: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
+	4, // 7: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
+	5, // 8: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
+	8, // [8:9] is the sub-list for method output_type
+	7, // [7:8] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_fleet_proto_init() }
@@ -761,13 +617,14 @@ func file_glovebox_v1_fleet_proto_init() {
 	if File_glovebox_v1_fleet_proto != nil {
 		return
 	}
+	file_glovebox_v1_template_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_fleet_proto_rawDesc), len(file_glovebox_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -164,6 +164,9 @@ func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name stri
 		if err := q.DeleteTenantInputs(ctx, name); err != nil {
 			return err
 		}
+		if err := q.DeleteTenantTemplates(ctx, name); err != nil {
+			return err
+		}
 		if err := q.DeleteTenantPolicies(ctx, name); err != nil {
 			return err
 		}

@@ -82,7 +82,6 @@ func TestSandbox(t *testing.T) {
 		{&request{Trust: "read-only"}, "1000 256 0 512 tool", ""},
 		{&request{Trust: "read-only", Policy: "syscalls: {profile: code}"}, "", "policy"},
 		{&request{Policy: "unknown: 1"}, "", "policy"},
-		{&request{Template: "a\x00"}, "", "template"},
 		{&request{Inputs: inputs("a/b", "a/c", "ab", strings.Repeat("n", 255))}, "1000 256 0 512 code", ""},
 		{&request{Inputs: inputs("a", "a")}, "", "inputs[1].name"},
 		{&request{Inputs: inputs("a", "a/b/c")}, "", "inputs[1].name"},

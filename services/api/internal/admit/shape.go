@@ -41,7 +41,9 @@ type SandboxRequest interface {
 // Plan is the sandbox that a request gets.
 type Plan struct {
 	Trust string
-	Shape *hostv1.Shape
+	// Template is as it was asked for. In the shape, a digest may take its place.
+	Template string
+	Shape    *hostv1.Shape
 }
 
 // Sandbox fills in a request's defaults and checks it against its tenant's
@@ -50,9 +52,6 @@ func Sandbox(req SandboxRequest, policyText string, parse Parser, tenant *db.Ten
 	boundary, err := Resolve(Boundary{req.GetTrust(), req.GetIsolation()}, tenant.MinIsolation, tenant.DefaultIsolation)
 	if err != nil {
 		return Plan{}, err
-	}
-	if strings.ContainsRune(req.GetTemplate(), 0) {
-		return Plan{}, fault.Invalid("template", "must not hold a NUL byte")
 	}
 	shape := fleet.DefaultShape(boundary.Isolation)
 	shape.Template = cmp.Or(req.GetTemplate(), shape.Template)
@@ -66,7 +65,7 @@ func Sandbox(req SandboxRequest, policyText string, parse Parser, tenant *db.Ten
 	if err := setRules(shape, parsed, boundary.Trust); err != nil {
 		return Plan{}, err
 	}
-	return Plan{Trust: boundary.Trust, Shape: shape}, nil
+	return Plan{Trust: boundary.Trust, Template: shape.Template, Shape: shape}, nil
 }
 
 func setSize(shape *hostv1.Shape, req SandboxRequest, tenant *db.Tenant) error {

@@ -111,8 +111,15 @@ var rules = map[string]rule{
 	api.UsageServiceGetPriceBookProcedure:    readers,
 	api.UsageServiceGetLedgerStatusProcedure: operators,
 
-	api.FleetServiceListHostsProcedure:     operators,
-	api.FleetServiceListTemplatesProcedure: readers,
+	api.FleetServiceListHostsProcedure: operators,
+
+	// A name is the whole tenant's, so whoever moves it chooses what every key's sandboxes run.
+	api.TemplateServiceUploadLayerProcedure:    admins,
+	api.TemplateServiceImportTemplateProcedure: admins,
+	api.TemplateServiceBuildTemplateProcedure:  admins,
+	api.TemplateServiceDeleteTemplateProcedure: admins,
+	api.TemplateServiceGetTemplateProcedure:    readers,
+	api.TemplateServiceListTemplatesProcedure:  readers,
 
 	api.KeyServiceCreateKeyProcedure: admins,
 	api.KeyServiceListKeysProcedure:  admins,

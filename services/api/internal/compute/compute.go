@@ -26,6 +26,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
 )
 
 const (
@@ -55,6 +56,9 @@ const (
 
 // Service is the domain of tasks, sandboxes and runs.
 type Service struct {
+	// Templates must be set before the first call.
+	Templates *templates.Service
+
 	store     *store.Store
 	fleet     *hosts.Fleet
 	events    *events.Log

@@ -53,7 +53,7 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 		risks, reasons = append(risks, admit.PII), append(reasons, "an input is labelled pii")
 	}
 	shown := &v1.Execution{
-		RunId: o.runID, Command: o.command, Policy: a.task.Policy, Isolation: a.plan.Shape.Isolation, Template: a.plan.Shape.Template,
+		RunId: o.runID, Command: o.command, Policy: a.task.Policy, Isolation: a.plan.Shape.Isolation, Template: a.plan.Template,
 		EnvNames: slices.Sorted(maps.Keys(o.GetEnv())), Covers: parsed.Declared(), MaxWrites: parsed.Limits().Writes,
 	}
 	intent := &gatev1.Intent{Risks: slices.Compact(slices.Sorted(slices.Values(risks))), Reason: strings.Join(reasons, "; "), Act: &gatev1.Intent_Execution{Execution: shown}}
@@ -66,7 +66,7 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 	if err != nil {
 		return err
 	}
-	parts := [][]byte{[]byte(sandboxID), []byte(a.task.Policy), []byte(strings.Join(intent.Risks, ",")), []byte(shown.Isolation), request}
+	parts := [][]byte{[]byte(sandboxID), []byte(a.task.Policy), []byte(strings.Join(intent.Risks, ",")), []byte(shown.Isolation), []byte(a.plan.Shape.Template), request}
 	for _, file := range a.files {
 		sum := sha256.Sum256(file.Content)
 		input := &v1.ExecutionInput{Name: file.Name, Size: uint64(len(file.Content))}
@@ -79,7 +79,7 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 		a.task.Labels = a.labels // The task gets them only when it gets the inputs.
 		return s.ask(ctx, p, o, a.task, intent, db.InsertExecutionParams{SandboxID: sandboxID, Request: request})
 	} else if !bytes.Equal(intent.Digest, o.approved.Digest) {
-		return fault.Precondition("its policy, risks, isolation or inputs are no longer those that were approved; ask again")
+		return fault.Precondition("its policy, risks, isolation, template or inputs are no longer those that were approved; ask again")
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 	}
 	return db.Sandbox{
 		Tenant: tenant, ID: id, HostID: placed.HostId, HostAddress: placed.Address, Emulated: placed.Emulated,
-		Trust: plan.Trust, Isolation: shape.Isolation, Template: shape.Template,
+		Trust: plan.Trust, Isolation: shape.Isolation, Template: plan.Template,
 		MilliCpus: int32(shape.MilliCpus), MemoryMib: int32(shape.MemoryMib),
 		DiskMib: int32(shape.DiskMib), MaxProcesses: int32(shape.MaxProcesses),
 	}, nil

@@ -46,6 +46,8 @@ type reservation struct {
 	sandbox db.Sandbox
 	spec    *hostv1.SandboxSpec
 	policy  string
+	// user is the order's, or its template's.
+	user string
 }
 
 // reserve admits an order, has it placed, and commits it with its quota. The
@@ -60,6 +62,9 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 		return reservation{}, err
 	}
 	if err := s.permits.Admit(ctx, p, task, plan.Trust); err != nil {
+		return reservation{}, err
+	}
+	if err := s.resolveTemplate(ctx, p.Tenant.Name, &o, plan); err != nil {
 		return reservation{}, err
 	}
 	files, labels, err := s.inputs.Prepare(ctx, p, o.GetInputs())
@@ -92,7 +97,7 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 	if err := s.insertSandbox(ctx, p, o, task, sandbox, files); err != nil {
 		return reservation{}, err
 	}
-	return reservation{sandbox: sandbox, policy: task.Policy, spec: &hostv1.SandboxSpec{
+	return reservation{sandbox: sandbox, policy: task.Policy, user: o.user, spec: &hostv1.SandboxSpec{
 		Id: sandbox.ID, Tenant: sandbox.Tenant, TaskId: task.ID, Shape: plan.Shape, Inputs: unlabelled(files), Dedicated: admit.Dedicated(plan.Trust),
 	}}, nil
 }

@@ -117,7 +117,7 @@ func (s *Service) recordInNewSandbox(ctx context.Context, p *auth.Principal, req
 	if err != nil {
 		return db.Run{}, err
 	}
-	start.request.Run.Timeout = durationpb.New(timeout)
+	start.request.Run.Timeout, start.request.Run.User = durationpb.New(timeout), made.user
 	start.request.Place = &hostv1.StartRunRequest_Sandbox{Sandbox: made.spec}
 	start.request.Run.Env = s.permits.Env(s.life, made.sandbox, made.policy, req.Env)
 	return runIn(made.sandbox, id, req.Command), nil
@@ -138,6 +138,9 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	if err := s.joinAskers(ctx, p, sandbox.TaskID, sandbox.OwnerKeyID); err != nil {
 		return db.Run{}, err
 	}
+	if start.request.Run.User, err = s.userIn(ctx, sandbox, req.User); err != nil {
+		return db.Run{}, err
+	}
 	start.request.Place = &hostv1.StartRunRequest_SandboxId{SandboxId: sandbox.ID}
 	run := runIn(sandbox, start.request.Run.Id, req.Command)
 	run.CreatedAt = now()
@@ -146,7 +149,7 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	policy, err := s.store.InsertRun(s.life, db.InsertRunParams{
 		Tenant: run.Tenant, ID: run.ID, SandboxID: run.SandboxID, TaskID: run.TaskID, OwnerKeyID: run.OwnerKeyID,
 		HostID: run.HostID, HostAddress: run.HostAddress, Isolation: run.Isolation, Command: run.Command, CreatedAt: run.CreatedAt,
-		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runStarted(run, req.User, p.KeyID),
+		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runStarted(run, start.request.Run.User, p.KeyID),
 	})
 	if err != nil {
 		return db.Run{}, err

@@ -45,7 +45,8 @@ type Fleet struct {
 // Client calls one host.
 type Client struct {
 	hostv1connect.HostServiceClient
-	Files gloveboxv1connect.FileServiceClient
+	Files   gloveboxv1connect.FileServiceClient
+	BuiltIn hostv1connect.BuiltInServiceClient
 }
 
 // Connect starts listening to heartbeats. It dials nothing yet.
@@ -114,6 +115,7 @@ func (f *Fleet) Client(hostID, lastAddress string) *Client {
 		})))
 		client = &Client{
 			HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, options),
+			BuiltIn:           hostv1connect.NewBuiltInServiceClient(pool, rpc.BaseURL, options),
 			Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, options),
 		}
 		f.clients[address], f.pools = client, append(f.pools, pool)

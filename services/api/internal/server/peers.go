@@ -10,6 +10,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1/egressv1connect"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1/gatev1connect"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
@@ -17,12 +18,13 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 )
 
-// PeerRoutes returns the handler of the port that the hosts' egress calls.
+// PeerRoutes returns the handler of the port that hosts and their egress call.
 func PeerRoutes(rules *permits.Service, work *compute.Service, gate *approvals.Service) http.Handler {
 	mux := http.NewServeMux()
 	options := connect.WithHandlerOptions(rpc.Options(), connect.WithInterceptors(connect.UnaryInterceptorFunc(asHost)))
 	mux.Handle(egressv1connect.NewPermitServiceHandler(permitHandler{rules, work}, options))
 	mux.Handle(gatev1connect.NewActServiceHandler(approvals.Relay{Service: gate}, options))
+	mux.Handle(hostv1connect.NewTemplateSourceServiceHandler(templateSource{work.Templates}, options))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), peerKey{}, rpc.PeerOf(r))))
 	})
@@ -42,8 +44,8 @@ func asHost(next connect.UnaryFunc) connect.UnaryFunc {
 		case interface{ GetHostId() string }:
 			hostID = message.GetHostId()
 		}
-		if caller, _ := ctx.Value(peerKey{}).(rpc.Peer); !caller.Is(hostID) {
-			return nil, fault.Denied("the client certificate must have the host's id, %.64q, as its common name or as a DNS name", hostID)
+		if err := mustBeHost(ctx, hostID); err != nil {
+			return nil, err
 		}
 		res, err := next(ctx, req)
 		if err != nil {
@@ -51,6 +53,13 @@ func asHost(next connect.UnaryFunc) connect.UnaryFunc {
 		}
 		return res, nil
 	}
+}
+
+func mustBeHost(ctx context.Context, hostID string) error {
+	if caller, _ := ctx.Value(peerKey{}).(rpc.Peer); !caller.Is(hostID) {
+		return fault.Denied("the client certificate must have the host's id, %.64q, as its common name or as a DNS name", hostID)
+	}
+	return nil
 }
 
 // permitHandler is glovebox.egress.v1.PermitService.

@@ -19,6 +19,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/builds"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
@@ -27,6 +28,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
 	"github.com/glovebox-dev/glovebox/services/api/internal/webhooks"
 )
 
@@ -52,6 +54,7 @@ type Config struct {
 	Webhooks  *webhooks.Service
 	Approvals *approvals.Service
 	Ledger    *ledger.Service
+	Templates *templates.Service
 	// Healthy returns an error when this replica cannot serve.
 	Healthy         func(context.Context) error
 	OpenAPI         []byte
@@ -97,6 +100,8 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewEventServiceHandler(handler.Events{Compute: config.Compute, Log: config.Events}, options))
 	add(api.NewArtifactServiceHandler(handler.Artifacts{Artifacts: config.Artifacts}, options))
 	add(api.NewWebhookServiceHandler(handler.Webhooks{Webhooks: config.Webhooks}, options))
+	builder := &builds.Service{Templates: config.Templates, Compute: config.Compute, Permits: config.Permits}
+	add(api.NewTemplateServiceHandler(handler.Templates{Templates: config.Templates, Builds: builder}, options))
 	add(api.NewFleetServiceHandler(handler.Fleet{Hosts: config.Hosts}, options))
 	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
 	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
@@ -114,6 +119,7 @@ func Routes(config Config) (http.Handler, error) {
 	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceReadFileProcedure, http.HandlerFunc(content.get)))
 	mux.Handle("PUT /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceWriteFileProcedure, http.HandlerFunc(content.put)))
 	mux.Handle("GET /v1/artifacts/{id}/content", guard.around(api.ArtifactServiceReadArtifactProcedure, download{config.Artifacts, checks}))
+	mux.Handle("POST /v1/layers", guard.around(api.TemplateServiceUploadLayerProcedure, layerUpload{config.Templates}))
 	books := ledgerFiles{config.Ledger, checks}
 	mux.Handle("GET /v1/audit/export", guard.around(api.AuditServiceExportAuditProcedure, http.HandlerFunc(books.export)))
 	mux.Handle("GET /v1/invoice.csv", guard.around(api.UsageServiceGetInvoiceProcedure, http.HandlerFunc(books.invoice)))

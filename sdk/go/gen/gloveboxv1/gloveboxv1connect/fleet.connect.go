@@ -35,17 +35,12 @@ const (
 const (
 	// FleetServiceListHostsProcedure is the fully-qualified name of the FleetService's ListHosts RPC.
 	FleetServiceListHostsProcedure = "/glovebox.v1.FleetService/ListHosts"
-	// FleetServiceListTemplatesProcedure is the fully-qualified name of the FleetService's
-	// ListTemplates RPC.
-	FleetServiceListTemplatesProcedure = "/glovebox.v1.FleetService/ListTemplates"
 )
 
 // FleetServiceClient is a client for the glovebox.v1.FleetService service.
 type FleetServiceClient interface {
 	// ListHosts lists the live hosts. It is for operators.
 	ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error)
-	// ListTemplates lists the templates that some host has.
-	ListTemplates(context.Context, *gloveboxv1.ListTemplatesRequest) (*gloveboxv1.ListTemplatesResponse, error)
 }
 
 // NewFleetServiceClient constructs a client for the glovebox.v1.FleetService service. By default,
@@ -66,20 +61,12 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
-		listTemplates: connect.NewClient[gloveboxv1.ListTemplatesRequest, gloveboxv1.ListTemplatesResponse](
-			httpClient,
-			baseURL+FleetServiceListTemplatesProcedure,
-			connect.WithSchema(fleetServiceMethods.ByName("ListTemplates")),
-			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
-			connect.WithClientOptions(opts...),
-		),
 	}
 }
 
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
-	listHosts     *connect.Client[gloveboxv1.ListHostsRequest, gloveboxv1.ListHostsResponse]
-	listTemplates *connect.Client[gloveboxv1.ListTemplatesRequest, gloveboxv1.ListTemplatesResponse]
+	listHosts *connect.Client[gloveboxv1.ListHostsRequest, gloveboxv1.ListHostsResponse]
 }
 
 // ListHosts calls glovebox.v1.FleetService.ListHosts.
@@ -91,21 +78,10 @@ func (c *fleetServiceClient) ListHosts(ctx context.Context, req *gloveboxv1.List
 	return nil, err
 }
 
-// ListTemplates calls glovebox.v1.FleetService.ListTemplates.
-func (c *fleetServiceClient) ListTemplates(ctx context.Context, req *gloveboxv1.ListTemplatesRequest) (*gloveboxv1.ListTemplatesResponse, error) {
-	response, err := c.listTemplates.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
 // FleetServiceHandler is an implementation of the glovebox.v1.FleetService service.
 type FleetServiceHandler interface {
 	// ListHosts lists the live hosts. It is for operators.
 	ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error)
-	// ListTemplates lists the templates that some host has.
-	ListTemplates(context.Context, *gloveboxv1.ListTemplatesRequest) (*gloveboxv1.ListTemplatesResponse, error)
 }
 
 // NewFleetServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -122,19 +98,10 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
-	fleetServiceListTemplatesHandler := connect.NewUnaryHandlerSimple(
-		FleetServiceListTemplatesProcedure,
-		svc.ListTemplates,
-		connect.WithSchema(fleetServiceMethods.ByName("ListTemplates")),
-		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
-		connect.WithHandlerOptions(opts...),
-	)
 	return "/glovebox.v1.FleetService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case FleetServiceListHostsProcedure:
 			fleetServiceListHostsHandler.ServeHTTP(w, r)
-		case FleetServiceListTemplatesProcedure:
-			fleetServiceListTemplatesHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -146,8 +113,4 @@ type UnimplementedFleetServiceHandler struct{}
 
 func (UnimplementedFleetServiceHandler) ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.ListHosts is not implemented"))
-}
-
-func (UnimplementedFleetServiceHandler) ListTemplates(context.Context, *gloveboxv1.ListTemplatesRequest) (*gloveboxv1.ListTemplatesResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.ListTemplates is not implemented"))
 }

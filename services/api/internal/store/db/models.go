@@ -55,6 +55,16 @@ type Key struct {
 	StoppedByOperator bool
 }
 
+type Layer struct {
+	ID       string
+	Tenant   string
+	Digest   string
+	Stored   int64
+	Unpacked int64
+	Entries  int64
+	UsedAt   time.Time
+}
+
 type Output struct {
 	RunID        string
 	Stdout       []byte
@@ -184,6 +194,14 @@ type Task struct {
 	Budget        string
 	BudgetState   string
 	BudgetMovedAt *time.Time
+}
+
+type Template struct {
+	Digest   string
+	Tenant   string
+	Manifest []byte
+	Layers   []string
+	UsedAt   time.Time
 }
 
 type Tenant struct {

@@ -1,0 +1,46 @@
+package compute
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/manifest"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
+	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
+)
+
+// resolveTemplate puts the digest of a tenant's template into a plan's shape, and its default user into the order.
+func (s *Service) resolveTemplate(ctx context.Context, tenant string, o *order, plan admit.Plan) error {
+	name := plan.Shape.Template
+	// A host builds the others when they are first asked for.
+	if o.needs.Fetched = name != manifest.Base; templates.IsBuiltIn(name) {
+		return nil
+	}
+	found, err := s.Templates.Find(ctx, tenant, name)
+	if connect.CodeOf(err) == connect.CodeNotFound {
+		return fault.New(connect.CodeNotFound, "template %q was not found; `glovebox template list` shows those there are", name)
+	} else if err != nil {
+		return err
+	}
+	if plan.Shape.Template = found.Digest; o.user == "" {
+		o.user = found.DefaultUser()
+	}
+	return nil
+}
+
+// userIn is whom a command in a live sandbox runs as, if it asks for a user or for none.
+func (s *Service) userIn(ctx context.Context, sandbox db.Sandbox, asked string) (string, error) {
+	if asked != "" || templates.IsBuiltIn(sandbox.Template) {
+		return asked, nil
+	}
+	found, err := s.Templates.Find(ctx, sandbox.Tenant, sandbox.TemplateDigest)
+	if connect.CodeOf(err) == connect.CodeNotFound { // It was deleted while the sandbox started.
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return found.DefaultUser(), nil
+}
