@@ -100,9 +100,10 @@ func (s *Stack) Serve(t testing.TB, env []string, args ...string) *Service {
 	return service
 }
 
-// Start starts a service that was killed, and returns once that is ready.
-func (s *Service) Start(t testing.TB) {
+// Start starts a service that was killed, and returns once that is ready. flags are added to those that it had.
+func (s *Service) Start(t testing.TB, flags ...string) {
 	t.Helper()
+	s.args = append(s.args, flags...)
 	cmd := exec.Command(s.bin, append([]string{"serve"}, s.args...)...)
 	cmd.Env = s.env
 	earlier, _ := os.ReadFile(s.logPath)
