@@ -39,6 +39,13 @@ var sandboxView = view[*sandboxInfo]{
 		{"Max processes", func(s *sandboxInfo) string { return formatNumber(s.GetMaxProcesses()) }},
 		{"Trust", (*sandboxInfo).GetTrust},
 		{"Task", (*sandboxInfo).GetTaskId},
+		{"Snapshot", (*sandboxInfo).GetSnapshotId},
+		{"Idle pause", func(s *sandboxInfo) string {
+			if s.GetIdlePause() == nil {
+				return ""
+			}
+			return s.GetIdlePause().AsDuration().String()
+		}},
 		{"Approval", (*sandboxInfo).GetApprovalId},
 		{"Message", (*sandboxInfo).GetMessage},
 		{"Host", (*sandboxInfo).GetHostId},
@@ -63,13 +70,19 @@ func sandboxCommand() *cobra.Command {
 	})
 	return group("sandbox", "Work with sandboxes that outlive one command",
 		sandboxCreateCommand(), sandboxListCommand(), get, kill, extendCommand(), execCommand(),
+		turnCommand("pause", "Stop a sandbox and its clocks", (*glovebox.Sandbox).Pause),
+		turnCommand("resume", "Let a paused sandbox go on", (*glovebox.Sandbox).Resume), forkCommand(),
 		cpCommand(), lsCommand(), statCommand(), mvCommand(), rmCommand(), mkdirCommand(), watchCommand())
 }
 
 func sandboxCreateCommand() *cobra.Command {
 	var flags sandboxFlags
-	var ttl duration
+	var ttl, idlePause duration
 	cmd := leaf("create", "Make a sandbox and print its id", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
+		// An unset shell variable must not give an empty sandbox.
+		if flags.options.SnapshotID == "" && cmd.Flags().Changed("snapshot") {
+			return usagef(`--snapshot cannot be ""; leave it out for a new sandbox`)
+		}
 		plan, err := flags.plan(cmd)
 		if err != nil {
 			return err
@@ -77,7 +90,7 @@ func sandboxCreateCommand() *cobra.Command {
 		if err := plan.makeTask(cmd.Context(), client); err != nil {
 			return err
 		}
-		plan.options.TTL = time.Duration(ttl)
+		plan.options.TTL, plan.options.IdlePause = time.Duration(ttl), time.Duration(idlePause)
 		return interruptible(cmd.Context(), func(ctx context.Context) error {
 			sandbox, err := plan.create(ctx, cmd, client)
 			if err != nil {
@@ -89,6 +102,9 @@ func sandboxCreateCommand() *cobra.Command {
 	cmd.Example = `  id=$(glovebox sandbox create --isolation process --ttl 30m)`
 	flags.register(cmd)
 	cmd.Flags().Var(&ttl, "ttl", "how long the sandbox lives (default 5m)")
+	cmd.Flags().Var(&idlePause, "idle-pause", "pause after so long without a command or a call, and wake on the next (default never)")
+	cmd.Flags().StringVar(&flags.options.SnapshotID, "snapshot", "", "the `ID` of a snapshot to start from")
+	completeFlag(cmd, "snapshot", snapshotIDs)
 	return cmd
 }
 

@@ -29,6 +29,7 @@ const (
 	Artifact Kind = "art_"
 	Webhook  Kind = "whk_"
 	Layer    Kind = "lyr_"
+	Snapshot Kind = "snap_"
 )
 
 const (

@@ -86,8 +86,12 @@ func ignoreMissing(err error) error {
 	return err
 }
 
+// makeFolder leaves a folder that a snapshot has brought as it is.
 func (t Tree) makeFolder(path string, owner int, mode uint32) error {
 	if err := unix.Mkdir(path, mode); err != nil {
+		if info, statErr := os.Lstat(path); statErr == nil && info.IsDir() {
+			return nil
+		}
 		return &os.PathError{Op: "mkdir", Path: path, Err: err}
 	}
 	return os.Chown(path, t.FirstID+owner, t.FirstID+owner)

@@ -44,6 +44,7 @@ type Options struct {
 type Client struct {
 	Runs      gloveboxv1connect.RunServiceClient
 	Sandboxes gloveboxv1connect.SandboxServiceClient
+	Snapshots gloveboxv1connect.SnapshotServiceClient
 	Files     gloveboxv1connect.FileServiceClient
 	Tasks     gloveboxv1connect.TaskServiceClient
 	Policies  gloveboxv1connect.PolicyServiceClient
@@ -80,6 +81,7 @@ func New(options Options) (*Client, error) {
 	return &Client{
 		Runs:      gloveboxv1connect.NewRunServiceClient(t, target.url, shared),
 		Sandboxes: gloveboxv1connect.NewSandboxServiceClient(t, target.url, shared),
+		Snapshots: gloveboxv1connect.NewSnapshotServiceClient(t, target.url, shared),
 		Files:     gloveboxv1connect.NewFileServiceClient(t, target.url, shared),
 		Tasks:     gloveboxv1connect.NewTaskServiceClient(t, target.url, shared),
 		Policies:  gloveboxv1connect.NewPolicyServiceClient(t, target.url, shared),

@@ -3,9 +3,12 @@ package glovebox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"time"
+
+	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
@@ -58,6 +61,9 @@ func (c *Client) Run(ctx context.Context, sandbox SandboxOptions, command Comman
 // Start is [Client.Run] without the wait for the command's end. The run is killed
 // or withdrawn if ctx ends, or if one of the command's reader and writers fails.
 func (c *Client) Start(ctx context.Context, sandbox SandboxOptions, command Command) (*Process, error) {
+	if sandbox.SnapshotID != "" {
+		return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("SnapshotID goes only with CreateSandbox; run the command in the sandbox that it makes"))
+	}
 	request := command.request()
 	request.Trust = sandbox.Trust
 	request.Isolation = sandbox.Isolation

@@ -38,6 +38,10 @@ type SandboxOptions struct {
 	// TTL is how long the sandbox lives. Default 5 minutes. The sandbox of
 	// [Client.Run] ignores it and lives as long as its command.
 	TTL time.Duration
+	// IdlePause pauses the sandbox after so long without a running command or a call. The next call wakes it.
+	IdlePause time.Duration
+	// SnapshotID names a snapshot to start from, which settles the trust, the isolation, the template and the sizes.
+	SnapshotID string
 	// OnWaiting is called once, from the caller's goroutine, if the sandbox must
 	// wait for an approval before it starts. It may decide that approval itself.
 	OnWaiting func(approvalID string)
@@ -72,6 +76,8 @@ func (c *Client) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sa
 		Env:          options.Env,
 		Inputs:       options.Inputs,
 		Ttl:          optionalDuration(options.TTL),
+		IdlePause:    optionalDuration(options.IdlePause),
+		SnapshotId:   options.SnapshotID,
 	})
 	if err != nil {
 		return nil, err

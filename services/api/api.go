@@ -25,6 +25,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/server"
+	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
@@ -86,7 +87,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 	books := ledger.New(st, log, folder, config.LedgerAddress, config.PeerTLS)
 	watch := budgets.NewWatch(st, log, keyring, books)
-	work := compute.New(st, fleet, log, claims, rules, files, staging, gate, watch, folder)
+	saved := snapshots.New(snapshots.Config{Store: st, Events: log, Bucket: staging.Staging, Keys: secrets.Values, Limits: config.SnapshotLimits})
+	work := compute.New(st, fleet, log, claims, rules, files, staging, gate, watch, folder, saved)
 	if work.Templates, err = openTemplates(ctx, config, st, log, claims, fleet); err != nil {
 		return err
 	}
@@ -101,7 +103,7 @@ func Run(ctx context.Context, config Config) error {
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
 		Templates: work.Templates,
-		Artifacts: staging, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
+		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
 		return err
@@ -109,7 +111,7 @@ func Run(ctx context.Context, config Config) error {
 
 	stopLoops := startLoops(ctx, append(secretLoops,
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,
-		work.Templates.Purge,
+		work.Templates.Purge, work.TendPaused, saved.Purge,
 		func(ctx context.Context) { watch.Run(ctx, work.Halt) },
 	)...)
 	// It outlasts the port, whose last calls it counts.

@@ -7,10 +7,14 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 )
 
 // ErrOperatorKeyRevoked is returned by [Run] when Config.OperatorKey was revoked.
 var ErrOperatorKeyRevoked = accounts.ErrRevoked
+
+// SnapshotLimits bound what is kept of snapshots and paused sandboxes.
+type SnapshotLimits = snapshots.Limits
 
 // Config is what [Run] needs.
 type Config struct {
@@ -43,6 +47,8 @@ type Config struct {
 	// Templates keeps the layers of tenants' templates.
 	Templates      Bucket
 	TemplateLimits TemplateLimits
+	// SnapshotLimits bound the snapshots, which Staging keeps too.
+	SnapshotLimits SnapshotLimits
 	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
 	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.

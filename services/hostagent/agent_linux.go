@@ -44,7 +44,7 @@ type Config struct {
 	// HostID names the host in heartbeats and its cgroups. It must survive a restart, as must RunDir.
 	HostID  string
 	NATSURL string
-	// DataDir holds scratch disks, and the spool of events for the ledger.
+	// DataDir holds scratch disks, snapshots in transit, and the spool of events for the ledger.
 	DataDir string
 	// SpoolMiB is how large the spool may grow before the host takes no new work. Default 1024.
 	SpoolMiB int
@@ -175,6 +175,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	if a.spool, err = spool.Open(filepath.Join(a.DataDir, "spool"), int64(cmp.Or(a.SpoolMiB, 1024))<<20); err != nil {
 		return err
 	}
+	if err := sandbox.PrepareFolders(a.snapshotDir()); err != nil {
+		return err
+	}
 	a.collector = egresslink.NewCollector(a.egress, a.spool)
 	if err := a.openDedication(); err != nil {
 		return err
@@ -198,6 +201,8 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+func (a *agent) snapshotDir() string { return filepath.Join(a.DataDir, "snapshots") }
 
 func (a *agent) newTable() *sandbox.Table {
 	var allowed unix.CPUSet
@@ -227,6 +232,7 @@ func (a *agent) newTable() *sandbox.Table {
 		Pair:           a.pairs.Make,
 		Spool:          a.spool,
 		Dedication:     a.dedication,
+		SnapshotDir:    a.snapshotDir(),
 		LastMetered:    a.lastMetered(),
 		NetworkedEnded: a.collector.SandboxEnded,
 		CapacityMiB:    uint32(min(float64(a.memoryMiB)*cmp.Or(a.Overcommit, 24), 1<<31)),

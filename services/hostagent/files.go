@@ -36,6 +36,11 @@ func (h fileHandler) with(ctx context.Context, t target, call *guestv1.FileCall,
 	if err != nil {
 		return err
 	}
+	endCall, err := s.BeginCall(ctx)
+	if err != nil {
+		return err
+	}
+	defer endCall()
 	reads := call.Op == guestv1.FileOp_FILE_OP_READ || call.Op == guestv1.FileOp_FILE_OP_SURVEY
 	guest, err := s.Guest(reads)
 	if err != nil {

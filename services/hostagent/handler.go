@@ -37,7 +37,7 @@ func (h handler) StartRun(ctx context.Context, request *hostv1.StartRunRequest, 
 	if err != nil {
 		return err
 	}
-	run, err := s.StartRun(request.Run)
+	run, err := startRun(ctx, s, request.Run)
 	if err != nil {
 		return err
 	}
@@ -52,6 +52,21 @@ func (h handler) StartRun(ctx context.Context, request *hostv1.StartRunRequest, 
 		frame.Started, started = started, nil
 		return stream.Send(frame)
 	})
+}
+
+func startRun(ctx context.Context, s *sandbox.Sandbox, spec *hostv1.RunSpec) (*sandbox.Run, error) {
+	if run, err := s.Run(spec.GetId(), false); err == nil {
+		return run, nil
+	}
+	endCall, err := s.BeginCall(ctx)
+	if paused, ok := errors.AsType[*connect.Error](err); ok {
+		paused.Meta().Set(rpc.RefusedKey, "1")
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer endCall()
+	return s.StartRun(spec)
 }
 
 func announce(ctx context.Context, s *sandbox.Sandbox, run *sandbox.Run, stream frames) error {
@@ -111,6 +126,11 @@ func (h handler) ExtendSandbox(ctx context.Context, request *hostv1.ExtendSandbo
 	if err != nil {
 		return nil, err
 	}
+	endCall, err := s.BeginCall(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer endCall()
 	expires, err := s.Extend(request.Ttl.AsDuration())
 	return &hostv1.ExtendSandboxResponse{ExpiresAt: timestamppb.New(expires)}, err
 }
@@ -129,6 +149,9 @@ func (h handler) KillSandbox(ctx context.Context, request *hostv1.KillSandboxReq
 }
 
 func (h handler) Release(ctx context.Context, request *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error) {
+	if request.Turn != nil && request.RunId == "" {
+		return &hostv1.ReleaseResponse{}, h.table.Leave(ctx, request.SandboxId, *request.Turn)
+	}
 	return &hostv1.ReleaseResponse{}, h.table.Release(ctx, request.SandboxId, request.RunId)
 }
 

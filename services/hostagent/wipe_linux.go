@@ -27,6 +27,7 @@ func (a *agent) wipeSteps() []dedication.Step {
 		{Name: "runtimes", Wipe: a.wipeRuntimes},
 		{Name: "scratch disks", Wipe: a.emptying("disks")},
 		{Name: "tenants' templates", Wipe: func(context.Context) error { return a.templates.Wipe() }},
+		{Name: "snapshots", Wipe: a.emptying("snapshots")},
 		{Name: "egress", Wipe: a.egress.Wipe},
 	}
 }

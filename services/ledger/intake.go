@@ -78,6 +78,8 @@ type arrival struct {
 // intake is one batch on its way in.
 type intake struct {
 	*db.Queries
+	// sender is the batch's source. It is empty for events that have waited.
+	sender string
 	// moreWaiting is set if events may still wait for the batch's sandboxes.
 	moreWaiting bool
 	arrivals    []arrival
@@ -113,7 +115,7 @@ func (in *intake) storeAside(ctx context.Context) error {
 
 // ingest commits all of a batch, or none of it.
 func (s *service) ingest(ctx context.Context, source string, message []byte) error {
-	in := new(intake)
+	in := &intake{sender: source}
 	var batch ledgerv1.Batch
 	if err := proto.Unmarshal(message, &batch); err != nil || len(batch.Events)+len(batch.Readings) > ledgerlink.MaxEvents {
 		batch.Reset()

@@ -150,7 +150,17 @@ func hostsOwn(r rig) {
 	for _, entry := range entries[1:] {
 		equal(r.t, "whose it is", []string{entry.Source, entry.TaskId, entry.KeyId}, fmt.Sprint([]string{one, entries[0].TaskId, entries[0].Details["owner_key"]}))
 	}
-	equal(r.t, "set aside", []int64{r.setAside(one), r.setAside(two)}, "[6 2]")
+	equal(r.t, "set aside", []int64{r.setAside(one), r.setAside(two)}, "[6 0]")
+
+	// The other host's events have waited, and count once the API says that it resumes the sandbox there.
+	r.send(bus.SourceAPI, r.event("sandbox.resuming", &v1.Event{SandboxId: sandbox, TaskId: entries[0].TaskId, Details: map[string]string{"host": "two"}}))
+	r.send(two, denial(""), denial("another"))
+	var sources []string
+	for _, entry := range r.list(&v1.ListEntriesRequest{SandboxId: sandbox}, 10)[3:] {
+		sources = append(sources, entry.Source)
+	}
+	equal(r.t, "after a resume", sources, fmt.Sprint([]string{bus.SourceAPI, two, two, two}))
+	equal(r.t, "set aside", r.setAside(two), "1")
 
 	// No source can have a confirmation sent to another.
 	stolen, err := r.nc.SubscribeSync(bus.FromLedger(bus.SourceAPI) + ".stolen")

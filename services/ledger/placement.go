@@ -22,14 +22,21 @@ const (
 	maxWaiting = 100_000
 )
 
+// stay stands in for a sandbox's id where a resume has taken it to another host than its first.
+func stay(sandboxID, hostID string) string { return sandboxID + "@" + hostID }
+
 // placeSandboxes notes where the batch's new sandboxes are, and adds a batch's worth of the events
 // that waited for them. Any more are left to [service.admitWaiting].
 func (in *intake) placeSandboxes(ctx context.Context) error {
 	var placed db.InsertSandboxesParams
 	tenantOf := map[string]string{}
 	for _, a := range in.arrivals {
-		if a.Type == typeCreated {
-			placed.Ids, placed.Tenants, placed.TaskIds = append(placed.Ids, a.SandboxID), append(placed.Tenants, a.Tenant), append(placed.TaskIds, a.TaskID)
+		if a.Type == typeCreated || a.Type == typeResuming {
+			id := a.SandboxID
+			if a.Type == typeResuming {
+				id = stay(id, a.Details["host"])
+			}
+			placed.Ids, placed.Tenants, placed.TaskIds = append(placed.Ids, id), append(placed.Tenants, a.Tenant), append(placed.TaskIds, a.TaskID)
 			placed.KeyIds, placed.HostIds, placed.Times = append(placed.KeyIds, a.Details["owner_key"]), append(placed.HostIds, a.Details["host"]), append(placed.Times, a.Time)
 			tenantOf[a.SandboxID] = a.Tenant
 		}
@@ -65,8 +72,8 @@ const notItsSandbox = "its sandbox was not placed on that host for that tenant a
 func (in *intake) matchHosts(ctx context.Context) error {
 	var sandboxIDs []string
 	for _, a := range in.arrivals {
-		if _, isHost := hostOf(a.Source); isHost {
-			sandboxIDs = append(sandboxIDs, a.SandboxID)
+		if host, isHost := hostOf(a.Source); isHost {
+			sandboxIDs = append(sandboxIDs, a.SandboxID, stay(a.SandboxID, host))
 		}
 	}
 	if len(sandboxIDs) == 0 {
@@ -80,16 +87,21 @@ func (in *intake) matchHosts(ctx context.Context) error {
 	for _, row := range rows {
 		sandboxes[row.ID] = row
 	}
-	var early db.InsertWaitingParams
+	early := map[string]db.InsertWaitingParams{} // by source
 	in.arrivals = slices.DeleteFunc(in.arrivals, func(a arrival) bool {
 		host, isHost := hostOf(a.Source)
-		switch sandbox, known := sandboxes[a.SandboxID]; {
+		id := a.SandboxID
+		if first, known := sandboxes[id]; known && first.HostID != host && first.Tenant == a.Tenant {
+			id = stay(id, host) // The API's word of a resume may be on its way.
+		}
+		switch sandbox, known := sandboxes[id]; {
 		case !isHost:
 			return false
 		case !known && a.Live: // The next reading makes up for it.
 		case !known:
-			early.Source = a.Source // Only a host's own batch has these.
-			early.SandboxIds, early.Ids, early.Events = append(early.SandboxIds, a.SandboxID), append(early.Ids, a.ID), append(early.Events, a.encoded)
+			e := early[a.Source]
+			e.Source, e.SandboxIds, e.Ids, e.Events = a.Source, append(e.SandboxIds, id), append(e.Ids, a.ID), append(e.Events, a.encoded)
+			early[a.Source] = e
 		case sandbox.HostID != host || sandbox.Tenant != a.Tenant || a.Time.Before(sandbox.CreatedAt.Add(-clockSlack)):
 			in.setAside(a.Source, notItsSandbox, a.encoded)
 		case ofDedication(a.Type, a.Details): // The tenant pays for it, and no one task.
@@ -101,15 +113,20 @@ func (in *intake) matchHosts(ctx context.Context) error {
 		}
 		return true
 	})
-	if len(early.Ids) == 0 {
-		return nil
+	for source, events := range early {
+		// Those that have waited already are never refused, since that would hold up another source's batch.
+		if source == in.sender {
+			if waiting, err := in.CountWaitingOf(ctx, source); err != nil {
+				return err
+			} else if waiting >= maxWaiting {
+				return fmt.Errorf("%d of its events wait for sandboxes that the API has not reported, which is the limit", waiting)
+			}
+		}
+		if err := in.InsertWaiting(ctx, events); err != nil {
+			return err
+		}
 	}
-	if waiting, err := in.CountWaitingOf(ctx, early.Source); err != nil {
-		return err
-	} else if waiting >= maxWaiting {
-		return fmt.Errorf("%d of its events wait for sandboxes that the API has not reported, which is the limit", waiting)
-	}
-	return in.InsertWaiting(ctx, early)
+	return nil
 }
 
 // admitWaiting logs some of the events that wait although their sandboxes have come.

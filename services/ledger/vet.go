@@ -21,6 +21,7 @@ const (
 	typeMetered  = "usage.metered"
 	typeRecorded = "usage.recorded"
 	typeCreated  = "sandbox.created"
+	typeResuming = "sandbox.resuming"
 
 	maxDetails = 64
 )
@@ -92,7 +93,7 @@ func vet(source string, encoded []byte, live bool) (_ *audit.Entry, reason strin
 		Tenant: event.Tenant, ID: event.Id, Time: at, Type: event.Type, Source: source,
 		KeyID: event.KeyId, TaskID: event.TaskId, SandboxID: event.SandboxId, RunID: event.RunId, Details: details,
 	}
-	if host, key := details["host"], details["owner_key"]; event.Type == typeCreated && (host != "" && !isName(host, 255) || !isID(ids.Key, key)) {
+	if host, key := details["host"], details["owner_key"]; (event.Type == typeCreated || event.Type == typeResuming) && (host != "" && !isName(host, 255) || !isID(ids.Key, key)) {
 		return nil, "it names a malformed id"
 	} else if err := billing.Check(entry); err != nil {
 		return nil, err.Error()

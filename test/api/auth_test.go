@@ -30,7 +30,9 @@ var mayCall = map[protoreflect.Name]string{
 	"GetRun": readers, "ListRuns": readers,
 
 	"CreateSandbox": runners, "ExtendSandbox": runners, "KillSandbox": runners,
-	"GetSandbox": readers, "ListSandboxes": readers,
+	"GetSandbox": readers, "ListSandboxes": readers, "PauseSandbox": runners, "ResumeSandbox": runners, "ForkSandbox": runners,
+
+	"CreateSnapshot": runners, "DeleteSnapshot": runners, "GetSnapshot": readers, "ListSnapshots": readers,
 
 	"ReadFile": runners, "WriteFile": runners, "ReadFolder": runners, "WriteFolder": runners, "AddInput": runners, "StatFile": runners,
 	"ListFiles": runners, "MakeFolder": runners, "MoveFile": runners, "RemoveFile": runners, "WatchFiles": runners,

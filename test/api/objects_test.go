@@ -63,6 +63,9 @@ func makers() map[string]func(testing.TB, *objects) string {
 			must(sandbox.WriteFile(t.Context(), "note", strings.NewReader("private"), 0))(t)
 			return sandbox.ID
 		},
+		"snapshot": func(t testing.TB, o *objects) string {
+			return must(o.Sandbox(o.id(t, "sandbox")).Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t).Id
+		},
 		"run": func(t testing.TB, o *objects) string {
 			return must(o.Sandbox(o.id(t, "sandbox")).Background(t.Context(),
 				glovebox.Command{Args: []string{"sleep", "600"}, Terminal: &v1.TerminalSize{Rows: 24, Columns: 80}},

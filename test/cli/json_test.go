@@ -28,6 +28,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	sh.write("file", "files: {}")
 	id, task, key := sh.sandbox(), sh.ok("task create"), sh.json("key create --role runner").text("id")
 	sleeper, finished := sh.ok("sandbox exec "+id+" -d sleep 600"), sh.ok("sandbox exec "+id+" -d true")
+	snapshot := sh.ok("snapshot create " + id)
 	sh.write("no-rules", "")
 	sh.write("empty.tar", string(make([]byte, 1024)))
 	runner := sh.withKey(sh.json("key create --role runner").text("key"))
@@ -60,6 +61,14 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"sandbox mkdir", id + " folder", "path"},
 		{"sandbox mv", id + " file folder", "path"},
 		{"sandbox rm", id + " folder/file", ""},
+		{"sandbox pause", id, "pausedAt"},
+		{"sandbox resume", id, "state"},
+		{"sandbox fork", id + " --ttl 1s", "items"},
+		{"snapshot create", id, "preserves"},
+		{"snapshot list", "--sandbox " + id, "items"},
+		{"snapshot get", snapshot, "format"},
+		{"sandbox create", "--snapshot " + snapshot + " --idle-pause 1m --ttl 1s", "idlePause"},
+		{"snapshot delete", snapshot, ""},
 		{"runs list", "", "items"},
 		{"runs get", sleeper, "state"},
 		{"runs attach", finished, "ending"},

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
@@ -225,4 +227,19 @@ func TestRepliesAreScrubbed(t *testing.T) {
 		}
 	}
 	contains(t, b.run(sh(`code $SHOP/opaque; get $SHOP/opaque`)).Stdout, "502 ", "cannot be checked")
+}
+
+func TestAForkHasItsOwnToken(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	secret := w.store()
+	parent := w.box(allow(tokenRule))
+	parent.want(sh(`echo $TOKEN >token; code -H "Authorization: Bearer $TOKEN" $SHOP`), "200 ")
+	forks, err := parent.Fork(t.Context(), glovebox.ForkOptions{})
+	check(t, err)
+	fork := parent
+	fork.Sandbox = forks[0]
+	run := fork.want(sh(`code -H "Authorization: Bearer $(cat token)" $SHOP; code -H "Authorization: Bearer $TOKEN" $SHOP`), "403 200 ")
+	denied(t, run, "api.shop.example", "not issued to this sandbox")
+	equal(t, "credentials", w.seen(authorization), "Bearer "+secret+" | Bearer "+secret)
 }

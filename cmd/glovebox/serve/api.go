@@ -23,6 +23,7 @@ type APISettings struct {
 	maxRequestBytes   int
 	Secrets           SecretStoreSettings
 	artifacts         artifactSettings
+	snapshots         snapshotSettings
 }
 
 // Flags returns the flags that fill s.
@@ -33,6 +34,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	flags.IntVar(&s.maxRequestBytes, "max-request-bytes", 0, "largest request, streamed files aside (default 16 MiB)")
 	s.Secrets.addFlags(flags)
 	s.artifacts.addFlags(flags)
+	s.snapshots.addFlags(flags)
 	return flags
 }
 
@@ -44,7 +46,7 @@ func (s *APISettings) Check() error {
 	if (s.certFile == "") != (s.keyFile == "") {
 		return errors.New("pass both --tls-cert and --tls-key, or neither")
 	}
-	return errors.Join(s.Secrets.check(), s.artifacts.check())
+	return errors.Join(s.Secrets.check(), s.artifacts.check(), s.snapshots.check())
 }
 
 // TLS loads the API's certificate. It returns nil if there is none.
@@ -87,6 +89,7 @@ func apiCommand() *cobra.Command {
 		if config.OperatorKey, err = operatorKey.read(); err != nil {
 			return err
 		}
+		config.SnapshotLimits = settings.snapshots.limits()
 		if err := settings.Secrets.fill(&config); err != nil {
 			return err
 		}

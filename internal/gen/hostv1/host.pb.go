@@ -337,7 +337,13 @@ type SandboxSpec struct {
 	Inputs []*gloveboxv1.Input  `protobuf:"bytes,7,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The sandbox needs this host for its tenant alone. A host refuses, with
 	// `resource_exhausted`, any sandbox that would break a dedication.
-	Dedicated     bool `protobuf:"varint,16,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
+	Dedicated bool                 `protobuf:"varint,16,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
+	IdlePause *durationpb.Duration `protobuf:"bytes,20,opt,name=idle_pause,json=idlePause,proto3" json:"idle_pause,omitempty"`
+	// Set with RestoreSandbox.
+	SnapshotId string `protobuf:"bytes,21,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// Set if the sandbox is the one that the snapshot was taken of. It then
+	// keeps its runs and what was left of its life, and `ttl` is unset.
+	Turn          uint64 `protobuf:"varint,22,opt,name=turn,proto3" json:"turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +432,27 @@ func (x *SandboxSpec) GetDedicated() bool {
 		return x.Dedicated
 	}
 	return false
+}
+
+func (x *SandboxSpec) GetIdlePause() *durationpb.Duration {
+	if x != nil {
+		return x.IdlePause
+	}
+	return nil
+}
+
+func (x *SandboxSpec) GetSnapshotId() string {
+	if x != nil {
+		return x.SnapshotId
+	}
+	return ""
+}
+
+func (x *SandboxSpec) GetTurn() uint64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
 }
 
 // RunSpec is a command to start.
@@ -1312,6 +1339,357 @@ func (x *ExtendSandboxResponse) GetExpiresAt() *timestamppb.Timestamp {
 	return nil
 }
 
+type PauseSandboxRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	Turn      uint64                 `protobuf:"varint,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The sandbox expires if it is still paused here after so long.
+	Ttl *durationpb.Duration `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// Answer `aborted` unless the sandbox is `idle`.
+	OnlyIfIdle    bool `protobuf:"varint,4,opt,name=only_if_idle,json=onlyIfIdle,proto3" json:"only_if_idle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseSandboxRequest) Reset() {
+	*x = PauseSandboxRequest{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseSandboxRequest) ProtoMessage() {}
+
+func (x *PauseSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseSandboxRequest.ProtoReflect.Descriptor instead.
+func (*PauseSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *PauseSandboxRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *PauseSandboxRequest) GetTurn() uint64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+func (x *PauseSandboxRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+func (x *PauseSandboxRequest) GetOnlyIfIdle() bool {
+	if x != nil {
+		return x.OnlyIfIdle
+	}
+	return false
+}
+
+type PauseSandboxResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the pause is complete, and the sandbox stays on this host.
+	Frozen        bool `protobuf:"varint,1,opt,name=frozen,proto3" json:"frozen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseSandboxResponse) Reset() {
+	*x = PauseSandboxResponse{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseSandboxResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseSandboxResponse) ProtoMessage() {}
+
+func (x *PauseSandboxResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseSandboxResponse.ProtoReflect.Descriptor instead.
+func (*PauseSandboxResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *PauseSandboxResponse) GetFrozen() bool {
+	if x != nil {
+		return x.Frozen
+	}
+	return false
+}
+
+type SaveSandboxRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	Turn          uint64                 `protobuf:"varint,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SaveSandboxRequest) Reset() {
+	*x = SaveSandboxRequest{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SaveSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SaveSandboxRequest) ProtoMessage() {}
+
+func (x *SaveSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SaveSandboxRequest.ProtoReflect.Descriptor instead.
+func (*SaveSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *SaveSandboxRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *SaveSandboxRequest) GetTurn() uint64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+// SnapshotPiece is part of a snapshot. Only a host reads `data`.
+type SnapshotPiece struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first piece has these instead, as in glovebox.v1.Snapshot.
+	Format         string   `protobuf:"bytes,1,opt,name=format,proto3" json:"format,omitempty"`
+	Preserves      []string `protobuf:"bytes,2,rep,name=preserves,proto3" json:"preserves,omitempty"`
+	TemplateDigest string   `protobuf:"bytes,3,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
+	Data           []byte   `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SnapshotPiece) Reset() {
+	*x = SnapshotPiece{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SnapshotPiece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SnapshotPiece) ProtoMessage() {}
+
+func (x *SnapshotPiece) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SnapshotPiece.ProtoReflect.Descriptor instead.
+func (*SnapshotPiece) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *SnapshotPiece) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
+}
+
+func (x *SnapshotPiece) GetPreserves() []string {
+	if x != nil {
+		return x.Preserves
+	}
+	return nil
+}
+
+func (x *SnapshotPiece) GetTemplateDigest() string {
+	if x != nil {
+		return x.TemplateDigest
+	}
+	return ""
+}
+
+func (x *SnapshotPiece) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type ResumeSandboxRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	Turn          uint64                 `protobuf:"varint,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeSandboxRequest) Reset() {
+	*x = ResumeSandboxRequest{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeSandboxRequest) ProtoMessage() {}
+
+func (x *ResumeSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeSandboxRequest.ProtoReflect.Descriptor instead.
+func (*ResumeSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ResumeSandboxRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *ResumeSandboxRequest) GetTurn() uint64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+type RestoreSandboxRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first message.
+	Sandbox *SandboxSpec `protobuf:"bytes,1,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	Data    []byte       `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// In the last: all of the data has been sent, and was authentic.
+	Done          bool `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreSandboxRequest) Reset() {
+	*x = RestoreSandboxRequest{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreSandboxRequest) ProtoMessage() {}
+
+func (x *RestoreSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreSandboxRequest.ProtoReflect.Descriptor instead.
+func (*RestoreSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *RestoreSandboxRequest) GetSandbox() *SandboxSpec {
+	if x != nil {
+		return x.Sandbox
+	}
+	return nil
+}
+
+func (x *RestoreSandboxRequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *RestoreSandboxRequest) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
 type KillSandboxRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
@@ -1321,7 +1699,7 @@ type KillSandboxRequest struct {
 
 func (x *KillSandboxRequest) Reset() {
 	*x = KillSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1711,7 @@ func (x *KillSandboxRequest) String() string {
 func (*KillSandboxRequest) ProtoMessage() {}
 
 func (x *KillSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1724,7 @@ func (x *KillSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillSandboxRequest.ProtoReflect.Descriptor instead.
 func (*KillSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *KillSandboxRequest) GetSandboxId() string {
@@ -1375,7 +1753,7 @@ type SurveyOutputsRequest struct {
 
 func (x *SurveyOutputsRequest) Reset() {
 	*x = SurveyOutputsRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1387,7 +1765,7 @@ func (x *SurveyOutputsRequest) String() string {
 func (*SurveyOutputsRequest) ProtoMessage() {}
 
 func (x *SurveyOutputsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1400,7 +1778,7 @@ func (x *SurveyOutputsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SurveyOutputsRequest.ProtoReflect.Descriptor instead.
 func (*SurveyOutputsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SurveyOutputsRequest) GetSandboxId() string {
@@ -1471,7 +1849,7 @@ type Outputs struct {
 
 func (x *Outputs) Reset() {
 	*x = Outputs{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1483,7 +1861,7 @@ func (x *Outputs) String() string {
 func (*Outputs) ProtoMessage() {}
 
 func (x *Outputs) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1496,7 +1874,7 @@ func (x *Outputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outputs.ProtoReflect.Descriptor instead.
 func (*Outputs) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Outputs) GetEntries() []*OutputEntry {
@@ -1527,7 +1905,7 @@ type OutputEntry struct {
 
 func (x *OutputEntry) Reset() {
 	*x = OutputEntry{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1917,7 @@ func (x *OutputEntry) String() string {
 func (*OutputEntry) ProtoMessage() {}
 
 func (x *OutputEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1930,7 @@ func (x *OutputEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputEntry.ProtoReflect.Descriptor instead.
 func (*OutputEntry) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *OutputEntry) GetPath() []byte {
@@ -1587,14 +1965,17 @@ type ReleaseRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
 	// The run to forget. Without one: the sandbox and all its runs, killing it if it lives.
-	RunId         string `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	RunId string `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// If set, a sandbox with a later turn is left alone, and the id may be restored with one.
+	// The runs of a paused sandbox then get no result here, since they may go on elsewhere.
+	Turn          *uint64 `protobuf:"varint,3,opt,name=turn,proto3,oneof" json:"turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1606,7 +1987,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1619,7 +2000,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReleaseRequest) GetSandboxId() string {
@@ -1636,6 +2017,13 @@ func (x *ReleaseRequest) GetRunId() string {
 	return ""
 }
 
+func (x *ReleaseRequest) GetTurn() uint64 {
+	if x != nil && x.Turn != nil {
+		return *x.Turn
+	}
+	return 0
+}
+
 type ReleaseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1644,7 +2032,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1656,7 +2044,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1669,7 +2057,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{27}
 }
 
 type InventoryRequest struct {
@@ -1680,7 +2068,7 @@ type InventoryRequest struct {
 
 func (x *InventoryRequest) Reset() {
 	*x = InventoryRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +2080,7 @@ func (x *InventoryRequest) String() string {
 func (*InventoryRequest) ProtoMessage() {}
 
 func (x *InventoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +2093,7 @@ func (x *InventoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InventoryRequest.ProtoReflect.Descriptor instead.
 func (*InventoryRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{28}
 }
 
 type InventoryResponse struct {
@@ -1717,7 +2105,7 @@ type InventoryResponse struct {
 
 func (x *InventoryResponse) Reset() {
 	*x = InventoryResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +2117,7 @@ func (x *InventoryResponse) String() string {
 func (*InventoryResponse) ProtoMessage() {}
 
 func (x *InventoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +2130,7 @@ func (x *InventoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InventoryResponse.ProtoReflect.Descriptor instead.
 func (*InventoryResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *InventoryResponse) GetSandboxes() []*SandboxStatus {
@@ -1765,14 +2153,18 @@ type SandboxStatus struct {
 	EndedRuns   []string `protobuf:"bytes,5,rep,name=ended_runs,json=endedRuns,proto3" json:"ended_runs,omitempty"`
 	// It has expired and its processes were killed, but /outputs holds something.
 	// It ends with KillSandbox, or by itself after six minutes.
-	Closing       bool `protobuf:"varint,6,opt,name=closing,proto3" json:"closing,omitempty"`
+	Closing bool   `protobuf:"varint,6,opt,name=closing,proto3" json:"closing,omitempty"`
+	Turn    uint64 `protobuf:"varint,7,opt,name=turn,proto3" json:"turn,omitempty"`
+	Paused  bool   `protobuf:"varint,8,opt,name=paused,proto3" json:"paused,omitempty"`
+	// It has had no running command and no call for its `idle_pause`.
+	Idle          bool `protobuf:"varint,9,opt,name=idle,proto3" json:"idle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SandboxStatus) Reset() {
 	*x = SandboxStatus{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1784,7 +2176,7 @@ func (x *SandboxStatus) String() string {
 func (*SandboxStatus) ProtoMessage() {}
 
 func (x *SandboxStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1797,7 +2189,7 @@ func (x *SandboxStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxStatus.ProtoReflect.Descriptor instead.
 func (*SandboxStatus) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{24}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SandboxStatus) GetId() string {
@@ -1842,6 +2234,27 @@ func (x *SandboxStatus) GetClosing() bool {
 	return false
 }
 
+func (x *SandboxStatus) GetTurn() uint64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+func (x *SandboxStatus) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *SandboxStatus) GetIdle() bool {
+	if x != nil {
+		return x.Idle
+	}
+	return false
+}
+
 // Heartbeat is what a host publishes each second, and sooner after a change.
 type Heartbeat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1871,7 +2284,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +2296,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +2309,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Heartbeat) GetHost() *gloveboxv1.Host {
@@ -1996,7 +2409,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x05write\x18\x06 \x03(\tR\x05write\">\n" +
 	"\fSyscallRules\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x14\n" +
-	"\x05allow\x18\x02 \x03(\tR\x05allow\"\xe6\x02\n" +
+	"\x05allow\x18\x02 \x03(\tR\x05allow\"\xd5\x03\n" +
 	"\vSandboxSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x17\n" +
@@ -2005,7 +2418,12 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x128\n" +
 	"\x03env\x18\x06 \x03(\v2&.glovebox.host.v1.SandboxSpec.EnvEntryR\x03env\x12*\n" +
 	"\x06inputs\x18\a \x03(\v2\x12.glovebox.v1.InputR\x06inputs\x12\x1c\n" +
-	"\tdedicated\x18\x10 \x01(\bR\tdedicated\x1a6\n" +
+	"\tdedicated\x18\x10 \x01(\bR\tdedicated\x128\n" +
+	"\n" +
+	"idle_pause\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\tidlePause\x12\x1f\n" +
+	"\vsnapshot_id\x18\x15 \x01(\tR\n" +
+	"snapshotId\x12\x12\n" +
+	"\x04turn\x18\x16 \x01(\x04R\x04turn\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x02\n" +
@@ -2085,7 +2503,33 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"R\n" +
 	"\x15ExtendSandboxResponse\x129\n" +
 	"\n" +
-	"expires_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"3\n" +
+	"expires_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x97\x01\n" +
+	"\x13PauseSandboxRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x12\n" +
+	"\x04turn\x18\x02 \x01(\x04R\x04turn\x12+\n" +
+	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12 \n" +
+	"\fonly_if_idle\x18\x04 \x01(\bR\n" +
+	"onlyIfIdle\".\n" +
+	"\x14PauseSandboxResponse\x12\x16\n" +
+	"\x06frozen\x18\x01 \x01(\bR\x06frozen\"G\n" +
+	"\x12SaveSandboxRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x12\n" +
+	"\x04turn\x18\x02 \x01(\x04R\x04turn\"\x82\x01\n" +
+	"\rSnapshotPiece\x12\x16\n" +
+	"\x06format\x18\x01 \x01(\tR\x06format\x12\x1c\n" +
+	"\tpreserves\x18\x02 \x03(\tR\tpreserves\x12'\n" +
+	"\x0ftemplate_digest\x18\x03 \x01(\tR\x0etemplateDigest\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"I\n" +
+	"\x14ResumeSandboxRequest\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x12\n" +
+	"\x04turn\x18\x02 \x01(\x04R\x04turn\"x\n" +
+	"\x15RestoreSandboxRequest\x127\n" +
+	"\asandbox\x18\x01 \x01(\v2\x1d.glovebox.host.v1.SandboxSpecR\asandbox\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
+	"\x04done\x18\x03 \x01(\bR\x04done\"3\n" +
 	"\x12KillSandboxRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\"\x8d\x02\n" +
@@ -2107,15 +2551,17 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x16\n" +
-	"\x06sha256\x18\x04 \x01(\tR\x06sha256\"F\n" +
+	"\x06sha256\x18\x04 \x01(\tR\x06sha256\"h\n" +
 	"\x0eReleaseRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x15\n" +
-	"\x06run_id\x18\x02 \x01(\tR\x05runId\"\x11\n" +
+	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x17\n" +
+	"\x04turn\x18\x03 \x01(\x04H\x00R\x04turn\x88\x01\x01B\a\n" +
+	"\x05_turn\"\x11\n" +
 	"\x0fReleaseResponse\"\x12\n" +
 	"\x10InventoryRequest\"R\n" +
 	"\x11InventoryResponse\x12=\n" +
-	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\"\xc8\x01\n" +
+	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\"\x88\x02\n" +
 	"\rSandboxStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
 	"\astarted\x18\x02 \x01(\v2\x19.glovebox.host.v1.StartedR\astarted\x12\x16\n" +
@@ -2123,7 +2569,10 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\frunning_runs\x18\x04 \x03(\tR\vrunningRuns\x12\x1d\n" +
 	"\n" +
 	"ended_runs\x18\x05 \x03(\tR\tendedRuns\x12\x18\n" +
-	"\aclosing\x18\x06 \x01(\bR\aclosing\"\xce\x02\n" +
+	"\aclosing\x18\x06 \x01(\bR\aclosing\x12\x12\n" +
+	"\x04turn\x18\a \x01(\x04R\x04turn\x12\x16\n" +
+	"\x06paused\x18\b \x01(\bR\x06paused\x12\x12\n" +
+	"\x04idle\x18\t \x01(\bR\x04idle\"\xce\x02\n" +
 	"\tHeartbeat\x12%\n" +
 	"\x04host\x18\x01 \x01(\v2\x11.glovebox.v1.HostR\x04host\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1d\n" +
@@ -2141,7 +2590,8 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +
 	"\bKEEP_ALL\x10\x02\x12\r\n" +
-	"\tKEEP_TAIL\x10\x032\x90\b\n" +
+	"\tKEEP_TAIL\x10\x032\xf3\n" +
+	"\n" +
 	"\vHostService\x12P\n" +
 	"\fStartSandbox\x12%.glovebox.host.v1.StartSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12K\n" +
 	"\bStartRun\x12!.glovebox.host.v1.StartRunRequest\x1a\x1a.glovebox.host.v1.RunFrame0\x01\x12K\n" +
@@ -2149,7 +2599,11 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\tAttachRun\x12\".glovebox.host.v1.AttachRunRequest\x1a\x1a.glovebox.host.v1.RunFrame0\x01\x12W\n" +
 	"\n" +
 	"ControlRun\x12#.glovebox.host.v1.ControlRunRequest\x1a$.glovebox.host.v1.ControlRunResponse\x12`\n" +
-	"\rExtendSandbox\x12&.glovebox.host.v1.ExtendSandboxRequest\x1a'.glovebox.host.v1.ExtendSandboxResponse\x12T\n" +
+	"\rExtendSandbox\x12&.glovebox.host.v1.ExtendSandboxRequest\x1a'.glovebox.host.v1.ExtendSandboxResponse\x12]\n" +
+	"\fPauseSandbox\x12%.glovebox.host.v1.PauseSandboxRequest\x1a&.glovebox.host.v1.PauseSandboxResponse\x12V\n" +
+	"\vSaveSandbox\x12$.glovebox.host.v1.SaveSandboxRequest\x1a\x1f.glovebox.host.v1.SnapshotPiece0\x01\x12R\n" +
+	"\rResumeSandbox\x12&.glovebox.host.v1.ResumeSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12V\n" +
+	"\x0eRestoreSandbox\x12'.glovebox.host.v1.RestoreSandboxRequest\x1a\x19.glovebox.host.v1.Started(\x01\x12T\n" +
 	"\vKillSandbox\x12$.glovebox.host.v1.KillSandboxRequest\x1a\x1f.glovebox.host.v1.SandboxStatus\x12R\n" +
 	"\rSurveyOutputs\x12&.glovebox.host.v1.SurveyOutputsRequest\x1a\x19.glovebox.host.v1.Outputs\x12N\n" +
 	"\aRelease\x12 .glovebox.host.v1.ReleaseRequest\x1a!.glovebox.host.v1.ReleaseResponse\x12T\n" +
@@ -2170,7 +2624,7 @@ func file_glovebox_host_v1_host_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_host_v1_host_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_glovebox_host_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_glovebox_host_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_glovebox_host_v1_host_proto_goTypes = []any{
 	(Keep)(0),                               // 0: glovebox.host.v1.Keep
 	(*Shape)(nil),                           // 1: glovebox.host.v1.Shape
@@ -2189,89 +2643,106 @@ var file_glovebox_host_v1_host_proto_goTypes = []any{
 	(*ControlRunResponse)(nil),              // 14: glovebox.host.v1.ControlRunResponse
 	(*ExtendSandboxRequest)(nil),            // 15: glovebox.host.v1.ExtendSandboxRequest
 	(*ExtendSandboxResponse)(nil),           // 16: glovebox.host.v1.ExtendSandboxResponse
-	(*KillSandboxRequest)(nil),              // 17: glovebox.host.v1.KillSandboxRequest
-	(*SurveyOutputsRequest)(nil),            // 18: glovebox.host.v1.SurveyOutputsRequest
-	(*Outputs)(nil),                         // 19: glovebox.host.v1.Outputs
-	(*OutputEntry)(nil),                     // 20: glovebox.host.v1.OutputEntry
-	(*ReleaseRequest)(nil),                  // 21: glovebox.host.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),                 // 22: glovebox.host.v1.ReleaseResponse
-	(*InventoryRequest)(nil),                // 23: glovebox.host.v1.InventoryRequest
-	(*InventoryResponse)(nil),               // 24: glovebox.host.v1.InventoryResponse
-	(*SandboxStatus)(nil),                   // 25: glovebox.host.v1.SandboxStatus
-	(*Heartbeat)(nil),                       // 26: glovebox.host.v1.Heartbeat
-	nil,                                     // 27: glovebox.host.v1.SandboxSpec.EnvEntry
-	nil,                                     // 28: glovebox.host.v1.RunSpec.EnvEntry
-	(*durationpb.Duration)(nil),             // 29: google.protobuf.Duration
-	(*gloveboxv1.Input)(nil),                // 30: glovebox.v1.Input
-	(*gloveboxv1.TerminalSize)(nil),         // 31: glovebox.v1.TerminalSize
-	(*timestamppb.Timestamp)(nil),           // 32: google.protobuf.Timestamp
-	(*egressv1.Attempt)(nil),                // 33: glovebox.egress.v1.Attempt
-	(*gloveboxv1.Output)(nil),               // 34: glovebox.v1.Output
-	(*gloveboxv1.WriteRunInputRequest)(nil), // 35: glovebox.v1.WriteRunInputRequest
-	(*gloveboxv1.Host)(nil),                 // 36: glovebox.v1.Host
-	(*egressv1.Preset)(nil),                 // 37: glovebox.egress.v1.Preset
-	(*egressv1.RefreshRequest)(nil),         // 38: glovebox.egress.v1.RefreshRequest
-	(*egressv1.ListAttemptsRequest)(nil),    // 39: glovebox.egress.v1.ListAttemptsRequest
-	(*egressv1.RefreshResponse)(nil),        // 40: glovebox.egress.v1.RefreshResponse
-	(*egressv1.ListAttemptsResponse)(nil),   // 41: glovebox.egress.v1.ListAttemptsResponse
+	(*PauseSandboxRequest)(nil),             // 17: glovebox.host.v1.PauseSandboxRequest
+	(*PauseSandboxResponse)(nil),            // 18: glovebox.host.v1.PauseSandboxResponse
+	(*SaveSandboxRequest)(nil),              // 19: glovebox.host.v1.SaveSandboxRequest
+	(*SnapshotPiece)(nil),                   // 20: glovebox.host.v1.SnapshotPiece
+	(*ResumeSandboxRequest)(nil),            // 21: glovebox.host.v1.ResumeSandboxRequest
+	(*RestoreSandboxRequest)(nil),           // 22: glovebox.host.v1.RestoreSandboxRequest
+	(*KillSandboxRequest)(nil),              // 23: glovebox.host.v1.KillSandboxRequest
+	(*SurveyOutputsRequest)(nil),            // 24: glovebox.host.v1.SurveyOutputsRequest
+	(*Outputs)(nil),                         // 25: glovebox.host.v1.Outputs
+	(*OutputEntry)(nil),                     // 26: glovebox.host.v1.OutputEntry
+	(*ReleaseRequest)(nil),                  // 27: glovebox.host.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),                 // 28: glovebox.host.v1.ReleaseResponse
+	(*InventoryRequest)(nil),                // 29: glovebox.host.v1.InventoryRequest
+	(*InventoryResponse)(nil),               // 30: glovebox.host.v1.InventoryResponse
+	(*SandboxStatus)(nil),                   // 31: glovebox.host.v1.SandboxStatus
+	(*Heartbeat)(nil),                       // 32: glovebox.host.v1.Heartbeat
+	nil,                                     // 33: glovebox.host.v1.SandboxSpec.EnvEntry
+	nil,                                     // 34: glovebox.host.v1.RunSpec.EnvEntry
+	(*durationpb.Duration)(nil),             // 35: google.protobuf.Duration
+	(*gloveboxv1.Input)(nil),                // 36: glovebox.v1.Input
+	(*gloveboxv1.TerminalSize)(nil),         // 37: glovebox.v1.TerminalSize
+	(*timestamppb.Timestamp)(nil),           // 38: google.protobuf.Timestamp
+	(*egressv1.Attempt)(nil),                // 39: glovebox.egress.v1.Attempt
+	(*gloveboxv1.Output)(nil),               // 40: glovebox.v1.Output
+	(*gloveboxv1.WriteRunInputRequest)(nil), // 41: glovebox.v1.WriteRunInputRequest
+	(*gloveboxv1.Host)(nil),                 // 42: glovebox.v1.Host
+	(*egressv1.Preset)(nil),                 // 43: glovebox.egress.v1.Preset
+	(*egressv1.RefreshRequest)(nil),         // 44: glovebox.egress.v1.RefreshRequest
+	(*egressv1.ListAttemptsRequest)(nil),    // 45: glovebox.egress.v1.ListAttemptsRequest
+	(*egressv1.RefreshResponse)(nil),        // 46: glovebox.egress.v1.RefreshResponse
+	(*egressv1.ListAttemptsResponse)(nil),   // 47: glovebox.egress.v1.ListAttemptsResponse
 }
 var file_glovebox_host_v1_host_proto_depIdxs = []int32{
 	2,  // 0: glovebox.host.v1.Shape.files:type_name -> glovebox.host.v1.FileRules
 	3,  // 1: glovebox.host.v1.Shape.syscalls:type_name -> glovebox.host.v1.SyscallRules
 	1,  // 2: glovebox.host.v1.SandboxSpec.shape:type_name -> glovebox.host.v1.Shape
-	29, // 3: glovebox.host.v1.SandboxSpec.ttl:type_name -> google.protobuf.Duration
-	27, // 4: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
-	30, // 5: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
-	28, // 6: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
-	29, // 7: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
-	31, // 8: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
-	0,  // 9: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
-	4,  // 10: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	4,  // 11: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	5,  // 12: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
-	32, // 13: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
-	33, // 14: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
-	8,  // 15: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
-	34, // 16: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
-	9,  // 17: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
-	35, // 18: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
-	31, // 19: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
-	29, // 20: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	32, // 21: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
-	20, // 22: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
-	25, // 23: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
-	8,  // 24: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
-	36, // 25: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
-	37, // 26: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
-	6,  // 27: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
-	7,  // 28: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
-	11, // 29: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
-	12, // 30: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
-	13, // 31: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
-	15, // 32: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
-	17, // 33: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
-	18, // 34: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
-	21, // 35: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
-	23, // 36: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
-	38, // 37: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
-	39, // 38: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
-	8,  // 39: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
-	10, // 40: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 41: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 42: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
-	14, // 43: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
-	16, // 44: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
-	25, // 45: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
-	19, // 46: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
-	22, // 47: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
-	24, // 48: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
-	40, // 49: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
-	41, // 50: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
-	39, // [39:51] is the sub-list for method output_type
-	27, // [27:39] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	35, // 3: glovebox.host.v1.SandboxSpec.ttl:type_name -> google.protobuf.Duration
+	33, // 4: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
+	36, // 5: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
+	35, // 6: glovebox.host.v1.SandboxSpec.idle_pause:type_name -> google.protobuf.Duration
+	34, // 7: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
+	35, // 8: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
+	37, // 9: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
+	0,  // 10: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
+	4,  // 11: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	4,  // 12: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	5,  // 13: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
+	38, // 14: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 15: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
+	8,  // 16: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
+	40, // 17: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
+	9,  // 18: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
+	41, // 19: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
+	37, // 20: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
+	35, // 21: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	38, // 22: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
+	35, // 23: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	4,  // 24: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	26, // 25: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
+	31, // 26: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
+	8,  // 27: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
+	42, // 28: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
+	43, // 29: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
+	6,  // 30: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
+	7,  // 31: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
+	11, // 32: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
+	12, // 33: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
+	13, // 34: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
+	15, // 35: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
+	17, // 36: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
+	19, // 37: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
+	21, // 38: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
+	22, // 39: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
+	23, // 40: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
+	24, // 41: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
+	27, // 42: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
+	29, // 43: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
+	44, // 44: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
+	45, // 45: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	8,  // 46: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
+	10, // 47: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 48: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 49: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
+	14, // 50: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
+	16, // 51: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
+	18, // 52: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
+	20, // 53: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
+	8,  // 54: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
+	8,  // 55: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
+	31, // 56: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
+	25, // 57: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
+	28, // 58: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
+	30, // 59: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
+	46, // 60: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
+	47, // 61: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	46, // [46:62] is the sub-list for method output_type
+	30, // [30:46] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_host_v1_host_proto_init() }
@@ -2289,13 +2760,14 @@ func file_glovebox_host_v1_host_proto_init() {
 		(*ControlRunRequest_Resize)(nil),
 		(*ControlRunRequest_Signal)(nil),
 	}
+	file_glovebox_host_v1_host_proto_msgTypes[26].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_host_v1_host_proto_rawDesc), len(file_glovebox_host_v1_host_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   28,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -38,6 +38,7 @@ func (l Limits) quota() string { return strconv.FormatUint(uint64(l.MilliCPUs)*p
 
 // Tree holds the groups of one host agent's sandboxes, each known by a name.
 type Tree interface {
+	Freezer
 	// Create makes a sandbox's two groups.
 	Create(name string, commands, guest Limits) error
 	// StartInGuest starts cmd in the guest's group. The calling thread must be locked, and never used again.
@@ -46,6 +47,8 @@ type Tree interface {
 	GuestPath(name string) string
 	// OpenEntry opens what lets a guest that runs as uid put a child in the commands' group, and nowhere else.
 	OpenEntry(name string, uid int) (Entry, error)
+	// Admit makes the memory that a process takes from now on count against the commands' limit.
+	Admit(name string, pid int) error
 	// Counters returns how often the commands met the memory and process limits.
 	Counters(name string) (oomKills, refusedForks uint64)
 	// CPU returns the processor time of the commands and the guest together, or zero if it cannot be read.
@@ -158,6 +161,7 @@ func remove(folder string) error {
 			return fmt.Errorf("remove the cgroup %s: %w", folder, err)
 		}
 		killMembers(folder)
+		_ = write(folder+"/freezer.state", "THAWED") // Only a v1 freezer has it, and holds the signals back.
 		time.Sleep(pause)
 	}
 }

@@ -134,7 +134,7 @@ func (t v1) CPU(name string) time.Duration {
 }
 
 func (t v1) Remove(name string) error {
-	var errs []error
+	errs := []error{remove(t.path(freezer, name))}
 	for _, group := range []string{name + guestSuffix, name} {
 		for _, controller := range v1Controllers {
 			errs = append(errs, remove(t.path(controller, group)))

@@ -67,7 +67,7 @@ func later(a, b time.Time) time.Time {
 // so far, and reports whether that goes on. If egress does not answer, they hold.
 func (s *Sandbox) creditWaits() (waiting bool) {
 	s.mu.Lock()
-	worthAsking := s.Networked && s.ending == "" && s.Lingers.IsZero() && s.Credit.Total < maxCredit
+	worthAsking := s.Networked && s.ending == "" && s.Lingers.IsZero() && !s.Hold.on() && s.Credit.Total < maxCredit
 	s.mu.Unlock()
 	if !worthAsking {
 		return false
@@ -98,6 +98,8 @@ func (s *Sandbox) checkExpiry() {
 	left := s.Credit.nextLook(s.Expires, time.Now(), waiting)
 	if !s.Lingers.IsZero() {
 		left = time.Until(s.Lingers)
+	} else if s.Hold.on() {
+		left = time.Until(s.Hold.Until)
 	}
 	switch {
 	case s.ending != "":
@@ -115,7 +117,8 @@ func (r *Run) checkTimeout() {
 	s := r.sandbox
 	waiting := s.creditWaits()
 	s.mu.Lock()
-	running, left := r.result == nil, s.Credit.nextLook(r.Deadline, time.Now(), waiting)
+	// The end of a hold sets the timer again.
+	running, left := r.result == nil && !s.Hold.on(), s.Credit.nextLook(r.Deadline, time.Now(), waiting)
 	if running && left > 0 {
 		r.timeout.Reset(left)
 	}

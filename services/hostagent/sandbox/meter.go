@@ -17,8 +17,6 @@ import (
 const (
 	// finalFile holds a sandbox's last reading, so that a crash can neither lose it nor replace it with a larger one.
 	finalFile = "/final.json"
-	// series is the same for every host agent that the sandbox has, since all count from its record.
-	series = "host"
 	// spoolPatience is how long the end of a sandbox waits for its last reading to be spooled.
 	spoolPatience = 2 * time.Second
 )
@@ -53,16 +51,27 @@ type origin struct {
 	Ready time.Time
 	// IdleCPU is what its machine had used before the claim.
 	IdleCPU time.Duration
+	// Turn is the one in which it was resumed from a snapshot, if it was.
+	Turn uint64
 }
 
-// read counts time only up to idleSince, if that is set. CPU always counts, since
+// series is the same for every host agent that the sandbox has on one host, since all count from its record.
+// A resume counts from zero, and so begins another.
+func (o origin) series() string {
+	if o.Turn == 0 {
+		return "host"
+	}
+	return "host-" + strconv.FormatUint(o.Turn, 10)
+}
+
+// read counts time only up to paidUntil. CPU always counts, since
 // only the guest says that a lingering sandbox is idle. It needs the meter's lock.
-func (m *meter) read(box *record, instance runtime.Instance, idleSince, at time.Time) []byte {
-	m.alive, m.cpu = max(m.alive, cmp.Or(idleSince, at).Sub(box.Origin.Ready)), max(m.cpu, instance.CPU()-box.Origin.IdleCPU)
+func (m *meter) read(box *record, instance runtime.Instance, paidUntil, at time.Time) []byte {
+	m.alive, m.cpu = max(m.alive, paidUntil.Sub(box.Origin.Ready)), max(m.cpu, instance.CPU()-box.Origin.IdleCPU)
 	return ledgerlink.Encode(&v1.Event{
 		Type: "usage.metered", Time: timestamppb.New(at), Tenant: box.Tenant, TaskId: box.Task, SandboxId: box.ID,
 		Details: map[string]string{
-			"series": series, "cpu_ms": milliseconds(m.cpu, 1), "alive_ms": milliseconds(m.alive, 1), "memory_mib_ms": milliseconds(m.alive, box.MemoryMiB),
+			"series": box.Origin.series(), "cpu_ms": milliseconds(m.cpu, 1), "alive_ms": milliseconds(m.alive, 1), "memory_mib_ms": milliseconds(m.alive, box.MemoryMiB),
 		},
 	})
 }
@@ -80,6 +89,15 @@ func (s *Sandbox) soFar() final {
 	return final{IdleSince: s.idleSince, Ending: s.ending}
 }
 
+// readMeter needs the meter's lock.
+func (s *Sandbox) readMeter() []byte {
+	s.mu.Lock()
+	at := time.Now()
+	paidUntil := s.paidUntil(s.idleSince, at)
+	s.mu.Unlock()
+	return s.meter.read(&s.record, s.machine, paidUntil, at)
+}
+
 // Readings returns a usage.metered for each sandbox that is being metered, and has been for some time.
 func (t *Table) Readings(atLeast time.Duration) (readings [][]byte) {
 	for _, s := range t.list() {
@@ -88,7 +106,7 @@ func (t *Table) Readings(atLeast time.Duration) (readings [][]byte) {
 		}
 		s.meter.mu.Lock()
 		if !s.meter.stopped {
-			readings = append(readings, s.meter.read(&s.record, s.machine, s.soFar().IdleSince, time.Now()))
+			readings = append(readings, s.readMeter())
 		}
 		s.meter.mu.Unlock()
 	}
@@ -114,7 +132,7 @@ func (s *Sandbox) stopMeter() {
 	if !s.meter.stopped {
 		s.meter.stopped = true
 		last := s.soFar()
-		last.Event = s.meter.read(&s.record, s.machine, last.IdleSince, time.Now())
+		last.Event = s.readMeter()
 		s.table.spoolFinal(s.machine, last)
 	}
 }

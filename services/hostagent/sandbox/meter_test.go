@@ -161,7 +161,7 @@ func TestAdoptionNeitherLosesNorGrowsAReading(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				state := saved{Sandbox: record{ID: "sandbox", Expires: ready.Add(time.Hour), Origin: origin{ready, 40 * time.Millisecond}}}
+				state := saved{Sandbox: record{ID: "sandbox", Expires: ready.Add(time.Hour), Origin: origin{Ready: ready, IdleCPU: 40 * time.Millisecond}}}
 				if c.onlyRun {
 					state.Sandbox.OnlyRun, state.Runs = "run", []runRecord{{ID: "run", Began: ready}}
 				}

@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 )
 
 // An honest guest stays well within these, so passing one ends the sandbox.
@@ -79,9 +80,9 @@ func (r *Run) Attach(ctx context.Context, at [2]*uint64, send func(*hostv1.RunFr
 		return r.sendRest(ctx, at, send)
 	}
 	var sendErr error
-	err := r.onceKnown(ctx, func() error {
+	attach := func(guest *guestconn.Conn) error {
 		request := &guestv1.Request{Attach: &guestv1.Attach{RunId: r.ID, StdoutOffset: at[0], StderrOffset: at[1]}}
-		return r.sandbox.machine.Guest.Each(ctx, request, func(reply *guestv1.Reply) error {
+		return guest.Each(ctx, request, func(reply *guestv1.Reply) error {
 			frame := &hostv1.RunFrame{}
 			for _, piece := range reply.Output {
 				index := streamIndex(piece.Stderr)
@@ -97,7 +98,8 @@ func (r *Run) Attach(ctx context.Context, at [2]*uint64, send func(*hostv1.RunFr
 			}
 			return sendErr
 		})
-	})
+	}
+	err := r.onceKnown(ctx, func() error { return r.sandbox.overLinks(ctx, attach) })
 	if sendErr != nil || connect.CodeOf(err) == connect.CodeOutOfRange {
 		return err
 	}
@@ -108,6 +110,8 @@ func (r *Run) Attach(ctx context.Context, at [2]*uint64, send func(*hostv1.RunFr
 func (r *Run) sendRest(ctx context.Context, at [2]*uint64, send func(*hostv1.RunFrame) error) error {
 	if err := r.wait(ctx); err != nil {
 		return err
+	} else if r.sandbox.left.Load() {
+		return notFound("run", r.ID)
 	}
 	frame, size := &hostv1.RunFrame{}, 0
 	for index, data := range r.output.data {

@@ -38,6 +38,12 @@ type record struct {
 	Credit credit
 	// Lingers takes the place of Expires once OnlyRun has ended.
 	Lingers time.Time
+	// Turn is the latest that the API has named.
+	Turn uint64
+	Hold hold
+	// Unpaid is the length of all holds that have ended.
+	Unpaid    time.Duration
+	IdlePause time.Duration
 }
 
 // runRecord is the same for a run.
@@ -61,11 +67,15 @@ type saved struct {
 
 // save needs the lock.
 func (s *Sandbox) save() error {
-	state := saved{Sandbox: s.record}
+	return writeJSON(s.machine.Dir()+recordFile, saved{Sandbox: s.record, Runs: s.runRecords()})
+}
+
+// runRecords needs the lock.
+func (s *Sandbox) runRecords() (records []runRecord) {
 	for _, r := range s.runs {
-		state.Runs = append(state.Runs, r.runRecord)
+		records = append(records, r.runRecord)
 	}
-	return writeJSON(s.machine.Dir()+recordFile, state)
+	return records
 }
 
 // saveEnv keeps the environment apart from the record, since it is large and never changes.
@@ -109,22 +119,35 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	last, stopped := t.respoolFinal(instance)
 	meterLost := func() {
 		if !stopped {
-			t.spoolFinal(instance, final{Event: new(meter).read(&state.Sandbox, instance, last.IdleSince, later(last.IdleSince, t.lastSeen(&state))), Ending: endLost})
+			at := later(last.IdleSince, t.lastSeen(&state))
+			t.spoolFinal(instance, final{Event: new(meter).read(&state.Sandbox, instance, state.Sandbox.paidUntil(last.IdleSince, at), at), Ending: endLost})
 		}
 	}
-	machine, err := pool.Connect(rt, instance, state.Sandbox.Template)
+	var err error
+	machine := &pool.Machine{Instance: instance, Runtime: rt, Template: state.Sandbox.Template}
+	// One that is paused into a snapshot may be running elsewhere by now, so only the API may wake it.
+	if !state.Sandbox.Hold.paused() || !runtime.KeepsMemory(rt) {
+		machine, err = pool.Connect(rt, instance, state.Sandbox.Template)
+	}
 	if err != nil {
 		slog.Warn("a sandbox died while the host agent was away", "sandbox", state.Sandbox.ID, "error", err)
 		meterLost()
 		return instance.Destroy()
 	}
 	var env map[string]string
-	if err = readJSON(instance.Dir()+envFile, &env); err == nil || errors.Is(err, fs.ErrNotExist) {
+	if err = readJSON(instance.Dir()+envFile, &env); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	// Where the commands are frozen, so may the guest's calls about them be.
+	if err == nil && !state.Sandbox.Hold.paused() {
 		err = releaseStrays(machine, state.Runs)
 	}
 	if err != nil {
 		slog.Warn("cannot take over a sandbox", "sandbox", state.Sandbox.ID, "error", err)
 		meterLost()
+		if machine.Guest == nil {
+			return instance.Destroy()
+		}
 		return machine.Destroy()
 	}
 
@@ -132,6 +155,8 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	t.Dedication.Adopt(state.Sandbox.Tenant, state.Sandbox.ID, state.Sandbox.Dedicated)
 	s := t.add(state.Sandbox)
 	t.mu.Unlock()
+	defer close(s.started)
+	defer s.keepHold(state.Sandbox.Hold)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.machine, s.env = machine, env
@@ -145,7 +170,6 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	if last.Ending != "" {
 		s.beginEnd(last.Ending) // The crash cut its end short, and it must not live on unmetered.
 	}
-	close(s.started)
 	return nil
 }
 

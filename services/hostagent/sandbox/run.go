@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 )
 
 // Run is one command in a sandbox.
@@ -110,10 +111,14 @@ func (r *Run) follow(request *guestv1.Request) {
 	s := r.sandbox
 	asked := time.Now()
 	var exit *guestv1.Exit
-	err := s.machine.Guest.Each(context.Background(), request, func(reply *guestv1.Reply) error {
-		r.markStarted()
-		exit = reply.Exit
-		return r.output.add(reply.Output, &s.held)
+	err := s.overLinks(context.Background(), func(guest *guestconn.Conn) error {
+		s.held.Add(-r.output.size)
+		r.output = keptOutput{}
+		return guest.Each(context.Background(), request, func(reply *guestv1.Reply) error {
+			r.markStarted()
+			exit = reply.Exit
+			return r.output.add(reply.Output, &s.held)
+		})
 	})
 	ended := time.Now()
 	// A run that went on for long after the adoption was seen to end.
@@ -150,6 +155,7 @@ func (r *Run) follow(request *guestv1.Request) {
 	if s.OnlyRun != "" && s.ending == "" {
 		s.linger(exit.GetOutputs())
 	}
+	s.lastBusy = time.Now()
 	r.markStarted()
 	close(r.ended)
 }
@@ -162,6 +168,7 @@ func (r *Run) blame(why cause) {
 }
 
 // kill asks the guest to kill all that the command started. A guest that does not is destroyed with its sandbox.
+// During a hold it only notes the cause, and the hold's end does the rest.
 func (r *Run) kill(why cause) {
 	s := r.sandbox
 	s.mu.Lock()
@@ -169,20 +176,32 @@ func (r *Run) kill(why cause) {
 	if s.ending == "" {
 		_ = s.save() // Without it, a crash just now would only leave the ending unnamed.
 	}
+	held, holds := s.Hold.on(), s.holds
 	s.mu.Unlock()
+	if held {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*guestPatience)
 	defer cancel()
 	_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL)})
-	if r.wait(ctx) != nil {
+	if r.wait(ctx) == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holds == holds {
 		slog.Warn("a guest did not end a run, so its sandbox is destroyed", "sandbox", s.ID, "run", r.ID)
-		s.end(endLost)
+		s.beginEnd(endLost)
 	}
 }
 
 func (r *Run) control(ctx context.Context, control *guestv1.Control) (reply *guestv1.Reply, err error) {
 	control.RunId = r.ID
 	err = r.onceKnown(ctx, func() error {
-		reply, err = r.sandbox.machine.Guest.Do(ctx, &guestv1.Request{Control: control})
+		l, err := r.sandbox.awaitLink(ctx)
+		if err == nil {
+			reply, err = l.Guest.Do(ctx, &guestv1.Request{Control: control})
+		}
 		return err
 	})
 	return reply, err
@@ -213,6 +232,11 @@ func (r *Run) Control(ctx context.Context, request *hostv1.ControlRunRequest) (i
 	if isClosed(r.ended) {
 		return 0, errEnded()
 	}
+	endCall, err := r.sandbox.BeginCall(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer endCall()
 	control := &guestv1.Control{Resize: guestSize(request.GetResize())}
 	if input := request.GetInput(); input != nil {
 		control.Input = &guestv1.Input{Data: input.Data, Close: input.Close, Offset: input.Offset}
@@ -264,8 +288,9 @@ func (s *Sandbox) release(ctx context.Context, id string) {
 		return
 	}
 	if !isClosed(r.ended) {
-		r.kill(causeKilled)
-		<-r.ended
+		if r.kill(causeKilled); r.wait(ctx) != nil {
+			return // The sandbox is paused, and a later sweep releases the run.
+		}
 	}
 	s.mu.Lock()
 	if s.runs[id] == r {
@@ -276,8 +301,12 @@ func (s *Sandbox) release(ctx context.Context, id string) {
 	if s.ending == "" {
 		_ = s.save() // Without it, a crash would only bring the run back to be released again.
 	}
+	l := s.link
 	s.mu.Unlock()
+	if l == nil {
+		return // The next link begins by releasing what the host has forgotten.
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), guestPatience)
 	defer cancel()
-	_, _ = s.machine.Guest.Do(ctx, &guestv1.Request{Release: &guestv1.RunRef{RunId: id}})
+	_, _ = l.Guest.Do(ctx, &guestv1.Request{Release: &guestv1.RunRef{RunId: id}})
 }

@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -46,8 +48,9 @@ type Sandbox struct {
 	// started closes once machine or startErr is set.
 	started  chan struct{}
 	startErr error
-	machine  *pool.Machine
-	env      map[string]string
+	// machine stands for the instance. Its channel is only the first: calls use link.
+	machine *pool.Machine
+	env     map[string]string
 	// dismissed closes when the sandbox has ended and nothing is to be read from it. Of an expired one, that is not at once.
 	dismissed chan struct{}
 	// dead closes when the machine is destroyed and every run has a result.
@@ -57,6 +60,15 @@ type Sandbox struct {
 	meter meter
 	// lastSeen is set for an adopted sandbox: when an earlier host agent last knew it to be alive.
 	lastSeen time.Time
+	// firstTurn is the turn in which it came to this host.
+	firstTurn uint64
+	// life ends when the teardown begins.
+	life    context.Context
+	endLife context.CancelFunc
+	// turning is held while the sandbox is paused, saved or resumed. It comes before the other locks.
+	turning sync.Mutex
+	// left is set once its runs may go on elsewhere, and so have no result here.
+	left atomic.Bool
 
 	mu sync.Mutex
 	record
@@ -68,11 +80,17 @@ type Sandbox struct {
 	fault     networkFault
 	expiry    *time.Timer
 	runs      map[string]*Run
+	// link is nil while the channel is cut.
+	link    *link
+	stirred chan struct{}
+	// holds counts those that have begun, and calls those that are under way.
+	holds, calls int
+	lastBusy     time.Time
 }
 
-func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) {
+func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec, snapshot io.Reader) {
 	defer close(s.started)
-	if err := s.claim(ctx, spec, forRun); err != nil {
+	if err := s.claim(ctx, spec, forRun, snapshot); err != nil {
 		if s.machine != nil {
 			err = errors.Join(err, s.machine.Destroy())
 		}
@@ -81,15 +99,15 @@ func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	}
 }
 
-func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) error {
+func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec, snapshot io.Reader) error {
 	if err := s.table.Dedication.Await(s.Tenant, s.Dedicated); err != nil {
 		return err
 	}
-	machine, warm, err := s.table.Pools.Take(ctx, spec.Shape)
+	warm, resumed, err := s.take(ctx, spec, snapshot)
 	if err != nil {
 		return err
 	}
-	s.machine, s.env = machine, spec.Env
+	machine := s.machine
 	for _, input := range spec.Inputs {
 		ctx, cancel := context.WithTimeout(ctx, runtime.StartTimeout)
 		call := &guestv1.FileCall{Op: guestv1.FileOp_FILE_OP_ADD_INPUT, Path: input.Name}
@@ -102,11 +120,17 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	life := spec.Ttl.AsDuration()
 	if forRun != nil {
 		life = forRun.Timeout.AsDuration() + lingerAfterRun
+	} else if resumed != nil {
+		life = resumed.Life
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.Warm, s.Template, s.Expires = warm, machine.Template, time.Now().Add(life)
-	s.Origin = origin{Ready: time.Now(), IdleCPU: machine.IdleCPU}
+	s.Origin = origin{Ready: time.Now(), IdleCPU: machine.IdleCPU, Turn: spec.Turn}
+	beginRuns := func() {}
+	if resumed != nil {
+		beginRuns = s.resumeRuns(resumed)
+	}
 	if forRun != nil {
 		// Starting the run here leaves no moment at which the sandbox is known and its run is not.
 		_, err = s.startRun(forRun)
@@ -115,6 +139,7 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	}
 	if err == nil {
 		s.keepWatch()
+		beginRuns()
 	}
 	return err
 }
@@ -123,9 +148,12 @@ func startRefusal(id string, err error) error {
 	var rule *runtime.RuleError
 	var coded *connect.Error
 	var unusable *template.Error
+	var snapshot *unfit
 	switch {
 	case errors.Is(err, dedication.ErrNotDedicated):
 		return refusal(connect.CodeResourceExhausted, "%w; try again", err)
+	case errors.As(err, &snapshot):
+		return refusal(snapshot.code, "%s", snapshot.reason)
 	case errors.As(err, &rule):
 		return refusal(connect.CodeInvalidArgument, "%s", rule.Reason)
 	case errors.As(err, &unusable):
@@ -149,11 +177,10 @@ func (s *Sandbox) awaitStart(ctx context.Context) error {
 
 // keepWatch ends the sandbox at its deadline, or when its guest goes, and meanwhile serves the guest. It needs the lock.
 func (s *Sandbox) keepWatch() {
-	s.expiry = time.AfterFunc(time.Until(s.Expires), s.checkExpiry)
-	go func() {
-		s.serveNetwork(s.machine)
-		s.end(endLost)
-	}()
+	s.expiry, s.lastBusy = time.AfterFunc(time.Until(cmp.Or(s.Hold.Until, s.Expires)), s.checkExpiry), time.Now()
+	if s.machine.Guest != nil {
+		s.serve(s.machine)
+	}
 }
 
 // linger keeps a sandbox whose one run has ended until the API has what it needs. It needs the lock.
@@ -173,7 +200,10 @@ func (s *Sandbox) Guest(reads bool) (*guestconn.Conn, error) {
 	if s.ending != "" && (!reads || isClosed(s.dismissed)) {
 		return nil, connect.NewError(connect.CodeFailedPrecondition, s.endedError())
 	}
-	return s.machine.Guest, nil
+	if s.link == nil {
+		return nil, connect.NewError(connect.CodeAborted, fmt.Errorf("the call was cut off by a pause or a snapshot of sandbox %s", s.ID))
+	}
+	return s.link.Guest, nil
 }
 
 func (s *Sandbox) endedError() error {
@@ -220,21 +250,21 @@ func (s *Sandbox) beginEnd(ending string) {
 	}
 	s.ending = ending
 	s.expiry.Stop()
-	var running []*Run
-	for _, r := range s.runs {
-		if r.result == nil {
-			r.blame(causeOf(ending))
-			running = append(running, r)
-		}
+	s.endLife()
+	s.stir()
+	running := s.running()
+	for _, r := range running {
+		r.blame(causeOf(ending))
 	}
 	go s.tearDown(running, ending != endKilled)
 }
 
 func (s *Sandbox) tearDown(running []*Run, news bool) {
+	l := s.lastLink()
 	// The guest gets a moment to hand over the output so far. The kill does not depend on it.
-	if len(running) > 0 || !isClosed(s.dismissed) {
+	if l != nil && (len(running) > 0 || !isClosed(s.dismissed)) {
 		ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
-		reply, _ := s.machine.Guest.Do(ctx, &guestv1.Request{KillAll: &guestv1.KillAll{}})
+		reply, _ := l.Guest.Do(ctx, &guestv1.Request{KillAll: &guestv1.KillAll{}})
 		for _, r := range running {
 			// That call may have overtaken the run's own start.
 			_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL)})
@@ -247,7 +277,7 @@ func (s *Sandbox) tearDown(running []*Run, news bool) {
 	}
 	s.end(endFinished) // It keeps its ending, and takes no more reads.
 	orGiveUp(s.stopMeter)
-	if err := s.machine.Destroy(); err != nil {
+	if err := s.destroy(l); err != nil {
 		s.table.stuck.Store(true)
 		slog.Error("cannot destroy a sandbox", "sandbox", s.ID, "error", err)
 	}
@@ -294,6 +324,7 @@ func (s *Sandbox) Describe() *hostv1.Started {
 func (s *Sandbox) Status() *hostv1.SandboxStatus {
 	status := &hostv1.SandboxStatus{Id: s.ID}
 	if !isClosed(s.started) || s.startErr != nil {
+		status.Turn = s.firstTurn
 		if s.OnlyRun != "" {
 			status.RunningRuns = []string{s.OnlyRun}
 		}
@@ -306,6 +337,7 @@ func (s *Sandbox) Status() *hostv1.SandboxStatus {
 		status.Ending = s.ending
 	}
 	status.Closing = s.closing && !isClosed(s.dismissed)
+	status.Turn, status.Paused, status.Idle = s.Turn, s.Hold.paused(), s.idle()
 	for id, r := range s.runs {
 		if r.result == nil {
 			status.RunningRuns = append(status.RunningRuns, id)

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -37,6 +38,8 @@ type Config struct {
 	LastMetered time.Time
 	// NetworkedEnded is called when a sandbox that has used egress is dead. It must not block.
 	NetworkedEnded func()
+	// SnapshotDir is on disk, and comes from [PrepareFolders].
+	SnapshotDir string
 	// CapacityMiB bounds the sum of memory limits.
 	CapacityMiB uint32
 	// CPUs are those that commands may run on.
@@ -49,6 +52,8 @@ type Config struct {
 type Table struct {
 	Config
 	cpus *cpuPicker
+	// folders has a place for each snapshot on the disk.
+	folders chan struct{}
 	// tasks are the teardowns under way.
 	tasks sync.WaitGroup
 	// stuck is set once a teardown has failed.
@@ -71,7 +76,7 @@ type Load struct {
 
 // NewTable returns an empty table.
 func NewTable(config Config) *Table {
-	return &Table{Config: config, cpus: newCPUPicker(config.CPUs), sandboxes: map[string]*Sandbox{}}
+	return &Table{Config: config, cpus: newCPUPicker(config.CPUs), folders: make(chan struct{}, maxFolders), sandboxes: map[string]*Sandbox{}}
 }
 
 // refusal is an error that also promises that the start has not happened and never will.
@@ -88,13 +93,17 @@ func notFound(kind, id string) error {
 // Start starts a sandbox, or joins the start that its id already has. A
 // sandbox for one run lives by that run's timeout instead of spec's time to live.
 func (t *Table) Start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (*Sandbox, error) {
+	return t.start(ctx, spec, forRun, nil)
+}
+
+func (t *Table) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec, snapshot io.Reader) (*Sandbox, error) {
 	s, fresh, err := t.admit(spec, forRun)
 	if err != nil {
 		return nil, err
 	}
 	if fresh {
 		// The start goes on if the caller hangs up, since it may come back.
-		s.start(context.WithoutCancel(ctx), spec, forRun)
+		s.start(context.WithoutCancel(ctx), spec, forRun, snapshot)
 	}
 	return s, s.awaitStart(ctx)
 }
@@ -107,7 +116,7 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 	}
 	shape, unrecorded := spec.GetShape(), t.Spool.Err()
 	switch {
-	case t.spent.has(spec.Id) || t.spent.has(forRun.GetId()):
+	case t.spent.has(spec.Id) || t.spent.has(atTurn(spec.Id, spec.Turn)) || t.spent.has(forRun.GetId()):
 		// It may have run and been released, so this is not a refusal.
 		return nil, false, notFound("sandbox", spec.Id)
 	case t.closed:
@@ -124,7 +133,8 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 		return nil, false, refusal(connect.CodeResourceExhausted, "the host cannot take this sandbox now; try again")
 	}
 	s = t.add(record{ID: spec.Id, Tenant: spec.Tenant, Task: spec.TaskId, Dedicated: spec.Dedicated, MilliCPUs: shape.MilliCpus,
-		MemoryMiB: shape.MemoryMib, DiskMiB: shape.DiskMib, MaxProcesses: shape.MaxProcesses, OnlyRun: forRun.GetId()})
+		MemoryMiB: shape.MemoryMib, DiskMiB: shape.DiskMib, MaxProcesses: shape.MaxProcesses, OnlyRun: forRun.GetId(),
+		Turn: spec.Turn, IdlePause: spec.IdlePause.AsDuration()})
 	t.load.Claimed = append(t.load.Claimed, spec.Id)
 	return s, true, nil
 }
@@ -132,9 +142,10 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 // add needs the table's lock.
 func (t *Table) add(r record) *Sandbox {
 	s := &Sandbox{
-		table: t, record: r, runs: map[string]*Run{},
+		table: t, record: r, firstTurn: r.Turn, runs: map[string]*Run{},
 		started: make(chan struct{}), dismissed: make(chan struct{}), dead: make(chan struct{}),
 	}
+	s.life, s.endLife = context.WithCancel(context.Background())
 	t.sandboxes[r.ID] = s
 	t.load.Sandboxes++
 	t.load.CommittedMiB += r.MemoryMiB
@@ -188,7 +199,11 @@ func (t *Table) Find(ctx context.Context, id string, settle ...string) (*Sandbox
 
 // Release forgets a run, or without one a sandbox. A sandbox that was made for the run goes with it.
 func (t *Table) Release(ctx context.Context, sandboxID, runID string) error {
-	s, err := t.Find(ctx, sandboxID, sandboxID, runID)
+	settled := sandboxID
+	if runID != "" {
+		settled = atTurn(sandboxID, 0) // It may be paused, and come back.
+	}
+	s, err := t.Find(ctx, sandboxID, settled, runID)
 	if connect.CodeOf(err) == connect.CodeNotFound {
 		return nil
 	} else if err != nil {

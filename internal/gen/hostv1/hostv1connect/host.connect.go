@@ -48,6 +48,17 @@ const (
 	// HostServiceExtendSandboxProcedure is the fully-qualified name of the HostService's ExtendSandbox
 	// RPC.
 	HostServiceExtendSandboxProcedure = "/glovebox.host.v1.HostService/ExtendSandbox"
+	// HostServicePauseSandboxProcedure is the fully-qualified name of the HostService's PauseSandbox
+	// RPC.
+	HostServicePauseSandboxProcedure = "/glovebox.host.v1.HostService/PauseSandbox"
+	// HostServiceSaveSandboxProcedure is the fully-qualified name of the HostService's SaveSandbox RPC.
+	HostServiceSaveSandboxProcedure = "/glovebox.host.v1.HostService/SaveSandbox"
+	// HostServiceResumeSandboxProcedure is the fully-qualified name of the HostService's ResumeSandbox
+	// RPC.
+	HostServiceResumeSandboxProcedure = "/glovebox.host.v1.HostService/ResumeSandbox"
+	// HostServiceRestoreSandboxProcedure is the fully-qualified name of the HostService's
+	// RestoreSandbox RPC.
+	HostServiceRestoreSandboxProcedure = "/glovebox.host.v1.HostService/RestoreSandbox"
 	// HostServiceKillSandboxProcedure is the fully-qualified name of the HostService's KillSandbox RPC.
 	HostServiceKillSandboxProcedure = "/glovebox.host.v1.HostService/KillSandbox"
 	// HostServiceSurveyOutputsProcedure is the fully-qualified name of the HostService's SurveyOutputs
@@ -80,8 +91,19 @@ type HostServiceClient interface {
 	AttachRun(context.Context, *hostv1.AttachRunRequest) (*connect.ServerStreamForClient[hostv1.RunFrame], error)
 	// ControlRun acts on a running command; on an ended one it answers `failed_precondition`.
 	ControlRun(context.Context, *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error)
-	// ExtendSandbox moves a sandbox's deadline, only ever later.
+	// ExtendSandbox moves a sandbox's deadline, only ever later. It counts as a call against `idle_pause`.
 	ExtendSandbox(context.Context, *hostv1.ExtendSandboxRequest) (*hostv1.ExtendSandboxResponse, error)
+	// PauseSandbox stops a sandbox's clocks and refuses it calls. Where a snapshot holds
+	// no memory it freezes the commands, and otherwise SaveSandbox is to follow.
+	PauseSandbox(context.Context, *hostv1.PauseSandboxRequest) (*hostv1.PauseSandboxResponse, error)
+	// SaveSandbox sends a snapshot. A running sandbox goes on before the first piece
+	// is sent. A paused one stays cut off until ResumeSandbox, or Release with its turn.
+	SaveSandbox(context.Context, *hostv1.SaveSandboxRequest) (*connect.ServerStreamForClient[hostv1.SnapshotPiece], error)
+	// ResumeSandbox lets a sandbox go on if it is paused on this host. For one that the
+	// host lacks it answers `not_found`, and refuses a later RestoreSandbox with that turn.
+	ResumeSandbox(context.Context, *hostv1.ResumeSandboxRequest) (*hostv1.Started, error)
+	// RestoreSandbox is StartSandbox from what SaveSandbox sent. Nothing starts before `done`.
+	RestoreSandbox(context.Context) (*connect.ClientStreamForClientSimple[hostv1.RestoreSandboxRequest, hostv1.Started], error)
 	// KillSandbox returns when the sandbox's processes are dead. Results stay
 	// until released. An unknown id is remembered, so that a late start is refused.
 	KillSandbox(context.Context, *hostv1.KillSandboxRequest) (*hostv1.SandboxStatus, error)
@@ -147,6 +169,30 @@ func NewHostServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(hostServiceMethods.ByName("ExtendSandbox")),
 			connect.WithClientOptions(opts...),
 		),
+		pauseSandbox: connect.NewClient[hostv1.PauseSandboxRequest, hostv1.PauseSandboxResponse](
+			httpClient,
+			baseURL+HostServicePauseSandboxProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("PauseSandbox")),
+			connect.WithClientOptions(opts...),
+		),
+		saveSandbox: connect.NewClient[hostv1.SaveSandboxRequest, hostv1.SnapshotPiece](
+			httpClient,
+			baseURL+HostServiceSaveSandboxProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("SaveSandbox")),
+			connect.WithClientOptions(opts...),
+		),
+		resumeSandbox: connect.NewClient[hostv1.ResumeSandboxRequest, hostv1.Started](
+			httpClient,
+			baseURL+HostServiceResumeSandboxProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("ResumeSandbox")),
+			connect.WithClientOptions(opts...),
+		),
+		restoreSandbox: connect.NewClient[hostv1.RestoreSandboxRequest, hostv1.Started](
+			httpClient,
+			baseURL+HostServiceRestoreSandboxProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("RestoreSandbox")),
+			connect.WithClientOptions(opts...),
+		),
 		killSandbox: connect.NewClient[hostv1.KillSandboxRequest, hostv1.SandboxStatus](
 			httpClient,
 			baseURL+HostServiceKillSandboxProcedure,
@@ -188,18 +234,22 @@ func NewHostServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 
 // hostServiceClient implements HostServiceClient.
 type hostServiceClient struct {
-	startSandbox  *connect.Client[hostv1.StartSandboxRequest, hostv1.Started]
-	startRun      *connect.Client[hostv1.StartRunRequest, hostv1.RunFrame]
-	awaitRun      *connect.Client[hostv1.AwaitRunRequest, hostv1.RunFrame]
-	attachRun     *connect.Client[hostv1.AttachRunRequest, hostv1.RunFrame]
-	controlRun    *connect.Client[hostv1.ControlRunRequest, hostv1.ControlRunResponse]
-	extendSandbox *connect.Client[hostv1.ExtendSandboxRequest, hostv1.ExtendSandboxResponse]
-	killSandbox   *connect.Client[hostv1.KillSandboxRequest, hostv1.SandboxStatus]
-	surveyOutputs *connect.Client[hostv1.SurveyOutputsRequest, hostv1.Outputs]
-	release       *connect.Client[hostv1.ReleaseRequest, hostv1.ReleaseResponse]
-	inventory     *connect.Client[hostv1.InventoryRequest, hostv1.InventoryResponse]
-	refreshEgress *connect.Client[egressv1.RefreshRequest, egressv1.RefreshResponse]
-	listAttempts  *connect.Client[egressv1.ListAttemptsRequest, egressv1.ListAttemptsResponse]
+	startSandbox   *connect.Client[hostv1.StartSandboxRequest, hostv1.Started]
+	startRun       *connect.Client[hostv1.StartRunRequest, hostv1.RunFrame]
+	awaitRun       *connect.Client[hostv1.AwaitRunRequest, hostv1.RunFrame]
+	attachRun      *connect.Client[hostv1.AttachRunRequest, hostv1.RunFrame]
+	controlRun     *connect.Client[hostv1.ControlRunRequest, hostv1.ControlRunResponse]
+	extendSandbox  *connect.Client[hostv1.ExtendSandboxRequest, hostv1.ExtendSandboxResponse]
+	pauseSandbox   *connect.Client[hostv1.PauseSandboxRequest, hostv1.PauseSandboxResponse]
+	saveSandbox    *connect.Client[hostv1.SaveSandboxRequest, hostv1.SnapshotPiece]
+	resumeSandbox  *connect.Client[hostv1.ResumeSandboxRequest, hostv1.Started]
+	restoreSandbox *connect.Client[hostv1.RestoreSandboxRequest, hostv1.Started]
+	killSandbox    *connect.Client[hostv1.KillSandboxRequest, hostv1.SandboxStatus]
+	surveyOutputs  *connect.Client[hostv1.SurveyOutputsRequest, hostv1.Outputs]
+	release        *connect.Client[hostv1.ReleaseRequest, hostv1.ReleaseResponse]
+	inventory      *connect.Client[hostv1.InventoryRequest, hostv1.InventoryResponse]
+	refreshEgress  *connect.Client[egressv1.RefreshRequest, egressv1.RefreshResponse]
+	listAttempts   *connect.Client[egressv1.ListAttemptsRequest, egressv1.ListAttemptsResponse]
 }
 
 // StartSandbox calls glovebox.host.v1.HostService.StartSandbox.
@@ -242,6 +292,34 @@ func (c *hostServiceClient) ExtendSandbox(ctx context.Context, req *hostv1.Exten
 		return response.Msg, err
 	}
 	return nil, err
+}
+
+// PauseSandbox calls glovebox.host.v1.HostService.PauseSandbox.
+func (c *hostServiceClient) PauseSandbox(ctx context.Context, req *hostv1.PauseSandboxRequest) (*hostv1.PauseSandboxResponse, error) {
+	response, err := c.pauseSandbox.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SaveSandbox calls glovebox.host.v1.HostService.SaveSandbox.
+func (c *hostServiceClient) SaveSandbox(ctx context.Context, req *hostv1.SaveSandboxRequest) (*connect.ServerStreamForClient[hostv1.SnapshotPiece], error) {
+	return c.saveSandbox.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// ResumeSandbox calls glovebox.host.v1.HostService.ResumeSandbox.
+func (c *hostServiceClient) ResumeSandbox(ctx context.Context, req *hostv1.ResumeSandboxRequest) (*hostv1.Started, error) {
+	response, err := c.resumeSandbox.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RestoreSandbox calls glovebox.host.v1.HostService.RestoreSandbox.
+func (c *hostServiceClient) RestoreSandbox(ctx context.Context) (*connect.ClientStreamForClientSimple[hostv1.RestoreSandboxRequest, hostv1.Started], error) {
+	return c.restoreSandbox.CallClientStreamSimple(ctx)
 }
 
 // KillSandbox calls glovebox.host.v1.HostService.KillSandbox.
@@ -313,8 +391,19 @@ type HostServiceHandler interface {
 	AttachRun(context.Context, *hostv1.AttachRunRequest, *connect.ServerStream[hostv1.RunFrame]) error
 	// ControlRun acts on a running command; on an ended one it answers `failed_precondition`.
 	ControlRun(context.Context, *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error)
-	// ExtendSandbox moves a sandbox's deadline, only ever later.
+	// ExtendSandbox moves a sandbox's deadline, only ever later. It counts as a call against `idle_pause`.
 	ExtendSandbox(context.Context, *hostv1.ExtendSandboxRequest) (*hostv1.ExtendSandboxResponse, error)
+	// PauseSandbox stops a sandbox's clocks and refuses it calls. Where a snapshot holds
+	// no memory it freezes the commands, and otherwise SaveSandbox is to follow.
+	PauseSandbox(context.Context, *hostv1.PauseSandboxRequest) (*hostv1.PauseSandboxResponse, error)
+	// SaveSandbox sends a snapshot. A running sandbox goes on before the first piece
+	// is sent. A paused one stays cut off until ResumeSandbox, or Release with its turn.
+	SaveSandbox(context.Context, *hostv1.SaveSandboxRequest, *connect.ServerStream[hostv1.SnapshotPiece]) error
+	// ResumeSandbox lets a sandbox go on if it is paused on this host. For one that the
+	// host lacks it answers `not_found`, and refuses a later RestoreSandbox with that turn.
+	ResumeSandbox(context.Context, *hostv1.ResumeSandboxRequest) (*hostv1.Started, error)
+	// RestoreSandbox is StartSandbox from what SaveSandbox sent. Nothing starts before `done`.
+	RestoreSandbox(context.Context, *connect.ClientStream[hostv1.RestoreSandboxRequest]) (*hostv1.Started, error)
 	// KillSandbox returns when the sandbox's processes are dead. Results stay
 	// until released. An unknown id is remembered, so that a late start is refused.
 	KillSandbox(context.Context, *hostv1.KillSandboxRequest) (*hostv1.SandboxStatus, error)
@@ -376,6 +465,30 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(hostServiceMethods.ByName("ExtendSandbox")),
 		connect.WithHandlerOptions(opts...),
 	)
+	hostServicePauseSandboxHandler := connect.NewUnaryHandlerSimple(
+		HostServicePauseSandboxProcedure,
+		svc.PauseSandbox,
+		connect.WithSchema(hostServiceMethods.ByName("PauseSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostServiceSaveSandboxHandler := connect.NewServerStreamHandlerSimple(
+		HostServiceSaveSandboxProcedure,
+		svc.SaveSandbox,
+		connect.WithSchema(hostServiceMethods.ByName("SaveSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostServiceResumeSandboxHandler := connect.NewUnaryHandlerSimple(
+		HostServiceResumeSandboxProcedure,
+		svc.ResumeSandbox,
+		connect.WithSchema(hostServiceMethods.ByName("ResumeSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostServiceRestoreSandboxHandler := connect.NewClientStreamHandlerSimple(
+		HostServiceRestoreSandboxProcedure,
+		svc.RestoreSandbox,
+		connect.WithSchema(hostServiceMethods.ByName("RestoreSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
 	hostServiceKillSandboxHandler := connect.NewUnaryHandlerSimple(
 		HostServiceKillSandboxProcedure,
 		svc.KillSandbox,
@@ -426,6 +539,14 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 			hostServiceControlRunHandler.ServeHTTP(w, r)
 		case HostServiceExtendSandboxProcedure:
 			hostServiceExtendSandboxHandler.ServeHTTP(w, r)
+		case HostServicePauseSandboxProcedure:
+			hostServicePauseSandboxHandler.ServeHTTP(w, r)
+		case HostServiceSaveSandboxProcedure:
+			hostServiceSaveSandboxHandler.ServeHTTP(w, r)
+		case HostServiceResumeSandboxProcedure:
+			hostServiceResumeSandboxHandler.ServeHTTP(w, r)
+		case HostServiceRestoreSandboxProcedure:
+			hostServiceRestoreSandboxHandler.ServeHTTP(w, r)
 		case HostServiceKillSandboxProcedure:
 			hostServiceKillSandboxHandler.ServeHTTP(w, r)
 		case HostServiceSurveyOutputsProcedure:
@@ -469,6 +590,22 @@ func (UnimplementedHostServiceHandler) ControlRun(context.Context, *hostv1.Contr
 
 func (UnimplementedHostServiceHandler) ExtendSandbox(context.Context, *hostv1.ExtendSandboxRequest) (*hostv1.ExtendSandboxResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.ExtendSandbox is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) PauseSandbox(context.Context, *hostv1.PauseSandboxRequest) (*hostv1.PauseSandboxResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.PauseSandbox is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) SaveSandbox(context.Context, *hostv1.SaveSandboxRequest, *connect.ServerStream[hostv1.SnapshotPiece]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.SaveSandbox is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) ResumeSandbox(context.Context, *hostv1.ResumeSandboxRequest) (*hostv1.Started, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.ResumeSandbox is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) RestoreSandbox(context.Context, *connect.ClientStream[hostv1.RestoreSandboxRequest]) (*hostv1.Started, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.RestoreSandbox is not implemented"))
 }
 
 func (UnimplementedHostServiceHandler) KillSandbox(context.Context, *hostv1.KillSandboxRequest) (*hostv1.SandboxStatus, error) {

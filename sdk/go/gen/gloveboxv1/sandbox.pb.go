@@ -29,7 +29,7 @@ const (
 type Sandbox struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// `waiting` (at the gate), `starting`, `running`, `ended` or `denied`.
+	// `waiting` (at the gate), `starting`, `running`, `pausing`, `paused`, `resuming`, `ended` or `denied`.
 	State          string  `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Isolation      string  `protobuf:"bytes,3,opt,name=isolation,proto3" json:"isolation,omitempty"`
 	TaskId         string  `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
@@ -42,9 +42,11 @@ type Sandbox struct {
 	// Why it ended: `finished` (its one run did), `killed`, `expired`, `failed` (to start) or `lost`.
 	Ending string `protobuf:"bytes,11,opt,name=ending,proto3" json:"ending,omitempty"`
 	// Whether it came from a warm pool.
-	Warm      bool                   `protobuf:"varint,12,opt,name=warm,proto3" json:"warm,omitempty"`
+	Warm bool `protobuf:"varint,12,opt,name=warm,proto3" json:"warm,omitempty"`
+	// Empty while it is paused on no host.
 	HostId    string                 `protobuf:"bytes,13,opt,name=host_id,json=hostId,proto3" json:"host_id,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// While it is paused: when it ends unless it is resumed.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	Trust     string                 `protobuf:"bytes,17,opt,name=trust,proto3" json:"trust,omitempty"`
@@ -53,7 +55,14 @@ type Sandbox struct {
 	// Why a sandbox that waited did not start.
 	Message string `protobuf:"bytes,19,opt,name=message,proto3" json:"message,omitempty"`
 	// Whether its processor is emulated, which is slow and not a boundary to rely on. Known once it has started.
-	Emulated      bool `protobuf:"varint,20,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	Emulated bool `protobuf:"varint,20,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	// The snapshot that it was made from. That of a fork is not kept.
+	SnapshotId string               `protobuf:"bytes,21,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	IdlePause  *durationpb.Duration `protobuf:"bytes,22,opt,name=idle_pause,json=idlePause,proto3" json:"idle_pause,omitempty"`
+	// Set while it is paused or resuming.
+	PausedAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	// Whether it paused because it was idle, so that the next call wakes it.
+	Idle          bool `protobuf:"varint,24,opt,name=idle,proto3" json:"idle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,6 +237,34 @@ func (x *Sandbox) GetEmulated() bool {
 	return false
 }
 
+func (x *Sandbox) GetSnapshotId() string {
+	if x != nil {
+		return x.SnapshotId
+	}
+	return ""
+}
+
+func (x *Sandbox) GetIdlePause() *durationpb.Duration {
+	if x != nil {
+		return x.IdlePause
+	}
+	return nil
+}
+
+func (x *Sandbox) GetPausedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PausedAt
+	}
+	return nil
+}
+
+func (x *Sandbox) GetIdle() bool {
+	if x != nil {
+		return x.Idle
+	}
+	return false
+}
+
 // Input is a file that a sandbox finds at /inputs/NAME.
 type Input struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -336,7 +373,12 @@ type CreateSandboxRequest struct {
 	// How long the sandbox lives. Default 5 minutes.
 	Ttl *durationpb.Duration `protobuf:"bytes,12,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// A stored policy, in place of `policy`.
-	PolicyName    string `protobuf:"bytes,13,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	PolicyName string `protobuf:"bytes,13,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	// Pause after so long without a running command or a call, and wake on the next call. Default never.
+	IdlePause *durationpb.Duration `protobuf:"bytes,14,opt,name=idle_pause,json=idlePause,proto3" json:"idle_pause,omitempty"`
+	// A snapshot to start from. It settles the trust, the isolation, the template and
+	// the sizes, and without `task_id` or a policy the sandbox joins the snapshot's task.
+	SnapshotId    string `protobuf:"bytes,15,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -458,6 +500,20 @@ func (x *CreateSandboxRequest) GetTtl() *durationpb.Duration {
 func (x *CreateSandboxRequest) GetPolicyName() string {
 	if x != nil {
 		return x.PolicyName
+	}
+	return ""
+}
+
+func (x *CreateSandboxRequest) GetIdlePause() *durationpb.Duration {
+	if x != nil {
+		return x.IdlePause
+	}
+	return nil
+}
+
+func (x *CreateSandboxRequest) GetSnapshotId() string {
+	if x != nil {
+		return x.SnapshotId
 	}
 	return ""
 }
@@ -690,6 +746,210 @@ func (x *ExtendSandboxRequest) GetTtl() *durationpb.Duration {
 	return nil
 }
 
+type PauseSandboxRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseSandboxRequest) Reset() {
+	*x = PauseSandboxRequest{}
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseSandboxRequest) ProtoMessage() {}
+
+func (x *PauseSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseSandboxRequest.ProtoReflect.Descriptor instead.
+func (*PauseSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_sandbox_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PauseSandboxRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ResumeSandboxRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeSandboxRequest) Reset() {
+	*x = ResumeSandboxRequest{}
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeSandboxRequest) ProtoMessage() {}
+
+func (x *ResumeSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeSandboxRequest.ProtoReflect.Descriptor instead.
+func (*ResumeSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_sandbox_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ResumeSandboxRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ForkSandboxRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// How many copies. Default 1.
+	Count uint32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The task that they join. Default: the sandbox's own.
+	TaskId string `protobuf:"bytes,3,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// How long they live. Default 5 minutes.
+	Ttl           *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForkSandboxRequest) Reset() {
+	*x = ForkSandboxRequest{}
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForkSandboxRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForkSandboxRequest) ProtoMessage() {}
+
+func (x *ForkSandboxRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForkSandboxRequest.ProtoReflect.Descriptor instead.
+func (*ForkSandboxRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_sandbox_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ForkSandboxRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ForkSandboxRequest) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ForkSandboxRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *ForkSandboxRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type ForkSandboxResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One that needs an approval first is `waiting`.
+	Items         []*Sandbox `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForkSandboxResponse) Reset() {
+	*x = ForkSandboxResponse{}
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForkSandboxResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForkSandboxResponse) ProtoMessage() {}
+
+func (x *ForkSandboxResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForkSandboxResponse.ProtoReflect.Descriptor instead.
+func (*ForkSandboxResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_sandbox_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ForkSandboxResponse) GetItems() []*Sandbox {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
 type KillSandboxRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -699,7 +959,7 @@ type KillSandboxRequest struct {
 
 func (x *KillSandboxRequest) Reset() {
 	*x = KillSandboxRequest{}
-	mi := &file_glovebox_v1_sandbox_proto_msgTypes[7]
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +971,7 @@ func (x *KillSandboxRequest) String() string {
 func (*KillSandboxRequest) ProtoMessage() {}
 
 func (x *KillSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_sandbox_proto_msgTypes[7]
+	mi := &file_glovebox_v1_sandbox_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +984,7 @@ func (x *KillSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillSandboxRequest.ProtoReflect.Descriptor instead.
 func (*KillSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_sandbox_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_v1_sandbox_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *KillSandboxRequest) GetId() string {
@@ -738,7 +998,7 @@ var File_glovebox_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
-	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x04\n" +
+	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x06\n" +
 	"\aSandbox\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1c\n" +
@@ -764,13 +1024,19 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\vapproval_id\x18\x12 \x01(\tR\n" +
 	"approvalId\x12\x18\n" +
 	"\amessage\x18\x13 \x01(\tR\amessage\x12\x1a\n" +
-	"\bemulated\x18\x14 \x01(\bR\bemulated\"\x9a\x01\n" +
+	"\bemulated\x18\x14 \x01(\bR\bemulated\x12\x1f\n" +
+	"\vsnapshot_id\x18\x15 \x01(\tR\n" +
+	"snapshotId\x128\n" +
+	"\n" +
+	"idle_pause\x18\x16 \x01(\v2\x19.google.protobuf.DurationR\tidlePause\x127\n" +
+	"\tpaused_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x12\x12\n" +
+	"\x04idle\x18\x18 \x01(\bR\x04idle\"\x9a\x01\n" +
 	"\x05Input\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\x04name\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1d\n" +
 	"\x05label\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05label\x12\x16\n" +
 	"\x06redact\x18\x04 \x01(\bR\x06redact\x12\"\n" +
-	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\xc2\x05\n" +
+	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\xb8\x06\n" +
 	"\x14CreateSandboxRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -790,7 +1056,12 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\x06inputs\x18\v \x03(\v2\x12.glovebox.v1.InputB\t\xbaH\x06\x92\x01\x03\x10\x80\x02R\x06inputs\x125\n" +
 	"\x03ttl\x18\f \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x02*\x00R\x03ttl\x12(\n" +
 	"\vpolicy_name\x18\r \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
-	"policyName\x1a6\n" +
+	"policyName\x12J\n" +
+	"\n" +
+	"idle_pause\x18\x0e \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
+	"\"\x04\b\x80\xf5$2\x02\b\x01R\tidlePause\x12(\n" +
+	"\vsnapshot_id\x18\x0f \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
+	"snapshotId\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
@@ -809,15 +1080,29 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
 	"\x14ExtendSandboxRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\x128\n" +
-	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\v\xbaH\b\xc8\x01\x01\xaa\x01\x02*\x00R\x03ttl\"/\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\v\xbaH\b\xc8\x01\x01\xaa\x01\x02*\x00R\x03ttl\"0\n" +
+	"\x13PauseSandboxRequest\x12\x19\n" +
+	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\"1\n" +
+	"\x14ResumeSandboxRequest\x12\x19\n" +
+	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\"\xa7\x01\n" +
+	"\x12ForkSandboxRequest\x12\x19\n" +
+	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\x12\x1d\n" +
+	"\x05count\x18\x02 \x01(\rB\a\xbaH\x04*\x02\x18@R\x05count\x12 \n" +
+	"\atask_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x125\n" +
+	"\x03ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationB\b\xbaH\x05\xaa\x01\x02*\x00R\x03ttl\"A\n" +
+	"\x13ForkSandboxResponse\x12*\n" +
+	"\x05items\x18\x01 \x03(\v2\x14.glovebox.v1.SandboxR\x05items\"/\n" +
 	"\x12KillSandboxRequest\x12\x19\n" +
-	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id2\x9b\x04\n" +
+	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id2\xee\x06\n" +
 	"\x0eSandboxService\x12b\n" +
 	"\rCreateSandbox\x12!.glovebox.v1.CreateSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"\x18\x82\xd3\xe4\x93\x02\x12:\x01*\"\r/v1/sandboxes\x12a\n" +
 	"\n" +
 	"GetSandbox\x12\x1e.glovebox.v1.GetSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"\x1d\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/sandboxes/{id}\x90\x02\x01\x12p\n" +
 	"\rListSandboxes\x12!.glovebox.v1.ListSandboxesRequest\x1a\".glovebox.v1.ListSandboxesResponse\"\x18\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/sandboxes\x90\x02\x01\x12n\n" +
-	"\rExtendSandbox\x12!.glovebox.v1.ExtendSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"$\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/v1/sandboxes/{id}/extend\x12`\n" +
+	"\rExtendSandbox\x12!.glovebox.v1.ExtendSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"$\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/v1/sandboxes/{id}/extend\x12k\n" +
+	"\fPauseSandbox\x12 .glovebox.v1.PauseSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"#\x82\xd3\xe4\x93\x02\x1d:\x01*\"\x18/v1/sandboxes/{id}/pause\x12n\n" +
+	"\rResumeSandbox\x12!.glovebox.v1.ResumeSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"$\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/v1/sandboxes/{id}/resume\x12t\n" +
+	"\vForkSandbox\x12\x1f.glovebox.v1.ForkSandboxRequest\x1a .glovebox.v1.ForkSandboxResponse\"\"\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/sandboxes/{id}/fork\x12`\n" +
 	"\vKillSandbox\x12\x1f.glovebox.v1.KillSandboxRequest\x1a\x14.glovebox.v1.Sandbox\"\x1a\x82\xd3\xe4\x93\x02\x14*\x12/v1/sandboxes/{id}B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
 
 var (
@@ -832,7 +1117,7 @@ func file_glovebox_v1_sandbox_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_sandbox_proto_rawDescData
 }
 
-var file_glovebox_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_glovebox_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_glovebox_v1_sandbox_proto_goTypes = []any{
 	(*Sandbox)(nil),               // 0: glovebox.v1.Sandbox
 	(*Input)(nil),                 // 1: glovebox.v1.Input
@@ -841,36 +1126,51 @@ var file_glovebox_v1_sandbox_proto_goTypes = []any{
 	(*ListSandboxesRequest)(nil),  // 4: glovebox.v1.ListSandboxesRequest
 	(*ListSandboxesResponse)(nil), // 5: glovebox.v1.ListSandboxesResponse
 	(*ExtendSandboxRequest)(nil),  // 6: glovebox.v1.ExtendSandboxRequest
-	(*KillSandboxRequest)(nil),    // 7: glovebox.v1.KillSandboxRequest
-	nil,                           // 8: glovebox.v1.CreateSandboxRequest.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 10: google.protobuf.Duration
+	(*PauseSandboxRequest)(nil),   // 7: glovebox.v1.PauseSandboxRequest
+	(*ResumeSandboxRequest)(nil),  // 8: glovebox.v1.ResumeSandboxRequest
+	(*ForkSandboxRequest)(nil),    // 9: glovebox.v1.ForkSandboxRequest
+	(*ForkSandboxResponse)(nil),   // 10: glovebox.v1.ForkSandboxResponse
+	(*KillSandboxRequest)(nil),    // 11: glovebox.v1.KillSandboxRequest
+	nil,                           // 12: glovebox.v1.CreateSandboxRequest.EnvEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
 }
 var file_glovebox_v1_sandbox_proto_depIdxs = []int32{
-	9,  // 0: glovebox.v1.Sandbox.created_at:type_name -> google.protobuf.Timestamp
-	9,  // 1: glovebox.v1.Sandbox.expires_at:type_name -> google.protobuf.Timestamp
-	9,  // 2: glovebox.v1.Sandbox.ended_at:type_name -> google.protobuf.Timestamp
-	8,  // 3: glovebox.v1.CreateSandboxRequest.env:type_name -> glovebox.v1.CreateSandboxRequest.EnvEntry
-	1,  // 4: glovebox.v1.CreateSandboxRequest.inputs:type_name -> glovebox.v1.Input
-	10, // 5: glovebox.v1.CreateSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	10, // 6: glovebox.v1.GetSandboxRequest.wait:type_name -> google.protobuf.Duration
-	0,  // 7: glovebox.v1.ListSandboxesResponse.items:type_name -> glovebox.v1.Sandbox
-	10, // 8: glovebox.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	2,  // 9: glovebox.v1.SandboxService.CreateSandbox:input_type -> glovebox.v1.CreateSandboxRequest
-	3,  // 10: glovebox.v1.SandboxService.GetSandbox:input_type -> glovebox.v1.GetSandboxRequest
-	4,  // 11: glovebox.v1.SandboxService.ListSandboxes:input_type -> glovebox.v1.ListSandboxesRequest
-	6,  // 12: glovebox.v1.SandboxService.ExtendSandbox:input_type -> glovebox.v1.ExtendSandboxRequest
-	7,  // 13: glovebox.v1.SandboxService.KillSandbox:input_type -> glovebox.v1.KillSandboxRequest
-	0,  // 14: glovebox.v1.SandboxService.CreateSandbox:output_type -> glovebox.v1.Sandbox
-	0,  // 15: glovebox.v1.SandboxService.GetSandbox:output_type -> glovebox.v1.Sandbox
-	5,  // 16: glovebox.v1.SandboxService.ListSandboxes:output_type -> glovebox.v1.ListSandboxesResponse
-	0,  // 17: glovebox.v1.SandboxService.ExtendSandbox:output_type -> glovebox.v1.Sandbox
-	0,  // 18: glovebox.v1.SandboxService.KillSandbox:output_type -> glovebox.v1.Sandbox
-	14, // [14:19] is the sub-list for method output_type
-	9,  // [9:14] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	13, // 0: glovebox.v1.Sandbox.created_at:type_name -> google.protobuf.Timestamp
+	13, // 1: glovebox.v1.Sandbox.expires_at:type_name -> google.protobuf.Timestamp
+	13, // 2: glovebox.v1.Sandbox.ended_at:type_name -> google.protobuf.Timestamp
+	14, // 3: glovebox.v1.Sandbox.idle_pause:type_name -> google.protobuf.Duration
+	13, // 4: glovebox.v1.Sandbox.paused_at:type_name -> google.protobuf.Timestamp
+	12, // 5: glovebox.v1.CreateSandboxRequest.env:type_name -> glovebox.v1.CreateSandboxRequest.EnvEntry
+	1,  // 6: glovebox.v1.CreateSandboxRequest.inputs:type_name -> glovebox.v1.Input
+	14, // 7: glovebox.v1.CreateSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	14, // 8: glovebox.v1.CreateSandboxRequest.idle_pause:type_name -> google.protobuf.Duration
+	14, // 9: glovebox.v1.GetSandboxRequest.wait:type_name -> google.protobuf.Duration
+	0,  // 10: glovebox.v1.ListSandboxesResponse.items:type_name -> glovebox.v1.Sandbox
+	14, // 11: glovebox.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	14, // 12: glovebox.v1.ForkSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	0,  // 13: glovebox.v1.ForkSandboxResponse.items:type_name -> glovebox.v1.Sandbox
+	2,  // 14: glovebox.v1.SandboxService.CreateSandbox:input_type -> glovebox.v1.CreateSandboxRequest
+	3,  // 15: glovebox.v1.SandboxService.GetSandbox:input_type -> glovebox.v1.GetSandboxRequest
+	4,  // 16: glovebox.v1.SandboxService.ListSandboxes:input_type -> glovebox.v1.ListSandboxesRequest
+	6,  // 17: glovebox.v1.SandboxService.ExtendSandbox:input_type -> glovebox.v1.ExtendSandboxRequest
+	7,  // 18: glovebox.v1.SandboxService.PauseSandbox:input_type -> glovebox.v1.PauseSandboxRequest
+	8,  // 19: glovebox.v1.SandboxService.ResumeSandbox:input_type -> glovebox.v1.ResumeSandboxRequest
+	9,  // 20: glovebox.v1.SandboxService.ForkSandbox:input_type -> glovebox.v1.ForkSandboxRequest
+	11, // 21: glovebox.v1.SandboxService.KillSandbox:input_type -> glovebox.v1.KillSandboxRequest
+	0,  // 22: glovebox.v1.SandboxService.CreateSandbox:output_type -> glovebox.v1.Sandbox
+	0,  // 23: glovebox.v1.SandboxService.GetSandbox:output_type -> glovebox.v1.Sandbox
+	5,  // 24: glovebox.v1.SandboxService.ListSandboxes:output_type -> glovebox.v1.ListSandboxesResponse
+	0,  // 25: glovebox.v1.SandboxService.ExtendSandbox:output_type -> glovebox.v1.Sandbox
+	0,  // 26: glovebox.v1.SandboxService.PauseSandbox:output_type -> glovebox.v1.Sandbox
+	0,  // 27: glovebox.v1.SandboxService.ResumeSandbox:output_type -> glovebox.v1.Sandbox
+	10, // 28: glovebox.v1.SandboxService.ForkSandbox:output_type -> glovebox.v1.ForkSandboxResponse
+	0,  // 29: glovebox.v1.SandboxService.KillSandbox:output_type -> glovebox.v1.Sandbox
+	22, // [22:30] is the sub-list for method output_type
+	14, // [14:22] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_sandbox_proto_init() }
@@ -884,7 +1184,7 @@ func file_glovebox_v1_sandbox_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_sandbox_proto_rawDesc), len(file_glovebox_v1_sandbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

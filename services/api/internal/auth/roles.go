@@ -48,6 +48,14 @@ var rules = map[string]rule{
 	api.SandboxServiceKillSandboxProcedure:   runners,
 	api.SandboxServiceGetSandboxProcedure:    readers,
 	api.SandboxServiceListSandboxesProcedure: readers,
+	api.SandboxServicePauseSandboxProcedure:  runners,
+	api.SandboxServiceResumeSandboxProcedure: runners,
+	api.SandboxServiceForkSandboxProcedure:   runners,
+
+	api.SnapshotServiceCreateSnapshotProcedure: runners,
+	api.SnapshotServiceDeleteSnapshotProcedure: runners,
+	api.SnapshotServiceGetSnapshotProcedure:    readers,
+	api.SnapshotServiceListSnapshotsProcedure:  readers,
 
 	api.FileServiceReadFileProcedure:    runners,
 	api.FileServiceWriteFileProcedure:   runners,

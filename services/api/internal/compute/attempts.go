@@ -89,6 +89,9 @@ func (s *Service) attemptsOfSandbox(ctx context.Context, sandbox db.Sandbox) (at
 
 // liveAttempts returns none for a sandbox that its host has yet to start or has released.
 func (s *Service) liveAttempts(ctx context.Context, sandbox db.Sandbox, since *timestamppb.Timestamp) ([]*egressv1.Attempt, error) {
+	if sandbox.HostID == "" {
+		return nil, nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	list, err := s.hostOf(sandbox).ListAttempts(ctx, &egressv1.ListAttemptsRequest{SandboxId: sandbox.ID, Since: since})

@@ -25,6 +25,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
+	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
 )
@@ -69,6 +70,7 @@ type Service struct {
 	approvals *approvals.Service
 	budgets   *budgets.Watch
 	folder    *events.Folder
+	snapshots *snapshots.Service
 
 	// life is the context of work that outlives its caller.
 	life context.Context
@@ -79,6 +81,8 @@ type Service struct {
 	starters sync.Map
 	// closing holds the expired sandboxes whose /outputs this replica is staging.
 	closing sync.Map
+	// idling holds the idle sandboxes that this replica is pausing, or has just failed to.
+	idling sync.Map
 
 	mu         sync.Mutex
 	finalizers map[string]*finalizer // by run id
@@ -87,10 +91,10 @@ type Service struct {
 }
 
 // New returns a Service. Call [Service.Sweep] beside it, and [Service.Stop] at the end.
-func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, claims *idempotency.Records, permits *permits.Service, inputs *inputs.Service, artifacts *artifacts.Service, gate *approvals.Service, watch *budgets.Watch, folder *events.Folder) *Service {
+func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, claims *idempotency.Records, permits *permits.Service, inputs *inputs.Service, artifacts *artifacts.Service, gate *approvals.Service, watch *budgets.Watch, folder *events.Folder, saved *snapshots.Service) *Service {
 	s := &Service{
 		store: st, fleet: fleet, events: log, claims: claims, permits: permits, inputs: inputs, artifacts: artifacts,
-		approvals: gate, budgets: watch, folder: folder, finalizers: map[string]*finalizer{},
+		approvals: gate, budgets: watch, folder: folder, snapshots: saved, finalizers: map[string]*finalizer{},
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s

@@ -52,6 +52,9 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 	if slices.Contains(a.labels, admit.PII) {
 		risks, reasons = append(risks, admit.PII), append(reasons, "an input is labelled pii")
 	}
+	if o.from != nil {
+		reasons = append(reasons, "it starts from snapshot "+o.from.ID+" of sandbox "+o.from.SandboxID)
+	}
 	shown := &v1.Execution{
 		RunId: o.runID, Command: o.command, Policy: a.task.Policy, Isolation: a.plan.Shape.Isolation, Template: a.plan.Template,
 		EnvNames: slices.Sorted(maps.Keys(o.GetEnv())), Covers: parsed.Declared(), MaxWrites: parsed.Limits().Writes,

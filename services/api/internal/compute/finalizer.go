@@ -102,10 +102,14 @@ func (s *Service) await(ctx context.Context, tenant, id string, until milestone)
 		if err != nil || run.FinishedAt != nil || until == started && run.Started {
 			return Run{Run: run}, err
 		}
+		pause := lookAgain
 		if run.Started || s.hasFinalizer(id) || time.Since(run.CreatedAt) > startGrace {
-			return s.finalizerOf(run, nil).await(ctx, until)
+			if got, err := s.finalizerOf(run, nil).await(ctx, until); !errors.Is(err, errRunPaused) {
+				return got, err
+			}
+			pause = lookForResume
 		}
-		if err := pace.Pause(ctx, lookAgain); err != nil {
+		if err := pace.Pause(ctx, pause); err != nil {
 			return Run{}, err
 		}
 	}
@@ -116,6 +120,12 @@ func (s *Service) finalize(ctx context.Context, f *finalizer, run db.Run, start 
 	// Only the first try starts the run. Later ones ask about it, so that a
 	// run which another replica has meanwhile released cannot run twice.
 	for retry := (hosts.Retry{For: hostPatience}); ; start = nil {
+		if run.HostID == "" {
+			if s.finalizePaused(f, &run) {
+				return
+			}
+			continue
+		}
 		err := s.collect(ctx, f, &run, start)
 		switch {
 		case err == nil:
@@ -123,6 +133,7 @@ func (s *Service) finalize(ctx context.Context, f *finalizer, run db.Run, start 
 		case start != nil && !run.Started && (hosts.Refused(err) || hosts.Undelivered(err)):
 			f.done(Run{}, s.recordRefusal(run, start, err))
 			return
+		case errors.Is(err, errRunMoved), s.followMove(&run):
 		case hosts.Unknown(err) && !run.Started && s.wasKilled(run.Tenant, run.TaskID, run.SandboxID):
 			s.conclude(f, run, killedAtStart())
 			return
@@ -157,7 +168,9 @@ func (s *Service) collect(ctx context.Context, f *finalizer, run *db.Run, start 
 	for frames.Receive() {
 		frame := frames.Msg()
 		got.add(frame)
-		if frame.Result != nil {
+		if ending := frame.Result.GetEnding(); (ending == endingKilled || ending == endingLost) && s.followMove(run) {
+			return errRunMoved // What ended was only the machine that its snapshot was taken of.
+		} else if frame.Result != nil {
 			s.conclude(f, *run, got)
 			frames.Receive() // Only a stream that is read to its end leaves its connection for the next.
 			return nil
@@ -187,7 +200,7 @@ func (s *Service) conclude(f *finalizer, run db.Run, got outcome) {
 	}
 	final, err := s.recordOutcome(run, got)
 	f.done(final, err)
-	if err != nil {
+	if err != nil || run.HostID == "" {
 		return
 	}
 	host := s.fleet.Client(run.HostID, run.HostAddress)

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -62,14 +63,20 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 	if o.approved != nil {
 		id = o.approved.SandboxID
 	}
+	id, poolKey := cmp.Or(o.resumes, id), fleet.PoolKey(shape)
+	if o.from != nil {
+		o.needs, poolKey = needsOf(o.from), ""
+	}
 	placed, err := s.fleet.Place(waiting, &schedulerv1.PlaceRequest{
 		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Dedicated: admit.Dedicated(plan.Trust),
 		Template: o.needs.template(shape), TemplateDigest: o.needs.TemplateDigest, SnapshotFormat: o.needs.SnapshotFormat,
-		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: fleet.PoolKey(shape),
+		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: poolKey,
 	})
 	if err != nil {
 		if waiting.Err() != nil {
 			err = context.Cause(waiting)
+		} else if o.from != nil {
+			return db.Sandbox{}, withSnapshot(err, o.from)
 		}
 		return db.Sandbox{}, s.withAdvice(err, admit.Boundary{Trust: o.GetTrust(), Isolation: o.GetIsolation()}, &p.Tenant, shape.Isolation)
 	}

@@ -24,6 +24,8 @@ type chore struct {
 	sandboxID, runID string
 	// status is the host's view of the sandbox, if it has one.
 	status *hostv1.SandboxStatus
+	// turn is that of the sandbox's row. The chore is void in another.
+	turn int64
 }
 
 type choreKind int
@@ -48,6 +50,9 @@ const (
 	// The host has something that the database has ended or never knew.
 	releaseSandbox
 	releaseRun
+	// The host keeps a sandbox paused that should run, or has one that should pause.
+	letGoOn
+	pauseIdle
 )
 
 // reconcile compares a host with the database. gone reports whether what the
@@ -85,14 +90,17 @@ func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
 	for _, row := range host.sandboxes {
 		sandbox, status := row.Sandbox, statuses[row.Sandbox.ID]
 		needed[sandbox.ID] = true
-		todo := chore{tenant: sandbox.Tenant, sandboxID: sandbox.ID, status: status}
+		if sandbox.Phase == phaseResuming || sandbox.MovedAt != nil && sandbox.MovedAt.After(host.askedAt) {
+			continue // The inventory may show what the host had of it before its pause.
+		}
+		todo := chore{tenant: sandbox.Tenant, sandboxID: sandbox.ID, status: status, turn: sandbox.Turn}
 		// Finishing a single run ends its sandbox, so such a sandbox needs no ending of its own.
 		switch shared := !sandbox.SingleRun; {
 		case shared && status.GetEnding() != "":
 			todo.kind = recordEnded
-		case shared && gone(sandbox.CreatedAt):
+		case shared && gone(placedAt(sandbox)):
 			todo.kind = loseSandbox
-		case shared && status == nil && overdue(sandbox.CreatedAt):
+		case shared && status == nil && overdue(placedAt(sandbox)):
 			todo.kind = buryMissing
 		case row.Doomed && host.inventory != nil:
 			todo.kind = killDoomed
@@ -100,8 +108,12 @@ func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
 			todo.kind = closeExpired
 		case !sandbox.Started && status.GetStarted() != nil && status.Ending == "":
 			todo.kind = recordStarted
+		case sandbox.Phase == "" && status.GetPaused():
+			todo.kind = letGoOn
 		case extended(sandbox, status):
 			todo.kind = recordExtended
+		case sandbox.Phase == "" && status.GetIdle():
+			todo.kind = pauseIdle
 		default:
 			continue
 		}

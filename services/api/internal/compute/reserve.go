@@ -39,6 +39,10 @@ type order struct {
 	streamed bool
 	// approved is set for an order that has waited at the gate, and whose grant has been spent.
 	approved *Execution
+	// from is the snapshot to start from, and resumes the id of the paused sandbox that it holds.
+	from      *db.Snapshot
+	resumes   string
+	idlePause time.Duration
 }
 
 // reservation is a sandbox that the database has, and what its host is to be told.
@@ -71,6 +75,9 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 	if err != nil {
 		return reservation{}, err
 	}
+	if labels, err = s.admitSnapshot(ctx, o.from, task, labels); err != nil {
+		return reservation{}, err
+	}
 	if err := s.joinAskers(ctx, p, task.ID, task.KeyID); err != nil {
 		return reservation{}, err
 	}
@@ -85,6 +92,7 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 	if !sandbox.SingleRun {
 		sandbox.EnvNames = slices.Sorted(maps.Keys(o.GetEnv()))
 	}
+	noteOrigin(&sandbox, o)
 	if o.GetTaskId() == "" {
 		task.Labels = labels // A new task is committed with them, and has no other sandbox.
 	} else if len(labels) > 0 {
@@ -121,6 +129,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 		Trust: sandbox.Trust, Isolation: sandbox.Isolation, Template: sandbox.Template,
 		MilliCpus: sandbox.MilliCpus, MemoryMib: sandbox.MemoryMib, DiskMib: sandbox.DiskMib, MaxProcesses: sandbox.MaxProcesses,
 		CreatedAt: sandbox.CreatedAt, ExpiresAt: sandbox.ExpiresAt,
+		SnapshotID: sandbox.SnapshotID, IdlePauseMs: sandbox.IdlePauseMs,
 		RunID: o.runID, Command: o.command,
 		Token: o.claim.Token, Fingerprint: o.claim.Fingerprint, Events: announced,
 	})

@@ -80,7 +80,7 @@ func (s *Service) startRun(ctx context.Context, p *auth.Principal, req *v1.Creat
 			return Run{}, err
 		}
 		if earlier == "" {
-			return s.finalizerOf(row, start).await(ctx, until)
+			return s.awaitThrough(ctx, s.finalizerOf(row, start), row, until)
 		}
 		run, err := s.await(ctx, p.Tenant.Name, earlier, until)
 		if wasRefused(err) {

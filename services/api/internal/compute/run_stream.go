@@ -9,6 +9,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/pace"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
@@ -113,7 +114,9 @@ func (s *Service) follow(ctx context.Context, screen *Screen, run Run, from *off
 		default:
 			// The run was released, has not reached its host yet, or the host agent is restarting.
 			run.Run, err = store.Find(ctx, s.store.GetRun, ids.Run.Valid, "run", run.Tenant, run.ID)
-			if err == nil && run.FinishedAt == nil && !retry.Wait(ctx) {
+			if err == nil && run.FinishedAt == nil && run.HostID == "" {
+				err = pace.Pause(ctx, lookForResume)
+			} else if err == nil && run.FinishedAt == nil && !retry.Wait(ctx) {
 				err = screen.Explain(ctx, broken.error)
 			}
 		}
@@ -126,7 +129,7 @@ func (s *Service) follow(ctx context.Context, screen *Screen, run Run, from *off
 
 // awaitEnded waits for the record of a run that its host says has ended.
 func (s *Service) awaitEnded(ctx context.Context, run db.Run) (Run, error) {
-	return s.finalizerOf(run, nil).await(ctx, finished)
+	return s.awaitThrough(ctx, s.finalizerOf(run, nil), run, finished)
 }
 
 // attachError is a failure on the host's side of a stream, not the reader's.
@@ -134,6 +137,9 @@ type attachError struct{ error }
 
 // relayLive passes on output from the host, moving from along, and returns nil once the run has ended.
 func (s *Service) relayLive(ctx context.Context, run db.Run, from *offsets, deliver func([]*v1.Output) error) error {
+	if run.HostID == "" {
+		return attachError{errRunPaused}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	frames, err := s.fleet.Client(run.HostID, run.HostAddress).AttachRun(ctx, &hostv1.AttachRunRequest{

@@ -186,6 +186,8 @@ func (s *Service) ControlRun(ctx context.Context, p *auth.Principal, req *hostv1
 		}
 		if run.FinishedAt != nil {
 			return nil, fault.Precondition("run %s has finished", run.ID)
+		} else if run.HostID == "" {
+			return nil, errPaused(run.SandboxID)
 		}
 		if req.GetInput() != nil {
 			if err := s.joinAskers(ctx, p, run.TaskID, run.OwnerKeyID); err != nil {

@@ -26,7 +26,7 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 		return sandbox, err
 	}
 	for retry := (hosts.Retry{For: restartPatience}); ; {
-		status, err := s.hostOf(sandbox).KillSandbox(ctx, &hostv1.KillSandboxRequest{SandboxId: id})
+		status, err := s.killOnHost(ctx, sandbox)
 		if hosts.Interrupted(err) && retry.Wait(ctx) {
 			continue
 		}
@@ -34,8 +34,8 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 			return sandbox, hosts.Explain(err)
 		}
 		ending := cmp.Or(status.Ending, endingKilled)
-		if ending == endingLost && !sandbox.Started {
-			ending = endingKilled // The host had not been sent the start yet.
+		if ending == endingLost && (!sandbox.Started || sandbox.Phase == phaseResuming || s.hasMoved(ctx, sandbox)) {
+			ending = endingKilled // The host had not been sent the start yet, or a pause has taken the sandbox from it.
 		}
 		if err := s.settle(ctx, sandbox, ending, p.KeyID); err != nil {
 			return sandbox, err
@@ -79,7 +79,7 @@ func (s *Service) killAll(ctx context.Context, byKeyID string, fetch func(before
 func (s *Service) kill(ctx context.Context, sandbox db.Sandbox, ending, byKeyID string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if _, err := s.hostOf(sandbox).KillSandbox(ctx, &hostv1.KillSandboxRequest{SandboxId: sandbox.ID}); err != nil {
+	if _, err := s.killOnHost(ctx, sandbox); err != nil {
 		return err
 	}
 	return s.settle(ctx, sandbox, ending, byKeyID)
@@ -107,11 +107,17 @@ func (s *Service) settle(ctx context.Context, sandbox db.Sandbox, ending, byKeyI
 	if err := s.endSandbox(sandbox, ending, byKeyID, idempotency.Claim{}); err != nil {
 		return err
 	}
+	sandbox, err := s.killResumed(ctx, sandbox)
+	if err != nil {
+		return err
+	}
 	// No slow bucket may hold up a stop.
 	if err := s.awaitRuns(ctx, sandbox, func(f *finalizer) { f.stopStaging(artifacts.ErrSandboxEnded) }); err != nil {
 		return err
 	}
-	s.detach(func() { s.release(s.life, s.hostOf(sandbox), sandbox.ID, "") })
+	if sandbox.HostID != "" {
+		s.detach(func() { s.release(s.life, s.hostOf(sandbox), sandbox.ID, "") })
+	}
 	return nil
 }
 
@@ -124,7 +130,7 @@ func (s *Service) awaitRuns(ctx context.Context, sandbox db.Sandbox, first func(
 	for _, run := range runs {
 		f := s.finalizerOf(run, nil)
 		first(f)
-		if _, err := f.await(ctx, finished); err != nil && !wasRefused(err) {
+		if _, err := s.awaitThrough(ctx, f, run, finished); err != nil && !wasRefused(err) {
 			return err
 		}
 	}

@@ -1,7 +1,9 @@
 package compute
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -14,6 +16,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -54,12 +57,18 @@ func (s *Service) CreateSandbox(ctx context.Context, p *auth.Principal, req *v1.
 
 // reserveSandbox completes o from req, and reserves it.
 func (s *Service) reserveSandbox(ctx context.Context, p *auth.Principal, req *v1.CreateSandboxRequest, o order) (made reservation, err error) {
-	o.SandboxRequest = req
+	if req.SnapshotId != "" {
+		if req, o.from, err = s.fromSnapshot(ctx, p, req); err != nil {
+			return made, err
+		}
+	}
+	o.SandboxRequest, o.idlePause = req, req.IdlePause.AsDuration()
 	if o.life, err = admit.Lifetime("ttl", req.Ttl, admit.DefaultTTL, &p.Tenant); err != nil {
 		return made, err
 	}
 	if made, err = s.reserve(ctx, p, o); err == nil {
 		made.spec.Ttl, made.spec.Env = durationpb.New(o.life), req.Env
+		completeSpec(made.spec, made.sandbox, o.from)
 	}
 	return made, err
 }
@@ -68,10 +77,12 @@ func (s *Service) reserveSandbox(ctx context.Context, p *auth.Principal, req *v1
 func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, claim idempotency.Claim) error {
 	retry := hosts.Retry{For: restartPatience}
 	for first := true; ; first = false {
-		started, err := s.hostOf(sandbox).StartSandbox(s.life, &hostv1.StartSandboxRequest{Sandbox: spec})
-		switch {
+		started, err := s.sendStart(sandbox, spec)
+		switch unsent, wasUnsent := errors.AsType[snapshots.Unsent](err); {
 		case err == nil:
 			return s.markStarted(sandbox, started)
+		case wasUnsent:
+			return cmp.Or(s.endSandbox(sandbox, endingFailed, "", claim), unsent.Unwrap())
 		case hosts.Refused(err), first && hosts.Undelivered(err):
 			if err := s.endSandbox(sandbox, endingFailed, "", claim); err != nil {
 				return err
@@ -93,6 +104,15 @@ func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, cla
 			return fault.Unavailable("sandbox %s was lost, because its host stopped answering while it started; try again", sandbox.ID)
 		}
 	}
+}
+
+func (s *Service) sendStart(sandbox db.Sandbox, spec *hostv1.SandboxSpec) (*hostv1.Started, error) {
+	if spec.SnapshotId == "" {
+		return s.hostOf(sandbox).StartSandbox(s.life, &hostv1.StartSandboxRequest{Sandbox: spec})
+	}
+	ctx, done := s.holdTurn(sandbox) // It ends if the sandbox is killed, or its host is gone.
+	defer done()
+	return s.snapshots.Restore(ctx, s.hostOf(sandbox), spec)
 }
 
 func (s *Service) markStarted(sandbox db.Sandbox, started *hostv1.Started) error {

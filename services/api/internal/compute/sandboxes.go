@@ -37,8 +37,8 @@ func (s *Service) liveSandbox(ctx context.Context, p *auth.Principal, id string)
 	return row.Sandbox, err
 }
 
-// standing is liveSandbox with the task's labels and the budgets.
-func (s *Service) standing(ctx context.Context, p *auth.Principal, id string) (db.GetSandboxStandingRow, error) {
+// standingNow returns a sandbox that has not ended and that no stop has doomed, paused or not, with the task's labels and the budgets.
+func (s *Service) standingNow(ctx context.Context, p *auth.Principal, id string) (db.GetSandboxStandingRow, error) {
 	row, err := store.Find(ctx, s.store.GetSandboxStanding, ids.Sandbox.Valid, "sandbox", p.Tenant.Name, id)
 	if err != nil {
 		return row, err
@@ -66,9 +66,13 @@ func (s *Service) sharedSandbox(ctx context.Context, p *auth.Principal, id strin
 	case err != nil:
 		return row.Sandbox, err
 	case row.Sandbox.SingleRun:
-		return row.Sandbox, fault.Precondition("sandbox %s was made for one run and ends with it; create a sandbox for anything more", id)
+		return row.Sandbox, errSingleRun(id)
 	}
 	return row.Sandbox, s.budgets.Admit(budgetsOf(&row)...)
+}
+
+func errSingleRun(id string) error {
+	return fault.Precondition("sandbox %s was made for one run and ends with it; create a sandbox for anything more", id)
 }
 
 func (s *Service) hostOf(sandbox db.Sandbox) *hosts.Client {

@@ -2,6 +2,7 @@ package compute
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -129,7 +130,13 @@ func (s *Service) survey(ctx context.Context) (map[string]*sweptHost, error) {
 
 func (s *Service) do(ctx context.Context, host *hosts.Client, todo chore) error {
 	switch todo.kind {
-	case releaseSandbox, releaseRun:
+	case releaseSandbox:
+		s.leave(ctx, host, todo.sandboxID, todo.status.Turn)
+		return nil
+	case releaseRun:
+		if todo.status.Paused {
+			return nil // It may be in a snapshot, and is released after the resume.
+		}
 		if slices.Contains(todo.status.RunningRuns, todo.runID) {
 			// It fails if the command has ended meanwhile, which is as good.
 			_, _ = host.ControlRun(ctx, &hostv1.ControlRunRequest{
@@ -150,7 +157,7 @@ func (s *Service) doRun(ctx context.Context, todo chore) error {
 		return nil
 	}
 	run, err := s.store.GetRun(ctx, todo.tenant, todo.runID)
-	if store.NoRow(err) || run.FinishedAt != nil {
+	if store.NoRow(err) || run.FinishedAt != nil || err == nil && run.HostID == "" {
 		return nil
 	} else if err != nil {
 		return err
@@ -162,7 +169,7 @@ func (s *Service) doRun(ctx context.Context, todo chore) error {
 	// Staging a run's outputs can take minutes, and goes on without the sweep.
 	ctx, cancel := context.WithTimeout(ctx, sweepEvery/2)
 	defer cancel()
-	if _, err := f.await(ctx, finished); err != nil && !wasRefused(err) && ctx.Err() == nil {
+	if _, err := f.await(ctx, finished); err != nil && !wasRefused(err) && !errors.Is(err, errRunPaused) && ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -170,7 +177,7 @@ func (s *Service) doRun(ctx context.Context, todo chore) error {
 
 func (s *Service) doSandbox(ctx context.Context, todo chore) error {
 	sandbox, err := s.store.GetSandbox(ctx, todo.tenant, todo.sandboxID)
-	if err != nil || sandbox.EndedAt != nil {
+	if err != nil || sandbox.EndedAt != nil || sandbox.Turn != todo.turn || sandbox.HostID == "" {
 		return err
 	}
 	switch todo.kind {
@@ -183,6 +190,11 @@ func (s *Service) doSandbox(ctx context.Context, todo chore) error {
 		return err
 	case closeExpired:
 		s.closeExpired(sandbox)
+		return nil
+	case letGoOn:
+		return s.thawed(ctx, sandbox)
+	case pauseIdle:
+		s.pauseIdle(sandbox)
 		return nil
 	case killDoomed:
 		return s.kill(ctx, sandbox, endingKilled, "")

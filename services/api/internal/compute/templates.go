@@ -14,6 +14,10 @@ import (
 
 // resolveTemplate puts the digest of a tenant's template into a plan's shape, and its default user into the order.
 func (s *Service) resolveTemplate(ctx context.Context, tenant string, o *order, plan admit.Plan) error {
+	if o.from != nil {
+		plan.Shape.Template = o.from.TemplateDigest // Whatever the name stands for by now.
+		return nil
+	}
 	name := plan.Shape.Template
 	// A host builds the others when they are first asked for.
 	if o.needs.Fetched = name != manifest.Base; templates.IsBuiltIn(name) {

@@ -19,7 +19,7 @@ const maxLoggedText = 4 << 10
 
 // sandboxCreated also tells the ledger which host may speak for the sandbox, and whose usage that is.
 func sandboxCreated(sandbox db.Sandbox, policy, byKeyID string) []byte {
-	return events.Encode(&v1.Event{
+	event := &v1.Event{
 		Type: "sandbox.created", Tenant: sandbox.Tenant, KeyId: byKeyID, TaskId: sandbox.TaskID, SandboxId: sandbox.ID,
 		Details: noteEmulation(sandbox.Emulated, map[string]string{
 			"isolation":                      sandbox.Isolation,
@@ -32,7 +32,11 @@ func sandboxCreated(sandbox db.Sandbox, policy, byKeyID string) []byte {
 			events.Private + "memory_mib":    strconv.Itoa(int(sandbox.MemoryMib)),
 			events.Private + "disk_mib":      strconv.Itoa(int(sandbox.DiskMib)),
 		}),
-	})
+	}
+	if sandbox.SnapshotID != "" {
+		event.Details["snapshot"] = sandbox.SnapshotID
+	}
+	return events.Encode(event)
 }
 
 func noteEmulation(emulated bool, details map[string]string) map[string]string {

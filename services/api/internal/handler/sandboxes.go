@@ -1,7 +1,11 @@
 package handler
 
 import (
+	"cmp"
 	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -64,12 +68,17 @@ func sandboxMessage(s db.Sandbox) *v1.Sandbox {
 	if s.EndedAt != nil {
 		state = "ended"
 	} else if s.Started {
-		state = "running"
+		state = cmp.Or(s.Phase, "running")
+	}
+	var idlePause *durationpb.Duration
+	if s.IdlePauseMs > 0 {
+		idlePause = durationpb.New(time.Duration(s.IdlePauseMs) * time.Millisecond)
 	}
 	return &v1.Sandbox{
 		Id: s.ID, State: state, Ending: s.Ending, TaskId: s.TaskID, HostId: s.HostID, Warm: s.Warm, Emulated: s.Emulated,
 		Trust: s.Trust, Isolation: s.Isolation, Template: s.Template, TemplateDigest: s.TemplateDigest,
 		Cpus: float64(s.MilliCpus) / 1000, MemoryMib: uint32(s.MemoryMib), DiskMib: uint32(s.DiskMib), MaxProcesses: uint32(s.MaxProcesses),
-		CreatedAt: timestamp(&s.CreatedAt), ExpiresAt: timestamp(&s.ExpiresAt), EndedAt: timestamp(s.EndedAt),
+		CreatedAt: timestamp(&s.CreatedAt), ExpiresAt: timestamp(cmp.Or(s.PausedUntil, &s.ExpiresAt)), EndedAt: timestamp(s.EndedAt),
+		SnapshotId: s.SnapshotID, IdlePause: idlePause, PausedAt: timestamp(s.PausedAt), Idle: s.Idle,
 	}
 }

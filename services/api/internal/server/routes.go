@@ -28,6 +28,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
 	"github.com/glovebox-dev/glovebox/services/api/internal/webhooks"
 )
@@ -51,6 +52,7 @@ type Config struct {
 	Permits   *permits.Service
 	Inputs    *inputs.Service
 	Artifacts *artifacts.Service
+	Snapshots *snapshots.Service
 	Webhooks  *webhooks.Service
 	Approvals *approvals.Service
 	Ledger    *ledger.Service
@@ -88,6 +90,7 @@ func Routes(config Config) (http.Handler, error) {
 	files := handler.Files{Compute: config.Compute}
 	add(api.NewRunServiceHandler(handler.Runs{Compute: config.Compute, Artifacts: config.Artifacts}, options))
 	add(api.NewSandboxServiceHandler(handler.Sandboxes{Compute: config.Compute}, options))
+	add(api.NewSnapshotServiceHandler(handler.Snapshots{Compute: config.Compute, Snapshots: config.Snapshots}, options))
 	add(api.NewTaskServiceHandler(handler.Tasks{Compute: config.Compute}, options))
 	add(api.NewPolicyServiceHandler(handler.Policies{Permits: config.Permits, Compute: config.Compute}, options))
 	add(api.NewInputServiceHandler(handler.Inputs{Inputs: config.Inputs}, options))

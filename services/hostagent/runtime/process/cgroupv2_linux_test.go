@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -90,7 +91,18 @@ func TestSandboxOverCgroupV2(t *testing.T) {
 		t.Errorf("got %q, want %q", got.String(), want)
 	}
 
-	// Removing the groups is how a restarted host agent kills a sandbox, so it must work while they have members.
+	freezer := machine.Instance.(runtime.Freezer)
+	for _, step := range []struct {
+		do   func() error
+		want string
+	}{{freezer.Freeze, "frozen 1"}, {freezer.Thaw, "frozen 0"}, {freezer.Freeze, "frozen 1"}} {
+		check(t, step.do())
+		if events, err := os.ReadFile(mount + group + "/commands/cgroup.events"); string(events) != "populated 1\n"+step.want+"\n" {
+			t.Errorf("the commands' group says %q, %v; want %s", events, err, step.want)
+		}
+	}
+
+	// Removing the groups is how a restarted host agent kills a sandbox, so it must work while they have members, even frozen ones.
 	if names, err := tree.Names(); err != nil || len(names) != 1 || names[0] != name {
 		t.Errorf("the tree lists %q, %v", names, err)
 	}

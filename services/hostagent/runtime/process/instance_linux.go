@@ -39,6 +39,8 @@ type instance struct {
 	users *idrange.Range
 	// guest is a pidfd. It is nil for a recovered instance, whose cgroups say what to kill.
 	guest *os.File
+	// snapshot is the folder that it is started from, if any.
+	snapshot string
 }
 
 func (r *Runtime) newInstance(users *idrange.Range) *instance {
@@ -123,6 +125,9 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 			return err
 		}
 		setup.InputsFd = inherit(inputs)
+		if err := i.noteWay(shape.DiskMib > 0, setup.InputsFd); err != nil {
+			return err
+		}
 		cmd = i.ociCommand(ctx, "run", "--detach", "--no-new-keyring", "--pid-file", i.Dir()+"/pid",
 			"--preserve-fds", strconv.Itoa(len(inherited)), i.name)
 		// An OCI runtime gives its standard streams to the sandbox's root, so none may be the host's /dev/null.
@@ -210,6 +215,9 @@ func (i *instance) killGuest() error {
 }
 
 func (i *instance) Destroy() error {
+	if err := i.KillFrozen(); err != nil {
+		return err
+	}
 	if i.guest != nil {
 		if err := i.killGuest(); err != nil {
 			return fmt.Errorf("wait for the guest to die: %w", err)

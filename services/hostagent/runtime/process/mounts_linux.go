@@ -40,6 +40,9 @@ func (i *instance) mountRoot(ctx context.Context, shape *hostv1.Shape, root temp
 			return nil, err
 		}
 	}
+	if err := i.unpack(ctx, scratchTree, scratch); err != nil {
+		return nil, err
+	}
 	if err := i.mountTemplate(root.Root, scratch, shape.Files.GetScratchRoot()); err != nil {
 		return nil, err
 	}
@@ -47,7 +50,17 @@ func (i *instance) mountRoot(ctx context.Context, shape *hostv1.Shape, root temp
 	if err := errors.Join(rootfs.Bind(tree.Dev, tree.Dev), rootfs.ReadOnly(tree.Dev, unix.MS_NOSUID|unix.MS_NOEXEC)); err != nil {
 		return nil, err
 	}
-	err := tree.MountScratch(memory, scratch)
+	// The first check is for the mounts that follow, and the second for what they bring.
+	err := i.checkPaths(root.Root, nil)
+	if err == nil {
+		err = tree.MountScratch(memory, scratch)
+	}
+	if err == nil && scratch != memory {
+		err = i.unpack(ctx, sharedTree, tree.Dev+"/shm")
+	}
+	if err == nil {
+		err = i.checkPaths(root.Root, shape.Files)
+	}
 	if err == nil {
 		err = tree.MountKit(i.kit, writable)
 	}

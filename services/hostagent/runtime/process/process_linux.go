@@ -86,6 +86,11 @@ func (r *Runtime) isCrun() bool { return strings.HasPrefix(filepath.Base(r.oci),
 
 // Start implements [runtime.Runtime].
 func (r *Runtime) Start(ctx context.Context, shape *hostv1.Shape, root template.Template) (runtime.Instance, *guestv1.Setup, error) {
+	return r.Restore(ctx, shape, root, "")
+}
+
+// Restore implements [runtime.Runtime]. Without a folder it is Start.
+func (r *Runtime) Restore(ctx context.Context, shape *hostv1.Shape, root template.Template, folder string) (runtime.Instance, *guestv1.Setup, error) {
 	setup, err := confine.Setup(shape, r.landlock)
 	if err != nil {
 		return nil, nil, err
@@ -95,6 +100,7 @@ func (r *Runtime) Start(ctx context.Context, shape *hostv1.Shape, root template.
 		return nil, nil, err
 	}
 	i := r.newInstance(users)
+	i.snapshot = folder
 	if err := i.start(ctx, shape, root, setup); err != nil {
 		return nil, nil, errors.Join(err, i.Destroy())
 	}

@@ -58,6 +58,9 @@ type Runtime struct {
 	Live atomic.Int32
 	// CPU is the time that each instance claims to have used.
 	CPU atomic.Int64
+	// Format, if set, is that of snapshots which claim to hold memory. Saving one fails with SaveErr.
+	Format  string
+	SaveErr error
 }
 
 // Start implements [runtime.Runtime].
@@ -71,11 +74,19 @@ func (r *Runtime) Start(context.Context, *hostv1.Shape, template.Template) (runt
 }
 
 // Describe implements [runtime.Runtime].
-func (r *Runtime) Describe() *gloveboxv1.Runtime { return &gloveboxv1.Runtime{Isolation: "process"} }
+func (r *Runtime) Describe() *gloveboxv1.Runtime {
+	if r.Format == "" {
+		return &gloveboxv1.Runtime{Isolation: "process"}
+	}
+	return &gloveboxv1.Runtime{Isolation: "process", SnapshotFormat: r.Format, Preserves: []string{runtime.Files, runtime.Memory}}
+}
 
-// Restore fails, since a script has no state to restore.
-func (r *Runtime) Restore(context.Context, *hostv1.Shape, template.Template, string) (runtime.Instance, *guestv1.Setup, error) {
-	return nil, nil, errors.ErrUnsupported
+// Restore starts another guest with the same script, if the folder is one that was saved.
+func (r *Runtime) Restore(ctx context.Context, shape *hostv1.Shape, root template.Template, folder string) (runtime.Instance, *guestv1.Setup, error) {
+	if _, err := os.Stat(folder + "/memory"); err != nil {
+		return nil, nil, err
+	}
+	return r.Start(ctx, shape, root)
 }
 
 // Recover finds nothing, since no instance outlives its test.
@@ -94,13 +105,21 @@ type Instance struct {
 	runtime *Runtime
 	conn    net.Conn
 	dir     string
+	dialed  bool
 }
 
 // Dir implements [runtime.Instance].
 func (i *Instance) Dir() string { return i.dir }
 
-// Dial works once.
-func (i *Instance) Dial(context.Context) (net.Conn, error) { return i.conn, nil }
+// Dial opens another channel once the last has closed.
+func (i *Instance) Dial(context.Context) (_ net.Conn, err error) {
+	if i.dialed {
+		<-i.Session.CloseChan()
+		i.conn, i.Session, err = Guest(i.runtime.Script)
+	}
+	i.dialed = true
+	return i.conn, err
+}
 
 // OpenDevice fails, since there is no network to put a device in.
 func (i *Instance) OpenDevice() (*os.File, error) { return nil, errors.ErrUnsupported }
@@ -111,8 +130,10 @@ func (i *Instance) Measure() runtime.Usage { return runtime.Usage{} }
 // CPU implements [runtime.Instance].
 func (i *Instance) CPU() time.Duration { return time.Duration(i.runtime.CPU.Load()) }
 
-// Save fails, like [Runtime.Restore].
-func (i *Instance) Save(context.Context, string) error { return errors.ErrUnsupported }
+// Save implements [runtime.Instance].
+func (i *Instance) Save(_ context.Context, folder string) error {
+	return errors.Join(i.runtime.SaveErr, os.WriteFile(folder+"/memory", nil, 0o600))
+}
 
 // Destroy implements [runtime.Instance].
 func (i *Instance) Destroy() error {

@@ -45,6 +45,15 @@ const (
 	// SandboxServiceExtendSandboxProcedure is the fully-qualified name of the SandboxService's
 	// ExtendSandbox RPC.
 	SandboxServiceExtendSandboxProcedure = "/glovebox.v1.SandboxService/ExtendSandbox"
+	// SandboxServicePauseSandboxProcedure is the fully-qualified name of the SandboxService's
+	// PauseSandbox RPC.
+	SandboxServicePauseSandboxProcedure = "/glovebox.v1.SandboxService/PauseSandbox"
+	// SandboxServiceResumeSandboxProcedure is the fully-qualified name of the SandboxService's
+	// ResumeSandbox RPC.
+	SandboxServiceResumeSandboxProcedure = "/glovebox.v1.SandboxService/ResumeSandbox"
+	// SandboxServiceForkSandboxProcedure is the fully-qualified name of the SandboxService's
+	// ForkSandbox RPC.
+	SandboxServiceForkSandboxProcedure = "/glovebox.v1.SandboxService/ForkSandbox"
 	// SandboxServiceKillSandboxProcedure is the fully-qualified name of the SandboxService's
 	// KillSandbox RPC.
 	SandboxServiceKillSandboxProcedure = "/glovebox.v1.SandboxService/KillSandbox"
@@ -61,6 +70,14 @@ type SandboxServiceClient interface {
 	ListSandboxes(context.Context, *gloveboxv1.ListSandboxesRequest) (*gloveboxv1.ListSandboxesResponse, error)
 	// ExtendSandbox makes a sandbox live at least `ttl` from now. It never shortens a life.
 	ExtendSandbox(context.Context, *gloveboxv1.ExtendSandboxRequest) (*gloveboxv1.Sandbox, error)
+	// PauseSandbox returns once a sandbox and its clocks stand still. If it fails,
+	// the sandbox goes on running. Pausing a paused sandbox changes nothing.
+	PauseSandbox(context.Context, *gloveboxv1.PauseSandboxRequest) (*gloveboxv1.Sandbox, error)
+	// ResumeSandbox returns once a paused sandbox runs again, perhaps on another host.
+	// If it fails, the sandbox stays paused. Resuming a running sandbox changes nothing.
+	ResumeSandbox(context.Context, *gloveboxv1.ResumeSandboxRequest) (*gloveboxv1.Sandbox, error)
+	// ForkSandbox makes copies of a running sandbox as it is at one moment: all of them, or none.
+	ForkSandbox(context.Context, *gloveboxv1.ForkSandboxRequest) (*gloveboxv1.ForkSandboxResponse, error)
 	// KillSandbox ends a sandbox and its runs. Killing an ended sandbox changes nothing.
 	KillSandbox(context.Context, *gloveboxv1.KillSandboxRequest) (*gloveboxv1.Sandbox, error)
 }
@@ -102,6 +119,24 @@ func NewSandboxServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(sandboxServiceMethods.ByName("ExtendSandbox")),
 			connect.WithClientOptions(opts...),
 		),
+		pauseSandbox: connect.NewClient[gloveboxv1.PauseSandboxRequest, gloveboxv1.Sandbox](
+			httpClient,
+			baseURL+SandboxServicePauseSandboxProcedure,
+			connect.WithSchema(sandboxServiceMethods.ByName("PauseSandbox")),
+			connect.WithClientOptions(opts...),
+		),
+		resumeSandbox: connect.NewClient[gloveboxv1.ResumeSandboxRequest, gloveboxv1.Sandbox](
+			httpClient,
+			baseURL+SandboxServiceResumeSandboxProcedure,
+			connect.WithSchema(sandboxServiceMethods.ByName("ResumeSandbox")),
+			connect.WithClientOptions(opts...),
+		),
+		forkSandbox: connect.NewClient[gloveboxv1.ForkSandboxRequest, gloveboxv1.ForkSandboxResponse](
+			httpClient,
+			baseURL+SandboxServiceForkSandboxProcedure,
+			connect.WithSchema(sandboxServiceMethods.ByName("ForkSandbox")),
+			connect.WithClientOptions(opts...),
+		),
 		killSandbox: connect.NewClient[gloveboxv1.KillSandboxRequest, gloveboxv1.Sandbox](
 			httpClient,
 			baseURL+SandboxServiceKillSandboxProcedure,
@@ -117,6 +152,9 @@ type sandboxServiceClient struct {
 	getSandbox    *connect.Client[gloveboxv1.GetSandboxRequest, gloveboxv1.Sandbox]
 	listSandboxes *connect.Client[gloveboxv1.ListSandboxesRequest, gloveboxv1.ListSandboxesResponse]
 	extendSandbox *connect.Client[gloveboxv1.ExtendSandboxRequest, gloveboxv1.Sandbox]
+	pauseSandbox  *connect.Client[gloveboxv1.PauseSandboxRequest, gloveboxv1.Sandbox]
+	resumeSandbox *connect.Client[gloveboxv1.ResumeSandboxRequest, gloveboxv1.Sandbox]
+	forkSandbox   *connect.Client[gloveboxv1.ForkSandboxRequest, gloveboxv1.ForkSandboxResponse]
 	killSandbox   *connect.Client[gloveboxv1.KillSandboxRequest, gloveboxv1.Sandbox]
 }
 
@@ -156,6 +194,33 @@ func (c *sandboxServiceClient) ExtendSandbox(ctx context.Context, req *gloveboxv
 	return nil, err
 }
 
+// PauseSandbox calls glovebox.v1.SandboxService.PauseSandbox.
+func (c *sandboxServiceClient) PauseSandbox(ctx context.Context, req *gloveboxv1.PauseSandboxRequest) (*gloveboxv1.Sandbox, error) {
+	response, err := c.pauseSandbox.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ResumeSandbox calls glovebox.v1.SandboxService.ResumeSandbox.
+func (c *sandboxServiceClient) ResumeSandbox(ctx context.Context, req *gloveboxv1.ResumeSandboxRequest) (*gloveboxv1.Sandbox, error) {
+	response, err := c.resumeSandbox.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ForkSandbox calls glovebox.v1.SandboxService.ForkSandbox.
+func (c *sandboxServiceClient) ForkSandbox(ctx context.Context, req *gloveboxv1.ForkSandboxRequest) (*gloveboxv1.ForkSandboxResponse, error) {
+	response, err := c.forkSandbox.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // KillSandbox calls glovebox.v1.SandboxService.KillSandbox.
 func (c *sandboxServiceClient) KillSandbox(ctx context.Context, req *gloveboxv1.KillSandboxRequest) (*gloveboxv1.Sandbox, error) {
 	response, err := c.killSandbox.CallUnary(ctx, connect.NewRequest(req))
@@ -176,6 +241,14 @@ type SandboxServiceHandler interface {
 	ListSandboxes(context.Context, *gloveboxv1.ListSandboxesRequest) (*gloveboxv1.ListSandboxesResponse, error)
 	// ExtendSandbox makes a sandbox live at least `ttl` from now. It never shortens a life.
 	ExtendSandbox(context.Context, *gloveboxv1.ExtendSandboxRequest) (*gloveboxv1.Sandbox, error)
+	// PauseSandbox returns once a sandbox and its clocks stand still. If it fails,
+	// the sandbox goes on running. Pausing a paused sandbox changes nothing.
+	PauseSandbox(context.Context, *gloveboxv1.PauseSandboxRequest) (*gloveboxv1.Sandbox, error)
+	// ResumeSandbox returns once a paused sandbox runs again, perhaps on another host.
+	// If it fails, the sandbox stays paused. Resuming a running sandbox changes nothing.
+	ResumeSandbox(context.Context, *gloveboxv1.ResumeSandboxRequest) (*gloveboxv1.Sandbox, error)
+	// ForkSandbox makes copies of a running sandbox as it is at one moment: all of them, or none.
+	ForkSandbox(context.Context, *gloveboxv1.ForkSandboxRequest) (*gloveboxv1.ForkSandboxResponse, error)
 	// KillSandbox ends a sandbox and its runs. Killing an ended sandbox changes nothing.
 	KillSandbox(context.Context, *gloveboxv1.KillSandboxRequest) (*gloveboxv1.Sandbox, error)
 }
@@ -213,6 +286,24 @@ func NewSandboxServiceHandler(svc SandboxServiceHandler, opts ...connect.Handler
 		connect.WithSchema(sandboxServiceMethods.ByName("ExtendSandbox")),
 		connect.WithHandlerOptions(opts...),
 	)
+	sandboxServicePauseSandboxHandler := connect.NewUnaryHandlerSimple(
+		SandboxServicePauseSandboxProcedure,
+		svc.PauseSandbox,
+		connect.WithSchema(sandboxServiceMethods.ByName("PauseSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
+	sandboxServiceResumeSandboxHandler := connect.NewUnaryHandlerSimple(
+		SandboxServiceResumeSandboxProcedure,
+		svc.ResumeSandbox,
+		connect.WithSchema(sandboxServiceMethods.ByName("ResumeSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
+	sandboxServiceForkSandboxHandler := connect.NewUnaryHandlerSimple(
+		SandboxServiceForkSandboxProcedure,
+		svc.ForkSandbox,
+		connect.WithSchema(sandboxServiceMethods.ByName("ForkSandbox")),
+		connect.WithHandlerOptions(opts...),
+	)
 	sandboxServiceKillSandboxHandler := connect.NewUnaryHandlerSimple(
 		SandboxServiceKillSandboxProcedure,
 		svc.KillSandbox,
@@ -229,6 +320,12 @@ func NewSandboxServiceHandler(svc SandboxServiceHandler, opts ...connect.Handler
 			sandboxServiceListSandboxesHandler.ServeHTTP(w, r)
 		case SandboxServiceExtendSandboxProcedure:
 			sandboxServiceExtendSandboxHandler.ServeHTTP(w, r)
+		case SandboxServicePauseSandboxProcedure:
+			sandboxServicePauseSandboxHandler.ServeHTTP(w, r)
+		case SandboxServiceResumeSandboxProcedure:
+			sandboxServiceResumeSandboxHandler.ServeHTTP(w, r)
+		case SandboxServiceForkSandboxProcedure:
+			sandboxServiceForkSandboxHandler.ServeHTTP(w, r)
 		case SandboxServiceKillSandboxProcedure:
 			sandboxServiceKillSandboxHandler.ServeHTTP(w, r)
 		default:
@@ -254,6 +351,18 @@ func (UnimplementedSandboxServiceHandler) ListSandboxes(context.Context, *gloveb
 
 func (UnimplementedSandboxServiceHandler) ExtendSandbox(context.Context, *gloveboxv1.ExtendSandboxRequest) (*gloveboxv1.Sandbox, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.SandboxService.ExtendSandbox is not implemented"))
+}
+
+func (UnimplementedSandboxServiceHandler) PauseSandbox(context.Context, *gloveboxv1.PauseSandboxRequest) (*gloveboxv1.Sandbox, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.SandboxService.PauseSandbox is not implemented"))
+}
+
+func (UnimplementedSandboxServiceHandler) ResumeSandbox(context.Context, *gloveboxv1.ResumeSandboxRequest) (*gloveboxv1.Sandbox, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.SandboxService.ResumeSandbox is not implemented"))
+}
+
+func (UnimplementedSandboxServiceHandler) ForkSandbox(context.Context, *gloveboxv1.ForkSandboxRequest) (*gloveboxv1.ForkSandboxResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.SandboxService.ForkSandbox is not implemented"))
 }
 
 func (UnimplementedSandboxServiceHandler) KillSandbox(context.Context, *gloveboxv1.KillSandboxRequest) (*gloveboxv1.Sandbox, error) {

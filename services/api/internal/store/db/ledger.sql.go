@@ -61,6 +61,8 @@ SELECT held.tenant::text AS tenant, sum(held.size)::bigint AS bytes FROM (
     SELECT a.tenant, a.size FROM artifacts a WHERE a.state IN ('staged', 'publishing', 'promoted')
     UNION ALL
     SELECT i.tenant, i.size FROM inputs i
+    UNION ALL
+    SELECT s.tenant, s.size FROM snapshots s WHERE s.state = 'ready'
 ) held
 JOIN tenants n ON n.name = held.tenant AND n.deleted_at IS NULL
 GROUP BY held.tenant HAVING sum(held.size) > 0

@@ -107,32 +107,44 @@ type Run struct {
 	Staged      bool
 	LeftOut     string
 	Emulated    bool
+	MovedAt     *time.Time
 }
 
 type Sandbox struct {
-	Tenant         string
-	ID             string
-	TaskID         string
-	OwnerKeyID     string
-	HostID         string
-	HostAddress    string
-	Trust          string
-	Isolation      string
-	Template       string
-	MilliCpus      int32
-	MemoryMib      int32
-	DiskMib        int32
-	MaxProcesses   int32
-	SingleRun      bool
-	Started        bool
-	Warm           bool
-	TemplateDigest string
-	Ending         string
-	CreatedAt      time.Time
-	ExpiresAt      time.Time
-	EndedAt        *time.Time
-	EnvNames       []string
-	Emulated       bool
+	Tenant          string
+	ID              string
+	TaskID          string
+	OwnerKeyID      string
+	HostID          string
+	HostAddress     string
+	Trust           string
+	Isolation       string
+	Template        string
+	MilliCpus       int32
+	MemoryMib       int32
+	DiskMib         int32
+	MaxProcesses    int32
+	SingleRun       bool
+	Started         bool
+	Warm            bool
+	TemplateDigest  string
+	Ending          string
+	CreatedAt       time.Time
+	ExpiresAt       time.Time
+	EndedAt         *time.Time
+	EnvNames        []string
+	Emulated        bool
+	Phase           string
+	Turn            int64
+	TurnUntil       *time.Time
+	PausedAt        *time.Time
+	PausedUntil     *time.Time
+	Idle            bool
+	IdlePauseMs     int64
+	SnapshotID      string
+	PauseSnapshotID string
+	LastHostID      string
+	MovedAt         *time.Time
 }
 
 type Secret struct {
@@ -179,6 +191,33 @@ type SecretLease struct {
 	CreatedAt     time.Time
 	RenewAt       *time.Time
 	ExpiresAt     time.Time
+}
+
+type Snapshot struct {
+	Tenant         string
+	ID             string
+	Purpose        string
+	State          string
+	Name           string
+	SandboxID      string
+	TaskID         string
+	OwnerKeyID     string
+	KeyStore       string
+	Trust          string
+	Isolation      string
+	Template       string
+	MilliCpus      int32
+	MemoryMib      int32
+	DiskMib        int32
+	MaxProcesses   int32
+	EnvNames       []string
+	TemplateDigest string
+	Format         string
+	Preserves      []string
+	Labels         []string
+	Size           int64
+	CreatedAt      time.Time
+	ExpiresAt      time.Time
 }
 
 type Task struct {

@@ -15,7 +15,7 @@ JOIN LATERAL (
 ) t ON true
 JOIN tenants n ON n.name = s.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C"
-WHERE s.id = $1 AND s.host_id = $2 AND s.ended_at IS NULL AND n.deleted_at IS NULL
+WHERE s.id = $1 AND s.host_id = $2 AND s.host_id <> '' AND s.ended_at IS NULL AND n.deleted_at IS NULL
     AND n.stopped_at IS NULL AND n.budget_state <> 'stopped' AND k.stopped_at IS NULL
 `
 
@@ -50,7 +50,7 @@ func (q *Queries) GetPermit(ctx context.Context, sandboxID string, hostID string
 }
 
 const hostsOfTask = `-- name: HostsOfTask :many
-SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL
+SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL AND host_id <> ''
 `
 
 type HostsOfTaskRow struct {
@@ -79,7 +79,7 @@ func (q *Queries) HostsOfTask(ctx context.Context, tenant string, taskID string)
 }
 
 const hostsOfTenant = `-- name: HostsOfTenant :many
-SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND ended_at IS NULL
+SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND ended_at IS NULL AND host_id <> ''
 `
 
 type HostsOfTenantRow struct {

@@ -9,7 +9,7 @@ import (
 )
 
 const allUnfinishedRuns = `-- name: AllUnfinishedRuns :many
-SELECT tenant, id, sandbox_id, host_id, created_at FROM runs WHERE finished_at IS NULL
+SELECT tenant, id, sandbox_id, host_id, coalesce(moved_at, created_at)::timestamptz AS created_at FROM runs WHERE finished_at IS NULL AND host_id <> ''
 `
 
 type AllUnfinishedRunsRow struct {
@@ -169,7 +169,7 @@ func (q *Queries) GetOutput(ctx context.Context, runID string) (Output, error) {
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs WHERE tenant = $1 AND id = $2
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, error) {
@@ -201,6 +201,7 @@ func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, er
 		&i.Staged,
 		&i.LeftOut,
 		&i.Emulated,
+		&i.MovedAt,
 	)
 	return i, err
 }
@@ -260,7 +261,7 @@ func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (string, e
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, count int32) ([]Run, error) {
@@ -298,6 +299,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 			&i.Staged,
 			&i.LeftOut,
 			&i.Emulated,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -310,7 +312,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 }
 
 const listTaskRuns = `-- name: ListTaskRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs
 WHERE task_id = $1 AND id < $2 AND ($3::text = '' OR sandbox_id = $3::text)
 ORDER BY id DESC LIMIT $4
 `
@@ -363,6 +365,7 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 			&i.Staged,
 			&i.LeftOut,
 			&i.Emulated,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -447,7 +450,7 @@ func (q *Queries) SandboxAttempts(ctx context.Context, taskID string, sandboxID 
 }
 
 const unfinishedRunsOfSandbox = `-- name: UnfinishedRunsOfSandbox :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
 `
 
 func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sandboxID string) ([]Run, error) {
@@ -485,6 +488,7 @@ func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sa
 			&i.Staged,
 			&i.LeftOut,
 			&i.Emulated,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}

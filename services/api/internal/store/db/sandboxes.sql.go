@@ -9,12 +9,12 @@ import (
 )
 
 const allLiveSandboxes = `-- name: AllLiveSandboxes :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, (
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, (
     EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
         AND (n.deleted_at IS NOT NULL OR n.stopped_at IS NOT NULL OR n.budget_state = 'stopped' OR s.owner_key_id = ANY (n.stopped_keys)))
 )::boolean AS doomed
-FROM sandboxes s WHERE s.ended_at IS NULL
+FROM sandboxes s WHERE s.ended_at IS NULL AND s.host_id <> ''
 `
 
 type AllLiveSandboxesRow struct {
@@ -56,6 +56,17 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 			&i.Sandbox.EndedAt,
 			&i.Sandbox.EnvNames,
 			&i.Sandbox.Emulated,
+			&i.Sandbox.Phase,
+			&i.Sandbox.Turn,
+			&i.Sandbox.TurnUntil,
+			&i.Sandbox.PausedAt,
+			&i.Sandbox.PausedUntil,
+			&i.Sandbox.Idle,
+			&i.Sandbox.IdlePauseMs,
+			&i.Sandbox.SnapshotID,
+			&i.Sandbox.PauseSnapshotID,
+			&i.Sandbox.LastHostID,
+			&i.Sandbox.MovedAt,
 			&i.Doomed,
 		); err != nil {
 			return nil, err
@@ -69,9 +80,9 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 }
 
 const busyHosts = `-- name: BusyHosts :many
-SELECT host_id, host_address FROM sandboxes WHERE ended_at IS NULL
+SELECT host_id, host_address FROM sandboxes WHERE ended_at IS NULL AND host_id <> ''
 UNION
-SELECT host_id, host_address FROM runs WHERE finished_at IS NULL
+SELECT host_id, host_address FROM runs WHERE finished_at IS NULL AND host_id <> ''
 `
 
 type BusyHostsRow struct {
@@ -103,10 +114,10 @@ const endSandbox = `-- name: EndSandbox :exec
 WITH ended AS (
     UPDATE sandboxes s SET ending = $2::text, ended_at = $3::timestamptz
     WHERE s.tenant = $4::text AND s.id = $5::text AND s.ended_at IS NULL
-    RETURNING 1
+    RETURNING s.host_id
 ), quota AS (
     UPDATE tenants SET live_sandboxes = live_sandboxes - 1
-    WHERE tenants.name = $4::text AND EXISTS (SELECT 1 FROM ended)
+    WHERE tenants.name = $4::text AND EXISTS (SELECT 1 FROM ended WHERE ended.host_id <> '')
 ), unclaimed AS (
     DELETE FROM idempotency WHERE token = $6::bytea AND object_id = $5::text
 )
@@ -139,7 +150,7 @@ func (q *Queries) EndSandbox(ctx context.Context, arg EndSandboxParams) error {
 const extendSandbox = `-- name: ExtendSandbox :one
 UPDATE sandboxes SET expires_at = greatest(expires_at, $1::timestamptz)
 WHERE tenant = $2 AND id = $3
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at
 `
 
 func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant string, iD string) (Sandbox, error) {
@@ -169,12 +180,23 @@ func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant
 		&i.EndedAt,
 		&i.EnvNames,
 		&i.Emulated,
+		&i.Phase,
+		&i.Turn,
+		&i.TurnUntil,
+		&i.PausedAt,
+		&i.PausedUntil,
+		&i.Idle,
+		&i.IdlePauseMs,
+		&i.SnapshotID,
+		&i.PauseSnapshotID,
+		&i.LastHostID,
+		&i.MovedAt,
 	)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes WHERE tenant = $1 AND id = $2
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (Sandbox, error) {
@@ -204,12 +226,23 @@ func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (San
 		&i.EndedAt,
 		&i.EnvNames,
 		&i.Emulated,
+		&i.Phase,
+		&i.Turn,
+		&i.TurnUntil,
+		&i.PausedAt,
+		&i.PausedUntil,
+		&i.Idle,
+		&i.IdlePauseMs,
+		&i.SnapshotID,
+		&i.PauseSnapshotID,
+		&i.LastHostID,
+		&i.MovedAt,
 	)
 	return i, err
 }
 
 const getSandboxStanding = `-- name: GetSandboxStanding :one
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
     t.budget AS task_budget, t.budget_state AS task_budget_state, n.budget AS tenant_budget, n.budget_state AS tenant_budget_state
 FROM sandboxes s
 JOIN LATERAL (
@@ -259,6 +292,17 @@ func (q *Queries) GetSandboxStanding(ctx context.Context, tenant string, iD stri
 		&i.Sandbox.EndedAt,
 		&i.Sandbox.EnvNames,
 		&i.Sandbox.Emulated,
+		&i.Sandbox.Phase,
+		&i.Sandbox.Turn,
+		&i.Sandbox.TurnUntil,
+		&i.Sandbox.PausedAt,
+		&i.Sandbox.PausedUntil,
+		&i.Sandbox.Idle,
+		&i.Sandbox.IdlePauseMs,
+		&i.Sandbox.SnapshotID,
+		&i.Sandbox.PauseSnapshotID,
+		&i.Sandbox.LastHostID,
+		&i.Sandbox.MovedAt,
 		&i.Labels,
 		&i.TaskStoppedAt,
 		&i.TenantStoppedAt,
@@ -292,24 +336,24 @@ WITH joined AS (
     FROM quota WHERE $1::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
-        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, created_at, expires_at)
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at)
     SELECT $2::text, $8::text, $3::text, $4::text, $9::text, $10::text,
         $11::text, $12::text, $13::text,
         $14::integer, $15::integer, $16::integer, $17::integer,
-        $18::text <> '', coalesce($19::text[], '{}'), $7::timestamptz, $20::timestamptz
+        $18::text <> '', coalesce($19::text[], '{}'), $20::text, $21::bigint, $7::timestamptz, $22::timestamptz
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
     SELECT $2::text, $18::text, $8::text, $3::text, $4::text, $9::text,
-        $10::text, $12::text, $21::text[], true, $7::timestamptz
+        $10::text, $12::text, $23::text[], true, $7::timestamptz
     FROM quota WHERE $18::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $22::bytea, $23::bytea, coalesce(nullif($18::text, ''), $8::text)
-    FROM quota WHERE $22::bytea IS NOT NULL
+    SELECT $24::bytea, $25::bytea, coalesce(nullif($18::text, ''), $8::text)
+    FROM quota WHERE $24::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) SELECT unnest($24::bytea[]) FROM quota
+    INSERT INTO outbox (event) SELECT unnest($26::bytea[]) FROM quota
 )
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted
 `
@@ -334,6 +378,8 @@ type InsertSandboxParams struct {
 	MaxProcesses int32
 	RunID        string
 	EnvNames     []string
+	SnapshotID   string
+	IdlePauseMs  int64
 	ExpiresAt    time.Time
 	Command      []string
 	Token        []byte
@@ -366,6 +412,8 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.MaxProcesses,
 		arg.RunID,
 		arg.EnvNames,
+		arg.SnapshotID,
+		arg.IdlePauseMs,
 		arg.ExpiresAt,
 		arg.Command,
 		arg.Token,
@@ -378,7 +426,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 }
 
 const listLiveSandboxes = `-- name: ListLiveSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL
 ORDER BY id DESC LIMIT $3
 `
@@ -416,6 +464,17 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 			&i.EndedAt,
 			&i.EnvNames,
 			&i.Emulated,
+			&i.Phase,
+			&i.Turn,
+			&i.TurnUntil,
+			&i.PausedAt,
+			&i.PausedUntil,
+			&i.Idle,
+			&i.IdlePauseMs,
+			&i.SnapshotID,
+			&i.PauseSnapshotID,
+			&i.LastHostID,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -428,7 +487,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 }
 
 const listLiveSandboxesOfKey = `-- name: ListLiveSandboxesOfKey :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND owner_key_id = $3
 ORDER BY id DESC LIMIT $4
 `
@@ -478,6 +537,17 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 			&i.EndedAt,
 			&i.EnvNames,
 			&i.Emulated,
+			&i.Phase,
+			&i.Turn,
+			&i.TurnUntil,
+			&i.PausedAt,
+			&i.PausedUntil,
+			&i.Idle,
+			&i.IdlePauseMs,
+			&i.SnapshotID,
+			&i.PauseSnapshotID,
+			&i.LastHostID,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -490,7 +560,7 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL)
 ORDER BY id DESC LIMIT $4
 `
@@ -540,6 +610,17 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.EndedAt,
 			&i.EnvNames,
 			&i.Emulated,
+			&i.Phase,
+			&i.Turn,
+			&i.TurnUntil,
+			&i.PausedAt,
+			&i.PausedUntil,
+			&i.Idle,
+			&i.IdlePauseMs,
+			&i.SnapshotID,
+			&i.PauseSnapshotID,
+			&i.LastHostID,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -552,7 +633,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listTaskSandboxes = `-- name: ListTaskSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
 WHERE task_id = $1 AND id < $2
     AND CASE WHEN ended_at IS NULL THEN $3::boolean ELSE $4::boolean END
 ORDER BY id DESC LIMIT $5
@@ -606,6 +687,17 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 			&i.EndedAt,
 			&i.EnvNames,
 			&i.Emulated,
+			&i.Phase,
+			&i.Turn,
+			&i.TurnUntil,
+			&i.PausedAt,
+			&i.PausedUntil,
+			&i.Idle,
+			&i.IdlePauseMs,
+			&i.SnapshotID,
+			&i.PauseSnapshotID,
+			&i.LastHostID,
+			&i.MovedAt,
 		); err != nil {
 			return nil, err
 		}

@@ -17,7 +17,8 @@ func (q *Queries) AddCoAsker(ctx context.Context, owner string, tenant string, t
 }
 
 const getHostSandbox = `-- name: GetHostSandbox :one
-SELECT task_id, (ended_at IS NULL)::boolean AS live FROM sandboxes WHERE tenant = $1 AND id = $2 AND host_id = $3
+SELECT task_id, (ended_at IS NULL AND host_id = $3)::boolean AS live FROM sandboxes
+WHERE tenant = $1 AND id = $2 AND $3 <> '' AND (host_id = $3 OR last_host_id = $3)
 `
 
 type GetHostSandboxRow struct {
@@ -25,6 +26,7 @@ type GetHostSandboxRow struct {
 	Live   bool
 }
 
+// The host that a pause took a sandbox from may still settle what was under way.
 func (q *Queries) GetHostSandbox(ctx context.Context, tenant string, iD string, hostID string) (GetHostSandboxRow, error) {
 	row := q.db.QueryRow(ctx, getHostSandbox, tenant, iD, hostID)
 	var i GetHostSandboxRow

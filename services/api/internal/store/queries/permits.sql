@@ -9,14 +9,14 @@ JOIN LATERAL (
 ) t ON true
 JOIN tenants n ON n.name = s.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C"
-WHERE s.id = @sandbox_id AND s.host_id = @host_id AND s.ended_at IS NULL AND n.deleted_at IS NULL
+WHERE s.id = @sandbox_id AND s.host_id = @host_id AND s.host_id <> '' AND s.ended_at IS NULL AND n.deleted_at IS NULL
     AND n.stopped_at IS NULL AND n.budget_state <> 'stopped' AND k.stopped_at IS NULL;
 
 -- name: HostsOfTenant :many
-SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND ended_at IS NULL;
+SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND ended_at IS NULL AND host_id <> '';
 
 -- name: HostsOfTask :many
-SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL;
+SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL AND host_id <> '';
 
 -- name: TrustsOfTask :many
 SELECT DISTINCT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL;

@@ -80,7 +80,7 @@ ORDER BY id DESC LIMIT @count;
 SELECT * FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL;
 
 -- name: AllUnfinishedRuns :many
-SELECT tenant, id, sandbox_id, host_id, created_at FROM runs WHERE finished_at IS NULL;
+SELECT tenant, id, sandbox_id, host_id, coalesce(moved_at, created_at)::timestamptz AS created_at FROM runs WHERE finished_at IS NULL AND host_id <> '';
 
 -- name: PurgeOutputs :execrows
 DELETE FROM outputs WHERE run_id = ANY (ARRAY(

@@ -23,11 +23,11 @@ WITH joined AS (
     FROM quota WHERE @new_task::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
-        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, created_at, expires_at)
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at)
     SELECT @tenant::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text, @host_address::text,
         @trust::text, @isolation::text, @template::text,
         @milli_cpus::integer, @memory_mib::integer, @disk_mib::integer, @max_processes::integer,
-        @run_id::text <> '', coalesce(@env_names::text[], '{}'), @created_at::timestamptz, @expires_at::timestamptz
+        @run_id::text <> '', coalesce(@env_names::text[], '{}'), @snapshot_id::text, @idle_pause_ms::bigint, @created_at::timestamptz, @expires_at::timestamptz
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
@@ -60,10 +60,10 @@ RETURNING *;
 WITH ended AS (
     UPDATE sandboxes s SET ending = @ending::text, ended_at = @ended_at::timestamptz
     WHERE s.tenant = @tenant::text AND s.id = @id::text AND s.ended_at IS NULL
-    RETURNING 1
+    RETURNING s.host_id
 ), quota AS (
     UPDATE tenants SET live_sandboxes = live_sandboxes - 1
-    WHERE tenants.name = @tenant::text AND EXISTS (SELECT 1 FROM ended)
+    WHERE tenants.name = @tenant::text AND EXISTS (SELECT 1 FROM ended WHERE ended.host_id <> '')
 ), unclaimed AS (
     DELETE FROM idempotency WHERE token = @token::bytea AND object_id = @id::text
 )
@@ -112,9 +112,9 @@ SELECT sqlc.embed(s), (
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
         AND (n.deleted_at IS NOT NULL OR n.stopped_at IS NOT NULL OR n.budget_state = 'stopped' OR s.owner_key_id = ANY (n.stopped_keys)))
 )::boolean AS doomed
-FROM sandboxes s WHERE s.ended_at IS NULL;
+FROM sandboxes s WHERE s.ended_at IS NULL AND s.host_id <> '';
 
 -- name: BusyHosts :many
-SELECT host_id, host_address FROM sandboxes WHERE ended_at IS NULL
+SELECT host_id, host_address FROM sandboxes WHERE ended_at IS NULL AND host_id <> ''
 UNION
-SELECT host_id, host_address FROM runs WHERE finished_at IS NULL;
+SELECT host_id, host_address FROM runs WHERE finished_at IS NULL AND host_id <> '';

@@ -18,7 +18,7 @@ UPDATE secret_leases SET renew_at = $2, expires_at = $3 WHERE id = $1;
 SELECT * FROM secret_leases l
 WHERE CASE WHEN l.state = 'new' THEN l.created_at < now() - interval '1 minute' ELSE
     l.state = 'replaced' OR l.expires_at <= now()
-    OR NOT EXISTS (SELECT FROM sandboxes s WHERE s.tenant = l.tenant AND s.id = l.sandbox_id AND s.ended_at IS NULL)
+    OR NOT EXISTS (SELECT FROM sandboxes s WHERE s.tenant = l.tenant AND s.id = l.sandbox_id AND s.ended_at IS NULL AND s.host_id <> '')
     OR NOT EXISTS (SELECT FROM secrets s WHERE s.tenant = l.tenant AND s.name = l.name AND s.version = l.secret_version)
     END
 ORDER BY random() LIMIT 200;

@@ -13,7 +13,9 @@ JOIN tenants n ON n.name = t.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C";
 
 -- name: GetHostSandbox :one
-SELECT task_id, (ended_at IS NULL)::boolean AS live FROM sandboxes WHERE tenant = $1 AND id = $2 AND host_id = $3;
+-- The host that a pause took a sandbox from may still settle what was under way.
+SELECT task_id, (ended_at IS NULL AND host_id = $3)::boolean AS live FROM sandboxes
+WHERE tenant = $1 AND id = $2 AND $3 <> '' AND (host_id = $3 OR last_host_id = $3);
 
 -- name: AddCoAsker :exec
 UPDATE tasks SET co_askers = array_append(co_askers, @owner::text) WHERE tenant = @tenant AND id = @task_id AND @owner::text <> ALL (co_askers);

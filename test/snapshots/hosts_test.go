@@ -1,0 +1,94 @@
+package snapshots
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+// The steps share one sandbox, whose one command must come through them all.
+func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
+	t.Parallel()
+	cell := stack.StartHostless(t)
+	first := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
+	box := newBox(t, cell.Client, options{Isolation: *withMemory, TTL: time.Hour})
+	// Its memory makes each pause and resume long enough to be interrupted.
+	waiter := must(box.Background(t.Context(), sh("head -c 64M /dev/urandom >large; n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
+	output(t, box, `until [ "$(stat -c %s large)" = 67108864 ]; do sleep 0.1; done`)
+	frozen := newBox(t, cell.Client, options{Isolation: "process"})
+	ticker := must(frozen.Background(t.Context(), sh("while sleep 0.05; do echo >>ticks; done"), glovebox.BackgroundOptions{}))(t)
+	must(frozen.Pause(t.Context()))(t)
+
+	// interrupt kills a service while a snapshot is on the host's disk.
+	interrupt := func(host *stack.Host, service *stack.Service, call func(context.Context) error) {
+		done := make(chan error, 1)
+		go func() { done <- call(t.Context()) }()
+		for len(must(filepath.Glob(host.Data+"/snapshots/*/machine"))(t)) == 0 && len(done) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		service.Kill(t)
+		service.Start(t)
+		<-done
+	}
+	pause := func(ctx context.Context) error {
+		return errOf(cell.Client.Sandboxes.PauseSandbox(ctx, &v1.PauseSandboxRequest{Id: box.ID}))
+	}
+	resume := func(ctx context.Context) error {
+		return errOf(cell.Client.Sandboxes.ResumeSandbox(ctx, &v1.ResumeSandboxRequest{Id: box.ID}))
+	}
+	interruptAPI := func(host *stack.Host, call func(context.Context) error) {
+		interrupt(host, cell.Services["api"], call)
+		cell.URL = "http://" + cell.Services["api"].Address
+		cell.Client = cell.ClientFor(t, cell.Key)
+		box, frozen = cell.Client.Sandbox(box.ID), cell.Client.Sandbox(frozen.ID)
+	}
+
+	interruptAPI(first, pause)
+	must(box.Resume(t.Context()))(t)
+	equal(t, "after the API died in a pause", output(t, box, "echo running"), "running\n")
+	must(box.Pause(t.Context()))(t)
+	interrupt(first, first.Agent, resume)
+	must(box.Resume(t.Context()))(t)
+	equal(t, "after the host agent died in a resume", output(t, box, "echo running"), "running\n")
+
+	equal(t, "the frozen sandbox, with a new host agent", state(t, frozen), "paused")
+	must(frozen.Resume(t.Context()))(t)
+	output(t, frozen, `before=$(cat ticks | wc -l); while [ "$(cat ticks | wc -l)" = "$before" ]; do sleep 0.05; done`)
+	must(frozen.Pause(t.Context()))(t)
+
+	must(box.Pause(t.Context()))(t)
+	first.Agent.Stop(t)
+	equal(t, "the frozen sandbox's run, once its host has stopped", must(cell.Client.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: ticker.Id}))(t).Ending, "killed")
+	equal(t, "what the host kept of snapshots", len(must(os.ReadDir(first.Data+"/snapshots"))(t)), 0)
+	cell.AddHost(t, stack.HostFlags{Agent: []string{"--pool-min=-1", "--isolations=process"}})
+	stack.Refused(t, errOf(box.Resume(t.Context())), connect.CodeFailedPrecondition, "no host can open snapshot snap_", *withMemory)
+
+	second := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
+	stack.Eventually(t, func() error { return errOf(box.Resume(t.Context())) })
+	equal(t, "its new host", must(box.Info(t.Context()))(t).HostId, second.ID)
+	output(t, box, "touch stop")
+	process := must(cell.Client.Attach(t.Context(), waiter.Id, glovebox.AttachOptions{}))(t)
+	equal(t, "its command", must(process.Wait())(t).Stdout, "before\n42\n")
+
+	must(box.Kill(t.Context()))(t)
+	stack.Eventually(t, func() error {
+		entries := must(cell.Client.Audit.ListEntries(t.Context(), &v1.ListEntriesRequest{SandboxId: box.ID, Type: "usage.metered"}))(t)
+		series, sources := map[string]bool{}, map[string]bool{}
+		for _, entry := range entries.Items {
+			series[entry.Details["series"]], sources[entry.Source] = true, true
+		}
+		if len(series) < 3 || len(sources) != 2 {
+			return fmt.Errorf("the ledger has the series %v from %v; want one for each stay, from both hosts", series, sources)
+		}
+		return nil
+	})
+}
