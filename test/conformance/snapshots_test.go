@@ -60,8 +60,8 @@ func (b box) forks(t *testing.T, count uint32) (copies []box) {
 	return copies
 }
 
-// counting keeps its number only in memory, and ends when /tmp/stop appears.
-const counting = `echo ready; n=0; until [ -e /tmp/stop ]; do echo $((++n)); echo $n >/tmp/next; mv /tmp/next /tmp/count; sleep 0.02; done`
+// counting keeps its number only in memory, and ends when /tmp/stop appears. It starts no process, so ten copies of it cost little.
+const counting = `echo ready; mkfifo /tmp/never; exec 3<>/tmp/never; n=0; until [ -e /tmp/stop ]; do echo $((++n)); echo $n >>/tmp/count; read -t 0.1 -u 3; done; true`
 
 func TestACounterSurvivesFivePauses(t *testing.T) {
 	t.Parallel()
@@ -138,7 +138,10 @@ func TestKillingAPausedSandboxEndsItsRuns(t *testing.T) {
 func TestTenForksGoTheirOwnWays(t *testing.T) {
 	b := newBox(t, options{MemoryMiB: 128, Env: map[string]string{"KEPT": "yes"}, Inputs: []*glovebox.Input{{Name: "given", Content: []byte("input\n")}}})
 	b.output(t, sh("echo parent >mine; head -c 32 /dev/urandom >/dev/null"))
-	process, out := b.start(t, sh(counting))
+	out, counter := &transcript{}, sh(counting)
+	counter.Stdout = out
+	process, err := b.Start(t.Context(), counter)
+	check(t, err)
 	out.await(t, "2\n")
 	copies := b.forks(t, 10)
 	seen := map[string]bool{b.output(t, sh("od -An -tx1 -N16 /dev/urandom")): true}

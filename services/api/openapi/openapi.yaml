@@ -1026,6 +1026,85 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+    /v1/sandboxes/{id}/fork:
+        post:
+            tags:
+                - SandboxService
+            description: 'ForkSandbox makes copies of a running sandbox as it is at one moment: all of them, or none.'
+            operationId: SandboxService_ForkSandbox
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/ForkSandboxRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ForkSandboxResponse'
+    /v1/sandboxes/{id}/pause:
+        post:
+            tags:
+                - SandboxService
+            description: |-
+                PauseSandbox returns once a sandbox and its clocks stand still. If it fails,
+                 the sandbox goes on running. Pausing a paused sandbox changes nothing.
+            operationId: SandboxService_PauseSandbox
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/PauseSandboxRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Sandbox'
+    /v1/sandboxes/{id}/resume:
+        post:
+            tags:
+                - SandboxService
+            description: |-
+                ResumeSandbox returns once a paused sandbox runs again, perhaps on another host.
+                 If it fails, the sandbox stays paused. Resuming a running sandbox changes nothing.
+            operationId: SandboxService_ResumeSandbox
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/ResumeSandboxRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Sandbox'
     /v1/sandboxes/{sandboxId}/files:
         get:
             tags:
@@ -1281,6 +1360,90 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteSecretResponse'
+    /v1/snapshots:
+        get:
+            tags:
+                - SnapshotService
+            description: ListSnapshots lists snapshots, newest first.
+            operationId: SnapshotService_ListSnapshots
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+                - name: sandboxId
+                  in: query
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListSnapshotsResponse'
+        post:
+            tags:
+                - SnapshotService
+            description: CreateSnapshot returns once the state of a running sandbox is stored. The sandbox goes on.
+            operationId: SnapshotService_CreateSnapshot
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateSnapshotRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Snapshot'
+    /v1/snapshots/{id}:
+        get:
+            tags:
+                - SnapshotService
+            description: GetSnapshot returns one snapshot.
+            operationId: SnapshotService_GetSnapshot
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Snapshot'
+        delete:
+            tags:
+                - SnapshotService
+            description: DeleteSnapshot erases a snapshot and its key. Sandboxes that were made from it go on.
+            operationId: SnapshotService_DeleteSnapshot
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteSnapshotResponse'
     /v1/tasks:
         get:
             tags:
@@ -2125,6 +2288,27 @@ components:
                 policyName:
                     type: string
                     description: A stored policy, in place of `policy`.
+                idlePause:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: Pause after so long without a running command or a call, and wake on the next call. Default never.
+                snapshotId:
+                    type: string
+                    description: |-
+                        A snapshot to start from. It settles the trust, the isolation, the template and
+                         the sizes, and without `task_id` or a policy the sandbox joins the snapshot's task.
+        CreateSnapshotRequest:
+            type: object
+            properties:
+                sandboxId:
+                    type: string
+                name:
+                    type: string
+                    description: A note for people. It need not be unique.
+                ttl:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: 'How long it is kept. Default, and at most, what the operator allows: 7 days unless changed.'
         CreateTaskRequest:
             type: object
             properties:
@@ -2206,6 +2390,9 @@ components:
             type: object
             properties: {}
         DeleteSecretResponse:
+            type: object
+            properties: {}
+        DeleteSnapshotResponse:
             type: object
             properties: {}
         DeleteTemplateResponse:
@@ -2356,6 +2543,30 @@ components:
                 linkTarget:
                     type: string
             description: FileInfo describes a file. In names, bytes that are not UTF-8 become U+FFFD.
+        ForkSandboxRequest:
+            type: object
+            properties:
+                id:
+                    type: string
+                count:
+                    type: integer
+                    description: How many copies. Default 1.
+                    format: uint32
+                taskId:
+                    type: string
+                    description: 'The task that they join. Default: the sandbox''s own.'
+                ttl:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: How long they live. Default 5 minutes.
+        ForkSandboxResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Sandbox'
+                    description: One that needs an approval first is `waiting`.
         Header:
             type: object
             properties:
@@ -2697,6 +2908,15 @@ components:
                         $ref: '#/components/schemas/Secret'
                 nextPageToken:
                     type: string
+        ListSnapshotsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Snapshot'
+                nextPageToken:
+                    type: string
         ListTasksResponse:
             type: object
             properties:
@@ -2775,6 +2995,11 @@ components:
                     items:
                         type: string
             description: OauthClient gets access tokens by the client credentials grant.
+        PauseSandboxRequest:
+            type: object
+            properties:
+                id:
+                    type: string
         PolicyFault:
             type: object
             properties:
@@ -3044,6 +3269,11 @@ components:
             properties:
                 id:
                     type: string
+        ResumeSandboxRequest:
+            type: object
+            properties:
+                id:
+                    type: string
         ResumeTenantRequest:
             type: object
             properties:
@@ -3185,7 +3415,7 @@ components:
                     type: string
                 state:
                     type: string
-                    description: '`waiting` (at the gate), `starting`, `running`, `ended` or `denied`.'
+                    description: '`waiting` (at the gate), `starting`, `running`, `pausing`, `paused`, `resuming`, `ended` or `denied`.'
                 isolation:
                     type: string
                 taskId:
@@ -3214,11 +3444,13 @@ components:
                     description: Whether it came from a warm pool.
                 hostId:
                     type: string
+                    description: Empty while it is paused on no host.
                 createdAt:
                     type: string
                     format: date-time
                 expiresAt:
                     type: string
+                    description: 'While it is paused: when it ends unless it is resumed.'
                     format: date-time
                 endedAt:
                     type: string
@@ -3234,6 +3466,19 @@ components:
                 emulated:
                     type: boolean
                     description: Whether its processor is emulated, which is slow and not a boundary to rely on. Known once it has started.
+                snapshotId:
+                    type: string
+                    description: The snapshot that it was made from. That of a fork is not kept.
+                idlePause:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                pausedAt:
+                    type: string
+                    description: Set while it is paused or resuming.
+                    format: date-time
+                idle:
+                    type: boolean
+                    description: Whether it paused because it was idle, so that the next call wakes it.
             description: Sandbox is one isolated machine. It serves one tenant once.
         Secret:
             type: object
@@ -3296,6 +3541,62 @@ components:
         SignalRunResponse:
             type: object
             properties: {}
+        Snapshot:
+            type: object
+            properties:
+                id:
+                    type: string
+                name:
+                    type: string
+                sandboxId:
+                    type: string
+                    description: The sandbox that it was taken of, and that one's task.
+                taskId:
+                    type: string
+                preserves:
+                    type: array
+                    items:
+                        type: string
+                    description: 'What it holds: `files`, and perhaps `memory`.'
+                labels:
+                    type: array
+                    items:
+                        type: string
+                    description: The labels that the task carried. Every task that gets a sandbox from it carries them too.
+                size:
+                    type: string
+                    description: In bytes, as stored. Zero for a key that is not cleared for the labels.
+                format:
+                    type: string
+                    description: It opens only on a host whose glovebox.v1.Runtime has this `snapshot_format`.
+                trust:
+                    type: string
+                    description: These are as in glovebox.v1.Sandbox, and hold for every sandbox that is made from it.
+                isolation:
+                    type: string
+                template:
+                    type: string
+                templateDigest:
+                    type: string
+                cpus:
+                    type: number
+                    format: double
+                memoryMib:
+                    type: integer
+                    format: uint32
+                diskMib:
+                    type: integer
+                    format: uint32
+                maxProcesses:
+                    type: integer
+                    format: uint32
+                createdAt:
+                    type: string
+                    format: date-time
+                expiresAt:
+                    type: string
+                    format: date-time
+            description: Snapshot is a sandbox as it was at one moment.
         StartCommand:
             type: object
             properties:
@@ -3680,6 +3981,8 @@ tags:
       description: |-
         SecretService stores the credentials that egress adds to a sandbox's
          requests. It is for admins. No call returns a value.
+    - name: SnapshotService
+      description: SnapshotService keeps the states of sandboxes, from which CreateSandbox makes new ones. No call returns their content.
     - name: TaskService
       description: TaskService groups sandboxes and runs that belong to one piece of work.
     - name: TemplateService

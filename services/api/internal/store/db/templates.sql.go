@@ -85,6 +85,7 @@ DELETE FROM templates t
 WHERE t.tenant = $1 AND (t.used_at < $2 OR t.digest = $3)
     AND NOT EXISTS (SELECT FROM template_names n WHERE n.digest = t.digest)
     AND NOT EXISTS (SELECT FROM sandboxes s WHERE s.tenant = t.tenant AND s.ended_at IS NULL AND s.template_digest = t.digest)
+    AND NOT EXISTS (SELECT FROM snapshots p WHERE p.tenant = t.tenant AND p.template_digest = t.digest)
 RETURNING t.layers
 `
 
