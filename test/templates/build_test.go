@@ -1,10 +1,13 @@
 package templates
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -181,6 +184,34 @@ func TestAStartCommand(t *testing.T) {
 	check(t, errOf(n.ImportTemplate(t.Context(), "slow", images.Local(images.Shell(t)), start)))
 	stack.Refused(t, errOf(n.Run(t.Context(), on("slow"), sh("true"))), connect.CodeFailedPrecondition, "did not pass within 1s", "not yet", "still loading")
 	n.noSandboxes(t)
+}
+
+// More of them wait than a host has cold starts and refills at once.
+func TestSlowStartCommandsHoldUpNoOtherSandbox(t *testing.T) {
+	t.Parallel()
+	s := stack.Start(t, "--pool-min=1")
+	never := &glovebox.StartCommand{Command: sh("sleep 600; : never-ready").Args, Ready: sh("sleep 600").Args, ReadyTimeout: durationpb.New(5 * time.Minute)}
+	check(t, errOf(s.Client.ImportTemplate(t.Context(), "slow", images.Local(images.Shell(t)), never)))
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	many := 2*max(runtime.NumCPU(), 2) + 1
+	for range many {
+		asking.Go(func() { _, _ = s.Client.CreateSandbox(ctx, on("slow")) })
+	}
+	stack.Eventually(t, func() error {
+		traces := strings.Join(stack.Traces(s.HostID, s.Data), "\n")
+		if waiting := strings.Count(traces, "never-ready"); waiting <= many {
+			return fmt.Errorf("%d start commands run", waiting)
+		}
+		return nil
+	})
+	bounded, cancel := context.WithTimeout(ctx, stack.Patience)
+	defer cancel()
+	check(t, errOf(s.Client.Run(bounded, glovebox.SandboxOptions{Isolation: "process", MemoryMiB: 100}, sh("true"))))
+	hangUp()
+	s.Stop(t) // Nor do they hold up a stop.
 }
 
 func TestAStartCommandOutlivesItsHostAgent(t *testing.T) {

@@ -61,6 +61,8 @@ type Pools struct {
 	turns chan struct{}
 	wake  chan struct{}
 	later *time.Timer
+	// warming outlasts a worker's attention while a start command is waited for.
+	warming sync.WaitGroup
 	// destroying is held for reading while discarded machines are destroyed. stuck is set if one could not be.
 	destroying sync.RWMutex
 	stuck      atomic.Bool
@@ -183,6 +185,7 @@ func (p *Pools) Run(ctx context.Context) {
 		}
 	}
 	workers.Wait()
+	p.warming.Wait()
 	p.trim(true)
 	p.destroyDiscarded()
 }
@@ -250,6 +253,18 @@ func (p *Pools) work(ctx context.Context) bool {
 		return false
 	}
 	p.nudge() // Another worker may find more to do.
+	free := make(chan struct{})
+	goOn := sync.OnceFunc(func() { close(free) })
+	p.warming.Go(func() {
+		defer goOn()
+		p.warm(withStepAside(ctx, goOn), pl)
+	})
+	<-free
+	return true
+}
+
+// warm starts the machine that a pool counts as starting.
+func (p *Pools) warm(ctx context.Context, pl *pool) {
 	root, err := p.Peek(pl.shape.Template)
 	var m *Machine
 	if err == nil {
@@ -262,11 +277,10 @@ func (p *Pools) work(ctx context.Context) bool {
 	if err != nil {
 		slog.Warn("cannot warm a sandbox", "isolation", pl.shape.Isolation, "template", pl.shape.Template, "error", err)
 		pl.demand, pl.retryAt = demand{}, time.Now().Add(10*time.Second)
-		return true
+		return
 	}
 	pl.ready = append(pl.ready, m)
 	p.Changed()
-	return true
 }
 
 func (p *Pools) neediest() *pool {

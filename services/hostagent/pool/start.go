@@ -34,9 +34,13 @@ const (
 type stepAsideKey struct{}
 
 // withStepAside has [Boot] call stepAside before it waits for a start command. That
-// takes as long as a tenant likes, and so must hold nothing that others wait for.
+// takes as long as a tenant likes, and so must hold nothing that others wait for. It
+// ends with ctx, even if the start before it was made to outlast that.
 func withStepAside(ctx context.Context, stepAside func()) context.Context {
-	return context.WithValue(ctx, stepAsideKey{}, stepAside)
+	return context.WithValue(ctx, stepAsideKey{}, func() context.Context {
+		stepAside()
+		return ctx
+	})
 }
 
 // outcome is how one of the template's commands ended, or what it has written so far.
@@ -87,8 +91,8 @@ func (m *Machine) runStart(ctx context.Context, shape *hostv1.Shape) (*Machine, 
 	if len(m.Template.Start.Command) == 0 {
 		return m, nil
 	}
-	if stepAside, ok := ctx.Value(stepAsideKey{}).(func()); ok {
-		stepAside()
+	if stepAside, ok := ctx.Value(stepAsideKey{}).(func() context.Context); ok {
+		ctx = stepAside()
 	}
 	if err := m.awaitReady(ctx, shape); err != nil {
 		return nil, errors.Join(err, m.Destroy())
