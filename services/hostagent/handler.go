@@ -136,6 +136,7 @@ func (h handler) ExtendSandbox(ctx context.Context, request *hostv1.ExtendSandbo
 }
 
 func (h handler) KillSandbox(ctx context.Context, request *hostv1.KillSandboxRequest) (*hostv1.SandboxStatus, error) {
+	h.table.Abandon(request.SandboxId)
 	s, err := h.table.Find(ctx, request.SandboxId, request.SandboxId)
 	if connect.CodeOf(err) == connect.CodeNotFound {
 		return &hostv1.SandboxStatus{Id: request.SandboxId, Ending: "lost"}, nil

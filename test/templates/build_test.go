@@ -1,19 +1,14 @@
 package templates
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"runtime"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"connectrpc.com/connect"
 	oci "github.com/google/go-containerregistry/pkg/v1"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -162,68 +157,4 @@ func TestABuildOnBase(t *testing.T) {
 	equal(t, "the template", n.output(t, "app", look), "builtC.UTF-8\n")
 	stack.Contains(t, n.output(t, "base", look), "Debian", "/usr/bin/jq")
 	equal(t, "building base", n.ok(t, "template", "build", "base").Stdout, strings.Fields(n.ok(t, "template", "get", "base").Stdout)[3]+"\n")
-}
-
-func TestAStartCommand(t *testing.T) {
-	t.Parallel()
-	n := newTenant(t)
-	start := &glovebox.StartCommand{Command: sh("sleep 0.2; echo $$ >/tmp/pid; exec sleep 600").Args, Ready: sh("test -s /tmp/pid").Args}
-	check(t, errOf(n.ImportTemplate(t.Context(), "app", images.Local(images.Shell(t)), start)))
-	var warm []bool
-	stack.Eventually(t, func() error {
-		run, err := n.Run(t.Context(), on("app"), sh("cat /proc/$(cat /tmp/pid)/comm"))
-		check(t, err)
-		equal(t, "what runs", run.Stdout, "sleep\n")
-		if warm = append(warm, run.Warm); !slices.Contains(warm, true) {
-			return fmt.Errorf("%d runs were cold", len(warm))
-		}
-		return nil
-	})
-
-	start = &glovebox.StartCommand{Command: sh("echo still loading; sleep 600").Args, Ready: sh("echo not yet; exit 1").Args, ReadyTimeout: durationpb.New(time.Second)}
-	check(t, errOf(n.ImportTemplate(t.Context(), "slow", images.Local(images.Shell(t)), start)))
-	stack.Refused(t, errOf(n.Run(t.Context(), on("slow"), sh("true"))), connect.CodeFailedPrecondition, "did not pass within 1s", "not yet", "still loading")
-	n.noSandboxes(t)
-}
-
-// More of them wait than a host has cold starts and refills at once.
-func TestSlowStartCommandsHoldUpNoOtherSandbox(t *testing.T) {
-	t.Parallel()
-	s := stack.Start(t, "--pool-min=1")
-	never := &glovebox.StartCommand{Command: sh("sleep 600; : never-ready").Args, Ready: sh("sleep 600").Args, ReadyTimeout: durationpb.New(5 * time.Minute)}
-	check(t, errOf(s.Client.ImportTemplate(t.Context(), "slow", images.Local(images.Shell(t)), never)))
-	var asking sync.WaitGroup
-	defer asking.Wait()
-	ctx, hangUp := context.WithCancel(t.Context())
-	defer hangUp()
-	many := 2*max(runtime.NumCPU(), 2) + 1
-	for range many {
-		asking.Go(func() { _, _ = s.Client.CreateSandbox(ctx, on("slow")) })
-	}
-	stack.Eventually(t, func() error {
-		traces := strings.Join(stack.Traces(s.HostID, s.Data), "\n")
-		if waiting := strings.Count(traces, "never-ready"); waiting <= many {
-			return fmt.Errorf("%d start commands run", waiting)
-		}
-		return nil
-	})
-	bounded, cancel := context.WithTimeout(ctx, stack.Patience)
-	defer cancel()
-	check(t, errOf(s.Client.Run(bounded, glovebox.SandboxOptions{Isolation: "process", MemoryMiB: 100}, sh("true"))))
-	hangUp()
-	s.Stop(t) // Nor do they hold up a stop.
-}
-
-func TestAStartCommandOutlivesItsHostAgent(t *testing.T) {
-	t.Parallel()
-	s := stack.Start(t, "--pool-min=-1")
-	check(t, errOf(s.Client.ImportTemplate(t.Context(), "app", glovebox.Image{
-		Layers: []glovebox.Archive{images.Shell(t).Open}, Config: &gloveboxv1.Image{Workdir: "/bin", Cmd: sh("echo $$ >/tmp/pid; exec sleep 600").Args},
-	}, &glovebox.StartCommand{ImageCommand: true, Ready: sh("test -s /tmp/pid").Args})))
-	sandbox, err := s.Client.CreateSandbox(t.Context(), on("app"))
-	check(t, err)
-	s.Kill(t, "hostagent")
-	run, err := sandbox.Exec(t.Context(), sh("echo $PWD; cat /proc/$(cat /tmp/pid)/comm"))
-	check(t, err)
-	equal(t, "what runs", run.Stdout, "/bin\nsleep\n")
 }

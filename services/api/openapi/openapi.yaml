@@ -2165,7 +2165,7 @@ components:
                     description: The boundary to run behind. With neither this nor `trust`, the tenant's default.
                 template:
                     type: string
-                    description: The root file system. Default `base`.
+                    description: The root file system, by name or digest. Default `base`.
                 policy:
                     type: string
                     description: The task's policy, as YAML or JSON text.
@@ -2212,10 +2212,10 @@ components:
                     description: Default 60 s in a new sandbox; in a live one, the rest of its life.
                 user:
                     type: string
-                    description: Default `user`.
+                    description: Default `user`, or `root` if that is the template's.
                 cwd:
                     type: string
-                    description: The working folder. Default /workspace.
+                    description: The working folder. Default the template's, or /workspace.
                 openStdin:
                     type: boolean
                     description: Keeps standard input open for WriteRunInput. It is closed otherwise.
@@ -2248,7 +2248,7 @@ components:
                     description: The boundary to run behind. With neither this nor `trust`, the tenant's default.
                 template:
                     type: string
-                    description: The root file system. Default `base`.
+                    description: The root file system, by name or digest. Default `base`.
                 policy:
                     type: string
                     description: The task's policy, as YAML or JSON text.

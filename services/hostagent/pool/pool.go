@@ -100,7 +100,7 @@ func (p *Pools) target(pl *pool, now time.Time) int {
 
 // Take returns a machine of the shape, warm if there is one.
 func (p *Pools) Take(ctx context.Context, shape *hostv1.Shape) (m *Machine, warm bool, err error) {
-	root, err := p.Resolve(shape.Template)
+	root, err := p.Find(ctx, shape.Template)
 	if err != nil {
 		return nil, false, err
 	}
@@ -257,7 +257,7 @@ func (p *Pools) work(ctx context.Context) bool {
 	goOn := sync.OnceFunc(func() { close(free) })
 	p.warming.Go(func() {
 		defer goOn()
-		p.warm(withStepAside(ctx, goOn), pl)
+		p.warm(withStepAside(While(ctx, ctx), goOn), pl)
 	})
 	<-free
 	return true

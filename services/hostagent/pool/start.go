@@ -31,18 +31,6 @@ const (
 	tailBytes = 1500
 )
 
-type stepAsideKey struct{}
-
-// withStepAside has [Boot] call stepAside before it waits for a start command. That
-// takes as long as a tenant likes, and so must hold nothing that others wait for. It
-// ends with ctx, even if the start before it was made to outlast that.
-func withStepAside(ctx context.Context, stepAside func()) context.Context {
-	return context.WithValue(ctx, stepAsideKey{}, func() context.Context {
-		stepAside()
-		return ctx
-	})
-}
-
 // outcome is how one of the template's commands ended, or what it has written so far.
 type outcome struct {
 	exit *guestv1.Exit
@@ -91,10 +79,7 @@ func (m *Machine) runStart(ctx context.Context, shape *hostv1.Shape) (*Machine, 
 	if len(m.Template.Start.Command) == 0 {
 		return m, nil
 	}
-	if stepAside, ok := ctx.Value(stepAsideKey{}).(func() context.Context); ok {
-		ctx = stepAside()
-	}
-	if err := m.awaitReady(ctx, shape); err != nil {
+	if err := m.awaitReady(forLongWait(ctx), shape); err != nil {
 		return nil, errors.Join(err, m.Destroy())
 	}
 	m.IdleCPU = m.CPU()
@@ -182,7 +167,7 @@ func (m *Machine) awaitReady(ctx context.Context, shape *hostv1.Shape) error {
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	if err := m.launch(waiting, m.command(StartRunID, start.Command, shape)); err != nil || len(start.Ready) == 0 {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	var started outcome
 	followed := make(chan struct{})
@@ -205,7 +190,7 @@ func (m *Machine) awaitReady(ctx context.Context, shape *hostv1.Shape) error {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return context.Cause(ctx)
 	case started.exit != nil && !started.passed():
 		return m.fault("its start command %s", &started)
 	case late:

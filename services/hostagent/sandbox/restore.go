@@ -43,7 +43,7 @@ func (s *Sandbox) take(ctx context.Context, spec *hostv1.SandboxSpec, snapshot i
 		return warm, nil, err
 	}
 	rt := s.table.Pools.Runtimes[spec.Shape.Isolation]
-	root, err := s.table.Pools.Resolve(spec.Shape.Template)
+	root, err := s.table.Pools.Find(ctx, spec.Shape.Template)
 	if err != nil {
 		return false, nil, fmt.Errorf("snapshot %s: %w", spec.SnapshotId, err)
 	}

@@ -50,6 +50,9 @@ type Sandbox struct {
 	startErr error
 	// machine stands for the instance. Its channel is only the first: calls use link.
 	machine *pool.Machine
+	// wanted ends when a start that waits for its template should give up.
+	wanted  context.Context
+	abandon context.CancelCauseFunc
 	env     map[string]string
 	// dismissed closes when the sandbox has ended and nothing is to be read from it. Of an expired one, that is not at once.
 	dismissed chan struct{}
@@ -90,7 +93,7 @@ type Sandbox struct {
 
 func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec, snapshot io.Reader) {
 	defer close(s.started)
-	if err := s.claim(ctx, spec, forRun, snapshot); err != nil {
+	if err := s.claim(pool.While(ctx, s.wanted), spec, forRun, snapshot); err != nil {
 		if s.machine != nil {
 			err = errors.Join(err, s.machine.Destroy())
 		}
@@ -144,6 +147,8 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	return err
 }
 
+var errAbandoned = errors.New("was killed, or its host stopped, while it waited for its template")
+
 func startRefusal(id string, err error) error {
 	var rule *runtime.RuleError
 	var coded *connect.Error
@@ -154,6 +159,8 @@ func startRefusal(id string, err error) error {
 		return refusal(connect.CodeResourceExhausted, "%w; try again", err)
 	case errors.As(err, &snapshot):
 		return refusal(snapshot.code, "%s", snapshot.reason)
+	case errors.Is(err, errAbandoned):
+		return refusal(connect.CodeFailedPrecondition, "sandbox %s %w", id, errAbandoned)
 	case errors.As(err, &rule):
 		return refusal(connect.CodeInvalidArgument, "%s", rule.Reason)
 	case errors.As(err, &unusable):

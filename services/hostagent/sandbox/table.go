@@ -146,6 +146,7 @@ func (t *Table) add(r record) *Sandbox {
 		started: make(chan struct{}), dismissed: make(chan struct{}), dead: make(chan struct{}),
 	}
 	s.life, s.endLife = context.WithCancel(context.Background())
+	s.wanted, s.abandon = context.WithCancelCause(context.Background())
 	t.sandboxes[r.ID] = s
 	t.load.Sandboxes++
 	t.load.CommittedMiB += r.MemoryMiB
@@ -195,6 +196,15 @@ func (t *Table) Find(ctx context.Context, id string, settle ...string) (*Sandbox
 		return nil, err
 	}
 	return s, nil
+}
+
+// Abandon ends a sandbox's wait for its template's fetch or ready check, if it is in one.
+func (t *Table) Abandon(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s := t.sandboxes[id]; s != nil {
+		s.abandon(errAbandoned)
+	}
 }
 
 // Release forgets a run, or without one a sandbox. A sandbox that was made for the run goes with it.
@@ -255,6 +265,7 @@ func (t *Table) Close() {
 	t.closed = true
 	t.mu.Unlock()
 	for _, s := range t.list() {
+		s.abandon(errAbandoned)
 		if s.awaitStart(context.Background()) == nil {
 			s.end(endKilled)
 		}

@@ -429,7 +429,7 @@ type CreateRunRequest struct {
 	Trust string `protobuf:"bytes,1,opt,name=trust,proto3" json:"trust,omitempty"`
 	// The boundary to run behind. With neither this nor `trust`, the tenant's default.
 	Isolation string `protobuf:"bytes,2,opt,name=isolation,proto3" json:"isolation,omitempty"`
-	// The root file system. Default `base`.
+	// The root file system, by name or digest. Default `base`.
 	Template string `protobuf:"bytes,3,opt,name=template,proto3" json:"template,omitempty"`
 	// The task's policy, as YAML or JSON text.
 	Policy string `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
@@ -453,9 +453,9 @@ type CreateRunRequest struct {
 	Command []string `protobuf:"bytes,13,rep,name=command,proto3" json:"command,omitempty"`
 	// Default 60 s in a new sandbox; in a live one, the rest of its life.
 	Timeout *durationpb.Duration `protobuf:"bytes,14,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	// Default `user`.
+	// Default `user`, or `root` if that is the template's.
 	User string `protobuf:"bytes,15,opt,name=user,proto3" json:"user,omitempty"`
-	// The working folder. Default /workspace.
+	// The working folder. Default the template's, or /workspace.
 	Cwd string `protobuf:"bytes,16,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	// Keeps standard input open for WriteRunInput. It is closed otherwise.
 	OpenStdin bool `protobuf:"varint,17,opt,name=open_stdin,json=openStdin,proto3" json:"open_stdin,omitempty"`

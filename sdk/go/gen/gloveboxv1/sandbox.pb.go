@@ -352,7 +352,7 @@ type CreateSandboxRequest struct {
 	Trust string `protobuf:"bytes,1,opt,name=trust,proto3" json:"trust,omitempty"`
 	// The boundary to run behind. With neither this nor `trust`, the tenant's default.
 	Isolation string `protobuf:"bytes,2,opt,name=isolation,proto3" json:"isolation,omitempty"`
-	// The root file system. Default `base`.
+	// The root file system, by name or digest. Default `base`.
 	Template string `protobuf:"bytes,3,opt,name=template,proto3" json:"template,omitempty"`
 	// The task's policy, as YAML or JSON text.
 	Policy string `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
