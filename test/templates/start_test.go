@@ -90,7 +90,7 @@ func outlivesItsHostAgent(t *testing.T, s *stack.Stack) {
 	equal(t, "what runs", run.Stdout, "/bin\nsleep\n")
 }
 
-func TestAPausedSandboxKeepsItsTemplateAndStartsItAgain(t *testing.T) {
+func TestASnapshotKeepsItsTemplateAndStartsItAgain(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	start := &glovebox.StartCommand{Command: sh("echo started >>/workspace/log; echo $$ >/tmp/pid; exec sleep 600").Args, Ready: sh(`test "$(cat /proc/$(cat /tmp/pid)/comm)" = sleep`).Args}
@@ -98,10 +98,13 @@ func TestAPausedSandboxKeepsItsTemplateAndStartsItAgain(t *testing.T) {
 	check(t, err)
 	sandbox, err := n.CreateSandbox(t.Context(), on("app"))
 	check(t, err)
-	check(t, errOf(sandbox.Pause(t.Context())))
+	snapshot, err := sandbox.Snapshot(t.Context(), glovebox.SnapshotOptions{})
+	check(t, err)
+	check(t, errOf(sandbox.Kill(t.Context())))
 	check(t, n.DeleteTemplate(t.Context(), "app"))
 	check(t, errOf(n.GetTemplate(t.Context(), made.Digest)))
-	check(t, errOf(sandbox.Resume(t.Context())))
+	sandbox, err = n.CreateSandbox(t.Context(), glovebox.SandboxOptions{SnapshotID: snapshot.Id})
+	check(t, err)
 	run, err := sandbox.Exec(t.Context(), sh("cat /workspace/log"))
 	check(t, err)
 	equal(t, "the starts", run.Stdout, "started\nstarted\n")

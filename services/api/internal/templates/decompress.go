@@ -85,7 +85,7 @@ type watched struct {
 
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure, as in io.Copy.
+	if err != nil && err != io.EOF { // A wrapped EOF is a failure, as in io.Copy.
 		w.failure = err
 	}
 	return n, err
