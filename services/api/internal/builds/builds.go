@@ -158,7 +158,8 @@ func (b *build) from(ctx context.Context) (manifest.Manifest, error) {
 
 // blame names the step that an error came from.
 func (b *build) blame(err error) error {
-	code, reason := connect.CodeInvalidArgument, ""
+	var reason string
+	code := connect.CodeInvalidArgument
 	if known, ok := errors.AsType[*connect.Error](err); ok {
 		code, reason = known.Code(), known.Message()
 	} else if bad, ok := errors.AsType[*layer.Error](err); ok {

@@ -107,8 +107,8 @@ func named(row db.GetNamedTemplateRow) (*Stored, error) {
 }
 
 // Find returns a tenant's template by its name or digest.
-func (s *Service) Find(ctx context.Context, tenant, name string) (*Stored, error) {
-	row, err := db.GetNamedTemplateRow{Digest: name}, error(nil)
+func (s *Service) Find(ctx context.Context, tenant, name string) (_ *Stored, err error) {
+	row := db.GetNamedTemplateRow{Digest: name}
 	if manifest.IsDigest(name) {
 		row.Manifest, err = store.Find(ctx, s.Store.GetManifest, manifest.IsDigest, "template", tenant, name)
 	} else {
