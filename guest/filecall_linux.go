@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"errors"
 	"net"
 	"os"
 	"time"
@@ -42,7 +43,9 @@ func (r *rules) fileCall(call *guestv1.FileCall, stream *yamux.Stream) error {
 	}
 	defer child.Close()
 	process, err := startFileChild(r.file, call.Root, pair[1])
-	if err != nil {
+	if errors.Is(err, unix.EAGAIN) {
+		return files.Errorf(guestv1.Code_CODE_RESOURCE_EXHAUSTED, "cannot start the file call: the sandbox is at its limit of processes")
+	} else if err != nil {
 		return files.Errorf(guestv1.Code_CODE_RESOURCE_EXHAUSTED, "cannot start the file call: %v", err)
 	}
 	go func() {

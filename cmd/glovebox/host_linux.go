@@ -9,5 +9,5 @@ import (
 )
 
 func hostCommands() []*cobra.Command {
-	return []*cobra.Command{supervisor.Up(), supervisor.Down(), supervisor.Status(), serve.Command(), doctor.Command()}
+	return []*cobra.Command{supervisor.Up(), supervisor.Down(), supervisor.Status(), serve.Command(), serve.Prepare(), doctor.Command()}
 }

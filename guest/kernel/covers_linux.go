@@ -19,16 +19,16 @@ func disownCovers(tree *rootfs.Tree, layout *guestv1.Layout, gvisor bool) error 
 		tree.DeniedFile, tree.DeniedFolder = channel.StageDeniedFile, channel.StageDeniedFolder
 		return nil
 	}
-	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
-	if layout.ScratchRoot && len(layout.Deny) > 0 {
-		// No capability reaches a file whose owner has no number.
-		namespace, err := namespaceWithoutRoot()
-		if err != nil {
-			return fmt.Errorf("make a user namespace: %w", err)
-		}
-		defer namespace.Close()
-		attr.Attr_set, attr.Userns_fd = attr.Attr_set|unix.MOUNT_ATTR_IDMAP, uint64(namespace.Fd())
+	if !layout.ScratchRoot || len(layout.Deny) == 0 {
+		return errors.Join(os.Chown(tree.DeniedFile, nobody, nobody), os.Chown(tree.DeniedFolder, nobody, nobody))
 	}
+	// No capability reaches a file whose owner has no number.
+	namespace, err := namespaceWithoutRoot()
+	if err != nil {
+		return fmt.Errorf("make a user namespace: %w", err)
+	}
+	defer namespace.Close()
+	attr := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd())}
 	return errors.Join(remount(tree.DeniedFile, &attr), remount(tree.DeniedFolder, &attr))
 }
 

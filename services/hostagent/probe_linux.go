@@ -1,11 +1,17 @@
 package hostagent
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
+
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/gvisor"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/image"
 
 	"golang.org/x/sys/unix"
 
@@ -28,13 +34,6 @@ type Check struct {
 
 // Probe looks at this machine. It changes nothing and needs no privilege.
 func Probe() []Check {
-	check := func(name string, required bool, fix string, look func() (string, error)) Check {
-		detail, err := look()
-		if err != nil {
-			return Check{Name: name, Required: required, Detail: err.Error(), Fix: fix}
-		}
-		return Check{Name: name, OK: true, Required: required, Detail: detail}
-	}
 	return []Check{
 		check("root", true, "run it with sudo", lookRoot),
 		check("kernel", true, "boot Linux 5.12 or later, with seccomp", lookKernel),
@@ -46,6 +45,22 @@ func Probe() []Check {
 		check("scratch disks", false, "apt-get install e2fsprogs; modprobe loop", lookDisks),
 		check("template builder", false, "apt-get install mmdebstrap debian-archive-keyring", func() (string, error) { return exec.LookPath("mmdebstrap") }),
 	}
+}
+
+// ProbeIsolations is [Probe] for the isolations beyond `process`. Only a trial start proves one.
+func ProbeIsolations(ctx context.Context, cache string) []Check {
+	return []Check{
+		check("gVisor", false, "sudo glovebox prepare, or the first start, fetches it", func() (string, error) { return lookGvisor(ctx, cache) }),
+		check("microVM", false, "see docs/isolation.md; for trials, --allow-emulation runs one under QEMU", func() (string, error) { return lookMicroVM(ctx) }),
+	}
+}
+
+func check(name string, required bool, fix string, look func() (string, error)) Check {
+	detail, err := look()
+	if err != nil {
+		return Check{Name: name, Required: required, Detail: err.Error(), Fix: fix}
+	}
+	return Check{Name: name, OK: true, Required: required, Detail: detail}
 }
 
 // Missing returns an error for each required check that failed.
@@ -128,4 +143,24 @@ func lookDisks() (string, error) {
 		return "", errors.New("--disk needs loop devices")
 	}
 	return runtime.Mkfs()
+}
+
+func lookGvisor(ctx context.Context, cache string) (string, error) {
+	runsc, err := gvisor.Examine(ctx, cmp.Or(os.Getenv("GLOVEBOX_RUNSC"), "runsc"))
+	if folder, missing := gvisor.Part.In(cache); err != nil && missing == nil {
+		runsc, err = gvisor.Examine(ctx, folder+gvisor.PartProgram)
+	}
+	return runsc.Path + ", " + runsc.Version, err
+}
+
+func lookMicroVM(ctx context.Context) (string, error) {
+	if err := runtime.ThisProcessor().Virtualization(); err != nil {
+		return "", err
+	}
+	var config microvm.Config
+	_, err := image.FindDisks(ctx)
+	if err = errors.Join(err, useFirecracker(&config)); err != nil {
+		return "", err
+	}
+	return config.Monitor.Program(), nil
 }

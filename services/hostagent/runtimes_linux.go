@@ -168,7 +168,7 @@ func (a *agent) openGvisor(ctx context.Context, trust runtime.Trust) (opened, er
 	if err != nil && a.Runsc == "" {
 		var folder string
 		if folder, err = a.templates.EnsurePart(ctx, gvisor.Part, false, cmp.Or(a.Progress, io.Discard)); err == nil {
-			runsc, err = gvisor.Examine(ctx, filepath.Join(folder, "runsc"))
+			runsc, err = gvisor.Examine(ctx, folder+gvisor.PartProgram)
 		}
 	}
 	if err != nil {

@@ -133,7 +133,7 @@ func newLimitedBox(t *testing.T, o options) box {
 		// reserve is the most that a kernel of its own may add.
 		reserve int
 	}{
-		{"memory", [2]string{"memory.limit_in_bytes", "memory.max"}, int(b.Created.MemoryMib) << 20, 512 << 20},
+		{"memory", [2]string{"memory.limit_in_bytes", "memory.max"}, int(b.Created.MemoryMib) << 20, 544 << 20},
 		{"pids", [2]string{"pids.max", "pids.max"}, int(b.Created.MaxProcesses), 4096},
 		{"cpu", [2]string{"cpu.cfs_quota_us", "cpu.max"}, int(b.Created.Cpus * 100_000), 100_000},
 	} {

@@ -33,7 +33,9 @@ func TestMain(m *testing.M) {
 }
 
 // offer is the flags of an instance that has only the isolation under test.
-func offer() []string { return []string{"--isolations=" + *isolation, "--allow-emulation"} }
+func offer() []string {
+	return []string{"--isolations=" + *isolation, "--allow-emulation", "--egress-route=site.example:80=" + site()}
+}
 
 // ownKernel reports whether the host cannot see a sandbox's processes.
 func ownKernel() bool { return *isolation != "process" }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -26,10 +28,10 @@ func TestDoctor(t *testing.T) {
 			t.Errorf("%+v is not in the table, or does not explain itself", check)
 		}
 	}
-	for name, want := range map[string]bool{"PostgreSQL": true, "gVisor": false, "microVM": false} {
-		if got, listed := offered[name]; !listed || got != want || !report.OK {
-			t.Errorf("%s: listed %v, offered %v; ready %v", name, listed, got, report.OK)
-		}
+	_, gvisor := offered["gVisor"]
+	microVM, listed := offered["microVM"]
+	if !report.OK || !offered["PostgreSQL"] || !gvisor || !listed || microVM && runtime.ThisProcessor().Virtualization() != nil {
+		t.Errorf("ready is %v, with %v", report.OK, offered)
 	}
 
 	// This copy of the program has no guest beside it.

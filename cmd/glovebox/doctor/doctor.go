@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
@@ -22,7 +23,7 @@ func Command() *cobra.Command {
 		Long:  "Show what this machine offers, and how to get the rest. It fails if `sudo glovebox up` lacks something.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			checks := examine()
+			checks := append(examine(), hostagent.ProbeIsolations(cmd.Context(), serve.DefaultCache())...)
 			ready := hostagent.Missing(checks) == nil
 			if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 				err = json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"ok": ready, "items": checks})

@@ -61,7 +61,7 @@ type HostSettings struct {
 // Flags returns the flags that fill s.
 func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("hostagent", pflag.ContinueOnError)
-	flags.StringVar(&s.cache, "cache", cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
+	flags.StringVar(&s.cache, "cache", DefaultCache(), "`DIR` of built templates, which instances may share; also $GLOVEBOX_CACHE")
 	flags.StringSliceVar(&s.isolations, "isolations", strings.FieldsFunc(os.Getenv("GLOVEBOX_ISOLATIONS"), func(r rune) bool { return r == ',' }),
 		"`LIST` of the isolations to offer, which must all work (default: each that passes a trial start); also $GLOVEBOX_ISOLATIONS")
 	flags.StringVar(&s.runsc, "runsc", os.Getenv("GLOVEBOX_RUNSC"), "gVisor's `PROGRAM` (default: runsc if it is new enough, or else Debian's, which is fetched); also $GLOVEBOX_RUNSC")
@@ -122,6 +122,9 @@ func (s *HostSettings) Check() error {
 	}
 	return nil
 }
+
+// DefaultCache is where templates are kept unless a flag says otherwise.
+func DefaultCache() string { return cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache) }
 
 // GuestBinary returns the program that runs inside every sandbox, which is installed beside this one.
 func GuestBinary() (string, error) {

@@ -25,17 +25,17 @@ type Part struct {
 	Make func(unpacked, folder string) error
 }
 
-func (s *Store) partRef(part Part) string {
+func (part Part) ref(cache string) string {
 	sum := sha256.Sum256(fmt.Appendln(nil, runtime.GOARCH, baseRecipe.suite, part.Package, part.Revision))
-	return filepath.Join(s.dir, partsDir, part.Name+"@"+hex.EncodeToString(sum[:8]))
+	return filepath.Join(cache, partsDir, part.Name+"@"+hex.EncodeToString(sum[:8]))
 }
 
-// FindPart returns the folder of a part that has been made, whose files never change.
-func (s *Store) FindPart(part Part) (string, error) { return filepath.EvalSymlinks(s.partRef(part)) }
+// In returns the part's folder in a cache, if it has been made. Its files never change.
+func (part Part) In(cache string) (string, error) { return filepath.EvalSymlinks(part.ref(cache)) }
 
 // EnsurePart makes a part if it is missing or, with anew, from what the mirror serves now. That needs root.
 func (s *Store) EnsurePart(ctx context.Context, part Part, anew bool, progress io.Writer) (string, error) {
-	if folder, err := s.FindPart(part); !anew && !errors.Is(err, fs.ErrNotExist) {
+	if folder, err := part.In(s.dir); !anew && !errors.Is(err, fs.ErrNotExist) {
 		return folder, err
 	}
 	if err := checkBuildTools(debianKeyring); err != nil {
@@ -46,14 +46,14 @@ func (s *Store) EnsurePart(ctx context.Context, part Part, anew bool, progress i
 		return "", err
 	}
 	defer lock.Close()
-	if folder, err := s.FindPart(part); !anew && err == nil {
+	if folder, err := part.In(s.dir); !anew && err == nil {
 		return folder, nil // Whoever held the lock has made it.
 	}
 	fmt.Fprintf(progress, "Fetching %s from Debian %s into %s.\n", part.Package, baseRecipe.suite, s.dir)
 	if err := s.makePart(ctx, part); err != nil {
 		return "", fmt.Errorf("fetch %s: %w", part.Package, err)
 	}
-	return s.FindPart(part)
+	return part.In(s.dir)
 }
 
 func (s *Store) makePart(ctx context.Context, part Part) error {
@@ -84,5 +84,5 @@ func (s *Store) makePart(ctx context.Context, part Part) error {
 	if err := os.Rename(made, filepath.Join(parts, name)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return errors.Join(os.Symlink(name, ref), os.Rename(ref, s.partRef(part)))
+	return errors.Join(os.Symlink(name, ref), os.Rename(ref, part.ref(s.dir)))
 }

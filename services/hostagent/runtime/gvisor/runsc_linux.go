@@ -55,5 +55,8 @@ func (i *instance) runsc(ctx context.Context, args ...string) *exec.Cmd {
 
 // Part is Debian's runsc, for a machine that has none of its own that is new enough.
 var Part = template.Part{Name: "runsc", Package: "runsc", Revision: 1, Make: func(unpacked, folder string) error {
-	return runtime.CopyFile(unpacked+"/usr/bin/runsc", folder+"/runsc", 0o555)
+	return runtime.CopyFile(unpacked+"/usr/bin/runsc", folder+PartProgram, 0o555)
 }}
+
+// PartProgram is runsc in the folder of [Part].
+const PartProgram = "/runsc"

@@ -110,7 +110,7 @@ func (r *Runtime) start(shape *hostv1.Shape, root template.Template, launch func
 		// kernelMiB is for the kernel, the guest and the inputs. Only what is touched costs the host anything.
 		kernelMiB = 256
 		// monitorMiB also covers an emulator's translated code.
-		monitorMiB = 192
+		monitorMiB = 224
 		// The guest gets a share of its own, as under `process`.
 		guestMilliCPUs, monitorThreads = 1000, 256
 	)

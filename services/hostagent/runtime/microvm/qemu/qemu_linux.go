@@ -133,9 +133,12 @@ func (m *Monitor) launch(vm *monitor.VM, more ...string) (err error) {
 	user := &syscall.Credential{Uid: uint32(vm.ID), Gid: uint32(vm.ID)}
 	accelerator, processor, kernelArguments := "kvm", "host", "console=ttyS0 reboot=t panic=-1 pci=off "
 	if m.counterKHz != 0 {
+		// A later processor's features only slow an emulator down.
+		accelerator, processor = "tcg,tb-size=128", "Nehalem"
 		// The kernel cannot time an emulated processor, and hangs trying.
-		accelerator, processor = "tcg,tb-size=64", "max,la57=off"
-		kernelArguments += fmt.Sprintf("tsc_early_khz=%d tsc=reliable no_timer_check mitigations=off ", m.counterKHz)
+		kernelArguments += fmt.Sprintf("tsc_early_khz=%d tsc=reliable no_timer_check ", m.counterKHz)
+		// With random addresses, each start of a program has all its code translated anew.
+		kernelArguments += "norandmaps mitigations=off init_on_alloc=0 "
 	} else {
 		var device unix.Stat_t
 		err = unix.Stat("/dev/kvm", &device)
