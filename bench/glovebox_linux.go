@@ -44,8 +44,11 @@ func withBuild(bin string, use func(*instance) error, flags ...string) error {
 
 // runTrue makes one authenticated POST /v1/runs, as any REST client would.
 func (g *instance) runTrue(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.URL+"/v1/runs",
-		strings.NewReader(`{"command": ["true"], "isolation": "process"}`))
+	return g.run(ctx, `{"command": ["true"], "isolation": "process"}`)
+}
+
+func (g *instance) run(ctx context.Context, order string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, g.URL+"/v1/runs", strings.NewReader(order))
 	if err != nil {
 		return err
 	}
@@ -71,7 +74,10 @@ func (g *instance) runTrue(ctx context.Context) error {
 }
 
 // awaitFullPool returns once no used sandbox is left and the pool is at its target, and gives that size.
-func (g *instance) awaitFullPool(ctx context.Context) (uint32, error) {
+func (g *instance) awaitFullPool(ctx context.Context) (uint32, error) { return g.awaitPool(ctx, 0) }
+
+// awaitPool is the same while so many sandboxes live on.
+func (g *instance) awaitPool(ctx context.Context, live uint32) (uint32, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for ; ; time.Sleep(20 * time.Millisecond) {
@@ -81,7 +87,7 @@ func (g *instance) awaitFullPool(ctx context.Context) (uint32, error) {
 		}
 		for _, host := range hosts.Items {
 			// A heartbeat that has not counted every run is stale.
-			if pool := host.Pools[0]; host.Sandboxes == 0 && pool.Ready >= pool.Target && int64(pool.Hits+pool.Misses) >= g.runs.Load() {
+			if pool := host.Pools[0]; host.Sandboxes == live && pool.Ready >= pool.Target && int64(pool.Hits+pool.Misses) >= g.runs.Load()+int64(live) {
 				return pool.Ready, nil
 			}
 		}

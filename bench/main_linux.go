@@ -31,6 +31,8 @@ var benchmarks = []struct {
 	{"latency", latency},
 	{"sustained", sustained},
 	{"idle", idle},
+	{"gvisor", gvisorBench},
+	{"microvm", microVMBench},
 	{"egress", egress},
 	{"gate", gate},
 	{"ledger", ledgerBench},

@@ -17,6 +17,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/gvisor"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -44,7 +45,7 @@ func withPeers(use func(*peers) error) error {
 			return fmt.Errorf("%s is missing: apt-get install %s", program, pkg)
 		}
 	}
-	store, err := template.Open(cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache))
+	store, err := template.Open(cacheFolder())
 	if err != nil {
 		return err
 	}
@@ -112,6 +113,20 @@ func (p *peers) oci(name, bundle string, program ...string) contender {
 		return runProgram(ctx, program[0], args...)
 	}}
 }
+
+// runsc is the build that an instance picks, with its defaults but for the network, which `true` does not need.
+func (p *peers) runsc(ctx context.Context) (contender, error) {
+	found, err := gvisor.Examine(ctx, cmp.Or(os.Getenv("GLOVEBOX_RUNSC"), "runsc"))
+	if folder, missing := gvisor.Part.In(cacheFolder()); err != nil && missing == nil {
+		found, err = gvisor.Examine(ctx, folder+gvisor.PartProgram)
+	}
+	return contender{"runsc run", func(ctx context.Context) error {
+		id := filepath.Base(p.dir) + "-" + strconv.FormatInt(p.count.Add(1), 10)
+		return runProgram(ctx, found.Path, "--root", filepath.Join(p.dir, "runsc"), "--network=none", "run", "--bundle", filepath.Join(p.dir, "limited"), id)
+	}}, err
+}
+
+func cacheFolder() string { return cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache) }
 
 func runProgram(ctx context.Context, program string, args ...string) error {
 	if err := ctx.Err(); err != nil { // A peer is never cut off, which could leave its cgroups behind.

@@ -23,27 +23,10 @@ func latency(ctx context.Context) error {
 }
 
 func compareLatency(ctx context.Context, warm, cold *instance, p *peers) error {
-	const warmUp = 10
 	glovebox := contender{"Glovebox, warm", warm.runTrue}
-	contenders := []contender{glovebox, {"Glovebox, cold start", cold.runTrue}, p.crun, p.bareCrun, p.runc, p.bubblewrap}
-	timings, order := map[string]series{}, rand.New(rand.NewPCG(1, 2))
-	for round := range warmUp + *samples {
-		for _, index := range order.Perm(len(contenders)) {
-			c := contenders[index]
-			settle()
-			began := time.Now()
-			if err := c.run(ctx); err != nil {
-				return err
-			}
-			if round >= warmUp {
-				timings[c.name] = append(timings[c.name], milliseconds(time.Since(began)))
-			}
-		}
-	}
-	fmt.Printf("%-24s %9s %9s %9s   (ms, %d samples each)\n", "", "median", "p90", "p99", *samples)
-	for _, c := range contenders {
-		s := timings[c.name]
-		fmt.Printf("%-24s %9.2f %9.2f %9.2f\n", c.name, s.median(), s.quantile(0.9), s.quantile(0.99))
+	timings, err := timeInTurn(ctx, *samples, settle, glovebox, contender{"Glovebox, cold start", cold.runTrue}, p.crun, p.bareCrun, p.runc, p.bubblewrap)
+	if err != nil {
+		return err
 	}
 	fmt.Printf("pool misses: %d of %d\n", warm.misses.Load(), warm.runs.Load())
 	ours := timings[glovebox.name].median()
@@ -51,6 +34,31 @@ func compareLatency(ctx context.Context, warm, cold *instance, p *peers) error {
 	atMost("warm run over crun run with no cgroup", ours/timings[p.bareCrun.name].median(), 1)
 	atMost("warm run over bubblewrap", ours/timings[p.bubblewrap.name].median(), 2)
 	return nil
+}
+
+// timeInTurn calls rest before each timing, and prints the table.
+func timeInTurn(ctx context.Context, samples int, rest func(), contenders ...contender) (map[string]series, error) {
+	warmUp := max(samples/30, 1)
+	timings, order := map[string]series{}, rand.New(rand.NewPCG(1, 2))
+	for round := range warmUp + samples {
+		for _, index := range order.Perm(len(contenders)) {
+			c := contenders[index]
+			rest()
+			began := time.Now()
+			if err := c.run(ctx); err != nil {
+				return nil, err
+			}
+			if round >= warmUp {
+				timings[c.name] = append(timings[c.name], milliseconds(time.Since(began)))
+			}
+		}
+	}
+	fmt.Printf("%-24s %9s %9s %9s   (ms, %d samples each)\n", "", "median", "p90", "p99", samples)
+	for _, c := range contenders {
+		s := timings[c.name]
+		fmt.Printf("%-24s %9.2f %9.2f %9.2f\n", c.name, s.median(), s.quantile(0.9), s.quantile(0.99))
+	}
+	return timings, nil
 }
 
 // sustained counts runs per second. Glovebox's clock goes on until every used
