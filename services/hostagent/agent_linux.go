@@ -31,6 +31,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/seed"
 	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
 	"github.com/glovebox-dev/glovebox/services/hostagent/spool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -102,7 +103,11 @@ type agent struct {
 	// unavailable says, for each other isolation, why it is not offered.
 	unavailable map[string]string
 	pairs       *egresslink.Pairs
+	seeds       *seed.Cache
 }
+
+// maxSeeds bounds the started templates that are kept on disk.
+const maxSeeds = 16
 
 var validHostID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
@@ -182,6 +187,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	if err := a.openDedication(); err != nil {
 		return err
 	}
+	if a.seeds, err = seed.Open(filepath.Join(a.DataDir, "seeds"), maxSeeds); err != nil {
+		return err
+	}
 	if a.pairs, err = egresslink.OpenPairs(); err != nil {
 	}
 	left, err := a.openRuntimes(ctx, trust)
@@ -219,6 +227,7 @@ func (a *agent) newTable() *sandbox.Table {
 		Peek:     a.templates.Peek,
 		Min:      cmp.Or(a.PoolMin, 4),
 		Max:      cmp.Or(a.PoolMax, max(16, a.PoolMin)),
+		Seeds:    a.seeds,
 		Starts:   2 * max(len(cpus), 2),
 		Room:     func() bool { return a.freeMiB.Load() > 0 },
 		Changed:  a.changed,

@@ -24,6 +24,7 @@ func (a *agent) wipeSteps() []dedication.Step {
 	return []dedication.Step{
 		{Name: "sandboxes", Wipe: a.table.AwaitGone},
 		{Name: "warm pools", Wipe: a.table.Pools.Empty, Resume: a.table.Pools.Refill},
+		{Name: "started templates", Wipe: func(context.Context) error { return a.seeds.Wipe() }},
 		{Name: "runtimes", Wipe: a.wipeRuntimes},
 		{Name: "scratch disks", Wipe: a.emptying("disks")},
 		{Name: "tenants' templates", Wipe: func(context.Context) error { return a.templates.Wipe() }},

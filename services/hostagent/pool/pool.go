@@ -18,14 +18,13 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/seed"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
 const (
 	// maxPools bounds how many shapes are kept warm, since tenants choose them.
 	maxPools = 32
-	// refillDelay lets a short command finish before its replacement competes for the CPU.
-	refillDelay = 10 * time.Millisecond
 )
 
 // Config is what pools are made from.
@@ -37,8 +36,10 @@ type Config struct {
 	// Min is the least size of each isolation's default shape. Max bounds every
 	// pool, and all together hold at most four times that. Zero turns pools off.
 	Min, Max int
-	// Starts bounds the cold starts under way; others wait their turn. A quarter as many refill.
+	// Starts bounds the cold starts of each isolation under way; others wait their turn. A quarter as many refill.
 	Starts int
+	// Seeds, if set, keeps started machines of the templates that take long to start.
+	Seeds *seed.Cache
 	// Room reports whether the host has memory to spare.
 	Room func() bool
 	// Changed is called when a pool has grown. It must not block.
@@ -46,23 +47,25 @@ type Config struct {
 }
 
 type pool struct {
-	shape        *hostv1.Shape
-	floor        int
-	demand       demand
-	ready        []*Machine
-	starting     int
-	retryAt      time.Time
+	shape    *hostv1.Shape
+	floor    int
+	demand   demand
+	ready    []*Machine
+	starting int
+	retryAt  time.Time
+	// took is how long the last refill did, and restUntil when the next may begin unless the pool runs low.
+	took      time.Duration
+	restUntil time.Time
+	// slow is set if its template runs a tenant's commands at each start.
+	slow         bool
 	hits, misses uint32
 }
 
 // Pools are a host's warm machines.
 type Pools struct {
 	Config
-	turns chan struct{}
+	turns map[string]chan struct{}
 	wake  chan struct{}
-	later *time.Timer
-	// warming outlasts a worker's attention while a start command is waited for.
-	warming sync.WaitGroup
 	// destroying is held for reading while discarded machines are destroyed. stuck is set if one could not be.
 	destroying sync.RWMutex
 	stuck      atomic.Bool
@@ -75,14 +78,16 @@ type Pools struct {
 
 // New returns empty pools, which [Pools.Run] fills.
 func New(config Config) *Pools {
-	p := &Pools{Config: config, turns: make(chan struct{}, config.Starts), wake: make(chan struct{}, 1), pools: map[string]*pool{}}
+	p := &Pools{Config: config, turns: map[string]chan struct{}{}, wake: make(chan struct{}, 1), pools: map[string]*pool{}}
 	if p.Peek == nil {
 		p.Peek = p.Resolve
 	}
-	p.later = time.AfterFunc(refillDelay, p.nudge)
-	for isolation := range config.Runtimes {
-		shape := fleet.DefaultShape(isolation)
-		p.pools[fleet.PoolKey(shape)] = &pool{shape: shape, floor: config.Min}
+	for isolation, rt := range config.Runtimes {
+		pl := &pool{shape: fleet.DefaultShape(isolation), floor: config.Min}
+		if rt.Describe().GetEmulated() {
+			pl.floor = min(pl.floor, 1)
+		}
+		p.pools[fleet.PoolKey(pl.shape)], p.turns[isolation] = pl, make(chan struct{}, config.Starts)
 	}
 	return p
 }
@@ -107,15 +112,16 @@ func (p *Pools) Take(ctx context.Context, shape *hostv1.Shape) (m *Machine, warm
 	if m := p.claim(shape, root); m != nil {
 		return m, true, nil
 	}
+	turns := p.turns[shape.Isolation]
 	select {
-	case p.turns <- struct{}{}:
-		endTurn := sync.OnceFunc(func() { <-p.turns })
+	case turns <- struct{}{}:
+		endTurn := sync.OnceFunc(func() { <-turns })
 		defer endTurn()
 		ctx = withStepAside(ctx, endTurn)
 	case <-ctx.Done():
 		return nil, false, ctx.Err()
 	}
-	m, err = Boot(ctx, p.Runtimes[shape.Isolation], shape, root)
+	m, err = p.boot(ctx, shape, root)
 	return m, false, err
 }
 
@@ -133,18 +139,15 @@ func (p *Pools) claim(shape *hostv1.Shape, root template.Template) *Machine {
 		p.pools[key] = pl
 	}
 	pl.demand.record(time.Now())
+	pl.slow = startsSlowly(root)
+	defer p.scheduleRefill(pl)
 	p.dropUnfit(pl, root.Digest)
 	if len(pl.ready) == 0 {
 		pl.misses++
-		p.later.Reset(refillDelay)
 		return nil
 	}
 	m := pl.ready[0]
 	pl.ready, pl.hits = slices.Delete(pl.ready, 0, 1), pl.hits+1
-	p.later.Reset(refillDelay)
-	if len(pl.ready) < p.target(pl, time.Now())/2 {
-		p.nudge()
-	}
 	return m
 }
 
@@ -156,38 +159,6 @@ func (p *Pools) dropUnfit(pl *pool, digest string) {
 		}
 		return unfit
 	})
-}
-
-// Run keeps the pools at their sizes until ctx ends, then destroys what they hold.
-func (p *Pools) Run(ctx context.Context) {
-	var workers sync.WaitGroup
-	for range max(1, p.Starts/4) {
-		workers.Go(func() {
-			for ctx.Err() == nil {
-				if !p.work(ctx) {
-					select {
-					case <-p.wake:
-					case <-ctx.Done():
-					}
-				}
-			}
-		})
-	}
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-			p.trim(false)
-			p.measureIdle()
-			p.nudge()
-		case <-ctx.Done():
-		}
-	}
-	workers.Wait()
-	p.warming.Wait()
-	p.trim(true)
-	p.destroyDiscarded()
 }
 
 // trim discards machines that are stale or beyond demand, or all of them.
@@ -243,63 +214,6 @@ func (p *Pools) destroyDiscarded() {
 			slog.Error("cannot destroy a pooled sandbox", "error", err)
 		}
 	}
-}
-
-// work starts one machine for the neediest pool, and reports whether one needed it.
-func (p *Pools) work(ctx context.Context) bool {
-	p.destroyDiscarded()
-	pl := p.neediest()
-	if pl == nil {
-		return false
-	}
-	p.nudge() // Another worker may find more to do.
-	free := make(chan struct{})
-	goOn := sync.OnceFunc(func() { close(free) })
-	p.warming.Go(func() {
-		defer goOn()
-		p.warm(withStepAside(While(ctx, ctx), goOn), pl)
-	})
-	<-free
-	return true
-}
-
-// warm starts the machine that a pool counts as starting.
-func (p *Pools) warm(ctx context.Context, pl *pool) {
-	root, err := p.Peek(pl.shape.Template)
-	var m *Machine
-	if err == nil {
-		// A start is short, and one that is cut off is slower to clean up than one that ends.
-		m, err = Boot(context.WithoutCancel(ctx), p.Runtimes[pl.shape.Isolation], pl.shape, root)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	pl.starting--
-	if err != nil {
-		slog.Warn("cannot warm a sandbox", "isolation", pl.shape.Isolation, "template", pl.shape.Template, "error", err)
-		pl.demand, pl.retryAt = demand{}, time.Now().Add(10*time.Second)
-		return
-	}
-	pl.ready = append(pl.ready, m)
-	p.Changed()
-}
-
-func (p *Pools) neediest() *pool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var chosen *pool
-	now, total := time.Now(), 0
-	stock := func(pl *pool) int { return len(pl.ready) + pl.starting }
-	for _, pl := range p.pools {
-		total += stock(pl)
-		if stock(pl) < p.target(pl, now) && now.After(pl.retryAt) && (chosen == nil || stock(pl) < stock(chosen)) {
-			chosen = pl
-		}
-	}
-	if chosen == nil || !p.Room() || total >= 4*p.Max && stock(chosen) >= chosen.floor {
-		return nil
-	}
-	chosen.starting++
-	return chosen
 }
 
 // Report describes the pools.
