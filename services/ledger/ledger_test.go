@@ -127,7 +127,13 @@ func hostsBill(r rig) {
 	r.send(own, bill, bill, recorded(map[string]string{"meter": "stored_byte_hours"}), recorded(map[string]string{"audit.meter": "cpu_ms"}))
 	equal(r.t, "the log", r.types(), "[sandbox.created usage.recorded]")
 	equal(r.t, "its task", r.list(&v1.ListEntriesRequest{Type: typeRecorded}, 1)[0].TaskId, "")
-	equal(r.t, "set aside", []int64{r.setAside(own), r.setAside(other)}, "[2 1]")
+	equal(r.t, "set aside", []int64{r.setAside(own), r.setAside(other)}, "[2 0]")
+
+	// The other host's bill has waited, since a resume may take the sandbox there.
+	r.send(other, recorded(map[string]string{"meter": "dedicated_host_ms"}))
+	equal(r.t, "the log meanwhile", r.types(), "[sandbox.created usage.recorded]")
+	r.send(bus.SourceAPI, r.event("sandbox.resuming", &v1.Event{SandboxId: sandbox, Details: map[string]string{"host": "other"}}))
+	equal(r.t, "the log then", r.types(), "[sandbox.created usage.recorded sandbox.resuming usage.recorded]")
 }
 
 func hostsOwn(r rig) {

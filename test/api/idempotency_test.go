@@ -25,7 +25,7 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 	creates := map[protoreflect.Name]struct{ event, field string }{
 		"CreateRun": {"run.started", "cwd"}, "CreateSandbox": {"sandbox.created", "template"}, "CreateTask": {"task.created", "name"},
 		"CreateKey": {"key.created", "name"}, "CreateTenant": {"", "name"}, "CreateInput": {"input.stored", "name"},
-		"CreateWebhook": {"webhook.created", "url"},
+		"CreateWebhook": {"webhook.created", "url"}, "CreateSnapshot": {"snapshot.created", "name"},
 	}
 	for _, m := range methods() {
 		if !strings.HasPrefix(string(m.Name()), "Create") {
@@ -69,6 +69,10 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 			made := slices.DeleteFunc(own.history(t)[earlier:], func(event *v1.Event) bool { return event.Type != create.event })
 			equal(t, create.event+" events", len(made), 1)
 			for _, other := range []caller{own.newKey(t, "admin"), newTenant(t)} {
+				if m.Name() == "CreateSnapshot" && other.tenant != own.tenant { // It names a sandbox.
+					stack.Refused(t, errOf(other.call(t, "rest", m, request, "Idempotency-Key", key)), connect.CodeNotFound)
+					continue
+				}
 				if text(must(other.call(t, "rest", m, request, "Idempotency-Key", key))(t), id) == text(replies[0], id) {
 					t.Error("another key got this key's object")
 				}
