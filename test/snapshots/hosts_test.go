@@ -20,11 +20,11 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 	t.Parallel()
 	cell := stack.StartHostless(t)
 	first := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
-	box := newBox(t, cell.Client, options{Isolation: *withMemory, TTL: time.Hour})
+	box := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour}))(t)
 	// Its memory makes each pause and resume long enough to be interrupted.
-	waiter := must(box.Background(t.Context(), sh("head -c 64M /dev/urandom >large; n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
-	output(t, box, `until [ "$(stat -c %s large)" = 67108864 ]; do sleep 0.1; done`)
-	frozen := newBox(t, cell.Client, options{Isolation: "process"})
+	waiter := must(box.Background(t.Context(), sh("head -c 16M /dev/urandom >large; n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
+	output(t, box, `until [ "$(stat -c %s large)" = 16777216 ]; do sleep 0.1; done`)
+	frozen := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: "process"}))(t)
 	ticker := must(frozen.Background(t.Context(), sh("while sleep 0.05; do echo >>ticks; done"), glovebox.BackgroundOptions{}))(t)
 	must(frozen.Pause(t.Context()))(t)
 

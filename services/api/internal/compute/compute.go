@@ -52,6 +52,7 @@ const (
 	endingExpired  = "expired"
 	endingKilled   = "killed"
 	endingFailed   = "failed"
+	endingTimeout  = "timeout"
 	endingLost     = "lost"
 )
 

@@ -46,7 +46,7 @@ func (s *Service) finalizePaused(f *finalizer, run *db.Run) bool {
 	case err != nil || sandbox.EndedAt == nil:
 		f.done(Run{}, errRunPaused)
 	case sandbox.Ending == endingExpired:
-		s.conclude(f, *run, outcome{result: &hostv1.Result{Ending: "timeout", ExitCode: exitTimeout, Message: "the sandbox was not resumed in time" + unkept}})
+		s.conclude(f, *run, outcome{result: &hostv1.Result{Ending: endingTimeout, ExitCode: exitTimeout, Message: "the sandbox was not resumed in time" + unkept}})
 	default:
 		s.conclude(f, *run, outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: "the sandbox was killed while it was paused" + unkept}})
 	}

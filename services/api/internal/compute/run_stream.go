@@ -173,8 +173,9 @@ func (s *Service) relayStored(ctx context.Context, run *Run, from offsets, to Si
 	var gap error
 	for stream, size := range sizes {
 		next := from[stream]
-		// A lost run's sizes are unknown, so a reader may be past them.
-		if next == nil && size == 0 || next != nil && (*next == size || *next > size && run.Ending == endingLost) {
+		// A reader may be past a size that is unknown: a lost run's, or that of one which was ended while its memory was saved.
+		unknown := run.Ending == endingLost || size == 0 && (run.Ending == endingKilled || run.Ending == endingTimeout)
+		if next == nil && size == 0 || next != nil && (*next == size || *next > size && unknown) {
 			continue
 		}
 		if err := s.readOutput(ctx, run); err != nil {

@@ -105,7 +105,7 @@ func (s *Service) key(ctx context.Context, row db.Snapshot) (*age.X25519Identity
 // Read reads the stored bytes.
 func (o *opened) Read(p []byte) (int, error) {
 	n, err := o.stored.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped one is a connection's.
+	if err != nil && !errors.Is(err, io.EOF) {
 		o.bucketErr = err
 	}
 	return n, err
