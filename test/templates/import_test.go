@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -192,4 +193,33 @@ func TestImportOverREST(t *testing.T) {
 	layer := post("/v1/layers", bytes.NewReader(images.Shell(t))).Digest
 	made := post("/v1/templates", strings.NewReader(`{"name": "app", "image": {"layers": ["`+layer+`"], "env": ["A=b"]}}`))
 	equal(t, "the variable", n.output(t, made.Digest, "echo $A"), "b\n")
+}
+
+func TestARepeatMakesNothingAndEachActIsLogged(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	importing, building := glovebox.WithIdempotencyKey(t.Context(), "import"), glovebox.WithIdempotencyKey(t.Context(), "build")
+	digests := map[string]bool{}
+	for range 2 {
+		imported, err := n.ImportTemplate(importing, "shell", images.Local(images.Shell(t)), nil)
+		check(t, err)
+		request := steps("RUN cat /proc/sys/kernel/random/uuid >/unique")
+		request.NoCache = true
+		built, err := n.BuildTemplate(building, request, nil)
+		check(t, err)
+		digests[imported.Digest], digests[built.Digest] = true, true
+	}
+	equal(t, "templates", len(digests), 2)
+	stack.Refused(t, errOf(n.ImportTemplate(importing, "other", images.Local(images.Shell(t)), nil)), connect.CodeAlreadyExists, "Idempotency-Key")
+	check(t, n.DeleteTemplate(t.Context(), "app"))
+	var log string
+	stack.Eventually(t, func() error {
+		if log = n.ok(t, "audit", "list", "--json").Stdout; !strings.Contains(log, "template.deleted") {
+			return errors.New("the deletion is not in the log")
+		}
+		return nil
+	})
+	for kind, want := range map[string]int{"uploaded": 3, "imported": 1, "built": 1} {
+		equal(t, kind, strings.Count(log, `"template.`+kind+`"`), want)
+	}
 }

@@ -22,10 +22,19 @@ var recipes = map[string]recipe{
 	Base: baseRecipe,
 	"data": baseRecipe.with([]string{"python3-numpy", "python3-pandas", "python3-matplotlib", "python3-openpyxl"}, nil,
 		"MPLBACKEND=Agg", "OPENBLAS_NUM_THREADS=1"),
-	"browser": baseRecipe.with([]string{"chromium", "chromium-driver", "fonts-liberation", "fonts-noto-color-emoji"}, map[string]string{
-		// Chromium's own sandbox needs namespaces, which no command may make.
-		"etc/chromium.d/glovebox": "export CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage\"\n",
-	}),
+	"browser": browserRecipe(),
+}
+
+// chromiumSettings are read by Debian's launcher. Chromium's own sandbox needs namespaces, which no
+// command may make. It reads no CA bundle, so it gets egress's authority, which differs by host, as a policy.
+const chromiumSettings = `export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage"
+[ -s /tmp/.chromium-policy.json ] || printf '{"CACertificates": ["%s"]}' "$(grep -v ^- /.glovebox/authority.pem | tr -d '\n')" >/tmp/.chromium-policy.json
+`
+
+func browserRecipe() recipe {
+	r := baseRecipe.with([]string{"chromium", "chromium-driver", "fonts-liberation", "fonts-noto-color-emoji"}, map[string]string{"etc/chromium.d/glovebox": chromiumSettings})
+	r.script += " && mkdir -p /etc/chromium/policies/managed && ln -s /tmp/.chromium-policy.json /etc/chromium/policies/managed/glovebox.json"
+	return r
 }
 
 // with returns a recipe that has more in it.
