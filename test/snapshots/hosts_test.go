@@ -30,8 +30,11 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 
 	// interrupt kills a service while a snapshot is on the host's disk.
 	interrupt := func(host *stack.Host, service *stack.Service, call func(context.Context) error) {
-		done := make(chan error, 1)
-		go func() { done <- call(t.Context()) }()
+		done := make(chan struct{}, 1)
+		go func() {
+			_ = call(t.Context()) // It fails unless it was quicker than the kill.
+			done <- struct{}{}
+		}()
 		for len(must(filepath.Glob(host.Data+"/snapshots/*/machine"))(t)) == 0 && len(done) == 0 {
 			time.Sleep(time.Millisecond)
 		}
