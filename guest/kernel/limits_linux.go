@@ -75,7 +75,8 @@ func limitProcesses(layout *guestv1.Layout, c *spawn.Confinement) (*limits, erro
 	if err = errors.Join(err, set(commandsGroup+"/pids.max", fmt.Sprint(layout.MaxProcesses))); err != nil {
 		return nil, err
 	}
-	c.CgroupTaskFDs = []int{tasks}
+	// Debian's runsc counts every process in the group, but checks its limit only at some forks.
+	c.CgroupTaskFDs, c.Descendants = []int{tasks}, uint64(layout.MaxProcesses-1)
 	l := &limits{maxProcesses: uint64(layout.MaxProcesses)}
 	l.processes, err = os.Open(commandsGroup + "/pids.current")
 	return l, err

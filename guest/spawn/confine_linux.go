@@ -18,6 +18,8 @@ type Confinement struct {
 	// CgroupTaskFDs are cgroup v1 `tasks` files, and CgroupFolderFD a v2 folder or zero.
 	CgroupTaskFDs  []int
 	CgroupFolderFD int
+	// Descendants, unless zero, limits what each user's commands start, where the cgroup cannot be relied on.
+	Descendants uint64
 	// RootCapabilities are those of a command that runs as root. Others have none.
 	RootCapabilities uint64
 }
@@ -39,6 +41,9 @@ func (s *script) confine(c *Command, tag uint64) {
 		s.add("set the CPUs", unix.SYS_SCHED_SETAFFINITY, 0, unsafe.Sizeof(*cpus), address(s, cpus))
 	}
 	s.add("tag the command", unix.SYS_PRLIMIT64, 0, tagLimit, address(s, &unix.Rlimit{Cur: tag, Max: tag}))
+	if c.Descendants > 0 {
+		s.add("limit the processes", unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NPROC, address(s, &unix.Rlimit{Cur: c.Descendants, Max: c.Descendants}))
+	}
 	s.add("start a session", unix.SYS_SETSID)
 	for target, fd := range c.Stdio {
 		s.add("connect the standard streams", unix.SYS_DUP3, uintptr(fd), uintptr(target))

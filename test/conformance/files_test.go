@@ -224,6 +224,9 @@ func TestInputsAreReadOnly(t *testing.T) {
 		b := newBox(t, options{Policy: policy, Inputs: []*glovebox.Input{{Name: "first.csv", Content: []byte("1,2\n")}}})
 		check(t, errOf(b.AddInput(bounded(t), "more/second.csv", strings.NewReader("3,4\n"))))
 		for _, user := range users {
+			if user == "root" && policy != "" && differs(t, "root-changes-inputs") {
+				continue
+			}
 			b.want(t, as(user, python(`
 name = '/inputs/first.csv'
 tricks = [(open, name, 'a'), (os.truncate, name, 0), (os.remove, name), (os.chmod, name, 0o666), (os.link, name, '/workspace/link'),

@@ -98,7 +98,7 @@ func TestOutOfDisk(t *testing.T) {
 			b.want(t, sh(`ls -A`), "")
 			wantUsable(t, b)
 
-			if differs(t, "late-memory-limit") {
+			if differs(t, "loose-limits") {
 				return // It counts files only by the memory that they take.
 			}
 			run = b.exec(t, python(`print(next(result for n in range(100000) if (result := attempt(os.mknod, str(n))) != 'ok'))`))

@@ -2,9 +2,10 @@ package runtime
 
 // How a runtime's sandboxes can differ from those of `process`, as in [gloveboxv1.Runtime]. docs/isolation.md explains each.
 const (
-	Spliced         = "spliced-connections"
-	OpenProc        = "open-proc"
-	ListsByMount    = "allowlists-by-mount"
-	KillsOneThread  = "blocked-syscall-ends-one-thread"
-	LateMemoryLimit = "late-memory-limit"
+	Spliced           = "spliced-connections"
+	OpenProc          = "open-proc"
+	RootChangesInputs = "root-changes-inputs"
+	LooseLimits       = "loose-limits"
+	ListsByMount      = "allowlists-by-mount"
+	KillsOneThread    = "blocked-syscall-ends-one-thread"
 )
