@@ -9,7 +9,6 @@ PREFIX ?= /usr/local
 # Not every shell expands the ~ in PREFIX=~/.local.
 bindir = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-PACKAGES ?= ./... ./sdk/go/...
 
 export PATH := $(shell scripts/go-toolchain --path):/usr/sbin:/sbin
 # No C compiler is needed. For the race detector: make test CGO_ENABLED=1 TESTFLAGS=-race
@@ -17,10 +16,10 @@ export CGO_ENABLED = 0
 # Tests, linters and tools then reuse what the build compiled.
 export GOFLAGS += -trimpath
 
-.PHONY: help deps build cross up down generate lint test bench install clean
+.PHONY: help deps build cross up down image generate lint test test-deps test-packages test-gvisor test-microvm test-kvm bench install clean
 
 help:
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 deps: ## install the system packages and the Go that Glovebox needs
 	@scripts/deps
@@ -49,15 +48,35 @@ generate: ## regenerate code from proto/ and the SQL queries
 lint: ## run the linters, and check generated code, go.mod and the other platforms' builds
 	@scripts/lint
 
-test: ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
-	@scripts/deps --tests
-	@$(MAKE) build
-	@tools=$$(scripts/tools grpcurl vault seaweedfs); PATH="$$tools:$$PATH" GLOVEBOX_TEST_BIN="$(CURDIR)/bin" \
-		scripts/go-as-root test -p 2 -count 1 -timeout 20m $(TESTFLAGS) $(PACKAGES)
+image: deps build ## build the base template, runsc and the microVM's guest image
+	@source scripts/lib.sh; as_root bin/glovebox prepare
 
-bench: ## compare Glovebox with its peers (BENCHFLAGS go to the benchmark)
+test: test-packages $(if $(PACKAGES),,test-gvisor test-microvm) ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
+
+go-test = GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root test -count 1 -timeout 20m $(TESTFLAGS)
+
+test-deps:
 	@scripts/deps --tests
-	@$(MAKE) build
+
+# The suites that need runsc or a monitor run by themselves, one after another.
+test-packages: test-deps build
+	@tools=$$(scripts/tools grpcurl vault seaweedfs); PATH="$$tools:$$PATH" \
+		$(go-test) -p 2 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(microvm|snapshots)"))
+
+test-gvisor: test-deps build ## run the conformance suite on gVisor
+	@$(go-test) ./test/conformance -isolation gvisor
+	@$(go-test) ./test/snapshots
+
+test-microvm: test-deps build ## run it on microVMs under QEMU, emulated if need be
+	@$(go-test) ./test/conformance -isolation microvm -monitor qemu
+	@$(go-test) ./test/microvm
+
+test-kvm: ## run it on Firecracker, which needs hardware virtualization
+	@grep -qE '^flags\s*:.*\b(vmx|svm)\b' /proc/cpuinfo || { echo 'test-kvm needs hardware virtualization, and this CPU has neither vmx nor svm.' >&2; exit 1; }
+	@$(MAKE) test-deps build
+	@$(go-test) ./test/conformance -isolation microvm -monitor firecracker
+
+bench: test-deps build ## compare Glovebox with its peers (BENCHFLAGS go to the benchmark)
 	@GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root run ./bench $(BENCHFLAGS)
 
 install: build ## copy both programs to PREFIX/bin

@@ -16,7 +16,10 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-var isolation = flag.String("isolation", "process", "the isolation to test")
+var (
+	isolation = flag.String("isolation", "process", "the isolation to test")
+	monitor   = flag.String("monitor", "", "what runs microVMs: firecracker or qemu")
+)
 
 // patience bounds every wait. It only turns a hang into a failure, so it is far above any honest delay.
 var patience = 2 * time.Minute
@@ -34,7 +37,7 @@ func TestMain(m *testing.M) {
 
 // offer is the flags of an instance that has only the isolation under test.
 func offer() []string {
-	return []string{"--isolations=" + *isolation, "--allow-emulation", "--egress-route=site.example:80=" + site()}
+	return []string{"--isolations=" + *isolation, "--monitor=" + *monitor, "--allow-emulation", "--egress-route=site.example:80=" + site()}
 }
 
 // ownKernel reports whether the host cannot see a sandbox's processes.

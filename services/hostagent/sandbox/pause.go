@@ -143,7 +143,7 @@ func (s *Sandbox) awaitQuiet() error {
 	_ = s.until(calls, func() bool { return s.calls == 0 })
 	unknown, l := s.running(), s.link
 	s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(s.life, runtime.Patience(s.machine.Runtime, guestPatience))
+	ctx, cancel := context.WithTimeout(s.life, s.patience())
 	defer cancel()
 	for pause := time.Duration(0); len(unknown) > 0; pause = min(2*pause+time.Millisecond, 100*time.Millisecond) {
 		time.Sleep(pause)

@@ -181,7 +181,7 @@ func (r *Run) kill(why cause) {
 	if held {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*guestPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*s.patience())
 	defer cancel()
 	_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL)})
 	if r.wait(ctx) == nil {
@@ -306,7 +306,7 @@ func (s *Sandbox) release(ctx context.Context, id string) {
 	if l == nil {
 		return // The next link begins by releasing what the host has forgotten.
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), guestPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.patience())
 	defer cancel()
 	_, _ = l.Guest.Do(ctx, &guestv1.Request{Release: &guestv1.RunRef{RunId: id}})
 }

@@ -270,7 +270,7 @@ func (s *Sandbox) tearDown(running []*Run, news bool) {
 	l := s.lastLink()
 	// The guest gets a moment to hand over the output so far. The kill does not depend on it.
 	if l != nil && (len(running) > 0 || !isClosed(s.dismissed)) {
-		ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), s.patience())
 		reply, _ := l.Guest.Do(ctx, &guestv1.Request{KillAll: &guestv1.KillAll{}})
 		for _, r := range running {
 			// That call may have overtaken the run's own start.
@@ -363,3 +363,6 @@ func isClosed(c <-chan struct{}) bool {
 		return false
 	}
 }
+
+// patience is [guestPatience] for this sandbox's runtime.
+func (s *Sandbox) patience() time.Duration { return runtime.Patience(s.machine.Runtime, guestPatience) }

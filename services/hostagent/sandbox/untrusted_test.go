@@ -1,9 +1,17 @@
 package sandbox
 
 import (
+	"context"
+	"errors"
+	"net"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 
 	"github.com/libp2p/go-yamux/v5"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -12,6 +20,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/runtimetest"
 )
 
@@ -72,4 +81,38 @@ func TestAGuestThatMisbehavesIsDestroyed(t *testing.T) {
 			})
 		})
 	}
+}
+
+// mute is a runtime whose guests read nothing and say nothing.
+type mute struct{ *runtimetest.Runtime }
+
+type muteInstance struct{ runtime.Instance }
+
+func (r mute) Start(ctx context.Context, shape *hostv1.Shape, root template.Template) (runtime.Instance, *guestv1.Setup, error) {
+	instance, setup, err := r.Runtime.Start(ctx, shape, root)
+	return muteInstance{instance}, setup, err
+}
+
+func (muteInstance) Dial(context.Context) (net.Conn, error) {
+	host, _ := net.Pipe()
+	return host, nil
+}
+
+func TestAGuestThatNeverAnswersIsDestroyed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rt := &runtimetest.Runtime{T: t}
+		table := meteredTable(rt, &fakeSpool{})
+		defer table.Close()
+		table.Pools.Runtimes["process"] = mute{rt}
+		began := time.Now()
+		_, err := table.Start(t.Context(), &hostv1.SandboxSpec{Id: "sandbox", Shape: fleet.DefaultShape("process"), Ttl: durationpb.New(time.Hour)}, nil)
+		// A refusal is what makes the API free the tenant's quota.
+		refused, _ := errors.AsType[*connect.Error](err)
+		if refused == nil || refused.Meta().Get(rpc.RefusedKey) == "" || time.Since(began) != runtime.StartTimeout {
+			t.Errorf("after %v: %v", time.Since(began), err)
+		}
+		if load := table.Load(); rt.Live.Load() != 0 || load.CommittedMiB != 0 {
+			t.Errorf("the host holds %d machines and %d MiB", rt.Live.Load(), load.CommittedMiB)
+		}
+	})
 }
