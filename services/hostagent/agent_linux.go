@@ -100,6 +100,7 @@ type agent struct {
 	news      chan struct{}
 
 	dedication *dedication.Keeper
+	fetches    fetches
 	// unavailable says, for each other isolation, why it is not offered.
 	unavailable map[string]string
 	pairs       *egresslink.Pairs
@@ -223,7 +224,7 @@ func (a *agent) newTable() *sandbox.Table {
 	}
 	pools := pool.Config{
 		Runtimes: a.runtimes,
-		Resolve:  a.templates.Resolve,
+		Resolve:  a.fetches.counting(a.templates.Resolve),
 		Peek:     a.templates.Peek,
 		Min:      cmp.Or(a.PoolMin, 4),
 		Max:      cmp.Or(a.PoolMax, max(16, a.PoolMin)),

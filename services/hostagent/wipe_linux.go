@@ -3,12 +3,17 @@ package hostagent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
+	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/slot"
+	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
 func (a *agent) openDedication() (err error) {
@@ -27,10 +32,32 @@ func (a *agent) wipeSteps() []dedication.Step {
 		{Name: "started templates", Wipe: func(context.Context) error { return a.seeds.Wipe() }},
 		{Name: "runtimes", Wipe: a.wipeRuntimes},
 		{Name: "scratch disks", Wipe: a.emptying("disks")},
+		{Name: "fetches", Wipe: a.fetches.await},
 		{Name: "tenants' templates", Wipe: func(context.Context) error { return a.templates.Wipe() }},
 		{Name: "snapshots", Wipe: a.emptying("snapshots")},
 		{Name: "egress", Wipe: a.egress.Wipe},
 	}
+}
+
+// fetches counts the templates that are on their way. A fetch outlasts the
+// sandbox that wanted it, and would leave its tenant's files on a host that was wiped meanwhile.
+type fetches struct{ running atomic.Int32 }
+
+func (f *fetches) counting(resolve func(string) (template.Template, error)) func(string) (template.Template, error) {
+	return func(name string) (template.Template, error) {
+		f.running.Add(1)
+		defer f.running.Add(-1)
+		return resolve(name)
+	}
+}
+
+func (f *fetches) await(ctx context.Context) error {
+	for f.running.Load() > 0 {
+		if err := pace.Pause(ctx, 10*time.Millisecond); err != nil {
+			return fmt.Errorf("a template is still on its way: %w", err)
+		}
+	}
+	return nil
 }
 
 // wipeRuntimes also covers an isolation that an earlier host agent offered.

@@ -70,7 +70,7 @@ type Keeper struct {
 	// wiped is signalled when a wipe has ended, well or not, and when the keeper stops.
 	wiped   *sync.Cond
 	stopped bool
-	// witness is the tenant's latest strict sandbox, by which the ledger knows that this host may bill it.
+	// witness is a sandbox of the tenant's, by which the ledger knows that this host may bill it.
 	witness string
 }
 
@@ -98,7 +98,7 @@ func (k *Keeper) Admit(tenant, sandboxID string, strict bool) bool {
 	defer k.mu.Unlock()
 	admitted := k.tenure.Admit(tenant, strict, time.Now())
 	if admitted {
-		k.enter(sandboxID, strict)
+		k.enter(tenant, sandboxID, strict)
 	}
 	return admitted
 }
@@ -113,11 +113,13 @@ func (k *Keeper) Adopt(tenant, sandboxID string, strict bool) {
 	if strict && k.tenure.State != fleet.Dedicated { // The record was lost, and the promise stands.
 		k.tenure.State, k.tenure.Tenant = fleet.Dedicated, tenant
 	}
-	k.enter(sandboxID, strict)
+	k.enter(tenant, sandboxID, strict)
 }
 
-func (k *Keeper) enter(sandboxID string, strict bool) {
-	if k.tenure.Enter(); strict {
+func (k *Keeper) enter(tenant, sandboxID string, strict bool) {
+	// After a drain the first may be of any trust, and keeps the host from others just the same.
+	first := k.witness == "" && k.tenure.State == fleet.Dedicated && k.tenure.Tenant == tenant
+	if k.tenure.Enter(); strict || first {
 		k.witness = sandboxID
 		k.nudge()
 	}

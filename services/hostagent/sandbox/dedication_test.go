@@ -232,6 +232,18 @@ func TestTenancies(t *testing.T) {
 	})
 }
 
+func TestADrainedHostIsBilledWhateverTrustKeepsIt(t *testing.T) {
+	withKeptHost(t, fleet.TenancyDrain, func(h *keptHost) {
+		h.offer("b1 -a1!")
+		h.release("b1")
+		h.offer("a2 -b2")
+		h.is(90*time.Second+500*time.Millisecond, "dedicated/a/1")
+		h.release("a2")
+		h.is(time.Second, "shared//2")
+		h.billed("[host.dedicated/a host.released/a] 91000")
+	})
+}
+
 func TestADedicationOutlastsCrashesAndIsBilledOnce(t *testing.T) {
 	for _, lost := range []int{0, 1} {
 		withKeptHost(t, fleet.TenancyAny, func(h *keptHost) {
