@@ -3,6 +3,7 @@ package image
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -41,16 +42,19 @@ func Context(folder string) glovebox.Archive {
 }
 
 func readIgnored(root *os.Root) (*patternmatcher.PatternMatcher, error) {
-	file, err := root.Open(".dockerignore")
+	text, err := root.ReadFile(".dockerignore")
 	if errors.Is(err, fs.ErrNotExist) {
 		return patternmatcher.New(nil)
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	patterns, err := ignorefile.ReadAll(file)
+	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
 	if err != nil {
 		return nil, err
+	}
+	// Such a file would match nothing, and so let in the secrets that it lists.
+	if bytes.ContainsRune(text, 0) || bytes.ContainsRune(bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\r\n"), nil), '\r') {
+		return nil, errors.New("it is in UTF-16, or its lines end with CR alone; save it as UTF-8 with LF or CRLF")
 	}
 	return patternmatcher.New(patterns)
 }
