@@ -144,9 +144,13 @@ func (q *Queries) FinishLayer(ctx context.Context, arg FinishLayerParams) (Layer
 }
 
 const getManifest = `-- name: GetManifest :one
-SELECT manifest FROM templates WHERE tenant = $1 AND digest = $2
+WITH used AS (
+    UPDATE templates u SET used_at = now() WHERE u.tenant = $1 AND u.digest = $2 AND u.used_at < now() - interval '1 minute'
+)
+SELECT t.manifest FROM templates t WHERE t.tenant = $1 AND t.digest = $2
 `
 
+// GetManifest also puts off the expiry of a template without a name, at the cost of one write a minute.
 func (q *Queries) GetManifest(ctx context.Context, tenant string, digest string) ([]byte, error) {
 	row := q.db.QueryRow(ctx, getManifest, tenant, digest)
 	var manifest []byte

@@ -34,8 +34,12 @@ SELECT DISTINCT tenant FROM layers WHERE digest <> '';
 -- name: PutTemplate :exec
 INSERT INTO templates (digest, tenant, manifest, layers) VALUES ($1, $2, $3, $4) ON CONFLICT (digest) DO UPDATE SET used_at = now();
 
+-- GetManifest also puts off the expiry of a template without a name, at the cost of one write a minute.
 -- name: GetManifest :one
-SELECT manifest FROM templates WHERE tenant = $1 AND digest = $2;
+WITH used AS (
+    UPDATE templates u SET used_at = now() WHERE u.tenant = $1 AND u.digest = $2 AND u.used_at < now() - interval '1 minute'
+)
+SELECT t.manifest FROM templates t WHERE t.tenant = $1 AND t.digest = $2;
 
 -- name: GetTemplateForHost :one
 SELECT t.* FROM templates t
