@@ -3,6 +3,7 @@ package layer
 import (
 	"archive/tar"
 	"errors"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"os"
@@ -23,26 +24,41 @@ type Tree struct {
 	Merge bool
 	// Adjust, if set, may change each entry.
 	Adjust func(*tar.Header)
+	// Stop, if set, is asked before each entry, and its error ends the work. A chain of links makes even a small archive slow.
+	Stop func() error
 }
 
 type unpacker struct {
 	Tree
 	// written holds the path of all that this layer has made or entered, which its own whiteouts spare.
-	written map[string]bool
+	written pathSet
+	// made counts the entries, and the folders that were made for them.
+	made    int64
 	folders []*tar.Header
 	// lastFolder is the name of the last entry's folder, and lastPath where that is.
 	lastFolder, lastPath string
 	buffer               []byte
 }
 
+// pathSet holds hashes, since a link makes a long path of a short name.
+type pathSet map[uint64]bool
+
+var pathSeed = maphash.MakeSeed()
+
+func (s pathSet) add(name string)      { s[maphash.String(pathSeed, name)] = true }
+func (s pathSet) has(name string) bool { return s[maphash.String(pathSeed, name)] }
+
 // Apply unpacks a layer. Owners are kept if the caller is root.
 func (t Tree) Apply(from *Reader) error {
-	u := unpacker{Tree: t, written: map[string]bool{}, buffer: make([]byte, 128<<10)}
+	u := unpacker{Tree: t, written: pathSet{}, buffer: make([]byte, 128<<10)}
 	for {
 		entry, err := from.Next()
 		if errors.Is(err, io.EOF) {
 			return u.finishFolders()
 		} else if err != nil {
+			return err
+		}
+		if err := t.stopped(); err != nil {
 			return err
 		}
 		if t.Adjust != nil {
@@ -51,7 +67,18 @@ func (t Tree) Apply(from *Reader) error {
 		if err := u.unpack(entry, from); err != nil {
 			return blame(entry, err)
 		}
+		// The reader has counted the folders that names imply, but not those that a link's target does.
+		if u.made++; u.made > from.Size.Entries+maxDepth {
+			return refuse("entry %.200q cannot be unpacked: too many entries lie below links to folders that do not exist", entry.Name)
+		}
 	}
+}
+
+func (t Tree) stopped() error {
+	if t.Stop == nil {
+		return nil
+	}
+	return t.Stop()
 }
 
 // blame tells the errors that an archive causes from those of the disk.
@@ -72,24 +99,29 @@ func (t Tree) Locate(name string) (string, error) {
 
 // MakeFolder follows links, makes what is missing, and returns where the folder is.
 func (t Tree) MakeFolder(name string) (string, error) {
+	return t.makeFolder(name, new(int64))
+}
+
+func (t Tree) makeFolder(name string, made *int64) (string, error) {
 	folder, err := securejoin.SecureJoin(t.Root, name)
 	if err != nil {
 		return "", err
 	}
-	return folder, makeFolders(folder)
+	return folder, makeFolders(folder, made)
 }
 
-// makeFolders is os.MkdirAll, whatever the umask.
-func makeFolders(folder string) error {
+// makeFolders is os.MkdirAll, whatever the umask. It counts what it makes.
+func makeFolders(folder string, made *int64) error {
 	if info, err := os.Lstat(folder); err == nil && info.IsDir() {
 		return nil
 	}
-	if err := makeFolders(path.Dir(folder)); err != nil {
+	if err := makeFolders(path.Dir(folder), made); err != nil {
 		return err
 	}
 	if err := os.Mkdir(folder, 0o755); err != nil {
 		return err
 	}
+	*made++
 	return os.Chmod(folder, 0o755)
 }
 
@@ -97,12 +129,12 @@ func (u *unpacker) enter(folder string) (err error) {
 	if folder == u.lastFolder {
 		return nil
 	}
-	if u.lastPath, err = u.MakeFolder(folder); err != nil {
+	if u.lastPath, err = u.makeFolder(folder, &u.made); err != nil {
 		return err
 	}
 	u.lastFolder = folder
-	for above := u.lastPath; len(above) > len(u.Root) && !u.written[above]; above = path.Dir(above) {
-		u.written[above] = true
+	for above := u.lastPath; len(above) > len(u.Root) && !u.written.has(above); above = path.Dir(above) {
+		u.written.add(above)
 	}
 	return nil
 }
@@ -119,7 +151,7 @@ func (u *unpacker) unpack(entry *tar.Header, content io.Reader) error {
 		return u.hide(path.Join(u.lastPath, hidden))
 	}
 	target := path.Join(u.lastPath, base)
-	u.written[target] = true
+	u.written.add(target)
 	if entry.Typeflag == tar.TypeDir {
 		return u.folder(entry, target)
 	}
@@ -169,13 +201,16 @@ func (u *unpacker) folder(entry *tar.Header, target string) error {
 
 // finishFolders comes last, since a folder's mode may forbid filling it. It finds each anew, as a later entry may have replaced it.
 func (u *unpacker) finishFolders() error {
-	last := map[string]*tar.Header{}
+	finished := pathSet{}
 	for _, entry := range slices.Backward(u.folders) {
+		if err := u.stopped(); err != nil {
+			return err
+		}
 		target, err := u.Locate(entry.Name)
-		if err != nil || last[target] != nil {
+		if err != nil || finished.has(target) {
 			continue
 		}
-		last[target] = entry
+		finished.add(target)
 		if info, err := os.Lstat(target); err == nil && info.IsDir() {
 			if err := describe(target, entry); err != nil {
 				return blame(entry, err)
@@ -187,7 +222,7 @@ func (u *unpacker) finishFolders() error {
 
 // hide removes what the lower layers have at target.
 func (u *unpacker) hide(target string) error {
-	if !u.written[target] {
+	if !u.written.has(target) {
 		return os.RemoveAll(target)
 	}
 	if info, err := os.Lstat(target); err != nil || !info.IsDir() {

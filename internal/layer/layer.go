@@ -24,6 +24,8 @@ const (
 	maxPathBytes = 3072
 	maxNameBytes = 255
 	maxDepth     = 128
+	// maxAllPathBytes bounds the memory of whoever unpacks an archive, and so remembers its folders.
+	maxAllPathBytes = 128 << 20
 	// entryBytes is charged for each entry, since even an empty one takes room on a disk.
 	entryBytes = 4096
 	// firstReservedID is the guest's. It and the ids that a sandbox lacks become nobody.
@@ -64,7 +66,8 @@ type Reader struct {
 	limit   Size
 	seed    maphash.Seed
 	// isFolder is by the hash of each name so far.
-	isFolder map[uint64]bool
+	isFolder  map[uint64]bool
+	pathBytes int
 }
 
 // NewReader reads a plain tar archive up to a limit.
@@ -92,8 +95,8 @@ func (r *Reader) Next() (*tar.Header, error) {
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return nil, damaged(err)
 		}
-		// The bound keeps the sum from overflowing.
-		r.Size = r.Size.Add(Size{entryBytes + min(raw.Size, r.limit.Bytes), 1})
+		// The bounds keep the sum from overflowing or falling: a folder or a link may claim any size.
+		r.Size = r.Size.Add(Size{entryBytes + min(max(raw.Size, 0), r.limit.Bytes), 1})
 		entry, err := normal(raw)
 		if err == nil && entry != nil {
 			err = r.place(entry)
@@ -109,6 +112,9 @@ func (r *Reader) Next() (*tar.Header, error) {
 
 // place refuses an entry below a file or link of the same archive, which no walk of a tree gives.
 func (r *Reader) place(entry *tar.Header) error {
+	if r.pathBytes += len(entry.Name); r.pathBytes > maxAllPathBytes {
+		return refuse("its paths take more than %d MiB in all, which is the limit", maxAllPathBytes>>20)
+	}
 	for parent := path.Dir(entry.Name); parent != "."; parent = path.Dir(parent) {
 		key := maphash.String(r.seed, parent)
 		if isFolder, known := r.isFolder[key]; !known {

@@ -89,9 +89,7 @@ func TestBadEntriesAreRefused(t *testing.T) {
 		"more than 8 entries": {"1/2/3/4/5/6/7/8/9"},
 	} {
 		_, err := Rewrite(io.Discard, archiveOf(t, entries...), Size{1 << 20, 8})
-		if bad, ok := errors.AsType[*Error](err); !ok || !strings.Contains(bad.Reason, want) {
-			t.Errorf("%q: got %v, want %q", entries, err, want)
-		}
+		refused(t, err, want)
 	}
 }
 
@@ -130,3 +128,35 @@ func TestNoLayersChangeWhatIsOutsideTheRoot(t *testing.T) {
 }
 
 func links(info fs.FileInfo) any { return info.Sys().(*syscall.Stat_t).Nlink }
+
+func refused(t *testing.T, err error, want string) {
+	t.Helper()
+	if bad, ok := errors.AsType[*Error](err); !ok || !strings.Contains(bad.Reason, want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestANegativeSizeEarnsNoRoom(t *testing.T) {
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	check(t, errors.Join(archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "./", Size: -1 << 40, Format: tar.FormatGNU}), archive.Close()))
+	size, err := Rewrite(io.Discard, &packed, roomy)
+	if want := (Size{entryBytes, 1}); size != want || err != nil {
+		t.Errorf("got %v, %v; want %v", size, err, want)
+	}
+}
+
+func TestLinksEarnNoFolders(t *testing.T) {
+	tree, deep := Tree{Root: t.TempDir()}, strings.Repeat("/x", 100)
+	check(t, tree.Apply(NewReader(archiveOf(t, "a->1"+deep, "b->2"+deep), roomy)))
+	refused(t, tree.Apply(NewReader(archiveOf(t, "a/file", "b/file"), roomy)), "links to folders that do not exist")
+}
+
+func TestPathsAreBoundedInAll(t *testing.T) {
+	reader := NewReader(archiveOf(t, "four", "more"), roomy)
+	reader.pathBytes = maxAllPathBytes - 4
+	_, err := reader.Next()
+	check(t, err)
+	_, err = reader.Next()
+	refused(t, err, "its paths take more than 128 MiB")
+}

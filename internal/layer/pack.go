@@ -3,7 +3,6 @@ package layer
 import (
 	"archive/tar"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -18,8 +17,9 @@ type Packer struct {
 	root    string
 	archive *tar.Writer
 	// first holds the first name that was packed of each file which has several.
-	first  map[fileID]string
-	buffer []byte
+	first      map[fileID]string
+	firstBytes int
+	buffer     []byte
 }
 
 // fileID has more than the inode's number, which the layers of an overlay may each give out.
@@ -36,7 +36,7 @@ func NewPacker(to io.Writer, root string) *Packer {
 // Add packs one folder, file or link. It leaves out anything else.
 func (p *Packer) Add(name string, info fs.FileInfo) (err error) {
 	if strings.HasPrefix(path.Base(name), WhiteoutPrefix) {
-		return fmt.Errorf("/%s cannot be kept, since a name that begins with %s marks a removal", name, WhiteoutPrefix)
+		return refuse("/%.200s cannot be kept, since a name that begins with %s marks a removal", name, WhiteoutPrefix)
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	entry := &tar.Header{Name: name, Mode: int64(stat.Mode & 0o1777), Uid: int(stat.Uid), Gid: int(stat.Gid), ModTime: info.ModTime().Truncate(time.Second)}
@@ -55,6 +55,9 @@ func (p *Packer) Add(name string, info fs.FileInfo) (err error) {
 		entry.Typeflag, entry.Linkname = tar.TypeLink, p.first[id]
 	default:
 		if stat.Nlink > 1 {
+			if p.firstBytes += len(name); p.firstBytes > maxAllPathBytes {
+				return refuse("the paths of its hard links take more than %d MiB in all, which is the limit", maxAllPathBytes>>20)
+			}
 			p.first[id] = name
 		}
 		entry.Typeflag, entry.Size = tar.TypeReg, info.Size()

@@ -91,7 +91,7 @@ func (s *Store) stage(ctx context.Context, digest string) error {
 }
 
 func (s *Store) unpack(ctx context.Context, folder, digest string, m manifest.Manifest) (err error) {
-	tree := layer.Tree{Root: filepath.Join(folder, rootDir)}
+	tree := layer.Tree{Root: filepath.Join(folder, rootDir), Stop: ctx.Err}
 	layers, home := m.Layers, ""
 	if s.linkOrigin(tree.Root, m) {
 		layers = layers[1:]

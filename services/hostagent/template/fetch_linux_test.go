@@ -119,6 +119,15 @@ func TestWhatIsNotItsDigestIsRefused(t *testing.T) {
 	}
 }
 
+func TestAFetchEndsWithItsTime(t *testing.T) {
+	source, stores := twoHosts(t)
+	digest, _ := source.put(t, tar.Header{Name: "file"})
+	stores[0].end()
+	if _, err := stores[0].Resolve(digest); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEvictionSparesWhatIsInUse(t *testing.T) {
 	source, stores := twoHosts(t)
 	builtIn, machine := add(t, stores[0], Base, holding("base")), t.TempDir()
@@ -130,7 +139,7 @@ func TestEvictionSparesWhatIsInUse(t *testing.T) {
 			succeed(t, found.Hold(machine))
 		}
 		if all[name] = found; name == "old" {
-			succeed(t, os.WriteFile(found.file("root.erofs"), make([]byte, 1<<20), 0o600))
+			succeed(t, os.WriteFile(found.file("root-1.erofs"), make([]byte, 1<<20), 0o600))
 		}
 		succeed(t, os.Chtimes(filepath.Dir(found.Root), time.Time{}, time.Now().Add(time.Duration(i-9)*time.Hour)))
 	}
