@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"slices"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
@@ -90,6 +91,11 @@ func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
 	for _, row := range host.sandboxes {
 		sandbox, status := row.Sandbox, statuses[row.Sandbox.ID]
 		needed[sandbox.ID] = true
+		if sandbox.Phase != "" { // Its runs' rows may name no host, though this one has them.
+			for _, id := range slices.Concat(status.GetRunningRuns(), status.GetEndedRuns()) {
+				needed[id] = true
+			}
+		}
 		if sandbox.Phase == phaseResuming || sandbox.MovedAt != nil && sandbox.MovedAt.After(host.askedAt) {
 			continue // The inventory may show what the host had of it before its pause.
 		}

@@ -26,6 +26,7 @@ func TestReconcile(t *testing.T) {
 	}
 	single := &row{Sandbox: db.Sandbox{Started: true, SingleRun: true, CreatedAt: old}}
 	doomed := &row{Sandbox: running.Sandbox, Doomed: true}
+	in := func(phase string) *row { return &row{Sandbox: db.Sandbox{Started: true, Phase: phase}} }
 
 	for name, c := range map[string]struct {
 		silent, gone bool
@@ -56,6 +57,8 @@ func TestReconcile(t *testing.T) {
 		"an orphan":                  {status: &status{Started: up, RunningRuns: one}, want: []choreKind{releaseSandbox}},
 		"a recorded result":          {status: &status{Started: up, EndedRuns: one}, row: running, want: []choreKind{releaseRun}},
 		"a lost run goes on":         {status: &status{Started: up, RunningRuns: one}, row: running, want: []choreKind{releaseRun}},
+		"a resume's runs are here":   {status: &status{Started: up, RunningRuns: one}, row: in(phaseResuming)},
+		"a pause took the runs":      {status: &status{Started: up, EndedRuns: one}, row: in(phasePausing)},
 		"a run outlasts its sandbox": {status: &status{Ending: "killed", EndedRuns: one}, run: &run{}, want: []choreKind{finalizeRun}},
 	} {
 		host := hostRecords{askedAt: asked}
