@@ -87,6 +87,12 @@ func TestEachForkNeedsItsOwnApproval(t *testing.T) {
 	forks := must(box.Fork(t.Context(), glovebox.ForkOptions{Count: 2, OnWaiting: approve}))(t)
 	equal(t, "approvals", asked, 3)
 	equal(t, "a copy's file", output(t, forks[1], "cat file"), "kept\n")
+	awaitErased(t, tenant)
+
+	deny := func(id string) { must(tenant.Approvals.Deny(t.Context(), &v1.DenyRequest{Id: id}))(t) }
+	_, err := box.Fork(t.Context(), glovebox.ForkOptions{Count: 2, OnWaiting: deny})
+	equal(t, "a denied fork fails", err != nil, true)
+	awaitErased(t, tenant)
 }
 
 func TestAPausedSandboxHoldsASlotOnlyOnAHost(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// forkTTL is how long a fork's snapshot is kept for copies that wait for an approval.
+	// forkTTL is the longest that a fork's snapshot is kept for copies that wait for an approval.
 	forkTTL = 24 * time.Hour
 	// parallelForks is how many copies of one fork are started at once.
 	parallelForks = 4
@@ -59,13 +59,44 @@ func (s *Service) ForkSandbox(ctx context.Context, p *auth.Principal, req *v1.Fo
 		} else if err != nil {
 			s.undoForks(p, forks, snapshotID, claim)
 		}
-		if err != nil || !slices.ContainsFunc(forks, func(f Fork) bool { return f.Waiting != nil }) {
+		discard := func() {
 			if snapshot, err := s.snapshots.Find(s.life, parent.Tenant, snapshotID); err == nil {
 				s.snapshots.Discard(s.life, snapshot)
 			}
 		}
-		return forks, err
+		if err != nil || !slices.ContainsFunc(forks, func(f Fork) bool { return f.Waiting != nil }) {
+			discard()
+			return forks, err
+		}
+		go func() { // Not detached, since no stop should wait for an approver.
+			if s.awaitCopies(p, forks) == nil {
+				discard()
+			}
+		}()
+		return forks, nil
 	})
+}
+
+// awaitCopies returns nil once each copy that waited at the gate has started, or never will.
+func (s *Service) awaitCopies(p *auth.Principal, forks []Fork) error {
+	ctx, cancel := context.WithTimeout(s.life, forkTTL)
+	defer cancel()
+	for _, fork := range forks {
+		if fork.Waiting == nil {
+			continue
+		}
+		e, err := s.AwaitExecution(ctx, p, fork.Waiting, forkTTL)
+		for err == nil && e.State == executionWaiting {
+			e, err = s.AwaitExecution(ctx, p, e, forkTTL)
+		}
+		if err == nil && e.Started() {
+			_, err = s.AwaitStart(ctx, p, db.Sandbox{ID: e.SandboxID}, forkTTL)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkFork refuses, before any snapshot is taken, what would certainly be refused after it.
