@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"runtime"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func check(t *testing.T, errs ...error) {
@@ -81,4 +85,37 @@ func TestNoStreamLeadsOutside(t *testing.T) {
 			t.Errorf("%s: got %v, and %v outside", name, err, left)
 		}
 	}
+}
+
+func TestAStreamIsBoundedByItsFileSystem(t *testing.T) {
+	path := t.TempDir()
+	check(t, syscall.Mount("tmpfs", path, "tmpfs", 0, "size=1m,nr_inodes=0"))
+	defer func() { check(t, syscall.Unmount(path, syscall.MNT_DETACH)) }()
+	check(t, os.Symlink(strings.Repeat("x", 4000), path+"/link"))
+	for i := range 14_000 {
+		check(t, os.Link(path+"/link", fmt.Sprint(path, "/", i)))
+	}
+	folder, err := os.Open(path)
+	check(t, err)
+	defer folder.Close()
+	if err := Pack(t.Context(), io.Discard, folder, Owners{Count: 1}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v, want %v", err, ErrTooLarge)
+	}
+}
+
+// collecting gives the garbage collector a turn before each read.
+type collecting struct{ io.Reader }
+
+func (c collecting) Read(p []byte) (int, error) {
+	runtime.GC()
+	time.Sleep(time.Millisecond)
+	return c.Reader.Read(p)
+}
+
+func TestUnpackKeepsItsFolderOpen(t *testing.T) {
+	from, stream := newFolder(t), new(bytes.Buffer)
+	check(t, os.WriteFile(from.Name()+"/file", nil, 0o600), Pack(t.Context(), stream, from, Owners{}))
+	unheld, err := os.Open(t.TempDir())
+	check(t, err)
+	check(t, Unpack(collecting{stream}, unheld, Owners{}))
 }

@@ -28,6 +28,8 @@ const (
 var (
 	// ErrTooDeep means that a tree passes [MaxDepth].
 	ErrTooDeep = fmt.Errorf("folders are nested more than %d deep", MaxDepth)
+	// ErrTooLarge means that a stream would be far larger than the file system that it is of.
+	ErrTooLarge = errors.New("files would take over three times the size of their file system, as very many hard links can")
 	// ErrMalformed means that [Pack] did not write a stream, or not all of it is there.
 	ErrMalformed = errors.New("the stream is malformed or cut short")
 )

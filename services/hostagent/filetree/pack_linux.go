@@ -22,8 +22,31 @@ type packer struct {
 // Pack writes what a folder holds, but for the names in leaveOut. It passes over sockets, pipes and devices.
 // Its errors name no file, since a name may be a tenant's data.
 func Pack(ctx context.Context, w io.Writer, folder *os.File, owners Owners, leaveOut ...string) error {
+	var system unix.Statfs_t
+	if err := unix.Fstatfs(int(folder.Fd()), &system); err != nil {
+		return err
+	} else if system.Blocks > 0 {
+		w = &bounded{w, 3*system.Blocks*uint64(system.Bsize) + slack}
+	}
 	p := &packer{w: w, owners: owners, shared: map[uint64]int{}, buffer: make([]byte, chunkSize)}
 	return p.content(ctx, folder, 0, leaveOut)
+}
+
+// slack is for the entries of a small file system.
+const slack = 64 << 20
+
+// bounded keeps a tree from filling the host's disk: one more name of a link costs its maker a few bytes, and the stream thousands.
+type bounded struct {
+	w    io.Writer
+	left uint64
+}
+
+func (b *bounded) Write(data []byte) (int, error) {
+	if uint64(len(data)) > b.left {
+		return 0, ErrTooLarge
+	}
+	b.left -= uint64(len(data))
+	return b.w.Write(data)
 }
 
 func (p *packer) content(ctx context.Context, folder *os.File, depth int, leaveOut []string) error {

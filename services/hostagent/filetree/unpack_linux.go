@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,7 @@ type unpacker struct {
 
 // Unpack makes in a folder what [Pack] wrote, and reads no further. It replaces nothing.
 func Unpack(r io.Reader, folder *os.File, owners Owners) error {
+	defer runtime.KeepAlive(folder) // Or the collector may close it, since only its number is used.
 	u := &unpacker{r: r, owners: owners, buffer: make([]byte, chunkSize), top: int(folder.Fd()), prefix: "." + rand.Text()}
 	err := u.content(u.top, 0)
 	for ; u.shared > 0; u.shared-- {

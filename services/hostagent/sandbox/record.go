@@ -175,7 +175,7 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 
 // releaseStrays finishes the releases that the crash cut short.
 func releaseStrays(machine *pool.Machine, runs []runRecord) error {
-	ctx, cancel := context.WithTimeout(context.Background(), guestPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), runtime.Patience(machine.Runtime, guestPatience))
 	defer cancel()
 	reply, err := machine.Guest.Do(ctx, &guestv1.Request{ListRuns: &guestv1.ListRuns{}})
 	known := map[string]bool{pool.StartRunID: true}

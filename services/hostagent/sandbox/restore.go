@@ -48,7 +48,7 @@ func (s *Sandbox) take(ctx context.Context, spec *hostv1.SandboxSpec, snapshot i
 		return false, nil, fmt.Errorf("snapshot %s: %w", spec.SnapshotId, err)
 	}
 	var saved state
-	err = s.table.withFolder(ctx, func(folder *os.File) (err error) {
+	err = s.table.withFolder(s.wanted, s.Tenant, func(folder *os.File) (err error) {
 		if saved, err = receive(snapshot, folder, spec); err != nil {
 			return err
 		}

@@ -147,7 +147,7 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	return err
 }
 
-var errAbandoned = errors.New("was killed, or its host stopped, while it waited for its template")
+var errAbandoned = errors.New("was killed, or its host stopped, while it waited for its template or snapshot")
 
 func startRefusal(id string, err error) error {
 	var rule *runtime.RuleError

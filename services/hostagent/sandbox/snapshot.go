@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"time"
 
@@ -24,9 +23,7 @@ const (
 
 const (
 	stateVersion = 1
-	// maxFolders bounds how many snapshots are on the host's disk at once. Others wait their turn.
-	maxFolders = 4
-	pieceSize  = 512 << 10
+	pieceSize    = 512 << 10
 )
 
 // state is what a snapshot holds beside its machine. It has no times, since hosts' clocks differ.
@@ -50,42 +47,9 @@ type runState struct {
 	Cause   cause         `json:"cause"`
 }
 
-// PrepareFolders makes the folder for snapshots in transit, without what a crash left there.
-func PrepareFolders(path string) error {
-	if err := os.RemoveAll(path); err != nil {
-		return err
-	}
-	return os.MkdirAll(path, 0o700)
-}
-
-// withFolder lends an empty private folder on the host's disk.
-func (t *Table) withFolder(ctx context.Context, use func(*os.File) error) error {
-	select {
-	case t.folders <- struct{}{}:
-		defer func() { <-t.folders }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	path, err := os.MkdirTemp(t.SnapshotDir, "")
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err := os.RemoveAll(path); err != nil {
-			slog.Error("a snapshot stays on the host's disk until the next start", "error", err)
-		}
-	}()
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return use(folder)
-}
-
 // Save sends a snapshot. A sandbox that is not paused stands still only while that is written to the host's disk.
 func (s *Sandbox) Save(ctx context.Context, turn uint64, send func(*hostv1.SnapshotPiece) error) error {
-	err := s.table.withFolder(ctx, func(folder *os.File) error {
+	err := s.table.withFolder(ctx, s.Tenant, func(folder *os.File) error {
 		if err := s.writeSnapshot(turn, folder.Name()); err != nil {
 			return err
 		}
@@ -101,8 +65,11 @@ func (s *Sandbox) Save(ctx context.Context, turn uint64, send func(*hostv1.Snaps
 	})
 	if _, meant := err.(*connect.Error); err == nil || meant || ctx.Err() != nil { //nolint:errorlint // A wrapped one is the guest's.
 		return err
-	} else if errors.Is(err, filetree.ErrTooDeep) {
-		return connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s cannot be saved: its %w", s.ID, filetree.ErrTooDeep))
+	}
+	for _, limit := range []error{filetree.ErrTooDeep, filetree.ErrTooLarge} {
+		if errors.Is(err, limit) {
+			return connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s cannot be saved: its %w", s.ID, limit))
+		}
 	}
 	return s.failure("save", err)
 }

@@ -51,9 +51,8 @@ type Config struct {
 // Table is the claimed sandboxes.
 type Table struct {
 	Config
-	cpus *cpuPicker
-	// folders has a place for each snapshot on the disk.
-	folders chan struct{}
+	cpus    *cpuPicker
+	folders *folders
 	// tasks are the teardowns under way.
 	tasks sync.WaitGroup
 	// stuck is set once a teardown has failed.
@@ -76,7 +75,7 @@ type Load struct {
 
 // NewTable returns an empty table.
 func NewTable(config Config) *Table {
-	return &Table{Config: config, cpus: newCPUPicker(config.CPUs), folders: make(chan struct{}, maxFolders), sandboxes: map[string]*Sandbox{}}
+	return &Table{Config: config, cpus: newCPUPicker(config.CPUs), folders: newFolders(), sandboxes: map[string]*Sandbox{}}
 }
 
 // refusal is an error that also promises that the start has not happened and never will.
