@@ -134,6 +134,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"host list", "", "items"},
 		{"host get", stack.Shared(t).HostID, "dedication"},
 		{"doctor", "", "items"},
+		{"prepare", "", "kernel"},
 		{"status", "", "url"},
 		{"version", "", "version"},
 		{"sandbox kill", sh.sandbox(), "ending"},

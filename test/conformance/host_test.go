@@ -163,3 +163,13 @@ func cpuUsed(t *testing.T, proc string) time.Duration {
 	check(t, err)
 	return time.Duration(used)
 }
+
+// childrenOf lists a host process's children, dead ones too.
+func childrenOf(pid int) (children []string) {
+	lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children")
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		children = append(children, strings.Fields(string(text))...)
+	}
+	return children
+}

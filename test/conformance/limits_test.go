@@ -123,7 +123,11 @@ func TestCPULimit(t *testing.T) {
 
 func TestTheGuestIsNotStarved(t *testing.T) {
 	t.Parallel()
-	b := newLimitedBox(t, options{CPUs: 0.5, MemoryMiB: 64, MaxProcesses: 24})
+	o := options{CPUs: 0.5, MemoryMiB: 64, MaxProcesses: 24}
+	if differs(t, "loose-limits") {
+		o.MemoryMiB = 192 // There, a fork copies memory in pieces of 2 MiB.
+	}
+	b := newLimitedBox(t, o)
 	proc := b.resident(t, "user")
 	guest := "/proc/" + strconv.Itoa(number(t, proc+"/status", "PPid:"))
 	for _, controller := range []string{"cpu", "memory", "pids"} {
@@ -138,7 +142,7 @@ func TestTheGuestIsNotStarved(t *testing.T) {
 	// Full files, every process taken, all of them spinning.
 	process, _ := b.start(t, python(`
 import time
-attempt(lambda: open('fill', 'wb').writelines(bytes(1 << 20) for _ in range(64)))
+attempt(lambda: open('fill', 'wb').writelines(bytes(1 << 20) for _ in range(128)))
 gate, opener = os.pipe()
 for _ in range(40):
     try:

@@ -78,4 +78,7 @@ func TestSandboxesOutliveTheHostAgentAndEgress(t *testing.T) {
 	if wantRun(t, wait(t, process), "exited", 0, ""); strings.ReplaceAll(out.String(), "more\n", "") != "ready\ndone\n" {
 		t.Errorf("the command printed %q", out)
 	}
+
+	wantRun(t, once(t, options{}, sh(`sleep 600 & sleep 600 &`)), "exited", 0, "")
+	eventually(t, "the host agent has reaped all its children", func() bool { return len(childrenOf(s.PID(t, "hostagent"))) == 0 })
 }

@@ -160,6 +160,7 @@ func (s *Slot) Destroy() error {
 		return err
 	}
 	s.reapers.Wait()
+	s.reapDead()
 	_ = s.log.Close()
 	err := errors.Join(os.RemoveAll(s.DiskDir()), os.RemoveAll(s.Dir()))
 	s.slots.users.Give(s.Users)
