@@ -31,7 +31,11 @@ func (r *run) control(ctx context.Context, c *guestv1.Control) (uint64, error) {
 	case c.Resize != nil && !r.stdio.terminal:
 		return 0, refuse("the run has no terminal")
 	case c.Resize != nil:
-		return 0, r.stdio.resize(c.Resize)
+		err := r.stdio.resize(c.Resize)
+		if err == nil && underGvisor() {
+			r.process.SignalTree(unix.SIGWINCH) // Debian's runsc tells nobody.
+		}
+		return 0, err
 	case unix.Signal(c.Signal) == unix.SIGKILL:
 		r.killing.Lock()
 		defer r.killing.Unlock()

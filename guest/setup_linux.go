@@ -73,9 +73,11 @@ func (g *guest) inherit(r *rules, setup *guestv1.Setup) error {
 	return network.Start(network.Device(up.openDevice), up.forward)
 }
 
+func underGvisor() bool { return os.Getenv(channel.LinkVariable) == channel.BySocket }
+
 // layOut is inherit for a guest with a kernel of its own.
 func (g *guest) layOut(r *rules, setup *guestv1.Setup) (err error) {
-	r.kernel, err = kernel.SetUp(setup.Layout, os.Getenv(channel.LinkVariable) == channel.BySocket, &r.command)
+	r.kernel, err = kernel.SetUp(setup.Layout, underGvisor(), &r.command)
 	if rule, ok := errors.AsType[*rootfs.RuleError](err); ok {
 		return files.Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "%s", rule.Reason)
 	} else if err != nil {

@@ -43,13 +43,7 @@ func (p *Process) KillTree(patience time.Duration) bool {
 // sweep kills each tagged process once, and reports whether any may be left.
 func (p *Process) sweep(deadline time.Time) bool {
 	last, _ := lastPID()
-	entries, err := os.ReadDir("/proc")
-	found := err != nil
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			found = p.killIfTagged(pid) || found
-		}
-	}
+	found := p.SignalTree(unix.SIGKILL)
 	// A process that keeps forking and exiting is never where a listing saw
 	// it, but its heir always has a newer id: follow the ids until none is new.
 	for {
@@ -61,13 +55,25 @@ func (p *Process) sweep(deadline time.Time) bool {
 			return true
 		}
 		for pid := next; pid > last; pid-- {
-			found = p.killIfTagged(pid) || found
+			found = p.signalIfTagged(pid, unix.SIGKILL) || found
 		}
 		last = next
 	}
 }
 
-func (p *Process) killIfTagged(pid int) bool {
+// SignalTree signals the process and what it has started, as far as one listing sees them, and reports whether there may be any.
+func (p *Process) SignalTree(signal unix.Signal) bool {
+	entries, err := os.ReadDir("/proc")
+	found := err != nil
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			found = p.signalIfTagged(pid, signal) || found
+		}
+	}
+	return found
+}
+
+func (p *Process) signalIfTagged(pid int, signal unix.Signal) bool {
 	folder := "/proc/" + strconv.Itoa(pid)
 	limits, err := os.ReadFile(folder + "/limits")
 	if err != nil {
@@ -77,7 +83,7 @@ func (p *Process) killIfTagged(pid int) bool {
 	if !bytes.HasPrefix(bytes.TrimLeft(row, " "), []byte(strconv.FormatUint(p.tag, 10)+" ")) {
 		return false
 	}
-	_ = unix.Kill(pid, unix.SIGKILL)
+	_ = unix.Kill(pid, signal)
 	return true
 }
 

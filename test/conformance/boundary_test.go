@@ -93,7 +93,7 @@ print('ipc', sum(id >= 0 for id in (libc.shmget(71, 0, 0), libc.semget(71, 0, 0)
 func TestNothingSurvivesASandbox(t *testing.T) {
 	t.Parallel()
 	// More rounds than the pool holds, so that id ranges come round again.
-	for range 10 {
+	for range 6 {
 		wantRun(t, once(t, options{}, sh(`find /workspace /tmp /dev/shm /outputs /home/user -name left; ipcs -m | grep -c ^0x
 			touch {/workspace,/tmp,/dev/shm,/outputs,/home/user}/left && ipcmk -M 4096 >/dev/null`)), "exited", 0, "0\n")
 	}

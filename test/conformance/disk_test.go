@@ -14,11 +14,16 @@ import (
 
 func TestLargeFileStreamsThroughADisk(t *testing.T) {
 	t.Parallel()
-	const size, allowedKiB = 1 << 30, 64 << 10
+	const allowedKiB = 64 << 10
+	// The services are the same for every isolation, and the slower ones need only more than their memory.
+	size, o := int64(1<<30), options{DiskMiB: 1100}
+	if ownKernel() {
+		size, o = 80<<20, options{DiskMiB: 100, MemoryMiB: 64}
+	}
 	// An instance of its own, so that no other test's memory is counted.
 	s := stack.Start(t, offer()...)
 	ownStacks.Store(t.Name(), s)
-	b := newLimitedBox(t, options{DiskMiB: 1100})
+	b := newLimitedBox(t, o)
 	procs := map[string]string{}
 	if !ownKernel() {
 		procs["guest"] = "/proc/" + strconv.Itoa(number(t, b.resident(t, "user")+"/status", "PPid:"))
@@ -40,7 +45,7 @@ func TestLargeFileStreamsThroughADisk(t *testing.T) {
 	stored := time.Now()
 	check(t, errOf(b.ReadFile(t.Context(), "large", out)))
 	t.Logf("in took %v, out %v", stored.Sub(began), time.Since(stored))
-	if sent, got := fmt.Sprintf("%x", in.Sum(nil)), fmt.Sprintf("%x", out.Sum(nil)); info.Size != size || sent != got {
+	if sent, got := fmt.Sprintf("%x", in.Sum(nil)), fmt.Sprintf("%x", out.Sum(nil)); int64(info.Size) != size || sent != got {
 		t.Errorf("sent %s, stored %d bytes, got %s", sent, info.Size, got)
 	}
 	for name, proc := range procs {

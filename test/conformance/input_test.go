@@ -67,8 +67,11 @@ func TestTerminal(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, options{})
 	for _, user := range users {
-		b.want(t, as(user, onTerminal(sh(`[ -t 0 -a -t 1 -a -t 2 ] && stty size; echo $TERM >&2; echo own > /dev/tty; echo named > $(tty)`))),
-			"30 100\r\nxterm-256color\r\nown\r\nnamed\r\n")
+		b.want(t, as(user, onTerminal(sh(`[ -t 0 -a -t 1 -a -t 2 ] && stty size; echo $TERM >&2; echo named > $(tty)`))),
+			"30 100\r\nxterm-256color\r\nnamed\r\n")
+		if !differs(t, "partial-terminals") {
+			b.want(t, as(user, onTerminal(sh(`echo own > /dev/tty`))), "own\r\n")
+		}
 	}
 	b.want(t, onTerminal(sh(`trap '' HUP; sleep 600 & yes | head -n 50000`)), strings.Repeat("y\r\n", 50000))
 	b.want(t, sh(`[ -t 0 -o -t 1 ] || echo none`), "none\n")
@@ -94,19 +97,23 @@ while True:
 func TestEndOfInputOnATerminal(t *testing.T) {
 	t.Parallel()
 	b := newBox(t, options{})
-	for _, typed := range []string{"", "a whole line\n", "half a line"} {
-		b.want(t, fed(onTerminal(sh(`cat > typed`)), strings.NewReader(typed)), strings.ReplaceAll(typed, "\n", "\r\n"))
-		b.want(t, sh(`cat typed`), typed)
-	}
-	// Every reader meets the end, not only the first.
-	b.want(t, onTerminal(sh(`cat; cat; read -r line || echo closed`)), "closed\r\n")
-	// So does a line editor, which changes the terminal's mode after the input has ended.
+	// A line editor meets the end, though it changes the terminal's mode after the input has ended.
 	for editor, typed := range map[string]string{"bash --norc": "echo $((6*7))\n", "python3": "6*7\n", "node": "6*7\n"} {
 		b.output(t, onTerminal(sh(`sleep 0.1; exec `+editor)))
 		if out := b.output(t, fed(onTerminal(sh(`exec `+editor)), strings.NewReader(typed))); !strings.Contains(out, "42") {
 			t.Errorf("%s printed %q", editor, out)
 		}
 	}
+
+	if differs(t, "partial-terminals") {
+		return
+	}
+	for _, typed := range []string{"", "a whole line\n", "half a line"} {
+		b.want(t, fed(onTerminal(sh(`cat > typed`)), strings.NewReader(typed)), strings.ReplaceAll(typed, "\n", "\r\n"))
+		b.want(t, sh(`cat typed`), typed)
+	}
+	// Every reader meets the end, not only the first.
+	b.want(t, onTerminal(sh(`cat; cat; read -r line || echo closed`)), "closed\r\n")
 
 	background, err := b.Background(bounded(t), onTerminal(sh(`cat; echo closed`)), glovebox.BackgroundOptions{})
 	check(t, err)

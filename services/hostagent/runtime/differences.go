@@ -6,6 +6,7 @@ const (
 	OpenProc          = "open-proc"
 	RootChangesInputs = "root-changes-inputs"
 	LooseLimits       = "loose-limits"
+	PartialTerminals  = "partial-terminals"
 	ListsByMount      = "allowlists-by-mount"
 	KillsOneThread    = "blocked-syscall-ends-one-thread"
 )

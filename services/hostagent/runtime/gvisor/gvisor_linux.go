@@ -50,7 +50,9 @@ func New(config Config) *Runtime {
 		Program:        fmt.Sprintf("runsc %s (%s)", config.Runsc.Version, config.Platform),
 		Preserves:      []string{runtime.Files, runtime.Memory},
 		SnapshotFormat: fmt.Sprintf("gvisor-1 %s %s %s", config.Runsc.Version, config.Platform, runtime.ThisProcessor().Fingerprint()),
-		Differences:    []string{runtime.Spliced, runtime.OpenProc, runtime.ListsByMount, runtime.KillsOneThread, runtime.LooseLimits, runtime.RootChangesInputs},
+		Differences: []string{
+			runtime.Spliced, runtime.OpenProc, runtime.ListsByMount, runtime.KillsOneThread, runtime.LooseLimits, runtime.RootChangesInputs, runtime.PartialTerminals,
+		},
 	}}
 }
 
