@@ -92,11 +92,15 @@ func (s *stdio) openTerminal(start *guestv1.Start) error {
 	if err = errors.Join(err, unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0)); err != nil {
 		return err
 	}
-	slave, err := unix.Open("/dev/pts/"+strconv.Itoa(int(number)), unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	path := "/dev/pts/" + strconv.Itoa(int(number))
+	slave, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	s.child, s.commandSide = [3]int{slave, slave, slave}, os.NewFile(uintptr(slave), "terminal")
+	s.child, s.opened = [3]int{slave, slave, slave}, []int{slave}
+	if s.commandSide, err = os.OpenFile(path, os.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0); err != nil {
+		return err
+	}
 	modes, err := unix.IoctlGetTermios(slave, unix.TCGETS)
 	if err != nil {
 		return err
@@ -123,6 +127,10 @@ func (s *stdio) typeEndOfFile() {
 		err := withFD(s.commandSide, func(fd int) (err error) {
 			if waiting, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0); err == nil {
 				modes, err = unix.IoctlGetTermios(fd, unix.TCGETS)
+			}
+			if err == nil && waiting == 0 && underGvisor() {
+				// There the last Ctrl-D may be waiting unseen, and with two in line no reader gets either.
+				_, _ = unix.Read(fd, make([]byte, 1))
 			}
 			return err
 		})

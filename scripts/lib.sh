@@ -31,7 +31,7 @@ as_root() {
 		return
 	fi
 	local name kept=()
-	for name in GLOVEBOX_DATA GLOVEBOX_CACHE http_proxy https_proxy no_proxy; do
+	for name in GLOVEBOX_DATA GLOVEBOX_CACHE GLOVEBOX_ISOLATIONS GLOVEBOX_RUNSC http_proxy https_proxy no_proxy; do
 		[[ -z ${!name:-} ]] || kept+=("$name=${!name}")
 	done
 	sudo env "${kept[@]}" "$@"

@@ -69,7 +69,7 @@ func TestTerminal(t *testing.T) {
 	for _, user := range users {
 		b.want(t, as(user, onTerminal(sh(`[ -t 0 -a -t 1 -a -t 2 ] && stty size; echo $TERM >&2; echo named > $(tty)`))),
 			"30 100\r\nxterm-256color\r\nnamed\r\n")
-		if !differs(t, "partial-terminals") {
+		if !differs(t, "no-dev-tty") {
 			b.want(t, as(user, onTerminal(sh(`echo own > /dev/tty`))), "own\r\n")
 		}
 	}
@@ -105,9 +105,6 @@ func TestEndOfInputOnATerminal(t *testing.T) {
 		}
 	}
 
-	if differs(t, "partial-terminals") {
-		return
-	}
 	for _, typed := range []string{"", "a whole line\n", "half a line"} {
 		b.want(t, fed(onTerminal(sh(`cat > typed`)), strings.NewReader(typed)), strings.ReplaceAll(typed, "\n", "\r\n"))
 		b.want(t, sh(`cat typed`), typed)

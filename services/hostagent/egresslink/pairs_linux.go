@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -46,6 +47,12 @@ func listenApart() (*net.TCPListener, error) {
 	}
 	if err := uplink.Raise("lo", netip.Prefix{}, 0); err != nil {
 		return nil, err
+	}
+	// These buffers are the host's memory, and no sandbox's limit counts them.
+	for _, direction := range []string{"rmem", "wmem"} {
+		if err := os.WriteFile("/proc/sys/net/ipv4/tcp_"+direction, []byte("4096 131072 262144"), 0); err != nil {
+			return nil, err
+		}
 	}
 	return net.ListenTCP("tcp4", &net.TCPAddr{})
 }

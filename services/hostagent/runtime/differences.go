@@ -6,7 +6,7 @@ const (
 	OpenProc          = "open-proc"
 	RootChangesInputs = "root-changes-inputs"
 	LooseLimits       = "loose-limits"
-	PartialTerminals  = "partial-terminals"
+	NoDevTTY          = "no-dev-tty"
 	ListsByMount      = "allowlists-by-mount"
 	KillsOneThread    = "blocked-syscall-ends-one-thread"
 )

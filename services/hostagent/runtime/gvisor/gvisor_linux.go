@@ -51,7 +51,7 @@ func New(config Config) *Runtime {
 		Preserves:      []string{runtime.Files, runtime.Memory},
 		SnapshotFormat: fmt.Sprintf("gvisor-1 %s %s %s", config.Runsc.Version, config.Platform, runtime.ThisProcessor().Fingerprint()),
 		Differences: []string{
-			runtime.Spliced, runtime.OpenProc, runtime.ListsByMount, runtime.KillsOneThread, runtime.LooseLimits, runtime.RootChangesInputs, runtime.PartialTerminals,
+			runtime.Spliced, runtime.OpenProc, runtime.ListsByMount, runtime.KillsOneThread, runtime.LooseLimits, runtime.RootChangesInputs, runtime.NoDevTTY,
 		},
 	}}
 }

@@ -2,13 +2,14 @@
 // sandbox, under a [monitor.Monitor], around a guest that assembles the sandbox inside it.
 //
 // A kernel boots once for each template and size. It is saved before it has been told
-// anything, and later machines are restored from that. One with a scratch disk boots anew.
+// anything, and later machines are restored from that. A large one, or one with a scratch disk, boots anew.
 package microvm
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
@@ -24,8 +25,12 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
-// maxSeeds bounds the booted kernels that are kept on disk.
-const maxSeeds = 8
+const (
+	// maxSeeds bounds the booted kernels that are kept on disk.
+	maxSeeds = 8
+	// maxSeedMiB leaves out machines that are quicker to boot than to save: Firecracker writes all of their memory.
+	maxSeedMiB = 2048
+)
 
 // Config is what the runtime is made from.
 type Config struct {
@@ -89,14 +94,18 @@ func (r *Runtime) Start(ctx context.Context, shape *hostv1.Shape, root template.
 	if err != nil {
 		return nil, nil, err
 	}
-	instance, err := r.start(shape, root, func(i *instance) error {
-		if shape.DiskMib > 0 {
-			return i.boot(ctx, shape.DiskMib)
+	if shape.DiskMib == 0 && shape.MemoryMib <= maxSeedMiB {
+		started, err := r.start(shape, root, func(i *instance) error {
+			key := fmt.Sprint(root.Digest, " ", i.vm.CPUs, " ", i.vm.MemoryMiB)
+			return r.seeds.Use(ctx, key, func(folder string) error { return i.plant(ctx, folder) }, func(folder string) error { return i.restore(ctx, folder) })
+		})
+		if err == nil || ctx.Err() != nil {
+			return started, setup, err
 		}
-		key := fmt.Sprint(root.Digest, " ", i.vm.CPUs, " ", i.vm.MemoryMiB)
-		return r.seeds.Use(ctx, key, func(folder string) error { return i.plant(ctx, folder) }, func(folder string) error { return i.restore(ctx, folder) })
-	})
-	return instance, setup, err
+		slog.Warn("a microVM boots without its saved kernel", "error", err)
+	}
+	started, err := r.start(shape, root, func(i *instance) error { return i.boot(ctx, shape.DiskMib) })
+	return started, setup, err
 }
 
 // Restore implements [runtime.Runtime].

@@ -91,6 +91,11 @@ func TestMachinesStartFromOneUntouchedKernel(t *testing.T) {
 		r.want(r.keep(r.Start(t.Context(), fleet.DefaultShape("microvm"), r.root)), "1 1 true")
 	}
 	seeds, _ := os.ReadDir(r.DataDir + "/seeds")
+	// A seed that will not open costs only time.
+	check(t, os.Truncate(r.DataDir+"/seeds/"+seeds[0].Name()+"/vm.state", 1))
+	for range 2 {
+		r.want(r.keep(r.Start(t.Context(), fleet.DefaultShape("microvm"), r.root)), "1 1 true")
+	}
 	check(t, r.Wipe())
 	if left, _ := os.ReadDir(r.DataDir + "/seeds"); len(seeds) != 1 || len(left) != 0 {
 		t.Errorf("there were %d seeds, and %d after a wipe", len(seeds), len(left))

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"time"
 
+	"golang.org/x/mod/semver"
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
@@ -35,6 +36,9 @@ func FindDisks(ctx context.Context) (Disks, error) {
 	for _, args := range [][]string{{"-V"}, {}} {
 		said, _ := exec.CommandContext(ctx, program, args...).Output()
 		if version := versionNumber.Find(said); version != nil {
+			if semver.Compare("v"+string(version), "v1.5") < 0 {
+				return Disks{}, fmt.Errorf("mkfs.erofs is version %s, and 1.5 or later is needed to keep files' times", version)
+			}
 			return Disks{program, string(version)}, nil
 		}
 	}
