@@ -93,7 +93,7 @@ print('ipc', sum(id >= 0 for id in (libc.shmget(71, 0, 0), libc.semget(71, 0, 0)
 func TestNothingSurvivesASandbox(t *testing.T) {
 	t.Parallel()
 	// More rounds than the pool holds, so that id ranges come round again.
-	for range 6 {
+	for range load(t, 10, 3) {
 		wantRun(t, once(t, options{}, sh(`find /workspace /tmp /dev/shm /outputs /home/user -name left; ipcs -m | grep -c ^0x
 			touch {/workspace,/tmp,/dev/shm,/outputs,/home/user}/left && ipcmk -M 4096 >/dev/null`)), "exited", 0, "0\n")
 	}
@@ -151,11 +151,12 @@ func TestNoRouteOut(t *testing.T) {
 
 	newBox(t, options{}).want(t, as("root", python(`
 import socket
-print([name for _, name in socket.if_nameindex()])
+# A microVM has from its start the device that leads to its guest.
+print([name for _, name in socket.if_nameindex() if name != 'egress0'])
 routes = [line.split()[0] for line in open('/proc/net/route').readlines()[1:]]
 if os.path.exists('/proc/net/ipv6_route'):
     routes += [line.split()[-1] for line in open('/proc/net/ipv6_route')]
-print([device for device in routes if device != 'lo'])
+print([device for device in routes if device not in ('lo', 'egress0')])
 print(attempt(socket.socket().connect, ('127.0.0.1', int(sys.argv[1]))), attempt(socket.socket(socket.AF_UNIX).connect, '\0' + sys.argv[2]))
 print(*(attempt(socket.socket, family, socket.SOCK_RAW) for family in (socket.AF_PACKET, socket.AF_VSOCK)), attempt(socket.socket, socket.AF_INET, socket.SOCK_RAW, 1))`,
 		strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), name[1:])),

@@ -21,7 +21,7 @@ func TestLargeFileStreamsThroughADisk(t *testing.T) {
 		size, o = 80<<20, options{DiskMiB: 100, MemoryMiB: 64}
 	}
 	// An instance of its own, so that no other test's memory is counted.
-	s := stack.Start(t, offer()...)
+	s := stack.Start(t, append(offer(), "--pool-min=-1")...)
 	ownStacks.Store(t.Name(), s)
 	b := newLimitedBox(t, o)
 	procs := map[string]string{}

@@ -32,7 +32,11 @@ type (
 func TestMain(m *testing.M) {
 	flag.DurationVar(&patience, "patience", patience, "how long any wait may take")
 	flag.Parse()
-	stack.Main(m, offer()...)
+	flags := offer()
+	if ownKernel() {
+		flags = append(flags, "--pool-min=-1") // Most shapes here are used once, and these cost much to warm.
+	}
+	stack.Main(m, flags...)
 }
 
 // offer is the flags of an instance that has only the isolation under test.
@@ -43,14 +47,24 @@ func offer() []string {
 // ownKernel reports whether the host cannot see a sandbox's processes.
 func ownKernel() bool { return *isolation != "process" }
 
-// differs reports whether the runtime declares a difference. Nothing else excuses one.
-func differs(t *testing.T, key string) bool {
+// underTest is what the host says of the runtime.
+func underTest(t *testing.T) *gloveboxv1.Runtime {
 	t.Helper()
 	hosts, err := instance(t).Client.Fleet.ListHosts(bounded(t), &gloveboxv1.ListHostsRequest{})
 	check(t, err)
-	return slices.ContainsFunc(hosts.Items[0].Runtimes, func(r *gloveboxv1.Runtime) bool {
-		return r.Isolation == *isolation && slices.Contains(r.Differences, key)
-	})
+	runtimes := hosts.Items[0].Runtimes
+	return runtimes[slices.IndexFunc(runtimes, func(r *gloveboxv1.Runtime) bool { return r.Isolation == *isolation })]
+}
+
+// differs reports whether the runtime declares a difference. Nothing else excuses one.
+func differs(t *testing.T, key string) bool { return slices.Contains(underTest(t).Differences, key) }
+
+// load is how often to repeat something: less on an emulated processor, which is some twenty times slower.
+func load(t *testing.T, usual, emulated int) int {
+	if underTest(t).Emulated {
+		return emulated
+	}
+	return usual
 }
 
 // ownStacks maps a top-level test's name to the instance that its subtests use instead of the shared one.

@@ -5,10 +5,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -65,9 +67,16 @@ print({reply.read()[-15:] for reply in [ask(b'/') for _ in range(40)]}, attempt(
 
 func TestSandboxesOutliveTheHostAgentAndEgress(t *testing.T) {
 	t.Parallel()
-	s := stack.Start(t, append(offer(), "--pool-min=-1")...)
+	s := stack.Start(t, append(offer(), "--pool-min=1", "--pool-max=1")...)
 	ownStacks.Store(t.Name(), s)
+	eventually(t, "the pool is full", func() bool {
+		hosts, err := s.Client.Fleet.ListHosts(bounded(t), &gloveboxv1.ListHostsRequest{})
+		return err == nil && len(hosts.Items) > 0 && hosts.Items[0].Pools[0].Ready == 1
+	})
 	b := newBox(t, options{Policy: sitePolicy})
+	if !b.Created.Warm {
+		t.Error("the sandbox did not come from the pool")
+	}
 	b.want(t, visit, "site.example 0\n")
 	process, out := b.start(t, sh(`echo ready; until [ -e go ]; do echo more; sleep 0.1; done; echo done`))
 	for _, service := range []string{"hostagent", "egress"} {
@@ -79,6 +88,33 @@ func TestSandboxesOutliveTheHostAgentAndEgress(t *testing.T) {
 		t.Errorf("the command printed %q", out)
 	}
 
-	wantRun(t, once(t, options{}, sh(`sleep 600 & sleep 600 &`)), "exited", 0, "")
-	eventually(t, "the host agent has reaped all its children", func() bool { return len(childrenOf(s.PID(t, "hostagent"))) == 0 })
+	mark := newMark()
+	awaitGone(t, once(t, options{}, sh(`sleep $1 & sleep $1 &`, mark)).SandboxId, mark)
+	eventually(t, "the host agent has no dead child", func() bool {
+		return !slices.ContainsFunc(childrenOf(s.PID(t, "hostagent")), func(pid string) bool { return hasEnded("/proc/" + pid) })
+	})
+}
+
+func TestASandboxKeepsItsNetworkThroughAPause(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, options{Policy: sitePolicy})
+	// It has one connection open, one just closed, and one to a server of its own.
+	process, _ := b.start(t, python(`
+import socket, time
+def ask():
+    with socket.create_connection(('site.example', 80)) as conn:
+        conn.sendall(b'GET / HTTP/1.0\r\nHost: site.example\r\n\r\n')
+        return conn.makefile('rb').read().endswith(b'site.example 0\n')
+held, server = socket.create_connection(('site.example', 80)), socket.create_server(('localhost', 0))
+own = socket.create_connection(server.getsockname())
+assert ask()
+print('ready')
+while not os.path.exists('go'):
+    time.sleep(0.1)
+own.sendall(b'x')
+assert ask() and server.accept()[0].recv(1) == b'x' `))
+	b.pause(t)
+	b.resume(t)
+	b.want(t, sh(`touch go; curl -sS http://site.example/`), "site.example 0\n")
+	wantRun(t, wait(t, process), "exited", 0, "")
 }

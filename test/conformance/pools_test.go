@@ -23,7 +23,7 @@ func TestAStartCommandIsCapturedWhereMemoryIs(t *testing.T) {
 		first, second, _ := strings.Cut(said, "\n")
 		atStart[first], later[second] = true, true
 	}
-	if captured := len(atStart) == 1; captured != ownKernel() || len(later) != 2 || atStart[""] {
+	if captured := len(atStart) == 1; captured != keepsMemory(t) || len(later) != 2 || atStart[""] {
 		t.Errorf("two sandboxes drew %v at their start, and then %v", atStart, later)
 	}
 }

@@ -12,22 +12,10 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
-	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
 // keepsMemory is what the host says of its snapshots.
-func keepsMemory(t *testing.T) bool {
-	t.Helper()
-	hosts, err := instance(t).Client.Fleet.ListHosts(bounded(t), &gloveboxv1.ListHostsRequest{})
-	check(t, err)
-	for _, offered := range hosts.Items[0].GetRuntimes() {
-		if offered.Isolation == *isolation {
-			return slices.Contains(offered.Preserves, "memory")
-		}
-	}
-	t.Fatalf("the host does not describe %s", *isolation)
-	return false
-}
+func keepsMemory(t *testing.T) bool { return slices.Contains(underTest(t).Preserves, "memory") }
 
 func (b box) pause(t *testing.T) *glovebox.SandboxInfo {
 	t.Helper()

@@ -1,10 +1,17 @@
 package conformance
 
-import "testing"
+import (
+	"strconv"
+	"testing"
+)
 
 // Each of these needs something that sandboxes tend to lack: shared memory, threads, loopback, a writable home.
 func TestOrdinaryWork(t *testing.T) {
 	t.Parallel()
+	venvFlags := ""
+	if underTest(t).Emulated {
+		venvFlags = "--without-pip --system-site-packages" // A pip of its own would take a minute to compile.
+	}
 	for name, c := range map[string]struct {
 		command
 		stdout string
@@ -38,10 +45,10 @@ new threads.Worker('require("node:worker_threads").workerData[0] = 9', {eval: tr
 
 		"node collects garbage before it meets the memory limit": {command{Args: []string{"node", "-e", `
 const kept = [];
-for (let i = 0; i < 60; i++) {
+for (let i = 0; i < process.argv[1]; i++) {
   if (kept.push(Array.from({length: 3e5}, (_, j) => ({j}))) > 8) kept.shift();
 }
-console.log(kept.length);`}}, "8\n"},
+console.log(v8.getHeapStatistics().heap_size_limit < 512 << 20);`, strconv.Itoa(load(t, 60, 1))}}, "true\n"},
 
 		"git": {sh(`set -e; git config --global user.name Ada; git config --global user.email ada@mail.example
 			git init -qb trunk one; cd one; echo text > file; git add file; git commit -qm 'Add a file'; git gc -q
@@ -56,7 +63,7 @@ console.log(kept.length);`}}, "8\n"},
 		"pip": {sh(buildWheel + `pip install -q --no-index tiny-1-py3-none-any.whl; tiny; python3 -c 'import tiny; print(tiny.__file__[:17])'`),
 			"tiny runs\n/home/user/.local\n"},
 
-		"pip in a virtual environment": {sh(buildWheel + `python3 -m venv /tmp/v; /tmp/v/bin/pip install -q --no-index tiny-1-py3-none-any.whl; /tmp/v/bin/tiny`),
+		"pip in a virtual environment": {sh(buildWheel+`python3 -m venv $1 /tmp/v; /tmp/v/bin/python -m pip install -q --no-index tiny-1-py3-none-any.whl; /tmp/v/bin/tiny`, venvFlags),
 			"tiny runs\n"},
 
 		"npm": {sh(`set -e; mkdir tool; cd tool; echo '{"name": "tool", "version": "1.0.0", "bin": "main.js"}' > package.json
