@@ -67,7 +67,7 @@ func (k *Kernel) setUpGvisor(layout *guestv1.Layout, c *spawn.Confinement) (err 
 	if k.redirect, err = network.NewRedirect(); err != nil {
 		return err
 	}
-	k.Trap = k.redirect
+	k.Trap, c.CostlyFork = k.redirect, true
 	if k.limits, err = limitProcesses(layout, c); err != nil {
 		return err
 	}

@@ -20,6 +20,8 @@ type Confinement struct {
 	CgroupFolderFD int
 	// Descendants, unless zero, limits what each user's commands start, where the cgroup cannot be relied on.
 	Descendants uint64
+	// CostlyFork is set where a copy of the guest's memory takes as long as the rest of a start.
+	CostlyFork bool
 	// RootCapabilities are those of a command that runs as root. Others have none.
 	RootCapabilities uint64
 }

@@ -62,14 +62,15 @@ type cloneArgs struct {
 	cgroup     uint64
 }
 
-// fork starts a child that plays the script, in the v2 cgroup cgroupFD unless that is zero.
-func (s *script) fork(cgroupFD int) (int, error) {
-	call := step{trap: unix.SYS_CLONE, args: [5]uintptr{uintptr(unix.SIGCHLD)}}
+// fork starts a child that plays the script, in the v2 cgroup cgroupFD unless that is zero. The
+// flags go to clone. With [borrowMemory] among them, the guest stands still until the child has executed its program.
+func (s *script) fork(cgroupFD int, flags uintptr) (int, error) {
+	call := step{trap: unix.SYS_CLONE, args: [5]uintptr{flags | uintptr(unix.SIGCHLD)}}
 	if cgroupFD != 0 {
-		args := &cloneArgs{flags: unix.CLONE_INTO_CGROUP, exitSignal: uint64(unix.SIGCHLD), cgroup: uint64(cgroupFD)}
+		args := &cloneArgs{flags: uint64(flags) | unix.CLONE_INTO_CGROUP, exitSignal: uint64(unix.SIGCHLD), cgroup: uint64(cgroupFD)}
 		call = step{trap: unix.SYS_CLONE3, args: [5]uintptr{address(s, args), unsafe.Sizeof(*args)}}
 	}
-	pid, errno := forkAndPlay(&call, s)
+	pid, errno := forkQuietly(&call, s)
 	runtime.KeepAlive(s)
 	if errno != 0 {
 		return 0, errno
@@ -77,19 +78,28 @@ func (s *script) fork(cgroupFD int) (int, error) {
 	return int(pid), nil
 }
 
-// forkAndPlay returns only in the parent.
+// forkQuietly blocks all signals meanwhile, since no handler may run in the child.
+// Until they are unblocked nothing can move this goroutine to another thread.
+//
+//go:nosplit
+//go:norace
+//go:noinline
+func forkQuietly(call *step, s *script) (uintptr, syscall.Errno) {
+	all, before := ^uint64(0), uint64(0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&before)), unsafe.Sizeof(all), 0, 0)
+	pid, errno := forkAndPlay(call, s)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&before)), 0, unsafe.Sizeof(all), 0, 0)
+	return pid, errno
+}
+
+// forkAndPlay returns only in the parent, and at once: a child that borrows its memory has overwritten this frame.
 //
 //go:nosplit
 //go:norace
 //go:noinline
 func forkAndPlay(call *step, s *script) (uintptr, syscall.Errno) {
-	// No signal handler may run in the child, so it is born with all signals
-	// blocked. Until they are unblocked nothing can move this goroutine to another thread.
-	all, before := ^uint64(0), uint64(0)
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&before)), unsafe.Sizeof(all), 0, 0)
-	pid, _, errno := syscall.RawSyscall6(call.trap, call.args[0], call.args[1], 0, 0, 0, 0)
+	pid, errno := clone(call.trap, call.args[0], call.args[1])
 	if errno != 0 || pid != 0 {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(&before)), 0, unsafe.Sizeof(all), 0, 0)
 		return pid, errno
 	}
 	var failed failure

@@ -94,7 +94,7 @@ func lastPID() (pid, spent int) {
 		return pid, 0
 	}
 	// gVisor does not say, so a child is born to see which id it gets. It has nothing to do, and exits.
-	pid, _ = (&script{reportFD: ^uintptr(0)}).fork(0)
+	pid, _ = (&script{reportFD: ^uintptr(0)}).fork(0, 0)
 	announceBirth()
 	return pid, 1
 }

@@ -79,8 +79,13 @@ func Start(c *Command) (*Process, error) {
 	children.count++
 	p := &Process{Done: make(chan struct{}), tag: firstTag + children.count, script: s, name: c.Argv[0], dir: c.Dir}
 	s.confine(c, p.tag)
+	var flags uintptr
+	// Any other process could stop the child, and so the guest with it.
+	if c.CostlyFork && errors.Is(unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD) {
+		flags = borrowMemory
+	}
 	var err error
-	if p.PID, err = s.fork(c.CgroupFolderFD); err != nil {
+	if p.PID, err = s.fork(c.CgroupFolderFD, flags); err != nil {
 		_ = unix.Close(pipe[0])
 		return nil, err
 	}
