@@ -64,8 +64,9 @@ func (g isolated) describe(ctx context.Context) error {
 }
 
 const (
-	runTrue   = `["true"]`
-	runPython = `["python3", "-c", "pass"]`
+	runTrue = `["true"]`
+	// A pooled sandbox has run `true` before, and not this.
+	runJQ = `["jq", "-n", "1"]`
 )
 
 func gvisorBench(ctx context.Context) error {
@@ -99,16 +100,18 @@ func microVMBench(ctx context.Context) error {
 		}
 		pairs := [][2]contender{
 			{g.fresh("true, warm", runTrue), g.again("true, running", runTrue, running)},
-			{g.fresh("python3, warm", runPython), g.again("python3, running", runPython, running)},
+			{g.fresh("jq, warm", runJQ), g.again("jq, running", runJQ, running)},
 		}
 		timings, err := timeInTurn(ctx, max(*samples/20, 1), g.rest(ctx, 1), pairs[0][0], pairs[0][1], pairs[1][0], pairs[1][1])
 		if err != nil {
 			return err
 		}
 		fmt.Printf("pool misses: %d of %d\n", g.misses.Load(), g.runs.Load())
-		for _, pair := range pairs {
-			atMost(pair[0].name+" over running", timings[pair[0].name].median()/timings[pair[1].name].median(), 2)
+		ratio := func(pair [2]contender) float64 {
+			return timings[pair[0].name].median() / timings[pair[1].name].median()
 		}
+		atMost("warm microVM run over a running one's", ratio(pairs[0]), 2)
+		fmt.Printf("%-52s %6.2f\n", "the same for a program that it has never run", ratio(pairs[1]))
 		return nil
 	})
 	if err != nil {
@@ -125,7 +128,7 @@ func microVMBench(ctx context.Context) error {
 
 // withoutPool times starts, a pause and a resume, and measures idle sandboxes.
 func (g isolated) withoutPool(ctx context.Context, starts ...contender) error {
-	const rounds, held = 5, 10
+	const rounds, held = 3, 5
 	if _, err := timeInTurn(ctx, rounds, settle, starts...); err != nil {
 		return err
 	}

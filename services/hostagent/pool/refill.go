@@ -85,7 +85,10 @@ func (p *Pools) refill(ctx context.Context, pl *pool) {
 	defer p.nudge()
 	p.destroyDiscarded()
 	began := time.Now()
-	m, err := p.warm(ctx, pl.shape)
+	p.mu.Lock()
+	hurried := p.runsLow(pl, began)
+	p.mu.Unlock()
+	m, err := p.warm(ctx, pl.shape, hurried)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	pl.starting--
@@ -107,38 +110,44 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-func (p *Pools) warm(ctx context.Context, shape *hostv1.Shape) (*Machine, error) {
+func (p *Pools) warm(ctx context.Context, shape *hostv1.Shape, hurried bool) (*Machine, error) {
 	root, err := p.Peek(shape.Template)
 	if err != nil {
 		return nil, err
 	}
 	ctx = While(context.WithoutCancel(ctx), ctx)
 	m, err := p.boot(ctx, shape, root)
-	if err != nil {
-		return nil, err
+	if err != nil || hurried {
+		return m, err
 	}
-	if err := m.rehearse(ctx); err != nil {
+	if err := m.rehearse(ctx, shape); err != nil {
 		return nil, errors.Join(err, m.Destroy())
 	}
 	return m, nil
 }
 
-// rehearse has a kernel of its own meet what every command needs, which it is slow at the first time.
+// rehearse has a kernel of its own meet what most commands need, which it is slow at the first time.
 // No program of a tenant's template runs, since nobody would pay for it.
-func (m *Machine) rehearse(ctx context.Context) error {
+func (m *Machine) rehearse(ctx context.Context, shape *hostv1.Shape) error {
 	if _, cold := m.Runtime.(runtime.OwnKernel); !cold {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, runtime.Patience(m.Runtime, runtime.StartTimeout))
 	defer cancel()
-	start := &guestv1.Start{RunId: chorePrefix + "rehearsal", Argv: []string{channel.KitPath + "/none"}, Cwd: "/", Keep: guestv1.Keep_KEEP_TAIL}
-	if !m.Template.Stored {
-		start.Argv = []string{"/bin/sh", "-c", ""}
+	commands := [][]string{{"python3", "-c", ""}, {"sh", "-c", ""}, {"true"}}
+	if m.Template.Stored {
+		commands = [][]string{{channel.KitPath + "/none"}}
 	}
-	err := m.launch(ctx, start)
-	if err == nil {
-		_, err = m.finish(ctx, start.RunId)
+	for _, argv := range commands {
+		start := m.command(chorePrefix+"rehearsal", argv, shape)
+		start.Keep, start.Last = guestv1.Keep_KEEP_HEAD, !m.Template.Stored // A start command must outlive it.
+		if err := m.launch(ctx, start); err != nil {
+			return err
+		}
+		if _, err := m.finish(ctx, start.RunId); err != nil {
+			return err
+		}
 	}
 	m.IdleCPU = m.CPU()
-	return err
+	return nil
 }
