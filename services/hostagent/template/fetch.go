@@ -75,6 +75,11 @@ func (s *Store) stage(ctx context.Context, digest string) error {
 	if _, err := os.Stat(s.folder(digest)); err == nil {
 		return nil
 	}
+	release, err := s.makeRoom(ctx, digest, m.Size().Bytes)
+	if err != nil {
+		return err
+	}
+	defer release()
 	staged := filepath.Join(draft, "template")
 	if err := errors.Join(os.RemoveAll(staged), s.unpack(ctx, staged, digest, m)); err != nil {
 		return err

@@ -169,3 +169,28 @@ func TestEvictionSparesWhatIsInUse(t *testing.T) {
 	_, againErr := stores[0].Resolve(all["old"].Digest)
 	leaves("old", errors.Join(builtInErr, againErr))
 }
+
+func TestAFetchNeverFillsTheDisk(t *testing.T) {
+	source, stores := twoHosts(t)
+	store := stores[0]
+	// A disk with room for one template.
+	store.room.free = func(dir string) (int64, error) {
+		held, err := os.ReadDir(filepath.Join(dir, templatesDir))
+		return spareBytes + int64(1-len(held))<<20, err
+	}
+	first, _ := source.put(t, tar.Header{Name: "first"})
+	second, _ := source.put(t, tar.Header{Name: "second"})
+	_, err := store.Resolve(first)
+	succeed(t, err)
+	for range maxFetches + 1 { // A refusal gives its turn back.
+		if _, err := store.Resolve(second); err == nil || !strings.Contains(err.Error(), "no room") {
+			t.Fatalf("while the first is in use: %v", err)
+		}
+	}
+	succeed(t, os.Chtimes(store.folder(first), time.Time{}, time.Now().Add(-2*recently)))
+	_, err = store.Resolve(second)
+	succeed(t, err)
+	if _, err := store.Peek(first); !errors.Is(err, ErrNotFound) {
+		t.Errorf("the unused one was not evicted: %v", err)
+	}
+}

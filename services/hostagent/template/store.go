@@ -116,6 +116,7 @@ type Store struct {
 	end     context.CancelFunc
 	fetches singleflight.Group
 	fetched chan struct{}
+	room    room
 	builds  builds
 }
 
@@ -134,6 +135,7 @@ func Open(cacheDir string) (*Store, error) {
 		}
 	}
 	s := &Store{dir: dir, refs: map[string]string{}, fetched: make(chan struct{}, 1), builds: builds{last: map[string]*progress{}}}
+	s.room.turns, s.room.free = make(chan struct{}, maxFetches), freeBytes
 	s.life, s.end = context.WithCancel(context.Background())
 	for name, r := range recipes {
 		s.refs[name] = name + "@" + r.hash()
