@@ -95,6 +95,33 @@ func TestEachForkNeedsItsOwnApproval(t *testing.T) {
 	awaitErased(t, tenant)
 }
 
+func TestWhoShapedASnapshotCannotApproveItsCopy(t *testing.T) {
+	t.Parallel()
+	tenant := stack.Shared(t).NewTenant(t)
+	keyOf := func(role, owner string) *glovebox.Client {
+		key := must(stack.Shared(t).Client.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: tenant.Name, Role: role, Owner: owner}))(t)
+		return stack.Shared(t).ClientFor(t, key.GetKey())
+	}
+	developer, meddler, copier, reviewer := keyOf("runner", "developer"), keyOf("admin", "meddler"), keyOf("admin", "copier"), keyOf("approver", "reviewer")
+	approve := func(id string) { must(reviewer.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))(t) }
+	const policy = "risk: [deploy]"
+	box := newBox(t, developer, options{Isolation: "process", Policy: policy, Env: map[string]string{"OLD": "1"}, OnWaiting: approve})
+	output(t, meddler.Sandbox(box.ID), "echo planted >file")
+	snapshot := must(box.Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t)
+
+	existing := must(copier.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: policy}))(t)
+	for name, o := range map[string]options{"a new task": {Policy: policy}, "another task": {TaskID: existing.Id}} {
+		o.SnapshotID, o.Env = snapshot.Id, map[string]string{"NEW": "1"}
+		o.OnWaiting = func(id string) {
+			asked := must(reviewer.GetApproval(t.Context(), id))(t)
+			equal(t, name+": askers and variables", fmt.Sprint(asked.CoAskers, asked.GetExecution().GetEnvNames()), "[meddler developer] [NEW OLD]")
+			stack.Refused(t, errOf(meddler.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id})), connect.CodePermissionDenied, "two-person")
+			approve(id)
+		}
+		newBox(t, copier, o)
+	}
+}
+
 func TestAPausedSandboxHoldsASlotOnlyOnAHost(t *testing.T) {
 	eachKind(t, func(t *testing.T, isolation string) {
 		tenant := stack.Shared(t).NewTenant(t)

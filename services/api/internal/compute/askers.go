@@ -2,8 +2,10 @@ package compute
 
 import (
 	"context"
+	"slices"
 
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
 // joinAskers notes an admin who is about to shape what another key's task does, so
@@ -13,6 +15,29 @@ func (s *Service) joinAskers(ctx context.Context, p *auth.Principal, taskID, own
 		return nil
 	}
 	return s.store.AddCoAsker(ctx, p.Owner, p.Tenant.Name, taskID)
+}
+
+// inheritAskers makes those who shaped a snapshot askers of another task that starts from it.
+// A new task is committed with them.
+func (s *Service) inheritAskers(ctx context.Context, p *auth.Principal, o order, task *db.Task) error {
+	if o.from == nil || o.from.TaskID == task.ID {
+		return nil
+	}
+	source, err := s.store.GetTaskSubject(ctx, o.from.Tenant, o.from.TaskID)
+	if err != nil {
+		return err
+	}
+	for _, asker := range append(source.CoAskers, source.Owner) {
+		if asker == p.Owner || slices.Contains(task.CoAskers, asker) { // The caller is one already.
+			continue
+		}
+		if task.CoAskers = append(task.CoAskers, asker); o.GetTaskId() != "" {
+			if err := s.store.AddCoAsker(ctx, asker, o.from.Tenant, task.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // FilesToChange is [Service.Files] for a call that changes them.

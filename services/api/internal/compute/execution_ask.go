@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -57,7 +56,7 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 	}
 	shown := &v1.Execution{
 		RunId: o.runID, Command: o.command, Policy: a.task.Policy, Isolation: a.plan.Shape.Isolation, Template: a.plan.Template,
-		EnvNames: slices.Sorted(maps.Keys(o.GetEnv())), Covers: parsed.Declared(), MaxWrites: parsed.Limits().Writes,
+		EnvNames: o.envNames(), Covers: parsed.Declared(), MaxWrites: parsed.Limits().Writes,
 	}
 	intent := &gatev1.Intent{Risks: slices.Compact(slices.Sorted(slices.Values(risks))), Reason: strings.Join(reasons, "; "), Act: &gatev1.Intent_Execution{Execution: shown}}
 
@@ -117,7 +116,7 @@ func (s *Service) ask(ctx context.Context, p *auth.Principal, o order, task db.T
 			return err
 		}
 		if newTask {
-			if _, err := q.InsertTask(ctx, db.InsertTaskParams{Tenant: task.Tenant, ID: task.ID, KeyID: task.KeyID, Policy: task.Policy}); err != nil {
+			if _, err := q.InsertTask(ctx, db.InsertTaskParams{Tenant: task.Tenant, ID: task.ID, KeyID: task.KeyID, Policy: task.Policy, CoAskers: task.CoAskers}); err != nil {
 				return err
 			}
 		}

@@ -45,6 +45,16 @@ type order struct {
 	idlePause time.Duration
 }
 
+// envNames lists the variables that the sandbox is given, with those of its snapshot.
+func (o order) envNames() []string {
+	names := slices.Collect(maps.Keys(o.GetEnv()))
+	if o.from != nil {
+		names = append(names, o.from.EnvNames...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // reservation is a sandbox that the database has, and what its host is to be told.
 type reservation struct {
 	sandbox db.Sandbox
@@ -81,6 +91,9 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 	if err := s.joinAskers(ctx, p, task.ID, task.KeyID); err != nil {
 		return reservation{}, err
 	}
+	if err := s.inheritAskers(ctx, p, o, &task); err != nil {
+		return reservation{}, err
+	}
 	if err := s.passGate(ctx, p, o, admitted{task, plan, files, labels}); err != nil {
 		return reservation{}, err
 	}
@@ -90,7 +103,7 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 	}
 	sandbox.TaskID, sandbox.OwnerKeyID, sandbox.SingleRun = task.ID, task.KeyID, o.runID != ""
 	if !sandbox.SingleRun {
-		sandbox.EnvNames = slices.Sorted(maps.Keys(o.GetEnv()))
+		sandbox.EnvNames = o.envNames()
 	}
 	noteOrigin(&sandbox, o)
 	if o.GetTaskId() == "" {
@@ -124,7 +137,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 	// Not ctx: a caller that hangs up must not leave the commit in doubt.
 	inserted, err := s.commitSandbox(o, db.InsertSandboxParams{
 		Tenant: sandbox.Tenant, ID: sandbox.ID, TaskID: sandbox.TaskID, OwnerKeyID: sandbox.OwnerKeyID,
-		NewTask: o.GetTaskId() == "", Policy: task.Policy, Labels: task.Labels, EnvNames: sandbox.EnvNames,
+		NewTask: o.GetTaskId() == "", Policy: task.Policy, Labels: task.Labels, CoAskers: task.CoAskers, EnvNames: sandbox.EnvNames,
 		HostID: sandbox.HostID, HostAddress: sandbox.HostAddress,
 		Trust: sandbox.Trust, Isolation: sandbox.Isolation, Template: sandbox.Template,
 		MilliCpus: sandbox.MilliCpus, MemoryMib: sandbox.MemoryMib, DiskMib: sandbox.DiskMib, MaxProcesses: sandbox.MaxProcesses,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -117,7 +116,6 @@ func noteOrigin(sandbox *db.Sandbox, o order) {
 	sandbox.IdlePauseMs = int64(o.idlePause / time.Millisecond)
 	if o.from != nil {
 		sandbox.SnapshotID = o.from.ID
-		sandbox.EnvNames = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sandbox.EnvNames, o.from.EnvNames))))
 	}
 }
 

@@ -330,30 +330,30 @@ WITH joined AS (
         AND ($1::boolean OR EXISTS (SELECT 1 FROM joined))
     RETURNING 1
 ), task AS (
-    INSERT INTO tasks (tenant, id, key_id, name, policy, labels, created_at)
+    INSERT INTO tasks (tenant, id, key_id, name, policy, labels, co_askers, created_at)
     SELECT $2::text, $3::text, $4::text, '', $5::text, coalesce($6::text[], '{}'),
-        $7::timestamptz
+        coalesce($7::text[], '{}'), $8::timestamptz
     FROM quota WHERE $1::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
         milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at)
-    SELECT $2::text, $8::text, $3::text, $4::text, $9::text, $10::text,
-        $11::text, $12::text, $13::text,
-        $14::integer, $15::integer, $16::integer, $17::integer,
-        $18::text <> '', coalesce($19::text[], '{}'), $20::text, $21::bigint, $7::timestamptz, $22::timestamptz
+    SELECT $2::text, $9::text, $3::text, $4::text, $10::text, $11::text,
+        $12::text, $13::text, $14::text,
+        $15::integer, $16::integer, $17::integer, $18::integer,
+        $19::text <> '', coalesce($20::text[], '{}'), $21::text, $22::bigint, $8::timestamptz, $23::timestamptz
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
-    SELECT $2::text, $18::text, $8::text, $3::text, $4::text, $9::text,
-        $10::text, $12::text, $23::text[], true, $7::timestamptz
-    FROM quota WHERE $18::text <> ''
+    SELECT $2::text, $19::text, $9::text, $3::text, $4::text, $10::text,
+        $11::text, $13::text, $24::text[], true, $8::timestamptz
+    FROM quota WHERE $19::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $24::bytea, $25::bytea, coalesce(nullif($18::text, ''), $8::text)
-    FROM quota WHERE $24::bytea IS NOT NULL
+    SELECT $25::bytea, $26::bytea, coalesce(nullif($19::text, ''), $9::text)
+    FROM quota WHERE $25::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) SELECT unnest($26::bytea[]) FROM quota
+    INSERT INTO outbox (event) SELECT unnest($27::bytea[]) FROM quota
 )
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted
 `
@@ -365,6 +365,7 @@ type InsertSandboxParams struct {
 	OwnerKeyID   string
 	Policy       string
 	Labels       []string
+	CoAskers     []string
 	CreatedAt    time.Time
 	ID           string
 	HostID       string
@@ -399,6 +400,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.OwnerKeyID,
 		arg.Policy,
 		arg.Labels,
+		arg.CoAskers,
 		arg.CreatedAt,
 		arg.ID,
 		arg.HostID,

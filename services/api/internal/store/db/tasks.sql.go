@@ -43,17 +43,18 @@ func (q *Queries) GetTaskLabels(ctx context.Context, tenant string, iD string) (
 }
 
 const insertTask = `-- name: InsertTask :one
-INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
-VALUES ($1, $2, $3, $4, $5, now())
+INSERT INTO tasks (tenant, id, key_id, name, policy, co_askers, created_at)
+VALUES ($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), now())
 RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at
 `
 
 type InsertTaskParams struct {
-	Tenant string
-	ID     string
-	KeyID  string
-	Name   string
-	Policy string
+	Tenant   string
+	ID       string
+	KeyID    string
+	Name     string
+	Policy   string
+	CoAskers []string
 }
 
 func (q *Queries) InsertTask(ctx context.Context, arg InsertTaskParams) (Task, error) {
@@ -63,6 +64,7 @@ func (q *Queries) InsertTask(ctx context.Context, arg InsertTaskParams) (Task, e
 		arg.KeyID,
 		arg.Name,
 		arg.Policy,
+		arg.CoAskers,
 	)
 	var i Task
 	err := row.Scan(

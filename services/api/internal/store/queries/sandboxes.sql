@@ -17,9 +17,9 @@ WITH joined AS (
         AND (@new_task::boolean OR EXISTS (SELECT 1 FROM joined))
     RETURNING 1
 ), task AS (
-    INSERT INTO tasks (tenant, id, key_id, name, policy, labels, created_at)
+    INSERT INTO tasks (tenant, id, key_id, name, policy, labels, co_askers, created_at)
     SELECT @tenant::text, @task_id::text, @owner_key_id::text, '', @policy::text, coalesce(@labels::text[], '{}'),
-        @created_at::timestamptz
+        coalesce(@co_askers::text[], '{}'), @created_at::timestamptz
     FROM quota WHERE @new_task::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,

@@ -1,6 +1,6 @@
 -- name: InsertTask :one
-INSERT INTO tasks (tenant, id, key_id, name, policy, created_at)
-VALUES ($1, $2, $3, $4, $5, now())
+INSERT INTO tasks (tenant, id, key_id, name, policy, co_askers, created_at)
+VALUES ($1, $2, $3, $4, $5, coalesce(@co_askers::text[], '{}'), now())
 RETURNING *;
 
 -- name: GetTask :one
