@@ -100,6 +100,7 @@ func startFleet(t *testing.T, peerTLS *tls.Config) *fleet {
 		DatabaseURL: must(cluster.Database(t.Context(), "glovebox"))(t), NATSURL: broker.ClientURL(), SchedulerAddress: f.address("scheduler"),
 		OperatorKey: f.key, SecretKey: api.NewSecretKey(), Ready: func() { close(ready) },
 		Staging: api.Bucket{Folder: must(os.OpenRoot(t.TempDir()))(t)}, Published: api.Bucket{Folder: must(os.OpenRoot(t.TempDir()))(t)},
+		Templates: api.Bucket{Folder: must(os.OpenRoot(t.TempDir()))(t)},
 	}
 	if peerTLS != nil {
 		f.peers = config.PeerListener.Addr().String()
