@@ -138,6 +138,7 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 		return err
 	}
 	err = cmd.Wait()
+	runtime.ReapDaemonsSoon() // crun detaches by forking twice.
 	if pinErr := i.pinGuest(); err == nil {
 		return pinErr
 	}

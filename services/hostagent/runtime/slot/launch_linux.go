@@ -7,14 +7,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/idrange"
 )
 
@@ -97,21 +95,5 @@ func (s *Slot) ReapOrphans() {
 
 // reapDead collects what has outlived its parent in the slot, and so become this process's child. It knows them by their ids.
 func (s *Slot) reapDead() {
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			pid, _ := strconv.Atoi(child)
-			// The start of a siginfo_t, as waitid fills it.
-			var dead struct {
-				_        [4]int32
-				pid, uid uint32
-				_        [104]byte
-			}
-			err := unix.Waitid(unix.P_PID, pid, (*unix.Siginfo)(unsafe.Pointer(&dead)), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
-			if id := int(dead.uid) - s.Users.Host(0); err == nil && dead.pid != 0 && id >= 0 && id < idrange.Size {
-				_, _ = unix.Wait4(pid, nil, unix.WNOHANG|unix.WALL, nil)
-			}
-		}
-	}
+	runtime.ReapDead(func(_, uid int) bool { return uid >= s.Users.Host(0) && uid < s.Users.Host(0)+idrange.Size })
 }
