@@ -30,7 +30,7 @@ func pour(to, from Stream) error {
 			}
 		}
 		switch {
-		case err == io.EOF:
+		case err == io.EOF: //nolint:errorlint // A wrapped one is a cut.
 			return to.CloseWrite()
 		case err != nil:
 			return err

@@ -192,6 +192,7 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if a.pairs, err = egresslink.OpenPairs(); err != nil {
+		return err
 	}
 	left, err := a.openRuntimes(ctx, trust)
 	if err != nil {
