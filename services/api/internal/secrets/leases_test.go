@@ -74,7 +74,7 @@ func (l leasing) newSandbox() string {
 	id := ids.Sandbox.New()
 	l.database.Exec(l.T, `INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
 		milli_cpus, memory_mib, disk_mib, max_processes, single_run, created_at, expires_at)
-		VALUES ($1, $2, '', '', '', '', '', '', '', 0, 0, 0, 0, false, now(), now() + interval '1 hour')`, l.tenant, id)
+		VALUES ($1, $2, '', '', 'host-1', '', '', '', '', 0, 0, 0, 0, false, now(), now() + interval '1 hour')`, l.tenant, id)
 	return id
 }
 
