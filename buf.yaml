@@ -2,6 +2,7 @@ version: v2
 modules:
   - path: proto/public
   - path: proto/internal
+  - path: proto/tools
   # Imports, printed from the pinned Go modules by `make generate`. Not committed.
   - path: proto/deps
     lint:

@@ -30,6 +30,9 @@ const (
 	Webhook  Kind = "whk_"
 	Layer    Kind = "lyr_"
 	Snapshot Kind = "snap_"
+
+	Call      Kind = "call_"
+	Workspace Kind = "ws_"
 )
 
 const (

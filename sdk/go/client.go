@@ -35,6 +35,8 @@ type Options struct {
 	// 30 seconds; negative means never. A client that has yet to reach the API
 	// gives up within a second.
 	RetryFor time.Duration
+	// Delegate is the tool layer's token. No other program needs it.
+	Delegate string
 }
 
 // Client calls one Glovebox instance. It is safe for concurrent use.
@@ -61,6 +63,7 @@ type Client struct {
 	Usage     gloveboxv1connect.UsageServiceClient
 	Fleet     gloveboxv1connect.FleetServiceClient
 	Templates gloveboxv1connect.TemplateServiceClient
+	Calls     gloveboxv1connect.CallServiceClient
 
 	url       string
 	transport *transport
@@ -74,6 +77,7 @@ func New(options Options) (*Client, error) {
 		return nil, err
 	}
 	t := newTransport(target, options.HTTPClient)
+	t.delegate = options.Delegate
 	shared := connect.WithClientOptions(
 		connect.WithAcceptCompression("gzip", nil, nil),
 		connect.WithReadMaxBytes(maxReply),
@@ -98,6 +102,7 @@ func New(options Options) (*Client, error) {
 		Usage:     gloveboxv1connect.NewUsageServiceClient(t, target.url, shared),
 		Fleet:     gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
 		Templates: gloveboxv1connect.NewTemplateServiceClient(t, target.url, shared),
+		Calls:     gloveboxv1connect.NewCallServiceClient(t, target.url, shared),
 		url:       target.url,
 		transport: t,
 		retryFor:  cmp.Or(options.RetryFor, 30*time.Second),

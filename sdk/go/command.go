@@ -70,6 +70,7 @@ func (c *Client) Start(ctx context.Context, sandbox SandboxOptions, command Comm
 	request.Template = sandbox.Template
 	request.Policy = sandbox.Policy
 	request.PolicyName = sandbox.PolicyName
+	request.CallId = sandbox.CallID
 	request.TaskId = sandbox.TaskID
 	request.Cpus = sandbox.CPUs
 	request.MemoryMib = sandbox.MemoryMiB

@@ -42,6 +42,8 @@ type SandboxOptions struct {
 	IdlePause time.Duration
 	// SnapshotID names a snapshot to start from, which settles the trust, the isolation, the template and the sizes.
 	SnapshotID string
+	// CallID is for the tool layer alone: the call that the sandbox is part of.
+	CallID string
 	// OnWaiting is called once, from the caller's goroutine, if the sandbox must
 	// wait for an approval before it starts. It may decide that approval itself.
 	OnWaiting func(approvalID string)
@@ -68,6 +70,7 @@ func (c *Client) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sa
 		Template:     options.Template,
 		Policy:       options.Policy,
 		PolicyName:   options.PolicyName,
+		CallId:       options.CallID,
 		TaskId:       options.TaskID,
 		Cpus:         options.CPUs,
 		MemoryMib:    options.MemoryMiB,

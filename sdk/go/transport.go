@@ -15,10 +15,14 @@ import (
 	"connectrpc.com/connect"
 )
 
+// DelegateHeader carries the tool layer's token beside the key of the caller that it acts for.
+const DelegateHeader = "Glovebox-Delegate"
+
 // transport adds the key to each request, and reports every broken connection as `unavailable`.
 type transport struct {
 	client        http.Client
 	authorization string
+	delegate      string
 	// reached is set once the API has accepted a connection.
 	reached atomic.Bool
 }
@@ -56,6 +60,9 @@ func newTransport(target instance, client *http.Client) *transport {
 
 func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("Authorization", t.authorization)
+	if t.delegate != "" {
+		request.Header.Set(DelegateHeader, t.delegate)
+	}
 	if key, ok := request.Context().Value(requestKey{}).(string); ok {
 		request.Header.Set("Idempotency-Key", key)
 	}

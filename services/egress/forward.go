@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
+	"github.com/glovebox-dev/glovebox/internal/scrub"
 	"github.com/glovebox-dev/glovebox/services/egress/credential"
 	"github.com/glovebox-dev/glovebox/services/egress/journal"
-	"github.com/glovebox-dev/glovebox/services/egress/scrub"
 	"github.com/glovebox-dev/glovebox/services/egress/upstream"
 )
 

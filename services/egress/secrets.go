@@ -12,8 +12,8 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/scrub"
 	"github.com/glovebox-dev/glovebox/services/egress/credential"
-	"github.com/glovebox-dev/glovebox/services/egress/scrub"
 )
 
 const (

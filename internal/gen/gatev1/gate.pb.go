@@ -323,6 +323,7 @@ type Intent struct {
 	//	*Intent_Connection
 	//	*Intent_Execution
 	//	*Intent_Promotion
+	//	*Intent_Call
 	Act           isIntent_Act `protobuf_oneof:"act"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -422,6 +423,15 @@ func (x *Intent) GetPromotion() *gloveboxv1.Promotion {
 	return nil
 }
 
+func (x *Intent) GetCall() *gloveboxv1.ToolCall {
+	if x != nil {
+		if x, ok := x.Act.(*Intent_Call); ok {
+			return x.Call
+		}
+	}
+	return nil
+}
+
 type isIntent_Act interface {
 	isIntent_Act()
 }
@@ -442,6 +452,10 @@ type Intent_Promotion struct {
 	Promotion *gloveboxv1.Promotion `protobuf:"bytes,7,opt,name=promotion,proto3,oneof"`
 }
 
+type Intent_Call struct {
+	Call *gloveboxv1.ToolCall `protobuf:"bytes,8,opt,name=call,proto3,oneof"`
+}
+
 func (*Intent_Request) isIntent_Act() {}
 
 func (*Intent_Connection) isIntent_Act() {}
@@ -449,6 +463,8 @@ func (*Intent_Connection) isIntent_Act() {}
 func (*Intent_Execution) isIntent_Act() {}
 
 func (*Intent_Promotion) isIntent_Act() {}
+
+func (*Intent_Call) isIntent_Act() {}
 
 // Request is a held HTTP request. The sandbox's tokens in it are masked.
 type Request struct {
@@ -2385,7 +2401,7 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\x10max_upload_bytes\x18\f \x01(\x03H\x01R\x0emaxUploadBytes\x88\x01\x01\x12\x1b\n" +
 	"\tco_askers\x18\r \x03(\tR\bcoAskersB\x0f\n" +
 	"\r_max_requestsB\x13\n" +
-	"\x11_max_upload_bytes\"\xbc\x02\n" +
+	"\x11_max_upload_bytes\"\xe9\x02\n" +
 	"\x06Intent\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05risks\x18\x02 \x03(\tR\x05risks\x12\x16\n" +
@@ -2395,7 +2411,8 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"connection\x18\x05 \x01(\v2\x1c.glovebox.gate.v1.ConnectionH\x00R\n" +
 	"connection\x126\n" +
 	"\texecution\x18\x06 \x01(\v2\x16.glovebox.v1.ExecutionH\x00R\texecution\x126\n" +
-	"\tpromotion\x18\a \x01(\v2\x16.glovebox.v1.PromotionH\x00R\tpromotionB\x05\n" +
+	"\tpromotion\x18\a \x01(\v2\x16.glovebox.v1.PromotionH\x00R\tpromotion\x12+\n" +
+	"\x04call\x18\b \x01(\v2\x15.glovebox.v1.ToolCallH\x00R\x04callB\x05\n" +
 	"\x03act\"\x85\x03\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x1a\n" +
@@ -2627,79 +2644,81 @@ var file_glovebox_gate_v1_gate_proto_goTypes = []any{
 	(*StopResponse)(nil),                     // 32: glovebox.gate.v1.StopResponse
 	(*gloveboxv1.Execution)(nil),             // 33: glovebox.v1.Execution
 	(*gloveboxv1.Promotion)(nil),             // 34: glovebox.v1.Promotion
-	(*timestamppb.Timestamp)(nil),            // 35: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),              // 36: google.protobuf.Duration
-	(*gloveboxv1.ListApprovalsRequest)(nil),  // 37: glovebox.v1.ListApprovalsRequest
-	(*gloveboxv1.Decision)(nil),              // 38: glovebox.v1.Decision
-	(*gloveboxv1.ListApprovalsResponse)(nil), // 39: glovebox.v1.ListApprovalsResponse
-	(*gloveboxv1.Approval)(nil),              // 40: glovebox.v1.Approval
-	(*gloveboxv1.ApprovalBody)(nil),          // 41: glovebox.v1.ApprovalBody
-	(*gloveboxv1.Rules)(nil),                 // 42: glovebox.v1.Rules
+	(*gloveboxv1.ToolCall)(nil),              // 35: glovebox.v1.ToolCall
+	(*timestamppb.Timestamp)(nil),            // 36: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),              // 37: google.protobuf.Duration
+	(*gloveboxv1.ListApprovalsRequest)(nil),  // 38: glovebox.v1.ListApprovalsRequest
+	(*gloveboxv1.Decision)(nil),              // 39: glovebox.v1.Decision
+	(*gloveboxv1.ListApprovalsResponse)(nil), // 40: glovebox.v1.ListApprovalsResponse
+	(*gloveboxv1.Approval)(nil),              // 41: glovebox.v1.Approval
+	(*gloveboxv1.ApprovalBody)(nil),          // 42: glovebox.v1.ApprovalBody
+	(*gloveboxv1.Rules)(nil),                 // 43: glovebox.v1.Rules
 }
 var file_glovebox_gate_v1_gate_proto_depIdxs = []int32{
 	4,  // 0: glovebox.gate.v1.Intent.request:type_name -> glovebox.gate.v1.Request
 	6,  // 1: glovebox.gate.v1.Intent.connection:type_name -> glovebox.gate.v1.Connection
 	33, // 2: glovebox.gate.v1.Intent.execution:type_name -> glovebox.v1.Execution
 	34, // 3: glovebox.gate.v1.Intent.promotion:type_name -> glovebox.v1.Promotion
-	5,  // 4: glovebox.gate.v1.Request.header:type_name -> glovebox.gate.v1.Field
-	2,  // 5: glovebox.gate.v1.AskRequest.subject:type_name -> glovebox.gate.v1.Subject
-	3,  // 6: glovebox.gate.v1.AskRequest.intent:type_name -> glovebox.gate.v1.Intent
-	9,  // 7: glovebox.gate.v1.Answer.wait:type_name -> glovebox.gate.v1.Wait
-	10, // 8: glovebox.gate.v1.Answer.granted:type_name -> glovebox.gate.v1.Granted
-	13, // 9: glovebox.gate.v1.Answer.replay:type_name -> glovebox.gate.v1.Reply
-	11, // 10: glovebox.gate.v1.Answer.refusal:type_name -> glovebox.gate.v1.Refusal
-	15, // 11: glovebox.gate.v1.Granted.grant:type_name -> glovebox.gate.v1.SignedGrant
-	5,  // 12: glovebox.gate.v1.Granted.header:type_name -> glovebox.gate.v1.Field
-	0,  // 13: glovebox.gate.v1.Refusal.cause:type_name -> glovebox.gate.v1.Cause
-	12, // 14: glovebox.gate.v1.Refusal.written:type_name -> glovebox.gate.v1.Written
-	5,  // 15: glovebox.gate.v1.Reply.header:type_name -> glovebox.gate.v1.Field
-	5,  // 16: glovebox.gate.v1.Reply.trailer:type_name -> glovebox.gate.v1.Field
-	35, // 17: glovebox.gate.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
-	2,  // 18: glovebox.gate.v1.AwaitRequest.subject:type_name -> glovebox.gate.v1.Subject
-	36, // 19: glovebox.gate.v1.AwaitRequest.wait:type_name -> google.protobuf.Duration
-	2,  // 20: glovebox.gate.v1.SpendRequest.subject:type_name -> glovebox.gate.v1.Subject
-	15, // 21: glovebox.gate.v1.SpendRequest.grant:type_name -> glovebox.gate.v1.SignedGrant
-	2,  // 22: glovebox.gate.v1.SettleRequest.subject:type_name -> glovebox.gate.v1.Subject
-	1,  // 23: glovebox.gate.v1.SettleRequest.outcome:type_name -> glovebox.gate.v1.Outcome
-	13, // 24: glovebox.gate.v1.SettleRequest.reply:type_name -> glovebox.gate.v1.Reply
-	2,  // 25: glovebox.gate.v1.DrawRequest.subject:type_name -> glovebox.gate.v1.Subject
-	11, // 26: glovebox.gate.v1.Allowance.refusal:type_name -> glovebox.gate.v1.Refusal
-	24, // 27: glovebox.gate.v1.ListKeysResponse.keys:type_name -> glovebox.gate.v1.PublicKey
-	35, // 28: glovebox.gate.v1.PublicKey.expires_at:type_name -> google.protobuf.Timestamp
-	37, // 29: glovebox.gate.v1.ListApprovalsRequest.filter:type_name -> glovebox.v1.ListApprovalsRequest
-	36, // 30: glovebox.gate.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
-	38, // 31: glovebox.gate.v1.DecideRequest.decision:type_name -> glovebox.v1.Decision
-	7,  // 32: glovebox.gate.v1.ActService.Ask:input_type -> glovebox.gate.v1.AskRequest
-	16, // 33: glovebox.gate.v1.ActService.Await:input_type -> glovebox.gate.v1.AwaitRequest
-	17, // 34: glovebox.gate.v1.ActService.Spend:input_type -> glovebox.gate.v1.SpendRequest
-	18, // 35: glovebox.gate.v1.ActService.Settle:input_type -> glovebox.gate.v1.SettleRequest
-	20, // 36: glovebox.gate.v1.ActService.Draw:input_type -> glovebox.gate.v1.DrawRequest
-	22, // 37: glovebox.gate.v1.ActService.ListKeys:input_type -> glovebox.gate.v1.ListKeysRequest
-	25, // 38: glovebox.gate.v1.ReviewService.ListApprovals:input_type -> glovebox.gate.v1.ListApprovalsRequest
-	26, // 39: glovebox.gate.v1.ReviewService.GetApproval:input_type -> glovebox.gate.v1.GetApprovalRequest
-	27, // 40: glovebox.gate.v1.ReviewService.ReadBody:input_type -> glovebox.gate.v1.ReadBodyRequest
-	28, // 41: glovebox.gate.v1.ReviewService.Decide:input_type -> glovebox.gate.v1.DecideRequest
-	29, // 42: glovebox.gate.v1.ReviewService.PutRules:input_type -> glovebox.gate.v1.PutRulesRequest
-	30, // 43: glovebox.gate.v1.ReviewService.GetRules:input_type -> glovebox.gate.v1.GetRulesRequest
-	31, // 44: glovebox.gate.v1.ReviewService.Stop:input_type -> glovebox.gate.v1.StopRequest
-	8,  // 45: glovebox.gate.v1.ActService.Ask:output_type -> glovebox.gate.v1.Answer
-	8,  // 46: glovebox.gate.v1.ActService.Await:output_type -> glovebox.gate.v1.Answer
-	8,  // 47: glovebox.gate.v1.ActService.Spend:output_type -> glovebox.gate.v1.Answer
-	19, // 48: glovebox.gate.v1.ActService.Settle:output_type -> glovebox.gate.v1.SettleResponse
-	21, // 49: glovebox.gate.v1.ActService.Draw:output_type -> glovebox.gate.v1.Allowance
-	23, // 50: glovebox.gate.v1.ActService.ListKeys:output_type -> glovebox.gate.v1.ListKeysResponse
-	39, // 51: glovebox.gate.v1.ReviewService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
-	40, // 52: glovebox.gate.v1.ReviewService.GetApproval:output_type -> glovebox.v1.Approval
-	41, // 53: glovebox.gate.v1.ReviewService.ReadBody:output_type -> glovebox.v1.ApprovalBody
-	40, // 54: glovebox.gate.v1.ReviewService.Decide:output_type -> glovebox.v1.Approval
-	42, // 55: glovebox.gate.v1.ReviewService.PutRules:output_type -> glovebox.v1.Rules
-	42, // 56: glovebox.gate.v1.ReviewService.GetRules:output_type -> glovebox.v1.Rules
-	32, // 57: glovebox.gate.v1.ReviewService.Stop:output_type -> glovebox.gate.v1.StopResponse
-	45, // [45:58] is the sub-list for method output_type
-	32, // [32:45] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	35, // 4: glovebox.gate.v1.Intent.call:type_name -> glovebox.v1.ToolCall
+	5,  // 5: glovebox.gate.v1.Request.header:type_name -> glovebox.gate.v1.Field
+	2,  // 6: glovebox.gate.v1.AskRequest.subject:type_name -> glovebox.gate.v1.Subject
+	3,  // 7: glovebox.gate.v1.AskRequest.intent:type_name -> glovebox.gate.v1.Intent
+	9,  // 8: glovebox.gate.v1.Answer.wait:type_name -> glovebox.gate.v1.Wait
+	10, // 9: glovebox.gate.v1.Answer.granted:type_name -> glovebox.gate.v1.Granted
+	13, // 10: glovebox.gate.v1.Answer.replay:type_name -> glovebox.gate.v1.Reply
+	11, // 11: glovebox.gate.v1.Answer.refusal:type_name -> glovebox.gate.v1.Refusal
+	15, // 12: glovebox.gate.v1.Granted.grant:type_name -> glovebox.gate.v1.SignedGrant
+	5,  // 13: glovebox.gate.v1.Granted.header:type_name -> glovebox.gate.v1.Field
+	0,  // 14: glovebox.gate.v1.Refusal.cause:type_name -> glovebox.gate.v1.Cause
+	12, // 15: glovebox.gate.v1.Refusal.written:type_name -> glovebox.gate.v1.Written
+	5,  // 16: glovebox.gate.v1.Reply.header:type_name -> glovebox.gate.v1.Field
+	5,  // 17: glovebox.gate.v1.Reply.trailer:type_name -> glovebox.gate.v1.Field
+	36, // 18: glovebox.gate.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	2,  // 19: glovebox.gate.v1.AwaitRequest.subject:type_name -> glovebox.gate.v1.Subject
+	37, // 20: glovebox.gate.v1.AwaitRequest.wait:type_name -> google.protobuf.Duration
+	2,  // 21: glovebox.gate.v1.SpendRequest.subject:type_name -> glovebox.gate.v1.Subject
+	15, // 22: glovebox.gate.v1.SpendRequest.grant:type_name -> glovebox.gate.v1.SignedGrant
+	2,  // 23: glovebox.gate.v1.SettleRequest.subject:type_name -> glovebox.gate.v1.Subject
+	1,  // 24: glovebox.gate.v1.SettleRequest.outcome:type_name -> glovebox.gate.v1.Outcome
+	13, // 25: glovebox.gate.v1.SettleRequest.reply:type_name -> glovebox.gate.v1.Reply
+	2,  // 26: glovebox.gate.v1.DrawRequest.subject:type_name -> glovebox.gate.v1.Subject
+	11, // 27: glovebox.gate.v1.Allowance.refusal:type_name -> glovebox.gate.v1.Refusal
+	24, // 28: glovebox.gate.v1.ListKeysResponse.keys:type_name -> glovebox.gate.v1.PublicKey
+	36, // 29: glovebox.gate.v1.PublicKey.expires_at:type_name -> google.protobuf.Timestamp
+	38, // 30: glovebox.gate.v1.ListApprovalsRequest.filter:type_name -> glovebox.v1.ListApprovalsRequest
+	37, // 31: glovebox.gate.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
+	39, // 32: glovebox.gate.v1.DecideRequest.decision:type_name -> glovebox.v1.Decision
+	7,  // 33: glovebox.gate.v1.ActService.Ask:input_type -> glovebox.gate.v1.AskRequest
+	16, // 34: glovebox.gate.v1.ActService.Await:input_type -> glovebox.gate.v1.AwaitRequest
+	17, // 35: glovebox.gate.v1.ActService.Spend:input_type -> glovebox.gate.v1.SpendRequest
+	18, // 36: glovebox.gate.v1.ActService.Settle:input_type -> glovebox.gate.v1.SettleRequest
+	20, // 37: glovebox.gate.v1.ActService.Draw:input_type -> glovebox.gate.v1.DrawRequest
+	22, // 38: glovebox.gate.v1.ActService.ListKeys:input_type -> glovebox.gate.v1.ListKeysRequest
+	25, // 39: glovebox.gate.v1.ReviewService.ListApprovals:input_type -> glovebox.gate.v1.ListApprovalsRequest
+	26, // 40: glovebox.gate.v1.ReviewService.GetApproval:input_type -> glovebox.gate.v1.GetApprovalRequest
+	27, // 41: glovebox.gate.v1.ReviewService.ReadBody:input_type -> glovebox.gate.v1.ReadBodyRequest
+	28, // 42: glovebox.gate.v1.ReviewService.Decide:input_type -> glovebox.gate.v1.DecideRequest
+	29, // 43: glovebox.gate.v1.ReviewService.PutRules:input_type -> glovebox.gate.v1.PutRulesRequest
+	30, // 44: glovebox.gate.v1.ReviewService.GetRules:input_type -> glovebox.gate.v1.GetRulesRequest
+	31, // 45: glovebox.gate.v1.ReviewService.Stop:input_type -> glovebox.gate.v1.StopRequest
+	8,  // 46: glovebox.gate.v1.ActService.Ask:output_type -> glovebox.gate.v1.Answer
+	8,  // 47: glovebox.gate.v1.ActService.Await:output_type -> glovebox.gate.v1.Answer
+	8,  // 48: glovebox.gate.v1.ActService.Spend:output_type -> glovebox.gate.v1.Answer
+	19, // 49: glovebox.gate.v1.ActService.Settle:output_type -> glovebox.gate.v1.SettleResponse
+	21, // 50: glovebox.gate.v1.ActService.Draw:output_type -> glovebox.gate.v1.Allowance
+	23, // 51: glovebox.gate.v1.ActService.ListKeys:output_type -> glovebox.gate.v1.ListKeysResponse
+	40, // 52: glovebox.gate.v1.ReviewService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
+	41, // 53: glovebox.gate.v1.ReviewService.GetApproval:output_type -> glovebox.v1.Approval
+	42, // 54: glovebox.gate.v1.ReviewService.ReadBody:output_type -> glovebox.v1.ApprovalBody
+	41, // 55: glovebox.gate.v1.ReviewService.Decide:output_type -> glovebox.v1.Approval
+	43, // 56: glovebox.gate.v1.ReviewService.PutRules:output_type -> glovebox.v1.Rules
+	43, // 57: glovebox.gate.v1.ReviewService.GetRules:output_type -> glovebox.v1.Rules
+	32, // 58: glovebox.gate.v1.ReviewService.Stop:output_type -> glovebox.gate.v1.StopResponse
+	46, // [46:59] is the sub-list for method output_type
+	33, // [33:46] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_gate_v1_gate_proto_init() }
@@ -2713,6 +2732,7 @@ func file_glovebox_gate_v1_gate_proto_init() {
 		(*Intent_Connection)(nil),
 		(*Intent_Execution)(nil),
 		(*Intent_Promotion)(nil),
+		(*Intent_Call)(nil),
 	}
 	file_glovebox_gate_v1_gate_proto_msgTypes[2].OneofWrappers = []any{}
 	file_glovebox_gate_v1_gate_proto_msgTypes[6].OneofWrappers = []any{

@@ -1923,7 +1923,7 @@ components:
                     description: '`pending`, `approved`, `denied`, `expired` (undecided, or its grant unused) or `void`.'
                 kind:
                     type: string
-                    description: '`request`, `execution` or `promotion`; or `connection`, for one that an execution''s grant covered.'
+                    description: '`request`, `execution`, `promotion` or `call`; or `connection`, for one that an execution''s grant covered.'
                 summary:
                     type: string
                     description: The act on one line of printable ASCII.
@@ -1993,6 +1993,8 @@ components:
                     items:
                         type: string
                     description: The owners of other keys that had acted in the task. They ask too.
+                call:
+                    $ref: '#/components/schemas/ToolCall'
             description: Approval is one act that stopped at the gate, and what became of it.
         ApprovalBody:
             type: object
@@ -2234,6 +2236,11 @@ components:
                 policyName:
                     type: string
                     description: A stored policy, in place of `policy`.
+                callId:
+                    type: string
+                    description: |-
+                        For the tool layer alone: the call that this is part of. A new sandbox then joins that call's
+                         task under `policy` instead of the task's, and the call's grant covers its requests.
             description: |-
                 CreateRunRequest describes a command. Without `sandbox_id` it also describes
                  the sandbox to make for it, which ends with the command.
@@ -2297,6 +2304,9 @@ components:
                     description: |-
                         A snapshot to start from. It settles the trust, the isolation, the template and
                          the sizes, and without `task_id` or a policy the sandbox joins the snapshot's task.
+                callId:
+                    type: string
+                    description: For the tool layer alone, as in CreateRunRequest.
         CreateSnapshotRequest:
             type: object
             properties:
@@ -3847,6 +3857,35 @@ components:
                     type: integer
                     format: uint32
             description: TerminalSize is in character cells.
+        ToolCall:
+            type: object
+            properties:
+                pack:
+                    type: string
+                version:
+                    type: string
+                digest:
+                    type: string
+                    description: The pack's, as it was approved.
+                arguments:
+                    type: string
+                    description: A JSON object in normal form. An approval shows the first 64 KiB, and ReadApprovalBody has all.
+                argumentsTruncated:
+                    type: boolean
+                effect:
+                    type: string
+                    description: |-
+                        What these arguments come to, such as a request's method and URL, or the commit that is pushed.
+                         It is part of what a grant covers.
+                scopes:
+                    type: array
+                    items:
+                        type: string
+                    description: The scopes of the credentials that go with it.
+                isolation:
+                    type: string
+                    description: Set if an admin has overridden the manifest's.
+            description: ToolCall is one call of a pack.
         UpdateTenantRequest:
             type: object
             properties:

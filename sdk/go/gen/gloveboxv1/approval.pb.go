@@ -31,7 +31,7 @@ type Approval struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// `pending`, `approved`, `denied`, `expired` (undecided, or its grant unused) or `void`.
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	// `request`, `execution` or `promotion`; or `connection`, for one that an execution's grant covered.
+	// `request`, `execution`, `promotion` or `call`; or `connection`, for one that an execution's grant covered.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The act on one line of printable ASCII.
 	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
@@ -66,7 +66,8 @@ type Approval struct {
 	// Only from GetApproval.
 	History *TaskHistory `protobuf:"bytes,23,opt,name=history,proto3" json:"history,omitempty"`
 	// The owners of other keys that had acted in the task. They ask too.
-	CoAskers      []string `protobuf:"bytes,24,rep,name=co_askers,json=coAskers,proto3" json:"co_askers,omitempty"`
+	CoAskers      []string  `protobuf:"bytes,24,rep,name=co_askers,json=coAskers,proto3" json:"co_askers,omitempty"`
+	Call          *ToolCall `protobuf:"bytes,25,opt,name=call,proto3" json:"call,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +270,120 @@ func (x *Approval) GetCoAskers() []string {
 	return nil
 }
 
+func (x *Approval) GetCall() *ToolCall {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+// ToolCall is one call of a pack.
+type ToolCall struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Pack    string                 `protobuf:"bytes,1,opt,name=pack,proto3" json:"pack,omitempty"`
+	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// The pack's, as it was approved.
+	Digest string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	// A JSON object in normal form. An approval shows the first 64 KiB, and ReadApprovalBody has all.
+	Arguments          string `protobuf:"bytes,4,opt,name=arguments,proto3" json:"arguments,omitempty"`
+	ArgumentsTruncated bool   `protobuf:"varint,5,opt,name=arguments_truncated,json=argumentsTruncated,proto3" json:"arguments_truncated,omitempty"`
+	// What these arguments come to, such as a request's method and URL, or the commit that is pushed.
+	// It is part of what a grant covers.
+	Effect string `protobuf:"bytes,6,opt,name=effect,proto3" json:"effect,omitempty"`
+	// The scopes of the credentials that go with it.
+	Scopes []string `protobuf:"bytes,7,rep,name=scopes,proto3" json:"scopes,omitempty"`
+	// Set if an admin has overridden the manifest's.
+	Isolation     string `protobuf:"bytes,8,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ToolCall) Reset() {
+	*x = ToolCall{}
+	mi := &file_glovebox_v1_approval_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ToolCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ToolCall) ProtoMessage() {}
+
+func (x *ToolCall) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_approval_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ToolCall.ProtoReflect.Descriptor instead.
+func (*ToolCall) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ToolCall) GetPack() string {
+	if x != nil {
+		return x.Pack
+	}
+	return ""
+}
+
+func (x *ToolCall) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *ToolCall) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *ToolCall) GetArguments() string {
+	if x != nil {
+		return x.Arguments
+	}
+	return ""
+}
+
+func (x *ToolCall) GetArgumentsTruncated() bool {
+	if x != nil {
+		return x.ArgumentsTruncated
+	}
+	return false
+}
+
+func (x *ToolCall) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *ToolCall) GetScopes() []string {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
+func (x *ToolCall) GetIsolation() string {
+	if x != nil {
+		return x.Isolation
+	}
+	return ""
+}
+
 // HeldRequest is a request as it will be sent, but for its credentials.
 type HeldRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -294,7 +409,7 @@ type HeldRequest struct {
 
 func (x *HeldRequest) Reset() {
 	*x = HeldRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[1]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +421,7 @@ func (x *HeldRequest) String() string {
 func (*HeldRequest) ProtoMessage() {}
 
 func (x *HeldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[1]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +434,7 @@ func (x *HeldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldRequest.ProtoReflect.Descriptor instead.
 func (*HeldRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *HeldRequest) GetMethod() string {
@@ -403,7 +518,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[2]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +530,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[2]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +543,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Header) GetName() string {
@@ -457,7 +572,7 @@ type RefUpdate struct {
 
 func (x *RefUpdate) Reset() {
 	*x = RefUpdate{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[3]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +584,7 @@ func (x *RefUpdate) String() string {
 func (*RefUpdate) ProtoMessage() {}
 
 func (x *RefUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[3]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +597,7 @@ func (x *RefUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefUpdate.ProtoReflect.Descriptor instead.
 func (*RefUpdate) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RefUpdate) GetName() string {
@@ -528,7 +643,7 @@ type Execution struct {
 
 func (x *Execution) Reset() {
 	*x = Execution{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[4]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +655,7 @@ func (x *Execution) String() string {
 func (*Execution) ProtoMessage() {}
 
 func (x *Execution) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[4]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +668,7 @@ func (x *Execution) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Execution.ProtoReflect.Descriptor instead.
 func (*Execution) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Execution) GetRunId() string {
@@ -632,7 +747,7 @@ type ExecutionInput struct {
 
 func (x *ExecutionInput) Reset() {
 	*x = ExecutionInput{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[5]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -644,7 +759,7 @@ func (x *ExecutionInput) String() string {
 func (*ExecutionInput) ProtoMessage() {}
 
 func (x *ExecutionInput) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[5]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -657,7 +772,7 @@ func (x *ExecutionInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionInput.ProtoReflect.Descriptor instead.
 func (*ExecutionInput) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ExecutionInput) GetName() string {
@@ -697,7 +812,7 @@ type Promotion struct {
 
 func (x *Promotion) Reset() {
 	*x = Promotion{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[6]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +824,7 @@ func (x *Promotion) String() string {
 func (*Promotion) ProtoMessage() {}
 
 func (x *Promotion) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[6]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +837,7 @@ func (x *Promotion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Promotion.ProtoReflect.Descriptor instead.
 func (*Promotion) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Promotion) GetArtifactId() string {
@@ -776,7 +891,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[7]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +903,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[7]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +916,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Decision) GetApproved() bool {
@@ -860,7 +975,7 @@ type TaskHistory struct {
 
 func (x *TaskHistory) Reset() {
 	*x = TaskHistory{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[8]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +987,7 @@ func (x *TaskHistory) String() string {
 func (*TaskHistory) ProtoMessage() {}
 
 func (x *TaskHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[8]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1000,7 @@ func (x *TaskHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskHistory.ProtoReflect.Descriptor instead.
 func (*TaskHistory) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TaskHistory) GetTaskName() string {
@@ -928,7 +1043,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[9]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1055,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[9]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1068,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Step) GetKind() string {
@@ -1009,7 +1124,7 @@ type ListApprovalsRequest struct {
 
 func (x *ListApprovalsRequest) Reset() {
 	*x = ListApprovalsRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[10]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1136,7 @@ func (x *ListApprovalsRequest) String() string {
 func (*ListApprovalsRequest) ProtoMessage() {}
 
 func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[10]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1149,7 @@ func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ListApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListApprovalsRequest) GetPageSize() uint32 {
@@ -1089,7 +1204,7 @@ type ListApprovalsResponse struct {
 
 func (x *ListApprovalsResponse) Reset() {
 	*x = ListApprovalsResponse{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[11]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1216,7 @@ func (x *ListApprovalsResponse) String() string {
 func (*ListApprovalsResponse) ProtoMessage() {}
 
 func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[11]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1229,7 @@ func (x *ListApprovalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsResponse.ProtoReflect.Descriptor instead.
 func (*ListApprovalsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListApprovalsResponse) GetItems() []*Approval {
@@ -1142,7 +1257,7 @@ type GetApprovalRequest struct {
 
 func (x *GetApprovalRequest) Reset() {
 	*x = GetApprovalRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[12]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1269,7 @@ func (x *GetApprovalRequest) String() string {
 func (*GetApprovalRequest) ProtoMessage() {}
 
 func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[12]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1282,7 @@ func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalRequest.ProtoReflect.Descriptor instead.
 func (*GetApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetApprovalRequest) GetId() string {
@@ -1194,7 +1309,7 @@ type ReadApprovalBodyRequest struct {
 
 func (x *ReadApprovalBodyRequest) Reset() {
 	*x = ReadApprovalBodyRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[13]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1321,7 @@ func (x *ReadApprovalBodyRequest) String() string {
 func (*ReadApprovalBodyRequest) ProtoMessage() {}
 
 func (x *ReadApprovalBodyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[13]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1334,7 @@ func (x *ReadApprovalBodyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadApprovalBodyRequest.ProtoReflect.Descriptor instead.
 func (*ReadApprovalBodyRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadApprovalBodyRequest) GetId() string {
@@ -1248,7 +1363,7 @@ type ApprovalBody struct {
 
 func (x *ApprovalBody) Reset() {
 	*x = ApprovalBody{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[14]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1375,7 @@ func (x *ApprovalBody) String() string {
 func (*ApprovalBody) ProtoMessage() {}
 
 func (x *ApprovalBody) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[14]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1388,7 @@ func (x *ApprovalBody) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalBody.ProtoReflect.Descriptor instead.
 func (*ApprovalBody) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApprovalBody) GetData() []byte {
@@ -1300,7 +1415,7 @@ type ApproveRequest struct {
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[15]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1427,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[15]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1440,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApproveRequest) GetId() string {
@@ -1353,7 +1468,7 @@ type DenyRequest struct {
 
 func (x *DenyRequest) Reset() {
 	*x = DenyRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[16]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1480,7 @@ func (x *DenyRequest) String() string {
 func (*DenyRequest) ProtoMessage() {}
 
 func (x *DenyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[16]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1493,7 @@ func (x *DenyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DenyRequest.ProtoReflect.Descriptor instead.
 func (*DenyRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DenyRequest) GetId() string {
@@ -1409,7 +1524,7 @@ type Rules struct {
 
 func (x *Rules) Reset() {
 	*x = Rules{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[17]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1421,7 +1536,7 @@ func (x *Rules) String() string {
 func (*Rules) ProtoMessage() {}
 
 func (x *Rules) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[17]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1434,7 +1549,7 @@ func (x *Rules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rules.ProtoReflect.Descriptor instead.
 func (*Rules) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Rules) GetRules() string {
@@ -1467,7 +1582,7 @@ type PutRulesRequest struct {
 
 func (x *PutRulesRequest) Reset() {
 	*x = PutRulesRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[18]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +1594,7 @@ func (x *PutRulesRequest) String() string {
 func (*PutRulesRequest) ProtoMessage() {}
 
 func (x *PutRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[18]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +1607,7 @@ func (x *PutRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRulesRequest.ProtoReflect.Descriptor instead.
 func (*PutRulesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PutRulesRequest) GetRules() string {
@@ -1510,7 +1625,7 @@ type GetRulesRequest struct {
 
 func (x *GetRulesRequest) Reset() {
 	*x = GetRulesRequest{}
-	mi := &file_glovebox_v1_approval_proto_msgTypes[19]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1637,7 @@ func (x *GetRulesRequest) String() string {
 func (*GetRulesRequest) ProtoMessage() {}
 
 func (x *GetRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_approval_proto_msgTypes[19]
+	mi := &file_glovebox_v1_approval_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,14 +1650,14 @@ func (x *GetRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRulesRequest.ProtoReflect.Descriptor instead.
 func (*GetRulesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_v1_approval_proto_rawDescGZIP(), []int{20}
 }
 
 var File_glovebox_v1_approval_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_approval_proto_rawDesc = "" +
 	"\n" +
-	"\x1aglovebox/v1/approval.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc3\x06\n" +
+	"\x1aglovebox/v1/approval.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xee\x06\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n" +
@@ -1571,7 +1686,18 @@ const file_glovebox_v1_approval_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x122\n" +
 	"\ahistory\x18\x17 \x01(\v2\x18.glovebox.v1.TaskHistoryR\ahistory\x12\x1b\n" +
-	"\tco_askers\x18\x18 \x03(\tR\bcoAskers\"\xb9\x02\n" +
+	"\tco_askers\x18\x18 \x03(\tR\bcoAskers\x12)\n" +
+	"\x04call\x18\x19 \x01(\v2\x15.glovebox.v1.ToolCallR\x04call\"\xc7\x02\n" +
+	"\bToolCall\x12/\n" +
+	"\x04pack\x18\x01 \x01(\tB\x1b\xbaH\x18r\x162\x14^[a-z0-9_.-]{1,128}$R\x04pack\x12!\n" +
+	"\aversion\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\aversion\x12 \n" +
+	"\x06digest\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06digest\x12(\n" +
+	"\targuments\x18\x04 \x01(\tB\n" +
+	"\xbaH\ar\x05(\x80\x80\x80\x04R\targuments\x12/\n" +
+	"\x13arguments_truncated\x18\x05 \x01(\bR\x12argumentsTruncated\x12!\n" +
+	"\x06effect\x18\x06 \x01(\tB\t\xbaH\x06r\x04(\xa0\x9c\x01R\x06effect\x12 \n" +
+	"\x06scopes\x18\a \x03(\tB\b\xbaH\x05\x92\x01\x02\x10 R\x06scopes\x12%\n" +
+	"\tisolation\x18\b \x01(\tB\a\xbaH\x04r\x02\x18 R\tisolation\"\xb9\x02\n" +
 	"\vHeldRequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12-\n" +
@@ -1691,67 +1817,69 @@ func file_glovebox_v1_approval_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_approval_proto_rawDescData
 }
 
-var file_glovebox_v1_approval_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_glovebox_v1_approval_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_glovebox_v1_approval_proto_goTypes = []any{
 	(*Approval)(nil),                // 0: glovebox.v1.Approval
-	(*HeldRequest)(nil),             // 1: glovebox.v1.HeldRequest
-	(*Header)(nil),                  // 2: glovebox.v1.Header
-	(*RefUpdate)(nil),               // 3: glovebox.v1.RefUpdate
-	(*Execution)(nil),               // 4: glovebox.v1.Execution
-	(*ExecutionInput)(nil),          // 5: glovebox.v1.ExecutionInput
-	(*Promotion)(nil),               // 6: glovebox.v1.Promotion
-	(*Decision)(nil),                // 7: glovebox.v1.Decision
-	(*TaskHistory)(nil),             // 8: glovebox.v1.TaskHistory
-	(*Step)(nil),                    // 9: glovebox.v1.Step
-	(*ListApprovalsRequest)(nil),    // 10: glovebox.v1.ListApprovalsRequest
-	(*ListApprovalsResponse)(nil),   // 11: glovebox.v1.ListApprovalsResponse
-	(*GetApprovalRequest)(nil),      // 12: glovebox.v1.GetApprovalRequest
-	(*ReadApprovalBodyRequest)(nil), // 13: glovebox.v1.ReadApprovalBodyRequest
-	(*ApprovalBody)(nil),            // 14: glovebox.v1.ApprovalBody
-	(*ApproveRequest)(nil),          // 15: glovebox.v1.ApproveRequest
-	(*DenyRequest)(nil),             // 16: glovebox.v1.DenyRequest
-	(*Rules)(nil),                   // 17: glovebox.v1.Rules
-	(*PutRulesRequest)(nil),         // 18: glovebox.v1.PutRulesRequest
-	(*GetRulesRequest)(nil),         // 19: glovebox.v1.GetRulesRequest
-	(*timestamppb.Timestamp)(nil),   // 20: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 21: google.protobuf.Duration
+	(*ToolCall)(nil),                // 1: glovebox.v1.ToolCall
+	(*HeldRequest)(nil),             // 2: glovebox.v1.HeldRequest
+	(*Header)(nil),                  // 3: glovebox.v1.Header
+	(*RefUpdate)(nil),               // 4: glovebox.v1.RefUpdate
+	(*Execution)(nil),               // 5: glovebox.v1.Execution
+	(*ExecutionInput)(nil),          // 6: glovebox.v1.ExecutionInput
+	(*Promotion)(nil),               // 7: glovebox.v1.Promotion
+	(*Decision)(nil),                // 8: glovebox.v1.Decision
+	(*TaskHistory)(nil),             // 9: glovebox.v1.TaskHistory
+	(*Step)(nil),                    // 10: glovebox.v1.Step
+	(*ListApprovalsRequest)(nil),    // 11: glovebox.v1.ListApprovalsRequest
+	(*ListApprovalsResponse)(nil),   // 12: glovebox.v1.ListApprovalsResponse
+	(*GetApprovalRequest)(nil),      // 13: glovebox.v1.GetApprovalRequest
+	(*ReadApprovalBodyRequest)(nil), // 14: glovebox.v1.ReadApprovalBodyRequest
+	(*ApprovalBody)(nil),            // 15: glovebox.v1.ApprovalBody
+	(*ApproveRequest)(nil),          // 16: glovebox.v1.ApproveRequest
+	(*DenyRequest)(nil),             // 17: glovebox.v1.DenyRequest
+	(*Rules)(nil),                   // 18: glovebox.v1.Rules
+	(*PutRulesRequest)(nil),         // 19: glovebox.v1.PutRulesRequest
+	(*GetRulesRequest)(nil),         // 20: glovebox.v1.GetRulesRequest
+	(*timestamppb.Timestamp)(nil),   // 21: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 22: google.protobuf.Duration
 }
 var file_glovebox_v1_approval_proto_depIdxs = []int32{
-	1,  // 0: glovebox.v1.Approval.request:type_name -> glovebox.v1.HeldRequest
-	4,  // 1: glovebox.v1.Approval.execution:type_name -> glovebox.v1.Execution
-	6,  // 2: glovebox.v1.Approval.promotion:type_name -> glovebox.v1.Promotion
-	7,  // 3: glovebox.v1.Approval.decisions:type_name -> glovebox.v1.Decision
-	20, // 4: glovebox.v1.Approval.created_at:type_name -> google.protobuf.Timestamp
-	20, // 5: glovebox.v1.Approval.expires_at:type_name -> google.protobuf.Timestamp
-	8,  // 6: glovebox.v1.Approval.history:type_name -> glovebox.v1.TaskHistory
-	2,  // 7: glovebox.v1.HeldRequest.headers:type_name -> glovebox.v1.Header
-	3,  // 8: glovebox.v1.HeldRequest.refs:type_name -> glovebox.v1.RefUpdate
-	5,  // 9: glovebox.v1.Execution.inputs:type_name -> glovebox.v1.ExecutionInput
-	20, // 10: glovebox.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	9,  // 11: glovebox.v1.TaskHistory.steps:type_name -> glovebox.v1.Step
-	20, // 12: glovebox.v1.Step.time:type_name -> google.protobuf.Timestamp
-	0,  // 13: glovebox.v1.ListApprovalsResponse.items:type_name -> glovebox.v1.Approval
-	21, // 14: glovebox.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
-	20, // 15: glovebox.v1.Rules.updated_at:type_name -> google.protobuf.Timestamp
-	10, // 16: glovebox.v1.ApprovalService.ListApprovals:input_type -> glovebox.v1.ListApprovalsRequest
-	12, // 17: glovebox.v1.ApprovalService.GetApproval:input_type -> glovebox.v1.GetApprovalRequest
-	13, // 18: glovebox.v1.ApprovalService.ReadApprovalBody:input_type -> glovebox.v1.ReadApprovalBodyRequest
-	15, // 19: glovebox.v1.ApprovalService.Approve:input_type -> glovebox.v1.ApproveRequest
-	16, // 20: glovebox.v1.ApprovalService.Deny:input_type -> glovebox.v1.DenyRequest
-	18, // 21: glovebox.v1.RuleService.PutRules:input_type -> glovebox.v1.PutRulesRequest
-	19, // 22: glovebox.v1.RuleService.GetRules:input_type -> glovebox.v1.GetRulesRequest
-	11, // 23: glovebox.v1.ApprovalService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
-	0,  // 24: glovebox.v1.ApprovalService.GetApproval:output_type -> glovebox.v1.Approval
-	14, // 25: glovebox.v1.ApprovalService.ReadApprovalBody:output_type -> glovebox.v1.ApprovalBody
-	0,  // 26: glovebox.v1.ApprovalService.Approve:output_type -> glovebox.v1.Approval
-	0,  // 27: glovebox.v1.ApprovalService.Deny:output_type -> glovebox.v1.Approval
-	17, // 28: glovebox.v1.RuleService.PutRules:output_type -> glovebox.v1.Rules
-	17, // 29: glovebox.v1.RuleService.GetRules:output_type -> glovebox.v1.Rules
-	23, // [23:30] is the sub-list for method output_type
-	16, // [16:23] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	2,  // 0: glovebox.v1.Approval.request:type_name -> glovebox.v1.HeldRequest
+	5,  // 1: glovebox.v1.Approval.execution:type_name -> glovebox.v1.Execution
+	7,  // 2: glovebox.v1.Approval.promotion:type_name -> glovebox.v1.Promotion
+	8,  // 3: glovebox.v1.Approval.decisions:type_name -> glovebox.v1.Decision
+	21, // 4: glovebox.v1.Approval.created_at:type_name -> google.protobuf.Timestamp
+	21, // 5: glovebox.v1.Approval.expires_at:type_name -> google.protobuf.Timestamp
+	9,  // 6: glovebox.v1.Approval.history:type_name -> glovebox.v1.TaskHistory
+	1,  // 7: glovebox.v1.Approval.call:type_name -> glovebox.v1.ToolCall
+	3,  // 8: glovebox.v1.HeldRequest.headers:type_name -> glovebox.v1.Header
+	4,  // 9: glovebox.v1.HeldRequest.refs:type_name -> glovebox.v1.RefUpdate
+	6,  // 10: glovebox.v1.Execution.inputs:type_name -> glovebox.v1.ExecutionInput
+	21, // 11: glovebox.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	10, // 12: glovebox.v1.TaskHistory.steps:type_name -> glovebox.v1.Step
+	21, // 13: glovebox.v1.Step.time:type_name -> google.protobuf.Timestamp
+	0,  // 14: glovebox.v1.ListApprovalsResponse.items:type_name -> glovebox.v1.Approval
+	22, // 15: glovebox.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
+	21, // 16: glovebox.v1.Rules.updated_at:type_name -> google.protobuf.Timestamp
+	11, // 17: glovebox.v1.ApprovalService.ListApprovals:input_type -> glovebox.v1.ListApprovalsRequest
+	13, // 18: glovebox.v1.ApprovalService.GetApproval:input_type -> glovebox.v1.GetApprovalRequest
+	14, // 19: glovebox.v1.ApprovalService.ReadApprovalBody:input_type -> glovebox.v1.ReadApprovalBodyRequest
+	16, // 20: glovebox.v1.ApprovalService.Approve:input_type -> glovebox.v1.ApproveRequest
+	17, // 21: glovebox.v1.ApprovalService.Deny:input_type -> glovebox.v1.DenyRequest
+	19, // 22: glovebox.v1.RuleService.PutRules:input_type -> glovebox.v1.PutRulesRequest
+	20, // 23: glovebox.v1.RuleService.GetRules:input_type -> glovebox.v1.GetRulesRequest
+	12, // 24: glovebox.v1.ApprovalService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
+	0,  // 25: glovebox.v1.ApprovalService.GetApproval:output_type -> glovebox.v1.Approval
+	15, // 26: glovebox.v1.ApprovalService.ReadApprovalBody:output_type -> glovebox.v1.ApprovalBody
+	0,  // 27: glovebox.v1.ApprovalService.Approve:output_type -> glovebox.v1.Approval
+	0,  // 28: glovebox.v1.ApprovalService.Deny:output_type -> glovebox.v1.Approval
+	18, // 29: glovebox.v1.RuleService.PutRules:output_type -> glovebox.v1.Rules
+	18, // 30: glovebox.v1.RuleService.GetRules:output_type -> glovebox.v1.Rules
+	24, // [24:31] is the sub-list for method output_type
+	17, // [17:24] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_approval_proto_init() }
@@ -1765,7 +1893,7 @@ func file_glovebox_v1_approval_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_approval_proto_rawDesc), len(file_glovebox_v1_approval_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -467,7 +467,10 @@ type CreateRunRequest struct {
 	// Drop the oldest unread output instead of making the command wait.
 	DropOutput bool `protobuf:"varint,20,opt,name=drop_output,json=dropOutput,proto3" json:"drop_output,omitempty"`
 	// A stored policy, in place of `policy`.
-	PolicyName    string `protobuf:"bytes,21,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	PolicyName string `protobuf:"bytes,21,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	// For the tool layer alone: the call that this is part of. A new sandbox then joins that call's
+	// task under `policy` instead of the task's, and the call's grant covers its requests.
+	CallId        string `protobuf:"bytes,22,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -645,6 +648,13 @@ func (x *CreateRunRequest) GetDropOutput() bool {
 func (x *CreateRunRequest) GetPolicyName() string {
 	if x != nil {
 		return x.PolicyName
+	}
+	return ""
+}
+
+func (x *CreateRunRequest) GetCallId() string {
+	if x != nil {
+		return x.CallId
 	}
 	return ""
 }
@@ -1450,7 +1460,7 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\x04rule\x18\x06 \x01(\tR\x04rule\"V\n" +
 	"\fTerminalSize\x12\x1f\n" +
 	"\x04rows\x18\x01 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04rows\x12%\n" +
-	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xea\a\n" +
+	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\x8c\b\n" +
 	"\x10CreateRunRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1483,7 +1493,8 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\vdrop_output\x18\x14 \x01(\bR\n" +
 	"dropOutput\x12(\n" +
 	"\vpolicy_name\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
-	"policyName\x1a6\n" +
+	"policyName\x12 \n" +
+	"\acall_id\x18\x16 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +

@@ -378,7 +378,9 @@ type CreateSandboxRequest struct {
 	IdlePause *durationpb.Duration `protobuf:"bytes,14,opt,name=idle_pause,json=idlePause,proto3" json:"idle_pause,omitempty"`
 	// A snapshot to start from. It settles the trust, the isolation, the template and
 	// the sizes, and without `task_id` or a policy the sandbox joins the snapshot's task.
-	SnapshotId    string `protobuf:"bytes,15,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	SnapshotId string `protobuf:"bytes,15,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
+	// For the tool layer alone, as in CreateRunRequest.
+	CallId        string `protobuf:"bytes,16,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -514,6 +516,13 @@ func (x *CreateSandboxRequest) GetIdlePause() *durationpb.Duration {
 func (x *CreateSandboxRequest) GetSnapshotId() string {
 	if x != nil {
 		return x.SnapshotId
+	}
+	return ""
+}
+
+func (x *CreateSandboxRequest) GetCallId() string {
+	if x != nil {
+		return x.CallId
 	}
 	return ""
 }
@@ -1036,7 +1045,7 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1d\n" +
 	"\x05label\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05label\x12\x16\n" +
 	"\x06redact\x18\x04 \x01(\bR\x06redact\x12\"\n" +
-	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\xb8\x06\n" +
+	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\xda\x06\n" +
 	"\x14CreateSandboxRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1061,7 +1070,8 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"idle_pause\x18\x0e \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
 	"\"\x04\b\x80\xf5$2\x02\b\x01R\tidlePause\x12(\n" +
 	"\vsnapshot_id\x18\x0f \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
-	"snapshotId\x1a6\n" +
+	"snapshotId\x12 \n" +
+	"\acall_id\x18\x10 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +

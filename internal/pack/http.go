@@ -1,0 +1,4 @@
+package pack
+
+// HTTP is one request that the tool layer sends itself.
+type HTTP struct{}
