@@ -4,21 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 
-	"golang.org/x/net/idna"
-)
-
-// hostNames lets through the underscores and hyphens that real names have; [hostLabels] is the strict check.
-var hostNames = idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false), idna.BidiRule())
-
-var (
-	hostLabels = regexp.MustCompile(`^[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$`)
-	// endsInNumber matches what resolvers take for an address, such as 127.1 and 0x7f000001.
-	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+	"github.com/glovebox-dev/glovebox/internal/hostname"
 )
 
 // NormalHost returns a name or a *.suffix pattern in lower case and punycode,
@@ -35,26 +24,11 @@ func NormalHost(pattern string) (string, error) {
 	return "", fmt.Errorf("%s %w", quote(withoutLogin(written)), err)
 }
 
-var errAddress = errors.New("is an IP address; rules match names, so write the host's name")
-
 func normalName(written string) (string, error) {
-	suffix, isPattern := strings.CutPrefix(written, "*.")
-	name, err := hostNames.ToASCII(suffix)
-	name = strings.TrimSuffix(name, ".")
-	_, notAddress := netip.ParseAddr(strings.Trim(written, "[]"))
-	switch {
-	case notAddress == nil, endsInNumber.MatchString(name):
-		return "", errAddress
-	case written == "*":
+	if written == "*" {
 		return "", errors.New("is not a host; name each host, or write `default: public` for any public one")
-	case strings.Contains(suffix, "*"):
-		return "", errors.New("has a * that is not its first label; write it as in *.shop.example")
-	case err != nil || len(name) > 253 || !hostLabels.MatchString(name):
-		return "", errors.New("is not a host name, such as api.shop.example or *.shop.example")
-	case isPattern:
-		return "*." + name, nil
 	}
-	return name, nil
+	return hostname.Normal(written)
 }
 
 // hostAdvice recognizes what people write for a host, or returns nil.
@@ -73,8 +47,8 @@ func hostAdvice(written string) error {
 		return nil
 	}
 	host, err := normalName(u.Hostname())
-	if errors.Is(err, errAddress) || net.ParseIP(u.Hostname()) != nil {
-		return errAddress
+	if errors.Is(err, hostname.ErrAddress) || net.ParseIP(u.Hostname()) != nil {
+		return hostname.ErrAddress
 	} else if err != nil {
 		return nil
 	}
@@ -101,7 +75,4 @@ func withoutLogin(written string) string {
 
 // HostMatches reports whether pattern covers host, which may itself be a
 // *.suffix pattern. Both are in normal form, and "*" covers all.
-func HostMatches(pattern, host string) bool {
-	suffix, isPattern := strings.CutPrefix(pattern, "*")
-	return pattern == host || isPattern && len(host) > len(suffix) && strings.HasSuffix(host, suffix)
-}
+func HostMatches(pattern, host string) bool { return hostname.Matches(pattern, host) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/internal/publicport"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
@@ -123,7 +124,7 @@ func Run(ctx context.Context, config Config) error {
 	})()
 	peersFailed, stopPeers := servePeers(config.PeerListener, server.PeerRoutes(rules, work, gate))
 	defer stopPeers()
-	port := server.Start(config.Listener, config.TLS, routes)
+	port := publicport.Start(server.Name, config.Listener, config.TLS, routes)
 	if config.Ready != nil {
 		config.Ready()
 	}

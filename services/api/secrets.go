@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/embedded"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/vault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/embedded"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/vault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
@@ -54,8 +55,8 @@ func openSecrets(ctx context.Context, config Config, st *store.Store, log *event
 // openVault goes on while Vault is down, since most calls need no secret.
 func openVault(ctx context.Context, config *VaultConfig) (*vault.Vault, error) {
 	outside, err := vault.New(vault.Config{
-		Address: config.Address, Roots: config.Roots, LeasePaths: config.LeasePaths,
-		RoleID: secrets.NewValue(config.RoleID), SecretID: secrets.NewValue(config.SecretID),
+		Address: config.Address, Mount: secrets.Layer, Service: "the API", Roots: config.Roots, LeasePaths: config.LeasePaths,
+		RoleID: secretstore.NewValue(config.RoleID), SecretID: secretstore.NewValue(config.SecretID),
 	})
 	if err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ func openVault(ctx context.Context, config *VaultConfig) (*vault.Vault, error) {
 
 // openEmbedded goes on with a wrong key, since after the loss of a key the secrets have to be put again.
 func openEmbedded(ctx context.Context, st *store.Store, key string) (*embedded.Store, error) {
-	values, err := embedded.New(st, secrets.NewValue(key))
+	values, err := embedded.New(secrets.SealedRows{DB: st}, secretstore.NewValue(key))
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/database"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/budgets"
@@ -138,7 +139,7 @@ func (s *Service) persist(statement func(context.Context) error) error {
 	defer cancel()
 	for retry := (hosts.Retry{For: restartPatience}); ; {
 		err := statement(ctx)
-		if err == nil || store.Bug(err) || ctx.Err() != nil || !retry.Wait(s.life) {
+		if err == nil || database.Bug(err) || ctx.Err() != nil || !retry.Wait(s.life) {
 			return err
 		}
 	}

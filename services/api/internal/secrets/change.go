@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
@@ -40,7 +41,7 @@ func (s *Service) Put(ctx context.Context, p *auth.Principal, req *v1.PutSecretR
 	if err := checkRoom(ctx, s.DB.Queries, row); err != nil {
 		return secret, err
 	}
-	if err := s.writeValue(ctx, &row, NewValue(req.Value)); err != nil {
+	if err := s.writeValue(ctx, &row, secretstore.NewValue(req.Value)); err != nil {
 		return secret, explain("secret "+row.Name+" was not stored", err)
 	}
 	err = s.change(ctx, row.Tenant, func(q *db.Queries) (err error) {
@@ -72,7 +73,7 @@ func (s *Service) checkPath(row db.PutSecretParams) error {
 }
 
 // writeValue lists the version as a discard first, so that a crash leaves nothing for good.
-func (s *Service) writeValue(ctx context.Context, row *db.PutSecretParams, value Value) error {
+func (s *Service) writeValue(ctx context.Context, row *db.PutSecretParams, value secretstore.Value) error {
 	if s.Values == nil {
 		return errNoStore
 	}
@@ -85,7 +86,7 @@ func (s *Service) writeValue(ctx context.Context, row *db.PutSecretParams, value
 	if err != nil || row.Kind == Vault {
 		return err
 	}
-	return s.Values.Put(ctx, Ref{row.Tenant, row.Name, row.Version}, value)
+	return s.Values.Put(ctx, secretstore.Ref{Tenant: row.Tenant, Name: row.Name, Version: row.Version}, value)
 }
 
 func checkRoom(ctx context.Context, q *db.Queries, row db.PutSecretParams) error {

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -42,7 +43,7 @@ func (s *Service) Bindings(ctx context.Context, tenant string, scopes []string) 
 // the last one. Its errors are Connect errors, and fit to show.
 func (s *Service) Lease(ctx context.Context, tenant, sandboxID, name string, rejected bool) (*egressv1.Credential, error) {
 	credential, err := s.lease(ctx, tenant, sandboxID, name, rejected)
-	if errors.Is(err, ErrNoValue) {
+	if errors.Is(err, secretstore.ErrNoValue) {
 		// A rotation may have erased the version between the two reads.
 		credential, err = s.lease(ctx, tenant, sandboxID, name, rejected)
 	}
@@ -77,18 +78,18 @@ func (s *Service) credentialOf(ctx context.Context, secret db.Secret, sandboxID 
 		value, err := s.readValue(ctx, secret)
 		return &egressv1.Credential{Value: value.Reveal(), AwsAccessKeyId: secret.AwsAccessKeyID, GoodFor: durationpb.New(maxGoodFor)}, err
 	}
-	return nil, &Failure{Reason: "this version of Glovebox does not support its kind, " + secret.Kind}
+	return nil, &secretstore.Failure{Reason: "this version of Glovebox does not support its kind, " + secret.Kind}
 }
 
-func (s *Service) readValue(ctx context.Context, secret db.Secret) (Value, error) {
+func (s *Service) readValue(ctx context.Context, secret db.Secret) (secretstore.Value, error) {
 	if s.Values == nil {
-		return Value{}, errNoStore
+		return secretstore.Value{}, errNoStore
 	}
 	if secret.Store != s.Values.Name() {
-		return Value{}, &Failure{Reason: fmt.Sprintf(
+		return secretstore.Value{}, &secretstore.Failure{Reason: fmt.Sprintf(
 			"its value is in the %s store, and this API uses the %s store; put the secret again", secret.Store, s.Values.Name())}
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	return s.Values.Get(ctx, Ref{secret.Tenant, secret.Name, secret.Version})
+	return s.Values.Get(ctx, secretstore.Ref{Tenant: secret.Tenant, Name: secret.Name, Version: secret.Version})
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -28,7 +29,7 @@ func (s *Service) Erase(ctx context.Context) {
 			return err
 		}
 		return forEach(ctx, due, storeTimeout, func(ctx context.Context, old db.SecretDiscard) error {
-			if err := s.Values.Delete(ctx, Ref{old.Tenant, old.Name, old.Version}); err != nil {
+			if err := s.Values.Delete(ctx, secretstore.Ref{Tenant: old.Tenant, Name: old.Name, Version: old.Version}); err != nil {
 				return err
 			}
 			return s.DB.DeleteDiscard(ctx, old.Version)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -27,7 +28,7 @@ const (
 	leaseID ids.Kind = "lease_"
 )
 
-var errNoIssuer = &Failure{Reason: "this API leases nothing from Vault; its operator passes --vault-address and --vault-lease-paths"}
+var errNoIssuer = &secretstore.Failure{Reason: "this API leases nothing from Vault; its operator passes --vault-address and --vault-lease-paths"}
 
 // leaseFromVault gives the sandbox's own credential, which it has Vault make if there is none.
 func (s *Service) leaseFromVault(ctx context.Context, secret db.Secret, sandboxID string, rejected bool) (*egressv1.Credential, error) {
@@ -45,7 +46,7 @@ func (s *Service) leaseFromVault(ctx context.Context, secret db.Secret, sandboxI
 		case err != nil:
 			return nil, err
 		case time.Until(lease.ExpiresAt) > endMargin && (!rejected || time.Since(lease.CreatedAt) < rejectionEvery):
-			if credential, err := s.readLease(ctx, lease); !errors.Is(err, ErrNoValue) {
+			if credential, err := s.readLease(ctx, lease); !errors.Is(err, secretstore.ErrNoValue) {
 				return credential, err
 			}
 		}
@@ -79,9 +80,9 @@ func (s *Service) issue(ctx context.Context, secret db.Secret, sandboxID string)
 	if err := s.DB.InsertLease(ctx, row); err != nil {
 		return nil, errors.Join(err, s.Issuer.Revoke(ctx, issued.LeaseID))
 	}
-	credential, err := issued.credential(secret)
+	credential, err := pickCredential(issued, secret)
 	if err == nil {
-		err = s.writeLease(ctx, Ref{row.Tenant, row.Name, row.ID}, credential)
+		err = s.writeLease(ctx, secretstore.Ref{Tenant: row.Tenant, Name: row.Name, Version: row.ID}, credential)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Issuer.Revoke(ctx, issued.LeaseID))
@@ -101,7 +102,7 @@ func (s *Service) checkRecentFailures(ctx context.Context, secret db.Secret, san
 	const most = 8
 	failures, err := s.DB.CountNewLeases(ctx, sandboxID, secret.Version)
 	if err == nil && failures >= most {
-		err = &Failure{Reason: "the last credentials that Vault made for this sandbox could not be used; try again in a minute"}
+		err = &secretstore.Failure{Reason: "the last credentials that Vault made for this sandbox could not be used; try again in a minute"}
 	}
 	return err
 }
@@ -118,18 +119,18 @@ func (s *Service) yield(ctx context.Context, ours db.InsertLeaseParams) (*egress
 	return s.readLease(ctx, theirs)
 }
 
-func (s *Service) writeLease(ctx context.Context, ref Ref, credential *egressv1.Credential) error {
+func (s *Service) writeLease(ctx context.Context, ref secretstore.Ref, credential *egressv1.Credential) error {
 	encoded, err := proto.Marshal(credential)
 	if err != nil {
 		return err
 	}
-	return s.Values.Put(ctx, ref, NewValue(base64.StdEncoding.EncodeToString(encoded)))
+	return s.Values.Put(ctx, ref, secretstore.NewValue(base64.StdEncoding.EncodeToString(encoded)))
 }
 
 func (s *Service) readLease(ctx context.Context, lease db.SecretLease) (*egressv1.Credential, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	value, err := s.Values.Get(ctx, Ref{lease.Tenant, lease.Name, lease.ID})
+	value, err := s.Values.Get(ctx, secretstore.Ref{Tenant: lease.Tenant, Name: lease.Name, Version: lease.ID})
 	if err != nil {
 		return nil, err
 	}

@@ -7,11 +7,12 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/vault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/storetest"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/vault"
 	"github.com/glovebox-dev/glovebox/test/stack"
 	"github.com/glovebox-dev/glovebox/test/vaulttest"
 )
@@ -48,7 +49,7 @@ func (l leasing) replica(tokenTTL string) leasing {
 	role := l.server.NewRole(l.T, map[string]any{"token_period": tokenTTL})
 	outside, err := vault.New(vault.Config{
 		Address: l.server.Address, Roots: l.server.Roots, LeasePaths: []string{"database/creds/{tenant}_"},
-		RoleID: secrets.NewValue(role.ID), SecretID: secrets.NewValue(role.SecretID),
+		RoleID: secretstore.NewValue(role.ID), SecretID: secretstore.NewValue(role.SecretID),
 	})
 	l.must(err)
 	l.Service = &secrets.Service{DB: l.DB, Events: &events.Log{}, Values: outside, Issuer: outside}

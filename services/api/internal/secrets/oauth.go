@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/glovebox-dev/glovebox/internal/netguard"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -27,12 +28,12 @@ var oauthErrors = []string{"invalid_request", "invalid_client", "invalid_grant",
 
 // accessToken is what a token URL gave.
 type accessToken struct {
-	value                        Value
+	value                        secretstore.Value
 	mintedAt, refreshAt, expires time.Time
 }
 
 // mint runs the client credentials grant. The tenant chose the URL, so the address guard applies.
-func mint(ctx context.Context, dialer *netguard.Dialer, secret db.Secret, clientSecret Value) (accessToken, error) {
+func mint(ctx context.Context, dialer *netguard.Dialer, secret db.Secret, clientSecret secretstore.Value) (accessToken, error) {
 	transport := dialer.Transport(secret.Tenant, netguard.Public)
 	transport.DisableKeepAlives = true
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -44,18 +45,18 @@ func mint(ctx context.Context, dialer *netguard.Dialer, secret db.Secret, client
 	asked := time.Now()
 	reply, err := config.Token(ctx)
 	if err != nil {
-		return accessToken{}, &Failure{Reason: "its token URL gave no token: " + whyNoToken(err)}
+		return accessToken{}, &secretstore.Failure{Reason: "its token URL gave no token: " + whyNoToken(err)}
 	}
-	value, life := NewValue(reply.AccessToken), assumedLife
+	value, life := secretstore.NewValue(reply.AccessToken), assumedLife
 	if !reply.Expiry.IsZero() {
 		life = time.Until(reply.Expiry)
 	}
-	flaw := value.flaw()
+	flaw := value.Flaw()
 	if flaw == "" && life <= 0 {
 		flaw = "has expired"
 	}
 	if flaw != "" {
-		return accessToken{}, &Failure{Reason: "its token URL gave a token that " + flaw}
+		return accessToken{}, &secretstore.Failure{Reason: "its token URL gave a token that " + flaw}
 	}
 	return accessToken{value: value, mintedAt: time.Now(), refreshAt: asked.Add(life / 4 * 3), expires: asked.Add(life)}, nil
 }

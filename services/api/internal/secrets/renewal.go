@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -20,7 +21,7 @@ func (s *Service) RenewLeases(ctx context.Context) {
 		}
 		return forEach(ctx, due, issueTimeout, func(ctx context.Context, lease db.SecretLease) error {
 			ends, err := s.Issuer.Renew(ctx, lease.VaultLeaseID, lease.Login)
-			if errors.Is(err, ErrLeaseEnded) {
+			if errors.Is(err, secretstore.ErrLeaseEnded) {
 				return s.DB.SetLeaseState(ctx, lease.ID, replaced)
 			} else if err != nil {
 				return err
@@ -41,7 +42,7 @@ func (s *Service) RevokeLeases(ctx context.Context) {
 			if err := s.Issuer.Revoke(ctx, lease.VaultLeaseID); err != nil {
 				return err
 			}
-			if err := s.Values.Delete(ctx, Ref{lease.Tenant, lease.Name, lease.ID}); err != nil {
+			if err := s.Values.Delete(ctx, secretstore.Ref{Tenant: lease.Tenant, Name: lease.Name, Version: lease.ID}); err != nil {
 				return err
 			}
 			return s.DB.DeleteLease(ctx, lease.ID)

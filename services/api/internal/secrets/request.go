@@ -2,30 +2,18 @@ package secrets
 
 import (
 	"cmp"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/glovebox-dev/glovebox/internal/policy"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
-const (
-	defaultHeader = "Authorization: Bearer {}"
-	defaultRisk   = "write"
-)
-
-// reservedHeaders route or frame a request, or end at the next hop.
-var reservedHeaders = []string{
-	"Host", "Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer",
-	"Upgrade", "Http2-Settings", "Content-Length", "Content-Encoding", "Transfer-Encoding", "Expect",
-}
+const defaultRisk = "write"
 
 var (
 	scopeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/-]*$`)
@@ -44,7 +32,7 @@ func describe(req *v1.PutSecretRequest) (row db.PutSecretParams, err error) {
 		AwsRegion: req.Aws.GetRegion(), AwsService: req.Aws.GetService(), AwsAccessKeyID: req.Aws.GetAccessKeyId(),
 	}
 	if req.Layer != "" && req.Layer != Layer {
-		return row, fault.Invalid("layer", "only `%s` is supported so far", Layer)
+		return row, fault.Invalid("layer", "the API keeps only those of `%s`; a connector credential goes to the tool layer's own port", Layer)
 	}
 	if !scopeName.MatchString(req.Scope) {
 		return row, fault.Invalid("scope", "write letters, digits and any of _.:/- such as tickets:write")
@@ -55,7 +43,7 @@ func describe(req *v1.PutSecretRequest) (row db.PutSecretParams, err error) {
 	if row.Kind, err = kindOf(req); err != nil {
 		return row, err
 	}
-	if flaw := NewValue(req.Value).flaw(); flaw != "" && row.Kind != Vault {
+	if flaw := secretstore.NewValue(req.Value).Flaw(); flaw != "" && row.Kind != Vault {
 		return row, fault.Invalid("value", "it %s", flaw)
 	}
 	for _, place := range req.SwapIn {
@@ -64,9 +52,11 @@ func describe(req *v1.PutSecretRequest) (row db.PutSecretParams, err error) {
 		}
 	}
 	if req.Aws == nil {
-		row.Header, row.HeaderValue, err = splitHeader(cmp.Or(req.Header, defaultHeader))
+		if row.Header, row.HeaderValue, err = secretstore.SplitHeader(req.Header); err != nil {
+			return row, fault.Invalid("header", "%s", err)
+		}
 	}
-	return row, err
+	return row, nil
 }
 
 func normalHosts(patterns []string) (hosts []string, err error) {
@@ -125,18 +115,6 @@ func checkLeased(req *v1.PutSecretRequest) error {
 		return fault.Invalid("vault.field", "name the field of Vault's reply that is the credential, such as token")
 	}
 	return nil
-}
-
-func splitHeader(header string) (name, value string, err error) {
-	name, value, _ = strings.Cut(header, ":")
-	name, value = http.CanonicalHeaderKey(name), strings.Trim(value, " ")
-	switch {
-	case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) || strings.Count(value, "{}") != 1:
-		return "", "", fault.Invalid("header", "write one line with {} once, where the value goes, such as '%s'", defaultHeader)
-	case slices.Contains(reservedHeaders, name):
-		return "", "", fault.Invalid("header", "%s routes or frames a request, and cannot carry a secret", name)
-	}
-	return name, value, nil
 }
 
 // sharedHost returns a pattern of ours that covers a name which one of theirs covers too.

@@ -1,6 +1,6 @@
 // Package secrets keeps the credentials that egress adds to a sandbox's requests.
 //
-// PostgreSQL says where a secret belongs, and a [Store] has its value. Each put
+// PostgreSQL says where a secret belongs, and a [secretstore.Store] has its value. Each put
 // writes the value under a new version, and only then the one row that names
 // both the version and the hosts. So no crash binds a value to another put's
 // hosts. A version that no row names is on the list of discards until it is erased.
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/glovebox-dev/glovebox/internal/netguard"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/page"
@@ -38,7 +39,7 @@ type Service struct {
 	DB     *store.Store
 	Events *events.Log
 	// Values is nil where the operator has set up no store.
-	Values Store
+	Values secretstore.Store
 	// Issuer is nil without Vault.
 	Issuer Issuer
 	// Dialer reaches token URLs. Nil means public addresses, directly.

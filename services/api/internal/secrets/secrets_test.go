@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/embedded"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/embedded"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/storetest"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 	"github.com/glovebox-dev/glovebox/test/stack"
@@ -30,7 +31,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, database storetest.Database) fixture {
 	t.Helper()
-	values, err := embedded.New(database.Store, secrets.NewValue(embedded.NewKey()))
+	values, err := embedded.New(secrets.SealedRows{DB: database.Store}, secretstore.NewValue(embedded.NewKey()))
 	f := fixture{T: t, database: database, Service: &secrets.Service{DB: database.Store, Events: &events.Log{}, Values: values}}
 	f.must(err)
 	tenant, err := database.InsertTenant(t.Context(), db.InsertTenantParams{Name: strings.ToLower(rand.Text()[:10])})

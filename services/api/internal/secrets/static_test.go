@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/storetest"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
@@ -38,19 +38,19 @@ func TestStoredValues(t *testing.T) {
 
 // hooked runs a function in the middle of a store's calls.
 type hooked struct {
-	secrets.Store
+	secretstore.Store
 	afterPut  func()
 	beforeGet func(context.Context)
 }
 
-func (h hooked) Put(ctx context.Context, ref secrets.Ref, value secrets.Value) error {
+func (h hooked) Put(ctx context.Context, ref secretstore.Ref, value secretstore.Value) error {
 	if h.afterPut != nil {
 		defer h.afterPut()
 	}
 	return h.Store.Put(ctx, ref, value)
 }
 
-func (h hooked) Get(ctx context.Context, ref secrets.Ref) (secrets.Value, error) {
+func (h hooked) Get(ctx context.Context, ref secretstore.Ref) (secretstore.Value, error) {
 	if h.beforeGet != nil {
 		h.beforeGet(ctx)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/glovebox-dev/glovebox/internal/publicport"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -26,7 +27,7 @@ func (c content) get(w http.ResponseWriter, r *http.Request) {
 	query, offset, err := contentQuery(r, api.FileServiceReadFileProcedure, "offset", 10, 63)
 	req := &v1.ReadFileRequest{SandboxId: r.PathValue("id"), Path: query.Get("path"), User: query.Get("user"), Offset: offset}
 	if err == nil {
-		err = c.checks.validate(req)
+		err = c.checks(req)
 	}
 	body := &contentBody{w: w}
 	if err == nil {
@@ -39,7 +40,7 @@ func (c content) put(w http.ResponseWriter, r *http.Request) {
 	query, mode, err := contentQuery(r, api.FileServiceWriteFileProcedure, "mode", 8, 32)
 	header := &v1.UploadHeader{SandboxId: r.PathValue("id"), Path: query.Get("path"), User: query.Get("user"), Mode: uint32(mode)}
 	if err == nil {
-		err = c.checks.validate(header)
+		err = c.checks(header)
 	}
 	var info *v1.FileInfo
 	if err == nil {
@@ -47,7 +48,7 @@ func (c content) put(w http.ResponseWriter, r *http.Request) {
 	}
 	var reply []byte
 	if err == nil {
-		reply, err = jsonCodec{}.Marshal(info)
+		reply, err = publicport.MarshalJSON(info)
 	}
 	if err != nil {
 		writeError(w, r, err)
@@ -78,7 +79,7 @@ func authorizedQuery(r *http.Request, procedure string, known ...string) (url.Va
 	if err := auth.Authorize(auth.From(r.Context()), procedure); err != nil {
 		return nil, err
 	}
-	query, err := plainQuery(r)
+	query, err := publicport.PlainQuery(r)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (d download) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = fault.Invalid("query", "this route takes no parameters")
 	}
 	if err == nil {
-		err = d.checks.validate(req)
+		err = d.checks(req)
 	}
 	body := &contentBody{w: w}
 	if err == nil {

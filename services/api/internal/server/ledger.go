@@ -19,7 +19,7 @@ func (l ledgerFiles) export(w http.ResponseWriter, r *http.Request) {
 	query, err := authorizedQuery(r, api.AuditServiceExportAuditProcedure, "format")
 	req := &v1.ExportAuditRequest{Format: query.Get("format")}
 	if err == nil {
-		err = l.checks.validate(req)
+		err = l.checks(req)
 	}
 	body := &contentBody{w: w, kind: "application/jsonl"}
 	if err == nil {
@@ -35,7 +35,7 @@ func (l ledgerFiles) invoice(w http.ResponseWriter, r *http.Request) {
 	query, err := authorizedQuery(r, api.UsageServiceGetInvoiceProcedure, "tenant", "month")
 	req := &v1.GetInvoiceRequest{Tenant: query.Get("tenant"), Month: query.Get("month")}
 	if err == nil {
-		err = l.checks.validate(req)
+		err = l.checks(req)
 	}
 	var invoice *v1.Invoice
 	if err == nil {

@@ -5,15 +5,11 @@ package server
 
 import (
 	"context"
-	"math"
 	"net/http"
-	"strings"
 
 	"connectrpc.com/connect"
-	"connectrpc.com/grpchealth"
-	"connectrpc.com/grpcreflect"
-	"connectrpc.com/vanguard"
 
+	"github.com/glovebox-dev/glovebox/internal/publicport"
 	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
@@ -33,12 +29,8 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/webhooks"
 )
 
-const (
-	// maxFileMessageBytes holds an upload's largest piece, also as base64 in JSON.
-	maxFileMessageBytes = 2 << 20
-	// maxOpenMessageBytes bounds a message to the services that need no key.
-	maxOpenMessageBytes = 4 << 10
-)
+// maxFileMessageBytes holds an upload's largest piece, also as base64 in JSON.
+const maxFileMessageBytes = 2 << 20
 
 // Config is what the routes lead to.
 type Config struct {
@@ -65,28 +57,15 @@ type Config struct {
 
 // Routes returns the handler of the public port.
 func Routes(config Config) (http.Handler, error) {
-	checks, err := newChecks()
+	guard := guard{config.Keyring, config.Folder}
+	mux, err := publicport.NewRoutes(publicport.Config{
+		Package: "glovebox.v1", Errors: shown, Guard: guard.around, Authorize: authorize, Healthy: config.Healthy, OpenAPI: config.OpenAPI,
+		MaxRequestBytes: config.MaxRequestBytes, TooLargeAdvice: "write large files to a sandbox instead",
+	})
 	if err != nil {
 		return nil, err
 	}
-	options := connect.WithHandlerOptions(
-		connect.WithRequestGate(authorize),
-		connect.WithInterceptors(checks),
-		connect.WithReadMaxBytes(config.MaxRequestBytes),
-		// Compressing output and files would cost more time and memory than it saves.
-		connect.WithCompressMinBytes(math.MaxInt),
-		connect.WithCodec(jsonCodec{"json"}),
-		connect.WithCodec(jsonCodec{"json; charset=utf-8"}),
-	)
-	guard := guard{config.Keyring, config.Folder}
-	mux := http.NewServeMux()
-	var names []string
-	var transcoded []*vanguard.Service
-	add := func(path string, service http.Handler) {
-		mux.Handle(path, guard.around("", service))
-		names = append(names, strings.Trim(path, "/"))
-		transcoded = append(transcoded, vanguard.NewService(path, service))
-	}
+	add, options, checks := mux.Add, mux.Options(), mux.Validate
 	files := handler.Files{Compute: config.Compute}
 	add(api.NewRunServiceHandler(handler.Runs{Compute: config.Compute, Artifacts: config.Artifacts}, options))
 	add(api.NewSandboxServiceHandler(handler.Sandboxes{Compute: config.Compute}, options))
@@ -110,15 +89,7 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
 	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))
 
-	rest, err := newREST(transcoded, config.MaxRequestBytes)
-	if err != nil {
-		return nil, err
-	}
 	content := content{files, checks}
-	for _, route := range restRoutes() {
-		mux.Handle(route.pattern, guard.around(route.procedure, rest.serve(route)))
-	}
-	mux.Handle("/v1/", guard.around("", unrouted(mux)))
 	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceReadFileProcedure, http.HandlerFunc(content.get)))
 	mux.Handle("PUT /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceWriteFileProcedure, http.HandlerFunc(content.put)))
 	mux.Handle("GET /v1/artifacts/{id}/content", guard.around(api.ArtifactServiceReadArtifactProcedure, download{config.Artifacts, checks}))
@@ -126,22 +97,5 @@ func Routes(config Config) (http.Handler, error) {
 	books := ledgerFiles{config.Ledger, checks}
 	mux.Handle("GET /v1/audit/export", guard.around(api.AuditServiceExportAuditProcedure, http.HandlerFunc(books.export)))
 	mux.Handle("GET /v1/invoice.csv", guard.around(api.UsageServiceGetInvoiceProcedure, http.HandlerFunc(books.invoice)))
-	addOpenRoutes(mux, names, config)
-	return mux, nil
-}
-
-// addOpenRoutes adds what needs no key, and says nothing of any tenant.
-func addOpenRoutes(mux *http.ServeMux, services []string, config Config) {
-	small := connect.WithReadMaxBytes(maxOpenMessageBytes)
-	reflector := grpcreflect.NewStaticReflector(append(services, grpchealth.HealthV1ServiceName)...)
-	mux.Handle(grpcreflect.NewHandlerV1(reflector, small))
-	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, small))
-	checker := health{services, config.Healthy}
-	mux.Handle(grpchealth.NewHandler(checker, small))
-	mux.Handle("GET /healthz", checker)
-	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/yaml")
-		_, _ = w.Write(config.OpenAPI)
-	})
-	mux.HandleFunc("/", noRoute)
+	return mux.Finish()
 }

@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/publicport"
 	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
@@ -35,7 +36,7 @@ func (u layerUpload) store(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jsonCodec{}.Marshal(stored)
+	return publicport.MarshalJSON(stored)
 }
 
 // templateSource is glovebox.host.v1.TemplateSourceService.

@@ -11,9 +11,9 @@ import (
 	"filippo.io/age"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -90,7 +90,7 @@ func (s *Service) key(ctx context.Context, row db.Snapshot) (*age.X25519Identity
 	ctx, cancel := context.WithTimeout(ctx, quickly)
 	defer cancel()
 	value, err := s.Keys.Get(ctx, keyRef(row))
-	if errors.Is(err, secrets.ErrNoValue) {
+	if errors.Is(err, secretstore.ErrNoValue) {
 		return nil, fault.New(connect.CodeDataLoss, "the secret store has lost the key of snapshot %s", row.ID)
 	} else if err != nil {
 		return nil, failed("the secret store did not give the key of snapshot "+row.ID, err)

@@ -14,13 +14,13 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts/bucket"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/page"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -55,7 +55,7 @@ type Config struct {
 	Events *events.Log
 	Bucket bucket.Bucket
 	// Keys is nil for an API without a secret store, which takes no snapshots.
-	Keys secrets.Store
+	Keys secretstore.Store
 	Limits
 }
 
@@ -73,8 +73,8 @@ func New(config Config) *Service {
 func objectName(row db.Snapshot) string { return "_snapshots/" + row.Tenant + "/" + row.ID }
 
 // keyRef has a name that no secret of a tenant can have.
-func keyRef(row db.Snapshot) secrets.Ref {
-	return secrets.Ref{Tenant: row.Tenant, Name: "_snapshot", Version: row.ID}
+func keyRef(row db.Snapshot) secretstore.Ref {
+	return secretstore.Ref{Tenant: row.Tenant, Name: "_snapshot", Version: row.ID}
 }
 
 // Find returns one of a tenant's snapshots, whatever it is for.

@@ -14,9 +14,9 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -141,7 +141,7 @@ func (s *Service) newKey(ctx context.Context, draft db.Snapshot) (*age.X25519Ide
 	}
 	ctx, cancel := context.WithTimeout(ctx, quickly)
 	defer cancel()
-	if err := s.Keys.Put(ctx, keyRef(draft), secrets.NewValue(key.String())); err != nil {
+	if err := s.Keys.Put(ctx, keyRef(draft), secretstore.NewValue(key.String())); err != nil {
 		return nil, failed("the secret store did not take the key of snapshot "+draft.ID, err)
 	}
 	return key, nil

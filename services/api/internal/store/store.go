@@ -6,7 +6,6 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -61,14 +60,6 @@ func Find[Row any](ctx context.Context, get func(ctx context.Context, tenant, ke
 		err = fault.NotFound(noun, key)
 	}
 	return row, err
-}
-
-// Bug reports whether the database refused a statement for what it said, and
-// not because of the database's own state.
-func Bug(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	// SQLSTATE classes 22, 23 and 42: bad data, a broken constraint, bad syntax.
-	return ok && (strings.HasPrefix(refusal.Code, "22") || strings.HasPrefix(refusal.Code, "23") || strings.HasPrefix(refusal.Code, "42"))
 }
 
 // Duplicate reports whether a statement broke a unique constraint.

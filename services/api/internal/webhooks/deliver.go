@@ -14,7 +14,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/internal/pace"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -144,7 +144,7 @@ func (c *courier) key(ctx context.Context, hook db.Webhook) (key []byte, failure
 	switch {
 	case err == nil:
 		return key, ""
-	case errors.Is(err, secrets.ErrNoValue):
+	case errors.Is(err, secretstore.ErrNoValue):
 		return nil, "the secret store has lost its signing secret; create the webhook again"
 	case hook.LastError == "":
 		slog.Warn("a webhook's signing secret cannot be read", "webhook", hook.ID, "error", err)

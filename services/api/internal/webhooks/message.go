@@ -16,8 +16,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 )
 
 // The secret's form and the signature are those of Standard Webhooks 1.0.
@@ -26,13 +26,13 @@ const (
 	secretBytes  = 32
 )
 
-func newSecret() secrets.Value {
+func newSecret() secretstore.Value {
 	key := make([]byte, secretBytes)
 	_, _ = rand.Read(key) // It never returns an error.
-	return secrets.NewValue(secretPrefix + base64.StdEncoding.EncodeToString(key))
+	return secretstore.NewValue(secretPrefix + base64.StdEncoding.EncodeToString(key))
 }
 
-func signingKey(secret secrets.Value) ([]byte, error) {
+func signingKey(secret secretstore.Value) ([]byte, error) {
 	return base64.StdEncoding.DecodeString(strings.TrimPrefix(secret.Reveal(), secretPrefix))
 }
 

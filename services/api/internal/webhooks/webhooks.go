@@ -21,13 +21,13 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/page"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -50,7 +50,7 @@ type Service struct {
 	Claims *idempotency.Records
 	Bus    *nats.Conn
 	// Secrets is nil where the operator has set up no store.
-	Secrets secrets.Store
+	Secrets secretstore.Store
 	Dialer  *netguard.Dialer
 }
 
@@ -72,7 +72,7 @@ func (s *Service) Run(ctx context.Context) {
 }
 
 // Create makes a webhook, and returns its signing secret this once.
-func (s *Service) Create(ctx context.Context, p *auth.Principal, req *v1.CreateWebhookRequest, claim idempotency.Claim) (hook db.Webhook, secret secrets.Value, err error) {
+func (s *Service) Create(ctx context.Context, p *auth.Principal, req *v1.CreateWebhookRequest, claim idempotency.Claim) (hook db.Webhook, secret secretstore.Value, err error) {
 	secret = newSecret()
 	earlier, err := s.Claims.Once(ctx, claim, func() error {
 		row, err := s.describe(p.Tenant.Name, req)
@@ -103,7 +103,7 @@ func (s *Service) describe(tenant string, req *v1.CreateWebhookRequest) (row db.
 	return db.InsertWebhookParams{ID: ids.Webhook.New(), Tenant: tenant, Url: req.Url, Events: types, Store: s.Secrets.Name(), CreatedAt: time.Now()}, nil
 }
 
-func (s *Service) insert(ctx context.Context, p *auth.Principal, claim idempotency.Claim, secret secrets.Value, row db.InsertWebhookParams) (hook db.Webhook, err error) {
+func (s *Service) insert(ctx context.Context, p *auth.Principal, claim idempotency.Claim, secret secretstore.Value, row db.InsertWebhookParams) (hook db.Webhook, err error) {
 	// This spares the store a secret that will be refused. The check that counts is under the lock.
 	if err := checkRoom(ctx, s.Store.Queries, row.Tenant); err != nil {
 		return hook, err
@@ -145,7 +145,7 @@ func checkRoom(ctx context.Context, q *db.Queries, tenant string) error {
 }
 
 // keepSecret lists the secret as a discard first, so that a crash leaves nothing for good.
-func (s *Service) keepSecret(ctx context.Context, row db.InsertWebhookParams, secret secrets.Value) error {
+func (s *Service) keepSecret(ctx context.Context, row db.InsertWebhookParams, secret secretstore.Value) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	err := s.Store.InsertDiscard(ctx, db.InsertDiscardParams{
@@ -157,8 +157,8 @@ func (s *Service) keepSecret(ctx context.Context, row db.InsertWebhookParams, se
 	return s.Secrets.Put(ctx, secretRef(row.Tenant, row.ID), secret)
 }
 
-func secretRef(tenant, id string) secrets.Ref {
-	return secrets.Ref{Tenant: tenant, Name: secretName, Version: id}
+func secretRef(tenant, id string) secretstore.Ref {
+	return secretstore.Ref{Tenant: tenant, Name: secretName, Version: id}
 }
 
 // List lists the tenant's webhooks, newest first.

@@ -20,12 +20,13 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/netguard"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/embedded"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/embedded"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/storetest"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 	"github.com/glovebox-dev/glovebox/test/stack"
@@ -78,7 +79,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{db: storetest.NewDatabase(t)}
-	values, err := embedded.New(f.db.Store, secrets.NewValue(embedded.NewKey()))
+	values, err := embedded.New(secrets.SealedRows{DB: f.db.Store}, secretstore.NewValue(embedded.NewKey()))
 	stack.Check(t, err)
 	f.courier = newCourier(&Service{
 		Store: f.db.Store, Events: openEvents(t, f.db), Claims: idempotency.NewRecords(f.db.Store), Secrets: values,
@@ -107,7 +108,7 @@ func openEvents(t *testing.T, database storetest.Database) *events.Log {
 }
 
 // hook makes a tenant with one webhook.
-func (f *fixture) hook(t *testing.T, name string) (db.Webhook, secrets.Value) {
+func (f *fixture) hook(t *testing.T, name string) (db.Webhook, secretstore.Value) {
 	t.Helper()
 	tenant, err := f.Store.InsertTenant(t.Context(), db.InsertTenantParams{Name: name})
 	stack.Check(t, err)

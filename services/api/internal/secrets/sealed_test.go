@@ -1,4 +1,4 @@
-package embedded_test
+package secrets_test
 
 import (
 	"crypto/aes"
@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/embedded"
+	contract "github.com/glovebox-dev/glovebox/internal/secretstore/storetest"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/embedded"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/storetest"
 )
 
@@ -23,22 +25,22 @@ func must(t *testing.T, err error) {
 
 func TestEmbedded(t *testing.T) {
 	database, key := storetest.NewDatabase(t), embedded.NewKey()
-	store, err := embedded.New(database.Store, secrets.NewValue(key))
+	store, err := embedded.New(secrets.SealedRows{DB: database.Store}, secretstore.NewValue(key))
 	must(t, err)
-	put := func(t *testing.T) secrets.Ref {
-		ref := storetest.NewRef()
-		must(t, store.Put(t.Context(), ref, secrets.NewValue("token-12345")))
+	put := func(t *testing.T) secretstore.Ref {
+		ref := contract.NewRef()
+		must(t, store.Put(t.Context(), ref, secretstore.NewValue("token-12345")))
 		return ref
 	}
-	fails := func(t *testing.T, store *embedded.Store, ref secrets.Ref, reason string) {
+	fails := func(t *testing.T, store *embedded.Store, ref secretstore.Ref, reason string) {
 		t.Helper()
 		_, err := store.Get(t.Context(), ref)
-		if failure, ok := errors.AsType[*secrets.Failure](err); !ok || !strings.Contains(failure.Reason, reason) {
+		if failure, ok := errors.AsType[*secretstore.Failure](err); !ok || !strings.Contains(failure.Reason, reason) {
 			t.Errorf("got %v, want %q", err, reason)
 		}
 	}
 
-	t.Run("contract", func(t *testing.T) { storetest.Run(t, store) })
+	t.Run("contract", func(t *testing.T) { contract.Run(t, store) })
 
 	t.Run("the manual's format opens a value", func(t *testing.T) {
 		ref := put(t)
@@ -57,7 +59,7 @@ func TestEmbedded(t *testing.T) {
 
 	t.Run("another key is named", func(t *testing.T) {
 		ref := put(t)
-		other, err := embedded.New(database.Store, secrets.NewValue(embedded.NewKey()))
+		other, err := embedded.New(secrets.SealedRows{DB: database.Store}, secretstore.NewValue(embedded.NewKey()))
 		must(t, err)
 		fails(t, other, ref, "restores that key")
 		own, ownErr := store.Foreign(t.Context())
@@ -86,7 +88,7 @@ func TestEmbedded(t *testing.T) {
 
 func TestAKeyOfAnotherFormIsRefused(t *testing.T) {
 	for _, key := range []string{"", "a password", base64.StdEncoding.EncodeToString(make([]byte, 16))} {
-		if _, err := embedded.New(nil, secrets.NewValue(key)); err == nil || !strings.Contains(err.Error(), "32 random bytes") {
+		if _, err := embedded.New(nil, secretstore.NewValue(key)); err == nil || !strings.Contains(err.Error(), "32 random bytes") {
 			t.Errorf("%q: %v", key, err)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package embedded keeps values in the API's own database, sealed with AES-256-GCM.
+// Package embedded keeps values in a service's own database, sealed with AES-256-GCM.
 //
 // A sealed value is the format (one byte, 1), the key's id (8 bytes), a random
 // nonce (12 bytes), the ciphertext and its tag. The first two and the value's
@@ -16,9 +16,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
-	"github.com/glovebox-dev/glovebox/services/api/internal/store"
-	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 )
 
 const (
@@ -34,16 +32,27 @@ func NewKey() string {
 	return base64.StdEncoding.EncodeToString(key)
 }
 
-// Store is a [secrets.Store].
+// Rows is the table that holds sealed values.
+type Rows interface {
+	// Insert fails for a Ref that has a row.
+	Insert(ctx context.Context, ref secretstore.Ref, sealed []byte) error
+	// Get returns [secretstore.ErrNoValue] for a Ref that has none.
+	Get(ctx context.Context, ref secretstore.Ref) ([]byte, error)
+	Delete(ctx context.Context, ref secretstore.Ref) error
+	// CountWithout counts the rows that do not begin with prefix.
+	CountWithout(ctx context.Context, prefix []byte) (int64, error)
+}
+
+// Store is a [secretstore.Store].
 type Store struct {
-	db   *store.Store
+	rows Rows
 	aead cipher.AEAD
 	// prefix is the format and the key's id.
 	prefix []byte
 }
 
 // New returns a store that seals with a key such as [NewKey] makes.
-func New(database *store.Store, key secrets.Value) (*Store, error) {
+func New(rows Rows, key secretstore.Value) (*Store, error) {
 	raw, err := base64.StdEncoding.DecodeString(key.Reveal())
 	if err != nil || len(raw) != keyBytes {
 		return nil, errors.New("the secret key must be 32 random bytes in base64, as `openssl rand -base64 32` prints them")
@@ -57,48 +66,45 @@ func New(database *store.Store, key secrets.Value) (*Store, error) {
 		return nil, err
 	}
 	id := sha256.Sum256(append([]byte("glovebox secret key id\x00"), raw...))
-	return &Store{db: database, aead: aead, prefix: append([]byte{format}, id[:keyIDBytes]...)}, nil
+	return &Store{rows: rows, aead: aead, prefix: append([]byte{format}, id[:keyIDBytes]...)}, nil
 }
 
 // Foreign counts the values that this key did not seal.
 func (s *Store) Foreign(ctx context.Context) (int64, error) {
-	return s.db.CountSecretValuesWithout(ctx, s.prefix)
+	return s.rows.CountWithout(ctx, s.prefix)
 }
 
 func (*Store) Name() string { return "embedded" }
 
-func (s *Store) Put(ctx context.Context, ref secrets.Ref, value secrets.Value) error {
+func (s *Store) Put(ctx context.Context, ref secretstore.Ref, value secretstore.Value) error {
 	sealed := s.aead.Seal(bytes.Clone(s.prefix), nil, []byte(value.Reveal()), s.associated(ref))
-	return s.db.InsertSecretValue(ctx, db.InsertSecretValueParams{Tenant: ref.Tenant, Name: ref.Name, Version: ref.Version, Sealed: sealed})
+	return s.rows.Insert(ctx, ref, sealed)
 }
 
-func (s *Store) Get(ctx context.Context, ref secrets.Ref) (secrets.Value, error) {
-	sealed, err := s.db.GetSecretValue(ctx, ref.Tenant, ref.Name, ref.Version)
-	if store.NoRow(err) {
-		err = secrets.ErrNoValue
-	}
+func (s *Store) Get(ctx context.Context, ref secretstore.Ref) (secretstore.Value, error) {
+	sealed, err := s.rows.Get(ctx, ref)
 	if err != nil {
-		return secrets.Value{}, err
+		return secretstore.Value{}, err
 	}
 	if len(sealed) < len(s.prefix) || sealed[0] != format {
-		return secrets.Value{}, &secrets.Failure{Reason: "its value is in a format that this version of Glovebox does not know"}
+		return secretstore.Value{}, &secretstore.Failure{Reason: "its value is in a format that this version of Glovebox does not know"}
 	}
 	if !bytes.HasPrefix(sealed, s.prefix) {
-		return secrets.Value{}, &secrets.Failure{Reason: fmt.Sprintf(
-			"it was sealed with the secret key %x, and the API has %x; the operator restores that key, or an admin puts the secret again",
+		return secretstore.Value{}, &secretstore.Failure{Reason: fmt.Sprintf(
+			"it was sealed with the secret key %x, and the one in use is %x; the operator restores that key, or an admin puts the secret again",
 			sealed[1:len(s.prefix)], s.prefix[1:])}
 	}
 	text, err := s.aead.Open(nil, nil, sealed[len(s.prefix):], s.associated(ref))
 	if err != nil {
-		return secrets.Value{}, &secrets.Failure{Reason: "its value was altered or moved in the database; put the secret again"}
+		return secretstore.Value{}, &secretstore.Failure{Reason: "its value was altered or moved in the database; put the secret again"}
 	}
-	return secrets.NewValue(string(text)), nil
+	return secretstore.NewValue(string(text)), nil
 }
 
-func (s *Store) Delete(ctx context.Context, ref secrets.Ref) error {
-	return s.db.DeleteSecretValue(ctx, ref.Tenant, ref.Name, ref.Version)
+func (s *Store) Delete(ctx context.Context, ref secretstore.Ref) error {
+	return s.rows.Delete(ctx, ref)
 }
 
-func (s *Store) associated(ref secrets.Ref) []byte {
+func (s *Store) associated(ref secretstore.Ref) []byte {
 	return fmt.Appendf(bytes.Clone(s.prefix), "%s/%s/%s", ref.Tenant, ref.Name, ref.Version)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/vault/api"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 )
 
 const (
@@ -66,7 +66,7 @@ func (v *Vault) tend(ctx context.Context) error {
 	asked := time.Now()
 	reply, err := l.client.Auth().Token().RenewSelfWithContext(ctx, 0)
 	if err != nil && status(err)/100 != 4 {
-		return explain(err)
+		return v.explain(err)
 	}
 	if err == nil && reply != nil && reply.Auth != nil {
 		renewed := l.lasting(asked, reply.Auth)
@@ -102,7 +102,7 @@ func (v *Vault) replace(ctx context.Context, spent string) (*login, error) {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
 	case <-ctx.Done():
-		return nil, explain(ctx.Err())
+		return nil, v.explain(ctx.Err())
 	}
 	if l := v.login.Load(); l != nil && l.id != spent {
 		return l, nil
@@ -128,12 +128,12 @@ func (v *Vault) logIn(ctx context.Context) (*login, error) {
 		"role_id": v.config.RoleID.Reveal(), "secret_id": v.config.SecretID.Reveal(),
 	})
 	if code := status(err); code == http.StatusBadRequest || code == http.StatusForbidden {
-		return nil, &secrets.Failure{Reason: "Vault refused the API's login", Cause: fmt.Errorf("%w (%w)", ErrLoginRefused, errors.Unwrap(explain(err)))}
+		return nil, &secretstore.Failure{Reason: "Vault refused " + v.config.Service + "'s login", Cause: fmt.Errorf("%w (%w)", ErrLoginRefused, errors.Unwrap(v.explain(err)))}
 	} else if err != nil {
-		return nil, explain(err)
+		return nil, v.explain(err)
 	}
 	if reply == nil || reply.Auth == nil || reply.Auth.LeaseDuration <= 0 {
-		return nil, &secrets.Failure{Reason: "Vault answered the API's login without a token that expires"}
+		return nil, &secretstore.Failure{Reason: "Vault answered " + v.config.Service + "'s login without a token that expires"}
 	}
 	client, err := v.anonymous.Clone()
 	if err != nil {
@@ -150,14 +150,14 @@ func (v *Vault) call(ctx context.Context, do func(*login) error) error {
 		return err
 	}
 	if err = do(l); status(err) != http.StatusForbidden {
-		return explain(err)
+		return v.explain(err)
 	}
 	// A path that the policy denies is no reason to drop a login, and its leases with it.
 	if _, check := l.client.Auth().Token().LookupSelfWithContext(ctx); status(check) != http.StatusForbidden {
-		return explain(err)
+		return v.explain(err)
 	}
 	if l, err = v.replace(ctx, l.id); err != nil {
 		return err
 	}
-	return explain(do(l))
+	return v.explain(do(l))
 }

@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"context"
@@ -8,24 +8,25 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
 // Server serves the public port until it is stopped.
 type Server struct {
+	service  string
 	http     *http.Server
 	endCalls context.CancelCauseFunc
 	failed   chan error
 }
 
-// Start serves HTTP/1.1 and HTTP/2 on listener, in the clear unless tlsConfig is set.
-func Start(listener net.Listener, tlsConfig *tls.Config, routes http.Handler) *Server {
+// Start serves HTTP/1.1 and HTTP/2 on listener, in the clear unless tlsConfig is set. service is as in [Errors].
+func Start(service string, listener net.Listener, tlsConfig *tls.Config, routes http.Handler) *Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	calls, endCalls := context.WithCancelCause(context.Background())
-	s := &Server{endCalls: endCalls, failed: make(chan error, 1), http: &http.Server{
+	s := &Server{service: service, endCalls: endCalls, failed: make(chan error, 1), http: &http.Server{
 		Handler:           routes,
 		TLSConfig:         tlsConfig.Clone(),
 		Protocols:         &protocols,
@@ -80,7 +81,7 @@ func (s *Server) Stop(drain func()) {
 	}
 	drain()
 	await(moment)
-	s.endCalls(fault.Unavailable("the API is stopping; try again"))
+	s.endCalls(fault.Unavailable("%s is stopping; try again", s.service))
 	await(moment)
 	_ = s.http.Close()
 }

@@ -1,4 +1,4 @@
-// Package storetest is the contract that every [secrets.Store] keeps.
+// Package storetest is the contract that every [secretstore.Store] keeps.
 package storetest
 
 import (
@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 )
 
 // Run tests a store, which may hold other values.
-func Run(t *testing.T, store secrets.Store) {
+func Run(t *testing.T, store secretstore.Store) {
 	for name, test := range map[string]func(subject){
 		"a value comes back as it was put":          subject.roundTrips,
 		"each part of a ref tells values apart":     subject.separates,
@@ -27,32 +27,32 @@ func Run(t *testing.T, store secrets.Store) {
 }
 
 // NewRef returns a ref that no store has.
-func NewRef() secrets.Ref {
-	return secrets.Ref{Tenant: "acme", Name: "tickets", Version: "ver_" + strings.ToLower(rand.Text())}
+func NewRef() secretstore.Ref {
+	return secretstore.Ref{Tenant: "acme", Name: "tickets", Version: "ver_" + strings.ToLower(rand.Text())}
 }
 
 type subject struct {
 	*testing.T
-	store secrets.Store
+	store secretstore.Store
 }
 
-func (s subject) put(ref secrets.Ref, text string) {
+func (s subject) put(ref secretstore.Ref, text string) {
 	s.Helper()
-	if err := s.store.Put(s.Context(), ref, secrets.NewValue(text)); err != nil {
+	if err := s.store.Put(s.Context(), ref, secretstore.NewValue(text)); err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s subject) has(ref secrets.Ref, text string) {
+func (s subject) has(ref secretstore.Ref, text string) {
 	s.Helper()
 	if got, err := s.store.Get(s.Context(), ref); err != nil || got.Reveal() != text {
 		s.Errorf("%v: got %.50q and %v, want %.50q", ref, got.Reveal(), err, text)
 	}
 }
 
-func (s subject) lacks(ref secrets.Ref) {
+func (s subject) lacks(ref secretstore.Ref) {
 	s.Helper()
-	if _, err := s.store.Get(s.Context(), ref); !errors.Is(err, secrets.ErrNoValue) {
+	if _, err := s.store.Get(s.Context(), ref); !errors.Is(err, secretstore.ErrNoValue) {
 		s.Errorf("%v: got %v, want ErrNoValue", ref, err)
 	}
 }
@@ -72,7 +72,7 @@ func (s subject) roundTrips() {
 func (s subject) separates() {
 	ref := NewRef()
 	s.put(ref, "the first")
-	for _, other := range []secrets.Ref{
+	for _, other := range []secretstore.Ref{
 		{Tenant: "other", Name: ref.Name, Version: ref.Version},
 		{Tenant: ref.Tenant, Name: "Tickets", Version: ref.Version},
 		{Tenant: "acmet", Name: "ickets", Version: ref.Version},
@@ -91,7 +91,7 @@ func (s subject) writesOnce() {
 	for range 8 {
 		racers.Go(func() {
 			text := rand.Text()
-			switch err := s.store.Put(s.Context(), ref, secrets.NewValue(text)); {
+			switch err := s.store.Put(s.Context(), ref, secretstore.NewValue(text)); {
 			case err == nil && winner.Swap(&text) != nil:
 				s.Error("two puts of one ref succeeded")
 			case err != nil && strings.Contains(err.Error(), text):
@@ -110,7 +110,7 @@ func (s subject) deletes() {
 	old, kept := NewRef(), NewRef()
 	s.put(old, "the old one")
 	s.put(kept, "the new one")
-	for _, ref := range []secrets.Ref{old, old, NewRef()} {
+	for _, ref := range []secretstore.Ref{old, old, NewRef()} {
 		if err := s.store.Delete(s.Context(), ref); err != nil {
 			s.Error(err)
 		}
@@ -125,7 +125,7 @@ func (s subject) obeysContext() {
 	ended, cancel := context.WithCancel(s.Context())
 	cancel()
 	_, err := s.store.Get(ended, ref)
-	for _, err := range []error{err, s.store.Put(ended, NewRef(), secrets.NewValue("too late")), s.store.Delete(ended, ref)} {
+	for _, err := range []error{err, s.store.Put(ended, NewRef(), secretstore.NewValue("too late")), s.store.Delete(ended, ref)} {
 		if !errors.Is(err, context.Canceled) {
 			s.Errorf("got %v, want a cancellation", err)
 		}

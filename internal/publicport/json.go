@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"cmp"
@@ -16,7 +16,14 @@ import (
 
 // jsonCodec refuses unknown fields, names the field of a malformed value, and
 // writes fields that have their zero value.
-type jsonCodec struct{ name string }
+type jsonCodec struct {
+	name string
+	// rewrite is [Config.RewriteJSON].
+	rewrite func(protoreflect.MessageDescriptor, []byte) ([]byte, error)
+}
+
+// MarshalJSON writes a message as a reply has it.
+func MarshalJSON(message proto.Message) ([]byte, error) { return jsonCodec{}.Marshal(message) }
 
 func (c jsonCodec) Name() string { return c.name }
 
@@ -30,7 +37,7 @@ func (jsonCodec) MarshalAppend(base []byte, value any) ([]byte, error) {
 	return protojson.MarshalOptions{EmitUnpopulated: true}.MarshalAppend(base, message)
 }
 
-func (jsonCodec) Unmarshal(data []byte, value any) error {
+func (c jsonCodec) Unmarshal(data []byte, value any) (err error) {
 	message, ok := value.(proto.Message)
 	if !ok {
 		return fmt.Errorf("%T is not a message", value)
@@ -38,8 +45,12 @@ func (jsonCodec) Unmarshal(data []byte, value any) error {
 	if len(data) == 0 {
 		return nil
 	}
-	err := protojson.Unmarshal(data, message)
-	if err == nil {
+	if c.rewrite != nil {
+		if data, err = c.rewrite(message.ProtoReflect().Descriptor(), data); err != nil {
+			return err
+		}
+	}
+	if err = protojson.Unmarshal(data, message); err == nil {
 		return nil
 	}
 	// Connect adds the code.

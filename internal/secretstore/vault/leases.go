@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 )
 
 // leasePath ends the tenant's name with a character that no name has, or
@@ -43,10 +43,10 @@ func (v *Vault) Permits(tenant, path string) error {
 	return fmt.Errorf("this tenant leases only from paths that begin with %s", strings.Join(starts, " or "))
 }
 
-func (v *Vault) Issue(ctx context.Context, tenant, path string) (issued secrets.Issued, err error) {
+func (v *Vault) Issue(ctx context.Context, tenant, path string) (issued secretstore.Issued, err error) {
 	// The operator may have narrowed the paths since the secret was put.
 	if err := v.Permits(tenant, path); err != nil {
-		return issued, &secrets.Failure{Reason: err.Error()}
+		return issued, &secretstore.Failure{Reason: err.Error()}
 	}
 	err = v.call(ctx, func(l *login) error {
 		asked := time.Now()
@@ -55,15 +55,15 @@ func (v *Vault) Issue(ctx context.Context, tenant, path string) (issued secrets.
 			return err
 		}
 		if reply == nil || reply.LeaseID == "" {
-			return &secrets.Failure{Reason: "Vault makes no leased credential at " + path}
+			return &secretstore.Failure{Reason: "Vault makes no leased credential at " + path}
 		}
-		issued = secrets.Issued{
+		issued = secretstore.Issued{
 			LeaseID: reply.LeaseID, Login: l.id, Ends: l.bound(asked, reply.LeaseDuration), Renewable: reply.Renewable,
-			Fields: map[string]secrets.Value{},
+			Fields: map[string]secretstore.Value{},
 		}
 		for name, field := range reply.Data {
 			if text, ok := field.(string); ok {
-				issued.Fields[name] = secrets.NewValue(text)
+				issued.Fields[name] = secretstore.NewValue(text)
 			}
 		}
 		return nil
@@ -82,13 +82,13 @@ func (l *login) bound(from time.Time, seconds int) time.Time {
 func (v *Vault) Renew(ctx context.Context, leaseID, loginID string) (ends time.Time, err error) {
 	err = v.call(ctx, func(l *login) error {
 		if l.id != loginID {
-			return &secrets.Failure{Reason: "the login that took the lease has been replaced"}
+			return &secretstore.Failure{Reason: "the login that took the lease has been replaced"}
 		}
 		asked := time.Now()
 		// With the id in the path, Vault's policy can say which leases are the API's.
 		reply, err := l.client.Logical().WriteWithContext(ctx, "sys/leases/renew/"+leaseID, nil)
 		if err == nil && reply == nil {
-			return &secrets.Failure{Reason: "Vault's reply to a renewal was empty"}
+			return &secretstore.Failure{Reason: "Vault's reply to a renewal was empty"}
 		} else if err == nil {
 			ends = l.bound(asked, reply.LeaseDuration)
 		}
@@ -96,7 +96,7 @@ func (v *Vault) Renew(ctx context.Context, leaseID, loginID string) (ends time.T
 	})
 	// Vault also answers 400 when the system behind it fails.
 	if status(err) == http.StatusBadRequest && strings.Contains(err.Error(), "lease not found") {
-		err = secrets.ErrLeaseEnded
+		err = secretstore.ErrLeaseEnded
 	}
 	return ends, err
 }

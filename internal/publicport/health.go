@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 	"connectrpc.com/grpchealth"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
 const healthTimeout = 2 * time.Second
@@ -18,6 +18,7 @@ const healthTimeout = 2 * time.Second
 type health struct {
 	services []string
 	healthy  func(context.Context) error
+	errors   Errors
 }
 
 func (h health) serving(ctx context.Context) bool {
@@ -38,7 +39,7 @@ func (h health) Check(ctx context.Context, req *grpchealth.CheckRequest) (*grpch
 
 func (h health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !h.serving(r.Context()) {
-		writeError(w, r, fault.Unavailable("the database does not answer"))
+		h.errors.Write(w, r, fault.Unavailable("the database does not answer"))
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")

@@ -1,4 +1,4 @@
-package secrets_test
+package secretstore_test
 
 import (
 	"encoding/hex"
@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 )
 
 func TestAValueNeverPrints(t *testing.T) {
 	const text = "token-12345"
-	value := secrets.NewValue(text)
+	value := secretstore.NewValue(text)
 	var printed strings.Builder
-	for _, holder := range []any{value, &value, []secrets.Value{value}, struct{ Open, closed secrets.Value }{value, value}} {
+	for _, holder := range []any{value, &value, []secretstore.Value{value}, struct{ Open, closed secretstore.Value }{value, value}} {
 		for _, verb := range strings.Fields("%v %+v %#v %s %q %x %d %p") {
 			fmt.Fprintf(&printed, verb, holder)
 		}

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/storetest"
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets/vault"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/storetest"
+	"github.com/glovebox-dev/glovebox/internal/secretstore/vault"
 	"github.com/glovebox-dev/glovebox/test/stack"
 	"github.com/glovebox-dev/glovebox/test/vaulttest"
 )
@@ -25,7 +25,7 @@ func must(t *testing.T, err error) {
 
 func failsWith(t *testing.T, err error, reason string) {
 	t.Helper()
-	if failure, ok := errors.AsType[*secrets.Failure](err); !ok || !strings.Contains(failure.Reason, reason) || strings.Contains(failure.Reason, "127.0.0.1") {
+	if failure, ok := errors.AsType[*secretstore.Failure](err); !ok || !strings.Contains(failure.Reason, reason) || strings.Contains(failure.Reason, "127.0.0.1") {
 		t.Errorf("got %v, want %q", err, reason)
 	}
 }
@@ -33,8 +33,8 @@ func failsWith(t *testing.T, err error, reason string) {
 func open(t *testing.T, server *vaulttest.Server, role vaulttest.Role) *vault.Vault {
 	t.Helper()
 	v, err := vault.New(vault.Config{
-		Address: server.Address, Roots: server.Roots, RoleID: secrets.NewValue(role.ID), SecretID: secrets.NewValue(role.SecretID),
-		LeasePaths: []string{"denied/{tenant}/", "sandbox/data/{tenant}/"},
+		Address: server.Address, Roots: server.Roots, RoleID: secretstore.NewValue(role.ID), SecretID: secretstore.NewValue(role.SecretID),
+		Mount: "sandbox", Service: "the API", LeasePaths: []string{"denied/{tenant}/", "sandbox/data/{tenant}/"},
 	})
 	must(t, err)
 	var running sync.WaitGroup
@@ -46,7 +46,7 @@ func open(t *testing.T, server *vaulttest.Server, role vaulttest.Role) *vault.Va
 // reader puts a value, and returns a function that reads it.
 func reader(t *testing.T, v *vault.Vault) func() error {
 	ref := storetest.NewRef()
-	must(t, v.Put(t.Context(), ref, secrets.NewValue("token-12345")))
+	must(t, v.Put(t.Context(), ref, secretstore.NewValue("token-12345")))
 	return func() error {
 		value, err := v.Get(t.Context(), ref)
 		if err == nil && value.Reveal() != "token-12345" {
@@ -62,8 +62,8 @@ func TestVault(t *testing.T) {
 	t.Run("contract", func(t *testing.T) { storetest.Run(t, open(t, server, server.NewRole(t, nil))) })
 
 	t.Run("a deletion leaves no version to restore", func(t *testing.T) {
-		v, ref := open(t, server, server.NewRole(t, nil)), secrets.Ref{Tenant: "gone", Name: "a", Version: "b"}
-		must(t, v.Put(t.Context(), ref, secrets.NewValue("token-12345")))
+		v, ref := open(t, server, server.NewRole(t, nil)), secretstore.Ref{Tenant: "gone", Name: "a", Version: "b"}
+		must(t, v.Put(t.Context(), ref, secretstore.NewValue("token-12345")))
 		before := server.Keys(t, "sandbox/metadata/gone/a")
 		must(t, v.Delete(t.Context(), ref))
 		if after := server.Keys(t, "sandbox/metadata/gone/a"); len(before) != 1 || len(after) != 0 {
@@ -101,7 +101,7 @@ func TestVault(t *testing.T) {
 
 	t.Run("a path that gives no lease costs no login", func(t *testing.T) {
 		v, ref := open(t, server, server.NewRole(t, nil)), storetest.NewRef()
-		must(t, v.Put(t.Context(), ref, secrets.NewValue("token-12345")))
+		must(t, v.Put(t.Context(), ref, secretstore.NewValue("token-12345")))
 		first := v.Login()
 		for path, reason := range map[string]string{
 			"denied/acme/a": "policy", "sandbox/data/acme/tickets/" + ref.Version: "no leased credential", "denied/other/a": "only from paths",

@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"encoding/json"
@@ -15,11 +15,11 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
-func publicMethods() (all []protoreflect.MethodDescriptor) {
-	protoregistry.GlobalFiles.RangeFilesByPackage("glovebox.v1", func(file protoreflect.FileDescriptor) bool {
+func methodsOf(protoPackage protoreflect.FullName) (all []protoreflect.MethodDescriptor) {
+	protoregistry.GlobalFiles.RangeFilesByPackage(protoPackage, func(file protoreflect.FileDescriptor) bool {
 		for i := range file.Services().Len() {
 			methods := file.Services().Get(i).Methods()
 			for j := range methods.Len() {
@@ -39,8 +39,8 @@ type restRoute struct {
 	hasBody            bool
 }
 
-func restRoutes() (routes []restRoute) {
-	for _, method := range publicMethods() {
+func restRoutes(methods []protoreflect.MethodDescriptor) (routes []restRoute) {
+	for _, method := range methods {
 		rule, _ := proto.GetExtension(method.Options(), annotations.E_Http).(*annotations.HttpRule)
 		for verb, path := range map[string]string{
 			http.MethodGet: rule.GetGet(), http.MethodPost: rule.GetPost(), http.MethodPut: rule.GetPut(),
@@ -65,7 +65,7 @@ func (route restRoute) inPath(field protoreflect.FieldDescriptor) bool {
 // malformed. Left to itself, Vanguard lets a parameter replace the id in the
 // path, and of two values takes the last.
 func (route restRoute) check(r *http.Request) error {
-	query, err := plainQuery(r)
+	query, err := PlainQuery(r)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"context"
@@ -11,26 +11,29 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
 // maxViolations is how many broken rules one error lists.
 const maxViolations = 5
 
 // checks is the interceptor that applies field rules on the way in, and makes errors fit to show on the way out.
-type checks struct{ validator protovalidate.Validator }
+type checks struct {
+	validator protovalidate.Validator
+	errors    Errors
+}
 
 // newChecks compiles the rules of every request now, so that no call waits for that.
-func newChecks() (checks, error) {
+func newChecks(methods []protoreflect.MethodDescriptor, shown Errors) (checks, error) {
 	var requests []protoreflect.MessageDescriptor
-	for _, method := range publicMethods() {
+	for _, method := range methods {
 		requests = append(requests, method.Input())
 	}
 	validator, err := protovalidate.New(protovalidate.WithMessageDescriptors(requests...))
 	if err != nil {
 		return checks{}, fmt.Errorf("compile the field rules: %w", err)
 	}
-	return checks{validator}, nil
+	return checks{validator, shown}, nil
 }
 
 func (c checks) validate(request any) error {
@@ -53,11 +56,11 @@ func (c checks) validate(request any) error {
 func (c checks) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 		if err := c.validate(req.Any()); err != nil {
-			return nil, public(ctx, err)
+			return nil, c.errors.Public(ctx, err)
 		}
 		res, err := next(ctx, req)
 		if err != nil {
-			return nil, public(ctx, err)
+			return nil, c.errors.Public(ctx, err)
 		}
 		return res, nil
 	}
@@ -66,7 +69,7 @@ func (c checks) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 func (c checks) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
 	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
 		if err := next(ctx, checkedStream{conn, c}); err != nil {
-			return public(ctx, err)
+			return c.errors.Public(ctx, err)
 		}
 		return nil
 	}

@@ -18,21 +18,25 @@ import (
 
 	"github.com/hashicorp/vault/api"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/internal/secretstore"
 )
 
 // Config says which Vault to use, and how.
 type Config struct {
 	// Address is an https URL, or an http one on loopback.
 	Address string
+	// Mount is the KV mount, which is named for the layer.
+	Mount string
+	// Service names the holder of the login in messages, as in "the API".
+	Service string
 	// Roots are the authorities that Vault's certificate is checked against. Nil means the system's.
 	Roots            *x509.CertPool
-	RoleID, SecretID secrets.Value
+	RoleID, SecretID secretstore.Value
 	// LeasePaths are the starts of the paths that a tenant may lease from, each with `{tenant}` for its name.
 	LeasePaths []string
 }
 
-// Vault is a [secrets.Store] and a [secrets.Issuer]. [Vault.Run] keeps it logged in.
+// Vault is a [secretstore.Store] that also issues credentials. [Vault.Run] keeps it logged in.
 type Vault struct {
 	config    Config
 	anonymous *api.Client
@@ -80,8 +84,8 @@ func checkAddress(text string) error {
 }
 
 // explain gives an error a reason that says nothing of the operator's network.
-func explain(err error) error {
-	if _, explained := errors.AsType[*secrets.Failure](err); err == nil || explained {
+func (v *Vault) explain(err error) error {
+	if _, explained := errors.AsType[*secretstore.Failure](err); err == nil || explained {
 		return err
 	}
 	reason := "Vault cannot be reached"
@@ -91,14 +95,14 @@ func explain(err error) error {
 	case code == http.StatusServiceUnavailable:
 		reason = "Vault is sealed or not ready"
 	case code == http.StatusForbidden:
-		reason = "Vault's policy does not let the API use that path"
+		reason = "Vault's policy does not let " + v.config.Service + " use that path"
 	case code != 0:
-		reason = fmt.Sprintf("Vault answered %d; the API's log says why", code)
+		reason = fmt.Sprintf("Vault answered %d; %s's log says why", code, v.config.Service)
 	}
 	if refusal, ok := errors.AsType[*api.ResponseError](err); ok {
 		err = &answer{refusal}
 	}
-	return &secrets.Failure{Reason: reason, Cause: err}
+	return &secretstore.Failure{Reason: reason, Cause: err}
 }
 
 // answer puts Vault's refusal on one line. It leaves out a body that is not Vault's, which may echo the request.

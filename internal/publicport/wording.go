@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"strings"

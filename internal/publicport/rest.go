@@ -1,4 +1,4 @@
-package server
+package publicport
 
 import (
 	"bytes"
@@ -14,8 +14,7 @@ import (
 	"connectrpc.com/vanguard"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
 // rest serves the routes that the proto files declare. Vanguard transcodes
@@ -23,29 +22,30 @@ import (
 type rest struct {
 	transcoder *vanguard.Transcoder
 	maxBytes   int64
+	config     Config
 }
 
-func newREST(services []*vanguard.Service, maxBytes int) (rest, error) {
+func newREST(services []*vanguard.Service, config Config) (rest, error) {
 	transcoder, err := vanguard.NewTranscoder(services,
-		vanguard.WithCodec(func(vanguard.TypeResolver) vanguard.Codec { return restCodec{jsonCodec{"json"}} }),
-		vanguard.WithUnknownHandler(http.HandlerFunc(noRoute)),
+		vanguard.WithCodec(func(vanguard.TypeResolver) vanguard.Codec { return restCodec{jsonCodec{"json", config.RewriteJSON}} }),
+		vanguard.WithUnknownHandler(http.HandlerFunc(config.Errors.noRoute)),
 		vanguard.WithDefaultServiceOptions(vanguard.WithTargetProtocols(vanguard.ProtocolConnect), vanguard.WithNoTargetCompression()),
 	)
 	if err != nil {
 		return rest{}, fmt.Errorf("build the REST routes: %w", err)
 	}
-	return rest{transcoder, int64(maxBytes)}, nil
+	return rest{transcoder, int64(config.MaxRequestBytes), config}, nil
 }
 
 // serve checks what it can of a request before its body is read.
 func (s rest) serve(route restRoute) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		err := auth.Authorize(auth.From(r.Context()), route.procedure)
+		_, err := s.config.Authorize(r.Context(), connect.Spec{Procedure: route.procedure}, connect.Peer{}, r.Header)
 		if err == nil {
 			err = route.check(r)
 		}
 		if err != nil {
-			writeError(w, r, err)
+			s.config.Errors.Write(w, r, err)
 			return
 		}
 		s.transcode(w, r)
@@ -56,10 +56,10 @@ func (s rest) transcode(w http.ResponseWriter, r *http.Request) {
 	body, err := s.readBody(w, r)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		writeJSONError(w, http.StatusRequestEntityTooLarge, connect.CodeResourceExhausted,
-			fmt.Sprintf("the request is larger than the limit of %d bytes; write large files to a sandbox instead", s.maxBytes))
+			fmt.Sprintf("the request is larger than the limit of %d bytes; %s", s.maxBytes, s.config.TooLargeAdvice))
 		return
 	} else if err != nil {
-		writeError(w, r, fault.Invalid("body", "it broke off: %v", err))
+		s.config.Errors.Write(w, r, fault.Invalid("body", "it broke off: %v", err))
 		return
 	}
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
@@ -88,8 +88,8 @@ func (s rest) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, err
 }
 
-// plainQuery returns the query of a request, and refuses a compressed body, whose real size is unknown.
-func plainQuery(r *http.Request) (url.Values, error) {
+// PlainQuery returns the query of a request, and refuses a compressed body, whose real size is unknown.
+func PlainQuery(r *http.Request) (url.Values, error) {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return nil, fault.Invalid("Content-Encoding", "REST routes take no compressed body")
 	}

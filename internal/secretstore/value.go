@@ -1,4 +1,4 @@
-package secrets
+package secretstore
 
 import (
 	"fmt"
@@ -38,8 +38,8 @@ func (Value) Format(w fmt.State, _ rune) { _, _ = io.WriteString(w, redacted) }
 // MarshalText serves slog, JSON and YAML.
 func (Value) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 
-// flaw says why egress could not send or scrub the value. It is empty if egress can.
-func (v Value) flaw() string {
+// Flaw says why the value could not be sent or scrubbed. It is empty if it can.
+func (v Value) Flaw() string {
 	switch text := v.Reveal(); {
 	case text == "":
 		return "is empty"
