@@ -257,6 +257,25 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteCredentialResponse'
+    /v1/tenants/{name}:
+        delete:
+            tags:
+                - PackService
+            description: ForgetTenant erases the packs and credentials of a tenant that has been deleted. It is for operators.
+            operationId: PackService_ForgetTenant
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ForgetTenantResponse'
 components:
     schemas:
         AddPackRequest:
@@ -310,7 +329,7 @@ components:
                     type: string
                 arguments:
                     type: object
-                    description: Its numbers are doubles. Use `arguments_json` for an integer beyond 2^53.
+                    description: 'In JSON its numbers are exact. In binary they are doubles: use `arguments_json` for an integer beyond 2^53.'
                 argumentsJson:
                     type: string
                     description: The arguments as JSON text, in place of `arguments`.
@@ -382,6 +401,9 @@ components:
             type: object
             properties: {}
         DeletePackResponse:
+            type: object
+            properties: {}
+        ForgetTenantResponse:
             type: object
             properties: {}
         ListCredentialsResponse:
@@ -459,6 +481,9 @@ components:
                     items:
                         $ref: '#/components/schemas/PackFile'
                     description: Only for keys that review.
+                kind:
+                    type: string
+                    description: '`run`: a program in a sandbox. `http`: one request. `handler`: code of the tool layer.'
             description: 'Pack is a tool: its approved version if it has one, or else its newest.'
         PackApproval:
             type: object

@@ -50,7 +50,9 @@ type Pack struct {
 	InputSchema  *structpb.Struct `protobuf:"bytes,14,opt,name=input_schema,json=inputSchema,proto3" json:"input_schema,omitempty"`
 	OutputSchema *structpb.Struct `protobuf:"bytes,15,opt,name=output_schema,json=outputSchema,proto3" json:"output_schema,omitempty"`
 	// Only for keys that review.
-	Files         []*PackFile `protobuf:"bytes,16,rep,name=files,proto3" json:"files,omitempty"`
+	Files []*PackFile `protobuf:"bytes,16,rep,name=files,proto3" json:"files,omitempty"`
+	// `run`: a program in a sandbox. `http`: one request. `handler`: code of the tool layer.
+	Kind          string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +197,13 @@ func (x *Pack) GetFiles() []*PackFile {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *Pack) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
 }
 
 // PackFile is one file of a pack's folder.
@@ -809,10 +818,90 @@ func (*DeletePackResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{11}
 }
 
+type ForgetTenantRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetTenantRequest) Reset() {
+	*x = ForgetTenantRequest{}
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetTenantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetTenantRequest) ProtoMessage() {}
+
+func (x *ForgetTenantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetTenantRequest.ProtoReflect.Descriptor instead.
+func (*ForgetTenantRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ForgetTenantRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type ForgetTenantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetTenantResponse) Reset() {
+	*x = ForgetTenantResponse{}
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetTenantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetTenantResponse) ProtoMessage() {}
+
+func (x *ForgetTenantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetTenantResponse.ProtoReflect.Descriptor instead.
+func (*ForgetTenantResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{13}
+}
+
 type CallPackRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its numbers are doubles. Use `arguments_json` for an integer beyond 2^53.
+	// In JSON its numbers are exact. In binary they are doubles: use `arguments_json` for an integer beyond 2^53.
 	Arguments *structpb.Struct `protobuf:"bytes,2,opt,name=arguments,proto3" json:"arguments,omitempty"`
 	// The arguments as JSON text, in place of `arguments`.
 	ArgumentsJson string `protobuf:"bytes,3,opt,name=arguments_json,json=argumentsJson,proto3" json:"arguments_json,omitempty"`
@@ -826,7 +915,7 @@ type CallPackRequest struct {
 
 func (x *CallPackRequest) Reset() {
 	*x = CallPackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +927,7 @@ func (x *CallPackRequest) String() string {
 func (*CallPackRequest) ProtoMessage() {}
 
 func (x *CallPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +940,7 @@ func (x *CallPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallPackRequest.ProtoReflect.Descriptor instead.
 func (*CallPackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CallPackRequest) GetName() string {
@@ -910,7 +999,7 @@ type CallResult struct {
 
 func (x *CallResult) Reset() {
 	*x = CallResult{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -922,7 +1011,7 @@ func (x *CallResult) String() string {
 func (*CallResult) ProtoMessage() {}
 
 func (x *CallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -935,7 +1024,7 @@ func (x *CallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResult.ProtoReflect.Descriptor instead.
 func (*CallResult) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallResult) GetId() string {
@@ -1013,7 +1102,7 @@ type Media struct {
 
 func (x *Media) Reset() {
 	*x = Media{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1114,7 @@ func (x *Media) String() string {
 func (*Media) ProtoMessage() {}
 
 func (x *Media) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1127,7 @@ func (x *Media) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Media.ProtoReflect.Descriptor instead.
 func (*Media) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Media) GetName() string {
@@ -1074,7 +1163,7 @@ type CallArtifact struct {
 
 func (x *CallArtifact) Reset() {
 	*x = CallArtifact{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1175,7 @@ func (x *CallArtifact) String() string {
 func (*CallArtifact) ProtoMessage() {}
 
 func (x *CallArtifact) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1188,7 @@ func (x *CallArtifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallArtifact.ProtoReflect.Descriptor instead.
 func (*CallArtifact) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CallArtifact) GetId() string {
@@ -1139,7 +1228,7 @@ type CallError struct {
 
 func (x *CallError) Reset() {
 	*x = CallError{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1240,7 @@ func (x *CallError) String() string {
 func (*CallError) ProtoMessage() {}
 
 func (x *CallError) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1253,7 @@ func (x *CallError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallError.ProtoReflect.Descriptor instead.
 func (*CallError) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CallError) GetCode() string {
@@ -1207,7 +1296,7 @@ type SchemaProblem struct {
 
 func (x *SchemaProblem) Reset() {
 	*x = SchemaProblem{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1219,7 +1308,7 @@ func (x *SchemaProblem) String() string {
 func (*SchemaProblem) ProtoMessage() {}
 
 func (x *SchemaProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1232,7 +1321,7 @@ func (x *SchemaProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SchemaProblem.ProtoReflect.Descriptor instead.
 func (*SchemaProblem) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SchemaProblem) GetPointer() string {
@@ -1253,7 +1342,7 @@ var File_glovebox_tools_v1_pack_proto protoreflect.FileDescriptor
 
 const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\n" +
-	"\x1cglovebox/tools/v1/pack.proto\x12\x11glovebox.tools.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x04\n" +
+	"\x1cglovebox/tools/v1/pack.proto\x12\x11glovebox.tools.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n" +
 	"\x04Pack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12 \n" +
@@ -1271,7 +1360,8 @@ const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\bapproval\x18\r \x01(\v2\x1f.glovebox.tools.v1.PackApprovalR\bapproval\x12:\n" +
 	"\finput_schema\x18\x0e \x01(\v2\x17.google.protobuf.StructR\vinputSchema\x12<\n" +
 	"\routput_schema\x18\x0f \x01(\v2\x17.google.protobuf.StructR\foutputSchema\x121\n" +
-	"\x05files\x18\x10 \x03(\v2\x1b.glovebox.tools.v1.PackFileR\x05files\"B\n" +
+	"\x05files\x18\x10 \x03(\v2\x1b.glovebox.tools.v1.PackFileR\x05files\x12\x12\n" +
+	"\x04kind\x18\x11 \x01(\tR\x04kind\"B\n" +
 	"\bPackFile\x12\x1c\n" +
 	"\x04path\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\xff\x01R\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\"\xff\x01\n" +
@@ -1309,7 +1399,10 @@ const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x04name\"1\n" +
 	"\x11DeletePackRequest\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x04name\"\x14\n" +
-	"\x12DeletePackResponse\"\xe9\x01\n" +
+	"\x12DeletePackResponse\"K\n" +
+	"\x13ForgetTenantRequest\x124\n" +
+	"\x04name\x18\x01 \x01(\tB \xbaH\x1dr\x1b2\x19^[a-z0-9][a-z0-9-]{0,62}$R\x04name\"\x16\n" +
+	"\x14ForgetTenantResponse\"\xe9\x01\n" +
 	"\x0fCallPackRequest\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x04name\x125\n" +
 	"\targuments\x18\x02 \x01(\v2\x17.google.protobuf.StructR\targuments\x12%\n" +
@@ -1346,7 +1439,7 @@ const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\bproblems\x18\x04 \x03(\v2 .glovebox.tools.v1.SchemaProblemR\bproblems\"E\n" +
 	"\rSchemaProblem\x12\x18\n" +
 	"\apointer\x18\x01 \x01(\tR\apointer\x12\x1a\n" +
-	"\bexpected\x18\x02 \x01(\tR\bexpected2\x87\x06\n" +
+	"\bexpected\x18\x02 \x01(\tR\bexpected2\x84\a\n" +
 	"\vPackService\x12l\n" +
 	"\tListPacks\x12#.glovebox.tools.v1.ListPacksRequest\x1a$.glovebox.tools.v1.ListPacksResponse\"\x14\x82\xd3\xe4\x93\x02\v\x12\t/v1/packs\x90\x02\x01\x12b\n" +
 	"\aGetPack\x12!.glovebox.tools.v1.GetPackRequest\x1a\x17.glovebox.tools.v1.Pack\"\x1b\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/packs/{name}\x90\x02\x01\x12[\n" +
@@ -1355,7 +1448,8 @@ const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\n" +
 	"RevokePack\x12$.glovebox.tools.v1.RevokePackRequest\x1a\x17.glovebox.tools.v1.Pack\"\"\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/packs/{name}/revoke\x12s\n" +
 	"\n" +
-	"DeletePack\x12$.glovebox.tools.v1.DeletePackRequest\x1a%.glovebox.tools.v1.DeletePackResponse\"\x18\x82\xd3\xe4\x93\x02\x12*\x10/v1/packs/{name}\x12o\n" +
+	"DeletePack\x12$.glovebox.tools.v1.DeletePackRequest\x1a%.glovebox.tools.v1.DeletePackResponse\"\x18\x82\xd3\xe4\x93\x02\x12*\x10/v1/packs/{name}\x12{\n" +
+	"\fForgetTenant\x12&.glovebox.tools.v1.ForgetTenantRequest\x1a'.glovebox.tools.v1.ForgetTenantResponse\"\x1a\x82\xd3\xe4\x93\x02\x14*\x12/v1/tenants/{name}\x12o\n" +
 	"\bCallPack\x12\".glovebox.tools.v1.CallPackRequest\x1a\x1d.glovebox.tools.v1.CallResult\" \x82\xd3\xe4\x93\x02\x1a:\x01*\"\x15/v1/packs/{name}/callB5Z3github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1b\x06proto3"
 
 var (
@@ -1370,7 +1464,7 @@ func file_glovebox_tools_v1_pack_proto_rawDescGZIP() []byte {
 	return file_glovebox_tools_v1_pack_proto_rawDescData
 }
 
-var file_glovebox_tools_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_glovebox_tools_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_glovebox_tools_v1_pack_proto_goTypes = []any{
 	(*Pack)(nil),                  // 0: glovebox.tools.v1.Pack
 	(*PackFile)(nil),              // 1: glovebox.tools.v1.PackFile
@@ -1384,49 +1478,53 @@ var file_glovebox_tools_v1_pack_proto_goTypes = []any{
 	(*RevokePackRequest)(nil),     // 9: glovebox.tools.v1.RevokePackRequest
 	(*DeletePackRequest)(nil),     // 10: glovebox.tools.v1.DeletePackRequest
 	(*DeletePackResponse)(nil),    // 11: glovebox.tools.v1.DeletePackResponse
-	(*CallPackRequest)(nil),       // 12: glovebox.tools.v1.CallPackRequest
-	(*CallResult)(nil),            // 13: glovebox.tools.v1.CallResult
-	(*Media)(nil),                 // 14: glovebox.tools.v1.Media
-	(*CallArtifact)(nil),          // 15: glovebox.tools.v1.CallArtifact
-	(*CallError)(nil),             // 16: glovebox.tools.v1.CallError
-	(*SchemaProblem)(nil),         // 17: glovebox.tools.v1.SchemaProblem
-	(*structpb.Struct)(nil),       // 18: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
+	(*ForgetTenantRequest)(nil),   // 12: glovebox.tools.v1.ForgetTenantRequest
+	(*ForgetTenantResponse)(nil),  // 13: glovebox.tools.v1.ForgetTenantResponse
+	(*CallPackRequest)(nil),       // 14: glovebox.tools.v1.CallPackRequest
+	(*CallResult)(nil),            // 15: glovebox.tools.v1.CallResult
+	(*Media)(nil),                 // 16: glovebox.tools.v1.Media
+	(*CallArtifact)(nil),          // 17: glovebox.tools.v1.CallArtifact
+	(*CallError)(nil),             // 18: glovebox.tools.v1.CallError
+	(*SchemaProblem)(nil),         // 19: glovebox.tools.v1.SchemaProblem
+	(*structpb.Struct)(nil),       // 20: google.protobuf.Struct
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
 }
 var file_glovebox_tools_v1_pack_proto_depIdxs = []int32{
 	3,  // 0: glovebox.tools.v1.Pack.approval:type_name -> glovebox.tools.v1.PackApproval
-	18, // 1: glovebox.tools.v1.Pack.input_schema:type_name -> google.protobuf.Struct
-	18, // 2: glovebox.tools.v1.Pack.output_schema:type_name -> google.protobuf.Struct
+	20, // 1: glovebox.tools.v1.Pack.input_schema:type_name -> google.protobuf.Struct
+	20, // 2: glovebox.tools.v1.Pack.output_schema:type_name -> google.protobuf.Struct
 	1,  // 3: glovebox.tools.v1.Pack.files:type_name -> glovebox.tools.v1.PackFile
 	2,  // 4: glovebox.tools.v1.PackApproval.terms:type_name -> glovebox.tools.v1.Terms
-	19, // 5: glovebox.tools.v1.PackApproval.time:type_name -> google.protobuf.Timestamp
+	21, // 5: glovebox.tools.v1.PackApproval.time:type_name -> google.protobuf.Timestamp
 	0,  // 6: glovebox.tools.v1.ListPacksResponse.items:type_name -> glovebox.tools.v1.Pack
 	1,  // 7: glovebox.tools.v1.AddPackRequest.files:type_name -> glovebox.tools.v1.PackFile
 	2,  // 8: glovebox.tools.v1.ApprovePackRequest.terms:type_name -> glovebox.tools.v1.Terms
-	18, // 9: glovebox.tools.v1.CallPackRequest.arguments:type_name -> google.protobuf.Struct
-	20, // 10: glovebox.tools.v1.CallPackRequest.wait:type_name -> google.protobuf.Duration
-	18, // 11: glovebox.tools.v1.CallResult.output:type_name -> google.protobuf.Struct
-	14, // 12: glovebox.tools.v1.CallResult.media:type_name -> glovebox.tools.v1.Media
-	15, // 13: glovebox.tools.v1.CallResult.artifacts:type_name -> glovebox.tools.v1.CallArtifact
-	16, // 14: glovebox.tools.v1.CallResult.error:type_name -> glovebox.tools.v1.CallError
-	17, // 15: glovebox.tools.v1.CallError.problems:type_name -> glovebox.tools.v1.SchemaProblem
+	20, // 9: glovebox.tools.v1.CallPackRequest.arguments:type_name -> google.protobuf.Struct
+	22, // 10: glovebox.tools.v1.CallPackRequest.wait:type_name -> google.protobuf.Duration
+	20, // 11: glovebox.tools.v1.CallResult.output:type_name -> google.protobuf.Struct
+	16, // 12: glovebox.tools.v1.CallResult.media:type_name -> glovebox.tools.v1.Media
+	17, // 13: glovebox.tools.v1.CallResult.artifacts:type_name -> glovebox.tools.v1.CallArtifact
+	18, // 14: glovebox.tools.v1.CallResult.error:type_name -> glovebox.tools.v1.CallError
+	19, // 15: glovebox.tools.v1.CallError.problems:type_name -> glovebox.tools.v1.SchemaProblem
 	4,  // 16: glovebox.tools.v1.PackService.ListPacks:input_type -> glovebox.tools.v1.ListPacksRequest
 	6,  // 17: glovebox.tools.v1.PackService.GetPack:input_type -> glovebox.tools.v1.GetPackRequest
 	7,  // 18: glovebox.tools.v1.PackService.AddPack:input_type -> glovebox.tools.v1.AddPackRequest
 	8,  // 19: glovebox.tools.v1.PackService.ApprovePack:input_type -> glovebox.tools.v1.ApprovePackRequest
 	9,  // 20: glovebox.tools.v1.PackService.RevokePack:input_type -> glovebox.tools.v1.RevokePackRequest
 	10, // 21: glovebox.tools.v1.PackService.DeletePack:input_type -> glovebox.tools.v1.DeletePackRequest
-	12, // 22: glovebox.tools.v1.PackService.CallPack:input_type -> glovebox.tools.v1.CallPackRequest
-	5,  // 23: glovebox.tools.v1.PackService.ListPacks:output_type -> glovebox.tools.v1.ListPacksResponse
-	0,  // 24: glovebox.tools.v1.PackService.GetPack:output_type -> glovebox.tools.v1.Pack
-	0,  // 25: glovebox.tools.v1.PackService.AddPack:output_type -> glovebox.tools.v1.Pack
-	0,  // 26: glovebox.tools.v1.PackService.ApprovePack:output_type -> glovebox.tools.v1.Pack
-	0,  // 27: glovebox.tools.v1.PackService.RevokePack:output_type -> glovebox.tools.v1.Pack
-	11, // 28: glovebox.tools.v1.PackService.DeletePack:output_type -> glovebox.tools.v1.DeletePackResponse
-	13, // 29: glovebox.tools.v1.PackService.CallPack:output_type -> glovebox.tools.v1.CallResult
-	23, // [23:30] is the sub-list for method output_type
-	16, // [16:23] is the sub-list for method input_type
+	12, // 22: glovebox.tools.v1.PackService.ForgetTenant:input_type -> glovebox.tools.v1.ForgetTenantRequest
+	14, // 23: glovebox.tools.v1.PackService.CallPack:input_type -> glovebox.tools.v1.CallPackRequest
+	5,  // 24: glovebox.tools.v1.PackService.ListPacks:output_type -> glovebox.tools.v1.ListPacksResponse
+	0,  // 25: glovebox.tools.v1.PackService.GetPack:output_type -> glovebox.tools.v1.Pack
+	0,  // 26: glovebox.tools.v1.PackService.AddPack:output_type -> glovebox.tools.v1.Pack
+	0,  // 27: glovebox.tools.v1.PackService.ApprovePack:output_type -> glovebox.tools.v1.Pack
+	0,  // 28: glovebox.tools.v1.PackService.RevokePack:output_type -> glovebox.tools.v1.Pack
+	11, // 29: glovebox.tools.v1.PackService.DeletePack:output_type -> glovebox.tools.v1.DeletePackResponse
+	13, // 30: glovebox.tools.v1.PackService.ForgetTenant:output_type -> glovebox.tools.v1.ForgetTenantResponse
+	15, // 31: glovebox.tools.v1.PackService.CallPack:output_type -> glovebox.tools.v1.CallResult
+	24, // [24:32] is the sub-list for method output_type
+	16, // [16:24] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -1443,7 +1541,7 @@ func file_glovebox_tools_v1_pack_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_tools_v1_pack_proto_rawDesc), len(file_glovebox_tools_v1_pack_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -45,6 +45,9 @@ const (
 	PackServiceRevokePackProcedure = "/glovebox.tools.v1.PackService/RevokePack"
 	// PackServiceDeletePackProcedure is the fully-qualified name of the PackService's DeletePack RPC.
 	PackServiceDeletePackProcedure = "/glovebox.tools.v1.PackService/DeletePack"
+	// PackServiceForgetTenantProcedure is the fully-qualified name of the PackService's ForgetTenant
+	// RPC.
+	PackServiceForgetTenantProcedure = "/glovebox.tools.v1.PackService/ForgetTenant"
 	// PackServiceCallPackProcedure is the fully-qualified name of the PackService's CallPack RPC.
 	PackServiceCallPackProcedure = "/glovebox.tools.v1.PackService/CallPack"
 )
@@ -63,6 +66,8 @@ type PackServiceClient interface {
 	RevokePack(context.Context, *toolsv1.RevokePackRequest) (*toolsv1.Pack, error)
 	// DeletePack removes a pack that was added, with its approval.
 	DeletePack(context.Context, *toolsv1.DeletePackRequest) (*toolsv1.DeletePackResponse, error)
+	// ForgetTenant erases the packs and credentials of a tenant that has been deleted. It is for operators.
+	ForgetTenant(context.Context, *toolsv1.ForgetTenantRequest) (*toolsv1.ForgetTenantResponse, error)
 	// CallPack calls a pack. A call that fails is a reply with `error` set.
 	CallPack(context.Context, *toolsv1.CallPackRequest) (*toolsv1.CallResult, error)
 }
@@ -116,6 +121,12 @@ func NewPackServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(packServiceMethods.ByName("DeletePack")),
 			connect.WithClientOptions(opts...),
 		),
+		forgetTenant: connect.NewClient[toolsv1.ForgetTenantRequest, toolsv1.ForgetTenantResponse](
+			httpClient,
+			baseURL+PackServiceForgetTenantProcedure,
+			connect.WithSchema(packServiceMethods.ByName("ForgetTenant")),
+			connect.WithClientOptions(opts...),
+		),
 		callPack: connect.NewClient[toolsv1.CallPackRequest, toolsv1.CallResult](
 			httpClient,
 			baseURL+PackServiceCallPackProcedure,
@@ -127,13 +138,14 @@ func NewPackServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 
 // packServiceClient implements PackServiceClient.
 type packServiceClient struct {
-	listPacks   *connect.Client[toolsv1.ListPacksRequest, toolsv1.ListPacksResponse]
-	getPack     *connect.Client[toolsv1.GetPackRequest, toolsv1.Pack]
-	addPack     *connect.Client[toolsv1.AddPackRequest, toolsv1.Pack]
-	approvePack *connect.Client[toolsv1.ApprovePackRequest, toolsv1.Pack]
-	revokePack  *connect.Client[toolsv1.RevokePackRequest, toolsv1.Pack]
-	deletePack  *connect.Client[toolsv1.DeletePackRequest, toolsv1.DeletePackResponse]
-	callPack    *connect.Client[toolsv1.CallPackRequest, toolsv1.CallResult]
+	listPacks    *connect.Client[toolsv1.ListPacksRequest, toolsv1.ListPacksResponse]
+	getPack      *connect.Client[toolsv1.GetPackRequest, toolsv1.Pack]
+	addPack      *connect.Client[toolsv1.AddPackRequest, toolsv1.Pack]
+	approvePack  *connect.Client[toolsv1.ApprovePackRequest, toolsv1.Pack]
+	revokePack   *connect.Client[toolsv1.RevokePackRequest, toolsv1.Pack]
+	deletePack   *connect.Client[toolsv1.DeletePackRequest, toolsv1.DeletePackResponse]
+	forgetTenant *connect.Client[toolsv1.ForgetTenantRequest, toolsv1.ForgetTenantResponse]
+	callPack     *connect.Client[toolsv1.CallPackRequest, toolsv1.CallResult]
 }
 
 // ListPacks calls glovebox.tools.v1.PackService.ListPacks.
@@ -190,6 +202,15 @@ func (c *packServiceClient) DeletePack(ctx context.Context, req *toolsv1.DeleteP
 	return nil, err
 }
 
+// ForgetTenant calls glovebox.tools.v1.PackService.ForgetTenant.
+func (c *packServiceClient) ForgetTenant(ctx context.Context, req *toolsv1.ForgetTenantRequest) (*toolsv1.ForgetTenantResponse, error) {
+	response, err := c.forgetTenant.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CallPack calls glovebox.tools.v1.PackService.CallPack.
 func (c *packServiceClient) CallPack(ctx context.Context, req *toolsv1.CallPackRequest) (*toolsv1.CallResult, error) {
 	response, err := c.callPack.CallUnary(ctx, connect.NewRequest(req))
@@ -213,6 +234,8 @@ type PackServiceHandler interface {
 	RevokePack(context.Context, *toolsv1.RevokePackRequest) (*toolsv1.Pack, error)
 	// DeletePack removes a pack that was added, with its approval.
 	DeletePack(context.Context, *toolsv1.DeletePackRequest) (*toolsv1.DeletePackResponse, error)
+	// ForgetTenant erases the packs and credentials of a tenant that has been deleted. It is for operators.
+	ForgetTenant(context.Context, *toolsv1.ForgetTenantRequest) (*toolsv1.ForgetTenantResponse, error)
 	// CallPack calls a pack. A call that fails is a reply with `error` set.
 	CallPack(context.Context, *toolsv1.CallPackRequest) (*toolsv1.CallResult, error)
 }
@@ -262,6 +285,12 @@ func NewPackServiceHandler(svc PackServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(packServiceMethods.ByName("DeletePack")),
 		connect.WithHandlerOptions(opts...),
 	)
+	packServiceForgetTenantHandler := connect.NewUnaryHandlerSimple(
+		PackServiceForgetTenantProcedure,
+		svc.ForgetTenant,
+		connect.WithSchema(packServiceMethods.ByName("ForgetTenant")),
+		connect.WithHandlerOptions(opts...),
+	)
 	packServiceCallPackHandler := connect.NewUnaryHandlerSimple(
 		PackServiceCallPackProcedure,
 		svc.CallPack,
@@ -282,6 +311,8 @@ func NewPackServiceHandler(svc PackServiceHandler, opts ...connect.HandlerOption
 			packServiceRevokePackHandler.ServeHTTP(w, r)
 		case PackServiceDeletePackProcedure:
 			packServiceDeletePackHandler.ServeHTTP(w, r)
+		case PackServiceForgetTenantProcedure:
+			packServiceForgetTenantHandler.ServeHTTP(w, r)
 		case PackServiceCallPackProcedure:
 			packServiceCallPackHandler.ServeHTTP(w, r)
 		default:
@@ -315,6 +346,10 @@ func (UnimplementedPackServiceHandler) RevokePack(context.Context, *toolsv1.Revo
 
 func (UnimplementedPackServiceHandler) DeletePack(context.Context, *toolsv1.DeletePackRequest) (*toolsv1.DeletePackResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.tools.v1.PackService.DeletePack is not implemented"))
+}
+
+func (UnimplementedPackServiceHandler) ForgetTenant(context.Context, *toolsv1.ForgetTenantRequest) (*toolsv1.ForgetTenantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.tools.v1.PackService.ForgetTenant is not implemented"))
 }
 
 func (UnimplementedPackServiceHandler) CallPack(context.Context, *toolsv1.CallPackRequest) (*toolsv1.CallResult, error) {
