@@ -4,7 +4,7 @@
 // makes a [Sandbox] that outlives its commands. The package's methods repeat a
 // call only where that is safe, and resume a dropped stream where it stopped.
 // Errors from the API are *connect.Error values; read their code with
-// connect.CodeOf.
+// connect.CodeOf. [Tools] is the client of the tool layer.
 package glovebox
 
 import (
@@ -20,6 +20,8 @@ import (
 // maxReply bounds one message. The largest is a run whose two streams are not
 // UTF-8, and so come both as bytes and as text three times their size.
 const maxReply = 64 << 20
+
+const defaultRetryFor = 30 * time.Second
 
 // Options say which instance to call, and as whom.
 type Options struct {
@@ -72,16 +74,13 @@ type Client struct {
 
 // New returns a client. It makes no call.
 func New(options Options) (*Client, error) {
-	target, err := findInstance(options.URL, options.Key)
+	target, err := findInstance(urlEnv, options.URL, options.Key)
 	if err != nil {
 		return nil, err
 	}
 	t := newTransport(target, options.HTTPClient)
 	t.delegate = options.Delegate
-	shared := connect.WithClientOptions(
-		connect.WithAcceptCompression("gzip", nil, nil),
-		connect.WithReadMaxBytes(maxReply),
-	)
+	shared := clientOptions()
 	return &Client{
 		Runs:      gloveboxv1connect.NewRunServiceClient(t, target.url, shared),
 		Sandboxes: gloveboxv1connect.NewSandboxServiceClient(t, target.url, shared),
@@ -105,8 +104,12 @@ func New(options Options) (*Client, error) {
 		Calls:     gloveboxv1connect.NewCallServiceClient(t, target.url, shared),
 		url:       target.url,
 		transport: t,
-		retryFor:  cmp.Or(options.RetryFor, 30*time.Second),
+		retryFor:  cmp.Or(options.RetryFor, defaultRetryFor),
 	}, nil
+}
+
+func clientOptions() connect.ClientOption {
+	return connect.WithClientOptions(connect.WithAcceptCompression("gzip", nil, nil), connect.WithReadMaxBytes(maxReply))
 }
 
 // URL returns the address that the client calls.

@@ -23,12 +23,14 @@ type transport struct {
 	client        http.Client
 	authorization string
 	delegate      string
+	// variable is the one that sets the URL.
+	variable string
 	// reached is set once the API has accepted a connection.
 	reached atomic.Bool
 }
 
 func newTransport(target instance, client *http.Client) *transport {
-	t := &transport{authorization: "Bearer " + target.key}
+	t := &transport{authorization: "Bearer " + target.key, variable: target.variable}
 	if client != nil {
 		t.client = *client
 	} else {
@@ -83,8 +85,8 @@ func (t *transport) failed(request *http.Request, err error) error {
 		return request.Context().Err()
 	case isNetwork && network.Op == "dial":
 		return connect.NewError(connect.CodeUnavailable, fmt.Errorf(
-			"nothing answers at %s://%s (%w); start Glovebox with `make up` or `sudo glovebox up`, or check GLOVEBOX_URL",
-			request.URL.Scheme, request.URL.Host, network.Err))
+			"nothing answers at %s://%s (%w); start Glovebox with `make up` or `sudo glovebox up`, or check %s",
+			request.URL.Scheme, request.URL.Host, network.Err, t.variable))
 	case isNetwork && slices.Contains([]string{"read", "write", "readfrom"}, network.Op), errors.Is(err, io.EOF):
 		t.reached.Store(true)
 		// Left to Connect, a reset or a broken pipe would count as the caller's own cancel.
