@@ -60,7 +60,7 @@ test-deps:
 
 # The suites that need runsc or a monitor run by themselves, one after another.
 test-packages: test-deps build
-	@tools=$$(scripts/tools grpcurl vault seaweedfs); PATH="$$tools:$$PATH" \
+	@tools=$$(scripts/tools grpcurl vault seaweedfs mcp-clients); PATH="$$tools:$$PATH" \
 		$(go-test) -p 2 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(microvm|snapshots)"))
 
 test-gvisor: test-deps build ## run the conformance suite on gVisor
