@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -47,4 +48,9 @@ func Normal(written string) (string, error) {
 func Matches(pattern, host string) bool {
 	suffix, isPattern := strings.CutPrefix(pattern, "*")
 	return pattern == host || isPattern && len(host) > len(suffix) && strings.HasSuffix(host, suffix)
+}
+
+// Among reports whether one of patterns covers host.
+func Among(patterns []string, host string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches(pattern, host) })
 }

@@ -12,6 +12,8 @@ const (
 	ManifestFile = "pack.yaml"
 	// FamilyFile lies beside the folders of a family's packs, and becomes a file of each.
 	FamilyFile = "family.yaml"
+	// Folder is where a sandbox has the pack's files.
+	Folder = "/inputs/pack"
 )
 
 // Files are a pack's, by relative path with slashes.
@@ -35,7 +37,7 @@ type Manifest struct {
 	// Input and Output describe JSON objects.
 	Input, Output *Schema
 	Hints         Hints
-	// Timeout bounds a call once it may go ahead.
+	// Timeout bounds a call once it may go ahead. It is never zero.
 	Timeout time.Duration
 
 	// Trust, Isolation and Template are as in a request for a sandbox.
@@ -43,8 +45,9 @@ type Manifest struct {
 	// Prefer is a stronger isolation, which is taken where a host has it without emulation.
 	Prefer    string
 	MemoryMiB uint32
-	// Policy is that of the pack's sandbox, as JSON. It is empty for no network.
+	// Policy is that of the pack's sandbox, as JSON. It is empty if there is none, and so no network.
 	Policy json.RawMessage
+	// Target is nil unless an argument chooses where the sandbox may go.
 	Target *Target
 
 	// Exactly one of these says what a call does.
