@@ -140,3 +140,6 @@ func pointer(path []string, more ...string) string {
 	}
 	return written.String()
 }
+
+// Pointer is the JSON pointer of a [Problem].
+func Pointer(steps ...string) string { return pointer(steps) }
