@@ -484,6 +484,11 @@ components:
                 kind:
                     type: string
                     description: '`run`: a program in a sandbox. `http`: one request. `handler`: code of the tool layer.'
+                takes:
+                    type: array
+                    items:
+                        type: string
+                    description: The fields of Terms that mean something for it. An approval with any other is refused.
             description: 'Pack is a tool: its approved version if it has one, or else its newest.'
         PackApproval:
             type: object

@@ -52,7 +52,9 @@ type Pack struct {
 	// Only for keys that review.
 	Files []*PackFile `protobuf:"bytes,16,rep,name=files,proto3" json:"files,omitempty"`
 	// `run`: a program in a sandbox. `http`: one request. `handler`: code of the tool layer.
-	Kind          string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
+	Kind string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The fields of Terms that mean something for it. An approval with any other is refused.
+	Takes         []string `protobuf:"bytes,18,rep,name=takes,proto3" json:"takes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -204,6 +206,13 @@ func (x *Pack) GetKind() string {
 		return x.Kind
 	}
 	return ""
+}
+
+func (x *Pack) GetTakes() []string {
+	if x != nil {
+		return x.Takes
+	}
+	return nil
 }
 
 // PackFile is one file of a pack's folder.
@@ -1342,7 +1351,7 @@ var File_glovebox_tools_v1_pack_proto protoreflect.FileDescriptor
 
 const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\n" +
-	"\x1cglovebox/tools/v1/pack.proto\x12\x11glovebox.tools.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n" +
+	"\x1cglovebox/tools/v1/pack.proto\x12\x11glovebox.tools.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x04\n" +
 	"\x04Pack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12 \n" +
@@ -1361,7 +1370,8 @@ const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\finput_schema\x18\x0e \x01(\v2\x17.google.protobuf.StructR\vinputSchema\x12<\n" +
 	"\routput_schema\x18\x0f \x01(\v2\x17.google.protobuf.StructR\foutputSchema\x121\n" +
 	"\x05files\x18\x10 \x03(\v2\x1b.glovebox.tools.v1.PackFileR\x05files\x12\x12\n" +
-	"\x04kind\x18\x11 \x01(\tR\x04kind\"B\n" +
+	"\x04kind\x18\x11 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05takes\x18\x12 \x03(\tR\x05takes\"B\n" +
 	"\bPackFile\x12\x1c\n" +
 	"\x04path\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\xff\x01R\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\"\xff\x01\n" +

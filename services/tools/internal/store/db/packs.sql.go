@@ -42,11 +42,11 @@ func (q *Queries) AnnouncePacks(ctx context.Context, tenant string) error {
 }
 
 const deletePack = `-- name: DeletePack :exec
-DELETE FROM packs WHERE tenant = $1 AND name = $2
+DELETE FROM packs WHERE tenant = $1 AND tool_name = $2
 `
 
-func (q *Queries) DeletePack(ctx context.Context, tenant string, name string) error {
-	_, err := q.db.Exec(ctx, deletePack, tenant, name)
+func (q *Queries) DeletePack(ctx context.Context, tenant string, toolName string) error {
+	_, err := q.db.Exec(ctx, deletePack, tenant, toolName)
 	return err
 }
 

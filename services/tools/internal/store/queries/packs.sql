@@ -22,7 +22,7 @@ INSERT INTO packs (tenant, name, tool_name, approved_digest, approved_files, app
 ON CONFLICT (tenant, name) DO UPDATE SET approved_digest = $4, approved_files = $5, approval = $6;
 
 -- name: DeletePack :exec
-DELETE FROM packs WHERE tenant = $1 AND name = $2;
+DELETE FROM packs WHERE tenant = $1 AND tool_name = $2;
 
 -- name: DeleteTenantPacks :exec
 DELETE FROM packs WHERE tenant = $1;
