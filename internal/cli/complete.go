@@ -81,20 +81,24 @@ func localFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDire
 
 // fromAPI offers nothing when the API cannot be asked.
 func fromAPI(ask func(context.Context, *glovebox.Client) []string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, prefix string) (matches []string, _ cobra.ShellCompDirective) {
+	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		client, err := glovebox.New(glovebox.Options{RetryFor: -1})
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
-		defer cancel()
-		for _, choice := range ask(ctx, client) {
-			if strings.HasPrefix(choice, prefix) {
-				matches = append(matches, choice)
-			}
-		}
-		return matches, cobra.ShellCompDirectiveNoFileComp
+		return offer(cmd, prefix, func(ctx context.Context) []string { return ask(ctx, client) })
 	}
+}
+
+func offer(cmd *cobra.Command, prefix string, ask func(context.Context) []string) (matches []string, _ cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+	defer cancel()
+	for _, choice := range ask(ctx) {
+		if strings.HasPrefix(choice, prefix) {
+			matches = append(matches, choice)
+		}
+	}
+	return matches, cobra.ShellCompDirectiveNoFileComp
 }
 
 func choices[Item any](items iter.Seq2[Item, error], describe func(Item) (value, description string)) (all []string) {

@@ -57,5 +57,6 @@ func secretCommand() *cobra.Command {
 		}
 		return printBrief(cmd, deleted, args[0])
 	})
-	return group("secret", "Manage the credentials that sandboxes use without seeing them", secretPutCommand(), list, get, remove)
+	return group("secret", "Manage the credentials that sandboxes and packs use without seeing them",
+		secretPutCommand(), inEitherLayer(list, listCredentials), inEitherLayer(get, getCredential), inEitherLayer(remove, deleteCredential))
 }

@@ -44,7 +44,8 @@ func secretPutCommand() *cobra.Command {
 		}
 		return checkOperands(cmd, args)
 	}
-	cmd.Example = `  glovebox secret put tickets --host api.tickets.example --scope tickets:read --risk read < token.txt`
+	cmd.Example = `  glovebox secret put tickets --host api.tickets.example --scope tickets:read --risk read < token.txt
+  glovebox secret put github --layer tools --host api.github.example < token.txt`
 
 	flags := cmd.Flags()
 	flags.StringSliceVar(&request.Hosts, "host", nil, "a `HOST` or *.SUFFIX that it may be sent to; repeat for more")
@@ -52,7 +53,6 @@ func secretPutCommand() *cobra.Command {
 	choiceFlag(cmd, &request.Risk, "risk", "what using it risks: "+either(policy.Risks())+" (default write)", policy.Risks())
 	flags.StringVar(&request.Header, "header", "", "the `HEADER` that carries it, with {} for the value (default 'Authorization: Bearer {}')")
 	flags.StringArrayVar(&request.SwapIn, "swap-in", nil, "another `PLACE` where a sandbox's token is swapped for it: query:NAME or body:FIELD")
-	flags.StringVar(&request.Layer, "layer", "sandbox", "the `LAYER` that uses it; only sandbox so far")
 	flags.StringVar(&request.Oauth.TokenUrl, "oauth-token-url", "", "get access tokens from this https `URL`; the value is the client secret")
 	flags.StringVar(&request.Oauth.ClientId, "oauth-client-id", "", "the OAuth client's `ID`")
 	flags.StringArrayVar(&request.Oauth.Scopes, "oauth-scope", nil, "an OAuth `SCOPE` to ask for; repeat for more")
@@ -61,7 +61,7 @@ func secretPutCommand() *cobra.Command {
 	flags.StringVar(&request.Aws.Region, "aws-region", "", "sign requests for this AWS `REGION`; the value is the secret access key")
 	flags.StringVar(&request.Aws.Service, "aws-service", "", "sign requests for this AWS `SERVICE`, such as s3")
 	flags.StringVar(&request.Aws.AccessKeyId, "aws-access-key-id", "", "the AWS access key's `ID`")
-	return cmd
+	return inEitherLayer(cmd, putCredential(request))
 }
 
 // settleSecretFlags drops the kinds that no flag chose, and names a missing flag before anyone types a value.
