@@ -28,7 +28,7 @@ func (s *Stack) Command(t testing.TB, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, s.Bin, args...)
-	cmd.Env = append(os.Environ(), "GLOVEBOX_URL="+s.URL, "GLOVEBOX_KEY="+s.Key, "GLOVEBOX_DATA="+s.Data)
+	cmd.Env = append(os.Environ(), "GLOVEBOX_URL="+s.URL, "GLOVEBOX_TOOLS_URL="+s.ToolsURL, "GLOVEBOX_KEY="+s.Key, "GLOVEBOX_DATA="+s.Data)
 	cmd.WaitDelay = 10 * time.Second
 	return cmd
 }

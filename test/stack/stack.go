@@ -36,6 +36,9 @@ type Stack struct {
 	// URL, Key and Client are the operator's, and an admin's of the tenant `default`.
 	URL, Key string
 	Client   *glovebox.Client
+	// ToolsURL is the tool layer's, and Tools calls it with Key.
+	ToolsURL string
+	Tools    *glovebox.Tools
 	// Flags and Env are added to each start of `glovebox up`.
 	Flags, Env []string
 
@@ -91,7 +94,10 @@ func (s *Stack) Launch() (err error) {
 		}
 	}
 	s.up = up
-	s.Client, err = glovebox.New(glovebox.Options{URL: s.URL, Key: s.Key})
+	if s.Client, err = glovebox.New(glovebox.Options{URL: s.URL, Key: s.Key}); err != nil || s.ToolsURL == "" {
+		return err
+	}
+	s.Tools, err = glovebox.NewTools(glovebox.Options{URL: s.ToolsURL, Key: s.Key})
 	return err
 }
 
@@ -101,6 +107,8 @@ func (s *Stack) readAdminEnv() bool {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(line), "="); name {
 		case "GLOVEBOX_URL":
 			s.URL = value
+		case "GLOVEBOX_TOOLS_URL":
+			s.ToolsURL = value
 		case "GLOVEBOX_KEY":
 			s.Key = value
 		}
@@ -112,6 +120,7 @@ func (s *Stack) readAdminEnv() bool {
 func (s *Stack) halt() (err error) {
 	if s.up != nil {
 		s.Client.Close()
+		s.Tools.Close()
 		err = s.up.Stop()
 		s.up = nil
 	}

@@ -130,6 +130,8 @@ func (s *Stack) Kill(t testing.TB, name string) {
 type Tenant struct {
 	*glovebox.Client
 	Name, Key string
+	// Tools has the same key. It is nil for an instance without a tool layer.
+	Tools *glovebox.Tools
 }
 
 // NewTenant makes a tenant whose floor is `process`.
@@ -141,7 +143,11 @@ func (s *Stack) NewTenant(t testing.TB) *Tenant {
 	})
 	key, keyErr := s.Client.CreateKey(t.Context(), &gloveboxv1.CreateKeyRequest{Tenant: name, Role: "admin"})
 	Check(t, errors.Join(tenantErr, keyErr))
-	return &Tenant{Client: s.ClientFor(t, key.GetKey()), Name: name, Key: key.GetKey()}
+	tenant := &Tenant{Client: s.ClientFor(t, key.GetKey()), Name: name, Key: key.GetKey()}
+	if s.ToolsURL != "" {
+		tenant.Tools = s.ToolsFor(t, tenant.Key)
+	}
+	return tenant
 }
 
 // ClientFor returns a client that calls the instance with key.
