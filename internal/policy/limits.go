@@ -45,6 +45,9 @@ func (p *Policy) Limits() Limits {
 	return l
 }
 
+// HasLimits reports whether the policy sets any limit.
+func (p *Policy) HasLimits() bool { return p.limits != limits{} }
+
 func (l *limits) read(r *reader, section value) {
 	r.mapping(section, fields{
 		"writes":     func(v value) { l.writes = new(r.whole(v, 0, maxWrites)) },

@@ -18,6 +18,7 @@ const (
 	KindConnection = "connection"
 	KindExecution  = "execution"
 	KindPromotion  = "promotion"
+	KindCall       = "call"
 )
 
 // MaxPeriod is the longest period that a standing permit can count.
@@ -29,6 +30,7 @@ var conditionsOf = map[string][]string{
 	KindConnection: {"risks", "host", "port"},
 	KindExecution:  {"risks", "scope"},
 	KindPromotion:  {"risks", "paths"},
+	KindCall:       {"risks", "scope", "packs", "body", "host", "port", "methods", "paths"},
 }
 
 // Standing is a tenant's standing rules, which docs/rules.md describes. It never
@@ -55,7 +57,7 @@ type StandingRule struct {
 	host                   string
 	port                   uint16
 	plainHTTP              bool
-	methods, paths         []string
+	methods, paths, packs  []string
 	body                   []jsonbody.Condition
 }
 
@@ -138,11 +140,15 @@ func (r *standingReader) permit(entry value, rule *StandingRule) {
 
 var nameWord = wordKind{"a name of up to 64 letters, digits, dots, dashes and underscores, such as small-charges", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`), strings.ToLower, false}
 
+var packWord = wordKind{"a pack's name or a family, such as github.create_issue or \"github.*\"", regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}(\.[A-Za-z0-9_-]{1,64})*\.([A-Za-z0-9_-]{1,64}|\*)$`), strings.ToLower, true}
+
 // standingRule reads the keys that all rules have, and those in known. It reports whether it found no fault.
 func (r *standingReader) standingRule(entry value, rule *StandingRule, known fields) bool {
 	known["name"] = func(v value) { rule.Name = r.word(v, nameWord) }
 	known["reason"] = func(v value) { rule.Reason = r.reason(v) }
-	known["kind"] = func(v value) { rule.kind = r.choice(v, KindRequest, KindConnection, KindExecution, KindPromotion) }
+	known["kind"] = func(v value) {
+		rule.kind = r.choice(v, KindRequest, KindConnection, KindExecution, KindPromotion, KindCall)
+	}
 	for key, read := range (fields{
 		"risks":   func(v value) { rule.risks = r.risks(r.limit(v)) },
 		"scope":   func(v value) { rule.scopes = r.words(r.limit(v), scopeWord) },
@@ -150,6 +156,7 @@ func (r *standingReader) standingRule(entry value, rule *StandingRule, known fie
 		"port":    func(v value) { rule.port = r.port(v) },
 		"methods": func(v value) { rule.methods = r.words(r.limit(v), methodWord) },
 		"paths":   func(v value) { rule.paths = r.pathPatterns(r.limit(v)) },
+		"packs":   func(v value) { rule.packs = r.words(r.limit(v), packWord) },
 		"body":    func(v value) { rule.body = r.bodyConditions(r.limit(v)) },
 	}) {
 		known[key] = func(v value) {
@@ -167,6 +174,8 @@ func (r *standingReader) standingRule(entry value, rule *StandingRule, known fie
 		r.fail(entry, "a rule needs a `name`, by which its decisions are recorded")
 	case taken:
 		r.fail(entry, "the name %s is already used on line %d; give each rule its own", quote(rule.Name), first)
+	case rule.kind == KindRequest && stray == "packs":
+		r.fail(entry, "`packs` applies only to tool calls; write `kind: call`")
 	case rule.kind != "" && stray != "":
 		r.fail(entry, "`%s` does not apply to `kind: %s`, which takes %s", stray, rule.kind, strings.Join(conditionsOf[rule.kind], ", "))
 	default:

@@ -11,10 +11,10 @@ import (
 
 // Act is what has stopped at the gate.
 type Act struct {
-	// Kind is request, connection, execution or promotion.
+	// Kind is request, connection, execution, promotion or call.
 	Kind  string
 	Risks []string
-	// Scopes are a request's one scope, or those that an execution declares.
+	// Scopes are a request's one scope, a call's, or those that an execution declares.
 	Scopes []string
 	// Unscoped is set for an execution that declares a bare risk, whose grant covers every scope and raw TCP.
 	Unscoped bool
@@ -33,6 +33,11 @@ type Act struct {
 	BodyMissing bool
 	// Archive is set for the promotion of a folder, whose Path says nothing of the files in it.
 	Archive bool
+
+	// Pack is a call's, and its Body is the arguments.
+	Pack string
+	// Sends is the request that the tool layer sends for a call, if it sends one.
+	Sends *Act
 }
 
 // Ruling is what the standing rules say of an act.
@@ -81,6 +86,8 @@ type hearing struct {
 	pathWork          int
 	// parsed is made when a rule first asks about the body.
 	parsed *jsonbody.Body
+	// sends is the hearing of a call's request.
+	sends *hearing
 }
 
 // asURLPath escapes what a file's name may hold and [urlpath.Literal] leaves alone.
@@ -89,6 +96,9 @@ var asURLPath = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23")
 func newHearing(act Act) *hearing {
 	h := &hearing{Act: act}
 	h.Scopes = slices.DeleteFunc(slices.Clone(act.Scopes), func(scope string) bool { return scope == "" })
+	if act.Kind == KindCall {
+		return h.ofCall()
+	}
 	if host, err := NormalHost(act.Host); err == nil && !strings.HasPrefix(host, "*") {
 		h.host = host
 	}
@@ -117,23 +127,47 @@ func (h *hearing) permits(rule *StandingRule) bool {
 		slices.ContainsFunc(h.Labels, func(label string) bool { return !holds(rule.accepts, strings.ToLower(label)) }),
 		len(rule.risks) > 0 && (len(h.Risks) == 0 || !holdsAll(rule.risks, h.Risks)),
 		!h.scopesWithin(rule.scopes),
-		h.Kind == KindRequest && len(rule.scopes) > 0 && len(h.Scopes) == 0,
-		h.Kind == KindRequest && !h.TLS && !rule.plainHTTP,
+		(h.Kind == KindRequest || h.Kind == KindCall) && len(rule.scopes) > 0 && len(h.Scopes) == 0:
+		return false
+	case h.Kind == KindCall:
+		return h.permitsCall(rule)
+	}
+	return h.targetWithin(rule) && h.body(rule.body) == jsonbody.Yes
+}
+
+// targetWithin reports whether a permit's conditions on where the act goes surely hold.
+func (h *hearing) targetWithin(rule *StandingRule) bool {
+	switch {
+	case h.Kind == KindRequest && !h.TLS && !rule.plainHTTP,
 		rule.host != "" && (h.host == "" || !HostMatches(rule.host, h.host)),
 		rule.port != 0 && rule.port != h.Port,
 		len(rule.methods) > 0 && (len(h.methods) == 0 || !holdsAll(rule.methods, h.methods)):
 		return false
 	}
-	return h.pathWithin(rule.paths) && h.body(rule.body) == jsonbody.Yes
+	return h.pathWithin(rule.paths)
 }
 
 func (h *hearing) denies(rule *StandingRule) bool {
 	switch {
+	case h.sends != nil && h.sends.denies(rule):
+		// A tool must be no way around a rule for the request that it sends.
+		return true
 	case rule.kind != "" && rule.kind != h.Kind,
+		len(rule.packs) > 0 && h.Kind != KindCall,
 		(h.Kind == KindExecution || h.Kind == KindPromotion) && rule.conditionBeyond(h.Kind) != "",
 		len(rule.risks) > 0 && len(h.Risks) > 0 && !holdsAny(rule.risks, h.Risks),
-		len(rule.scopes) > 0 && !h.Unscoped && !holdsAny(rule.scopes, h.Scopes),
-		rule.host != "" && h.host != "" && !HostMatches(rule.host, h.host),
+		len(rule.scopes) > 0 && !h.Unscoped && !holdsAny(rule.scopes, h.Scopes):
+		return false
+	case h.Kind == KindCall:
+		return h.deniesCall(rule)
+	}
+	return h.targetTouches(rule) && (h.Kind == KindConnection || h.body(rule.body) != jsonbody.No)
+}
+
+// targetTouches reports whether a deny rule's conditions on where the act goes may hold.
+func (h *hearing) targetTouches(rule *StandingRule) bool {
+	switch {
+	case rule.host != "" && h.host != "" && !HostMatches(rule.host, h.host),
 		rule.port != 0 && h.Port != 0 && rule.port != h.Port:
 		return false
 	case h.Kind == KindConnection:
@@ -142,7 +176,7 @@ func (h *hearing) denies(rule *StandingRule) bool {
 	case len(rule.methods) > 0 && len(h.methods) > 0 && !holdsAny(rule.methods, h.methods):
 		return false
 	}
-	return h.pathTouches(rule.paths) && h.body(rule.body) != jsonbody.No
+	return h.pathTouches(rule.paths)
 }
 
 func (h *hearing) scopesWithin(scopes []string) bool {

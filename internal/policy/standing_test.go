@@ -101,7 +101,7 @@ func TestRequestsMeetTheStandingRules(t *testing.T) {
 		"one risk too many":      {func(a *Act) { note(a); a.Risks = []string{"write", "billing"} }, ""},
 		"an accepted label":      {func(a *Act) { note(a); a.Labels = []string{"PII"} }, "notes"},
 		"one label too many":     {func(a *Act) { note(a); a.Labels = []string{"pii", "legal"} }, ""},
-		"an unknown kind":        {func(a *Act) { a.Kind = "call" }, ""},
+		"an unknown kind":        {func(a *Act) { a.Kind = "dance" }, ""},
 	} {
 		act := charge()
 		c.change(&act)
@@ -210,7 +210,7 @@ var refusedStanding = []struct{ text, want string }{
 	{"permit: {name: a, kind: promotion}", "would approve every promotion"},
 	{"permit: {name: a, kind: execution, scope: s}", "needs `risks`"},
 	{permitting("kind: connection"), "cannot be inspected"},
-	{permitting("kind: call"), "expected request or"},
+	{permitting("kind: dance"), "expected request or"},
 	{permitting("scope: []"), "is empty"},
 	{permitting("body: "), "is empty"},
 	{permitting("count: 5"), "go together"},

@@ -18,6 +18,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/budgets"
+	"github.com/glovebox-dev/glovebox/services/api/internal/calls"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
@@ -46,6 +47,10 @@ func Run(ctx context.Context, config Config) error {
 	maxRequestBytes := cmp.Or(config.MaxRequestBytes, defaultMaxRequestBytes)
 	if maxRequestBytes < 0 || maxRequestBytes > largestMaxRequestBytes {
 		return fmt.Errorf("the request limit must be between 1 byte and %d MiB", largestMaxRequestBytes>>20)
+	}
+	toolTokens, err := auth.ParseToolTokens(config.ToolTokenHashes)
+	if err != nil {
+		return err
 	}
 	st, err := store.Open(ctx, config.DatabaseURL)
 	if err != nil {
@@ -101,9 +106,10 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	hooks := newWebhooks(secrets, nc, claims)
+	tools := &calls.Service{Store: st, Events: log, Fleet: fleet, Compute: work, Permits: rules, Approvals: gate, Artifacts: staging, Budgets: watch}
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
-		Templates: work.Templates,
+		Templates: work.Templates, Calls: tools, ToolTokens: toolTokens,
 		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
@@ -112,7 +118,7 @@ func Run(ctx context.Context, config Config) error {
 
 	stopLoops := startLoops(ctx, append(secretLoops,
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,
-		work.Templates.Purge, work.TendPaused, saved.Purge,
+		work.Templates.Purge, work.TendPaused, saved.Purge, tools.Sweep, tools.Purge,
 		func(ctx context.Context) { watch.Run(ctx, work.Halt) },
 	)...)
 	// It outlasts the port, whose last calls it counts.

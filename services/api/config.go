@@ -37,6 +37,8 @@ type Config struct {
 
 	// OperatorKey, if set, becomes an operator's key and an admin's of the tenant `default`.
 	OperatorKey string
+	// ToolTokenHashes are the SHA-256 hashes, in hex, of the tokens with which the tool layer may act for a key.
+	ToolTokenHashes []string
 	// SecretKey seals the embedded secret store. Without a store, no secret can be put.
 	SecretKey string
 	// Vault, if set, takes the embedded store's place.

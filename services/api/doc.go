@@ -15,6 +15,7 @@
 //	handler    messages to domain calls and back
 //	accounts   tenants and keys
 //	compute    tasks, sandboxes and runs, and the sweeper that settles them
+//	calls      the tool layer's calls: their tasks, their record, their way through the gate
 //	secrets    where credentials belong, and the stores that keep their values
 //	permits    policies, ceilings, and what egress is told of them
 //	inputs     stored inputs, and the bytes of an input that a host may see

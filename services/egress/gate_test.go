@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -52,7 +51,7 @@ func TestAWriteCannotPassForARead(t *testing.T) {
 
 func TestAnEmptyOverrideIsNoWish(t *testing.T) {
 	for query, agree := range map[string]bool{"_method=put&_method=": true, "_method=&_method=put": true, "_method=put&_method=&_method=delete": false} {
-		if method, agreed := methodOverride(httptest.NewRequest(http.MethodPost, "/?"+query, nil)); method != "PUT" || agreed != agree {
+		if method, agreed := engine.MethodOverride(nil, query); method != "PUT" || agreed != agree {
 			t.Errorf("%s gave %q, %v", query, method, agreed)
 		}
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/glovebox-dev/glovebox/services/egress/credential"
 )
 
-// overrideHeaders make many servers act as if the request had another method.
-var overrideHeaders = []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
-
 func serveRequest(w http.ResponseWriter, r *http.Request) {
 	c := r.Context().Value(connectionKey{}).(*connection)
 	c.unasked.Store(nil)
@@ -96,7 +93,7 @@ func (c *connection) requestAttempt(asked engine.Request) attempts.Attempt {
 func (c *connection) understand(r *http.Request) (engine.Request, *refusal) {
 	asked := engine.Request{Host: c.to.Host, Port: c.to.Port, TLS: r.TLS != nil, Method: r.Method, Path: writtenPath(r.RequestURI)}
 	var agree bool
-	asked.Override, agree = methodOverride(r)
+	asked.Override, agree = engine.MethodOverride(r.Header, r.URL.RawQuery)
 	upgrade := strings.ToLower(strings.Join(r.Header["Upgrade"], ","))
 	if upgrade == "h2c" {
 		// Only an offer, which would carry requests past the policy if it were taken up.
@@ -155,31 +152,4 @@ func isOneOf(name string, headers []string) bool {
 	return slices.ContainsFunc(headers, func(header string) bool {
 		return len(name) == len(header) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), header)
 	})
-}
-
-// methodOverride returns the method that a request asks to be taken for, and whether all such wishes agree.
-func methodOverride(r *http.Request) (method string, agree bool) {
-	var wishes []string
-	for name, values := range r.Header {
-		if isOneOf(name, overrideHeaders) {
-			wishes = append(wishes, values...)
-		}
-	}
-	for pair := range strings.FieldsFuncSeq(r.URL.RawQuery, func(c rune) bool { return c == '&' || c == ';' }) {
-		written, value, _ := strings.Cut(pair, "=")
-		if name, _ := url.QueryUnescape(written); strings.EqualFold(name, "_method") || strings.EqualFold(name, "$httpMethod") {
-			value, _ = url.QueryUnescape(value)
-			wishes = append(wishes, value)
-		}
-	}
-	for _, wish := range wishes {
-		switch wish = strings.ToUpper(strings.TrimSpace(wish)); {
-		case wish == "":
-		case method != "" && wish != method:
-			return method, false
-		default:
-			method = wish
-		}
-	}
-	return method, true
 }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
+	"github.com/glovebox-dev/glovebox/internal/policy"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/gate/internal/store/db"
 )
@@ -160,7 +161,7 @@ func (t *transaction) end(ctx context.Context, a *approval, state, why, byKeyID 
 
 // loseTrack records that a write may or may not have arrived.
 func (t *transaction) loseTrack(ctx context.Context, a *approval) error {
-	a.Outcome = unknown
+	a.Outcome, a.Covering = unknown, false
 	t.announce("write.unknown", a, "")
 	return t.save(ctx, a)
 }
@@ -179,6 +180,10 @@ func (t *transaction) save(ctx context.Context, a *approval) (err error) {
 
 func (t *transaction) announce(kind string, a *approval, byKeyID string) {
 	details := map[string]string{"approval": a.ID, "kind": a.Kind, "risks": strings.Join(a.record.Risks, ","), "covered_by": a.ParentID}
+	details["pack"] = a.record.Call.GetPack()
+	if a.Kind == policy.KindCall && !strings.HasPrefix(kind, "approval.") {
+		details["call"] = a.Attempt
+	}
 	// Events go to readers and webhooks that may not be cleared for a label.
 	if len(a.record.Labels) == 0 {
 		details["summary"] = a.record.Summary

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -71,24 +70,52 @@ func newQuestion(req *gatev1.AskRequest) (*question, error) {
 		q.kind = policy.KindExecution
 	case *gatev1.Intent_Promotion:
 		q.kind = policy.KindPromotion
+	case *gatev1.Intent_Call:
+		if act.Call.Call == nil || req.Subject.GetCallId() == "" {
+			return nil, fail(connect.CodeInvalidArgument, "intent: a call needs its pack and its id")
+		}
+		if q.kind, q.isWrite = policy.KindCall, len(act.Call.WriteKey) > 0; q.isWrite {
+			q.slot = act.Call.WriteKey
+		}
 	}
 	if q.kind == "" || len(req.Intent.Risks) == 0 || len(req.Intent.Digest) != sha256.Size || len(q.slot) != sha256.Size {
 		return nil, fail(connect.CodeInvalidArgument, "intent: it needs an act, its risks and its SHA-256 digests")
 	}
-	// A host chooses a request's slot, and must not find an execution or a promotion by it.
-	q.slot = append([]byte(q.kind[:1]), q.slot...)
+	q.slot = append([]byte{slotPrefixes[q.kind]}, q.slot...)
 	return q, nil
 }
 
-func (q *question) isRead() bool { return q.kind == policy.KindRequest && !q.isWrite }
+// slotPrefixes keep the kinds apart. A host chooses the slot of a request or a connection, and must find no other act by it.
+var slotPrefixes = map[string]byte{
+	policy.KindRequest: 'r', policy.KindConnection: 'c', policy.KindExecution: 'e', policy.KindPromotion: 'p', policy.KindCall: 't',
+}
+
+// isRetried reports whether an agent asks for acts of a kind again and again, and waits for their replies.
+func isRetried(kind string) bool { return kind == policy.KindRequest || kind == policy.KindCall }
+
+func (q *question) isRead() bool { return isRetried(q.kind) && !q.isWrite }
+
+// isUnkeyedCall is true of a call that is known by its pack's name, its arguments and their effect.
+// It is the same write under another version of the pack.
+func (q *question) isUnkeyedCall() bool {
+	return q.kind == policy.KindCall && !q.Intent.GetCall().Keyed
+}
+
+// body returns a request's body or a call's arguments, and their size. A large request may have come without.
+func (q *question) body() (body []byte, size uint64) {
+	if call := q.Intent.GetCall(); call != nil {
+		return []byte(call.Call.Arguments), uint64(len(call.Call.Arguments))
+	}
+	return q.Intent.GetRequest().GetBody(), q.Intent.GetRequest().GetBodySize()
+}
 
 func (q *question) answer(ctx context.Context) (*gatev1.Answer, error) {
 	earlier, err := q.earlier(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if earlier != nil && !bytes.Equal(earlier.Digest, q.Intent.Digest) {
-		return refuse(earlier.ID, gatev1.Cause_CAUSE_CONFLICT, "this Idempotency-Key was used for another request of the task, in approval %s; use a new one", earlier.ID), nil
+	if earlier != nil && !bytes.Equal(earlier.Digest, q.Intent.Digest) && !q.isUnkeyedCall() {
+		return earlier.conflict(), nil
 	} else if earlier != nil && q.isWrite && earlier.Outcome != unspent {
 		return q.repeat(ctx, earlier)
 	}
@@ -134,43 +161,21 @@ func (q *question) earlier(ctx context.Context) (*approval, error) {
 	case a.isGranted() && a.ParentID != "" && (a.SandboxID != q.Subject.SandboxId || !bytes.Equal(a.PolicyDigest, q.Subject.PolicyDigest)):
 		a.Slot = nil
 		return nil, q.end(ctx, a, void, "it was covered for another sandbox or policy than the repeat's", "")
+	case (a.State == pending || a.isGranted()) && q.isUnkeyedCall() && !bytes.Equal(a.Digest, q.Intent.Digest):
+		a.Slot = nil
+		return nil, q.end(ctx, a, void, "the pack, its scopes or its isolation have changed since", "")
 	case (a.State == pending || a.isGranted()) && !isWithin(q.Intent.Risks, a.record.Risks) && bytes.Equal(a.Digest, q.Intent.Digest):
 		a.Slot = nil
-		return nil, q.end(ctx, a, void, "the request's risk has been raised since", "")
+		return nil, q.end(ctx, a, void, "the "+a.Kind+"'s risk has been raised since", "")
 	case a.Kind == policy.KindPromotion && a.Outcome == used && !q.now.Before(a.ExpiresAt):
 		// Its spender died before publishing, and can no longer present the grant.
-	case a.State == pending, a.isGranted(), a.State == approved && (a.IsWrite || a.Kind != policy.KindRequest):
+	case a.State == pending, a.isGranted(), a.State == approved && (a.IsWrite || !isRetried(a.Kind)):
 		return a, nil
-	case a.State == denied && a.Kind == policy.KindRequest && q.now.Before(a.ExpiresAt) && bytes.Equal(a.Digest, q.Intent.Digest):
+	case a.State == denied && isRetried(a.Kind) && q.now.Before(a.ExpiresAt) && bytes.Equal(a.Digest, q.Intent.Digest):
 		return a, nil // A loop must not ask a person again and again.
 	}
 	a.Slot = nil
 	return nil, q.save(ctx, a)
-}
-
-// repeat answers a write that has been sent.
-func (q *question) repeat(ctx context.Context, a *approval) (*gatev1.Answer, error) {
-	if a.Outcome == sending && a.HostID == q.Subject.HostId && a.Process != q.Process {
-		if err := q.loseTrack(ctx, a); err != nil {
-			return nil, err
-		}
-	}
-	switch a.Outcome {
-	case sending:
-		return wait(a), nil
-	case unknown:
-		return refuse(a.ID, gatev1.Cause_CAUSE_UNKNOWN_OUTCOME,
-			"the outcome of this write is unknown: it may have arrived (approval %s), so it is not sent again; check upstream, and use a new Idempotency-Key to send it anew", a.ID), nil
-	}
-	encoded, err := q.GetReply(ctx, a.ID)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return refuse(a.ID, gatev1.Cause_CAUSE_REPLY_GONE,
-			"this write was sent and answered with status %d (approval %s), but that reply is not kept; use a new Idempotency-Key to send it anew", a.ReplyStatus, a.ID), nil
-	} else if err != nil {
-		return nil, err
-	}
-	reply := new(gatev1.Reply)
-	return &gatev1.Answer{ApprovalId: a.ID, Verdict: &gatev1.Answer_Replay{Replay: reply}}, proto.Unmarshal(encoded, reply)
 }
 
 func wait(a *approval) *gatev1.Answer {
@@ -219,6 +224,9 @@ func (q *question) open(ctx context.Context, rules *standing, ruling policy.Ruli
 		return nil, err
 	} else if parent != nil {
 		a.ParentID, a.record.Decisions = parent.ID, parent.record.Decisions
+	} else if q.kind == policy.KindConnection && subject.CallId != "" {
+		return refuse("", gatev1.Cause_CAUSE_DENIED, "%s, so only an approved call can make it, while that is under way; give the pack that risk, or an admin can give the host `risk: read` in the ceiling",
+			q.Intent.Reason), nil
 	} else if q.kind == policy.KindConnection {
 		return refuse("", gatev1.Cause_CAUSE_DENIED, "%s, so it must be approved before the task starts; add `risk: [%s]` to the policy, or an admin can give the host `risk: read` in the ceiling",
 			q.Intent.Reason, strings.Join(q.Intent.Risks, ", ")), nil
@@ -228,12 +236,13 @@ func (q *question) open(ctx context.Context, rules *standing, ruling policy.Ruli
 		a.record.Decisions = []*v1.Decision{{Approved: true, Rule: permit.Name, KeyId: rules.keyID, Owner: rules.owner, Time: timestamppb.New(q.now)}}
 		q.announce("approval.approved", a, rules.keyID)
 	} else {
-		if request.GetBodySize() > describe.ShownBytes {
-			a.HeldBytes = int64(request.BodySize)
+		body, size := q.body()
+		if size > describe.ShownBytes {
+			a.HeldBytes = int64(size)
 		}
 		if refusal, err := q.checkPending(ctx, a.HeldBytes); refusal != nil || err != nil {
 			return refusal, err
-		} else if uint64(len(request.GetBody())) != request.GetBodySize() {
+		} else if uint64(len(body)) != size {
 			return &gatev1.Answer{Verdict: &gatev1.Answer_NeedsBody{NeedsBody: true}}, nil
 		}
 		a.State = pending
@@ -250,38 +259,6 @@ func (q *question) open(ctx context.Context, rules *standing, ruling policy.Ruli
 		return wait(a), nil
 	}
 	return q.gate.granted(a, request.GetHeader())
-}
-
-// cover returns the execution whose grant covers a request or a connection, if there is one.
-func (q *question) cover(ctx context.Context) (*approval, error) {
-	if q.kind != policy.KindRequest && q.kind != policy.KindConnection {
-		return nil, nil
-	}
-	row, err := q.GetCovering(ctx, q.Subject.Tenant, q.Subject.SandboxId)
-	if errors.Is(err, pgx.ErrNoRows) || err == nil && (row.TaskID != q.Subject.TaskId || !bytes.Equal(row.PolicyDigest, q.Subject.PolicyDigest)) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	execution, err := decode(row)
-	if err != nil || !covers(execution.record, q.Intent) {
-		return nil, err
-	}
-	return execution, nil
-}
-
-// covers reports whether an execution's approver was shown each of an intent's risks, for its scope or for all.
-func covers(execution *v1.Approval, intent *gatev1.Intent) bool {
-	shown := execution.Execution.GetCovers()
-	// A scope that bears a risk's name gets no more than the risk would.
-	if scope := intent.GetRequest().GetScope(); slices.Contains(shown, scope) && !slices.Contains(policy.Risks(), scope) {
-		shown = execution.Risks
-	}
-	return isWithin(intent.Risks, shown)
-}
-
-func isWithin(risks, shown []string) bool {
-	return !slices.ContainsFunc(risks, func(risk string) bool { return !slices.Contains(shown, risk) })
 }
 
 func (q *question) checkPending(ctx context.Context, heldBytes int64) (*gatev1.Answer, error) {
@@ -312,13 +289,16 @@ func (q *question) insert(ctx context.Context, a *approval) (err error) {
 		HeldBytes: a.HeldBytes, State: a.State, CreatedAt: q.now, ExpiresAt: a.ExpiresAt,
 	}
 	// Reads and connections that no person decides have nothing to share with their like.
-	if a.State == approved && (q.kind == policy.KindConnection || q.kind == policy.KindRequest && !q.isWrite) {
+	if a.State == approved && (q.kind == policy.KindConnection || q.isRead()) {
 		row.Slot = nil
 	}
+	if row.Body, _ = q.body(); a.HeldBytes == 0 {
+		row.Body = row.Body[:min(len(row.Body), describe.ShownBytes)]
+	}
 	if request := q.Intent.GetRequest(); request != nil {
-		if row.Body, request.Body = request.Body, nil; a.HeldBytes == 0 {
-			row.Body = row.Body[:min(len(row.Body), describe.ShownBytes)]
-		}
+		request.Body = nil
+	} else if call := q.Intent.GetCall(); call != nil {
+		call.Call.Arguments, call.Request = "", nil
 	}
 	if row.Record, err = proto.Marshal(a.record); err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
-	"github.com/glovebox-dev/glovebox/internal/policy"
 )
 
 const maxWait = 30 * time.Second
@@ -19,7 +18,7 @@ func (s *service) Await(ctx context.Context, req *gatev1.AwaitRequest) (answer *
 				return nil, err
 			case a.Outcome == sending:
 				return wait(a), nil
-			case a.State == approved && (a.Kind == policy.KindRequest || req.Subject.HostId != ""):
+			case a.State == approved && (isRetried(a.Kind) || req.Subject.HostId != ""):
 				return &gatev1.Answer{ApprovalId: a.ID}, nil
 			}
 			return t.stand(ctx, a)

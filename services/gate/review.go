@@ -122,10 +122,10 @@ func (s *service) ReadBody(ctx context.Context, req *gatev1.ReadBodyRequest) (*v
 		a, err := t.lock(ctx, req.Tenant, req.Id)
 		if err != nil {
 			return nil, err
-		} else if a.Kind != policy.KindRequest {
-			return nil, fail(connect.CodeFailedPrecondition, "approval %s is not of a request, so it has no body", a.ID)
+		} else if a.Kind != policy.KindRequest && a.Kind != policy.KindCall {
+			return nil, fail(connect.CodeFailedPrecondition, "approval %s is not of a request or a call, so it has no body", a.ID)
 		}
-		size := a.record.Request.BodySize
+		size := max(a.record.Request.GetBodySize(), a.record.Call.GetArgumentsSize())
 		body, err := t.GetBody(ctx, int32(req.Offset), pieceBytes, a.ID)
 		if errors.Is(err, pgx.ErrNoRows) || err == nil && uint64(body.Kept) != size {
 			return nil, fail(connect.CodeFailedPrecondition, "the body of approval %s is not kept: one of over %d KiB is kept while it is pending, and others for 7 days", a.ID, describe.ShownBytes>>10)

@@ -80,17 +80,17 @@ func (q *question) act() policy.Act {
 	act := policy.Act{Kind: q.kind, Risks: q.Intent.Risks, Labels: q.Subject.Labels}
 	switch asked := q.Intent.Act.(type) {
 	case *gatev1.Intent_Request:
-		r := asked.Request
-		act.Host, act.Port, act.TLS, act.Method, act.Override = r.Host, uint16(r.Port), r.Tls, r.Method, r.Override
-		act.Path, act.Query, _ = strings.Cut(string(r.Target), "?")
-		// A large body counts as missing even where it was sent for the approver, so that every repeat is judged alike.
-		// A WebSocket's is still to come.
-		if act.BodyMissing = r.Upgrade || r.BodySize > grant.InlineBytes || uint64(len(r.Body)) != r.BodySize; !act.BodyMissing {
-			act.Body = r.Body
+		if act = withRequest(act, asked.Request); asked.Request.Scope != "" {
+			act.Scopes = []string{asked.Request.Scope}
 		}
-		act.Header = grant.Header(r.Header)
-		if r.Scope != "" {
-			act.Scopes = []string{r.Scope}
+	case *gatev1.Intent_Call:
+		call := asked.Call.Call
+		act.Scopes = call.Scopes
+		if request := asked.Call.Request; request != nil {
+			act.Sends = new(withRequest(act, request))
+		}
+		if act.Pack, act.BodyMissing = call.Pack, len(call.Arguments) > grant.InlineBytes; !act.BodyMissing {
+			act.Body = []byte(call.Arguments)
 		}
 	case *gatev1.Intent_Connection:
 		act.Host, act.Port = asked.Connection.Host, uint16(asked.Connection.Port)
@@ -99,9 +99,19 @@ func (q *question) act() policy.Act {
 		act.Unscoped = len(act.Scopes) < len(asked.Execution.Covers)
 	case *gatev1.Intent_Promotion:
 		act.Path, act.Archive = asked.Promotion.Path, asked.Promotion.Source == "folder"
-		if asked.Promotion.Source == "stream" {
-			act.Path = "/dev/" + act.Path
-		}
+		act.Path = map[string]string{"stream": "/dev/", "result": "/results/"}[asked.Promotion.Source] + act.Path
+	}
+	return act
+}
+
+func withRequest(act policy.Act, r *gatev1.Request) policy.Act {
+	act.Kind, act.Header = policy.KindRequest, grant.Header(r.Header)
+	act.Host, act.Port, act.TLS, act.Method, act.Override = r.Host, uint16(r.Port), r.Tls, r.Method, r.Override
+	act.Path, act.Query, _ = strings.Cut(string(r.Target), "?")
+	// A large body counts as missing even where it was sent for the approver, so that every repeat is judged alike.
+	// A WebSocket's is still to come.
+	if act.BodyMissing = r.Upgrade || r.BodySize > grant.InlineBytes || uint64(len(r.Body)) != r.BodySize; !act.BodyMissing {
+		act.Body = r.Body
 	}
 	return act
 }

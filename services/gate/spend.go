@@ -47,8 +47,8 @@ func (s *service) Spend(ctx context.Context, req *gatev1.SpendRequest) (*gatev1.
 			}
 		}
 		a.Outcome, a.Attempt, a.HostID, a.Process = used, req.Attempt, subject.HostId, req.Process
-		a.Covering = len(a.record.Execution.GetCovers()) > 0
-		if a.IsWrite && a.Kind == policy.KindRequest {
+		a.Covering = len(a.record.Execution.GetCovers()) > 0 || a.IsWrite && a.Kind == policy.KindCall
+		if a.IsWrite && isRetried(a.Kind) {
 			a.Outcome, a.LeaseUntil = sending, t.now.Add(sendingLease)
 		}
 		t.announce("grant.spent", a, a.KeyID)
@@ -71,6 +71,7 @@ func (s *service) Settle(ctx context.Context, req *gatev1.SettleRequest) (*gatev
 }
 
 func (t *transaction) settle(ctx context.Context, a *approval, req *gatev1.SettleRequest) error {
+	a.Covering = a.Covering && req.Outcome == gatev1.Outcome_OUTCOME_SENDING
 	switch req.Outcome {
 	case gatev1.Outcome_OUTCOME_SENDING:
 		a.LeaseUntil = t.now.Add(sendingLease)

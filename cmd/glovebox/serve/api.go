@@ -75,6 +75,7 @@ func apiCommand() *cobra.Command {
 	ledger := flags.String("ledger", "", "the ledger's `ADDR`: unix:PATH or HOST:PORT")
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL")
 	operatorKey := newSecret(flags, "operator-key", OperatorKeyEnv, "operator's key, from 'glovebox serve new-key'")
+	toolTokens := flags.StringArray("tools-token-sha256", nil, "SHA-256 of the tool layer's token, in `HEX`; repeat it to change tokens (default: none, so no tool can be called)")
 	data := flags.String("data", "/var/lib/glovebox-api", "`DIR` for the buckets that --staging and --published do not name")
 	runAs, groups := runAsFlag(flags), groupsFlag(flags)
 
@@ -89,7 +90,7 @@ func apiCommand() *cobra.Command {
 		if config.OperatorKey, err = operatorKey.read(); err != nil {
 			return err
 		}
-		config.SnapshotLimits = settings.snapshots.limits()
+		config.SnapshotLimits, config.ToolTokenHashes = settings.snapshots.limits(), *toolTokens
 		if err := settings.Secrets.fill(&config); err != nil {
 			return err
 		}

@@ -174,7 +174,7 @@ type Subject struct {
 	KeyId  string   `protobuf:"bytes,5,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	Owner  string   `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
 	Labels []string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty"`
-	// SHA-256 of the task's policy. An execution's grant covers requests only under the policy that was approved.
+	// SHA-256 of the task's policy, or of a call's sandbox's. An execution's grant covers requests only under the policy that was approved.
 	PolicyDigest     []byte `protobuf:"bytes,8,opt,name=policy_digest,json=policyDigest,proto3" json:"policy_digest,omitempty"`
 	MaxWrites        uint32 `protobuf:"varint,9,opt,name=max_writes,json=maxWrites,proto3" json:"max_writes,omitempty"`
 	KeyWritesPerHour uint32 `protobuf:"varint,10,opt,name=key_writes_per_hour,json=keyWritesPerHour,proto3" json:"key_writes_per_hour,omitempty"`
@@ -182,9 +182,12 @@ type Subject struct {
 	MaxRequests    *int64 `protobuf:"varint,11,opt,name=max_requests,json=maxRequests,proto3,oneof" json:"max_requests,omitempty"`
 	MaxUploadBytes *int64 `protobuf:"varint,12,opt,name=max_upload_bytes,json=maxUploadBytes,proto3,oneof" json:"max_upload_bytes,omitempty"`
 	// The owners of other keys that have acted in the task.
-	CoAskers      []string `protobuf:"bytes,13,rep,name=co_askers,json=coAskers,proto3" json:"co_askers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	CoAskers []string `protobuf:"bytes,13,rep,name=co_askers,json=coAskers,proto3" json:"co_askers,omitempty"`
+	// The tool call that asks, or that made the sandbox; and for a sandbox, that call's approval.
+	CallId         string `protobuf:"bytes,14,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	CallApprovalId string `protobuf:"bytes,15,opt,name=call_approval_id,json=callApprovalId,proto3" json:"call_approval_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Subject) Reset() {
@@ -308,6 +311,20 @@ func (x *Subject) GetCoAskers() []string {
 	return nil
 }
 
+func (x *Subject) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
+}
+
+func (x *Subject) GetCallApprovalId() string {
+	if x != nil {
+		return x.CallApprovalId
+	}
+	return ""
+}
+
 // Intent is an act that has stopped at the gate.
 type Intent struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -423,7 +440,7 @@ func (x *Intent) GetPromotion() *gloveboxv1.Promotion {
 	return nil
 }
 
-func (x *Intent) GetCall() *gloveboxv1.ToolCall {
+func (x *Intent) GetCall() *Call {
 	if x != nil {
 		if x, ok := x.Act.(*Intent_Call); ok {
 			return x.Call
@@ -453,7 +470,7 @@ type Intent_Promotion struct {
 }
 
 type Intent_Call struct {
-	Call *gloveboxv1.ToolCall `protobuf:"bytes,8,opt,name=call,proto3,oneof"`
+	Call *Call `protobuf:"bytes,8,opt,name=call,proto3,oneof"`
 }
 
 func (*Intent_Request) isIntent_Act() {}
@@ -619,6 +636,78 @@ func (x *Request) GetUpgrade() bool {
 	return false
 }
 
+// Call is a call of a pack. Its grant is spent under the call's id as the attempt.
+type Call struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Call  *gloveboxv1.ToolCall   `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	// As in Request.
+	WriteKey []byte `protobuf:"bytes,2,opt,name=write_key,json=writeKey,proto3" json:"write_key,omitempty"`
+	// Whether the caller chose that key.
+	Keyed bool `protobuf:"varint,3,opt,name=keyed,proto3" json:"keyed,omitempty"`
+	// What the tool layer will send, if anything, for the standing rules.
+	Request       *Request `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Call) Reset() {
+	*x = Call{}
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Call) ProtoMessage() {}
+
+func (x *Call) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Call.ProtoReflect.Descriptor instead.
+func (*Call) Descriptor() ([]byte, []int) {
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Call) GetCall() *gloveboxv1.ToolCall {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *Call) GetWriteKey() []byte {
+	if x != nil {
+		return x.WriteKey
+	}
+	return nil
+}
+
+func (x *Call) GetKeyed() bool {
+	if x != nil {
+		return x.Keyed
+	}
+	return false
+}
+
+func (x *Call) GetRequest() *Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
 // Field is one line of a header.
 type Field struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -630,7 +719,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[3]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +731,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[3]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +744,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Field) GetName() string {
@@ -672,7 +761,7 @@ func (x *Field) GetValue() []byte {
 	return nil
 }
 
-// Connection cannot be inspected, so only an execution's grant can cover it. It counts as a write.
+// Connection cannot be inspected, so only an execution's or a call's grant can cover it. It counts as a write.
 type Connection struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
@@ -683,7 +772,7 @@ type Connection struct {
 
 func (x *Connection) Reset() {
 	*x = Connection{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[4]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +784,7 @@ func (x *Connection) String() string {
 func (*Connection) ProtoMessage() {}
 
 func (x *Connection) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[4]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +797,7 @@ func (x *Connection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Connection.ProtoReflect.Descriptor instead.
 func (*Connection) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Connection) GetHost() string {
@@ -737,7 +826,7 @@ type AskRequest struct {
 
 func (x *AskRequest) Reset() {
 	*x = AskRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[5]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +838,7 @@ func (x *AskRequest) String() string {
 func (*AskRequest) ProtoMessage() {}
 
 func (x *AskRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[5]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +851,7 @@ func (x *AskRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskRequest.ProtoReflect.Descriptor instead.
 func (*AskRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AskRequest) GetSubject() *Subject {
@@ -804,7 +893,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[6]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +905,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[6]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +918,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Answer) GetApprovalId() string {
@@ -937,7 +1026,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[7]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1038,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[7]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1051,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Wait) GetPending() bool {
@@ -983,7 +1072,7 @@ type Granted struct {
 
 func (x *Granted) Reset() {
 	*x = Granted{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[8]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1084,7 @@ func (x *Granted) String() string {
 func (*Granted) ProtoMessage() {}
 
 func (x *Granted) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[8]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1097,7 @@ func (x *Granted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Granted.ProtoReflect.Descriptor instead.
 func (*Granted) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Granted) GetGrant() *SignedGrant {
@@ -1038,7 +1127,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[9]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1139,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[9]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1152,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Refusal) GetCause() Cause {
@@ -1097,7 +1186,7 @@ type Written struct {
 
 func (x *Written) Reset() {
 	*x = Written{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[10]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1198,7 @@ func (x *Written) String() string {
 func (*Written) ProtoMessage() {}
 
 func (x *Written) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[10]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1211,7 @@ func (x *Written) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Written.ProtoReflect.Descriptor instead.
 func (*Written) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Written) GetWriteKeys() [][]byte {
@@ -1132,7 +1221,7 @@ func (x *Written) GetWriteKeys() [][]byte {
 	return nil
 }
 
-// Reply is an upstream's reply, as the sandbox got it.
+// Reply is an upstream's reply, as the sandbox got it. A call's has its result as the body.
 type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Status        uint32                 `protobuf:"varint,1,opt,name=status,proto3" json:"status,omitempty"`
@@ -1145,7 +1234,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[11]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1246,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[11]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1259,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Reply) GetStatus() uint32 {
@@ -1215,7 +1304,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[12]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1316,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[12]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1329,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Grant) GetApprovalId() string {
@@ -1291,7 +1380,7 @@ type SignedGrant struct {
 
 func (x *SignedGrant) Reset() {
 	*x = SignedGrant{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[13]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1392,7 @@ func (x *SignedGrant) String() string {
 func (*SignedGrant) ProtoMessage() {}
 
 func (x *SignedGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[13]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1405,7 @@ func (x *SignedGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedGrant.ProtoReflect.Descriptor instead.
 func (*SignedGrant) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SignedGrant) GetGrant() []byte {
@@ -1352,7 +1441,7 @@ type AwaitRequest struct {
 
 func (x *AwaitRequest) Reset() {
 	*x = AwaitRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[14]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1364,7 +1453,7 @@ func (x *AwaitRequest) String() string {
 func (*AwaitRequest) ProtoMessage() {}
 
 func (x *AwaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[14]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1377,7 +1466,7 @@ func (x *AwaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitRequest.ProtoReflect.Descriptor instead.
 func (*AwaitRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AwaitRequest) GetSubject() *Subject {
@@ -1417,7 +1506,7 @@ type SpendRequest struct {
 
 func (x *SpendRequest) Reset() {
 	*x = SpendRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[15]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1518,7 @@ func (x *SpendRequest) String() string {
 func (*SpendRequest) ProtoMessage() {}
 
 func (x *SpendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[15]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1531,7 @@ func (x *SpendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpendRequest.ProtoReflect.Descriptor instead.
 func (*SpendRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SpendRequest) GetSubject() *Subject {
@@ -1496,7 +1585,7 @@ type SettleRequest struct {
 
 func (x *SettleRequest) Reset() {
 	*x = SettleRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[16]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1508,7 +1597,7 @@ func (x *SettleRequest) String() string {
 func (*SettleRequest) ProtoMessage() {}
 
 func (x *SettleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[16]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1521,7 +1610,7 @@ func (x *SettleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleRequest.ProtoReflect.Descriptor instead.
 func (*SettleRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SettleRequest) GetSubject() *Subject {
@@ -1574,7 +1663,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[17]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1586,7 +1675,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[17]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1599,7 +1688,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{18}
 }
 
 type DrawRequest struct {
@@ -1614,7 +1703,7 @@ type DrawRequest struct {
 
 func (x *DrawRequest) Reset() {
 	*x = DrawRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[18]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1715,7 @@ func (x *DrawRequest) String() string {
 func (*DrawRequest) ProtoMessage() {}
 
 func (x *DrawRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[18]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1728,7 @@ func (x *DrawRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrawRequest.ProtoReflect.Descriptor instead.
 func (*DrawRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DrawRequest) GetSubject() *Subject {
@@ -1676,7 +1765,7 @@ type Allowance struct {
 
 func (x *Allowance) Reset() {
 	*x = Allowance{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[19]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1777,7 @@ func (x *Allowance) String() string {
 func (*Allowance) ProtoMessage() {}
 
 func (x *Allowance) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[19]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1790,7 @@ func (x *Allowance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allowance.ProtoReflect.Descriptor instead.
 func (*Allowance) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Allowance) GetRequests() int64 {
@@ -1733,7 +1822,7 @@ type ListKeysRequest struct {
 
 func (x *ListKeysRequest) Reset() {
 	*x = ListKeysRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[20]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1834,7 @@ func (x *ListKeysRequest) String() string {
 func (*ListKeysRequest) ProtoMessage() {}
 
 func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[20]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1847,7 @@ func (x *ListKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysRequest.ProtoReflect.Descriptor instead.
 func (*ListKeysRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{21}
 }
 
 type ListKeysResponse struct {
@@ -1770,7 +1859,7 @@ type ListKeysResponse struct {
 
 func (x *ListKeysResponse) Reset() {
 	*x = ListKeysResponse{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[21]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1871,7 @@ func (x *ListKeysResponse) String() string {
 func (*ListKeysResponse) ProtoMessage() {}
 
 func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[21]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1884,7 @@ func (x *ListKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKeysResponse.ProtoReflect.Descriptor instead.
 func (*ListKeysResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListKeysResponse) GetKeys() []*PublicKey {
@@ -1816,7 +1905,7 @@ type PublicKey struct {
 
 func (x *PublicKey) Reset() {
 	*x = PublicKey{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[22]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +1917,7 @@ func (x *PublicKey) String() string {
 func (*PublicKey) ProtoMessage() {}
 
 func (x *PublicKey) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[22]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +1930,7 @@ func (x *PublicKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublicKey.ProtoReflect.Descriptor instead.
 func (*PublicKey) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PublicKey) GetId() string {
@@ -1881,7 +1970,7 @@ type ListApprovalsRequest struct {
 
 func (x *ListApprovalsRequest) Reset() {
 	*x = ListApprovalsRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[23]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1893,7 +1982,7 @@ func (x *ListApprovalsRequest) String() string {
 func (*ListApprovalsRequest) ProtoMessage() {}
 
 func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[23]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1906,7 +1995,7 @@ func (x *ListApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ListApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListApprovalsRequest) GetTenant() string {
@@ -1956,7 +2045,7 @@ type GetApprovalRequest struct {
 
 func (x *GetApprovalRequest) Reset() {
 	*x = GetApprovalRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[24]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1968,7 +2057,7 @@ func (x *GetApprovalRequest) String() string {
 func (*GetApprovalRequest) ProtoMessage() {}
 
 func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[24]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1981,7 +2070,7 @@ func (x *GetApprovalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetApprovalRequest.ProtoReflect.Descriptor instead.
 func (*GetApprovalRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{24}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetApprovalRequest) GetTenant() string {
@@ -2016,7 +2105,7 @@ type ReadBodyRequest struct {
 
 func (x *ReadBodyRequest) Reset() {
 	*x = ReadBodyRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[25]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2028,7 +2117,7 @@ func (x *ReadBodyRequest) String() string {
 func (*ReadBodyRequest) ProtoMessage() {}
 
 func (x *ReadBodyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[25]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2041,7 +2130,7 @@ func (x *ReadBodyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadBodyRequest.ProtoReflect.Descriptor instead.
 func (*ReadBodyRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReadBodyRequest) GetTenant() string {
@@ -2081,7 +2170,7 @@ type DecideRequest struct {
 
 func (x *DecideRequest) Reset() {
 	*x = DecideRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[26]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2182,7 @@ func (x *DecideRequest) String() string {
 func (*DecideRequest) ProtoMessage() {}
 
 func (x *DecideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[26]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2195,7 @@ func (x *DecideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecideRequest.ProtoReflect.Descriptor instead.
 func (*DecideRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{26}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DecideRequest) GetTenant() string {
@@ -2156,7 +2245,7 @@ type PutRulesRequest struct {
 
 func (x *PutRulesRequest) Reset() {
 	*x = PutRulesRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[27]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2168,7 +2257,7 @@ func (x *PutRulesRequest) String() string {
 func (*PutRulesRequest) ProtoMessage() {}
 
 func (x *PutRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[27]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2181,7 +2270,7 @@ func (x *PutRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRulesRequest.ProtoReflect.Descriptor instead.
 func (*PutRulesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{27}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PutRulesRequest) GetTenant() string {
@@ -2221,7 +2310,7 @@ type GetRulesRequest struct {
 
 func (x *GetRulesRequest) Reset() {
 	*x = GetRulesRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[28]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2233,7 +2322,7 @@ func (x *GetRulesRequest) String() string {
 func (*GetRulesRequest) ProtoMessage() {}
 
 func (x *GetRulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[28]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2246,7 +2335,7 @@ func (x *GetRulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRulesRequest.ProtoReflect.Descriptor instead.
 func (*GetRulesRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{28}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetRulesRequest) GetTenant() string {
@@ -2272,7 +2361,7 @@ type StopRequest struct {
 
 func (x *StopRequest) Reset() {
 	*x = StopRequest{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[29]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2284,7 +2373,7 @@ func (x *StopRequest) String() string {
 func (*StopRequest) ProtoMessage() {}
 
 func (x *StopRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[29]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2297,7 +2386,7 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
 func (*StopRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{29}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *StopRequest) GetTenant() string {
@@ -2350,7 +2439,7 @@ type StopResponse struct {
 
 func (x *StopResponse) Reset() {
 	*x = StopResponse{}
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[30]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2362,7 +2451,7 @@ func (x *StopResponse) String() string {
 func (*StopResponse) ProtoMessage() {}
 
 func (x *StopResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[30]
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2375,14 +2464,14 @@ func (x *StopResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopResponse.ProtoReflect.Descriptor instead.
 func (*StopResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{30}
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{31}
 }
 
 var File_glovebox_gate_v1_gate_proto protoreflect.FileDescriptor
 
 const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\n" +
-	"\x1bglovebox/gate/v1/gate.proto\x12\x10glovebox.gate.v1\x1a\x1aglovebox/v1/approval.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x03\n" +
+	"\x1bglovebox/gate/v1/gate.proto\x12\x10glovebox.gate.v1\x1a\x1aglovebox/v1/approval.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x87\x04\n" +
 	"\aSubject\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1d\n" +
 	"\n" +
@@ -2399,9 +2488,11 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	" \x01(\rR\x10keyWritesPerHour\x12&\n" +
 	"\fmax_requests\x18\v \x01(\x03H\x00R\vmaxRequests\x88\x01\x01\x12-\n" +
 	"\x10max_upload_bytes\x18\f \x01(\x03H\x01R\x0emaxUploadBytes\x88\x01\x01\x12\x1b\n" +
-	"\tco_askers\x18\r \x03(\tR\bcoAskersB\x0f\n" +
+	"\tco_askers\x18\r \x03(\tR\bcoAskers\x12\x17\n" +
+	"\acall_id\x18\x0e \x01(\tR\x06callId\x12(\n" +
+	"\x10call_approval_id\x18\x0f \x01(\tR\x0ecallApprovalIdB\x0f\n" +
 	"\r_max_requestsB\x13\n" +
-	"\x11_max_upload_bytes\"\xe9\x02\n" +
+	"\x11_max_upload_bytes\"\xea\x02\n" +
 	"\x06Intent\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05risks\x18\x02 \x03(\tR\x05risks\x12\x16\n" +
@@ -2411,8 +2502,8 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"connection\x18\x05 \x01(\v2\x1c.glovebox.gate.v1.ConnectionH\x00R\n" +
 	"connection\x126\n" +
 	"\texecution\x18\x06 \x01(\v2\x16.glovebox.v1.ExecutionH\x00R\texecution\x126\n" +
-	"\tpromotion\x18\a \x01(\v2\x16.glovebox.v1.PromotionH\x00R\tpromotion\x12+\n" +
-	"\x04call\x18\b \x01(\v2\x15.glovebox.v1.ToolCallH\x00R\x04callB\x05\n" +
+	"\tpromotion\x18\a \x01(\v2\x16.glovebox.v1.PromotionH\x00R\tpromotion\x12,\n" +
+	"\x04call\x18\b \x01(\v2\x16.glovebox.gate.v1.CallH\x00R\x04callB\x05\n" +
 	"\x03act\"\x85\x03\n" +
 	"\aRequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x1a\n" +
@@ -2431,7 +2522,12 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\x05scope\x18\f \x01(\tR\x05scope\x12\x1b\n" +
 	"\twrite_key\x18\r \x01(\fR\bwriteKey\x12\x18\n" +
 	"\aupgrade\x18\x0e \x01(\bR\aupgradeB\a\n" +
-	"\x05_body\"1\n" +
+	"\x05_body\"\x99\x01\n" +
+	"\x04Call\x12)\n" +
+	"\x04call\x18\x01 \x01(\v2\x15.glovebox.v1.ToolCallR\x04call\x12\x1b\n" +
+	"\twrite_key\x18\x02 \x01(\fR\bwriteKey\x12\x14\n" +
+	"\x05keyed\x18\x03 \x01(\bR\x05keyed\x123\n" +
+	"\arequest\x18\x04 \x01(\v2\x19.glovebox.gate.v1.RequestR\arequest\"1\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"4\n" +
@@ -2607,118 +2703,121 @@ func file_glovebox_gate_v1_gate_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_gate_v1_gate_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_glovebox_gate_v1_gate_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_glovebox_gate_v1_gate_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_glovebox_gate_v1_gate_proto_goTypes = []any{
 	(Cause)(0),                               // 0: glovebox.gate.v1.Cause
 	(Outcome)(0),                             // 1: glovebox.gate.v1.Outcome
 	(*Subject)(nil),                          // 2: glovebox.gate.v1.Subject
 	(*Intent)(nil),                           // 3: glovebox.gate.v1.Intent
 	(*Request)(nil),                          // 4: glovebox.gate.v1.Request
-	(*Field)(nil),                            // 5: glovebox.gate.v1.Field
-	(*Connection)(nil),                       // 6: glovebox.gate.v1.Connection
-	(*AskRequest)(nil),                       // 7: glovebox.gate.v1.AskRequest
-	(*Answer)(nil),                           // 8: glovebox.gate.v1.Answer
-	(*Wait)(nil),                             // 9: glovebox.gate.v1.Wait
-	(*Granted)(nil),                          // 10: glovebox.gate.v1.Granted
-	(*Refusal)(nil),                          // 11: glovebox.gate.v1.Refusal
-	(*Written)(nil),                          // 12: glovebox.gate.v1.Written
-	(*Reply)(nil),                            // 13: glovebox.gate.v1.Reply
-	(*Grant)(nil),                            // 14: glovebox.gate.v1.Grant
-	(*SignedGrant)(nil),                      // 15: glovebox.gate.v1.SignedGrant
-	(*AwaitRequest)(nil),                     // 16: glovebox.gate.v1.AwaitRequest
-	(*SpendRequest)(nil),                     // 17: glovebox.gate.v1.SpendRequest
-	(*SettleRequest)(nil),                    // 18: glovebox.gate.v1.SettleRequest
-	(*SettleResponse)(nil),                   // 19: glovebox.gate.v1.SettleResponse
-	(*DrawRequest)(nil),                      // 20: glovebox.gate.v1.DrawRequest
-	(*Allowance)(nil),                        // 21: glovebox.gate.v1.Allowance
-	(*ListKeysRequest)(nil),                  // 22: glovebox.gate.v1.ListKeysRequest
-	(*ListKeysResponse)(nil),                 // 23: glovebox.gate.v1.ListKeysResponse
-	(*PublicKey)(nil),                        // 24: glovebox.gate.v1.PublicKey
-	(*ListApprovalsRequest)(nil),             // 25: glovebox.gate.v1.ListApprovalsRequest
-	(*GetApprovalRequest)(nil),               // 26: glovebox.gate.v1.GetApprovalRequest
-	(*ReadBodyRequest)(nil),                  // 27: glovebox.gate.v1.ReadBodyRequest
-	(*DecideRequest)(nil),                    // 28: glovebox.gate.v1.DecideRequest
-	(*PutRulesRequest)(nil),                  // 29: glovebox.gate.v1.PutRulesRequest
-	(*GetRulesRequest)(nil),                  // 30: glovebox.gate.v1.GetRulesRequest
-	(*StopRequest)(nil),                      // 31: glovebox.gate.v1.StopRequest
-	(*StopResponse)(nil),                     // 32: glovebox.gate.v1.StopResponse
-	(*gloveboxv1.Execution)(nil),             // 33: glovebox.v1.Execution
-	(*gloveboxv1.Promotion)(nil),             // 34: glovebox.v1.Promotion
-	(*gloveboxv1.ToolCall)(nil),              // 35: glovebox.v1.ToolCall
-	(*timestamppb.Timestamp)(nil),            // 36: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),              // 37: google.protobuf.Duration
-	(*gloveboxv1.ListApprovalsRequest)(nil),  // 38: glovebox.v1.ListApprovalsRequest
-	(*gloveboxv1.Decision)(nil),              // 39: glovebox.v1.Decision
-	(*gloveboxv1.ListApprovalsResponse)(nil), // 40: glovebox.v1.ListApprovalsResponse
-	(*gloveboxv1.Approval)(nil),              // 41: glovebox.v1.Approval
-	(*gloveboxv1.ApprovalBody)(nil),          // 42: glovebox.v1.ApprovalBody
-	(*gloveboxv1.Rules)(nil),                 // 43: glovebox.v1.Rules
+	(*Call)(nil),                             // 5: glovebox.gate.v1.Call
+	(*Field)(nil),                            // 6: glovebox.gate.v1.Field
+	(*Connection)(nil),                       // 7: glovebox.gate.v1.Connection
+	(*AskRequest)(nil),                       // 8: glovebox.gate.v1.AskRequest
+	(*Answer)(nil),                           // 9: glovebox.gate.v1.Answer
+	(*Wait)(nil),                             // 10: glovebox.gate.v1.Wait
+	(*Granted)(nil),                          // 11: glovebox.gate.v1.Granted
+	(*Refusal)(nil),                          // 12: glovebox.gate.v1.Refusal
+	(*Written)(nil),                          // 13: glovebox.gate.v1.Written
+	(*Reply)(nil),                            // 14: glovebox.gate.v1.Reply
+	(*Grant)(nil),                            // 15: glovebox.gate.v1.Grant
+	(*SignedGrant)(nil),                      // 16: glovebox.gate.v1.SignedGrant
+	(*AwaitRequest)(nil),                     // 17: glovebox.gate.v1.AwaitRequest
+	(*SpendRequest)(nil),                     // 18: glovebox.gate.v1.SpendRequest
+	(*SettleRequest)(nil),                    // 19: glovebox.gate.v1.SettleRequest
+	(*SettleResponse)(nil),                   // 20: glovebox.gate.v1.SettleResponse
+	(*DrawRequest)(nil),                      // 21: glovebox.gate.v1.DrawRequest
+	(*Allowance)(nil),                        // 22: glovebox.gate.v1.Allowance
+	(*ListKeysRequest)(nil),                  // 23: glovebox.gate.v1.ListKeysRequest
+	(*ListKeysResponse)(nil),                 // 24: glovebox.gate.v1.ListKeysResponse
+	(*PublicKey)(nil),                        // 25: glovebox.gate.v1.PublicKey
+	(*ListApprovalsRequest)(nil),             // 26: glovebox.gate.v1.ListApprovalsRequest
+	(*GetApprovalRequest)(nil),               // 27: glovebox.gate.v1.GetApprovalRequest
+	(*ReadBodyRequest)(nil),                  // 28: glovebox.gate.v1.ReadBodyRequest
+	(*DecideRequest)(nil),                    // 29: glovebox.gate.v1.DecideRequest
+	(*PutRulesRequest)(nil),                  // 30: glovebox.gate.v1.PutRulesRequest
+	(*GetRulesRequest)(nil),                  // 31: glovebox.gate.v1.GetRulesRequest
+	(*StopRequest)(nil),                      // 32: glovebox.gate.v1.StopRequest
+	(*StopResponse)(nil),                     // 33: glovebox.gate.v1.StopResponse
+	(*gloveboxv1.Execution)(nil),             // 34: glovebox.v1.Execution
+	(*gloveboxv1.Promotion)(nil),             // 35: glovebox.v1.Promotion
+	(*gloveboxv1.ToolCall)(nil),              // 36: glovebox.v1.ToolCall
+	(*timestamppb.Timestamp)(nil),            // 37: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),              // 38: google.protobuf.Duration
+	(*gloveboxv1.ListApprovalsRequest)(nil),  // 39: glovebox.v1.ListApprovalsRequest
+	(*gloveboxv1.Decision)(nil),              // 40: glovebox.v1.Decision
+	(*gloveboxv1.ListApprovalsResponse)(nil), // 41: glovebox.v1.ListApprovalsResponse
+	(*gloveboxv1.Approval)(nil),              // 42: glovebox.v1.Approval
+	(*gloveboxv1.ApprovalBody)(nil),          // 43: glovebox.v1.ApprovalBody
+	(*gloveboxv1.Rules)(nil),                 // 44: glovebox.v1.Rules
 }
 var file_glovebox_gate_v1_gate_proto_depIdxs = []int32{
 	4,  // 0: glovebox.gate.v1.Intent.request:type_name -> glovebox.gate.v1.Request
-	6,  // 1: glovebox.gate.v1.Intent.connection:type_name -> glovebox.gate.v1.Connection
-	33, // 2: glovebox.gate.v1.Intent.execution:type_name -> glovebox.v1.Execution
-	34, // 3: glovebox.gate.v1.Intent.promotion:type_name -> glovebox.v1.Promotion
-	35, // 4: glovebox.gate.v1.Intent.call:type_name -> glovebox.v1.ToolCall
-	5,  // 5: glovebox.gate.v1.Request.header:type_name -> glovebox.gate.v1.Field
-	2,  // 6: glovebox.gate.v1.AskRequest.subject:type_name -> glovebox.gate.v1.Subject
-	3,  // 7: glovebox.gate.v1.AskRequest.intent:type_name -> glovebox.gate.v1.Intent
-	9,  // 8: glovebox.gate.v1.Answer.wait:type_name -> glovebox.gate.v1.Wait
-	10, // 9: glovebox.gate.v1.Answer.granted:type_name -> glovebox.gate.v1.Granted
-	13, // 10: glovebox.gate.v1.Answer.replay:type_name -> glovebox.gate.v1.Reply
-	11, // 11: glovebox.gate.v1.Answer.refusal:type_name -> glovebox.gate.v1.Refusal
-	15, // 12: glovebox.gate.v1.Granted.grant:type_name -> glovebox.gate.v1.SignedGrant
-	5,  // 13: glovebox.gate.v1.Granted.header:type_name -> glovebox.gate.v1.Field
-	0,  // 14: glovebox.gate.v1.Refusal.cause:type_name -> glovebox.gate.v1.Cause
-	12, // 15: glovebox.gate.v1.Refusal.written:type_name -> glovebox.gate.v1.Written
-	5,  // 16: glovebox.gate.v1.Reply.header:type_name -> glovebox.gate.v1.Field
-	5,  // 17: glovebox.gate.v1.Reply.trailer:type_name -> glovebox.gate.v1.Field
-	36, // 18: glovebox.gate.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
-	2,  // 19: glovebox.gate.v1.AwaitRequest.subject:type_name -> glovebox.gate.v1.Subject
-	37, // 20: glovebox.gate.v1.AwaitRequest.wait:type_name -> google.protobuf.Duration
-	2,  // 21: glovebox.gate.v1.SpendRequest.subject:type_name -> glovebox.gate.v1.Subject
-	15, // 22: glovebox.gate.v1.SpendRequest.grant:type_name -> glovebox.gate.v1.SignedGrant
-	2,  // 23: glovebox.gate.v1.SettleRequest.subject:type_name -> glovebox.gate.v1.Subject
-	1,  // 24: glovebox.gate.v1.SettleRequest.outcome:type_name -> glovebox.gate.v1.Outcome
-	13, // 25: glovebox.gate.v1.SettleRequest.reply:type_name -> glovebox.gate.v1.Reply
-	2,  // 26: glovebox.gate.v1.DrawRequest.subject:type_name -> glovebox.gate.v1.Subject
-	11, // 27: glovebox.gate.v1.Allowance.refusal:type_name -> glovebox.gate.v1.Refusal
-	24, // 28: glovebox.gate.v1.ListKeysResponse.keys:type_name -> glovebox.gate.v1.PublicKey
-	36, // 29: glovebox.gate.v1.PublicKey.expires_at:type_name -> google.protobuf.Timestamp
-	38, // 30: glovebox.gate.v1.ListApprovalsRequest.filter:type_name -> glovebox.v1.ListApprovalsRequest
-	37, // 31: glovebox.gate.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
-	39, // 32: glovebox.gate.v1.DecideRequest.decision:type_name -> glovebox.v1.Decision
-	7,  // 33: glovebox.gate.v1.ActService.Ask:input_type -> glovebox.gate.v1.AskRequest
-	16, // 34: glovebox.gate.v1.ActService.Await:input_type -> glovebox.gate.v1.AwaitRequest
-	17, // 35: glovebox.gate.v1.ActService.Spend:input_type -> glovebox.gate.v1.SpendRequest
-	18, // 36: glovebox.gate.v1.ActService.Settle:input_type -> glovebox.gate.v1.SettleRequest
-	20, // 37: glovebox.gate.v1.ActService.Draw:input_type -> glovebox.gate.v1.DrawRequest
-	22, // 38: glovebox.gate.v1.ActService.ListKeys:input_type -> glovebox.gate.v1.ListKeysRequest
-	25, // 39: glovebox.gate.v1.ReviewService.ListApprovals:input_type -> glovebox.gate.v1.ListApprovalsRequest
-	26, // 40: glovebox.gate.v1.ReviewService.GetApproval:input_type -> glovebox.gate.v1.GetApprovalRequest
-	27, // 41: glovebox.gate.v1.ReviewService.ReadBody:input_type -> glovebox.gate.v1.ReadBodyRequest
-	28, // 42: glovebox.gate.v1.ReviewService.Decide:input_type -> glovebox.gate.v1.DecideRequest
-	29, // 43: glovebox.gate.v1.ReviewService.PutRules:input_type -> glovebox.gate.v1.PutRulesRequest
-	30, // 44: glovebox.gate.v1.ReviewService.GetRules:input_type -> glovebox.gate.v1.GetRulesRequest
-	31, // 45: glovebox.gate.v1.ReviewService.Stop:input_type -> glovebox.gate.v1.StopRequest
-	8,  // 46: glovebox.gate.v1.ActService.Ask:output_type -> glovebox.gate.v1.Answer
-	8,  // 47: glovebox.gate.v1.ActService.Await:output_type -> glovebox.gate.v1.Answer
-	8,  // 48: glovebox.gate.v1.ActService.Spend:output_type -> glovebox.gate.v1.Answer
-	19, // 49: glovebox.gate.v1.ActService.Settle:output_type -> glovebox.gate.v1.SettleResponse
-	21, // 50: glovebox.gate.v1.ActService.Draw:output_type -> glovebox.gate.v1.Allowance
-	23, // 51: glovebox.gate.v1.ActService.ListKeys:output_type -> glovebox.gate.v1.ListKeysResponse
-	40, // 52: glovebox.gate.v1.ReviewService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
-	41, // 53: glovebox.gate.v1.ReviewService.GetApproval:output_type -> glovebox.v1.Approval
-	42, // 54: glovebox.gate.v1.ReviewService.ReadBody:output_type -> glovebox.v1.ApprovalBody
-	41, // 55: glovebox.gate.v1.ReviewService.Decide:output_type -> glovebox.v1.Approval
-	43, // 56: glovebox.gate.v1.ReviewService.PutRules:output_type -> glovebox.v1.Rules
-	43, // 57: glovebox.gate.v1.ReviewService.GetRules:output_type -> glovebox.v1.Rules
-	32, // 58: glovebox.gate.v1.ReviewService.Stop:output_type -> glovebox.gate.v1.StopResponse
-	46, // [46:59] is the sub-list for method output_type
-	33, // [33:46] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	7,  // 1: glovebox.gate.v1.Intent.connection:type_name -> glovebox.gate.v1.Connection
+	34, // 2: glovebox.gate.v1.Intent.execution:type_name -> glovebox.v1.Execution
+	35, // 3: glovebox.gate.v1.Intent.promotion:type_name -> glovebox.v1.Promotion
+	5,  // 4: glovebox.gate.v1.Intent.call:type_name -> glovebox.gate.v1.Call
+	6,  // 5: glovebox.gate.v1.Request.header:type_name -> glovebox.gate.v1.Field
+	36, // 6: glovebox.gate.v1.Call.call:type_name -> glovebox.v1.ToolCall
+	4,  // 7: glovebox.gate.v1.Call.request:type_name -> glovebox.gate.v1.Request
+	2,  // 8: glovebox.gate.v1.AskRequest.subject:type_name -> glovebox.gate.v1.Subject
+	3,  // 9: glovebox.gate.v1.AskRequest.intent:type_name -> glovebox.gate.v1.Intent
+	10, // 10: glovebox.gate.v1.Answer.wait:type_name -> glovebox.gate.v1.Wait
+	11, // 11: glovebox.gate.v1.Answer.granted:type_name -> glovebox.gate.v1.Granted
+	14, // 12: glovebox.gate.v1.Answer.replay:type_name -> glovebox.gate.v1.Reply
+	12, // 13: glovebox.gate.v1.Answer.refusal:type_name -> glovebox.gate.v1.Refusal
+	16, // 14: glovebox.gate.v1.Granted.grant:type_name -> glovebox.gate.v1.SignedGrant
+	6,  // 15: glovebox.gate.v1.Granted.header:type_name -> glovebox.gate.v1.Field
+	0,  // 16: glovebox.gate.v1.Refusal.cause:type_name -> glovebox.gate.v1.Cause
+	13, // 17: glovebox.gate.v1.Refusal.written:type_name -> glovebox.gate.v1.Written
+	6,  // 18: glovebox.gate.v1.Reply.header:type_name -> glovebox.gate.v1.Field
+	6,  // 19: glovebox.gate.v1.Reply.trailer:type_name -> glovebox.gate.v1.Field
+	37, // 20: glovebox.gate.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	2,  // 21: glovebox.gate.v1.AwaitRequest.subject:type_name -> glovebox.gate.v1.Subject
+	38, // 22: glovebox.gate.v1.AwaitRequest.wait:type_name -> google.protobuf.Duration
+	2,  // 23: glovebox.gate.v1.SpendRequest.subject:type_name -> glovebox.gate.v1.Subject
+	16, // 24: glovebox.gate.v1.SpendRequest.grant:type_name -> glovebox.gate.v1.SignedGrant
+	2,  // 25: glovebox.gate.v1.SettleRequest.subject:type_name -> glovebox.gate.v1.Subject
+	1,  // 26: glovebox.gate.v1.SettleRequest.outcome:type_name -> glovebox.gate.v1.Outcome
+	14, // 27: glovebox.gate.v1.SettleRequest.reply:type_name -> glovebox.gate.v1.Reply
+	2,  // 28: glovebox.gate.v1.DrawRequest.subject:type_name -> glovebox.gate.v1.Subject
+	12, // 29: glovebox.gate.v1.Allowance.refusal:type_name -> glovebox.gate.v1.Refusal
+	25, // 30: glovebox.gate.v1.ListKeysResponse.keys:type_name -> glovebox.gate.v1.PublicKey
+	37, // 31: glovebox.gate.v1.PublicKey.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 32: glovebox.gate.v1.ListApprovalsRequest.filter:type_name -> glovebox.v1.ListApprovalsRequest
+	38, // 33: glovebox.gate.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
+	40, // 34: glovebox.gate.v1.DecideRequest.decision:type_name -> glovebox.v1.Decision
+	8,  // 35: glovebox.gate.v1.ActService.Ask:input_type -> glovebox.gate.v1.AskRequest
+	17, // 36: glovebox.gate.v1.ActService.Await:input_type -> glovebox.gate.v1.AwaitRequest
+	18, // 37: glovebox.gate.v1.ActService.Spend:input_type -> glovebox.gate.v1.SpendRequest
+	19, // 38: glovebox.gate.v1.ActService.Settle:input_type -> glovebox.gate.v1.SettleRequest
+	21, // 39: glovebox.gate.v1.ActService.Draw:input_type -> glovebox.gate.v1.DrawRequest
+	23, // 40: glovebox.gate.v1.ActService.ListKeys:input_type -> glovebox.gate.v1.ListKeysRequest
+	26, // 41: glovebox.gate.v1.ReviewService.ListApprovals:input_type -> glovebox.gate.v1.ListApprovalsRequest
+	27, // 42: glovebox.gate.v1.ReviewService.GetApproval:input_type -> glovebox.gate.v1.GetApprovalRequest
+	28, // 43: glovebox.gate.v1.ReviewService.ReadBody:input_type -> glovebox.gate.v1.ReadBodyRequest
+	29, // 44: glovebox.gate.v1.ReviewService.Decide:input_type -> glovebox.gate.v1.DecideRequest
+	30, // 45: glovebox.gate.v1.ReviewService.PutRules:input_type -> glovebox.gate.v1.PutRulesRequest
+	31, // 46: glovebox.gate.v1.ReviewService.GetRules:input_type -> glovebox.gate.v1.GetRulesRequest
+	32, // 47: glovebox.gate.v1.ReviewService.Stop:input_type -> glovebox.gate.v1.StopRequest
+	9,  // 48: glovebox.gate.v1.ActService.Ask:output_type -> glovebox.gate.v1.Answer
+	9,  // 49: glovebox.gate.v1.ActService.Await:output_type -> glovebox.gate.v1.Answer
+	9,  // 50: glovebox.gate.v1.ActService.Spend:output_type -> glovebox.gate.v1.Answer
+	20, // 51: glovebox.gate.v1.ActService.Settle:output_type -> glovebox.gate.v1.SettleResponse
+	22, // 52: glovebox.gate.v1.ActService.Draw:output_type -> glovebox.gate.v1.Allowance
+	24, // 53: glovebox.gate.v1.ActService.ListKeys:output_type -> glovebox.gate.v1.ListKeysResponse
+	41, // 54: glovebox.gate.v1.ReviewService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
+	42, // 55: glovebox.gate.v1.ReviewService.GetApproval:output_type -> glovebox.v1.Approval
+	43, // 56: glovebox.gate.v1.ReviewService.ReadBody:output_type -> glovebox.v1.ApprovalBody
+	42, // 57: glovebox.gate.v1.ReviewService.Decide:output_type -> glovebox.v1.Approval
+	44, // 58: glovebox.gate.v1.ReviewService.PutRules:output_type -> glovebox.v1.Rules
+	44, // 59: glovebox.gate.v1.ReviewService.GetRules:output_type -> glovebox.v1.Rules
+	33, // 60: glovebox.gate.v1.ReviewService.Stop:output_type -> glovebox.gate.v1.StopResponse
+	48, // [48:61] is the sub-list for method output_type
+	35, // [35:48] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_gate_v1_gate_proto_init() }
@@ -2735,7 +2834,7 @@ func file_glovebox_gate_v1_gate_proto_init() {
 		(*Intent_Call)(nil),
 	}
 	file_glovebox_gate_v1_gate_proto_msgTypes[2].OneofWrappers = []any{}
-	file_glovebox_gate_v1_gate_proto_msgTypes[6].OneofWrappers = []any{
+	file_glovebox_gate_v1_gate_proto_msgTypes[7].OneofWrappers = []any{
 		(*Answer_Wait)(nil),
 		(*Answer_Granted)(nil),
 		(*Answer_Replay)(nil),
@@ -2748,7 +2847,7 @@ func file_glovebox_gate_v1_gate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_gate_v1_gate_proto_rawDesc), len(file_glovebox_gate_v1_gate_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

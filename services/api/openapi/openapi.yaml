@@ -10,7 +10,7 @@ paths:
         get:
             tags:
                 - ApprovalService
-            description: ListApprovals lists approvals, newest first, without a request's headers and body or an execution's policy.
+            description: ListApprovals lists approvals, newest first, without a request's headers and body, a call's arguments or an execution's policy.
             operationId: ApprovalService_ListApprovals
             parameters:
                 - name: pageSize
@@ -39,7 +39,7 @@ paths:
                     type: string
                 - name: withCovered
                   in: query
-                  description: Also list the requests that an execution's grant covered, each as an approval of its own.
+                  description: Also list the requests that an execution's or a call's grant covered, each as an approval of its own.
                   schema:
                     type: boolean
             responses:
@@ -104,7 +104,7 @@ paths:
         get:
             tags:
                 - ApprovalService
-            description: ReadApprovalBody returns up to 4 MiB of a held request's body.
+            description: ReadApprovalBody returns up to 4 MiB of a held request's body, or of a call's arguments.
             operationId: ApprovalService_ReadApprovalBody
             parameters:
                 - name: id
@@ -1923,7 +1923,7 @@ components:
                     description: '`pending`, `approved`, `denied`, `expired` (undecided, or its grant unused) or `void`.'
                 kind:
                     type: string
-                    description: '`request`, `execution`, `promotion` or `call`; or `connection`, for one that an execution''s grant covered.'
+                    description: '`request`, `execution`, `promotion` or `call`; or `connection`, for one that an execution''s or a call''s grant covered.'
                 summary:
                     type: string
                     description: The act on one line of printable ASCII.
@@ -2036,7 +2036,7 @@ components:
                     description: The labels that its task carried.
                 source:
                     type: string
-                    description: '`outputs`; or what was withheld from a key: `stream`, `file` or `folder` (a tar archive).'
+                    description: '`outputs`; `result`, of a tool call; or what was withheld from a key: `stream`, `file` or `folder` (a tar archive).'
                 taskId:
                     type: string
                 sandboxId:
@@ -3096,7 +3096,7 @@ components:
                     description: In hex.
                 source:
                     type: string
-                    description: 'The artifact''s: `outputs`, `stream`, `file` or `folder` (a tar archive of all that is under the path).'
+                    description: 'The artifact''s: `outputs`, `result`, `stream`, `file` or `folder` (a tar archive of all that is under the path).'
             description: Promotion publishes an artifact.
         ProvenEntry:
             type: object
@@ -3489,6 +3489,9 @@ components:
                 idle:
                     type: boolean
                     description: Whether it paused because it was idle, so that the next call wakes it.
+                callId:
+                    type: string
+                    description: The tool call that made it. It then runs under the pack's policy, not the task's.
             description: Sandbox is one isolated machine. It serves one tenant once.
         Secret:
             type: object
@@ -3633,10 +3636,10 @@ components:
             properties:
                 kind:
                     type: string
-                    description: '`run`, `approval` or `egress`.'
+                    description: '`run`, `call`, `approval` or `egress`.'
                 id:
                     type: string
-                    description: The run's or the approval's.
+                    description: The run's, the call's or the approval's.
                 summary:
                     type: string
                     description: One line of printable ASCII.
@@ -3733,7 +3736,7 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Step'
-                    description: Its latest commands and other approvals, oldest first, and then what the sandbox has tried to reach.
+                    description: Its latest commands, tool calls and other approvals, oldest first, and then what the sandbox has tried to reach.
             description: TaskHistory is what a task has done so far.
         Template:
             type: object
@@ -3885,6 +3888,12 @@ components:
                 isolation:
                     type: string
                     description: Set if an admin has overridden the manifest's.
+                argumentsSize:
+                    type: string
+                    description: Of the whole arguments. These two are set in an approval.
+                argumentsSha256:
+                    type: string
+                    description: In hex.
             description: ToolCall is one call of a pack.
         UpdateTenantRequest:
             type: object

@@ -73,7 +73,7 @@ type ActServiceClient interface {
 	Ask(context.Context, *gatev1.AskRequest) (*gatev1.Answer, error)
 	// Await answers `wait` if an approval is still pending, or its write being sent,
 	// after the given time. An execution or a promotion gets its grant from it.
-	// For a request, an empty answer means that it is time to ask again.
+	// For a request or a call, an empty answer means that it is time to ask again.
 	Await(context.Context, *gatev1.AwaitRequest) (*gatev1.Answer, error)
 	// Spend uses up a grant. In one transaction it also counts a write and marks
 	// it as being sent. An empty answer means that the caller alone may act.
@@ -207,7 +207,7 @@ type ActServiceHandler interface {
 	Ask(context.Context, *gatev1.AskRequest) (*gatev1.Answer, error)
 	// Await answers `wait` if an approval is still pending, or its write being sent,
 	// after the given time. An execution or a promotion gets its grant from it.
-	// For a request, an empty answer means that it is time to ask again.
+	// For a request or a call, an empty answer means that it is time to ask again.
 	Await(context.Context, *gatev1.AwaitRequest) (*gatev1.Answer, error)
 	// Spend uses up a grant. In one transaction it also counts a write and marks
 	// it as being sent. An empty answer means that the caller alone may act.

@@ -31,7 +31,7 @@ type Approval struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// `pending`, `approved`, `denied`, `expired` (undecided, or its grant unused) or `void`.
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	// `request`, `execution`, `promotion` or `call`; or `connection`, for one that an execution's grant covered.
+	// `request`, `execution`, `promotion` or `call`; or `connection`, for one that an execution's or a call's grant covered.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The act on one line of printable ASCII.
 	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
@@ -293,9 +293,13 @@ type ToolCall struct {
 	// The scopes of the credentials that go with it.
 	Scopes []string `protobuf:"bytes,7,rep,name=scopes,proto3" json:"scopes,omitempty"`
 	// Set if an admin has overridden the manifest's.
-	Isolation     string `protobuf:"bytes,8,opt,name=isolation,proto3" json:"isolation,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Isolation string `protobuf:"bytes,8,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	// Of the whole arguments. These two are set in an approval.
+	ArgumentsSize uint64 `protobuf:"varint,9,opt,name=arguments_size,json=argumentsSize,proto3" json:"arguments_size,omitempty"`
+	// In hex.
+	ArgumentsSha256 string `protobuf:"bytes,10,opt,name=arguments_sha256,json=argumentsSha256,proto3" json:"arguments_sha256,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ToolCall) Reset() {
@@ -380,6 +384,20 @@ func (x *ToolCall) GetScopes() []string {
 func (x *ToolCall) GetIsolation() string {
 	if x != nil {
 		return x.Isolation
+	}
+	return ""
+}
+
+func (x *ToolCall) GetArgumentsSize() uint64 {
+	if x != nil {
+		return x.ArgumentsSize
+	}
+	return 0
+}
+
+func (x *ToolCall) GetArgumentsSha256() string {
+	if x != nil {
+		return x.ArgumentsSha256
 	}
 	return ""
 }
@@ -804,7 +822,7 @@ type Promotion struct {
 	Size       uint64                 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
 	// In hex.
 	Sha256 string `protobuf:"bytes,4,opt,name=sha256,proto3" json:"sha256,omitempty"`
-	// The artifact's: `outputs`, `stream`, `file` or `folder` (a tar archive of all that is under the path).
+	// The artifact's: `outputs`, `result`, `stream`, `file` or `folder` (a tar archive of all that is under the path).
 	Source        string `protobuf:"bytes,5,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -967,7 +985,7 @@ type TaskHistory struct {
 	TaskName string                 `protobuf:"bytes,1,opt,name=task_name,json=taskName,proto3" json:"task_name,omitempty"`
 	// Risky writes that it has made.
 	Writes uint32 `protobuf:"varint,2,opt,name=writes,proto3" json:"writes,omitempty"`
-	// Its latest commands and other approvals, oldest first, and then what the sandbox has tried to reach.
+	// Its latest commands, tool calls and other approvals, oldest first, and then what the sandbox has tried to reach.
 	Steps         []*Step `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1027,9 +1045,9 @@ func (x *TaskHistory) GetSteps() []*Step {
 // Step is one thing that a task did.
 type Step struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// `run`, `approval` or `egress`.
+	// `run`, `call`, `approval` or `egress`.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// The run's or the approval's.
+	// The run's, the call's or the approval's.
 	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	// One line of printable ASCII.
 	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
@@ -1116,7 +1134,7 @@ type ListApprovalsRequest struct {
 	State     string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	TaskId    string `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	SandboxId string `protobuf:"bytes,5,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
-	// Also list the requests that an execution's grant covered, each as an approval of its own.
+	// Also list the requests that an execution's or a call's grant covered, each as an approval of its own.
 	WithCovered   bool `protobuf:"varint,6,opt,name=with_covered,json=withCovered,proto3" json:"with_covered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1687,7 +1705,7 @@ const file_glovebox_v1_approval_proto_rawDesc = "" +
 	"expires_at\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x122\n" +
 	"\ahistory\x18\x17 \x01(\v2\x18.glovebox.v1.TaskHistoryR\ahistory\x12\x1b\n" +
 	"\tco_askers\x18\x18 \x03(\tR\bcoAskers\x12)\n" +
-	"\x04call\x18\x19 \x01(\v2\x15.glovebox.v1.ToolCallR\x04call\"\xc7\x02\n" +
+	"\x04call\x18\x19 \x01(\v2\x15.glovebox.v1.ToolCallR\x04call\"\xa4\x03\n" +
 	"\bToolCall\x12/\n" +
 	"\x04pack\x18\x01 \x01(\tB\x1b\xbaH\x18r\x162\x14^[a-z0-9_.-]{1,128}$R\x04pack\x12!\n" +
 	"\aversion\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\aversion\x12 \n" +
@@ -1695,9 +1713,12 @@ const file_glovebox_v1_approval_proto_rawDesc = "" +
 	"\targuments\x18\x04 \x01(\tB\n" +
 	"\xbaH\ar\x05(\x80\x80\x80\x04R\targuments\x12/\n" +
 	"\x13arguments_truncated\x18\x05 \x01(\bR\x12argumentsTruncated\x12!\n" +
-	"\x06effect\x18\x06 \x01(\tB\t\xbaH\x06r\x04(\xa0\x9c\x01R\x06effect\x12 \n" +
-	"\x06scopes\x18\a \x03(\tB\b\xbaH\x05\x92\x01\x02\x10 R\x06scopes\x12%\n" +
-	"\tisolation\x18\b \x01(\tB\a\xbaH\x04r\x02\x18 R\tisolation\"\xb9\x02\n" +
+	"\x06effect\x18\x06 \x01(\tB\t\xbaH\x06r\x04(\xa0\x9c\x01R\x06effect\x12+\n" +
+	"\x06scopes\x18\a \x03(\tB\x13\xbaH\x10\x92\x01\r\x10 \"\tr\a\x18\x80\x01\xba\x01\x01\x00R\x06scopes\x12%\n" +
+	"\tisolation\x18\b \x01(\tB\a\xbaH\x04r\x02\x18 R\tisolation\x12%\n" +
+	"\x0earguments_size\x18\t \x01(\x04R\rargumentsSize\x12)\n" +
+	"\x10arguments_sha256\x18\n" +
+	" \x01(\tR\x0fargumentsSha256\"\xb9\x02\n" +
 	"\vHeldRequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12-\n" +

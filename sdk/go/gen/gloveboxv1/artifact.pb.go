@@ -37,7 +37,7 @@ type Artifact struct {
 	Sha256 string `protobuf:"bytes,5,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	// The labels that its task carried.
 	Labels []string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty"`
-	// `outputs`; or what was withheld from a key: `stream`, `file` or `folder` (a tar archive).
+	// `outputs`; `result`, of a tool call; or what was withheld from a key: `stream`, `file` or `folder` (a tar archive).
 	Source    string `protobuf:"bytes,7,opt,name=source,proto3" json:"source,omitempty"`
 	TaskId    string `protobuf:"bytes,8,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	SandboxId string `protobuf:"bytes,9,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`

@@ -163,14 +163,16 @@ type BeginCallRequest struct {
 	Task string    `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
 	Call *ToolCall `protobuf:"bytes,3,opt,name=call,proto3" json:"call,omitempty"`
 	// Those for which it stops at the gate. Empty for a call that only reads.
+	// A call whose only risk is `pii` and whose request only reads is no write: each is asked about, and none replayed.
 	Risks []string `protobuf:"bytes,4,rep,name=risks,proto3" json:"risks,omitempty"`
-	// What makes a repeat the same write. Default: the pack and its arguments.
+	// What makes a repeat the same write. Default: the pack, its arguments and their effect.
 	IdempotencyKey string `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Set for a call in which the tool layer itself sends a request.
 	Request *CallRequest `protobuf:"bytes,6,opt,name=request,proto3" json:"request,omitempty"`
 	// How long to wait for an approver, or for the same write under way. At most 30 seconds.
 	Wait *durationpb.Duration `protobuf:"bytes,7,opt,name=wait,proto3" json:"wait,omitempty"`
 	// The policy of a sandbox that the call will make, so that nobody is asked about one that would be refused.
+	// Its scopes are added to the call's.
 	Policy        string `protobuf:"bytes,8,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -270,7 +272,11 @@ type CallRequest struct {
 	// Without any credential.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
 	// The labels that the pack accepts.
-	Accepts       []string `protobuf:"bytes,3,rep,name=accepts,proto3" json:"accepts,omitempty"`
+	Accepts []string `protobuf:"bytes,3,rep,name=accepts,proto3" json:"accepts,omitempty"`
+	// For method overrides and standing rules. Like the body, they hold no credential.
+	Headers []*Header `protobuf:"bytes,4,rep,name=headers,proto3" json:"headers,omitempty"`
+	// Unset if it has over 1 MiB. A deny rule's `body` and `methods` then take it for the worst.
+	Body          []byte `protobuf:"bytes,5,opt,name=body,proto3,oneof" json:"body,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -322,6 +328,20 @@ func (x *CallRequest) GetUrl() string {
 func (x *CallRequest) GetAccepts() []string {
 	if x != nil {
 		return x.Accepts
+	}
+	return nil
+}
+
+func (x *CallRequest) GetHeaders() []*Header {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *CallRequest) GetBody() []byte {
+	if x != nil {
+		return x.Body
 	}
 	return nil
 }
@@ -602,7 +622,7 @@ type EndCallRequest struct {
 	// What became of a risky act. `done`: repeats get `result`. `none`: nothing happened, and the
 	// grant can be used again. `again`: a repeat is a new write. `unknown`: it may have happened.
 	Effect string `protobuf:"bytes,3,opt,name=effect,proto3" json:"effect,omitempty"`
-	// Kept for repeats if the call had an approval. The gate does not read it.
+	// Kept for repeats if the call had an approval. The gate does not read it. Without one, a repeat gets `gone`.
 	Result []byte `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
 	// Of the result, in hex.
 	ResultSha256 string `protobuf:"bytes,5,opt,name=result_sha256,json=resultSha256,proto3" json:"result_sha256,omitempty"`
@@ -808,9 +828,10 @@ func (x *StageCallResultRequest) GetContent() []byte {
 }
 
 type RecordToolChangeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
-	Details       map[string]string      `protobuf:"bytes,2,rep,name=details,proto3" json:"details,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Type  string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	// At most 48 KiB in all. Watchers and webhooks get only `pack`, `version`, `digest` and `secret`.
+	Details       map[string]string `protobuf:"bytes,2,rep,name=details,proto3" json:"details,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -919,11 +940,14 @@ const file_glovebox_v1_call_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x05 \x01(\tB\b\xbaH\x05r\x03(\xff\x01R\x0eidempotencyKey\x122\n" +
 	"\arequest\x18\x06 \x01(\v2\x18.glovebox.v1.CallRequestR\arequest\x12;\n" +
 	"\x04wait\x18\a \x01(\v2\x19.google.protobuf.DurationB\f\xbaH\t\xaa\x01\x06\"\x02\b\x1e2\x00R\x04wait\x12\x16\n" +
-	"\x06policy\x18\b \x01(\tR\x06policy\"o\n" +
+	"\x06policy\x18\b \x01(\tR\x06policy\"\xd6\x01\n" +
 	"\vCallRequest\x12\x1f\n" +
 	"\x06method\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18 R\x06method\x12\x1b\n" +
 	"\x03url\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x03url\x12\"\n" +
-	"\aaccepts\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10 R\aaccepts\"\xc9\x01\n" +
+	"\aaccepts\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10 R\aaccepts\x128\n" +
+	"\aheaders\x18\x04 \x03(\v2\x13.glovebox.v1.HeaderB\t\xbaH\x06\x92\x01\x03\x10\x80\x02R\aheaders\x12\"\n" +
+	"\x04body\x18\x05 \x01(\fB\t\xbaH\x06z\x04\x18\x80\x80@H\x00R\x04body\x88\x01\x01B\a\n" +
+	"\x05_body\"\xc9\x01\n" +
 	"\x11BeginCallResponse\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12\x18\n" +
@@ -1004,33 +1028,35 @@ var file_glovebox_v1_call_proto_goTypes = []any{
 	nil,                              // 14: glovebox.v1.RecordToolChangeRequest.DetailsEntry
 	(*ToolCall)(nil),                 // 15: glovebox.v1.ToolCall
 	(*durationpb.Duration)(nil),      // 16: google.protobuf.Duration
-	(*Artifact)(nil),                 // 17: glovebox.v1.Artifact
+	(*Header)(nil),                   // 17: glovebox.v1.Header
+	(*Artifact)(nil),                 // 18: glovebox.v1.Artifact
 }
 var file_glovebox_v1_call_proto_depIdxs = []int32{
 	15, // 0: glovebox.v1.BeginCallRequest.call:type_name -> glovebox.v1.ToolCall
 	3,  // 1: glovebox.v1.BeginCallRequest.request:type_name -> glovebox.v1.CallRequest
 	16, // 2: glovebox.v1.BeginCallRequest.wait:type_name -> google.protobuf.Duration
-	3,  // 3: glovebox.v1.CheckCallRequestRequest.request:type_name -> glovebox.v1.CallRequest
-	14, // 4: glovebox.v1.RecordToolChangeRequest.details:type_name -> glovebox.v1.RecordToolChangeRequest.DetailsEntry
-	0,  // 5: glovebox.v1.CallService.GetCaller:input_type -> glovebox.v1.GetCallerRequest
-	2,  // 6: glovebox.v1.CallService.BeginCall:input_type -> glovebox.v1.BeginCallRequest
-	5,  // 7: glovebox.v1.CallService.KeepCall:input_type -> glovebox.v1.KeepCallRequest
-	7,  // 8: glovebox.v1.CallService.CheckCallRequest:input_type -> glovebox.v1.CheckCallRequestRequest
-	9,  // 9: glovebox.v1.CallService.EndCall:input_type -> glovebox.v1.EndCallRequest
-	11, // 10: glovebox.v1.CallService.StageCallResult:input_type -> glovebox.v1.StageCallResultRequest
-	12, // 11: glovebox.v1.CallService.RecordToolChange:input_type -> glovebox.v1.RecordToolChangeRequest
-	1,  // 12: glovebox.v1.CallService.GetCaller:output_type -> glovebox.v1.Caller
-	4,  // 13: glovebox.v1.CallService.BeginCall:output_type -> glovebox.v1.BeginCallResponse
-	6,  // 14: glovebox.v1.CallService.KeepCall:output_type -> glovebox.v1.KeepCallResponse
-	8,  // 15: glovebox.v1.CallService.CheckCallRequest:output_type -> glovebox.v1.CheckCallRequestResponse
-	10, // 16: glovebox.v1.CallService.EndCall:output_type -> glovebox.v1.EndCallResponse
-	17, // 17: glovebox.v1.CallService.StageCallResult:output_type -> glovebox.v1.Artifact
-	13, // 18: glovebox.v1.CallService.RecordToolChange:output_type -> glovebox.v1.RecordToolChangeResponse
-	12, // [12:19] is the sub-list for method output_type
-	5,  // [5:12] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	17, // 3: glovebox.v1.CallRequest.headers:type_name -> glovebox.v1.Header
+	3,  // 4: glovebox.v1.CheckCallRequestRequest.request:type_name -> glovebox.v1.CallRequest
+	14, // 5: glovebox.v1.RecordToolChangeRequest.details:type_name -> glovebox.v1.RecordToolChangeRequest.DetailsEntry
+	0,  // 6: glovebox.v1.CallService.GetCaller:input_type -> glovebox.v1.GetCallerRequest
+	2,  // 7: glovebox.v1.CallService.BeginCall:input_type -> glovebox.v1.BeginCallRequest
+	5,  // 8: glovebox.v1.CallService.KeepCall:input_type -> glovebox.v1.KeepCallRequest
+	7,  // 9: glovebox.v1.CallService.CheckCallRequest:input_type -> glovebox.v1.CheckCallRequestRequest
+	9,  // 10: glovebox.v1.CallService.EndCall:input_type -> glovebox.v1.EndCallRequest
+	11, // 11: glovebox.v1.CallService.StageCallResult:input_type -> glovebox.v1.StageCallResultRequest
+	12, // 12: glovebox.v1.CallService.RecordToolChange:input_type -> glovebox.v1.RecordToolChangeRequest
+	1,  // 13: glovebox.v1.CallService.GetCaller:output_type -> glovebox.v1.Caller
+	4,  // 14: glovebox.v1.CallService.BeginCall:output_type -> glovebox.v1.BeginCallResponse
+	6,  // 15: glovebox.v1.CallService.KeepCall:output_type -> glovebox.v1.KeepCallResponse
+	8,  // 16: glovebox.v1.CallService.CheckCallRequest:output_type -> glovebox.v1.CheckCallRequestResponse
+	10, // 17: glovebox.v1.CallService.EndCall:output_type -> glovebox.v1.EndCallResponse
+	18, // 18: glovebox.v1.CallService.StageCallResult:output_type -> glovebox.v1.Artifact
+	13, // 19: glovebox.v1.CallService.RecordToolChange:output_type -> glovebox.v1.RecordToolChangeResponse
+	13, // [13:20] is the sub-list for method output_type
+	6,  // [6:13] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_call_proto_init() }
@@ -1040,6 +1066,7 @@ func file_glovebox_v1_call_proto_init() {
 	}
 	file_glovebox_v1_approval_proto_init()
 	file_glovebox_v1_artifact_proto_init()
+	file_glovebox_v1_call_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

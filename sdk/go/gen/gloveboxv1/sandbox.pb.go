@@ -62,7 +62,9 @@ type Sandbox struct {
 	// Set while it is paused or resuming.
 	PausedAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
 	// Whether it paused because it was idle, so that the next call wakes it.
-	Idle          bool `protobuf:"varint,24,opt,name=idle,proto3" json:"idle,omitempty"`
+	Idle bool `protobuf:"varint,24,opt,name=idle,proto3" json:"idle,omitempty"`
+	// The tool call that made it. It then runs under the pack's policy, not the task's.
+	CallId        string `protobuf:"bytes,25,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +265,13 @@ func (x *Sandbox) GetIdle() bool {
 		return x.Idle
 	}
 	return false
+}
+
+func (x *Sandbox) GetCallId() string {
+	if x != nil {
+		return x.CallId
+	}
+	return ""
 }
 
 // Input is a file that a sandbox finds at /inputs/NAME.
@@ -1007,7 +1016,7 @@ var File_glovebox_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
-	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x06\n" +
+	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x06\n" +
 	"\aSandbox\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1c\n" +
@@ -1039,7 +1048,8 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
 	"idle_pause\x18\x16 \x01(\v2\x19.google.protobuf.DurationR\tidlePause\x127\n" +
 	"\tpaused_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x12\x12\n" +
-	"\x04idle\x18\x18 \x01(\bR\x04idle\"\x9a\x01\n" +
+	"\x04idle\x18\x18 \x01(\bR\x04idle\x12\x17\n" +
+	"\acall_id\x18\x19 \x01(\tR\x06callId\"\x9a\x01\n" +
 	"\x05Input\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\x04name\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1d\n" +

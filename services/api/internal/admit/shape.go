@@ -30,6 +30,7 @@ type SandboxRequest interface {
 	GetPolicy() string
 	GetPolicyName() string
 	GetTaskId() string
+	GetCallId() string
 	GetCpus() float64
 	GetMemoryMib() uint32
 	GetDiskMib() uint32
@@ -118,6 +119,20 @@ func Policy(text string) (*policy.Policy, error) {
 	parsed, err := policy.Parse(text)
 	if err != nil {
 		return nil, fault.Invalid("policy", "%s", strings.TrimPrefix(err.Error(), "policy: "))
+	}
+	return parsed, nil
+}
+
+// CallPolicy checks the policy of a tool call's sandbox.
+func CallPolicy(text string, parse Parser) (*policy.Policy, error) {
+	parsed, err := parse(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(parsed.Declared()) > 0:
+		return nil, fault.Invalid("policy", "that of a tool call cannot have `risk`; the call's own risks are asked about")
+	case parsed.HasLimits():
+		return nil, fault.Invalid("policy", "that of a tool call cannot have `limits`; those of its task apply")
 	}
 	return parsed, nil
 }

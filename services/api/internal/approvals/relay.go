@@ -3,6 +3,7 @@ package approvals
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
 	"github.com/glovebox-dev/glovebox/internal/grant"
@@ -10,39 +11,44 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
 // Relay passes a host's calls on to the gate. Of a call's subject it believes the
 // host, which its caller has checked, and looks up the rest of that host's sandbox.
 type Relay struct{ *Service }
 
-// placed returns the task of a sandbox that is or was on the subject's host.
-func (r Relay) placed(ctx context.Context, claimed *gatev1.Subject) (taskID string, live bool, err error) {
+// placed returns a sandbox that is or was on the subject's host.
+func (r Relay) placed(ctx context.Context, claimed *gatev1.Subject) (row db.GetHostSandboxRow, err error) {
 	if !ids.Sandbox.Valid(claimed.GetSandboxId()) {
-		return "", false, fault.NotFound("sandbox", claimed.GetSandboxId())
+		return row, fault.NotFound("sandbox", claimed.GetSandboxId())
 	}
-	row, err := r.store.GetHostSandbox(ctx, claimed.Tenant, claimed.SandboxId, claimed.HostId)
+	row, err = r.store.GetHostSandbox(ctx, claimed.Tenant, claimed.SandboxId, claimed.HostId)
 	if store.NoRow(err) {
 		err = fault.NotFound("sandbox", claimed.SandboxId)
 	}
-	return row.TaskID, row.Live, err
+	return row, err
 }
 
 // acting returns the true subject of a sandbox, with a refusal if it may not act.
 func (r Relay) acting(ctx context.Context, claimed *gatev1.Subject) (*gatev1.Subject, *gatev1.Refusal, error) {
-	taskID, live, err := r.placed(ctx, claimed)
+	sandbox, err := r.placed(ctx, claimed)
 	if err != nil {
 		return nil, nil, err
 	}
-	subject, stopped, err := r.subject(ctx, claimed.Tenant, taskID)
+	subject, stopped, err := r.subject(ctx, claimed.Tenant, sandbox.TaskID)
 	if err != nil {
 		return nil, nil, err
 	}
 	subject.SandboxId, subject.HostId = claimed.SandboxId, claimed.HostId
-	if !bytes.Equal(subject.PolicyDigest, claimed.PolicyDigest) {
-		subject.PolicyDigest = nil // The host judged by another policy, so no execution's grant covers it.
+	if sandbox.CallID != "" {
+		digest := sha256.Sum256([]byte(sandbox.CallPolicy))
+		subject.CallId, subject.CallApprovalId, subject.PolicyDigest = sandbox.CallID, sandbox.CallApprovalID, digest[:]
 	}
-	if stopped == "" && !live {
+	if !bytes.Equal(subject.PolicyDigest, claimed.PolicyDigest) {
+		subject.PolicyDigest = nil // The host judged by another policy, so no execution's or call's grant covers it.
+	}
+	if stopped == "" && !sandbox.Live {
 		stopped = "the sandbox has ended"
 	}
 	if stopped != "" {
@@ -53,8 +59,8 @@ func (r Relay) acting(ctx context.Context, claimed *gatev1.Subject) (*gatev1.Sub
 
 // known returns as much of the true subject as the calls need that permit nothing.
 func (r Relay) known(ctx context.Context, claimed *gatev1.Subject) (*gatev1.Subject, error) {
-	taskID, _, err := r.placed(ctx, claimed)
-	return &gatev1.Subject{Tenant: claimed.GetTenant(), SandboxId: claimed.GetSandboxId(), HostId: claimed.GetHostId(), TaskId: taskID}, err
+	sandbox, err := r.placed(ctx, claimed)
+	return &gatev1.Subject{Tenant: claimed.GetTenant(), SandboxId: claimed.GetSandboxId(), HostId: claimed.GetHostId(), TaskId: sandbox.TaskID}, err
 }
 
 func refused(refusal *gatev1.Refusal) *gatev1.Answer {
@@ -102,13 +108,17 @@ func (r Relay) Draw(ctx context.Context, req *gatev1.DrawRequest) (*gatev1.Allow
 		return nil, err
 	}
 	if req.Subject = subject; req.Requests < 0 || req.UploadBytes < 0 {
-		// Giving back twice would widen the limit.
-		ctx, cancel := context.WithTimeout(ctx, gate.Silence)
-		defer cancel()
-		allowance, err := r.acts.Draw(ctx, req)
-		return allowance, gate.Explain(err)
+		return r.giveBack(ctx, req)
 	} else if refusal != nil {
 		return &gatev1.Allowance{Refusal: refusal}, nil
 	}
 	return hosts.Call(ctx, gate, 0, r.acts.Draw, req)
+}
+
+// giveBack is tried once, since giving back twice would widen the limit.
+func (s *Service) giveBack(ctx context.Context, req *gatev1.DrawRequest) (*gatev1.Allowance, error) {
+	ctx, cancel := context.WithTimeout(ctx, gate.Silence)
+	defer cancel()
+	allowance, err := s.acts.Draw(ctx, req)
+	return allowance, gate.Explain(err)
 }

@@ -73,9 +73,12 @@ func withhold(p *auth.Principal, a *v1.Approval) {
 	if a.Promotion != nil {
 		a.Promotion = &v1.Promotion{ArtifactId: a.Promotion.ArtifactId}
 	}
+	if a.Call != nil {
+		a.Call = &v1.ToolCall{Pack: a.Call.Pack, Version: a.Call.Version, Digest: a.Call.Digest}
+	}
 }
 
-// ReadBody returns a piece of a held request's body.
+// ReadBody returns a piece of a held request's body, or of a call's arguments.
 func (s *Service) ReadBody(ctx context.Context, p *auth.Principal, req *v1.ReadApprovalBodyRequest) (*v1.ApprovalBody, error) {
 	a, err := s.Get(ctx, p, &v1.GetApprovalRequest{Id: req.Id})
 	if err != nil {

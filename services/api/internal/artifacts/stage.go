@@ -28,6 +28,7 @@ const (
 	SourceStream  = "stream"
 	SourceFile    = "file"
 	SourceFolder  = "folder"
+	SourceResult  = "result"
 )
 
 const (
@@ -39,7 +40,7 @@ const (
 	cleanupTimeout = 10 * time.Second
 )
 
-// Origin says where bytes came from. RunID may be empty.
+// Origin says where bytes came from. RunID may be empty, and for a call's result SandboxID too.
 type Origin struct {
 	Tenant, TaskID, OwnerKeyID, SandboxID, RunID, Source, Path string
 	// Offset is where in a stream the bytes begin.
@@ -160,6 +161,7 @@ func twin(ctx context.Context, q *db.Queries, upload db.Artifact) (db.Artifact, 
 	case SourceStream:
 		earlier, err = q.RunArtifacts(ctx, upload.Tenant, upload.RunID)
 		matches = func(a db.Artifact) bool { return covers(a, upload) }
+	case SourceResult:
 	case SourceOutputs:
 		if ofRun, err := q.GetRunArtifact(ctx, upload.RunID, upload.Source, upload.Path); !store.NoRow(err) {
 			return ofRun, err

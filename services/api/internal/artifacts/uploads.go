@@ -15,9 +15,9 @@ import (
 
 // maxUploads bounds a tenant's uploads that are under way. Each source has slots of its own:
 // a stream keeps one until its run has a result, and that waits for the run's /outputs.
-var maxUploads = map[string]int64{SourceOutputs: 8, SourceStream: 32, SourceFile: 4, SourceFolder: 4}
+var maxUploads = map[string]int64{SourceOutputs: 8, SourceStream: 32, SourceFile: 4, SourceFolder: 4, SourceResult: 8}
 
-// begin records an upload. Without a free slot, one from /outputs waits and any other is refused.
+// begin records an upload. Without a free slot, one from /outputs or of a call's result waits and any other is refused.
 func (s *Service) begin(ctx context.Context, from Origin) (upload db.Artifact, err error) {
 	for retry := (hosts.Retry{For: outputsPatience}); ; {
 		err = s.Store.Tx(ctx, func(q *db.Queries) error {
@@ -37,7 +37,7 @@ func (s *Service) begin(ctx context.Context, from Origin) (upload db.Artifact, e
 		if err != nil || upload.ID != "" {
 			return upload, err
 		}
-		if from.Source != SourceOutputs || !retry.Wait(ctx) {
+		if from.Source != SourceOutputs && from.Source != SourceResult || !retry.Wait(ctx) {
 			if ctx.Err() != nil {
 				return upload, ctx.Err()
 			}

@@ -44,12 +44,14 @@ type cachedKey struct {
 }
 
 // limiters are one tenant's. An admin's revocations and stops are counted apart,
-// so that the key which uses up the rate can be stopped.
-type limiters struct{ calls, brakes *rate.Limiter }
+// so that the key which uses up the rate can be stopped. So is the word on tool calls that have begun.
+type limiters struct{ calls, brakes, reports *rate.Limiter }
 
 func (l limiters) allow(p *Principal, procedure string) bool {
 	if slices.Contains(brakes, procedure) && p.Administers() && !p.Stopped() {
 		return l.brakes.Allow()
+	} else if p.Delegated && slices.Contains(reports, procedure) {
+		return l.reports.Allow()
 	}
 	return l.calls.Allow()
 }
@@ -72,7 +74,7 @@ func NewKeyring(st *store.Store, nc *nats.Conn) (*Keyring, error) {
 
 // Enter admits one call. Its context holds the [Principal], and ends with an
 // `unauthenticated` cause if the key is revoked. Call leave when the call is over.
-func (k *Keyring) Enter(ctx context.Context, secret, procedure string) (_ context.Context, leave func(), _ error) {
+func (k *Keyring) Enter(ctx context.Context, secret, procedure string, delegated bool) (_ context.Context, leave func(), _ error) {
 	hash := Hash(secret)
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -84,6 +86,10 @@ func (k *Keyring) Enter(ctx context.Context, secret, procedure string) (_ contex
 		}
 	}
 	principal := key.principal.Load()
+	if delegated {
+		principal = new(*principal)
+		principal.Delegated = true
+	}
 	tenant := &principal.Tenant
 	if !k.limiters[tenant.Name].allow(principal, procedure) {
 		return nil, nil, fault.Throttled(time.Second,
@@ -139,7 +145,7 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 	perSecond := int(row.Tenant.RequestsPerSecond)
 	if limiter := k.limiters[row.Tenant.Name].calls; limiter == nil || limiter.Burst() != 2*perSecond {
 		limit, burst := rate.Limit(perSecond), 2*perSecond
-		k.limiters[row.Tenant.Name] = limiters{rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst)}
+		k.limiters[row.Tenant.Name] = limiters{rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst)}
 	}
 	return key, nil
 }

@@ -35,6 +35,8 @@ type Principal struct {
 	Ceiling *string
 	// Tenant's settings are current to within the cache's life. Its count of live sandboxes is not.
 	Tenant db.Tenant
+	// Delegated is set when the tool layer acts with the key.
+	Delegated bool
 
 	// latest is shared by all principals of one cached key.
 	latest *atomic.Pointer[Principal]

@@ -40,4 +40,4 @@ func DenyRole(format string, args ...any) error {
 }
 
 // IsProcedure reports whether the API has one of that name.
-func IsProcedure(name string) bool { return len(rules[name].roles) > 0 }
+func IsProcedure(name string) bool { return len(rules[name].roles)+len(delegatedRules[name].roles) > 0 }

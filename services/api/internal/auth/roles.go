@@ -31,8 +31,8 @@ var (
 	operators = rule{roles: []string{Admin}, operator: true, unbounded: true}
 )
 
-// rules is the whole of role-based access: a procedure that is missing here is
-// refused to everyone. Agent keys are for the tool layer and appear nowhere.
+// rules is the whole of role-based access for a key alone: a procedure that is missing here is
+// refused to everyone. Agent keys are for the tool layer, and appear only in delegatedRules.
 var rules = map[string]rule{
 	api.RunServiceCreateRunProcedure:     runners,
 	api.RunServiceStreamRunProcedure:     runners,
@@ -157,10 +157,11 @@ var brakes = []string{
 }
 
 // openWhileStopped reports whether a stopped key may call a method: one that only reads,
-// or one of the two for which the domain decides whether the key may use it on itself.
+// one of the two for which the domain decides whether the key may use it on itself,
+// or one that records a tool call, which the domain refuses.
 func openWhileStopped(method string) bool {
 	reading := []string{"Get", "List", "Read", "Watch", "Attach", "Stat", "Check", "Suggest", "Follow", "Export"}
-	return method == "StopKey" || method == "ResumeKey" ||
+	return method == "StopKey" || method == "ResumeKey" || method == "BeginCall" || method == "EndCall" ||
 		slices.ContainsFunc(reading, func(verb string) bool { return strings.HasPrefix(method, verb) })
 }
 
@@ -170,6 +171,9 @@ func Authorize(p *Principal, procedure string) error {
 		return fault.New(connect.CodeUnauthenticated, "this call needs a key")
 	}
 	need := rules[procedure]
+	if p.Delegated {
+		need = delegatedRules[procedure]
+	}
 	hasRole := slices.Contains(need.roles, p.Role) && (p.Operator || !need.operator)
 	method := procedure[strings.LastIndexByte(procedure, '/')+1:]
 	if hasRole && (!need.unbounded || p.Role != Admin || p.Administers()) {
@@ -181,6 +185,10 @@ func Authorize(p *Principal, procedure string) error {
 	switch {
 	case hasRole:
 		return DenyRole("%s needs an admin's key without a ceiling; this key has one", method)
+	case len(need.roles) == 0 && p.Delegated:
+		return DenyRole("the tool layer may not call %s", method)
+	case len(need.roles) == 0 && IsProcedure(procedure):
+		return DenyRole("only the tool layer may call %s", method)
 	case len(need.roles) == 0:
 		return DenyRole("no role may call %s", method)
 	case need.operator:

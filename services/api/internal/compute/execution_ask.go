@@ -39,6 +39,8 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 	parsed, err := s.permits.Parse(a.task.Policy)
 	if err != nil || len(parsed.Declared()) == 0 && !slices.Contains(a.labels, admit.PII) && o.approved == nil {
 		return err
+	} else if o.call != nil {
+		return fault.Precondition("inputs: one that is labelled pii needs an approval of its execution, which the sandbox of a tool call cannot have")
 	}
 	risks, err := s.permits.DeclaredRisks(ctx, p.Tenant.Name, parsed)
 	if err != nil {

@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ import (
 // How much of a task's past an approver is shown.
 const (
 	historyRuns     = 10
+	historyCalls    = 10
 	historyAttempts = 20
 	historyText     = 200
 )
@@ -44,8 +46,17 @@ func (s *Service) AddHistory(ctx context.Context, p *auth.Principal, a *v1.Appro
 			Kind: "run", Id: run.ID, Summary: printable.Command(run.Command, historyText), Result: result, Time: timestamppb.New(run.CreatedAt),
 		})
 	}
+	calls, err := s.store.ListTaskCalls(ctx, task.ID, historyCalls)
+	if err != nil {
+		return err
+	}
+	for _, call := range calls {
+		history.Steps = append(history.Steps, &v1.Step{
+			Kind: "call", Id: call.ID, Summary: call.Summary, Result: cmp.Or(call.Outcome, "running"), Time: timestamppb.New(call.CreatedAt),
+		})
+	}
 	slices.SortStableFunc(history.Steps, func(a, b *v1.Step) int { return a.Time.AsTime().Compare(b.Time.AsTime()) })
-	if a.Kind == "execution" || !p.Approves() && !p.Owns(task.KeyID) {
+	if a.Kind == "execution" || a.SandboxId == "" || !p.Approves() && !p.Owns(task.KeyID) {
 		return nil
 	}
 	sandbox, err := s.GetSandbox(ctx, p, a.SandboxId)

@@ -43,6 +43,11 @@ func (s *Service) LabelForHost(ctx context.Context, hostID, sandboxID string) er
 	return s.label(ctx, permit.Rules.Tenant, "", permit.TaskId, "label", []string{admit.PII})
 }
 
+// LabelForCall makes a task carry pii, before a tool call at that risk goes ahead.
+func (s *Service) LabelForCall(ctx context.Context, p *auth.Principal, taskID string) error {
+	return s.label(ctx, p.Tenant.Name, p.KeyID, taskID, "risks", []string{admit.PII})
+}
+
 // label commits a stored task's labels, and returns once its live sandboxes are bound by them.
 func (s *Service) label(ctx context.Context, tenant, byKeyID, taskID, field string, labels []string) error {
 	var task db.Task

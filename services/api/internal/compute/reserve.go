@@ -43,6 +43,8 @@ type order struct {
 	from      *db.Snapshot
 	resumes   string
 	idlePause time.Duration
+	// call is set, by reserve, for the sandbox of a tool call.
+	call *toolCall
 }
 
 // envNames lists the variables that the sandbox is given, with those of its snapshot.
@@ -67,7 +69,7 @@ type reservation struct {
 // reserve admits an order, has it placed, and commits it with its quota. The
 // host has not been told yet. For an order that must wait for an approval the error is an [*Execution].
 func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (reservation, error) {
-	task, err := s.taskFor(ctx, p, o)
+	task, err := s.taskOfOrder(ctx, p, &o)
 	if err != nil {
 		return reservation{}, err
 	}
@@ -132,7 +134,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 		announced = append(announced, inputGiven(sandbox, file, p.KeyID))
 	}
 	if o.runID != "" {
-		announced = append(announced, runStarted(runIn(sandbox, o.runID, o.command), o.user, p.KeyID))
+		announced = append(announced, runStarted(runIn(sandbox, o.runID, o.command), o.user, sandbox.CallID, p.KeyID))
 	}
 	// Not ctx: a caller that hangs up must not leave the commit in doubt.
 	inserted, err := s.commitSandbox(o, db.InsertSandboxParams{
@@ -143,6 +145,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 		MilliCpus: sandbox.MilliCpus, MemoryMib: sandbox.MemoryMib, DiskMib: sandbox.DiskMib, MaxProcesses: sandbox.MaxProcesses,
 		CreatedAt: sandbox.CreatedAt, ExpiresAt: sandbox.ExpiresAt,
 		SnapshotID: sandbox.SnapshotID, IdlePauseMs: sandbox.IdlePauseMs,
+		CallID: sandbox.CallID, CallApprovalID: sandbox.CallApprovalID, CallPolicy: sandbox.CallPolicy,
 		RunID: o.runID, Command: o.command,
 		Token: o.claim.Token, Fingerprint: o.claim.Fingerprint, Events: announced,
 	})

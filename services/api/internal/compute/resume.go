@@ -94,7 +94,7 @@ func (s *Service) resume(ctx context.Context, p *auth.Principal, row db.GetSandb
 	if err != nil {
 		return err
 	}
-	plan, err := admit.Sandbox(o, task.Policy, s.permits.Parse, &p.Latest().Tenant)
+	plan, err := admit.Sandbox(o, policyOf(sandbox, task.Policy), s.permits.Parse, &p.Latest().Tenant)
 	if known, ok := errors.AsType[*connect.Error](err); ok {
 		return fault.Precondition("sandbox %s stays paused, since its tenant's limits no longer admit it: %s", sandbox.ID, known.Message())
 	} else if err != nil {

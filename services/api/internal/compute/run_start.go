@@ -132,6 +132,9 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	if err := admit.InLiveSandbox(req); err != nil {
 		return db.Run{}, err
 	}
+	if err := s.checkCallIn(ctx, p, req.CallId, sandbox); err != nil {
+		return db.Run{}, err
+	}
 	if _, err := admit.Lifetime("timeout", req.Timeout, 0, &p.Tenant); err != nil {
 		return db.Run{}, err
 	}
@@ -149,12 +152,12 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	policy, err := s.store.InsertRun(s.life, db.InsertRunParams{
 		Tenant: run.Tenant, ID: run.ID, SandboxID: run.SandboxID, TaskID: run.TaskID, OwnerKeyID: run.OwnerKeyID,
 		HostID: run.HostID, HostAddress: run.HostAddress, Isolation: run.Isolation, Command: run.Command, CreatedAt: run.CreatedAt,
-		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runStarted(run, start.request.Run.User, p.KeyID),
+		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runStarted(run, start.request.Run.User, req.CallId, p.KeyID),
 	})
 	if err != nil {
 		return db.Run{}, err
 	}
-	start.request.Run.Env = s.permits.Env(s.life, sandbox, policy, req.Env)
+	start.request.Run.Env = s.permits.Env(s.life, sandbox, policyOf(sandbox, policy), req.Env)
 	return run, nil
 }
 

@@ -190,6 +190,9 @@ func (s *Service) ControlRun(ctx context.Context, p *auth.Principal, req *hostv1
 			return nil, errPaused(run.SandboxID)
 		}
 		if req.GetInput() != nil {
+			if err := s.checkUnsealed(ctx, p, run.SandboxID); err != nil {
+				return nil, err
+			}
 			if err := s.joinAskers(ctx, p, run.TaskID, run.OwnerKeyID); err != nil {
 				return nil, err
 			}

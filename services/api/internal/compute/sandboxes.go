@@ -54,6 +54,8 @@ func (s *Service) standingNow(ctx context.Context, p *auth.Principal, id string)
 		return row, fault.Precondition("sandbox %s has ended (%s); create another", id, sandbox.Ending)
 	case row.TaskStoppedAt != nil:
 		return row, errTaskStopped(sandbox.TaskID)
+	case isSealed(p, *sandbox):
+		return row, errSealed(*sandbox)
 	}
 	tenant := db.Tenant{Name: sandbox.Tenant, StoppedAt: row.TenantStoppedAt, StoppedKeys: row.StoppedKeys}
 	return row, store.Stopped(&tenant, p.KeyID, sandbox.OwnerKeyID)

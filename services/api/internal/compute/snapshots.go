@@ -42,6 +42,8 @@ func (s *Service) snapshotOnce(ctx context.Context, p *auth.Principal, sandboxID
 			return err
 		} else if !o.Sandbox.Started {
 			return errStarting(sandboxID)
+		} else if o.Sandbox.CallID != "" {
+			return fault.Precondition("sandbox %s runs under the policy of a tool call, which a copy would not, so it cannot be copied", sandboxID)
 		}
 		if check != nil {
 			if err := check(o.Sandbox); err != nil {
@@ -111,11 +113,14 @@ func (s *Service) sameRules(ctx context.Context, tenant, sourceID string, task d
 	return err
 }
 
-// noteOrigin completes a new sandbox's row with its idleness and its snapshot.
+// noteOrigin completes a new sandbox's row with its idleness, its snapshot and its call.
 func noteOrigin(sandbox *db.Sandbox, o order) {
 	sandbox.IdlePauseMs = int64(o.idlePause / time.Millisecond)
 	if o.from != nil {
 		sandbox.SnapshotID = o.from.ID
+	}
+	if o.call != nil {
+		sandbox.CallID, sandbox.CallApprovalID, sandbox.CallPolicy = o.call.id, o.call.approvalID, o.call.policy
 	}
 }
 

@@ -45,7 +45,7 @@ func (s *Service) CreateTask(ctx context.Context, p *auth.Principal, req *v1.Cre
 			if err := claim.Record(ctx, q, task.ID); err != nil {
 				return err
 			}
-			if err := q.InsertEvent(ctx, taskEvent("task.created", task, p)); err != nil || req.Budget == "" {
+			if err := q.InsertEvent(ctx, TaskCreated(task, p)); err != nil || req.Budget == "" {
 				return err
 			}
 			if _, err := budgets.Set(ctx, q, store.TaskBudget(&task), req.Budget, p.KeyID); err != nil {
@@ -127,15 +127,24 @@ func (s *Service) taskFor(ctx context.Context, p *auth.Principal, req admit.Sand
 	if (text != "" || req.GetPolicyName() != "") && text != task.Policy {
 		return task, fault.Invalid("policy", "a sandbox takes the policy of task %s and cannot bring another; leave out policy or task_id", task.ID)
 	}
+	return task, s.AdmitWork(p, task)
+}
+
+// AdmitWork refuses new work in a stored task that a stop or a budget has ended.
+func (s *Service) AdmitWork(p *auth.Principal, task db.Task) error {
 	if task.StoppedAt != nil && task.BudgetState != store.BudgetStopped {
-		return task, errTaskStopped(task.ID)
+		return errTaskStopped(task.ID)
 	}
-	return task, cmp.Or(store.Stopped(tenant, p.KeyID, task.KeyID), s.budgets.Admit(store.TaskBudget(&task), store.TenantBudget(tenant)))
+	tenant := &p.Latest().Tenant
+	return cmp.Or(store.Stopped(tenant, p.KeyID, task.KeyID), s.budgets.Admit(store.TaskBudget(&task), store.TenantBudget(tenant)))
 }
 
 func errTaskStopped(id string) error {
 	return fault.Precondition("task %s has been stopped; create another", id)
 }
+
+// TaskCreated is the event of a task that is made by itself, and not for a sandbox.
+func TaskCreated(task db.Task, by *auth.Principal) []byte { return taskEvent("task.created", task, by) }
 
 func taskEvent(kind string, task db.Task, by *auth.Principal) []byte {
 	return events.Encode(&v1.Event{

@@ -36,7 +36,15 @@ func sandboxCreated(sandbox db.Sandbox, policy, byKeyID string) []byte {
 	if sandbox.SnapshotID != "" {
 		event.Details["snapshot"] = sandbox.SnapshotID
 	}
+	noteCall(sandbox.CallID, event.Details)
 	return events.Encode(event)
+}
+
+func noteCall(callID string, details map[string]string) map[string]string {
+	if callID != "" {
+		details["call"] = callID
+	}
+	return details
 }
 
 func noteEmulation(emulated bool, details map[string]string) map[string]string {
@@ -46,12 +54,12 @@ func noteEmulation(emulated bool, details map[string]string) map[string]string {
 	return details
 }
 
-func runStarted(run db.Run, user, byKeyID string) []byte {
-	return runEvent("run.started", run, byKeyID, map[string]string{
+func runStarted(run db.Run, user, callID, byKeyID string) []byte {
+	return runEvent("run.started", run, byKeyID, noteCall(callID, map[string]string{
 		events.Private + "command":        clip(printable.Command(run.Command, maxLoggedText)),
 		events.Private + "command_sha256": events.SHA256(strings.Join(run.Command, "\x00") + "\x00"),
 		events.Private + "user":           cmp.Or(user, "user"),
-	})
+	}))
 }
 
 func inputGiven(sandbox db.Sandbox, file *v1.Input, byKeyID string) []byte {

@@ -79,6 +79,6 @@ func sandboxMessage(s db.Sandbox) *v1.Sandbox {
 		Trust: s.Trust, Isolation: s.Isolation, Template: s.Template, TemplateDigest: s.TemplateDigest,
 		Cpus: float64(s.MilliCpus) / 1000, MemoryMib: uint32(s.MemoryMib), DiskMib: uint32(s.DiskMib), MaxProcesses: uint32(s.MaxProcesses),
 		CreatedAt: timestamp(&s.CreatedAt), ExpiresAt: timestamp(cmp.Or(s.PausedUntil, &s.ExpiresAt)), EndedAt: timestamp(s.EndedAt),
-		SnapshotId: s.SnapshotID, IdlePause: idlePause, PausedAt: timestamp(s.PausedAt), Idle: s.Idle,
+		SnapshotId: s.SnapshotID, IdlePause: idlePause, PausedAt: timestamp(s.PausedAt), Idle: s.Idle, CallId: s.CallID,
 	}
 }

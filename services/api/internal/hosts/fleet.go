@@ -19,6 +19,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1/schedulerv1connect"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 )
 
@@ -91,6 +92,20 @@ func (f *Fleet) Isolations() (offered []string) {
 		offered = append(offered, heartbeat.GetHost().GetIsolations()...)
 	}
 	return offered
+}
+
+// RealIsolations returns, sorted, what some live host offers without emulation.
+func (f *Fleet) RealIsolations() (offered []string) {
+	for _, heartbeat := range f.Live() {
+		host := heartbeat.GetHost()
+		for _, isolation := range host.GetIsolations() {
+			if !slices.ContainsFunc(host.GetRuntimes(), func(r *v1.Runtime) bool { return r.Isolation == isolation && r.Emulated }) {
+				offered = append(offered, isolation)
+			}
+		}
+	}
+	slices.Sort(offered)
+	return slices.Compact(offered)
 }
 
 // Heartbeat returns the last heartbeat of a live host.

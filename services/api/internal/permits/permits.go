@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/policy"
+	"github.com/glovebox-dev/glovebox/internal/policy/engine"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
@@ -36,6 +37,7 @@ type Service struct {
 
 	policies memo[*policy.Policy]
 	verdicts memo[policy.Errors]
+	engines  memo[*engine.Engine]
 }
 
 // Permit returns all that decides what a live sandbox of a host may reach.
@@ -52,7 +54,11 @@ func (s *Service) Permit(ctx context.Context, hostID, sandboxID string) (*egress
 	if err != nil {
 		return nil, err
 	}
-	limits := parsed.Limits()
+	ofTask, err := s.Parse(row.TaskPolicy) // A call's sandbox has its own policy, and its task's limits.
+	if err != nil {
+		return nil, err
+	}
+	limits := ofTask.Limits()
 	metered := limits.Requests != nil || limits.UploadBytes != nil
 	return &egressv1.Permit{TaskId: row.TaskID, Bindings: bindings, Metered: metered, Rules: &egressv1.Rules{
 		Tenant: row.Tenant, Policy: row.Policy, TenantCeiling: row.TenantCeiling, KeyCeiling: row.Ceiling,

@@ -18,6 +18,7 @@ import (
 // guard authenticates a call before any of its body is read, and counts the calls that are refused.
 type guard struct {
 	keyring *auth.Keyring
+	tools   auth.ToolTokens
 	folder  *events.Folder
 }
 
@@ -36,7 +37,7 @@ func (g guard) around(procedure string, next http.Handler) http.Handler {
 		var wrongRole atomic.Bool
 		publicport.Serve(context.WithValue(ctx, wrongRoleKey{}, &wrongRole), w, r, next, leave)
 		if wrongRole.Load() {
-			g.callDenied(r, procedure, auth.From(ctx))
+			g.callDenied(r, procedure, "role", auth.From(ctx))
 		}
 	})
 }
@@ -46,7 +47,15 @@ func (g guard) enter(r *http.Request, procedure string) (_ context.Context, leav
 	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
 		return nil, nil, connect.NewError(connect.CodeUnauthenticated, auth.BadKey{Missing: true})
 	}
-	return g.keyring.Enter(r.Context(), secret, procedure)
+	tokens := r.Header.Values(auth.DelegateHeader)
+	delegated := len(tokens) == 1 && g.tools.Has(tokens[0])
+	ctx, leave, err := g.keyring.Enter(r.Context(), secret, procedure, delegated)
+	if err == nil && len(tokens) > 0 && !delegated {
+		defer leave()
+		g.callDenied(r, procedure, "token", auth.From(ctx))
+		return nil, nil, auth.BadToken()
+	}
+	return ctx, leave, err
 }
 
 func authorize(ctx context.Context, spec connect.Spec, _ connect.Peer, _ http.Header) (context.Context, error) {

@@ -36,8 +36,8 @@ func (g guard) signinRefused(r *http.Request, procedure string, key auth.BadKey)
 	g.count(r, procedure, reason, &v1.Event{Type: "signin.refused", Tenant: cmp.Or(key.Tenant, accounts.DefaultTenant), KeyId: key.ID})
 }
 
-func (g guard) callDenied(r *http.Request, procedure string, p *auth.Principal) {
-	g.count(r, procedure, "role", &v1.Event{Type: "call.denied", Tenant: p.Tenant.Name, KeyId: p.KeyID})
+func (g guard) callDenied(r *http.Request, procedure, reason string, p *auth.Principal) {
+	g.count(r, procedure, reason, &v1.Event{Type: "call.denied", Tenant: p.Tenant.Name, KeyId: p.KeyID})
 }
 
 // count logs nothing that the caller wrote, since a path or a header may hold a secret.

@@ -16,6 +16,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/builds"
+	"github.com/glovebox-dev/glovebox/services/api/internal/calls"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
@@ -49,6 +50,9 @@ type Config struct {
 	Approvals *approvals.Service
 	Ledger    *ledger.Service
 	Templates *templates.Service
+	Calls     *calls.Service
+	// ToolTokens let the tool layer act with a caller's key.
+	ToolTokens auth.ToolTokens
 	// Healthy returns an error when this replica cannot serve.
 	Healthy         func(context.Context) error
 	OpenAPI         []byte
@@ -57,7 +61,7 @@ type Config struct {
 
 // Routes returns the handler of the public port.
 func Routes(config Config) (http.Handler, error) {
-	guard := guard{config.Keyring, config.Folder}
+	guard := guard{config.Keyring, config.ToolTokens, config.Folder}
 	mux, err := publicport.NewRoutes(publicport.Config{
 		Package: "glovebox.v1", Errors: shown, Guard: guard.around, Authorize: authorize, Healthy: config.Healthy, OpenAPI: config.OpenAPI,
 		MaxRequestBytes: config.MaxRequestBytes, TooLargeAdvice: "write large files to a sandbox instead",
@@ -77,6 +81,7 @@ func Routes(config Config) (http.Handler, error) {
 	gate := handler.Approvals{Approvals: config.Approvals, Compute: config.Compute}
 	add(api.NewApprovalServiceHandler(gate, options))
 	add(api.NewRuleServiceHandler(gate, options))
+	add(api.NewCallServiceHandler(handler.Calls{Calls: config.Calls}, options))
 	add(api.NewAuditServiceHandler(handler.Ledger{Ledger: config.Ledger}, options))
 	add(api.NewUsageServiceHandler(handler.Ledger{Ledger: config.Ledger}, options))
 	add(api.NewEventServiceHandler(handler.Events{Compute: config.Compute, Log: config.Events}, options))

@@ -2,6 +2,7 @@
 package describe
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"net"
@@ -45,8 +46,24 @@ func Intent(intent *gatev1.Intent) *v1.Approval {
 			archive = "a tar archive of the folder "
 		}
 		a.Summary = fmt.Sprintf("publish %s%s (%d bytes)", archive, printable.Line(act.Promotion.Path, summaryBytes), act.Promotion.Size)
+	case *gatev1.Intent_Call:
+		a.Call, a.Summary = call(act.Call.Call)
 	}
 	return a
+}
+
+func call(c *v1.ToolCall) (shown *v1.ToolCall, summary string) {
+	sum := sha256.Sum256([]byte(c.Arguments))
+	shown = &v1.ToolCall{
+		Pack: c.Pack, Version: c.Version, Digest: c.Digest, Effect: c.Effect, Scopes: c.Scopes, Isolation: c.Isolation,
+		ArgumentsSize: uint64(len(c.Arguments)), ArgumentsSha256: hex.EncodeToString(sum[:]), ArgumentsTruncated: c.Arguments != "",
+	}
+	// The effect has room for a long host, and goes before the arguments, which could imitate it.
+	summary = "call " + printable.Line(c.Pack, summaryBytes)
+	if c.Effect != "" {
+		summary += ": " + printable.Line(c.Effect, 2*summaryBytes)
+	}
+	return shown, summary + " with " + printable.Line(c.Arguments, summaryBytes)
 }
 
 func request(r *gatev1.Request) (held *v1.HeldRequest, summary string) {
@@ -98,10 +115,14 @@ func url(r *gatev1.Request) string {
 // credentialName matches the headers in which a program may send a secret of its own.
 var credentialName = regexp.MustCompile(`(?i)authorization|cookie|token|secret|password|(api|auth|access|subscription)[-_]?key`)
 
-// Complete adds what is too large for a list, given the start of a request's body.
+// Complete adds what is too large for a list, given the start of a request's body or of a call's arguments.
 func Complete(a *v1.Approval, intent *gatev1.Intent, body []byte) {
 	if a.Execution != nil {
 		a.Execution.Policy = intent.GetExecution().GetPolicy()
+	}
+	if a.Call != nil {
+		a.Call.Arguments = strings.ToValidUTF8(string(body), "\uFFFD")
+		a.Call.ArgumentsTruncated = uint64(len(body)) != a.Call.ArgumentsSize
 	}
 	if a.Request == nil {
 		return

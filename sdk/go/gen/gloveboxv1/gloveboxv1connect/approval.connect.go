@@ -56,11 +56,11 @@ const (
 
 // ApprovalServiceClient is a client for the glovebox.v1.ApprovalService service.
 type ApprovalServiceClient interface {
-	// ListApprovals lists approvals, newest first, without a request's headers and body or an execution's policy.
+	// ListApprovals lists approvals, newest first, without a request's headers and body, a call's arguments or an execution's policy.
 	ListApprovals(context.Context, *gloveboxv1.ListApprovalsRequest) (*gloveboxv1.ListApprovalsResponse, error)
 	// GetApproval returns all that an approver should know.
 	GetApproval(context.Context, *gloveboxv1.GetApprovalRequest) (*gloveboxv1.Approval, error)
-	// ReadApprovalBody returns up to 4 MiB of a held request's body.
+	// ReadApprovalBody returns up to 4 MiB of a held request's body, or of a call's arguments.
 	ReadApprovalBody(context.Context, *gloveboxv1.ReadApprovalBodyRequest) (*gloveboxv1.ApprovalBody, error)
 	// Approve adds the caller's consent. The approval stays pending while it needs another's.
 	Approve(context.Context, *gloveboxv1.ApproveRequest) (*gloveboxv1.Approval, error)
@@ -171,11 +171,11 @@ func (c *approvalServiceClient) Deny(ctx context.Context, req *gloveboxv1.DenyRe
 
 // ApprovalServiceHandler is an implementation of the glovebox.v1.ApprovalService service.
 type ApprovalServiceHandler interface {
-	// ListApprovals lists approvals, newest first, without a request's headers and body or an execution's policy.
+	// ListApprovals lists approvals, newest first, without a request's headers and body, a call's arguments or an execution's policy.
 	ListApprovals(context.Context, *gloveboxv1.ListApprovalsRequest) (*gloveboxv1.ListApprovalsResponse, error)
 	// GetApproval returns all that an approver should know.
 	GetApproval(context.Context, *gloveboxv1.GetApprovalRequest) (*gloveboxv1.Approval, error)
-	// ReadApprovalBody returns up to 4 MiB of a held request's body.
+	// ReadApprovalBody returns up to 4 MiB of a held request's body, or of a call's arguments.
 	ReadApprovalBody(context.Context, *gloveboxv1.ReadApprovalBodyRequest) (*gloveboxv1.ApprovalBody, error)
 	// Approve adds the caller's consent. The approval stays pending while it needs another's.
 	Approve(context.Context, *gloveboxv1.ApproveRequest) (*gloveboxv1.Approval, error)

@@ -58,8 +58,8 @@ type CallServiceClient interface {
 	GetCaller(context.Context, *gloveboxv1.GetCallerRequest) (*gloveboxv1.Caller, error)
 	// BeginCall records a call, and says whether it may go ahead. It can be repeated with the same id.
 	BeginCall(context.Context, *gloveboxv1.BeginCallRequest) (*gloveboxv1.BeginCallResponse, error)
-	// KeepCall says that a call is still under way. Without this every 10 seconds, the outcome
-	// of one with an approval is taken to be unknown. It fails once the task or the key is stopped.
+	// KeepCall says that a call is still under way. Without this every 10 seconds, the outcome of one with an
+	// approval is taken to be unknown. Another has 15 minutes until its first. It fails once the task or the key is stopped.
 	KeepCall(context.Context, *gloveboxv1.KeepCallRequest) (*gloveboxv1.KeepCallResponse, error)
 	// CheckCallRequest judges a further request of a call, such as a redirect, as BeginCall did the first.
 	// It refuses one that would need an approval of its own.
@@ -210,8 +210,8 @@ type CallServiceHandler interface {
 	GetCaller(context.Context, *gloveboxv1.GetCallerRequest) (*gloveboxv1.Caller, error)
 	// BeginCall records a call, and says whether it may go ahead. It can be repeated with the same id.
 	BeginCall(context.Context, *gloveboxv1.BeginCallRequest) (*gloveboxv1.BeginCallResponse, error)
-	// KeepCall says that a call is still under way. Without this every 10 seconds, the outcome
-	// of one with an approval is taken to be unknown. It fails once the task or the key is stopped.
+	// KeepCall says that a call is still under way. Without this every 10 seconds, the outcome of one with an
+	// approval is taken to be unknown. Another has 15 minutes until its first. It fails once the task or the key is stopped.
 	KeepCall(context.Context, *gloveboxv1.KeepCallRequest) (*gloveboxv1.KeepCallResponse, error)
 	// CheckCallRequest judges a further request of a call, such as a redirect, as BeginCall did the first.
 	// It refuses one that would need an approval of its own.

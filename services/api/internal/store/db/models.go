@@ -28,6 +28,26 @@ type Artifact struct {
 	StreamOffset int64
 }
 
+type Call struct {
+	Tenant     string
+	ID         string
+	KeyID      string
+	TaskID     string
+	Summary    string
+	Digest     []byte
+	About      []byte
+	Verdict    string
+	Reason     string
+	ApprovalID string
+	Risks      []string
+	Host       string
+	Scopes     []string
+	Outcome    string
+	Swept      bool
+	CreatedAt  time.Time
+	LeaseUntil time.Time
+}
+
 type Input struct {
 	Tenant    string
 	ID        string
@@ -145,6 +165,9 @@ type Sandbox struct {
 	PauseSnapshotID string
 	LastHostID      string
 	MovedAt         *time.Time
+	CallID          string
+	CallApprovalID  string
+	CallPolicy      string
 }
 
 type Secret struct {

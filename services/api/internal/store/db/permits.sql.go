@@ -8,7 +8,8 @@ import (
 )
 
 const getPermit = `-- name: GetPermit :one
-SELECT s.tenant, s.task_id, s.trust, t.policy, t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
+SELECT s.tenant, s.task_id, s.trust, (CASE s.call_id WHEN '' THEN t.policy ELSE s.call_policy END)::text AS policy, t.policy AS task_policy,
+    t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
 FROM sandboxes s
 JOIN LATERAL (
     SELECT policy, labels, key_id FROM tasks WHERE tenant = s.tenant AND id = s.task_id AND stopped_at IS NULL OFFSET 0
@@ -24,6 +25,7 @@ type GetPermitRow struct {
 	TaskID        string
 	Trust         string
 	Policy        string
+	TaskPolicy    string
 	Labels        []string
 	TenantCeiling string
 	Rego          string
@@ -41,6 +43,34 @@ func (q *Queries) GetPermit(ctx context.Context, sandboxID string, hostID string
 		&i.TaskID,
 		&i.Trust,
 		&i.Policy,
+		&i.TaskPolicy,
+		&i.Labels,
+		&i.TenantCeiling,
+		&i.Rego,
+		&i.Ceiling,
+	)
+	return i, err
+}
+
+const getTaskBounds = `-- name: GetTaskBounds :one
+SELECT t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
+FROM (SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at FROM tasks WHERE tasks.tenant = $1 AND tasks.id = $2 OFFSET 0) t
+JOIN tenants n ON n.name = t.tenant
+JOIN keys k ON k.id = t.key_id COLLATE "C"
+`
+
+type GetTaskBoundsRow struct {
+	Labels        []string
+	TenantCeiling string
+	Rego          string
+	Ceiling       *string
+}
+
+// GetTaskBounds reads, in one snapshot, all that decides what the tool layer may send for a task.
+func (q *Queries) GetTaskBounds(ctx context.Context, tenant string, taskID string) (GetTaskBoundsRow, error) {
+	row := q.db.QueryRow(ctx, getTaskBounds, tenant, taskID)
+	var i GetTaskBoundsRow
+	err := row.Scan(
 		&i.Labels,
 		&i.TenantCeiling,
 		&i.Rego,
@@ -108,9 +138,10 @@ func (q *Queries) HostsOfTenant(ctx context.Context, tenant string) ([]HostsOfTe
 }
 
 const trustsOfTask = `-- name: TrustsOfTask :many
-SELECT DISTINCT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL
+SELECT DISTINCT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL AND call_id = ''
 `
 
+// A call's sandbox is not under the task's policy.
 func (q *Queries) TrustsOfTask(ctx context.Context, tenant string, taskID string) ([]string, error) {
 	rows, err := q.db.Query(ctx, trustsOfTask, tenant, taskID)
 	if err != nil {

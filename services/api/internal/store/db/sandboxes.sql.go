@@ -9,7 +9,7 @@ import (
 )
 
 const allLiveSandboxes = `-- name: AllLiveSandboxes :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, (
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, (
     EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
         AND (n.deleted_at IS NOT NULL OR n.stopped_at IS NOT NULL OR n.budget_state = 'stopped' OR s.owner_key_id = ANY (n.stopped_keys)))
@@ -67,6 +67,9 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 			&i.Sandbox.PauseSnapshotID,
 			&i.Sandbox.LastHostID,
 			&i.Sandbox.MovedAt,
+			&i.Sandbox.CallID,
+			&i.Sandbox.CallApprovalID,
+			&i.Sandbox.CallPolicy,
 			&i.Doomed,
 		); err != nil {
 			return nil, err
@@ -150,7 +153,7 @@ func (q *Queries) EndSandbox(ctx context.Context, arg EndSandboxParams) error {
 const extendSandbox = `-- name: ExtendSandbox :one
 UPDATE sandboxes SET expires_at = greatest(expires_at, $1::timestamptz)
 WHERE tenant = $2 AND id = $3
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy
 `
 
 func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant string, iD string) (Sandbox, error) {
@@ -191,12 +194,15 @@ func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant
 		&i.PauseSnapshotID,
 		&i.LastHostID,
 		&i.MovedAt,
+		&i.CallID,
+		&i.CallApprovalID,
+		&i.CallPolicy,
 	)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes WHERE tenant = $1 AND id = $2
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (Sandbox, error) {
@@ -237,12 +243,15 @@ func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (San
 		&i.PauseSnapshotID,
 		&i.LastHostID,
 		&i.MovedAt,
+		&i.CallID,
+		&i.CallApprovalID,
+		&i.CallPolicy,
 	)
 	return i, err
 }
 
 const getSandboxStanding = `-- name: GetSandboxStanding :one
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
     t.budget AS task_budget, t.budget_state AS task_budget_state, n.budget AS tenant_budget, n.budget_state AS tenant_budget_state
 FROM sandboxes s
 JOIN LATERAL (
@@ -303,6 +312,9 @@ func (q *Queries) GetSandboxStanding(ctx context.Context, tenant string, iD stri
 		&i.Sandbox.PauseSnapshotID,
 		&i.Sandbox.LastHostID,
 		&i.Sandbox.MovedAt,
+		&i.Sandbox.CallID,
+		&i.Sandbox.CallApprovalID,
+		&i.Sandbox.CallPolicy,
 		&i.Labels,
 		&i.TaskStoppedAt,
 		&i.TenantStoppedAt,
@@ -336,56 +348,61 @@ WITH joined AS (
     FROM quota WHERE $1::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
-        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at)
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at,
+        call_id, call_approval_id, call_policy)
     SELECT $2::text, $9::text, $3::text, $4::text, $10::text, $11::text,
         $12::text, $13::text, $14::text,
         $15::integer, $16::integer, $17::integer, $18::integer,
-        $19::text <> '', coalesce($20::text[], '{}'), $21::text, $22::bigint, $8::timestamptz, $23::timestamptz
+        $19::text <> '', coalesce($20::text[], '{}'), $21::text, $22::bigint, $8::timestamptz, $23::timestamptz,
+        $24::text, $25::text, $26::text
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
     SELECT $2::text, $19::text, $9::text, $3::text, $4::text, $10::text,
-        $11::text, $13::text, $24::text[], true, $8::timestamptz
+        $11::text, $13::text, $27::text[], true, $8::timestamptz
     FROM quota WHERE $19::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $25::bytea, $26::bytea, coalesce(nullif($19::text, ''), $9::text)
-    FROM quota WHERE $25::bytea IS NOT NULL
+    SELECT $28::bytea, $29::bytea, coalesce(nullif($19::text, ''), $9::text)
+    FROM quota WHERE $28::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) SELECT unnest($27::bytea[]) FROM quota
+    INSERT INTO outbox (event) SELECT unnest($30::bytea[]) FROM quota
 )
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted
 `
 
 type InsertSandboxParams struct {
-	NewTask      bool
-	Tenant       string
-	TaskID       string
-	OwnerKeyID   string
-	Policy       string
-	Labels       []string
-	CoAskers     []string
-	CreatedAt    time.Time
-	ID           string
-	HostID       string
-	HostAddress  string
-	Trust        string
-	Isolation    string
-	Template     string
-	MilliCpus    int32
-	MemoryMib    int32
-	DiskMib      int32
-	MaxProcesses int32
-	RunID        string
-	EnvNames     []string
-	SnapshotID   string
-	IdlePauseMs  int64
-	ExpiresAt    time.Time
-	Command      []string
-	Token        []byte
-	Fingerprint  []byte
-	Events       [][]byte
+	NewTask        bool
+	Tenant         string
+	TaskID         string
+	OwnerKeyID     string
+	Policy         string
+	Labels         []string
+	CoAskers       []string
+	CreatedAt      time.Time
+	ID             string
+	HostID         string
+	HostAddress    string
+	Trust          string
+	Isolation      string
+	Template       string
+	MilliCpus      int32
+	MemoryMib      int32
+	DiskMib        int32
+	MaxProcesses   int32
+	RunID          string
+	EnvNames       []string
+	SnapshotID     string
+	IdlePauseMs    int64
+	ExpiresAt      time.Time
+	CallID         string
+	CallApprovalID string
+	CallPolicy     string
+	Command        []string
+	Token          []byte
+	Fingerprint    []byte
+	Events         [][]byte
 }
 
 // Statements lock rows in the order task, run, sandbox, tenant.
@@ -417,6 +434,9 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.SnapshotID,
 		arg.IdlePauseMs,
 		arg.ExpiresAt,
+		arg.CallID,
+		arg.CallApprovalID,
+		arg.CallPolicy,
 		arg.Command,
 		arg.Token,
 		arg.Fingerprint,
@@ -428,7 +448,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 }
 
 const listLiveSandboxes = `-- name: ListLiveSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL
 ORDER BY id DESC LIMIT $3
 `
@@ -477,6 +497,9 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 			&i.PauseSnapshotID,
 			&i.LastHostID,
 			&i.MovedAt,
+			&i.CallID,
+			&i.CallApprovalID,
+			&i.CallPolicy,
 		); err != nil {
 			return nil, err
 		}
@@ -489,7 +512,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 }
 
 const listLiveSandboxesOfKey = `-- name: ListLiveSandboxesOfKey :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND owner_key_id = $3
 ORDER BY id DESC LIMIT $4
 `
@@ -550,6 +573,9 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 			&i.PauseSnapshotID,
 			&i.LastHostID,
 			&i.MovedAt,
+			&i.CallID,
+			&i.CallApprovalID,
+			&i.CallPolicy,
 		); err != nil {
 			return nil, err
 		}
@@ -562,7 +588,7 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL)
 ORDER BY id DESC LIMIT $4
 `
@@ -623,6 +649,9 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.PauseSnapshotID,
 			&i.LastHostID,
 			&i.MovedAt,
+			&i.CallID,
+			&i.CallApprovalID,
+			&i.CallPolicy,
 		); err != nil {
 			return nil, err
 		}
@@ -635,7 +664,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listTaskSandboxes = `-- name: ListTaskSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
 WHERE task_id = $1 AND id < $2
     AND CASE WHEN ended_at IS NULL THEN $3::boolean ELSE $4::boolean END
 ORDER BY id DESC LIMIT $5
@@ -700,6 +729,9 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 			&i.PauseSnapshotID,
 			&i.LastHostID,
 			&i.MovedAt,
+			&i.CallID,
+			&i.CallApprovalID,
+			&i.CallPolicy,
 		); err != nil {
 			return nil, err
 		}

@@ -17,20 +17,29 @@ func (q *Queries) AddCoAsker(ctx context.Context, owner string, tenant string, t
 }
 
 const getHostSandbox = `-- name: GetHostSandbox :one
-SELECT task_id, (ended_at IS NULL AND host_id = $3)::boolean AS live FROM sandboxes
+SELECT task_id, (ended_at IS NULL AND host_id = $3)::boolean AS live, call_id, call_approval_id, call_policy FROM sandboxes
 WHERE tenant = $1 AND id = $2 AND $3 <> '' AND (host_id = $3 OR last_host_id = $3)
 `
 
 type GetHostSandboxRow struct {
-	TaskID string
-	Live   bool
+	TaskID         string
+	Live           bool
+	CallID         string
+	CallApprovalID string
+	CallPolicy     string
 }
 
 // The host that a pause took a sandbox from may still settle what was under way.
 func (q *Queries) GetHostSandbox(ctx context.Context, tenant string, iD string, hostID string) (GetHostSandboxRow, error) {
 	row := q.db.QueryRow(ctx, getHostSandbox, tenant, iD, hostID)
 	var i GetHostSandboxRow
-	err := row.Scan(&i.TaskID, &i.Live)
+	err := row.Scan(
+		&i.TaskID,
+		&i.Live,
+		&i.CallID,
+		&i.CallApprovalID,
+		&i.CallPolicy,
+	)
 	return i, err
 }
 

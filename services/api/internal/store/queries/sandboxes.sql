@@ -23,11 +23,13 @@ WITH joined AS (
     FROM quota WHERE @new_task::boolean
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
-        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at)
+        milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at,
+        call_id, call_approval_id, call_policy)
     SELECT @tenant::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text, @host_address::text,
         @trust::text, @isolation::text, @template::text,
         @milli_cpus::integer, @memory_mib::integer, @disk_mib::integer, @max_processes::integer,
-        @run_id::text <> '', coalesce(@env_names::text[], '{}'), @snapshot_id::text, @idle_pause_ms::bigint, @created_at::timestamptz, @expires_at::timestamptz
+        @run_id::text <> '', coalesce(@env_names::text[], '{}'), @snapshot_id::text, @idle_pause_ms::bigint, @created_at::timestamptz, @expires_at::timestamptz,
+        @call_id::text, @call_approval_id::text, @call_policy::text
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,

@@ -14,7 +14,7 @@ JOIN keys k ON k.id = t.key_id COLLATE "C";
 
 -- name: GetHostSandbox :one
 -- The host that a pause took a sandbox from may still settle what was under way.
-SELECT task_id, (ended_at IS NULL AND host_id = $3)::boolean AS live FROM sandboxes
+SELECT task_id, (ended_at IS NULL AND host_id = $3)::boolean AS live, call_id, call_approval_id, call_policy FROM sandboxes
 WHERE tenant = $1 AND id = $2 AND $3 <> '' AND (host_id = $3 OR last_host_id = $3);
 
 -- name: AddCoAsker :exec

@@ -27,6 +27,6 @@ WITH purged AS (
     RETURNING tenant, id
 ), forgotten AS (
     DELETE FROM approvals a USING purged WHERE a.tenant = purged.tenant AND a.id = purged.id AND a.slot IS NULL
-        AND (a.parent_id <> '' OR a.kind = 'request' AND NOT a.is_write)
+        AND (a.parent_id <> '' OR a.kind IN ('request', 'call') AND NOT a.is_write)
 )
 SELECT count(*) FROM purged;
