@@ -66,7 +66,7 @@ func approvalListCommand() *cobra.Command {
 	})
 	cmd.Example = `  glovebox approval list --state pending`
 	choiceFlag(cmd, &filter.State, "state", "only those that are "+either(approvalStates), approvalStates)
-	cmd.Flags().BoolVar(&filter.WithCovered, "all", false, "also list each request that an approved run or sandbox made under its grant")
+	cmd.Flags().BoolVar(&filter.WithCovered, "all", false, "also list each request that an approved run, sandbox or call made under its grant")
 	taskFilterFlag(cmd, &filter.TaskID)
 	sandboxFilterFlag(cmd, &filter.SandboxID)
 	limitFlag(cmd, &most)
@@ -98,7 +98,7 @@ func approvalShowCommand() *cobra.Command {
 
 What the agent wrote stands behind "|", or behind "+" where a long line goes on.
 Control and invisible characters are spelled out, as in \x1b or \u202e.`
-	cmd.Flags().String("body", "", "write the exact body of a held request to this `FILE`, or only that to standard output for -")
+	cmd.Flags().String("body", "", "write the exact body of a held request, or the arguments of a call, to this `FILE`, or only that to standard output for -")
 	return cmd
 }
 

@@ -39,6 +39,8 @@ func describeApproval(a *approval, columns int, now time.Time) string {
 		describeExecution(s, a.GetExecution())
 	case a.GetPromotion() != nil:
 		describePromotion(s, a.GetPromotion())
+	case a.GetCall() != nil:
+		describeCall(s, a)
 	default:
 		s.quote("Act", linesOf(a.GetSummary())...)
 	}
@@ -195,6 +197,10 @@ func explainOutcome(a *approval) string {
 		return "the grant has not been used yet"
 	case outcome == "used":
 		return "the grant was used"
+	case outcome == "sending" && a.GetCall() != nil:
+		return "the call is under way"
+	case outcome == "answered" && a.GetCall() != nil && a.GetReplyStatus() == 0:
+		return "the call was made once"
 	case outcome == "sending":
 		return "it is being sent"
 	case outcome == "answered":

@@ -34,8 +34,8 @@ func (c *Client) GetApproval(ctx context.Context, id string) (*Approval, error) 
 	return repeat(ctx, c, c.Approvals.GetApproval, &gloveboxv1.GetApprovalRequest{Id: id})
 }
 
-// ReadApprovalBody copies the exact body of a held request to w. After the last
-// byte it fails with `data_loss` unless that is the body which the approval names.
+// ReadApprovalBody copies the exact body of a held request, or a call's arguments, to w.
+// After the last byte it fails with `data_loss` unless that is the body which the approval names.
 func (c *Client) ReadApprovalBody(ctx context.Context, approval *Approval, w io.Writer) error {
 	body, err := c.openBody(ctx, approval)
 	if err == nil {
@@ -55,13 +55,15 @@ func (c *Client) DownloadApprovalBody(ctx context.Context, approval *Approval, l
 }
 
 func (c *Client) openBody(ctx context.Context, approval *Approval) (io.Reader, error) {
-	if approval.GetKind() != "request" {
+	size, hash := approval.GetRequest().GetBodySize(), approval.GetRequest().GetBodySha256()
+	if approval.GetKind() == "call" {
+		size, hash = approval.GetCall().GetArgumentsSize(), approval.GetCall().GetArgumentsSha256()
+	} else if approval.GetKind() != "request" {
 		return nil, connect.NewError(connect.CodeFailedPrecondition,
-			fmt.Errorf("%s is of kind %s; only a held request has a body", approval.GetId(), approval.GetKind()))
+			fmt.Errorf("%s is of kind %s; only a held request or a call has a body", approval.GetId(), approval.GetKind()))
 	}
-	held := approval.GetRequest()
-	return openVerified("the body of "+approval.GetId(), held.GetBodySize(), held.GetBodySha256(), func(offset uint64) ([]byte, error) {
-		if offset > 0 && offset == held.GetBodySize() {
+	return openVerified("the body of "+approval.GetId(), size, hash, func(offset uint64) ([]byte, error) {
+		if offset > 0 && offset == size {
 			return nil, nil
 		}
 		piece, err := repeatWith(ctx, backoff{client: c, throttled: offset > 0}, c.Approvals.ReadApprovalBody,

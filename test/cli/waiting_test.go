@@ -57,7 +57,7 @@ func TestARunWaitsForItsApproval(t *testing.T) {
 	equal(t, strings.Join(o.admin.complete("approval approve", ""), " "), id)
 	contains(t, squeeze(o.admin.ok("approval show "+id)),
 		"Asked by:|ann", `| echo ran \x1b[2J`, "| risk: [deploy]", "Covers:|deploy", "Expires:", "To deny:|glovebox approval deny "+id)
-	o.admin.refused(1, "approval show "+id+" --body file", "only a held request has a body")
+	o.admin.refused(1, "approval show "+id+" --body file", "only a held request or a call has a body")
 	o.runner.refused(1, "approval approve "+id, "permission_denied")
 
 	<-timeoutPassed

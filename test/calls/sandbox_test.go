@@ -1,0 +1,131 @@
+package calls
+
+import (
+	"strings"
+
+	"connectrpc.com/connect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func aCallsSandboxHasItsOwnPolicy(w *world) {
+	t, ctx, runner := w.t, w.t.Context(), w.role("runner")
+	const ofTask = "egress: {allow: [{host: " + shopHost + ", token_scope: shop, token_env: OF_TASK}]}\nrisk: [write]\n"
+	task := must(runner.plain.CreateTask(ctx, &v1.CreateTaskRequest{Policy: ofTask}))(t)
+	begun := runner.begin(in(task.Id, reading("{}"))).is("go")
+	empty := begun.sandbox("")
+	own := begun.sandbox("egress: {allow: [{host: " + otherHost + "}, {host: " + shopHost + ", methods: [PUT], token_scope: shop, token_env: OF_CALL}]}\nfiles: {deny: [/etc/passwd]}")
+	equal(t, "the sandbox", own.Created.TaskId+" "+own.Created.CallId, task.Id+" "+begun.id)
+	begun.end("done", "") // A sandbox may outlive its call.
+
+	holds := func(when string) {
+		t.Helper()
+		look := glovebox.Command{Args: []string{"sh", "-c", "env | grep -o '^OF_[A-Z]*'; cat /etc/passwd >/dev/null 2>&1; echo $?"}}
+		equal(t, when+": without a policy", status(t, empty, shop)+" "+must(empty.Exec(ctx, look))(t).Stdout, "403 0\n")
+		equal(t, when+": with one", status(t, own, shop)+" "+status(t, own, other)+" "+must(own.Exec(ctx, look))(t).Stdout, "403 200 OF_CALL\n1\n")
+	}
+	holds("at first")
+	must(w.ApplyPolicy(ctx, task.Id, strings.Replace(ofTask, "allow: [", "allow: [{host: "+otherHost+"}, ", 1)))(t)
+	equal(t, "the task's new rule", status(t, empty, other), "403")
+	direct := runner.plain.Sandbox(own.ID)
+	must(direct.Pause(ctx))(t)
+	must(direct.Resume(ctx))(t)
+	holds("after a new policy and a pause")
+	equal(t, "what arrived", w.origin.arrived(), "GET other.example/, GET other.example/")
+
+	stack.Refused(t, errOf(direct.Fork(ctx, glovebox.ForkOptions{})), connect.CodeFailedPrecondition, "cannot be copied")
+	stack.Refused(t, errOf(direct.Snapshot(ctx, glovebox.SnapshotOptions{})), connect.CodeFailedPrecondition, "cannot be copied")
+
+	later := &v1.CreateRunRequest{SandboxId: own.ID, Command: []string{"true"}, CallId: runner.begin(in(task.Id, reading("{}"))).id}
+	run := must(runner.Runs.CreateRun(ctx, later))(t)
+	equal(t, "a later call's run", w.logged(1, "run.started", "call", later.CallId)[0].RunId, run.Id)
+	later.CallId = runner.begin(reading("{}")).id
+	stack.Refused(t, errOf(runner.Runs.CreateRun(ctx, later)), connect.CodeInvalidArgument, "call_id")
+}
+
+func aCallsSandboxIsAdmitted(w *world) {
+	t, ctx := w.t, w.t.Context()
+	c := w.key(&v1.CreateKeyRequest{Role: "agent", Ceiling: new("egress: {allow: [{host: " + otherHost + "}]}")})
+	begun := c.begin(reading("{}")).is("go")
+	refused := func(options glovebox.SandboxOptions, code connect.Code, phrase string) {
+		t.Helper()
+		stack.Refused(t, errOf(c.Run(ctx, options, nothing)), code, phrase)
+		stack.Refused(t, errOf(c.CreateSandbox(ctx, options)), code, phrase)
+	}
+	refused(begun.options(charging), connect.CodePermissionDenied, "the key's ceiling")
+	refused(begun.options("risk: [write]"), connect.CodeInvalidArgument, "`risk`")
+	refused(begun.options("limits: {writes: 100}"), connect.CodeInvalidArgument, "`limits`")
+	refused(c.begin(writing("{}")).is("pending").options(""), connect.CodeFailedPrecondition, "not been let go ahead")
+	options := begun.options("")
+	options.TaskID = c.begin(in("another", reading("{}"))).TaskId
+	refused(options, connect.CodeInvalidArgument, "task_id")
+	options.TaskID, options.Inputs = begun.TaskId, []*glovebox.Input{{Name: "people", Label: "pii"}}
+	refused(options, connect.CodeFailedPrecondition, "pii")
+}
+
+func aCallsSandboxHasItsTasksLabelsAndLimits(w *world) {
+	t, ctx, runner := w.t, w.t.Context(), w.key(&v1.CreateKeyRequest{Role: "runner", Cleared: []string{"confidential"}})
+	task := must(runner.plain.CreateTask(ctx, &v1.CreateTaskRequest{Policy: "limits: {requests: 2}"}))(t)
+	begun := runner.begin(in(task.Id, reading("{}"))).is("go")
+	sandbox := begun.sandbox("egress: {allow: [{host: " + otherHost + "}, {host: " + shopHost + ", accepts: [confidential]}]}")
+	equal(t, "before the label", status(t, sandbox, other), "200")
+	begun.label("confidential")
+	equal(t, "after it", status(t, sandbox, other)+" "+status(t, sandbox, shop), "403 200")
+	equal(t, "past the task's limit", status(t, sandbox, shop), "429")
+}
+
+func pushing() *v1.BeginCallRequest {
+	return with(writing("{}"), func(r *v1.BeginCallRequest) { r.Call.Pack, r.Policy = "git.push", charging })
+}
+
+// held sends a write, and fails the test unless it needs an approval of its own.
+func (w *world) held(sandbox *glovebox.Sandbox, url string) {
+	w.t.Helper()
+	process := must(sandbox.Start(w.t.Context(), curl("-d", "x", url)))(w.t)
+	must(w.Approvals.Deny(w.t.Context(), &v1.DenyRequest{Id: w.pending("request").Id}))(w.t)
+	equal(w.t, "a write that was held", must(process.Wait())(w.t).Stdout, "403")
+}
+
+func aGrantCoversItsCallsSandbox(w *world) {
+	t, ctx, runner := w.t, w.t.Context(), w.role("runner")
+	w.putRules("deny: [{name: never, host: " + shopHost + ", paths: [/never]}]")
+	bystander := runner.begin(reading("{}")).sandbox(charging)
+	push := w.approved(runner, pushing())
+	equal(t, "the scopes shown", strings.Join(w.approval(push.ApprovalId).Call.Scopes, " "), "shop")
+	sandbox := push.sandbox(charging)
+	equal(t, "a covered write", status(t, sandbox, "-d", "x", shop+"/push"), "200")
+	w.logged(1, "grant.spent", "covered_by", push.ApprovalId)
+	equal(t, "a write that a rule denies", status(t, sandbox, "-d", "x", shop+"/never"), "403")
+	w.held(bystander, shop+"/beside")
+
+	// The key's holder cannot turn the grant to something else.
+	waits := must(sandbox.Background(ctx, glovebox.Command{Args: []string{"sh"}}, glovebox.BackgroundOptions{OpenStdin: true}))(t)
+	for _, client := range []*glovebox.Client{runner.plain, w.Client} {
+		direct := client.Sandbox(sandbox.ID)
+		for _, err := range []error{
+			errOf(direct.Exec(ctx, curl("-d", "x", shop+"/own"))), errOf(direct.WriteFile(ctx, ".curlrc", strings.NewReader("x"), 0)),
+			errOf(client.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: waits.Id, Data: []byte("true\n")})),
+		} {
+			stack.Refused(t, err, connect.CodePermissionDenied, "only the tool layer")
+		}
+	}
+
+	// A grant that was given back covers the sandbox of the call that spends it next, and no other.
+	push.end("none", "")
+	w.held(sandbox, shop+"/after")
+	next := runner.begin(pushing()).is("go")
+	w.held(sandbox, shop+"/during-the-next")
+	equal(t, "the next call's write", status(t, next.sandbox(charging), "-d", "x", shop+"/next"), "200")
+	equal(t, "what arrived", w.origin.arrived(), "POST api.shop.example/push, POST api.shop.example/next")
+	must(runner.plain.Sandbox(sandbox.ID).Kill(ctx))(t)
+}
+
+func aGrantCoversNoMoreThanWasShown(w *world) {
+	unshown := w.approved(w.agent, writing("{}"))
+	w.held(unshown.sandbox(charging), shop+"/scope")
+	w.store("deploy")
+	w.held(w.approved(w.agent, pushing()).sandbox(charging), shop+"/risk")
+	equal(w.t, "what arrived", w.origin.arrived(), "")
+}
