@@ -26,3 +26,17 @@ type CredentialDiscard struct {
 	Store   string
 	EraseAt time.Time
 }
+
+type Workspace struct {
+	Tenant      string
+	ID          string
+	KeyID       string
+	SandboxID   string
+	TaskID      string
+	Template    string
+	Isolation   string
+	CreatedAt   time.Time
+	ExpiresAt   time.Time
+	IdleSeconds int32
+	Ending      string
+}

@@ -65,9 +65,15 @@ CREATE TABLE workspaces (
     template   text NOT NULL,
     isolation  text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
+    -- As last seen at the API, which has the last word. Each use moves it.
     expires_at timestamptz NOT NULL,
+    idle_seconds integer NOT NULL,
+    -- Empty until it is known to have ended: then `closed`, or its sandbox's ending.
+    ending     text NOT NULL DEFAULT '',
     PRIMARY KEY (tenant, id)
 );
+CREATE INDEX workspaces_open ON workspaces (tenant, key_id) WHERE ending = '';
+CREATE INDEX workspaces_expiry ON workspaces (expires_at);
 
 -- +goose Down
 DROP TABLE workspaces, credential_values, credential_discards, credentials, packs;

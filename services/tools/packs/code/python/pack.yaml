@@ -1,0 +1,41 @@
+name: python.run
+version: 1.0.0
+title: Run Python
+description: >-
+  Runs a Python 3 program and returns what it printed. Variables do not outlive a call. For NumPy, pandas and
+  Matplotlib, open a workspace with the template `data`. There is no network, so nothing can be downloaded or
+  installed. Without a workspace each call starts afresh; with one it starts in /workspace, whose files stay.
+  Files left in /outputs become artifacts, and PNG, JPEG, GIF and WebP images among them are shown to you.
+risk: read
+hints: {destructive: true}
+handler: python.run
+input:
+  type: object
+  properties:
+    code: {type: string, minLength: 1, maxLength: 2000000, description: The program. Print what you want to see.}
+    workspace: {type: string, minLength: 1, maxLength: 64, description: "A handle from workspace_open, to share files between calls."}
+    timeout: {type: number, minimum: 0.1, maximum: 600, default: 60, description: Seconds until it is killed.}
+  required: [code]
+  additionalProperties: false
+output:
+  type: object
+  properties:
+    stdout: {type: string}
+    stderr: {type: string}
+    exit_code: {type: integer}
+    ending: {type: string, enum: [exited, signaled, timeout, out_of_memory, blocked_syscall, killed, lost]}
+    truncated: {type: boolean, description: The middle of a stream is left out. An artifact has it.}
+    message: {type: string, description: "What happened, when the exit code does not say."}
+    denials:
+      type: array
+      description: The connections that it tried. None is ever allowed.
+      items:
+        type: object
+        properties:
+          host: {type: string}
+          port: {type: integer}
+          method: {type: string}
+          path: {type: string}
+          reason: {type: string}
+  required: [stdout, stderr, exit_code, ending]
+  additionalProperties: false

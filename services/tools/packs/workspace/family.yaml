@@ -1,0 +1,3 @@
+name: workspace
+description: Keeps a sandbox, without a network, for several calls.
+trust: code
