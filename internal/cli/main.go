@@ -39,7 +39,7 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 		commands []*cobra.Command
 	}{
 		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), snapshotCommand(), runsCommand(), taskCommand(), policyCommand(), inputCommand(), eventsCommand()}},
-		{"Give agents tools:", []*cobra.Command{packCommand()}},
+		{"Give agents tools:", []*cobra.Command{packCommand(), mcpCommand()}},
 		{"Decide at the gate:", []*cobra.Command{approvalCommand(), artifactCommand(), ruleCommand()}},
 		{"Audit and bill:", []*cobra.Command{auditCommand(), usageCommand(), invoiceCommand(), pricesCommand()}},
 		{"Manage access and hosts:", []*cobra.Command{tenantCommand(), keyCommand(), secretCommand(), webhookCommand(), templateCommand(), hostCommand()}},
