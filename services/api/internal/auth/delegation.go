@@ -86,6 +86,10 @@ var delegatedRules = map[string]rule{
 	api.ArtifactServiceGetArtifactProcedure:  callers,
 	api.ArtifactServiceReadArtifactProcedure: callers,
 	api.PolicyServiceCheckPolicyProcedure:    callers,
+
+	// The terms of a pack's approval are checked against these.
+	api.TenantServiceGetTenantProcedure: admins,
+	api.KeyServiceListKeysProcedure:     admins,
 }
 
 // reports are the procedures that say what becomes of a call. One that was throttled would leave an outcome unknown.
