@@ -50,7 +50,11 @@ func (s *Store) ensure(ctx context.Context, name string, progress io.Writer) err
 	r := recipes[name]
 	fmt.Fprintf(progress, "Building the %s template (Debian %s) in %s. This takes a few minutes, once.\n", name, r.suite, s.dir)
 	b := build{recipe: r, apt: apt, keyring: debianKeyring, report: &report{out: progress, start: time.Now()}}
-	if err := s.publish(ctx, name, r.env, func(root, scratch string) error { return b.run(ctx, root, scratch) }); err != nil {
+	fill := func(root, scratch string) error { return b.run(ctx, root, scratch) }
+	if base, err := s.Peek(Base); err == nil {
+		fill = func(root, scratch string) error { return b.extend(ctx, base.Root, root, scratch) }
+	}
+	if err := s.publish(ctx, name, r.env, fill); err != nil {
 		return fmt.Errorf("build the %s template: %w", name, err)
 	}
 	b.report.say("ready")
@@ -81,7 +85,12 @@ type build struct {
 }
 
 func (b build) run(ctx context.Context, root, scratch string) error {
-	options := []string{"--variant=apt", "--include=" + strings.Join(b.recipe.packages, ","), `--customize-hook=chroot "$1" sh -ec '` + b.recipe.script + `'`}
+	return b.install(ctx, root, scratch, "--variant=apt", "--include="+strings.Join(b.recipe.packages, ","))
+}
+
+// install has mmdebstrap install the packages as options say, and follows the rest of the recipe.
+func (b build) install(ctx context.Context, root, scratch string, options ...string) error {
+	options = append(options, `--customize-hook=chroot "$1" sh -ec '`+b.recipe.script+`'`)
 	if err := b.mmdebstrap(ctx, root, scratch, options...); err != nil {
 		return err
 	}

@@ -32,7 +32,13 @@ const chromiumSettings = `export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --headless --no
 `
 
 func browserRecipe() recipe {
-	r := baseRecipe.with([]string{"chromium", "chromium-driver", "fonts-liberation", "fonts-noto-color-emoji"}, map[string]string{"etc/chromium.d/glovebox": chromiumSettings})
+	r := baseRecipe.with([]string{
+		"chromium", "chromium-driver", "fonts-liberation", "fonts-noto-color-emoji",
+		// GTK needs some session bus, and apt's own choice brings systemd.
+		"dbus-x11",
+		// For the vision and documents packs.
+		"tesseract-ocr", "python3-pil", "poppler-utils", "cmark-gfm",
+	}, map[string]string{"etc/chromium.d/glovebox": chromiumSettings})
 	r.script += " && mkdir -p /etc/chromium/policies/managed && ln -s /tmp/.chromium-policy.json /etc/chromium/policies/managed/glovebox.json"
 	return r
 }

@@ -22,6 +22,7 @@ var stages = map[string]string{
 	"I: downloading packages with apt": "downloading the essential packages",
 	"I: installing essential packages": "installing the essential packages",
 	"I: installing remaining packages": "installing tools and languages",
+	"I: running --essential-hook":      "installing what the base template lacks",
 	"I: running --customize-hook":      "compiling Python's library",
 	"I: cleaning package lists":        "cleaning up",
 }
