@@ -1,5 +1,6 @@
 // All that runs inside a page. An answer with `missing` may change if asked again; one with `invalid` cannot.
-function (name, ...values) {
+/* exported ask */
+function ask(name, ...values) {
   class Answer {
     constructor(value) { this.value = value; }
   }

@@ -3,8 +3,9 @@
 import io
 import math
 import warnings
+from typing import TypeAlias
 
-from PIL import Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError  # type: ignore[import-not-found, unused-ignore]
 
 from exchange import Failure
 
@@ -14,14 +15,16 @@ MAX_SIDE = 30_000
 # Screen text is too small for Tesseract, so a picture is enlarged up to about this size.
 ENLARGED_PIXELS = 9_000_000
 
+Picture: TypeAlias = Image.Image
+
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.simplefilter("error", Image.DecompressionBombWarning)
 
 
-def decode(data: bytes) -> Image.Image:
+def decode(data: bytes) -> Picture:
     """Return an image's first frame, upright and in gray."""
     try:
-        image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image: Picture = Image.open(io.BytesIO(data), formats=FORMATS)
         if max(image.size) > MAX_SIDE:
             raise Failure("limit", f"the image has a side of more than {MAX_SIDE:,} pixels")
         ImageOps.exif_transpose(image, in_place=True)
@@ -34,7 +37,7 @@ def decode(data: bytes) -> Image.Image:
         raise Failure("invalid_arguments", f"the image is damaged: {error}") from error
 
 
-def _gray(image: Image.Image) -> Image.Image:
+def _gray(image: Picture) -> Picture:
     if image.mode.startswith("I;16"):
         return image.convert("I").point(lambda level: level / 256).convert("L")
     if not image.has_transparency_data:
@@ -47,7 +50,7 @@ def _gray(image: Image.Image) -> Image.Image:
     return ground
 
 
-def ink(gray: Image.Image) -> Image.Image:
+def ink(gray: Picture) -> Picture:
     """Return dark on white whatever differs from its surroundings, but for straight lines.
 
     One threshold for a whole screen loses the labels of colored buttons and dark panels.
@@ -64,7 +67,7 @@ def ink(gray: Image.Image) -> Image.Image:
     return marks.point(lambda level: max(0, 255 - level * 3 // 2))
 
 
-def enlarged(gray: Image.Image) -> tuple[bytes, int]:
+def enlarged(gray: Picture) -> tuple[bytes, int]:
     """Return a file for Tesseract, and by how much it is larger."""
     fits = math.isqrt(ENLARGED_PIXELS // (gray.width * gray.height))
     scale = max(1, min(2, fits, MAX_SIDE // max(gray.size)))

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
-
 from exchange import Failure, Json
-from pictures import enlarged, ink
+from pictures import Picture, enlarged, ink
 from programs import run
 
 # Tesseract's page segmentation modes.
@@ -44,15 +42,17 @@ class Word:
 Line = list[Word]
 
 
-def read(gray: Image.Image, layout: str) -> list[Line]:
+def read(gray: Picture, layout: str) -> list[Line]:
     """Return a picture's lines in reading order."""
     lines = _tesseract(gray, layout)
     if layout == "document":
         return lines
     # Each of the two readings finds text that the other misses. Where both do, the surer one holds.
+    # The second takes large letters apart, and so must be sure to count at all.
+    lines += [line for line in _tesseract(ink(gray), layout) if _weight(line) >= 80]
     kept: list[Line] = []
     places: list[Word] = []
-    for line in sorted(lines + _tesseract(ink(gray), layout), key=_weight, reverse=True):
+    for line in sorted(lines, key=_weight, reverse=True):
         # Icons and the corners of borders come out as stray signs.
         if not any(word.confidence >= 30 and _key(word.text) for word in line):
             continue
@@ -77,7 +77,7 @@ def _in_rows(lines: list[Line]) -> list[Line]:
     return [line for row in rows for line in sorted(row, key=lambda line: line[0].left)]
 
 
-def _tesseract(gray: Image.Image, layout: str) -> list[Line]:
+def _tesseract(gray: Picture, layout: str) -> list[Line]:
     # Never the caller's own bytes: Tesseract takes a file that is no image for a list of files.
     picture, scale = enlarged(gray)
     Path("/tmp/picture.pgm").write_bytes(picture)
