@@ -71,9 +71,7 @@ class Chromium:
             (os.POSIX_SPAWN_DUP2, theirs[0], 3),
             (os.POSIX_SPAWN_DUP2, theirs[1], 4),
         ]
-        self._pid = os.posix_spawnp(
-            "chromium", ["chromium", *FLAGS], os.environ, file_actions=actions, setpgroup=0
-        )
+        self._pid = os.posix_spawnp("chromium", ["chromium", *FLAGS], os.environ, file_actions=actions, setpgroup=0)
         for fd in (commands, messages, *theirs):
             os.close(fd)
         os.set_blocking(self._commands, False)

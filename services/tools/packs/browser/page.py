@@ -23,7 +23,7 @@ GRACE_SECONDS = 10
 class Page:
     """Whichever tab is in front."""
 
-    def __init__(self, chromium: Chromium, arguments: Json) -> None:
+    def __init__(self, chromium: Chromium, arguments: Json, *, online: bool) -> None:
         self.chromium = chromium
         self.seconds: float = arguments["timeout_seconds"]
         self.width: int = arguments.get("width", 1280)
@@ -33,6 +33,7 @@ class Page:
             chromium,
             metrics | {"deviceScaleFactor": 1, "mobile": False},
             accept_dialogs=arguments.get("accept_dialogs", False),
+            online=online,
         )
 
     def call(self, method: str, seconds: float = 0, /, **params: object) -> Json:
@@ -142,9 +143,9 @@ class Page:
 
 
 @contextlib.contextmanager
-def blank(arguments: Json) -> Iterator[Page]:
+def blank(arguments: Json, *, online: bool) -> Iterator[Page]:
     with contextlib.closing(Chromium()) as chromium:
-        yield Page(chromium, arguments)
+        yield Page(chromium, arguments, online=online)
 
 
 @contextlib.contextmanager
@@ -152,7 +153,7 @@ def visit(arguments: Json) -> Iterator[Page]:
     """Load `url`, and wait as `wait_for` and `wait_ms` say."""
     if not arguments["url"].lower().startswith(WEB):
         raise Failure("invalid_arguments", "`url` must start with http:// or https://")
-    with blank(arguments) as page:
+    with blank(arguments, online=True) as page:
         page.go(arguments["url"])
         if "wait_for" in arguments:
             page.until("box", arguments["wait_for"])

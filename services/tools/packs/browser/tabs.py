@@ -29,7 +29,7 @@ class Tab:
 class Tabs:
     """Prepares each tab before its page runs, and answers whatever would make one wait."""
 
-    def __init__(self, chromium: Chromium, metrics: Json, accept_dialogs: bool) -> None:
+    def __init__(self, chromium: Chromium, metrics: Json, *, accept_dialogs: bool, online: bool) -> None:
         self.notes: list[str] = []
         self.last_activity = 0.0
         self._chromium, self._metrics, self._accept = chromium, metrics, accept_dialogs
@@ -40,7 +40,7 @@ class Tabs:
         def call(method: str, **params: object) -> Json:
             return chromium.call("", method, params, START_SECONDS)
 
-        context = call("Target.createBrowserContext", proxyServer="direct://")
+        context = call("Target.createBrowserContext", **({"proxyServer": "direct://"} if online else {}))
         call("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True, **context)
         call(
             "Target.setAutoAttach",

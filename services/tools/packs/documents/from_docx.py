@@ -37,7 +37,15 @@ def read_docx(data: bytes) -> Document:
             if "word/document.xml" not in archive.namelist():
                 raise Failure("invalid_arguments", "the file is a ZIP archive, but not a DOCX file")
             return _Reader(archive).document
-    except (zipfile.BadZipFile, zlib.error, ParseError, EOFError, ValueError, LookupError, NotImplementedError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        ParseError,
+        EOFError,
+        ValueError,
+        LookupError,
+        NotImplementedError,
+    ) as error:
         raise Failure("invalid_arguments", f"the DOCX file is damaged: {error}") from error
 
 

@@ -3,11 +3,9 @@
 import io
 import math
 import warnings
-from typing import TypeAlias
-
-from PIL import Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError  # type: ignore[import-not-found, unused-ignore]
 
 from exchange import Failure
+from PIL import Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError  # type: ignore[import-not-found, unused-ignore]
 
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 MAX_PIXELS = 40_000_000
@@ -15,16 +13,14 @@ MAX_SIDE = 30_000
 # Screen text is too small for Tesseract, so a picture is enlarged up to about this size.
 ENLARGED_PIXELS = 9_000_000
 
-Picture: TypeAlias = Image.Image
-
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 warnings.simplefilter("error", Image.DecompressionBombWarning)
 
 
-def decode(data: bytes) -> Picture:
+def decode(data: bytes) -> Image.Image:
     """Return an image's first frame, upright and in gray."""
     try:
-        image: Picture = Image.open(io.BytesIO(data), formats=FORMATS)
+        image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
         if max(image.size) > MAX_SIDE:
             raise Failure("limit", f"the image has a side of more than {MAX_SIDE:,} pixels")
         ImageOps.exif_transpose(image, in_place=True)
@@ -37,7 +33,7 @@ def decode(data: bytes) -> Picture:
         raise Failure("invalid_arguments", f"the image is damaged: {error}") from error
 
 
-def _gray(image: Picture) -> Picture:
+def _gray(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):
         return image.convert("I").point(lambda level: level / 256).convert("L")
     if not image.has_transparency_data:
@@ -50,24 +46,26 @@ def _gray(image: Picture) -> Picture:
     return ground
 
 
-def ink(gray: Picture) -> Picture:
+def ink(gray: Image.Image) -> Image.Image:
     """Return dark on white whatever differs from its surroundings, but for straight lines.
 
     One threshold for a whole screen loses the labels of colored buttons and dark panels.
     """
-    ground = gray.reduce(2).filter(ImageFilter.MedianFilter(13))
+    # A wider picture is most likely of a denser screen.
+    density = max(1, gray.width // 1200)
+    ground = gray.reduce(2 * density).filter(ImageFilter.MedianFilter(13))
     ground = ground.resize(gray.size, Image.Resampling.NEAREST)
     marks = ImageChops.difference(gray, ground)
     # Tesseract passes over a word that has a tight border.
     solid = marks.point(lambda level: 255 * (level > 24))
-    for reach in ((12, 0), (0, 8)):
+    for reach in ((12 * density, 0), (0, 8 * density)):
         middles = solid.filter(ImageFilter.BoxBlur(reach)).point(lambda level: 255 * (level > 252))
         strokes = middles.filter(ImageFilter.BoxBlur(reach)).point(lambda level: 255 * (level > 0))
         marks.paste(0, mask=strokes)
     return marks.point(lambda level: max(0, 255 - level * 3 // 2))
 
 
-def enlarged(gray: Picture) -> tuple[bytes, int]:
+def enlarged(gray: Image.Image) -> tuple[bytes, int]:
     """Return a file for Tesseract, and by how much it is larger."""
     fits = math.isqrt(ENLARGED_PIXELS // (gray.width * gray.height))
     scale = max(1, min(2, fits, MAX_SIDE // max(gray.size)))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exchange import Failure, Json
-from pictures import Picture, enlarged, ink
+from pictures import enlarged, ink
+from PIL import Image  # type: ignore[import-not-found, unused-ignore]
 from programs import run
 
 # Tesseract's page segmentation modes.
@@ -42,7 +43,7 @@ class Word:
 Line = list[Word]
 
 
-def read(gray: Picture, layout: str) -> list[Line]:
+def read(gray: Image.Image, layout: str) -> list[Line]:
     """Return a picture's lines in reading order."""
     lines = _tesseract(gray, layout)
     if layout == "document":
@@ -77,7 +78,7 @@ def _in_rows(lines: list[Line]) -> list[Line]:
     return [line for row in rows for line in sorted(row, key=lambda line: line[0].left)]
 
 
-def _tesseract(gray: Picture, layout: str) -> list[Line]:
+def _tesseract(gray: Image.Image, layout: str) -> list[Line]:
     # Never the caller's own bytes: Tesseract takes a file that is no image for a list of files.
     picture, scale = enlarged(gray)
     Path("/tmp/picture.pgm").write_bytes(picture)

@@ -18,8 +18,9 @@ LOAD_SECONDS = 60
 
 def printed(html: str, arguments: Json) -> bytes:
     """Print HTML that runs no script, fetches nothing, and has no address from which files open."""
-    with blank({"timeout_seconds": LOAD_SECONDS}) as page:
+    with blank({"timeout_seconds": LOAD_SECONDS}, online=False) as page:
         page.call("Emulation.setScriptExecutionDisabled", value=True)
+        # A refresh that merely failed would put an error page in the document's place.
         page.call("Fetch.enable")
         page.call("Page.setDocumentContent", frameId=page.tabs.current.frame, html=html)
         return print_pdf(page, arguments)

@@ -99,7 +99,9 @@ def _xml(text: str) -> str:
 
 
 def _content_types() -> str:
-    package, word = (f"application/vnd.openxmlformats-{kind}" for kind in ("package", "officedocument.wordprocessingml"))
+    package, word = (
+        f"application/vnd.openxmlformats-{kind}" for kind in ("package", "officedocument.wordprocessingml")
+    )
     types = {
         "/docProps/core.xml": f"{package}.core-properties",
         "/word/document.xml": f"{word}.document.main",
@@ -132,7 +134,8 @@ def _styles() -> str:
     def style(name: str, paragraph: str | None, run: str) -> str:
         kind, settings = ("character", "") if paragraph is None else ("paragraph", f"<w:pPr>{paragraph}</w:pPr>")
         key = name.replace(" ", "").replace("heading", "Heading")
-        return f'<w:style w:type="{kind}" w:styleId="{key}"><w:name w:val="{name}"/>{settings}<w:rPr>{run}</w:rPr></w:style>'
+        content = f'<w:name w:val="{name}"/>{settings}<w:rPr>{run}</w:rPr>'
+        return f'<w:style w:type="{kind}" w:styleId="{key}">{content}</w:style>'
 
     headings = (
         style(

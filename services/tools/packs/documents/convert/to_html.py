@@ -13,7 +13,8 @@ img { max-width: 100% }"""
 
 
 def whole_page(body: str, title: str = "") -> str:
-    head = f'<meta charset="utf-8">\n<title>{escape(title)}</title>\n<style>\n{STYLE}\n</style>'
+    title = escape(title or "Document")
+    head = f'<meta charset="utf-8">\n<title>{title}</title>\n<style>\n{STYLE}\n</style>'
     return f"<!doctype html>\n<html>\n<head>\n{head}\n</head>\n<body>\n{body}</body>\n</html>\n"
 
 
