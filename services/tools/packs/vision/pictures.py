@@ -5,7 +5,13 @@ import math
 import warnings
 
 from exchange import Failure
-from PIL import Image, ImageChops, ImageFilter, ImageOps, UnidentifiedImageError  # type: ignore[import-not-found, unused-ignore]
+from PIL import (  # type: ignore[import-not-found, unused-ignore]
+    Image,
+    ImageChops,
+    ImageFilter,
+    ImageOps,
+    UnidentifiedImageError,
+)
 
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 MAX_PIXELS = 40_000_000
