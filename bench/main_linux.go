@@ -36,6 +36,7 @@ var benchmarks = []struct {
 	{"egress", egress},
 	{"gate", gate},
 	{"ledger", ledgerBench},
+	{"tools", toolsBench},
 }
 
 func main() {

@@ -23,7 +23,8 @@ func relay(send func(call.Progress)) (report func(call.Progress), flush func()) 
 		last := math.Inf(-1)
 		pass := func(news call.Progress) {
 			if news.Done <= last {
-				news.Done = max(math.Round(last*1000+1)/1000, math.Nextafter(last, math.MaxFloat64))
+				whole, part := math.Modf(last)
+				news.Done = max(whole+math.Round(part*1000+1)/1000, math.Nextafter(last, math.MaxFloat64))
 			}
 			if news.Total < news.Done {
 				news.Total = 0
