@@ -94,7 +94,7 @@ func (s *Stack) Launch() (err error) {
 		}
 	}
 	s.up = up
-	if s.Client, err = glovebox.New(glovebox.Options{URL: s.URL, Key: s.Key}); err != nil || s.ToolsURL == "" {
+	if s.Client, err = glovebox.New(glovebox.Options{URL: s.URL, Key: s.Key}); err != nil {
 		return err
 	}
 	s.Tools, err = glovebox.NewTools(glovebox.Options{URL: s.ToolsURL, Key: s.Key})

@@ -24,11 +24,12 @@ const (
 
 // Status is the control socket's reply.
 type Status struct {
-	State  string `json:"state"`
-	Data   string `json:"data"`
-	HostID string `json:"hostId,omitempty"`
-	URL    string `json:"url,omitempty"`
-	// PIDs has `up`, and each of `postgres`, `scheduler`, `api`, `egress` and `hostagent` while it serves.
+	State    string `json:"state"`
+	Data     string `json:"data"`
+	HostID   string `json:"hostId,omitempty"`
+	URL      string `json:"url,omitempty"`
+	ToolsURL string `json:"toolsUrl,omitempty"`
+	// PIDs has `up`, and `postgres` and each service while it serves.
 	PIDs map[string]int `json:"pids,omitempty"`
 	// Error says what went wrong while stopping.
 	Error string `json:"error,omitempty"`

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -28,15 +29,20 @@ func (s *secret) given() bool { return s.file != "" || os.Getenv(s.env) != "" }
 
 // read also unsets the variable, so that no program which the service starts inherits it.
 func (s *secret) read() (string, error) {
-	value := os.Getenv(s.env)
-	if err := os.Unsetenv(s.env); err != nil || s.file == "" {
-		return value, err
+	value, err := s.peek()
+	return value, errors.Join(err, os.Unsetenv(s.env))
+}
+
+func (s *secret) peek() (string, error) {
+	if s.file == "" {
+		return os.Getenv(s.env), nil
 	}
 	text, err := os.ReadFile(s.file)
 	if err != nil {
 		return "", fmt.Errorf("--%s: %w", s.flag, err)
 	}
-	if value = strings.TrimSpace(string(text)); value == "" {
+	value := strings.TrimSpace(string(text))
+	if value == "" {
 		return "", fmt.Errorf("--%s: %s is empty", s.flag, s.file)
 	}
 	return value, nil

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"strings"
@@ -69,12 +68,7 @@ func (s *SecretStoreSettings) fill(config *api.Config) (err error) {
 	if vault.SecretID, err = s.secretID.require(); err != nil {
 		return err
 	}
-	if s.caFile != "" {
-		vault.Roots = x509.NewCertPool()
-		if err := addAuthorities(vault.Roots, "--vault-ca", s.caFile); err != nil {
-			return err
-		}
-	}
 	config.Vault = vault
-	return nil
+	vault.Roots, err = onlyAuthorities("--vault-ca", s.caFile)
+	return err
 }

@@ -18,7 +18,7 @@ import (
 // Command returns `glovebox serve`.
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "serve api|scheduler|hostagent|egress|gate|ledger",
+		Use:   "serve api|scheduler|hostagent|egress|gate|ledger|tools",
 		Short: "Run one service against your own PostgreSQL and NATS",
 		Long: `Run one service against your own PostgreSQL and NATS.
 
@@ -27,10 +27,10 @@ HOST:PORT, which needs --peer-cert, --peer-key and --peer-ca. Secrets come from
 the environment or from files, never from the command line.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a service: api, scheduler, hostagent, egress, gate or ledger")
+			return errors.New("name a service: api, scheduler, hostagent, egress, gate, ledger or tools")
 		},
 	}
-	cmd.AddCommand(apiCommand(), schedulerCommand(), hostAgentCommand(), egressCommand(), gateCommand(), ledgerCommand(), ledgerSetupCommand(), newKeyCommand())
+	cmd.AddCommand(apiCommand(), schedulerCommand(), hostAgentCommand(), egressCommand(), gateCommand(), ledgerCommand(), ledgerSetupCommand(), toolsCommand(), newKeyCommand())
 	return cmd
 }
 

@@ -51,6 +51,7 @@ func Status() *cobra.Command {
 			}
 			return report(cmd, status, func(w io.Writer) {
 				fmt.Fprintf(w, "Glovebox is %s at %s, as host %s, with its data in %s.\n", status.State, status.URL, status.HostID, status.Data)
+				fmt.Fprintf(w, "Its tool layer is at %s.\n", status.ToolsURL)
 				for _, name := range slices.Sorted(maps.Keys(status.PIDs)) {
 					fmt.Fprintf(w, "  %-10s process %d\n", name, status.PIDs[name])
 				}

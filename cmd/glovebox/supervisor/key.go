@@ -47,7 +47,7 @@ func (s *supervisor) renewKey() error {
 
 // writeAdminEnv needs s.mu.
 func (s *supervisor) writeAdminEnv() error {
-	return writePrivate(s.home.AdminEnv(), fmt.Sprintf("GLOVEBOX_URL=%s\nGLOVEBOX_KEY=%s\n", s.url, s.key), s.owner)
+	return writePrivate(s.home.AdminEnv(), fmt.Sprintf("GLOVEBOX_URL=%s\nGLOVEBOX_TOOLS_URL=%s\nGLOVEBOX_KEY=%s\n", s.url, s.toolsURL, s.key), s.owner)
 }
 
 func (s *supervisor) removeAdminEnv() error {

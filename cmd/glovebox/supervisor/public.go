@@ -12,7 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
 )
 
-// publicPort is the API's socket.
+// publicPort is the API's socket, or the tool layer's.
 type publicPort struct {
 	socket *os.File
 	// local reaches it from this machine.
@@ -21,12 +21,12 @@ type publicPort struct {
 	certificate *x509.Certificate
 }
 
-func (s *supervisor) listenPublic() (*publicPort, error) {
+func (s *supervisor) listenPublic(address string) (*publicPort, error) {
 	tlsConfig, err := s.api.TLS()
 	if err != nil {
 		return nil, err
 	}
-	listener, err := serve.ListenPublic(s.listen)
+	listener, err := serve.ListenPublic(address)
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +47,21 @@ func (s *supervisor) listenPublic() (*publicPort, error) {
 		return nil, err
 	}
 	s.onStop(port.socket.Close)
-	s.url = port.url()
 	return port, nil
+}
+
+// localURL is for this instance's own parts, which check no certificate.
+func (p *publicPort) localURL() string {
+	if p.certificate == nil {
+		return "http://" + p.local.String()
+	}
+	return "https://" + p.local.String()
 }
 
 // url is for clients. With TLS it has a name that the certificate covers, if there is one.
 func (p *publicPort) url() string {
 	if p.certificate == nil {
-		return "http://" + p.local.String()
+		return p.localURL()
 	}
 	host := p.local.IP.String()
 	if p.certificate.VerifyHostname(host) != nil {

@@ -13,7 +13,7 @@ import (
 
 // What the run folder holds, beside the control socket.
 const (
-	// Only root, the API, the gate and the ledger can enter this one.
+	// Only root, the API, the gate, the ledger and the tool layer can enter this one.
 	databaseFolder = "db"
 	// Only root and the API can enter this one.
 	peerFolder = "peers"

@@ -11,8 +11,11 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api"
 )
 
-// secretKeyFile opens the secrets in the database. It is never replaced.
-const secretKeyFile = "secret.key"
+// Each of these opens the secrets in one layer's database. They are never replaced.
+const (
+	secretKeyFile = "secret.key"
+	toolsKeyFile  = "tools-secret.key"
+)
 
 // secretStoreEnv is what the API needs to reach its secret store.
 func (s *supervisor) secretStoreEnv() (env []string, err error) {
@@ -24,7 +27,13 @@ func (s *supervisor) secretStoreEnv() (env []string, err error) {
 	if !s.api.Secrets.NeedsKey() {
 		return env, nil
 	}
-	path := s.home.DataPath(secretKeyFile)
+	key, err := s.storedKey(secretKeyFile)
+	return append(env, serve.SecretKeyEnv+"="+key), err
+}
+
+// storedKey returns the key in a file of the data folder, which it makes for root alone if there is none.
+func (s *supervisor) storedKey(name string) (string, error) {
+	path := s.home.DataPath(name)
 	text, err := os.ReadFile(path)
 	key := strings.TrimSpace(string(text))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -32,10 +41,10 @@ func (s *supervisor) secretStoreEnv() (env []string, err error) {
 		err = writePrivate(path, key+"\n", account{})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("prepare the secret key: %w", err)
+		return "", fmt.Errorf("prepare the secret key: %w", err)
 	}
 	if key == "" {
-		return nil, fmt.Errorf("%s is empty; restore it from a backup, or remove it and put every secret again", path)
+		return "", fmt.Errorf("%s is empty; restore it from a backup, or remove it and put every secret again", path)
 	}
-	return append(env, serve.SecretKeyEnv+"="+key), nil
+	return key, nil
 }

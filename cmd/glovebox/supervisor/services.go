@@ -25,6 +25,7 @@ const (
 	egressID    = 0x70000003
 	gateID      = 0x70000004
 	ledgerID    = 0x70000005
+	toolsID     = 0x70000006
 	// databaseGroup holds those that may reach PostgreSQL's socket.
 	databaseGroup = 0x70000100
 )
@@ -57,12 +58,13 @@ func (s *supervisor) startPostgres(ctx context.Context) (databases map[string]st
 func (s *supervisor) makeDatabases(ctx context.Context, cluster *postgres.Cluster) (map[string]string, error) {
 	apiURL, apiErr := cluster.Database(ctx, "api")
 	gateURL, gateErr := cluster.Database(ctx, "gate")
+	toolsURL, toolsErr := cluster.Database(ctx, "tools")
 	// The owner's login goes to no service.
 	ledgerURL, ownerURL, ledgerErr := cluster.GuardedDatabase(ctx, "ledger")
-	if err := errors.Join(apiErr, gateErr, ledgerErr); err != nil {
+	if err := errors.Join(apiErr, gateErr, toolsErr, ledgerErr); err != nil {
 		return nil, err
 	}
-	return map[string]string{"api": apiURL, "gate": gateURL, "ledger": ledgerURL}, ledger.Prepare(ctx, ownerURL, "ledger", s.retention.Keep)
+	return map[string]string{"api": apiURL, "gate": gateURL, "tools": toolsURL, "ledger": ledgerURL}, ledger.Prepare(ctx, ownerURL, "ledger", s.retention.Keep)
 }
 
 // startWithDatabase starts a service that has a database of its own, and serves only the API.
@@ -115,7 +117,7 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public *publi
 	}
 	args := append(changedFlags(s.apiFlags, ""), changedFlags(s.outboundFlags, "")...)
 	args = append(args, "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket), "--peer-listen="+serve.InheritedPeerListener)
-	args = append(args, "--data="+s.home.DataPath("artifacts"))
+	args = append(args, "--data="+s.home.DataPath("artifacts"), s.toolsTokenFlag())
 	args = append(args, "--gate=unix:"+s.home.RunPath(gateSocket), "--ledger=unix:"+s.home.RunPath(ledgerSocket), "--run-in-group="+strconv.Itoa(databaseGroup))
 	spawn := func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, service{
@@ -158,7 +160,8 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 	if err != nil {
 		return err
 	}
-	private := slices.Concat([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv, serve.ProxyLoginEnv}, serve.SecretStoreEnvs, serve.BucketEnvs, serve.BillingEnvs)
+	private := slices.Concat([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv, serve.ProxyLoginEnv, serve.ToolsTokenEnv},
+		serve.SecretStoreEnvs, serve.ToolsStoreEnvs, serve.BucketEnvs, serve.BillingEnvs)
 	// It builds templates, and for that needs the machine's PATH and proxy settings.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.Contains(private, strings.SplitN(entry, "=", 2)[0])

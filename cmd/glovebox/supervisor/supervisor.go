@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"os"
@@ -24,12 +25,15 @@ type supervisor struct {
 	control      *controlServer
 	// hostLeftovers is set while sandboxes of this instance may exist.
 	hostLeftovers bool
+	// toolsToken lets the tool layer act for the keys that call it.
+	toolsToken string
 
-	mu      sync.Mutex
-	state   string
-	url     string
-	key     string
-	keepers []*keeper
+	mu       sync.Mutex
+	state    string
+	url      string
+	toolsURL string
+	key      string
+	keepers  []*keeper
 }
 
 func (s *supervisor) onStop(step func() error) { s.undo = append(s.undo, step) }
@@ -66,10 +70,15 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err := s.removeAdminEnv(); err != nil {
 		return err
 	}
-	public, err := s.listenPublic()
+	public, err := s.listenPublic(s.listen)
 	if err != nil {
 		return err
 	}
+	toolsPort, err := s.listenTools(public)
+	if err != nil {
+		return err
+	}
+	s.url, s.toolsURL, s.toolsToken = public.url(), toolsPort.url(), rand.Text()
 	if err := s.makeRunFolder(); err != nil {
 		return err
 	}
@@ -106,6 +115,10 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err := s.startHostAgent(ctx, broker); err != nil {
 		return err
 	}
+	// It stops first, so that its last calls still have the rest.
+	if err := s.startTools(ctx, toolsPort, public, databases["tools"]); err != nil {
+		return err
+	}
 	if err := s.awaitHost(ctx, public); err != nil {
 		return err
 	}
@@ -138,5 +151,5 @@ func (s *supervisor) status() instance.Status {
 			pids[k.name] = int(pid)
 		}
 	}
-	return instance.Status{State: s.state, Data: s.home.Data, HostID: s.home.HostID, URL: s.url, PIDs: pids}
+	return instance.Status{State: s.state, Data: s.home.Data, HostID: s.home.HostID, URL: s.url, ToolsURL: s.toolsURL, PIDs: pids}
 }

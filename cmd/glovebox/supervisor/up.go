@@ -18,8 +18,8 @@ import (
 )
 
 type options struct {
-	data, listen string
-	detach       bool
+	data, listen, toolsListen string
+	detach                    bool
 
 	api       serve.APISettings
 	scheduler serve.SchedulerSettings
@@ -28,8 +28,9 @@ type options struct {
 	billing   serve.BillingSettings
 	retention serve.Retention
 	outbound  serve.OutboundSettings
+	tools     serve.ToolsSettings
 
-	apiFlags, schedulerFlags, hostFlags, gateFlags, billingFlags, outboundFlags *pflag.FlagSet
+	apiFlags, schedulerFlags, hostFlags, gateFlags, billingFlags, outboundFlags, toolsFlags *pflag.FlagSet
 }
 
 // Up returns `glovebox up`.
@@ -40,7 +41,7 @@ func Up() *cobra.Command {
 		Short: "Run all of Glovebox on this machine",
 		Long: `Run all of Glovebox on this machine, as root, until SIGTERM, Ctrl-C or 'glovebox down'.
 
-Once a sandbox can run, DIR/admin.env holds the URL and the operator's key. The
+Once a sandbox can run, DIR/admin.env holds the URLs and the operator's key. The
 first start on a machine builds the base template, which takes a few minutes.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return up(cmd, &o) },
@@ -48,6 +49,8 @@ first start on a machine builds the base template, which takes a few minutes.`,
 	flags := cmd.Flags()
 	dataFlag(flags, &o.data)
 	flags.StringVar(&o.listen, "listen", serve.DefaultListen, "the API's `ADDR`; port 0 picks a free one")
+	flags.StringVar(&o.toolsListen, "tools-listen", "",
+		"the tool layer's `ADDR`; port 0 picks a free one (default "+serve.DefaultToolsListen+", or with --listen a free port that restarts keep)")
 	flags.BoolVar(&o.detach, "detach", false, "go on in the background once ready, and log to DIR/"+logFile)
 	o.apiFlags, o.schedulerFlags, o.hostFlags = o.api.Flags(), o.scheduler.Flags(), o.host.Flags()
 	flags.AddFlagSet(o.apiFlags)
@@ -59,6 +62,8 @@ first start on a machine builds the base template, which takes a few minutes.`,
 	flags.AddFlagSet(o.billingFlags)
 	o.retention.AddFlag(flags)
 	flags.AddFlagSet(o.outboundFlags)
+	o.toolsFlags = o.tools.Flags()
+	flags.AddFlagSet(o.toolsFlags)
 	return cmd
 }
 
@@ -70,7 +75,8 @@ func up(cmd *cobra.Command, o *options) error {
 	if err := serve.NeedRoot("up"); err != nil {
 		return err
 	}
-	if err := errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), o.gate.Check(), o.billing.Check(), o.retention.Check(), o.outbound.Check(), doctor.Require()); err != nil {
+	if err := errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), o.gate.Check(), o.billing.Check(), o.retention.Check(), o.outbound.Check(),
+		o.tools.CheckBeside(&o.api.Secrets), doctor.Require()); err != nil {
 		return err
 	}
 	serve.LogAs("up")

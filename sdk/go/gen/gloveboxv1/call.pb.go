@@ -71,6 +71,7 @@ type Caller struct {
 	// The isolations that some host offers without emulation.
 	Isolations    []string `protobuf:"bytes,6,rep,name=isolations,proto3" json:"isolations,omitempty"`
 	Stopped       bool     `protobuf:"varint,7,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Operator      bool     `protobuf:"varint,8,opt,name=operator,proto3" json:"operator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +151,13 @@ func (x *Caller) GetIsolations() []string {
 func (x *Caller) GetStopped() bool {
 	if x != nil {
 		return x.Stopped
+	}
+	return false
+}
+
+func (x *Caller) GetOperator() bool {
+	if x != nil {
+		return x.Operator
 	}
 	return false
 }
@@ -921,7 +929,7 @@ var File_glovebox_v1_call_proto protoreflect.FileDescriptor
 const file_glovebox_v1_call_proto_rawDesc = "" +
 	"\n" +
 	"\x16glovebox/v1/call.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/approval.proto\x1a\x1aglovebox/v1/artifact.proto\x1a\x1egoogle/protobuf/duration.proto\"\x12\n" +
-	"\x10GetCallerRequest\"\xbd\x01\n" +
+	"\x10GetCallerRequest\"\xd9\x01\n" +
 	"\x06Caller\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n" +
 	"\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x12\n" +
@@ -931,7 +939,8 @@ const file_glovebox_v1_call_proto_rawDesc = "" +
 	"\n" +
 	"isolations\x18\x06 \x03(\tR\n" +
 	"isolations\x12\x18\n" +
-	"\astopped\x18\a \x01(\bR\astopped\"\xde\x02\n" +
+	"\astopped\x18\a \x01(\bR\astopped\x12\x1a\n" +
+	"\boperator\x18\b \x01(\bR\boperator\"\xde\x02\n" +
 	"\x10BeginCallRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\x12 \n" +
 	"\x04task\x18\x02 \x01(\tB\f\xbaH\tr\a\x18\xc8\x01\xba\x01\x01\x00R\x04task\x121\n" +

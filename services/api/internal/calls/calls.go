@@ -65,7 +65,7 @@ type Service struct {
 // Caller describes a key to the tool layer.
 func (s *Service) Caller(p *auth.Principal) *v1.Caller {
 	return &v1.Caller{
-		Tenant: p.Tenant.Name, KeyId: p.KeyID, Role: p.Role, Owner: p.Owner, Administers: p.Administers(),
+		Tenant: p.Tenant.Name, KeyId: p.KeyID, Role: p.Role, Owner: p.Owner, Operator: p.Operator, Administers: p.Administers(),
 		Isolations: s.Fleet.RealIsolations(), Stopped: p.Stopped(),
 	}
 }

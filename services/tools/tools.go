@@ -1,0 +1,98 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/netguard"
+	"github.com/glovebox-dev/glovebox/internal/publicport"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/callers"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/connector"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/handler"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/mcpserver"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/sandboxed"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/store"
+	"github.com/glovebox-dev/glovebox/services/tools/packs"
+)
+
+//go:embed openapi/openapi.yaml
+var openAPI []byte
+
+// DrainFor is how long a stop waits for risky calls, which go on without their callers.
+const DrainFor = 10 * time.Second
+
+// Run serves the tool layer until ctx ends, and then returns nil.
+func Run(ctx context.Context, config Config) error {
+	st, err := store.Open(ctx, config.DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	approved, err := registry.New(st, packs.FS)
+	if err != nil {
+		return err
+	}
+	secrets, loops, err := openCredentials(ctx, config, st)
+	if err != nil {
+		return err
+	}
+	client := apiClient(config)
+	defer client.CloseIdleConnections()
+	keys := callers.New(config.APIURL, config.Token, client)
+	dispatcher := &dispatch.Dispatcher{
+		Registry: approved, Sandboxed: sandboxed.New(st), Connector: connector.New(secrets, cmp.Or(config.Dialer, new(netguard.Dialer))),
+	}
+	mcp := mcpserver.New(keys, approved, dispatcher, config.Version)
+	defer mcp.Close()
+	routes, err := handler.Routes(handler.Config{
+		Callers: keys, Registry: approved, Credentials: secrets, Dispatcher: dispatcher, MCP: mcp, Healthy: st.Ping, OpenAPI: openAPI,
+	})
+	if err != nil {
+		return err
+	}
+
+	// The loops outlast the port, whose last calls may need Vault's login.
+	looping, stopLoops := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stopLoops()
+	for _, loop := range append(loops, approved.Run) {
+		running.Go(func() { loop(looping) })
+	}
+	port := publicport.Start(callers.Errors.Service, config.Listener, config.TLS, routes)
+	if config.Ready != nil {
+		config.Ready()
+	}
+	select {
+	case <-ctx.Done():
+	case failure := <-port.Failed():
+		err = fmt.Errorf("serve the tool layer: %w", failure)
+	}
+	port.Stop(mcp.Close)
+	draining, cancel := context.WithTimeout(context.Background(), DrainFor)
+	defer cancel()
+	dispatcher.Wait(draining)
+	return err
+}
+
+// apiClient is shared by every caller. It takes no proxy from the environment, since it carries their keys.
+func apiClient(config Config) *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSClientConfig:     config.APITLS,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{MaxReceiveBufferPerStream: 2 << 20, SendPingTimeout: 30 * time.Second},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     time.Minute,
+	}}
+}
