@@ -86,6 +86,9 @@ func ocsfEvent(e *Entry) object {
 	if outcome := e.Details["outcome"]; class == fileSystemActivity && outcome != "" && outcome != "done" {
 		event["status_id"], event["status_detail"] = 2, outcome
 	}
+	if outcome := e.Details["outcome"]; e.Type == "tool.finished" && outcome != "ok" && outcome != "replayed" {
+		event["status_id"], event["status_detail"] = 2, outcome
+	}
 	if first, err := time.Parse(time.RFC3339, e.Details["first"]); err == nil {
 		event["start_time"], event["end_time"] = first.UnixMilli(), e.Time.UnixMilli()
 	}

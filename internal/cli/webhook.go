@@ -66,6 +66,6 @@ func webhookCreateCommand() *cobra.Command {
 		"approval.requested", "approval.approved", "approval.denied", "approval.expired", "approval.voided",
 		"grant.spent", "write.answered", "write.unknown", "rules.put",
 		"artifact.staged", "artifact.promoted", "artifact.rejected",
-		"sandbox.created", "sandbox.ended", "run.started", "run.finished", "key.revoked"))
+		"sandbox.created", "sandbox.ended", "run.started", "run.finished", "tool.called", "tool.finished", "key.revoked"))
 	return cmd
 }

@@ -140,7 +140,7 @@ func (r *standingReader) permit(entry value, rule *StandingRule) {
 
 var nameWord = wordKind{"a name of up to 64 letters, digits, dots, dashes and underscores, such as small-charges", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`), strings.ToLower, false}
 
-var packWord = wordKind{"a pack's name or a family, such as github.create_issue or \"github.*\"", regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}(\.[A-Za-z0-9_-]{1,64})*\.([A-Za-z0-9_-]{1,64}|\*)$`), strings.ToLower, true}
+var packWord = wordKind{"a pack's name or a family, such as github.create_issue or \"github.*\"", regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}(\.[A-Za-z0-9_-]{1,64})*(\.\*)?$`), strings.ToLower, true}
 
 // standingRule reads the keys that all rules have, and those in known. It reports whether it found no fault.
 func (r *standingReader) standingRule(entry value, rule *StandingRule, known fields) bool {

@@ -28,8 +28,10 @@ func (h *hearing) permitsCall(rule *StandingRule) bool {
 }
 
 func (h *hearing) deniesCall(rule *StandingRule) bool {
+	// An admin may have copied the name that an MCP client shows, and a deny rule for that must not stop nothing.
+	toolName := strings.ReplaceAll(h.Pack, ".", "_")
 	switch {
-	case len(rule.packs) > 0 && h.Pack != "" && !h.packAmong(rule.packs),
+	case len(rule.packs) > 0 && h.Pack != "" && !h.packAmong(rule.packs) && !slices.Contains(rule.packs, toolName),
 		// What a call's sandbox sends comes to the gate by itself.
 		h.sends == nil && rule.hasTarget(),
 		h.sends != nil && !h.sends.targetTouches(rule):

@@ -22,6 +22,8 @@ const (
 	auditors  = "admin auditor"
 	admins    = "admin"
 	operators = "operator"
+	// toolLayer is no role: such a call needs the tool layer's token, with which test/calls tries it.
+	toolLayer = "tools"
 )
 
 // mayCall repeats the API's rules on purpose: widening one takes two edits.
@@ -62,6 +64,9 @@ var mayCall = map[protoreflect.Name]string{
 
 	"UploadLayer": admins, "ImportTemplate": admins, "BuildTemplate": admins, "DeleteTemplate": admins,
 	"GetTemplate": readers, "ListTemplates": readers,
+
+	"GetCaller": toolLayer, "BeginCall": toolLayer, "KeepCall": toolLayer, "CheckCallRequest": toolLayer, "EndCall": toolLayer,
+	"StageCallResult": toolLayer, "RecordToolChange": toolLayer,
 
 	"WatchEvents": readers, "ListHosts": operators,
 

@@ -161,10 +161,15 @@ type textField struct {
 	path string
 }
 
+// textFields leaves out those that only the tool layer may send.
 func textFields(message protoreflect.MessageDescriptor, prefix string) (found []textField) {
+	if message.ParentFile() == v1.File_glovebox_v1_call_proto {
+		return nil
+	}
 	for i := range message.Fields().Len() {
 		field := message.Fields().Get(i)
 		switch path := prefix + string(field.Name()); {
+		case field.Name() == "call_id":
 		case field.IsMap(), field.Kind() == protoreflect.StringKind:
 			found = append(found, textField{field, path})
 		case field.Message() != nil && field.IsList():

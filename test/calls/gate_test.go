@@ -189,11 +189,22 @@ func aCallSurvivesTheAPI(w *world) {
 func aRestartVoidsACallsGrant(w *world) {
 	granted := w.agent.begin(writing("{}")).is("pending")
 	w.approve(granted.ApprovalId)
-	w.sql("gate", "UPDATE approvals SET epoch = 'before the restart' WHERE tenant = $1", w.tenant)
-	equal(w.t, "the approval is the same", w.agent.begin(writing("{}")).is("pending").ApprovalId == granted.ApprovalId, false)
-	equal(w.t, "the old one", w.approval(granted.ApprovalId).State, "void")
+	w.stack.RestartPostgres(w.t)
+	var retry *call
+	var old *v1.Approval
+	stack.Eventually(w.t, func() (err error) { // Each connection fails once.
+		if retry, err = w.agent.try(writing("{}")); err == nil {
+			old, err = w.GetApproval(w.t.Context(), granted.ApprovalId)
+		}
+		return err
+	})
+	equal(w.t, "the approval is the same", retry.is("pending").ApprovalId == granted.ApprovalId, false)
+	equal(w.t, "the old one", old.State, "void")
+}
 
+func onlyRiskyCallsNeedTheGate(w *world) {
 	w.stack.Services["gate"].Kill(w.t)
+	defer w.stack.Services["gate"].Start(w.t)
 	w.agent.begin(reading("{}")).is("go").end("done", "")
 	w.agent.begin(sending("GET", shop)).is("go")
 	stack.Refused(w.t, errOf(w.agent.try(writing(`{"n":1}`))), connect.CodeUnavailable, "the gate")

@@ -49,15 +49,15 @@ func nameOf(run func(*world)) string {
 func TestCalls(t *testing.T) {
 	together := []func(*world){
 		neitherKeyNorTokenActsAlone, aDelegateHasAShortReach, toolChangesAreLogged,
-		everyCallIsRecorded, refusalsAreRecorded, callsShareTasksByName, namedTasksAreBounded, stopsEndCalls, budgetsRefuseCalls, deadCallsAreSwept,
+		everyCallIsRecorded, refusalsAreRecorded, noTextBreaksACall, callsShareTasksByName, namedTasksAreBounded, stopsEndCalls, budgetsRefuseCalls, deadCallsAreSwept,
 		aCallsSandboxHasItsOwnPolicy, aCallsSandboxIsAdmitted, aCallsSandboxHasItsTasksLabelsAndLimits,
-		aGrantCoversItsCallsSandbox, aGrantCoversNoMoreThanWasShown,
+		aGrantCoversItsCallsSandbox, aGrantCoversNoMoreThanWasShown, aGrantCoversAConnection,
 		aRiskyCallHappensOnce, aGrantIsForOneExactCall, effectsSettleAWrite, racingCallsSpendOneGrant, aDenialAnswersRepeats,
 		writeLimitsCountCalls, nobodyApprovesTheirOwnCall, standingRulesDecideCalls, aCallIsNoWayAroundADenyRule,
 		anApproverSeesTheCall, aLabelledTasksCallIsWithheld,
 		ceilingsBindRequests, labelsBindRequests, aRedirectNeedsNoApproval, requestLimitsCountCalls,
 	}
-	alone := []func(*world){aCallSurvivesTheAPI, aRestartVoidsACallsGrant}
+	alone := []func(*world){aCallSurvivesTheAPI, onlyRiskyCallsNeedTheGate, aRestartVoidsACallsGrant}
 
 	certificate, trusted := selfsigned.New(t, shopHost, otherHost), filepath.Join(t.TempDir(), "ca.pem")
 	check(t, os.WriteFile(trusted, certificate.PEM, 0o600))

@@ -80,9 +80,11 @@ func refusalsAreRecorded(w *world) {
 	stack.Refused(t, errOf(agent.Run(t.Context(), beyond.options(""), nothing)), connect.CodeFailedPrecondition)
 
 	for field, change := range map[string]func(*v1.BeginCallRequest){
-		"risks":          func(r *v1.BeginCallRequest) { r.Risks = []string{"Write"} },
-		"policy":         func(r *v1.BeginCallRequest) { r.Policy = "risk: [write]" },
-		"request.url":    func(r *v1.BeginCallRequest) { r.Request = &v1.CallRequest{Method: "GET", Url: "https://user@" + shopHost} },
+		"risks":  func(r *v1.BeginCallRequest) { r.Risks = []string{"Write"} },
+		"policy": func(r *v1.BeginCallRequest) { r.Policy = "risk: [write]" },
+		"request.url": func(r *v1.BeginCallRequest) {
+			r.Request = &v1.CallRequest{Method: "GET", Url: "https://user@" + shopHost}
+		},
 		"request.method": func(r *v1.BeginCallRequest) { r.Request = &v1.CallRequest{Method: "G\x00T", Url: shop} },
 	} {
 		refused, err := agent.try(with(reading("{}"), change))

@@ -129,3 +129,13 @@ func aGrantCoversNoMoreThanWasShown(w *world) {
 	w.held(w.approved(w.agent, pushing()).sandbox(charging), shop+"/risk")
 	equal(w.t, "what arrived", w.origin.arrived(), "")
 }
+
+func aGrantCoversAConnection(w *world) {
+	const opaque = "egress: {allow: [{host: " + otherHost + ", tls: passthrough}]}"
+	equal(w.t, "without an approval", status(w.t, w.agent.begin(reading("{}")).sandbox(opaque), "-k", other), "403")
+	approved := w.approved(w.agent, writing("{}"))
+	sandbox := approved.sandbox(opaque)
+	equal(w.t, "while the call is under way", status(w.t, sandbox, "-k", other), "200")
+	approved.end("done", "")
+	equal(w.t, "after it", status(w.t, sandbox, "-k", other), "403")
+}

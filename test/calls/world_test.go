@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -43,6 +44,7 @@ func newOrigin(t *testing.T, certificate selfsigned.Certificate) *origin {
 		_, _ = io.WriteString(w, "arrived")
 	}))
 	o.TLS = &tls.Config{Certificates: []tls.Certificate{certificate.TLS}}
+	o.Config.ErrorLog = log.New(io.Discard, "", 0)
 	o.StartTLS()
 	t.Cleanup(o.Close)
 	return o
