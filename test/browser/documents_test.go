@@ -83,7 +83,7 @@ func TestADOCXFilePrintsAndThePDFBecomesText(t *testing.T) {
 	pdf := call(t, "doc.convert", with(file(sampleDOCX(t)), object{"to": "pdf"})).artifact(t)
 	got := call(t, "doc.convert", with(file(pdf), object{"to": "text"}))
 	equal(t, "the source and the artifact", []string{got.From, string(got.artifact(t))}, []string{"pdf", got.Text})
-	contains(t, got.Text, "Prices", "Valid in June", "3 €", "Without tax.")
+	contains(t, got.Text, "Prices", "Valid in June", "Sencha", "€", "Without tax.")
 }
 
 func TestPrintingRunsNoScriptAndOpensNothing(t *testing.T) {

@@ -51,12 +51,11 @@ func TestAFailedStepIsNamed(t *testing.T) {
 	page := publish(`<button id=pay onclick="fetch('/paid')">Pay</button><button id=show onclick="veil.hidden = false">Show</button>
 		<div id=veil hidden style="position: fixed; inset: 0"></div>`)
 	steps := func(steps ...object) object { return object{"url": page, "steps": steps} }
-	patience := object{"timeout_seconds": map[string]int{"process": 1, "gvisor": 5, "microvm": 40}[*isolation]}
 	t.Cleanup(func() { equal(t, "payments", arrived("/paid"), []string{}) })
 	refusals(t, "browser.interact", map[string]refusal{
-		"covered":          {with(steps(click("#show"), click("#pay")), patience), "not_found", `step 2 (click): "#pay" is covered by <div id="veil">`},
+		"covered":          {with(steps(click("#show"), click("#pay")), impatient()), "not_found", `step 2 (click): "#pay" is covered by <div id="veil">`},
 		"script":           {steps(click("#pay"), click(`"); fetch("/paid"); ("`)), "invalid_arguments", "is not a CSS selector"},
 		"missing a member": {steps(click("#pay"), object{"action": "type", "selector": "#pay"}), "invalid_arguments", "/steps/1/text"},
-		"a stray member":   {steps(with(click("#pay"), object{"text": "Pay"})), "invalid_arguments", "/steps/0"},
+		"a stray member":   {steps(with(click("#pay"), object{"text": "Pay"})), "invalid_arguments", "/steps/0/text"},
 	})
 }

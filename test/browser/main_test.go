@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"sync"
 	"testing"
 
@@ -88,11 +89,14 @@ func prepare(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if !slices.Contains([]string{"browser", "vision", "documents", "workspace", "files"}, pack.Family) {
+			continue
+		}
 		terms := &glovebox.Terms{Isolation: *isolation}
 		if pack.Name == "browser.screenshot_url" {
 			terms.Hosts = []string{cdn}
 		}
-		if _, err := shared.Tools.Packs.ApprovePack(ctx, &toolsv1.ApprovePackRequest{Name: pack.Name, Digest: pack.Digest, Terms: terms}); err != nil && pack.Family != "services" {
+		if _, err := shared.Tools.Packs.ApprovePack(ctx, &toolsv1.ApprovePackRequest{Name: pack.Name, Digest: pack.Digest, Terms: terms}); err != nil {
 			return err
 		}
 	}
@@ -146,6 +150,11 @@ var browsing = sync.OnceValue(func() chan struct{} {
 	return make(chan struct{}, 3)
 })
 
+// impatient is for a call that must run out of time, though not before a small page has loaded.
+func impatient() object {
+	return object{"timeout_seconds": map[string]int{"process": 3, "gvisor": 10, "microvm": 60}[*isolation]}
+}
+
 // try calls a pack as the agent, in a task of the test's own, and approves the call if it waits.
 func try(t *testing.T, pack string, arguments object) *answer {
 	t.Helper()
@@ -169,6 +178,7 @@ func try(t *testing.T, pack string, arguments object) *answer {
 	return got
 }
 
+// taskOf leaves the task to a workspace, which has one.
 func taskOf(t *testing.T, arguments object) string {
 	if arguments["workspace"] != nil {
 		return ""

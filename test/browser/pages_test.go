@@ -47,8 +47,7 @@ func TestAPackThatLooksCannotWriteOrReadLocalFiles(t *testing.T) {
 
 func TestAPageThatNeverFinishesIsTakenAsItIs(t *testing.T) {
 	t.Parallel()
-	seconds := map[string]int{"process": 2, "gvisor": 5, "microvm": 40}[*isolation]
-	got := call(t, "browser.extract", object{"timeout_seconds": seconds, "url": "https://" + shop + "/endless?then=" + url.QueryEscape("<script>for (;;);</script>")})
+	got := call(t, "browser.extract", with(impatient(), object{"url": "https://" + shop + "/endless?then=" + url.QueryEscape("<script>for (;;);</script>")}))
 	equal(t, "text", got.Text, "So far")
 	contains(t, strings.Join(got.Notes, "\n"), "still loading")
 }

@@ -27,8 +27,10 @@ var recipes = map[string]recipe{
 
 // chromiumSettings are read by Debian's launcher. Chromium's own sandbox needs namespaces, which no
 // command may make. It reads no CA bundle, so it gets egress's authority, which differs by host, as a policy.
+// A sandbox's first lookup brings up its interface, for which a running Chromium would drop its requests.
 const chromiumSettings = `export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --headless --no-sandbox --no-zygote --disable-gpu --disable-dev-shm-usage"
 [ -s /tmp/.chromium-policy.json ] || printf '{"CACertificates": ["%s"]}' "$(grep -v ^- /.glovebox/authority.pem | tr -d '\n')" >/tmp/.chromium-policy.json
+timeout 3 getent ahostsv4 first-lookup.example >/dev/null || true
 `
 
 func browserRecipe() recipe {

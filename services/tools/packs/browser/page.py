@@ -38,7 +38,15 @@ class Page:
 
     def call(self, method: str, seconds: float = 0, /, **params: object) -> Json:
         patience = max(seconds, self.seconds + GRACE_SECONDS)
-        return self.chromium.call(self.tabs.current.session, method, params, patience)
+        end = time.monotonic() + patience
+        while True:
+            try:
+                return self.chromium.call(self.tabs.current.session, method, params, patience)
+            except Refused as refusal:
+                # Between two documents a tab takes no command.
+                if "Not attached to an active page" not in str(refusal) or time.monotonic() >= end:
+                    raise
+                self.pause(50)
 
     def ask(self, name: str, *values: object) -> Any:
         """Call a function of page.js, where the page's own scripts cannot change it.
@@ -84,6 +92,10 @@ class Page:
     def go(self, url: str) -> None:
         try:
             reply = self.call("Page.navigate", url=url)
+            # The sandbox's interface is new, and the kernel may announce it late.
+            if reply.get("errorText") == "net::ERR_NETWORK_CHANGED":
+                self.chromium.wait(lambda: not self.tabs.current.loading, self.seconds)
+                reply = self.call("Page.navigate", url=url)
         except Refused as refusal:
             raise Failure("invalid_arguments", "the browser cannot read this URL") from refusal
         if reply.get("isDownload"):

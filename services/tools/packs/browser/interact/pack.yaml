@@ -33,15 +33,15 @@ input:
         additionalProperties: false
         allOf:
           - if: {properties: {action: {const: click}}, required: [action]}
-            then: {required: [selector], propertyNames: {enum: [action, selector]}}
+            then: {required: [selector], properties: {action: {}, selector: {}}, additionalProperties: false}
           - if: {properties: {action: {const: type}}, required: [action]}
-            then: {required: [selector, text], propertyNames: {enum: [action, selector, text]}}
+            then: {required: [selector, text], properties: {action: {}, selector: {}, text: {}}, additionalProperties: false}
           - if: {properties: {action: {const: select}}, required: [action]}
-            then: {required: [selector, value], propertyNames: {enum: [action, selector, value]}}
+            then: {required: [selector, value], properties: {action: {}, selector: {}, value: {}}, additionalProperties: false}
           - if: {properties: {action: {const: press}}, required: [action]}
-            then: {required: [key], propertyNames: {enum: [action, selector, key]}}
+            then: {required: [key], properties: {action: {}, selector: {}, key: {}}, additionalProperties: false}
           - if: {properties: {action: {const: wait}}, required: [action]}
-            then: {minProperties: 2, propertyNames: {enum: [action, selector, text, ms]}}
+            then: {minProperties: 2, properties: {action: {}, selector: {}, text: {}, ms: {}}, additionalProperties: false}
     width: {type: integer, minimum: 200, maximum: 3840, default: 1280, description: The viewport's width in pixels.}
     height: {type: integer, minimum: 200, maximum: 2160, default: 800, description: The viewport's height in pixels.}
     accept_dialogs: {type: boolean, default: false, description: "Answer OK to confirm and prompt dialogs, rather than Cancel."}
