@@ -58,6 +58,9 @@ func (s rest) transcode(w http.ResponseWriter, r *http.Request) {
 		writeJSONError(w, http.StatusRequestEntityTooLarge, connect.CodeResourceExhausted,
 			fmt.Sprintf("the request is larger than the limit of %d bytes; %s", s.maxBytes, s.config.TooLargeAdvice))
 		return
+	} else if refusal, ok := errors.AsType[*connect.Error](err); ok {
+		s.config.Errors.Write(w, r, refusal)
+		return
 	} else if err != nil {
 		s.config.Errors.Write(w, r, fault.Invalid("body", "it broke off: %v", err))
 		return

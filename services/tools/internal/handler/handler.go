@@ -17,6 +17,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/tools/internal/callers"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/credentials"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/load"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
 )
 
@@ -41,16 +42,18 @@ type Config struct {
 
 // Routes returns the handler of the tool layer's port.
 func Routes(config Config) (http.Handler, error) {
+	var requests load.Meter
 	routes, err := publicport.NewRoutes(publicport.Config{
 		Package: "glovebox.tools.v1", Errors: callers.Errors, Authorize: authorize, RewriteJSON: exactArguments,
-		Guard:   func(_ string, next http.Handler) http.Handler { return config.Callers.Guard(next) },
+		Guard:   func(_ string, next http.Handler) http.Handler { return config.Callers.Guard(metered(&requests, next)) },
 		Healthy: config.Healthy, OpenAPI: config.OpenAPI,
 		MaxRequestBytes: maxRequestBytes, TooLargeAdvice: "send less in one call",
 	})
 	if err != nil {
 		return nil, err
 	}
-	options := connect.WithHandlerOptions(connect.WithInterceptors(connect.UnaryInterceptorFunc(bounded)), routes.Options())
+	// A compressed request would count as less than it takes.
+	options := connect.WithHandlerOptions(connect.WithCompression("gzip", nil, nil), connect.WithInterceptors(connect.UnaryInterceptorFunc(bounded)), routes.Options())
 	routes.Add(api.NewPackServiceHandler(packs{config.Registry, config.Credentials, config.Dispatcher}, options))
 	routes.Add(api.NewConnectorServiceHandler(connectors{config.Credentials}, options))
 	routes.Handle("/mcp", config.MCP)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -21,6 +22,8 @@ var migrations embed.FS
 type Store struct {
 	*db.Queries
 	pool *pgxpool.Pool
+	// turns has a channel for each tenant, which its one running change fills.
+	turns sync.Map
 }
 
 // Open connects and brings the schema up to date. Several replicas may do so at once.
@@ -39,6 +42,15 @@ func (s *Store) Tx(ctx context.Context, do func(*db.Queries) error) error {
 
 // Change is [Store.Tx] after every earlier change of the tenant, and before any later one.
 func (s *Store) Change(ctx context.Context, tenant string, do func(*db.Queries) error) error {
+	// Changes wait here first, so that one tenant's do not take every connection.
+	stored, _ := s.turns.LoadOrStore(tenant, make(chan struct{}, 1))
+	turn := stored.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	return s.Tx(ctx, func(q *db.Queries) error {
 		if err := q.LockTenant(ctx, tenant); err != nil {
 			return err
