@@ -41,6 +41,40 @@ linters:
           list-mode: lax
           allow: [github.com/glovebox-dev/glovebox/services/ledger]
           deny: *services
+        tools:
+          # Of this project, the tool layer imports only what is listed. Its tests also start PostgreSQL and instances.
+          files: ["**/services/tools/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/glovebox-dev/glovebox/internal/database
+            - github.com/glovebox-dev/glovebox/internal/document
+            - github.com/glovebox-dev/glovebox/internal/fault
+            - github.com/glovebox-dev/glovebox/internal/hostname
+            - github.com/glovebox-dev/glovebox/internal/ids
+            - github.com/glovebox-dev/glovebox/internal/keyfile
+            - github.com/glovebox-dev/glovebox/internal/netguard
+            - github.com/glovebox-dev/glovebox/internal/pace
+            - github.com/glovebox-dev/glovebox/internal/pack
+            - github.com/glovebox-dev/glovebox/internal/page
+            - github.com/glovebox-dev/glovebox/internal/printable
+            - github.com/glovebox-dev/glovebox/internal/publicport
+            - github.com/glovebox-dev/glovebox/internal/scrub
+            - github.com/glovebox-dev/glovebox/internal/secretstore
+            - github.com/glovebox-dev/glovebox/sdk/go
+            - github.com/glovebox-dev/glovebox/services/tools
+          deny:
+            - pkg: github.com/glovebox-dev/glovebox
+              desc: the tool layer reaches the sandbox layer only through the Go SDK
+        sandbox-layer:
+          files: ["**/services/**", "**/guest/**", "!**/services/tools/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/glovebox-dev/glovebox/internal/pack
+              desc: the sandbox layer knows nothing of packs
+            - pkg: github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1
+              desc: the sandbox layer never calls the tool layer
+            - pkg: github.com/glovebox-dev/glovebox/services/tools
+              desc: the sandbox layer never calls the tool layer
         shared:
           files: ["${base-path}/internal/**", "**/sdk/go/**"]
           list-mode: lax
@@ -50,7 +84,9 @@ linters:
           list-mode: lax
           deny:
             - pkg: github.com/hashicorp/vault
-              desc: only the API holds a Vault login
+              desc: only the API and the tool layer hold a Vault login
+            - pkg: github.com/glovebox-dev/glovebox/internal/secretstore
+              desc: only the API and the tool layer open a secret store
             - pkg: github.com/jackc/pgx
               desc: hosts and the scheduler hold no database login
   exclusions:
