@@ -39,6 +39,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	logged := sh.json(run + "-- true").text("id")
 	sh.awaitReceipt(logged)
 	sh.write("audit.key", sh.ok("audit key"))
+	sh.writePack("mirror", "mirror.json", "read")
 	const hook = "https://hooks.example/ --event write.unknown" // No test causes that event, so nothing is posted.
 
 	// test/up covers the commands that start and stop servers. The rest here print no reply.
@@ -103,6 +104,17 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"secret get", name, "scope"},
 		{"secret list", "", "items"},
 		{"secret delete", name, ""},
+		{"secret put", name + " --layer tools --host a.example", "layer"},
+		{"secret get", name + " --layer tools", "header"},
+		{"secret list", "--layer tools", "items"},
+		{"secret delete", name + " --layer tools", ""},
+		{"pack add", "mirror", "items"},
+		{"pack approve", "mirror.json --isolation process", "items"},
+		{"pack list", "--all", "items"},
+		{"pack show", "mirror.json", "inputSchema"},
+		{"pack call", "mirror.json", "outputJson"},
+		{"pack revoke", "mirror.json", "state"},
+		{"pack delete", "mirror.json", ""},
 		{"approval list", "--all", "items"},
 		{"approval show", pending(), "promotion"},
 		{"approval approve", pending(), "decisions"},

@@ -14,13 +14,14 @@ func TestEveryProcessIsRestarted(t *testing.T) {
 	s := stack.Start(t)
 	sandbox := newSandbox(t, s.Client)
 	shell(t, sandbox, "echo kept > note")
-	for _, name := range []string{"api", "scheduler", "hostagent", "postgres"} {
+	for _, name := range []string{"api", "scheduler", "hostagent", "tools", "postgres"} {
 		t.Run(name, func(t *testing.T) {
 			s.Kill(t, name)
 			if got := shell(t, sandbox, "cat note"); got != "kept\n" {
 				t.Errorf("the note is %q", got)
 			}
 			answers(t, s.Client)
+			succeeds(t, s.CLI(t, "pack", "list"))
 		})
 	}
 }

@@ -21,6 +21,7 @@ const (
 	egressID      = 1879048195
 	gateID        = 1879048196
 	ledgerID      = 1879048197
+	toolsID       = 1879048198
 	databaseGroup = 1879048448
 )
 
@@ -48,9 +49,9 @@ func procFile(t *testing.T, pid int, name string) string {
 
 func TestServicesGiveUpRoot(t *testing.T) {
 	s := stack.Shared(t)
-	for name, id := range map[string]int{"api": apiID, "scheduler": schedulerID, "egress": egressID, "gate": gateID, "ledger": ledgerID} {
+	for name, id := range map[string]int{"api": apiID, "scheduler": schedulerID, "egress": egressID, "gate": gateID, "ledger": ledgerID, "tools": toolsID} {
 		groups := `Groups:\s*`
-		if id == apiID || id == gateID || id == ledgerID {
+		if id == apiID || id == gateID || id == ledgerID || id == toolsID {
 			groups += fmt.Sprint(databaseGroup, " ?")
 		}
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", s.PID(t, name)))
@@ -77,19 +78,22 @@ func TestServicesGiveUpRoot(t *testing.T) {
 
 func TestEachServiceHoldsOnlyItsOwnSecrets(t *testing.T) {
 	s := stack.Shared(t)
-	for _, name := range []string{"api", "scheduler", "hostagent", "egress", "gate", "ledger"} {
+	for _, name := range []string{"api", "scheduler", "hostagent", "egress", "gate", "ledger", "tools"} {
 		arguments, environment := procFile(t, s.PID(t, name), "cmdline"), procFile(t, s.PID(t, name), "environ")
 		for secret, holder := range map[string]string{
 			s.Key: "api", "postgres://api:": "api", "nats://api:": "api", "postgres://gate:": "gate", "nats://gate:": "gate",
 			"postgres://ledger:": "ledger", "nats://ledger:": "ledger", "postgres://ledger_owner:": "nobody",
+			"postgres://tools:": "tools", "GLOVEBOX_TOOLS_TOKEN=": "tools", "GLOVEBOX_TOOLS_SECRET_KEY=": "tools", "GLOVEBOX_SECRET_KEY=": "api",
 		} {
 			if strings.Contains(arguments, secret) || strings.Contains(environment, secret) != (name == holder) {
 				t.Errorf("%s: %.12s… is in the wrong place", name, secret)
 			}
 		}
 	}
-	for _, name := range []string{"operator.key", "ledger/signing.key", "postgres/cluster/PG_VERSION", "nats"} {
-		fails(t, stack.Run(t, as(t, apiID, exec.Command("cat", s.DataPath(name)))), "ermission denied")
+	for _, name := range []string{"operator.key", "secret.key", "tools-secret.key", "ledger/signing.key", "postgres/cluster/PG_VERSION", "nats"} {
+		for _, id := range []uint32{apiID, toolsID} {
+			fails(t, stack.Run(t, as(t, id, exec.Command("cat", s.DataPath(name)))), "ermission denied")
+		}
 	}
 }
 
@@ -99,11 +103,11 @@ func TestOnlyTheAPIReachesTheOtherServices(t *testing.T) {
 	must(t, err)
 	for socket, admitted := range map[string][]uint32{
 		"peers/scheduler.sock": {apiID}, "peers/hostagent.sock": {apiID}, "peers/gate.sock": {apiID}, "peers/ledger.sock": {apiID},
-		"permits/api.sock": {egressID}, "db/.s.PGSQL.5432": {apiID, gateID, ledgerID}, "control.sock": nil,
+		"permits/api.sock": {egressID}, "db/.s.PGSQL.5432": {apiID, gateID, ledgerID, toolsID}, "control.sock": nil,
 	} {
-		for _, id := range []uint32{apiID, schedulerID, egressID, gateID, ledgerID, stranger} {
+		for _, id := range []uint32{apiID, schedulerID, egressID, gateID, ledgerID, toolsID, stranger} {
 			cmd := as(t, id, exec.Command(self))
-			if cmd.Env = []string{dialEnv + "=" + s.RunPath(socket)}; id == apiID || id == gateID || id == ledgerID {
+			if cmd.Env = []string{dialEnv + "=" + s.RunPath(socket)}; id == apiID || id == gateID || id == ledgerID || id == toolsID {
 				cmd.SysProcAttr.Credential.Groups = []uint32{databaseGroup}
 			}
 			if result := stack.Run(t, cmd); slices.Contains(admitted, id) {

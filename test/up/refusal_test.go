@@ -33,6 +33,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 	for args, want := range map[string]string{
 		"--listen " + taken.Addr().String():         "address already in use",
+		"--tools-listen " + taken.Addr().String():   "another address with --tools-listen",
+		"--tools-secret-key-file " + file:           "is empty",
 		"--data " + file:                            "not a directory",
 		"--data " + open:                            "other users can write",
 		"--tls-cert " + file:                        "--tls-key",

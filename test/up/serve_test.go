@@ -99,7 +99,11 @@ func TestServeSaysWhatItLacks(t *testing.T) {
 		{nats, "hostagent --host-id a.b", "--host-id"},
 		{nats, "ledger", "GLOVEBOX_DATABASE_URL"},
 		{nats, "ledger-setup", "GLOVEBOX_DATABASE_URL"},
-		{nats, "tools", "tools"},
+		{nats, "tools", "--api-url"},
+		{nats, "tools --api-url http://api.example", "must be https"},
+		{nats, "tools --api-url https://api.example", "GLOVEBOX_TOOLS_TOKEN"},
+		{"GLOVEBOX_TOOLS_TOKEN=short", "tools --api-url https://api.example", "at least 24"},
+		{nats, "gateway", "gateway"},
 	} {
 		cmd := s.Command(t, append([]string{"serve"}, strings.Fields(c.args)...)...)
 		cmd.Env = []string{c.env}

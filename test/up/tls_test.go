@@ -53,6 +53,10 @@ func TestTLS(t *testing.T) {
 	}
 	succeeds(t, run("SSL_CERT_FILE="+cert))
 	fails(t, run(), "certificate")
+	// The tool layer serves the same certificate, and reaches the API behind it.
+	list := s.Command(t, "pack", "list")
+	list.Env = append(list.Env, "SSL_CERT_FILE="+cert)
+	stack.Contains(t, s.ToolsURL+succeeds(t, stack.Run(t, list)), "https://127.0.0.1:", "python.run")
 	if plain := run("GLOVEBOX_URL=" + strings.Replace(s.URL, "https", "http", 1)); plain.Code == 0 {
 		t.Error("the port also serves plain HTTP")
 	}

@@ -56,14 +56,20 @@ func Start(t testing.TB) *Server {
 	s.Root.SetToken(keys.RootToken)
 	s.unsealKey = keys.Keys[0]
 	s.Unseal(t)
-	s.Write(t, "sys/mounts/sandbox", map[string]any{"type": "kv-v2"})
 	s.Write(t, "sys/auth/approle", map[string]any{"type": "approle"})
-	s.Write(t, "sys/policies/acl/glovebox", map[string]any{"policy": documentedPolicy(t)})
+	s.mount(t, "sandbox", "glovebox")
+	return s
+}
+
+// mount makes a layer's KV mount, and the policy for it.
+func (s *Server) mount(t testing.TB, layer, policy string) {
+	t.Helper()
+	s.Write(t, "sys/mounts/"+layer, map[string]any{"type": "kv-v2"})
+	s.Write(t, "sys/policies/acl/"+policy, map[string]any{"policy": documentedPolicy(t, layer)})
 	stack.Eventually(t, func() error { // A new KV mount refuses calls for a moment.
-		_, err := s.Root.Logical().Read("sandbox/config")
+		_, err := s.Root.Logical().Read(layer + "/config")
 		return err
 	})
-	return s
 }
 
 func launch(t testing.TB) *Server {
@@ -103,16 +109,17 @@ func launch(t testing.TB) *Server {
 	return s
 }
 
-// documentedPolicy makes every test prove that the manual's policy is enough.
-func documentedPolicy(t testing.TB) string {
+// documentedPolicy makes every test prove that the manual's policy for a mount is enough.
+func documentedPolicy(t testing.TB, mount string) string {
 	t.Helper()
 	dir, err := os.Getwd()
 	check(t, err)
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if manual, err := os.ReadFile(filepath.Join(dir, "docs", "secrets.md")); err == nil {
-			_, rest, _ := strings.Cut(string(manual), "```hcl\n")
+			start := `path "` + mount
+			_, rest, _ := strings.Cut(string(manual), "```hcl\n"+start)
 			policy, _, _ := strings.Cut(rest, "```")
-			return policy
+			return start + policy
 		}
 	}
 	t.Fatal("no folder above this one has docs/secrets.md")
@@ -160,6 +167,13 @@ func (s *Server) NewRole(t testing.TB, settings map[string]any) Role {
 	s.Write(t, "auth/approle/role/"+role.Name, data)
 	role.SecretID = fmt.Sprint(s.Write(t, "auth/approle/role/"+role.Name+"/secret-id", nil).Data["secret_id"])
 	return role
+}
+
+// NewToolsRole makes the mount `tools`, and a role that has the tool layer's policy alone.
+func (s *Server) NewToolsRole(t testing.TB) Role {
+	t.Helper()
+	s.mount(t, "tools", "glovebox-tools")
+	return s.NewRole(t, map[string]any{"token_policies": "glovebox-tools"})
 }
 
 func check(t testing.TB, err error) {
