@@ -3,10 +3,10 @@ package accounts
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/redact"
 )
 

@@ -7,9 +7,9 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/secure/precis"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // operatorOwner is the person whom the operator's key belongs to.

@@ -3,10 +3,10 @@ package accounts
 import (
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

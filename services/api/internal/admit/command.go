@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
 // isolations runs from the weakest boundary to the strongest.

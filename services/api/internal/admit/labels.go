@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

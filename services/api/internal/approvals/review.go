@@ -6,13 +6,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/page"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
-	"github.com/glovebox-dev/glovebox/services/api/internal/page"
 )
 
 // List lists the approvals that the caller may see, newest first.

@@ -17,7 +17,7 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )

@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // DelegateHeader carries the tool layer's token, beside the key that it acts with.

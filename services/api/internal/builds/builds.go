@@ -18,6 +18,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/dockerfile"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/layer"
 	"github.com/glovebox-dev/glovebox/internal/manifest"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -25,7 +26,6 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
@@ -21,7 +22,6 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/budgets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"

@@ -17,11 +17,11 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/database"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/budgets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"

@@ -9,9 +9,9 @@ import (
 	"log/slog"
 	"strconv"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // A FileAct is a transfer or a change of a sandbox's files, on its way to the audit log.

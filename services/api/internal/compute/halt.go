@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
-	"github.com/glovebox-dev/glovebox/services/api/internal/page"
+	"github.com/glovebox-dev/glovebox/internal/page"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

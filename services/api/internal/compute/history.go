@@ -10,10 +10,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/internal/page"
 	"github.com/glovebox-dev/glovebox/internal/printable"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/page"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

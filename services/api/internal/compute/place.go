@@ -10,6 +10,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
@@ -17,7 +18,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

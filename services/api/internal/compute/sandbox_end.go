@@ -8,13 +8,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/page"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
-	"github.com/glovebox-dev/glovebox/services/api/internal/page"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )

@@ -7,8 +7,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )

@@ -3,10 +3,10 @@ package compute
 import (
 	"context"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )

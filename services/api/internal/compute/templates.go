@@ -5,9 +5,9 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/manifest"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 const uploadPieceBytes = 256 << 10

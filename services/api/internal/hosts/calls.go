@@ -8,10 +8,10 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
 	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // schedulerPatience covers a restart of the scheduler.

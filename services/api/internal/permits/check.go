@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // Check is [Service.Admit] as a report, which also covers a ceiling and a Rego module that are not stored yet.

@@ -8,10 +8,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // outsideTrust is what a tenant's Rego is told of a request that no sandbox sends.

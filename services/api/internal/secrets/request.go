@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/secretstore"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // storeTimeout bounds a call to a store, for which a sandbox's request may be waiting.

@@ -3,11 +3,11 @@ package server
 import (
 	"net/http"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // download serves an artifact's bytes as a plain HTTP body.

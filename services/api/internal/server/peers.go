@@ -6,6 +6,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1/egressv1connect"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
@@ -14,7 +15,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 )
 

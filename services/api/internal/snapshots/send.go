@@ -10,9 +10,9 @@ import (
 	"connectrpc.com/connect"
 	"filippo.io/age"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/secretstore"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )

@@ -3,7 +3,7 @@ package store
 import (
 	"connectrpc.com/connect"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

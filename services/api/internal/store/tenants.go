@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/manifest"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"

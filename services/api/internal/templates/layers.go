@@ -12,13 +12,13 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/layer"
 	"github.com/glovebox-dev/glovebox/internal/manifest"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/manifest"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/policy"
-	"github.com/glovebox-dev/glovebox/services/api/internal/fault"
 )
 
 // checkURL leaves addresses to the guard, since what a name stands for can change before each post.
