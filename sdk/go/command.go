@@ -27,6 +27,8 @@ type Command struct {
 	Timeout time.Duration
 	// Terminal runs the command on a terminal of this size. All its output then goes to Stdout.
 	Terminal *TerminalSize
+	// CallID is for the tool layer alone: the call that a command in a live sandbox is part of.
+	CallID string
 
 	// Stdin is copied to the command until it ends. If nil, standard input is
 	// closed, which on a terminal means that Ctrl-D is typed for every reader. A
@@ -113,6 +115,7 @@ func (s *Sandbox) Background(ctx context.Context, command Command, options Backg
 func (s *Sandbox) request(command Command) *gloveboxv1.CreateRunRequest {
 	request := command.request()
 	request.SandboxId = s.ID
+	request.CallId = command.CallID
 	request.User = cmp.Or(command.User, s.user)
 	return request
 }

@@ -92,7 +92,7 @@ func (i interpreter) prepare(r *Runner, ctx context.Context, c *call.Call) (*cal
 // execute runs the code in ws, or in a sandbox of its own if that is nil.
 func (i interpreter) execute(ctx context.Context, c *call.Call, ws *workspace) (run *glovebox.Run, err error) {
 	code, options := text(c, i.argument), sandboxFor(c, "")
-	command := glovebox.Command{Args: i.piped, Timeout: seconds(c, "timeout"), Stdin: strings.NewReader(code)}
+	command := glovebox.Command{Args: i.piped, Timeout: seconds(c, "timeout"), Stdin: strings.NewReader(code), CallID: c.ID}
 	switch {
 	case len(code) <= maxInlineCode:
 		request := newRun(options, ws, i.inline(code), command.Timeout)

@@ -58,6 +58,9 @@ func converse(ctx context.Context, c *call.Call, start starter, command glovebox
 		command.Stdout = result
 	}
 	command.Stderr, command.Timeout = log, timeLeft(ctx, c)
+	if c.TaskID != "" { // The API knows a call only once it has begun.
+		command.CallID = c.ID
+	}
 	process, err := start(ctx, command)
 	if err != nil {
 		return nil, notStarted(c, err)

@@ -22,13 +22,13 @@ const (
 
 // newRun describes a command in ws, or if that is nil in a new sandbox without inputs.
 func newRun(options glovebox.SandboxOptions, ws *workspace, command []string, timeout time.Duration) *v1.CreateRunRequest {
-	request := &v1.CreateRunRequest{Command: command, Timeout: durationpb.New(timeout)}
+	request := &v1.CreateRunRequest{Command: command, Timeout: durationpb.New(timeout), CallId: options.CallID}
 	if ws != nil {
 		request.SandboxId = ws.SandboxID
 		return request
 	}
 	request.Trust, request.Isolation, request.Template = options.Trust, options.Isolation, options.Template
-	request.MemoryMib, request.Policy, request.CallId = options.MemoryMiB, options.Policy, options.CallID
+	request.MemoryMib, request.Policy = options.MemoryMiB, options.Policy
 	return request
 }
 
