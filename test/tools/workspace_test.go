@@ -69,11 +69,12 @@ func TestAWorkspaceLivesWhileItIsUsedWithinTheTenantsLimit(t *testing.T) {
 	short.call("fs.list", nil).fails("not_found", "not used in time")
 
 	_, err := d.stack.Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{
-		Name: d.admin.Name, Settings: &v1.TenantSettings{MaxTtl: durationpb.New(2 * time.Minute)},
+		Name: d.admin.Name, Settings: &v1.TenantSettings{MaxTtl: durationpb.New(45 * time.Second)},
 	})
 	stack.Check(t, err)
-	d.call("workspace.open", nil).has("idle_seconds", 120, "template", "base", "isolation", "process")
+	d.call("workspace.open", nil).has("idle_seconds", 45, "template", "base", "isolation", "process")
 	w.sh("true")
+	w.call("fs.list", nil).ok()
 }
 
 func TestAKeyHasOnlySoManyWorkspaces(t *testing.T) {

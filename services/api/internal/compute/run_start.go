@@ -80,6 +80,7 @@ func (s *Service) startRun(ctx context.Context, p *auth.Principal, req *v1.Creat
 			return Run{}, err
 		}
 		if earlier == "" {
+			defer s.killIfAbandoned(ctx, p, req, row.ID)
 			return s.awaitThrough(ctx, s.finalizerOf(row, start), row, until)
 		}
 		run, err := s.await(ctx, p.Tenant.Name, earlier, until)

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -33,16 +34,25 @@ var (
 // interpreter runs the code that an argument holds.
 type interpreter struct {
 	argument string
-	// inline is a command that has the code in it, where no option could be read.
-	inline func(code string) []string
-	// piped reads all of the code from standard input before it runs any.
-	piped []string
+	// commands returns one that has the code in it, where no option could be read,
+	// and one that reads all of the code from standard input before it runs any.
+	commands func(code string) (inline, piped []string)
 }
 
 var (
-	python = interpreter{"code", func(code string) []string { return []string{"python3", "-c", code} }, []string{"python3", "-"}}
-	node   = interpreter{"code", func(code string) []string { return []string{"node", "--eval=" + code} }, []string{"node", "-"}}
-	shell  = interpreter{"command", func(code string) []string { return []string{"bash", "-c", "--", code} }, []string{"bash", "-c", `eval -- "$(cat)"`}}
+	python = interpreter{"code", func(code string) (inline, piped []string) {
+		return []string{"python3", "-c", code}, []string{"python3", "-"}
+	}}
+	shell = interpreter{"command", func(code string) (inline, piped []string) {
+		return []string{"bash", "-c", "--", code}, []string{"bash", "-c", `eval -- "$(cat)"`}
+	}}
+	node = interpreter{"code", func(code string) (inline, piped []string) {
+		// Node.js tells a module from a script by itself, but misses a top-level await that is inside a call.
+		if strings.Contains(code, "await ") && !strings.Contains(code, "require(") {
+			return []string{"node", "--input-type=module", "--eval=" + code}, []string{"node", "--input-type=module", "-"}
+		}
+		return []string{"node", "--eval=" + code}, []string{"node", "-"}
+	}}
 )
 
 // codeOutput is how a program ended. One that failed is still a call that worked.
@@ -92,16 +102,19 @@ func (i interpreter) prepare(r *Runner, ctx context.Context, c *call.Call) (*cal
 // execute runs the code in ws, or in a sandbox of its own if that is nil.
 func (i interpreter) execute(ctx context.Context, c *call.Call, ws *workspace) (run *glovebox.Run, err error) {
 	code, options := text(c, i.argument), sandboxFor(c, "")
-	command := glovebox.Command{Args: i.piped, Timeout: seconds(c, "timeout"), Stdin: strings.NewReader(code), CallID: c.ID}
-	switch {
-	case len(code) <= maxInlineCode:
-		request := newRun(options, ws, i.inline(code), command.Timeout)
-		run, err = runWhole(ctx, c.Caller.API, request)
-	case ws == nil:
-		run, err = c.Caller.API.Run(ctx, options, command)
-	default:
-		run, err = ws.sandbox.Exec(ctx, command)
-	}
+	inline, piped := i.commands(code)
+	err = withinTenant(seconds(c, "timeout"), func(timeout time.Duration) (err error) {
+		command := glovebox.Command{Args: piped, Timeout: timeout, Stdin: strings.NewReader(code), CallID: c.ID}
+		switch {
+		case len(code) <= maxInlineCode:
+			run, err = runWhole(ctx, c.Caller.API, newRun(options, ws, inline, timeout))
+		case ws == nil:
+			run, err = c.Caller.API.Run(ctx, options, command)
+		default:
+			run, err = ws.sandbox.Exec(ctx, command)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, notStarted(c, err)
 	}

@@ -53,7 +53,7 @@ func (r *Runner) open(ctx context.Context, c *call.Call) (row db.Workspace, err 
 	options.Template, options.Inputs = cmp.Or(text(c, "template"), options.Template), programInputs()
 	options.MemoryMiB = cmp.Or(uint32(number(c, "memory_mib")), options.MemoryMiB)
 	var sandbox *glovebox.Sandbox
-	err = withinTenant(ctx, c, seconds(c, "idle_seconds"), func(life time.Duration) (err error) {
+	err = withinTenant(seconds(c, "idle_seconds"), func(life time.Duration) (err error) {
 		options.TTL = life
 		sandbox, err = create(ctx, c, options)
 		return err

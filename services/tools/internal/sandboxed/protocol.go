@@ -57,11 +57,16 @@ func converse(ctx context.Context, c *call.Call, start starter, command glovebox
 	if !quiet {
 		command.Stdout = result
 	}
-	command.Stderr, command.Timeout = log, timeLeft(ctx, c)
+	command.Stderr = log
 	if c.TaskID != "" { // The API knows a call only once it has begun.
 		command.CallID = c.ID
 	}
-	process, err := start(ctx, command)
+	var process *glovebox.Process
+	err := withinTenant(timeLeft(ctx, c), func(timeout time.Duration) (err error) {
+		command.Timeout = timeout
+		process, err = start(ctx, command)
+		return err
+	})
 	if err != nil {
 		return nil, notStarted(c, err)
 	}

@@ -87,7 +87,7 @@ func runPack(ctx context.Context, c *call.Call, policy string, files *exchange) 
 // createOwn makes a sandbox that the caller must [kill]. Should the tool layer die, it ends with the call's time.
 func createOwn(ctx context.Context, c *call.Call, options glovebox.SandboxOptions) (*glovebox.Sandbox, error) {
 	var own *glovebox.Sandbox
-	err := withinTenant(ctx, c, timeLeft(ctx, c)+2*reportTime, func(life time.Duration) (err error) {
+	err := withinTenant(timeLeft(ctx, c)+2*reportTime, func(life time.Duration) (err error) {
 		options.TTL = life
 		own, err = create(ctx, c, options)
 		return err

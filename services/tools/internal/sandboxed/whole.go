@@ -3,7 +3,6 @@ package sandboxed
 import (
 	"context"
 	"crypto/rand"
-	"log/slog"
 	"time"
 
 	"connectrpc.com/connect"
@@ -32,55 +31,19 @@ func newRun(options glovebox.SandboxOptions, ws *workspace, command []string, ti
 	return request
 }
 
-// runWhole runs a command with one request and one reply. That is quicker than a stream, and the host
-// drops the output that no reply would hold. If ctx ends, the run is killed.
+// runWhole runs a call's command with one request and one reply. That is quicker than a stream, and the host
+// drops the output that no reply would hold. If ctx ends, the API kills the run.
 func runWhole(ctx context.Context, api *glovebox.Client, request *v1.CreateRunRequest) (*glovebox.Run, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	key := rand.Text()
 	for attempt := 1; ; attempt++ {
-		run, err := api.Runs.CreateRun(withIdempotencyKey(ctx, key), request)
-		if err == nil {
-			return run, nil
+		keyed, info := connect.NewClientContext(ctx)
+		info.RequestHeader().Set("Idempotency-Key", key)
+		run, err := api.Runs.CreateRun(keyed, request)
+		if connect.CodeOf(err) != connect.CodeUnavailable || attempt == maxAttempts {
+			return run, err
 		}
-		again := connect.CodeOf(err) == connect.CodeUnavailable && attempt < maxAttempts
-		if again && pace.Pause(ctx, attemptPause) == nil {
-			continue
-		}
-		if ctx.Err() == nil {
+		if err := pace.Pause(ctx, attemptPause); err != nil {
 			return nil, err
 		}
-		if err := killByKey(ctx, api, request, key); err != nil {
-			slog.Warn("the run of a canceled call could not be killed, and goes on until its timeout", "error", err)
-		}
-		return nil, ctx.Err()
 	}
-}
-
-// killByKey learns a run's id by repeating its create as a stream, which names it at once.
-func killByKey(ctx context.Context, api *glovebox.Client, request *v1.CreateRunRequest, key string) error {
-	ctx, cancel := afterCall(ctx)
-	defer cancel()
-	stream, err := api.Runs.StreamRun(withIdempotencyKey(ctx, key), &v1.StreamRunRequest{Run: request})
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	defer cancel() // Close would wait for the rest of the stream.
-	if stream.Receive() {
-		err = api.Signal(ctx, stream.Msg().GetStarted().GetId(), "KILL")
-	} else {
-		err = stream.Err()
-	}
-	if connect.CodeOf(err) == connect.CodeFailedPrecondition {
-		return nil // It has ended.
-	}
-	return err
-}
-
-func withIdempotencyKey(ctx context.Context, key string) context.Context {
-	ctx, info := connect.NewClientContext(ctx)
-	info.RequestHeader().Set("Idempotency-Key", key)
-	return ctx
 }

@@ -2,15 +2,13 @@ package sandboxed
 
 import (
 	"context"
-	"strings"
+	"fmt"
+	"regexp"
 	"time"
-
-	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/printable"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
-	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/call"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/store"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/store/db"
@@ -140,7 +138,7 @@ func (w *workspace) use(ctx context.Context, mayTake time.Duration, work func() 
 }
 
 func (w *workspace) extend(ctx context.Context, life time.Duration) error {
-	return withinTenant(ctx, w.call, life, func(life time.Duration) error {
+	return withinTenant(life, func(life time.Duration) error {
 		info, err := w.sandbox.Extend(ctx, life)
 		if err != nil {
 			return err
@@ -149,15 +147,16 @@ func (w *workspace) extend(ctx context.Context, life time.Duration) error {
 	})
 }
 
+// longestLife finds a tenant's limit in the API's refusal. An agent's key may not read its tenant's settings.
+var longestLife = regexp.MustCompile(`max_ttl of ([0-9a-z.]+);`)
+
 // withinTenant asks for a life, and if the tenant allows none so long, for the longest that it does.
-func withinTenant(ctx context.Context, c *call.Call, life time.Duration, ask func(time.Duration) error) error {
+func withinTenant(life time.Duration, ask func(time.Duration) error) error {
 	refusal := ask(life)
-	if connect.CodeOf(refusal) != connect.CodeInvalidArgument || !strings.Contains(refusal.Error(), "max_ttl") {
-		return refusal
+	if found := longestLife.FindStringSubmatch(fmt.Sprint(refusal)); found != nil {
+		if longest, err := time.ParseDuration(found[1]); err == nil {
+			return ask(min(life, longest))
+		}
 	}
-	tenant, err := c.Caller.API.Tenants.GetTenant(ctx, &v1.GetTenantRequest{Name: c.Caller.GetTenant()})
-	if err != nil {
-		return refusal
-	}
-	return ask(min(life, tenant.GetSettings().GetMaxTtl().AsDuration()))
+	return refusal
 }
