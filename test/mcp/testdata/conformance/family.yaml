@@ -1,0 +1,3 @@
+name: conformance
+description: The tools that MCP's conformance suite calls by name.
+trust: code
