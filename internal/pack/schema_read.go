@@ -64,6 +64,7 @@ var instead = map[string]string{
 	"nullable": `add "null" to the type, as in type: [string, "null"]`, "example": "write `examples` with a list",
 	"additionalItems": "write `prefixItems` and `items`", "dependencies": "write `dependentRequired` or `dependentSchemas`",
 	"$id": byPointer, "$anchor": byPointer, "$dynamicRef": byPointer, "$dynamicAnchor": byPointer,
+	"x-mcp-header": "the tool layer takes arguments from a call's body alone",
 }
 
 const byPointer = `a schema refers to its own parts by pointer, as in $ref: "#/$defs/name"`

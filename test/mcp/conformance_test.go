@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,9 +40,11 @@ func TestConformance(t *testing.T) {
 	check(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = keyed(w.agent.GetKey())
+	var changes atomic.Int32
 	front := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Name") == "test_trigger_tool_change" { // Only an admin changes the list.
-			if _, err := w.admin.Packs.ApprovePack(r.Context(), &toolsv1.ApprovePackRequest{Name: "python.run"}); err != nil {
+			next := []string{"python.run", "node.run", "shell.run"}[changes.Add(1)%3]
+			if _, err := w.admin.Packs.ApprovePack(r.Context(), &toolsv1.ApprovePackRequest{Name: next}); err != nil {
 				t.Error(err)
 			}
 		}
