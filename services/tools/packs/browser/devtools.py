@@ -37,7 +37,8 @@ FLAGS = [
     "--disable-back-forward-cache",
     # These would make requests in a page's own context, or start processes for nothing.
     "--disable-features=AutofillServerCommunication,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
-    "OptimizationHints,Translate,MediaRouter,PreconnectToSearch,SpareRendererForSitePerProcess",
+    "OptimizationHints,Translate,MediaRouter,PreconnectToSearch,SpareRendererForSitePerProcess,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
     # Chromium's own calls go to a proxy that has no address. Pages get a context without it.
     "--proxy-server=nowhere.invalid:1",
     "--host-resolver-rules=MAP nowhere.invalid ~NOTFOUND",
