@@ -125,9 +125,15 @@ func aGrantCoversItsCallsSandbox(w *world) {
 func aGrantCoversNoMoreThanWasShown(w *world) {
 	unshown := w.approved(w.agent, writing("{}"))
 	w.held(unshown.sandbox(charging), shop+"/scope")
+	lower := w.approved(w.agent, pushing())
 	w.store("deploy")
-	w.held(w.approved(w.agent, pushing()).sandbox(charging), shop+"/risk")
+	w.held(lower.sandbox(charging), shop+"/risk")
 	equal(w.t, "what arrived", w.origin.arrived(), "")
+
+	shown := w.approved(w.agent, keyed("again", pushing()))
+	equal(w.t, "the risks of the next call", strings.Join(w.approval(shown.ApprovalId).Risks, " "), "deploy write")
+	equal(w.t, "its write", status(w.t, shown.sandbox(charging), "-d", "x", shop), "200")
+	w.agent.begin(with(reading("{}"), func(r *v1.BeginCallRequest) { r.Policy = charging })).is("go")
 }
 
 func aGrantCoversAConnection(w *world) {

@@ -103,3 +103,18 @@ func (s *Service) DeclaredRisks(ctx context.Context, tenant string, parsed *poli
 	}
 	return risks, err
 }
+
+// SecretRisks returns the risks above read of the stored secrets that a policy can use.
+func (s *Service) SecretRisks(ctx context.Context, tenant, text string) (risks []string, err error) {
+	parsed, err := s.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	bindings, err := s.bindings(ctx, tenant, parsed)
+	for _, b := range bindings {
+		if b.Risk != "read" {
+			risks = append(risks, b.Risk)
+		}
+	}
+	return risks, err
+}
