@@ -43,29 +43,32 @@ func (b *bridge) followSession(ctx context.Context, settled session) {
 
 // followSubscription keeps one subscription open for the client, however often the tool layer's ends.
 func (b *bridge) followSubscription(ctx context.Context, request *jsonrpc.Request) {
-	for subscribed, over := false, false; ; {
+	for subscribed, over, again := false, false, false; ; again = true {
 		_, err := b.post(ctx, session{}, request, func(message jsonrpc.Message) {
 			notice, isNotice := message.(*jsonrpc.Request)
 			switch {
 			case !isNotice && subscribed:
-				return
 			case !isNotice:
 				over = true
-			case notice.Method == "notifications/subscriptions/acknowledged":
+				b.tell(ctx, message)
+			case notice.Method != "notifications/subscriptions/acknowledged":
+				b.tell(ctx, message)
+			default:
+				if !subscribed {
+					b.tell(ctx, message)
+				}
 				var agreed struct {
 					Meta          json.RawMessage `json:"_meta"`
 					Notifications struct{ ToolsListChanged bool }
 				}
-				_ = json.Unmarshal(notice.Params, &agreed) // What cannot be read agrees to nothing.
-				if subscribed {                            // The list may have changed in between.
+				subscribed = json.Unmarshal(notice.Params, &agreed) == nil && agreed.Notifications.ToolsListChanged
+				if subscribed && again { // The list may have changed in between.
 					params, _ := json.Marshal(map[string]any{"_meta": agreed.Meta})
-					message = &jsonrpc.Request{Method: "notifications/tools/list_changed", Params: params}
+					b.tell(ctx, &jsonrpc.Request{Method: "notifications/tools/list_changed", Params: params})
 				}
-				subscribed = agreed.Notifications.ToolsListChanged
 			}
-			b.tell(ctx, message)
 		})
-		if err != nil && (!subscribed || isFinal(err)) {
+		if isFinal(err) {
 			b.fail(ctx, request, err)
 			return
 		} else if over || pace.Pause(ctx, reopenAfter) != nil {

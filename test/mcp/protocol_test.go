@@ -48,14 +48,29 @@ func (w *world) connect(over, version string) *client {
 		transport = &mcp.CommandTransport{Command: cmd}
 	}
 	c := &client{t: w.t, progress: make(chan *mcp.ProgressNotificationParams, 100), changes: make(chan struct{}, 100)}
-	var err error
-	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
+	sdk := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { c.progress <- r.Params },
 		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { c.changes <- struct{}{} },
-	}).Connect(w.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	})
+	// Without sessions, Connect returns before the client has subscribed.
+	subscribed, acknowledge := context.WithCancel(w.t.Context())
+	defer acknowledge()
+	sdk.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "notifications/subscriptions/acknowledged" {
+				acknowledge()
+			}
+			return next(ctx, method, request)
+		}
+	})
+	var err error
+	c.ClientSession, err = sdk.Connect(w.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	check(w.t, err)
 	w.t.Cleanup(func() { _ = c.Close() })
 	equal(w.t, "the protocol's version", c.InitializeResult().ProtocolVersion, version)
+	if version == sessionless {
+		await(w.t, "the subscription", subscribed.Done())
+	}
 	return c
 }
 
@@ -179,8 +194,8 @@ func TestClientsOutlastARestart(t *testing.T) {
 	clients := []*client{w.connect("stdio", withSessions), w.connect("stdio", sessionless), w.connect("http", withSessions)}
 	w.stack.Kill(t, "tools")
 	stack.ApprovePack(t, w.admin, "python.run", nil)
-	for _, c := range clients {
-		await(t, "the change", c.changes)
+	for i, c := range clients {
+		await(t, fmt.Sprint("the change at client ", i), c.changes)
 		equal(t, "it lists the new tool", slices.Contains(c.tools(), "python_run"), true)
 		equal(t, "structured content", asJSON(c.call(script(`result = {'number': 1}`)).StructuredContent), `{"number":1}`)
 	}
