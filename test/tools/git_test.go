@@ -52,6 +52,8 @@ func serveGit(d *desk, site *routedSite) (onServer func(...string) string) {
 			w.WriteHeader(http.StatusUnauthorized)
 		case access == "moved":
 			http.Redirect(w, r, "/public/"+r.PathValue("rest")+"?"+r.URL.RawQuery, http.StatusFound)
+		case access == "frozen" && r.Method == http.MethodPost:
+			w.WriteHeader(http.StatusForbidden)
 		case access == "cut" && r.Method == http.MethodPost:
 			panic(http.ErrAbortHandler)
 		default:
@@ -175,6 +177,11 @@ func pushIgnoresTheWorkspace(d *desk, site *routedSite) {
 	d.same("what arrived", site.arrived(), []string{"GET git.example/public/app.git/info/refs", "POST git.example/public/app.git/git-receive-pack"})
 	d.same("the refs", strings.Fields(onServer("for-each-ref", "--format=%(refname)")), []string{"refs/heads/fix/b", "refs/heads/main"})
 	d.same("the commit", onServer("rev-parse", "fix/b")+onServer("show", "fix/b:b"), commit+"1")
+
+	// A second push of the same bytes, with an approval of its own, is sent and not answered from the first.
+	onServer("branch", "-D", "fix/b")
+	w.approved("git.push", given{"url": publicRepository, "branch": "fix/b", "idempotency_key": "again"}).has("outcome", "created")
+	d.same("the branch", onServer("branch", "--list", "fix/b"), "fix/b")
 }
 
 func labelStopsAPush(d *desk, site *routedSite) {
@@ -204,6 +211,8 @@ func cutPushHasNoKnownOutcome(d *desk, site *routedSite) {
 	w := d.open(nil)
 	w.sh("git init -qb other app")
 	w.change("echo 1 > b")
+	w.approved("git.push", given{"url": "https://git.example/frozen/app.git"}).fails("failed", "403")
+	site.arrived()
 	push := given{"url": "https://git.example/cut/app.git"}
 	w.approved("git.push", push).fails("outcome_unknown")
 	d.same("requests", len(site.arrived()), 2)

@@ -83,6 +83,7 @@ func (s *Service) startRun(ctx context.Context, p *auth.Principal, req *v1.Creat
 			defer s.killIfAbandoned(ctx, p, req, row.ID)
 			return s.awaitThrough(ctx, s.finalizerOf(row, start), row, until)
 		}
+		defer s.killIfAbandoned(ctx, p, req, earlier)
 		run, err := s.await(ctx, p.Tenant.Name, earlier, until)
 		if wasRefused(err) {
 			err = errEarlierRefused()

@@ -17,6 +17,8 @@ const (
 	// cloneFolder and bundleFile are in the sandbox that has the network.
 	cloneFolder = "/workspace/clone"
 	bundleFile  = "/tmp/bundle"
+
+	leastRemoteMiB = 512
 )
 
 // remote is a call that carries commits between a workspace and a repository. Git speaks to the
@@ -59,10 +61,10 @@ func (r *Runner) prepareRemote(ctx context.Context, c *call.Call, service string
 	return m, nil
 }
 
-// connect makes the sandbox that reaches the repository. The caller must [kill] it.
+// connect makes the sandbox that reaches the repository, with room for what the workspace can hold. The caller must [kill] it.
 func (m *remote) connect(ctx context.Context) (*glovebox.Sandbox, error) {
 	options := sandboxFor(m.call, m.Policy)
-	options.Inputs = programInputs()
+	options.Inputs, options.MemoryMiB = programInputs(), max(m.workspace.memoryMiB, leastRemoteMiB)
 	return createOwn(ctx, m.call, options)
 }
 

@@ -30,6 +30,8 @@ type workspace struct {
 	store   *store.Store
 	call    *call.Call
 	sandbox *glovebox.Sandbox
+	// memoryMiB is known once it has been used.
+	memoryMiB uint32
 }
 
 func (r *Runner) hold(c *call.Call, row db.Workspace) *workspace {
@@ -99,7 +101,7 @@ func (w *workspace) refresh(ctx context.Context) error {
 }
 
 func (w *workspace) note(ctx context.Context, info *glovebox.SandboxInfo) error {
-	w.ExpiresAt = info.GetExpiresAt().AsTime()
+	w.ExpiresAt, w.memoryMiB = info.GetExpiresAt().AsTime(), info.GetMemoryMib()
 	return w.store.ExtendWorkspace(ctx, w.ExpiresAt, w.Tenant, w.ID)
 }
 

@@ -20,6 +20,7 @@ MISSING = re.compile(rb"^fatal: (repository '.*'|Remote branch .*) not found", r
 NO_LOGIN = re.compile(rb"^fatal: (could not read Username|Authentication failed)", re.MULTILINE)
 # Git says these of its first request, which only reads.
 UNREACHED = re.compile(rb"\A(remote: .*\n|warning: .*\n)*fatal: unable to access ")
+TURNED_AWAY = re.compile(rb"^error: RPC failed; HTTP (40[134]|413|429) ", re.MULTILINE)
 OUTCOMES = {"*": "created", " ": "updated", "=": "up_to_date"}
 
 
@@ -94,7 +95,7 @@ def push(arguments: Json) -> Json:
         )
     if summary.startswith("[remote rejected]"):
         raise Failure("failed", f"the repository refused it: {summary}\n{said}")
-    if not flag and any(p.search(done.stderr) for p in (MISSING, NO_LOGIN, UNREACHED)):
+    if not flag and any(p.search(done.stderr) for p in (MISSING, NO_LOGIN, UNREACHED, TURNED_AWAY)):
         raise refusal(done.stderr)
     print(said, file=sys.stderr)
     sys.exit(2)
