@@ -67,12 +67,16 @@ func TestAWorkspaceLivesWhileItIsUsedWithinTheTenantsLimit(t *testing.T) {
 	short := d.open(given{"idle_seconds": 1})
 	d.awaitLive(1)
 	short.call("fs.list", nil).fails("not_found", "not used in time")
+	// A day later, the next open sweeps its row away.
+	_, err := superuserOf(t, d.stack, "tools").Exec(t.Context(), "UPDATE workspaces SET expires_at = expires_at - interval '25 hours' WHERE id = $1", short.workspace)
+	stack.Check(t, err)
 
-	_, err := d.stack.Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{
+	_, err = d.stack.Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{
 		Name: d.admin.Name, Settings: &v1.TenantSettings{MaxTtl: durationpb.New(45 * time.Second)},
 	})
 	stack.Check(t, err)
 	d.call("workspace.open", nil).has("idle_seconds", 45, "template", "base", "isolation", "process")
+	short.call("fs.list", nil).fails("not_found", "has no workspace")
 	w.sh("true")
 	w.call("fs.list", nil).ok()
 }
