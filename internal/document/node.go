@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/json"
 	"iter"
+	"math"
 	"math/big"
 	"regexp"
 	"slices"
@@ -88,28 +89,43 @@ func Scalar(n *yaml.Node) any {
 	return n.Value
 }
 
-// AppendJSON writes n as JSON, with its keys in the order written.
-func AppendJSON(out []byte, n *yaml.Node) []byte {
+// JSON writes n with its keys in the order written.
+func JSON(n *yaml.Node) []byte { return (&jsonWriter{line: math.MaxInt}).write(n) }
+
+// JSONInPlace is [JSON] with each value on the line where it was written, for a reader that reports lines.
+func JSONInPlace(n *yaml.Node) []byte { return (&jsonWriter{line: 1}).write(n) }
+
+type jsonWriter struct {
+	out  []byte
+	line int
+}
+
+func (w *jsonWriter) write(n *yaml.Node) []byte {
+	for ; w.line < n.Line; w.line++ {
+		w.out = append(w.out, '\n')
+	}
 	if n.Kind == yaml.ScalarNode {
 		encoded, _ := json.Marshal(Scalar(n))
-		return append(out, encoded...)
+		w.out = append(w.out, encoded...)
+		return w.out
 	}
 	brackets := "[]"
 	if n.Kind == yaml.MappingNode {
 		brackets = "{}"
 	}
-	out = append(out, brackets[0])
+	w.out = append(w.out, brackets[0])
 	for i, child := range n.Content {
-		isKey := n.Kind == yaml.MappingNode && i%2 == 0
-		if i > 0 && (isKey || n.Kind != yaml.MappingNode) {
-			out = append(out, ',')
+		switch {
+		case n.Kind == yaml.MappingNode && i%2 == 1:
+			w.out = append(w.out, ':')
+		case i > 0:
+			w.out = append(w.out, ',')
 		}
-		if isKey {
-			key, _ := json.Marshal(child.Value)
-			out = append(append(out, key...), ':')
-		} else {
-			out = AppendJSON(out, child)
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			child = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: child.Value, Line: child.Line}
 		}
+		w.write(child)
 	}
-	return append(out, brackets[1])
+	w.out = append(w.out, brackets[1])
+	return w.out
 }

@@ -41,6 +41,25 @@ func (b *budget) admits(v any, depth int) bool {
 	return true
 }
 
+// weighs spends a step for each so many bytes that v takes as JSON.
+func (b *budget) weighs(v any, bytes int) bool {
+	switch v := v.(type) {
+	case string:
+		return b.spend(1 + len(v)/bytes)
+	case json.Number:
+		return b.spend(1 + len(v)/bytes)
+	case []any:
+		return b.spend(1) && !slices.ContainsFunc(v, func(item any) bool { return !b.weighs(item, bytes) })
+	case map[string]any:
+		for name, member := range v {
+			if !b.spend(len(name)/bytes) || !b.weighs(member, bytes) {
+				return false
+			}
+		}
+	}
+	return b.spend(1)
+}
+
 // numberSteps is what exact arithmetic adds for a number that is not short and plain.
 func numberSteps(n json.Number) int {
 	if slices.ContainsFunc([]byte(n), func(c byte) bool { return c == 'e' || c == 'E' }) {
@@ -109,16 +128,11 @@ func (b *budget) coversText(s *jsonschema.Schema, text string) bool {
 		steps += matchSteps(s.Pattern, text)
 	}
 	if s.Format != nil && s.Format.Name == "regex" {
-		// Compiling can repeat each piece a thousand times.
-		steps += 100 * len(text)
+		steps += min(100*len(text), maxPatternSize/4) + len(text)
 	} else if s.Format != nil {
 		steps += len(text) / 16
 	}
 	return b.spend(steps)
-}
-
-func matchSteps(pattern jsonschema.Regexp, text string) int {
-	return len(text) * (1 + len(pattern.String())/64) / bytesPerStep
 }
 
 func (b *budget) coversList(s *jsonschema.Schema, list []any, depth int) bool {
@@ -155,7 +169,7 @@ func (b *budget) coversObject(s *jsonschema.Schema, object map[string]any, depth
 		if own == nil {
 			own = additional
 		}
-		if !b.covers(own, member, depth) || !b.covers(s.UnevaluatedProperties, member, depth) || !b.covers(s.PropertyNames, name, depth) {
+		if !b.covers(own, member, depth) || !b.covers(s.UnevaluatedProperties, member, depth) || !b.covers(nameSchema(s), name, depth) {
 			return false
 		}
 		for pattern, schema := range s.PatternProperties {
@@ -182,7 +196,7 @@ func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
 // below returns the schemas that s may apply to the parts of its value. Some are nil.
 func below(s *jsonschema.Schema) []*jsonschema.Schema {
 	additional, _ := s.AdditionalProperties.(*jsonschema.Schema)
-	all := append([]*jsonschema.Schema{additional, s.PropertyNames, s.UnevaluatedProperties, s.Items2020, s.Contains, s.UnevaluatedItems}, s.PrefixItems...)
+	all := append([]*jsonschema.Schema{additional, nameSchema(s), s.UnevaluatedProperties, s.Items2020, s.Contains, s.UnevaluatedItems}, s.PrefixItems...)
 	for _, property := range s.Properties {
 		all = append(all, property)
 	}

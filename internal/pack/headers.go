@@ -19,9 +19,9 @@ var (
 )
 
 // HeaderKey is the form in which names are compared. Servers in the manner of CGI do not tell an underscore or a dot from a hyphen.
-func HeaderKey(name string) string {
-	return strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name))
-}
+func HeaderKey(name string) string { return hyphens.Replace(strings.ToLower(name)) }
+
+var hyphens = strings.NewReplacer("_", "-", ".", "-")
 
 // IsSettable reports whether name is a header's, and one that a pack or its caller may set.
 func IsSettable(name string) bool {

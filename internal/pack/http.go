@@ -24,21 +24,26 @@ type HTTP struct {
 	Method string
 	// Origin is the scheme, Host and any port. No argument changes it.
 	Origin, Host string
-	Reply        Reply
+	// URL is as the manifest has it.
+	URL   string
+	Reply Reply
 
 	method template
 	// path has a template for each segment, whose literals are already escaped.
 	path                 []template
 	query, headers, form []field
 	// json is a JSON value with a template for each string, and [members] for each object.
-	json             any
-	hasJSON, hasForm bool
-	anyHost          bool
-	secrets          []string
+	json               any
+	hasJSON, hasForm   bool
+	anyHost            bool
+	secrets, arguments []string
 }
 
 // AnyHost reports whether this is the built-in pack whose arguments are the whole request. It has nothing else.
 func (h *HTTP) AnyHost() bool { return h.anyHost }
+
+// Arguments returns the names of those that are sent.
+func (h *HTTP) Arguments() []string { return slices.Clone(h.arguments) }
 
 // field is a name that the manifest fixes, and its value.
 type field struct {
@@ -185,18 +190,24 @@ func (f *filling) inHeader(argument, text string) string {
 
 // encode writes a query or a form. A list repeats its name, unless it is joined.
 func (f *filling) encode(fields []field) string {
-	var pairs []string
+	var encoded strings.Builder
+	add := func(name, text string) {
+		// Past the limit the request is refused.
+		if encoded.Len() <= MaxBodyBytes+1 {
+			encoded.WriteString("&" + escape(name) + "=" + escape(text))
+		}
+	}
 	for _, field := range fields {
 		name, _ := field.value.whole()
 		if list, isList := f.arguments[name].([]any); isList && name != "" {
 			for _, item := range list {
-				pairs = append(pairs, escape(field.name)+"="+escape(f.scalar(name, item)))
+				add(field.name, f.scalar(name, item))
 			}
 		} else if text, has := f.text(field.value, asItIs); has {
-			pairs = append(pairs, escape(field.name)+"="+escape(text))
+			add(field.name, text)
 		}
 	}
-	return strings.Join(pairs, "&")
+	return strings.TrimPrefix(encoded.String(), "&")
 }
 
 // json reports false for a value that an argument is missing from.

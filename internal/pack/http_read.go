@@ -14,7 +14,13 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/hostname"
 )
 
-const maxSecrets = 8
+const (
+	maxSecrets = 8
+	maxHeaders = 64
+	// maxUses keeps a request from being many times the size of its arguments and its credentials.
+	maxUses       = 8
+	maxReferences = 1000
+)
 
 // httpReader reads the `http` part of a manifest.
 type httpReader struct {
@@ -22,10 +28,12 @@ type httpReader struct {
 	*HTTP
 	// input is nil if it is faulty.
 	input *Schema
+	// uses counts the references by what they name, and under the zero part all of them.
+	uses map[part]int
 }
 
 func (r *reader) http(v value, input *Schema) *HTTP {
-	h := httpReader{r, &HTTP{}, input}
+	h := httpReader{r, &HTTP{}, input, map[part]int{}}
 	if r.builtIn && document.Get(v.Node, "any_host") != nil {
 		h.anyHost = r.flag(r.keys(v, "any_host")["any_host"])
 		return h.HTTP
@@ -68,12 +76,23 @@ func (h httpReader) template(v value, text string, maySecret bool, wholeTypes ..
 		h.fail(v, "one value cannot hold both a credential and an argument")
 	}
 	for _, p := range t {
-		if p.secret != "" {
+		if named := (part{argument: p.argument, secret: p.secret}); p.literal == "" {
+			if h.uses[named]++; h.uses[named] == maxUses+1 {
+				h.fail(v, "%q is used more than %d times, which is the limit", p.argument+p.secret, maxUses)
+			}
+			if h.uses[part{}]++; h.uses[part{}] == maxReferences+1 {
+				h.fail(v, "the request has more than %d references, which is the limit", maxReferences)
+			}
+		}
+		if h.uses[part{}] > maxReferences {
+			return nil
+		} else if p.secret != "" {
 			h.secrets = append(h.secrets, p.secret)
 		}
 		if p.argument == "" || h.input == nil {
 			continue
 		}
+		h.arguments = append(h.arguments, p.argument)
 		types := scalarTypes
 		if _, alone := t.whole(); alone {
 			types = slices.Concat(types, wholeTypes)
@@ -92,7 +111,7 @@ func (h httpReader) template(v value, text string, maySecret bool, wholeTypes ..
 // present notes each argument of t that a call could leave out.
 func (h httpReader) present(v value, t template) {
 	for _, p := range t {
-		if argument, has := h.input.argument(p.argument); has && !argument.required && argument.preset() == nil {
+		if argument, has := h.input.argument(p.argument); has && !argument.required && presetOf(always(argument.schema)) == nil {
 			h.fail(v, "%q is needed for each request; list it under `required`, or give it a `default`", p.argument)
 		}
 	}
@@ -154,6 +173,7 @@ func (h httpReader) readURL(v value) {
 		h.fail(v, "has a ? or #; put parameters under `query`")
 		return
 	}
+	h.URL = text
 	u, err := url.Parse(parts[1] + "://" + parts[2])
 	if err != nil {
 		h.fail(v, "expected %s", expected)
@@ -204,11 +224,13 @@ func (h httpReader) fields(v value, maySecret bool) (fields []field) {
 
 func (h httpReader) readHeaders(v value) {
 	h.named(v, func(name string, header value) {
-		if !h.single(header) {
+		if !h.single(header) || len(h.headers) > maxHeaders {
 			return
 		}
 		t := h.template(header, strings.TrimSpace(header.Value), true)
 		switch {
+		case len(h.headers) == maxHeaders:
+			h.fail(header.atKey(), "a request has at most %d headers", maxHeaders)
 		case !IsSettable(name):
 			h.fail(header.atKey(), "is not a header that a pack can set")
 		case slices.ContainsFunc(h.headers, func(f field) bool { return HeaderKey(f.name) == HeaderKey(name) }):

@@ -23,12 +23,19 @@ var sections = map[string][]string{
 	"syscalls": {"profile", "allow"},
 }
 
+const maxPolicyBytes = 32 << 10
+
 func (r *reader) policy(v value) rules {
 	policy := rules{}
+	if v.isSet() && len(document.JSON(v.Node)) > maxPolicyBytes {
+		r.fail(v.atKey(), "is larger than the limit of %d KiB", maxPolicyBytes>>10)
+		return policy
+	}
 	for name, section := range r.keys(v, "egress", "files", "syscalls", "risk", "limits") {
 		if sections[name] == nil {
 			r.fail(section.atKey(), "belongs to a task's policy; a pack has its own `risk`, and keeps to the limits of its caller's task")
 		} else if keys := r.keys(section, sections[name]...); len(keys) > 0 {
+			maps.DeleteFunc(keys, func(_ string, list value) bool { return r.isTooLong(list) })
 			policy[name] = keys
 		}
 	}
@@ -53,7 +60,7 @@ func (p rules) encode() json.RawMessage {
 			if isList := !slices.Contains([]string{"default", "root", "profile"}, key); isList && !document.IsNull(n) {
 				n = joined(v).Node
 			}
-			policy[name][key] = document.AppendJSON(nil, n)
+			policy[name][key] = document.JSON(n)
 		}
 	}
 	encoded, _ := json.Marshal(policy)
@@ -190,4 +197,15 @@ func covers(theirs, mine fields) bool {
 func losesRisk(theirs, mine fields) bool {
 	rank := func(f fields) int { return max(0, slices.Index(Risks(), strings.Join(f["risk"], " "))) }
 	return rank(mine) < rank(theirs) && (hostname.Matches(theirs.host(), mine.host()) || hostname.Matches(mine.host(), theirs.host()))
+}
+
+// WrittenPolicy returns the `policy` of one of the pack's files as JSON, on the lines that it has there. It is empty if there is none.
+func (p *Pack) WrittenPolicy(file string) string {
+	root, _ := manifestKind.Read(string(p.Files[file]))
+	for key, policy := range document.Pairs(root) {
+		if fold(key.Value) == "policy" {
+			return string(document.JSONInPlace(policy))
+		}
+	}
+	return ""
 }

@@ -18,7 +18,7 @@ import (
 const (
 	maxProblems = 20
 	// maxCollected bounds those that the first are chosen from.
-	maxCollected = 2000
+	maxCollected = 200
 	maxExpected  = 500
 )
 
@@ -68,13 +68,11 @@ func (e *explainer) explain(miss *jsonschema.ValidationError) (found []Problem) 
 			add(unknown(schema, name), name)
 		}
 	case *kind.PropertyNames:
-		// The validator goes on writing to this error's location, so only its length can be trusted.
-		expected := "another name for the property " + document.Quote(k.Property)
+		expected := "another name"
 		if causes := e.explain(&jsonschema.ValidationError{ErrorKind: &kind.Group{}, Causes: miss.Causes}); len(causes) > 0 {
 			expected += ": " + causes[0].Expected
 		}
-		e.left--
-		found = []Problem{{pointer(miss.InstanceLocation), document.Shorten(expected, maxExpected)}}
+		add(expected, k.Property)
 	case *kind.AnyOf, *kind.OneOf:
 		found = e.choices(miss)
 	default:

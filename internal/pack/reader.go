@@ -169,8 +169,21 @@ func (r *reader) limit(v value) []value {
 	list := entries(v)
 	if v.isSet() && len(list) == 0 {
 		r.fail(v.atKey(), "is empty; list at least one, or remove the key")
+	} else if r.isTooLong(v) {
+		return list[:1]
 	}
 	return list
+}
+
+// maxEntries bounds each list that is not part of a schema or of a body.
+const maxEntries = 256
+
+func (r *reader) isTooLong(v value) bool {
+	if len(entries(v)) > maxEntries {
+		r.fail(v.atKey(), "has more than %d entries, which is the limit", maxEntries)
+		return true
+	}
+	return false
 }
 
 // text returns a value without the spaces around it. Like the methods below, it returns zero for one that is not set.

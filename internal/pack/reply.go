@@ -115,9 +115,10 @@ func (r Reply) Accepts(status int) bool {
 
 // Confirms reports whether a reply has the values that a success has.
 func (r Reply) Confirms(reply map[string]any) bool {
+	b := &budget{left: maxSteps}
 	return !slices.ContainsFunc(r.expect, func(e expected) bool {
-		got, _ := e.at.follow(reply)
-		return !reflect.DeepEqual(got, e.value)
+		got, _ := b.follow(e.at, reply)
+		return b.left < 0 || !reflect.DeepEqual(got, e.value)
 	})
 }
 
@@ -128,8 +129,9 @@ func (r Reply) Failure(reply map[string]any) (message, code string) {
 		sources = []steps{{"body"}}
 	}
 	var words []string
+	b := &budget{left: maxPickSteps}
 	for _, at := range sources {
-		if found, _ := at.follow(reply); found != nil && found != "" {
+		if found, _ := b.picked(at, reply); found != nil && found != "" && b.left >= 0 {
 			text, isText := found.(string)
 			if !isText {
 				encoded, _ := json.Marshal(found)
@@ -146,27 +148,40 @@ func (r Reply) Failure(reply map[string]any) (message, code string) {
 	return strings.Join(words, ": "), code
 }
 
-// Output returns the part of a reply that the manifest picks.
-func (r Reply) Output(reply map[string]any) any {
+// An output has up to about 16 MiB, however often a manifest picks the same part.
+const (
+	maxPickSteps  = 2 * maxSteps
+	pickedPerStep = 8
+)
+
+// Output returns the part of a reply that the manifest picks, unless that is too large.
+func (r Reply) Output(reply map[string]any) (output any, fits bool) {
 	if r.pick == nil {
-		return map[string]any{"status": reply["status"], "body": reply["body"]}
+		return map[string]any{"status": reply["status"], "body": reply["body"]}, true
 	}
-	output, _ := picked(r.pick, reply)
-	return output
+	b := &budget{left: maxPickSteps}
+	output, _ = b.picked(r.pick, reply)
+	return output, b.left >= 0
 }
 
 // picked reports false for what the reply does not have.
-func picked(pick, from any) (any, bool) {
+func (b *budget) picked(pick, from any) (any, bool) {
+	if !b.spend(1) {
+		return nil, false
+	}
 	switch pick := pick.(type) {
 	case steps:
-		return pick.follow(from)
+		found, has := b.follow(pick, from)
+		return found, has && b.weighs(found, pickedPerStep)
 	case each:
-		found, _ := pick.of.follow(from)
-		return fromEach(found, func(item any) (any, bool) { return picked(pick.pick, item) })
+		found, _ := b.follow(pick.of, from)
+		return b.fromEach(found, func(item any) (any, bool) { return b.picked(pick.pick, item) })
 	case members:
 		object := map[string]any{}
 		for _, m := range pick {
-			if found, has := picked(m.value, from); has {
+			if found, has := b.picked(m.value, from); b.left < 0 {
+				break
+			} else if has && b.spend(len(m.name)/pickedPerStep) {
 				object[m.name] = found
 			}
 		}
@@ -175,9 +190,9 @@ func picked(pick, from any) (any, bool) {
 	return nil, false
 }
 
-func fromEach(v any, take func(any) (any, bool)) (any, bool) {
+func (b *budget) fromEach(v any, take func(any) (any, bool)) (any, bool) {
 	list, isList := v.([]any)
-	if !isList {
+	if !isList || !b.spend(len(list)/namesPerStep) {
 		return nil, false
 	}
 	taken := []any{}
@@ -189,20 +204,20 @@ func fromEach(v any, take func(any) (any, bool)) (any, bool) {
 	return taken, true
 }
 
-func (s steps) follow(v any) (any, bool) {
+func (b *budget) follow(s steps, v any) (any, bool) {
 	if len(s) == 0 {
 		return v, true
 	}
 	switch v := v.(type) {
 	case map[string]any:
 		if next, has := v[s[0]]; has {
-			return s[1:].follow(next)
+			return b.follow(s[1:], next)
 		}
 	case []any:
 		if s[0] == "*" {
-			return fromEach(v, s[1:].follow)
+			return b.fromEach(v, func(item any) (any, bool) { return b.follow(s[1:], item) })
 		} else if i, err := strconv.Atoi(s[0]); err == nil && i >= 0 && i < len(v) {
-			return s[1:].follow(v[i])
+			return b.follow(s[1:], v[i])
 		}
 	}
 	return nil, false

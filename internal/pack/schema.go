@@ -37,24 +37,24 @@ func validate(schema *jsonschema.Schema, v any, b *budget) []Problem {
 // It follows `properties`, `items`, `$ref` and `allOf`, whose schemas apply whatever the value.
 func (s *Schema) Fill(v map[string]any) {
 	if v != nil {
-		fill(s.compiled, v, &budget{left: maxSteps})
+		fill(s.compiled, v, &budget{left: maxSteps}, 0)
 	}
 }
 
-// fill stops early only for a value that [Schema.Validate] refuses as too costly.
-func fill(root *jsonschema.Schema, v any, b *budget) {
+// fill stops early for a value that is too costly to check, or once it has added megabytes.
+func fill(root *jsonschema.Schema, v any, b *budget, depth int) {
 	object, isObject := v.(map[string]any)
 	list, isList := v.([]any)
-	if !isObject && !isList {
+	if !isObject && !isList || depth >= maxDepth || b.left < 0 {
 		return
 	}
 	for _, schema := range always(root) {
-		if !b.spend(1) {
+		if !b.spend(1 + len(list)/namesPerStep) {
 			return
 		}
 		for i, item := range list {
 			if of := itemSchema(schema, i); of != nil {
-				fill(of, item, b)
+				fill(of, item, b, depth+1)
 			}
 		}
 		if !isObject || !b.spend(len(schema.Properties)/namesPerStep) {
@@ -62,8 +62,10 @@ func fill(root *jsonschema.Schema, v any, b *budget) {
 		}
 		for name, property := range schema.Properties {
 			if given, has := object[name]; has {
-				fill(property, given, b)
-			} else if preset := (argument{schema: property}).preset(); preset != nil && b.admits(*preset, 0) {
+				fill(property, given, b, depth+1)
+			} else if all := always(property); !b.spend(len(all) - 1) {
+				return
+			} else if preset := presetOf(all); preset != nil && b.spend(len(name)/4) && b.weighs(*preset, 4) {
 				object[name] = clone(*preset)
 			}
 		}
@@ -149,9 +151,9 @@ func propertyNames(root *jsonschema.Schema) []string {
 	return slices.Compact(names)
 }
 
-// preset is its default, or nil.
-func (a argument) preset() *any {
-	for _, schema := range always(a.schema) {
+// presetOf returns the first default, or nil.
+func presetOf(schemas []*jsonschema.Schema) *any {
+	for _, schema := range schemas {
 		if schema.Default != nil {
 			return schema.Default
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,8 +72,9 @@ const byPointer = `a schema refers to its own parts by pointer, as in $ref: "#/$
 type schemaReader struct {
 	*reader
 	// written has each schema by its JSON pointer.
-	written map[string]value
-	refs    []value
+	written     map[string]value
+	refs        []value
+	patternSize int
 }
 
 // schema returns nil after a fault.
@@ -98,7 +98,7 @@ func (r *reader) schema(v value) *Schema {
 	if len(s.written) > maxSchemas {
 		r.fail(v.atKey(), "holds more than %d schemas, which is the limit", maxSchemas)
 	}
-	schema := &Schema{JSON: document.AppendJSON(nil, v.Node)}
+	schema := &Schema{JSON: document.JSON(v.Node)}
 	decoded, err := Decode(schema.JSON)
 	if err != nil {
 		r.fail(v.atKey(), "cannot be used, since %v", err)
@@ -138,6 +138,8 @@ func (s *schemaReader) walk(v value, at string) {
 		default:
 			if instead[name] != "" {
 				s.fail(child.atKey(), "is not supported; %s", instead[name])
+			} else if v.Style&yaml.FlowStyle != 0 && document.IsNull(child.Node) {
+				s.fail(child.atKey(), "unknown keyword; between braces, put text with a comma in quotes")
 			} else if !strings.HasPrefix(name, "x-") {
 				s.fail(child.atKey(), "unknown keyword; the nearest is %q, and one of your own starts with x-", document.Nearest(name, slices.Sorted(maps.Keys(keywords))))
 			}
@@ -179,8 +181,14 @@ func (s *schemaReader) plain(name string, v value) {
 }
 
 func (s *schemaReader) pattern(v value, pattern string) {
-	if _, err := regexp.Compile(pattern); err != nil {
-		s.fail(v, "%s; patterns are RE2, without lookaround and backreferences", document.Shorten(strings.ToValidUTF8(strconv.Quote(err.Error()), ""), 200))
+	if s.patternSize > maxPatternSize {
+		return
+	}
+	size, err := PatternSize(pattern)
+	if s.patternSize += size; err != nil {
+		s.fail(v, "%s; patterns are RE2, without lookaround and backreferences", document.Shorten(strconv.Quote(err.Error()), 200))
+	} else if s.patternSize > maxPatternSize {
+		s.fail(v, "with their repetitions written out, the patterns have more than %d parts, which is the limit; bound a length with maxLength", maxPatternSize)
 	}
 }
 
@@ -189,6 +197,7 @@ func (s *schemaReader) compile(v value, decoded any) *jsonschema.Schema {
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.AssertFormat()
 	compiler.UseLoader(nil)
+	compiler.UseRegexpEngine(compilePattern)
 	_ = compiler.AddResource(schemaURL, decoded) // It is the only one.
 	root, err := compiler.Compile(schemaURL)
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
@@ -214,6 +223,9 @@ func (s *schemaReader) compile(v value, decoded any) *jsonschema.Schema {
 			s.fail(where(location), "leads back to itself without going into the value")
 			return nil
 		}
+	}
+	for _, schema := range all {
+		takeOverNames(schema)
 	}
 	b := &budget{left: maxSteps}
 	for _, location := range locations {

@@ -28,6 +28,12 @@ var separators = map[string]string{"commas": ",", "spaces": " ", "pipes": "|"}
 
 var reference = regexp.MustCompile(`^\$\{(?:arg:([A-Za-z0-9_.-]{1,64})(?::(commas|spaces|pipes))?|vault:([A-Za-z0-9][A-Za-z0-9_.-]{0,63})(?::(base64))?)\}`)
 
+// IsSecretName reports whether a manifest could name a credential so.
+func IsSecretName(name string) bool {
+	t, _ := parseTemplate("${vault:" + name + "}")
+	return len(t) == 1 && t[0].secret == name
+}
+
 // Literal writes text so that a manifest takes it as it is.
 func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
@@ -76,7 +82,9 @@ type filling struct {
 }
 
 func (f *filling) refuse(argument, expected string) {
-	f.problems = append(f.problems, Problem{pointer(nil, argument), expected})
+	if problem := (Problem{pointer(nil, argument), expected}); !slices.Contains(f.problems, problem) {
+		f.problems = append(f.problems, problem)
+	}
 }
 
 // text fills t, with each argument's text passed through place. It reports false if an argument is missing or null.
@@ -108,7 +116,7 @@ func (f *filling) joined(p part) string {
 	}
 	items := make([]string, len(list))
 	for i, item := range list {
-		if items[i] = f.scalar(p.argument, item); strings.Contains(items[i], separators[p.style]) {
+		if items[i] = f.scalar(p.argument, item); strings.Contains(items[i], separators[p.style]) && len(f.problems) < maxProblems {
 			f.problems = append(f.problems, Problem{pointer(nil, p.argument, strconv.Itoa(i)), "text without " + p.style + ", which separate the items"})
 		}
 	}
@@ -125,7 +133,7 @@ func (f *filling) scalar(argument string, v any) string {
 		// To a schema, 7.0 and 7e0 are the integer 7.
 		if !isModest(v) {
 			break
-		} else if exact, ok := new(big.Rat).SetString(string(v)); ok && exact.IsInt() {
+		} else if exact, ok := new(big.Rat).SetString(string(v)); ok && exact.IsInt() && exact.Num().BitLen() <= 128 {
 			return exact.Num().String()
 		}
 		return string(v)

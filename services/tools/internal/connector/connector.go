@@ -23,6 +23,9 @@ import (
 	"github.com/glovebox-dev/glovebox/services/tools/internal/credentials"
 )
 
+// maxJudgedBody is the longest body that the gate takes with a request.
+const maxJudgedBody = 1 << 20
+
 // Credentials are a tenant's, as a [credentials.Service] has them.
 type Credentials interface {
 	Describe(ctx context.Context, tenant, name string) (credentials.Credential, error)
@@ -136,6 +139,12 @@ func overridesMethod(r *pack.Request) bool {
 // judged is a request as the gate sees it.
 func (e *exchange) judged(r *pack.Request) *v1.CallRequest {
 	request := &v1.CallRequest{Method: r.Method, Url: r.URL.String(), Accepts: e.Pack.Terms.Accepts}
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		request.Headers = append(request.Headers, &v1.Header{Name: name, Value: r.Header[name][0]})
+	}
+	if len(r.Body) <= maxJudgedBody {
+		request.Body = append([]byte{}, r.Body...)
+	}
 	return request
 }
 

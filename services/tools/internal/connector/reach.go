@@ -138,12 +138,14 @@ func (e *exchange) redirected(ctx context.Context, from *pack.Request, location 
 		next.Header.Del("Cookie")
 	}
 	sent, refusal := e.credentialsFor(next)
-	isNewPII := func(c credentials.Credential) bool { return c.Risk == pii && !c.BoundTo(e.first.URL.Hostname()) }
 	switch {
 	case refusal != nil:
 		return nil, refusal
-	case overridesMethod(next), slices.ContainsFunc(sent, isNewPII):
+	case overridesMethod(next):
 		return nil, call.Errorf(call.Denied, "a request for %s needs an approval of its own", to)
+	case sent != nil && to.Hostname() != e.first.URL.Hostname():
+		// The gate has judged and recorded the call's credentials for its first host only.
+		return nil, call.Errorf(call.Denied, "it would take a credential to another host; ask for %s in a call of its own", to)
 	}
 	if _, err := e.Caller.API.Calls.CheckCallRequest(ctx, &v1.CheckCallRequestRequest{Id: e.ID, Request: e.judged(next)}); err != nil {
 		return nil, call.Explain(err)

@@ -52,6 +52,9 @@ func (e *exchange) receive(ctx context.Context, r *pack.Request, reply *http.Res
 	e.scrubber.needles.Header(reply.Header)
 	headers := e.headers(reply.Header)
 	body, media := e.body(content, reply.Header.Get("Content-Type"))
+	if media != nil && e.scrubber.holds(string(media[0].Data)) {
+		return nil, call.Errorf(call.Failed, "%s, but its reply holds the credential in a form that cannot be masked", answered).With(call.Done)
+	}
 	whole := map[string]any{"status": json.Number(strconv.Itoa(e.status)), "headers": headers, "links": links(headers), "body": body}
 	result := &call.Result{Media: media, Status: uint32(e.status)}
 	switch rules := e.http.Reply; {
@@ -61,7 +64,10 @@ func (e *exchange) receive(ctx context.Context, r *pack.Request, reply *http.Res
 	case !rules.Accepts(e.status) || !rules.Confirms(whole):
 		return nil, e.refused(answered, whole, headers)
 	default:
-		result.Output = rules.Output(whole)
+		var fits bool
+		if result.Output, fits = rules.Output(whole); !fits {
+			return nil, call.Errorf(call.Limit, "%s, but what the pack picks from its reply is too large", answered).With(call.Done)
+		}
 	}
 	return result, nil
 }
