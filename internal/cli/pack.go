@@ -123,7 +123,7 @@ func packCommand() *cobra.Command {
 		return printBrief(cmd, deleted, args[0])
 	})
 	return group("pack", "Manage and call the tools that agents are given",
-		list, packShowCommand(), packCallCommand(), packAddCommand(), packApproveCommand(), revoke, remove,
+		list, packShowCommand(), packCallCommand(), packNewCommand(), packImportCommand(), packCheckCommand(), packAddCommand(), packApproveCommand(), revoke, remove,
 	)
 }
 

@@ -39,6 +39,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	logged := sh.json(run + "-- true").text("id")
 	sh.awaitReceipt(logged)
 	sh.write("audit.key", sh.ok("audit key"))
+	sh.write("api.yaml", "{openapi: 3.1.0, servers: [{url: 'https://api.tickets.example'}], paths: {/tickets: {get: {}}}}")
 	sh.writePack("mirror", "mirror.json", "read")
 	const hook = "https://hooks.example/ --event write.unknown" // No test causes that event, so nothing is posted.
 
@@ -108,6 +109,9 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"secret get", name + " --layer tools", "header"},
 		{"secret list", "--layer tools", "items"},
 		{"secret delete", name + " --layer tools", ""},
+		{"pack new", "words.count", "path"},
+		{"pack check", "words.count", "valid"},
+		{"pack import", "api.yaml --all", "items"},
 		{"pack add", "mirror", "items"},
 		{"pack approve", "mirror.json --isolation process", "items"},
 		{"pack list", "--all", "items"},
