@@ -48,6 +48,7 @@ func TestVaultLeases(t *testing.T) {
 func (l leasing) replica(tokenTTL string) leasing {
 	role := l.server.NewRole(l.T, map[string]any{"token_period": tokenTTL})
 	outside, err := vault.New(vault.Config{
+		Mount: secrets.Layer, Service: "the API",
 		Address: l.server.Address, Roots: l.server.Roots, LeasePaths: []string{"database/creds/{tenant}_"},
 		RoleID: secretstore.NewValue(role.ID), SecretID: secretstore.NewValue(role.SecretID),
 	})
