@@ -119,6 +119,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"pack call", "mirror.json", "outputJson"},
 		{"pack revoke", "mirror.json", "state"},
 		{"pack delete", "mirror.json", ""},
+		{"mcp config", "", "stdio"},
 		{"approval list", "--all", "items"},
 		{"approval show", pending(), "promotion"},
 		{"approval approve", pending(), "decisions"},
