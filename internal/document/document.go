@@ -69,6 +69,8 @@ func (k Kind) readYAML(text string) (*yaml.Node, *Error) {
 
 var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
+const tabIndent = "YAML cannot be indented with tabs; use spaces"
+
 // slips are common causes of a syntax error that the parser's own message does not name.
 var slips = []struct {
 	pattern *regexp.Regexp
@@ -80,7 +82,7 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^[^#"'\n]*[:,\[-] *\*([.,\]}]| *$)`), `put a value that starts with * in quotes, as in "*.shop.example"`},
 	{regexp.MustCompile(`(?m)^[^#"'\n]*[\[{][^#"'\n]*\$\{`), `between brackets, put a value with ${…} in quotes`},
 	// Between braces, tabs are allowed.
-	{regexp.MustCompile(`\A[^{]*?(?m:^) *\t[ \t]*[^\s#]`), "YAML cannot be indented with tabs; use spaces"},
+	{regexp.MustCompile(`\A[^{]*?(?m:^) *\t[ \t]*[^\s#]`), tabIndent},
 }
 
 func slipIn(text string) *Error {
@@ -98,6 +100,13 @@ func syntaxFault(text string, err error) *Error {
 	}
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
+	// The parser may name the line before the one at fault.
+	lines := strings.Split(text, "\n")
+	for at := max(line, 1); at <= min(line+1, len(lines)); at++ {
+		if strings.HasPrefix(strings.TrimLeft(lines[at-1], " "), "\t") && !strings.HasPrefix(strings.TrimSpace(text), "{") {
+			return FaultAt(at, "%s", tabIndent)
+		}
+	}
 	return FaultAt(line, "not valid YAML or JSON, on this line or soon after: %s", Shorten(parts[2], 120))
 }
 

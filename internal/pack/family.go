@@ -60,7 +60,7 @@ func (r *reader) family(files Files) *family {
 	}
 	keys := r.keys(r.open(files, FamilyFile), slices.Concat(settingKeys, []string{"name", "description", "hosts"})...)
 	r.prose(keys["description"], 8<<10)
-	f := &family{settings: r.settings(keys), name: r.word(keys["name"], familyName, "a family's name, such as tickets"), hosts: r.hosts(keys["hosts"])}
+	f := &family{settings: r.settings(keys), name: r.word(keys["name"], familyName, expectedFamily), hosts: r.hosts(keys["hosts"])}
 	if f.target != nil && f.target.Hosts == nil {
 		r.fail(keys["target"].atKey(), "`hosts` is missing; add it, as in `hosts: [\"*.shop.example\"]`")
 	}

@@ -25,6 +25,8 @@ var (
 	version    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$`)
 )
 
+const expectedFamily = "one word in lower-case ASCII, such as tickets"
+
 // MaxName is the longest name that MCP's clients take for a tool.
 const MaxName = 64
 
@@ -74,7 +76,10 @@ func (p *Pack) Secrets() []string {
 func (r *reader) manifest(root value, kin *family, p *Pack) {
 	keys := r.keys(root, slices.Concat(settingKeys,
 		[]string{"name", "version", "title", "description", "family", "risk", "input", "output", "hints", "run", "http", "handler"})...)
-	if root.Kind != yaml.MappingNode && !document.IsNull(root.Node) {
+	if document.IsNull(root.Node) {
+		r.fail(root, "the manifest is empty; `glovebox pack new` writes one to start from")
+	}
+	if root.Kind != yaml.MappingNode {
 		return
 	}
 	r.require(root, keys, map[string]string{
@@ -125,7 +130,7 @@ func (r *reader) manifest(root value, kin *family, p *Pack) {
 }
 
 func (r *reader) familyOf(root value, keys map[string]value, kin *family) string {
-	name := r.word(keys["family"], familyName, "a family's name, such as tickets")
+	name := r.word(keys["family"], familyName, expectedFamily)
 	switch {
 	case kin == nil || kin.name == "":
 		r.require(root, keys, map[string]string{"family": "tickets"})

@@ -54,6 +54,9 @@ func TestManifestIsReadWithItsDefaults(t *testing.T) {
 	if !reflect.DeepEqual(got, want) || ToolName(p.Name) != "words_count" || p.Secrets() != nil {
 		t.Errorf("got %+v", got)
 	}
+	if p := mustLoad(t, manifestOf(plain+"memory_mib: 1024.0")); p.MemoryMiB != 1024 {
+		t.Error(p.MemoryMiB)
+	}
 	if got := string(p.Input.JSON); got != `{"type":"object","properties":{"url":{"type":"string"},"n":{"type":"integer"}}}` {
 		t.Errorf("the properties lost their order: %s", got)
 	}
@@ -101,6 +104,9 @@ var refusedManifests = []struct{ text, want string }{
 	{plain + "http: {}", "a pack does one thing"},
 	{plain + "title: &a [*a]", "an alias refers to itself"},
 	{plain + "# " + strings.Repeat("x", maxManifestBytes), "larger than the limit of 512 KiB"},
+	{"# Nothing yet.\n", "the manifest is empty"},
+	{plain + "hints:\n\tread_only: true", "line 10: YAML cannot be indented with tabs"},
+	{strings.Replace(plain, "family: words", "family: Words", 1), "one word in lower-case ASCII"},
 	{"- name: a", "expected `key: value` pairs, found a list"},
 	{strings.Replace(plain, "risk: read\n", "", 1), "line 1: `risk` is missing"},
 	{strings.Replace(plain, "family: words\n", "", 1), "`family` is missing"},

@@ -236,7 +236,7 @@ func (r *reader) flag(v value) bool {
 func (r *reader) number(v value, least, most uint64) uint64 {
 	expected := fmt.Sprintf("a whole number from %d to %d", least, most)
 	text := r.text(v, expected)
-	number, err := strconv.ParseUint(text, 10, 64)
+	number, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 64)
 	if text != "" && (err != nil || number < least || number > most) {
 		r.fail(v, "expected %s, found %s", expected, document.Quote(text))
 		return 0

@@ -1,7 +1,7 @@
 // Package openapi turns operations of an OpenAPI 3 description into `http` packs.
 //
-// It reads one file and fetches nothing. It looks only at what a chosen
-// operation refers to, so a fault elsewhere in a large description does no harm.
+// It reads one file and fetches nothing. Beyond the list of paths, it looks only at what
+// a chosen operation refers to, so a fault elsewhere in a large description does no harm.
 package openapi
 
 import (

@@ -112,7 +112,7 @@ func TestImportedPacksHaveNamesRisksAndNotes(t *testing.T) {
 	if want := "GET https://other.example:8443/projects/a/tickets | Authorization: Bearer <mine>"; err != nil || p.Risk != "pii" || called(t, p, `{"project-id": "a"}`) != want {
 		t.Fatal(p, err)
 	}
-	for body, fits := range map[string]bool{`[{"priority": "new", "more": 1, "parent": null}]`: true, `[{"parent": {"id": "7"}}]`: false, `{}`: false} {
+	for body, fits := range map[string]bool{`[{"priority": "new", "more": 1, "title": null, "parent": null}]`: true, `null`: true, `[{"parent": {"id": "7"}}]`: false, `{}`: false} {
 		if output, _ := pack.Decode([]byte(`{"status": 200, "body": ` + body + `}`)); (p.Output.Validate(output) == nil) != fits {
 			t.Errorf("%s: %v", body, p.Output.Validate(output))
 		}

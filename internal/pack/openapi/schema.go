@@ -19,7 +19,7 @@ import (
 // converter makes one schema of a pack from those of a description.
 type converter struct {
 	*API
-	// loose keeps only types and structure. Services often reply with less or more than they describe, and the call has been made by then.
+	// loose keeps only types and structure, and admits null anywhere. Services often reply with less or more than they describe, and the call has been made by then.
 	loose bool
 	// defs are the schemas that references point at, and names their keys there.
 	defs  *yaml.Node
@@ -67,7 +67,7 @@ func (c *converter) convert(n *yaml.Node) *yaml.Node {
 	if preset := document.Get(n, "default"); preset != nil && !c.loose {
 		describe(out, text(out, "description")+" Default: "+document.Shorten(string(document.JSON(preset)), 100)+".")
 	}
-	if isTrue(n, "nullable") {
+	if isTrue(n, "nullable") && !c.loose {
 		return orNull(out)
 	}
 	return out
@@ -86,6 +86,8 @@ func (c *converter) keyword(out, n *yaml.Node, name string, value *yaml.Node) {
 		c.reference(out, value.Value)
 	case name == "$dynamicRef":
 		c.notes = append(c.notes, "a $dynamicRef takes any value")
+	case name == "type" && c.loose && len(types(n)) > 0:
+		setTypes(out, unique(append(types(n), "null")))
 	case name == "type":
 		setTypes(out, types(n))
 	case name == "description":

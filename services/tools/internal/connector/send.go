@@ -44,7 +44,7 @@ func (e *exchange) exchange(ctx context.Context) (*call.Result, *call.Error) {
 	defer transport.CloseIdleConnections()
 
 	for r, redirects := e.first, 0; ; redirects++ {
-		reply, failure := e.send(ctx, transport, r) //nolint:bodyclose // Both ways close it.
+		reply, failure := e.send(ctx, transport, r)
 		if failure != nil {
 			return nil, failure
 		}
