@@ -28,10 +28,11 @@ func (h *hearing) permitsCall(rule *StandingRule) bool {
 }
 
 func (h *hearing) deniesCall(rule *StandingRule) bool {
-	// An admin may have copied the name that an MCP client shows, and a deny rule for that must not stop nothing.
-	toolName := strings.ReplaceAll(h.Pack, ".", "_")
+	// An admin may have written the name that an MCP client shows, or a family without its `.*`. Such a rule must not stop nothing.
+	family, _, _ := strings.Cut(h.Pack, ".")
+	otherNames := []string{strings.ReplaceAll(h.Pack, ".", "_"), family}
 	switch {
-	case len(rule.packs) > 0 && h.Pack != "" && !h.packAmong(rule.packs) && !slices.Contains(rule.packs, toolName),
+	case len(rule.packs) > 0 && h.Pack != "" && !h.packAmong(rule.packs) && !holdsAny(rule.packs, otherNames),
 		// What a call's sandbox sends comes to the gate by itself.
 		h.sends == nil && rule.hasTarget(),
 		h.sends != nil && !h.sends.targetTouches(rule):

@@ -12,7 +12,7 @@ permit:
   - {name: notes, kind: call, packs: http.request, host: notes.example, methods: PUT, paths: "/notes/*", scope: notes}
   - {name: requests, host: "*"}
 deny:
-  - {name: no-merges, packs: [github.merge, git_push]}
+  - {name: no-merges, packs: [github.merge, git_push, mail]}
   - {name: no-general, packs: slack.post, body: {field: channel, equals: general}}
   - {name: no-calls-to-git, kind: call, host: git.example}
   - {name: no-refunds, host: api.shop.example, paths: "/refunds/**"}
@@ -48,6 +48,7 @@ func TestCallsMeetTheStandingRules(t *testing.T) {
 		"a label":                       {func(a *Act) { a.Labels = []string{"pii"} }, ""},
 		"a denied pack":                 {func(a *Act) { a.Pack = "github.merge" }, "deny no-merges"},
 		"one denied by its tool's name": {func(a *Act) { a.Pack = "git.push" }, "deny no-merges"},
+		"one denied by its family":      {func(a *Act) { a.Pack = "mail.send" }, "deny no-merges"},
 		"denied arguments":              {func(a *Act) { a.Pack, a.Body = "slack.post", []byte(`{"channel": "General "}`) }, "deny no-general"},
 		"a denied scope":                {func(a *Act) { a.Scopes = []string{"admin"} }, "deny no-admin"},
 		"a permitted request":           {sending(func(*Act) {}), "notes"},

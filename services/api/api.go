@@ -106,7 +106,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	hooks := newWebhooks(secrets, nc, claims)
-	tools := &calls.Service{Store: st, Events: log, Fleet: fleet, Compute: work, Permits: rules, Approvals: gate, Artifacts: staging, Budgets: watch}
+	tools := &calls.Service{Store: st, Keyring: keyring, Events: log, Fleet: fleet, Compute: work, Permits: rules, Approvals: gate, Artifacts: staging, Budgets: watch}
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
 		Templates: work.Templates, Calls: tools, ToolTokens: toolTokens,

@@ -95,10 +95,11 @@ func isRetried(kind string) bool { return kind == policy.KindRequest || kind == 
 
 func (q *question) isRead() bool { return isRetried(q.kind) && !q.isWrite }
 
-// isUnkeyedCall is true of a call that is known by its pack's name, its arguments and their effect.
-// It is the same write under another version of the pack.
-func (q *question) isUnkeyedCall() bool {
-	return q.kind == policy.KindCall && !q.Intent.GetCall().Keyed
+// isSameCall reports whether the approval in a call's slot is for the same arguments and effect.
+// That is the same write, even under another version of the pack.
+func (q *question) isSameCall(a *approval) bool {
+	asked, shown := q.Intent.GetCall().GetCall(), a.record.Call
+	return asked != nil && asked.Effect == shown.GetEffect() && describe.ArgumentsSHA256(asked) == shown.GetArgumentsSha256()
 }
 
 // body returns a request's body or a call's arguments, and their size. A large request may have come without.
@@ -114,7 +115,7 @@ func (q *question) answer(ctx context.Context) (*gatev1.Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if earlier != nil && !bytes.Equal(earlier.Digest, q.Intent.Digest) && !q.isUnkeyedCall() {
+	if earlier != nil && !bytes.Equal(earlier.Digest, q.Intent.Digest) && !q.isSameCall(earlier) {
 		return earlier.conflict(), nil
 	} else if earlier != nil && q.isWrite && earlier.Outcome != unspent {
 		return q.repeat(ctx, earlier)
@@ -161,7 +162,7 @@ func (q *question) earlier(ctx context.Context) (*approval, error) {
 	case a.isGranted() && a.ParentID != "" && (a.SandboxID != q.Subject.SandboxId || !bytes.Equal(a.PolicyDigest, q.Subject.PolicyDigest)):
 		a.Slot = nil
 		return nil, q.end(ctx, a, void, "it was covered for another sandbox or policy than the repeat's", "")
-	case (a.State == pending || a.isGranted()) && q.isUnkeyedCall() && !bytes.Equal(a.Digest, q.Intent.Digest):
+	case (a.State == pending || a.isGranted()) && !bytes.Equal(a.Digest, q.Intent.Digest) && q.isSameCall(a):
 		a.Slot = nil
 		return nil, q.end(ctx, a, void, "the pack, its scopes or its isolation have changed since", "")
 	case (a.State == pending || a.isGranted()) && !isWithin(q.Intent.Risks, a.record.Risks) && bytes.Equal(a.Digest, q.Intent.Digest):

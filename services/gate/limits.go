@@ -22,22 +22,39 @@ const maxWritten = 4096
 
 func keyCounter(subject *gatev1.Subject) string { return "key " + subject.KeyId }
 
-// checkWriteLimits refuses one more write of a task that is locked.
-func (t *transaction) checkWriteLimits(ctx context.Context, subject *gatev1.Subject, ofKey bool) (*gatev1.Answer, error) {
-	counts, err := t.GetCounts(ctx, subject.Tenant, subject.TaskId)
-	if err != nil {
-		return nil, err
-	} else if counts.Writes >= int64(subject.MaxWrites) {
-		return refuse("", gatev1.Cause_CAUSE_LIMIT, "the task has reached its limits.writes of %d", subject.MaxWrites), nil
-	} else if !ofKey {
+func taskCounter(subject *gatev1.Subject) string { return "task " + subject.TaskId }
+
+// checkWriteLimits refuses one more write of a task that is locked. The limits by the hour apply only to a grant that is new.
+func (t *transaction) checkWriteLimits(ctx context.Context, subject *gatev1.Subject, isNew bool) (*gatev1.Answer, error) {
+	if !subject.Hourly {
+		if counts, err := t.GetCounts(ctx, subject.Tenant, subject.TaskId); err != nil {
+			return nil, err
+		} else if counts.Writes >= int64(subject.MaxWrites) {
+			return refuse("", gatev1.Cause_CAUSE_LIMIT, "the task has reached its limits.writes of %d, so further writes need another task", subject.MaxWrites), nil
+		}
+	}
+	if !isNew {
 		return nil, nil
 	}
-	most := int64(subject.KeyWritesPerHour)
-	usedUp, err := t.IsUsedUp(ctx, db.IsUsedUpParams{Tenant: subject.Tenant, Counter: keyCounter(subject), Most: most, Since: t.now.Add(-time.Hour)})
-	if err == nil && (usedUp || most == 0) {
-		return refuse("", gatev1.Cause_CAUSE_LIMIT, "the tasks of key %s have reached the tenant's key_writes_per_hour of %d", subject.KeyId, most), nil
+	if subject.Hourly {
+		if usedUp, err := t.isHourUsedUp(ctx, subject, taskCounter(subject), int64(subject.MaxWrites)); err != nil {
+			return nil, err
+		} else if usedUp {
+			return refuse("", gatev1.Cause_CAUSE_LIMIT, "the task has made %d risky writes within an hour, which is its limit; try again later", subject.MaxWrites), nil
+		}
+	}
+	usedUp, err := t.isHourUsedUp(ctx, subject, keyCounter(subject), int64(subject.KeyWritesPerHour))
+	if err == nil && usedUp {
+		return refuse("", gatev1.Cause_CAUSE_LIMIT, "the tasks of key %s have reached the tenant's key_writes_per_hour of %d", subject.KeyId, subject.KeyWritesPerHour), nil
 	}
 	return nil, err
+}
+
+func (t *transaction) isHourUsedUp(ctx context.Context, subject *gatev1.Subject, counter string, most int64) (bool, error) {
+	if most == 0 {
+		return true, nil
+	}
+	return t.IsUsedUp(ctx, db.IsUsedUpParams{Tenant: subject.Tenant, Counter: counter, Most: most, Since: t.now.Add(-time.Hour)})
 }
 
 // addWritten completes the refusal of a write for a limit.
@@ -53,15 +70,20 @@ func (q *question) addWritten(ctx context.Context, refusal *gatev1.Refusal) erro
 }
 
 // countWrite counts a write of a task that is locked, or refuses it.
-func (t *transaction) countWrite(ctx context.Context, subject *gatev1.Subject, ofKey bool) (*gatev1.Answer, error) {
+func (t *transaction) countWrite(ctx context.Context, subject *gatev1.Subject, isNew bool) (*gatev1.Answer, error) {
 	if err := t.Lock(ctx, keyCounter(subject)); err != nil {
 		return nil, err
 	}
-	if refusal, err := t.checkWriteLimits(ctx, subject, ofKey); refusal != nil || err != nil {
+	if refusal, err := t.checkWriteLimits(ctx, subject, isNew); refusal != nil || err != nil {
 		return refusal, err
 	}
-	if ofKey {
+	if isNew {
 		if err := t.AddUse(ctx, subject.Tenant, keyCounter(subject)); err != nil {
+			return nil, err
+		}
+	}
+	if isNew && subject.Hourly {
+		if err := t.AddUse(ctx, subject.Tenant, taskCounter(subject)); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +99,7 @@ func (q *question) checkReads(ctx context.Context) (*gatev1.Answer, error) {
 	if err := q.Lock(ctx, counter); err != nil {
 		return nil, err
 	}
-	if usedUp, err := q.IsUsedUp(ctx, db.IsUsedUpParams{Tenant: subject.Tenant, Counter: counter, Most: most, Since: q.now.Add(-time.Hour)}); err != nil {
+	if usedUp, err := q.isHourUsedUp(ctx, subject, counter, most); err != nil {
 		return nil, err
 	} else if usedUp {
 		return refuse("", gatev1.Cause_CAUSE_LIMIT, "the tasks of key %s have asked for %d reads at risk pii in an hour, which is %d times the tenant's key_writes_per_hour",

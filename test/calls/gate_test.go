@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/glovebox-dev/glovebox/internal/ids"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
@@ -83,8 +84,14 @@ func aGrantIsForOneExactCall(w *world) {
 
 		request = keyed("one", request)
 		w.approve(agent.begin(request).is("pending").ApprovalId)
-		agent.begin(with(request, change)).is("conflict", "idempotency_key")
-		agent.begin(request).is("go")
+		if name == "arguments" || name == "effect" || name == "request" {
+			agent.begin(with(request, change)).is("conflict", "idempotency_key")
+			agent.begin(request).is("go")
+			continue
+		}
+		// An admin's change must not have the agent take a new key, and so write twice.
+		w.approved(agent, with(request, change)).end("done", "once")
+		agent.begin(request).is("replay")
 	}
 	lower := agent.begin(writing("{}")).is("pending").ApprovalId
 	w.approve(lower)
@@ -149,6 +156,33 @@ func writeLimitsCountCalls(w *world) {
 	runner.begin(in(task, writing(`{"n":1}`))).is("replay")
 	runner.begin(in("second", writing("{}"))).is("go")
 	runner.begin(in("third", writing("{}"))).is("limit", "key_writes_per_hour")
+
+	// A task that calls have made can live for months, so its writes are counted by the hour.
+	w.configure(&v1.TenantSettings{KeyWritesPerHour: new(uint32(1000))})
+	standing := w.agent.begin(writing(`{"n":1}`)).is("go").TaskId
+	w.sql("gate", "INSERT INTO uses (tenant, counter, number) SELECT $1, $2, generate_series(2, 99)", w.tenant, "task "+standing)
+	w.sql("gate", "UPDATE counts SET writes = 5000 WHERE task_id = $1", standing)
+	w.agent.begin(writing(`{"n":100}`)).is("go")
+	w.agent.begin(writing(`{"n":101}`)).is("limit", "100 risky writes within an hour")
+	w.sql("gate", "UPDATE uses SET used_at = used_at - interval '1 hour' WHERE tenant = $1", w.tenant)
+	equal(w.t, "the task an hour later", w.agent.begin(writing(`{"n":101}`)).is("go").TaskId, standing)
+}
+
+func noKeyThrottlesTheEndOfAnothersCall(w *world) {
+	t, acting, noisy := w.t, w.approved(w.agent, writing("{}")), w.role("agent")
+	w.configure(&v1.TenantSettings{RequestsPerSecond: new(uint32(1))})
+	stack.Eventually(t, func() error {
+		err := errOf(noisy.Calls.EndCall(t.Context(), &v1.EndCallRequest{Id: ids.Call.New(), Outcome: "invalid_arguments", Effect: "none"}))
+		if connect.CodeOf(err) != connect.CodeResourceExhausted {
+			return fmt.Errorf("the record of a refusal got %w", err)
+		}
+		return nil
+	})
+	for range 3 {
+		check(t, acting.keep())
+	}
+	acting.end("done", "kept")
+	acting.end("done", "kept")
 }
 
 func nobodyApprovesTheirOwnCall(w *world) {

@@ -53,11 +53,11 @@ func TestCalls(t *testing.T) {
 		aCallsSandboxHasItsOwnPolicy, aCallsSandboxIsAdmitted, aCallsSandboxHasItsTasksLabelsAndLimits,
 		aGrantCoversItsCallsSandbox, aGrantCoversNoMoreThanWasShown, aGrantCoversAConnection,
 		aRiskyCallHappensOnce, aGrantIsForOneExactCall, effectsSettleAWrite, racingCallsSpendOneGrant, aDenialAnswersRepeats,
-		writeLimitsCountCalls, nobodyApprovesTheirOwnCall, standingRulesDecideCalls, aCallIsNoWayAroundADenyRule,
+		writeLimitsCountCalls, noKeyThrottlesTheEndOfAnothersCall, nobodyApprovesTheirOwnCall, standingRulesDecideCalls, aCallIsNoWayAroundADenyRule,
 		anApproverSeesTheCall, aLabelledTasksCallIsWithheld,
 		ceilingsBindRequests, labelsBindRequests, aRedirectNeedsNoApproval, requestLimitsCountCalls,
 	}
-	alone := []func(*world){aCallSurvivesTheAPI, onlyRiskyCallsNeedTheGate, aRestartVoidsACallsGrant}
+	alone := []func(*world){anAbandonedRunIsKilled, aCallSurvivesTheAPI, onlyRiskyCallsNeedTheGate, aRestartVoidsACallsGrant}
 
 	certificate, trusted := selfsigned.New(t, shopHost, otherHost), filepath.Join(t.TempDir(), "ca.pem")
 	check(t, os.WriteFile(trusted, certificate.PEM, 0o600))

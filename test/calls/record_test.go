@@ -156,6 +156,8 @@ func stopsEndCalls(w *world) {
 		switch what {
 		case "task":
 			must(w.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: begun.TaskId}))(t)
+			must(w.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: c.begin(in("named", reading("{}"))).TaskId}))(t)
+			c.begin(in("named", reading("{}"))).is("denied", "name another")
 		case "key":
 			must(w.Keys.StopKey(ctx, &v1.StopKeyRequest{Id: c.keyID}))(t)
 			equal(t, "stopped", must(c.Calls.GetCaller(ctx, &v1.GetCallerRequest{}))(t).Stopped, true)

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"net/http"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -144,4 +145,18 @@ func aGrantCoversAConnection(w *world) {
 	equal(w.t, "while the call is under way", status(w.t, sandbox, "-k", other), "200")
 	approved.end("done", "")
 	equal(w.t, "after it", status(w.t, sandbox, "-k", other), "403")
+}
+
+func anAbandonedRunIsKilled(w *world) {
+	begun := w.agent.begin(reading("{}")).is("go")
+	// Only the API has this deadline, so it is that and not a hang-up that ends the wait.
+	request := must(http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.stack.URL+"/glovebox.v1.RunService/CreateRun",
+		strings.NewReader(`{"callId": "`+begun.id+`", "isolation": "process", "command": ["sleep", "600"], "timeout": "600s"}`)))(w.t)
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + w.agent.secret}, "Glovebox-Delegate": {token}, "Content-Type": {"application/json"}, "Connect-Timeout-Ms": {"1000"},
+	}
+	response := must(http.DefaultClient.Do(request))(w.t)
+	check(w.t, response.Body.Close())
+	equal(w.t, "the status", response.StatusCode, http.StatusGatewayTimeout)
+	w.logged(1, "run.finished", "exit_code", "137")
 }

@@ -186,8 +186,10 @@ type Subject struct {
 	// The tool call that asks, or that made the sandbox; and for a sandbox, that call's approval.
 	CallId         string `protobuf:"bytes,14,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
 	CallApprovalId string `protobuf:"bytes,15,opt,name=call_approval_id,json=callApprovalId,proto3" json:"call_approval_id,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// max_writes is for any hour, and not for the task's life.
+	Hourly        bool `protobuf:"varint,16,opt,name=hourly,proto3" json:"hourly,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Subject) Reset() {
@@ -323,6 +325,13 @@ func (x *Subject) GetCallApprovalId() string {
 		return x.CallApprovalId
 	}
 	return ""
+}
+
+func (x *Subject) GetHourly() bool {
+	if x != nil {
+		return x.Hourly
+	}
+	return false
 }
 
 // Intent is an act that has stopped at the gate.
@@ -642,10 +651,8 @@ type Call struct {
 	Call  *gloveboxv1.ToolCall   `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	// As in Request.
 	WriteKey []byte `protobuf:"bytes,2,opt,name=write_key,json=writeKey,proto3" json:"write_key,omitempty"`
-	// Whether the caller chose that key.
-	Keyed bool `protobuf:"varint,3,opt,name=keyed,proto3" json:"keyed,omitempty"`
 	// What the tool layer will send, if anything, for the standing rules.
-	Request       *Request `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
+	Request       *Request `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -692,13 +699,6 @@ func (x *Call) GetWriteKey() []byte {
 		return x.WriteKey
 	}
 	return nil
-}
-
-func (x *Call) GetKeyed() bool {
-	if x != nil {
-		return x.Keyed
-	}
-	return false
 }
 
 func (x *Call) GetRequest() *Request {
@@ -2471,7 +2471,7 @@ var File_glovebox_gate_v1_gate_proto protoreflect.FileDescriptor
 
 const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\n" +
-	"\x1bglovebox/gate/v1/gate.proto\x12\x10glovebox.gate.v1\x1a\x1aglovebox/v1/approval.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x87\x04\n" +
+	"\x1bglovebox/gate/v1/gate.proto\x12\x10glovebox.gate.v1\x1a\x1aglovebox/v1/approval.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x04\n" +
 	"\aSubject\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1d\n" +
 	"\n" +
@@ -2490,7 +2490,8 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\x10max_upload_bytes\x18\f \x01(\x03H\x01R\x0emaxUploadBytes\x88\x01\x01\x12\x1b\n" +
 	"\tco_askers\x18\r \x03(\tR\bcoAskers\x12\x17\n" +
 	"\acall_id\x18\x0e \x01(\tR\x06callId\x12(\n" +
-	"\x10call_approval_id\x18\x0f \x01(\tR\x0ecallApprovalIdB\x0f\n" +
+	"\x10call_approval_id\x18\x0f \x01(\tR\x0ecallApprovalId\x12\x16\n" +
+	"\x06hourly\x18\x10 \x01(\bR\x06hourlyB\x0f\n" +
 	"\r_max_requestsB\x13\n" +
 	"\x11_max_upload_bytes\"\xea\x02\n" +
 	"\x06Intent\x12\x16\n" +
@@ -2522,12 +2523,11 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\x05scope\x18\f \x01(\tR\x05scope\x12\x1b\n" +
 	"\twrite_key\x18\r \x01(\fR\bwriteKey\x12\x18\n" +
 	"\aupgrade\x18\x0e \x01(\bR\aupgradeB\a\n" +
-	"\x05_body\"\x99\x01\n" +
+	"\x05_body\"\x83\x01\n" +
 	"\x04Call\x12)\n" +
 	"\x04call\x18\x01 \x01(\v2\x15.glovebox.v1.ToolCallR\x04call\x12\x1b\n" +
-	"\twrite_key\x18\x02 \x01(\fR\bwriteKey\x12\x14\n" +
-	"\x05keyed\x18\x03 \x01(\bR\x05keyed\x123\n" +
-	"\arequest\x18\x04 \x01(\v2\x19.glovebox.gate.v1.RequestR\arequest\"1\n" +
+	"\twrite_key\x18\x02 \x01(\fR\bwriteKey\x123\n" +
+	"\arequest\x18\x03 \x01(\v2\x19.glovebox.gate.v1.RequestR\arequest\"1\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"4\n" +

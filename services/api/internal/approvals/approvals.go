@@ -62,7 +62,7 @@ func (s *Service) subject(ctx context.Context, tenant, taskID string) (subject *
 	return &gatev1.Subject{
 		Tenant: tenant, TaskId: taskID, KeyId: row.KeyID, Owner: row.Owner, CoAskers: row.CoAskers, Labels: row.Labels, PolicyDigest: digest[:],
 		MaxWrites: limits.Writes, MaxRequests: limits.Requests, MaxUploadBytes: limits.UploadBytes,
-		KeyWritesPerHour: uint32(row.KeyWritesPerHour),
+		Hourly: row.ForCalls, KeyWritesPerHour: uint32(row.KeyWritesPerHour),
 	}, row.Stopped, nil
 }
 

@@ -92,5 +92,6 @@ var delegatedRules = map[string]rule{
 	api.KeyServiceListKeysProcedure:     admins,
 }
 
-// reports are the procedures that say what becomes of a call. One that was throttled would leave an outcome unknown.
+// reports are the procedures that say what becomes of a call. They are never throttled, since one key
+// could then leave the outcome of another's unknown. The call was counted when it began.
 var reports = []string{api.CallServiceKeepCallProcedure, api.CallServiceEndCallProcedure}

@@ -44,16 +44,29 @@ type cachedKey struct {
 }
 
 // limiters are one tenant's. An admin's revocations and stops are counted apart,
-// so that the key which uses up the rate can be stopped. So is the word on tool calls that have begun.
-type limiters struct{ calls, brakes, reports *rate.Limiter }
+// so that the key which uses up the rate can be stopped. So are the tool layer's own refusals.
+type limiters struct{ calls, brakes, refusals *rate.Limiter }
 
 func (l limiters) allow(p *Principal, procedure string) bool {
 	if slices.Contains(brakes, procedure) && p.Administers() && !p.Stopped() {
 		return l.brakes.Allow()
-	} else if p.Delegated && slices.Contains(reports, procedure) {
-		return l.reports.Allow()
 	}
-	return l.calls.Allow()
+	return p.Delegated && slices.Contains(reports, procedure) || l.calls.Allow()
+}
+
+// CountRefusal admits the record of a call that the tool layer has refused by itself.
+func (k *Keyring) CountRefusal(p *Principal) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !k.limiters[p.Tenant.Name].refusals.Allow() {
+		return errThrottled(p)
+	}
+	return nil
+}
+
+func errThrottled(p *Principal) error {
+	return fault.Throttled(time.Second,
+		"tenant %s has passed its requests_per_second of %d; slow down, or ask an operator to raise it", p.Tenant.Name, p.Tenant.RequestsPerSecond)
 }
 
 type call struct{ end context.CancelCauseFunc }
@@ -90,11 +103,8 @@ func (k *Keyring) Enter(ctx context.Context, secret, procedure string, delegated
 		principal = new(*principal)
 		principal.Delegated = true
 	}
-	tenant := &principal.Tenant
-	if !k.limiters[tenant.Name].allow(principal, procedure) {
-		return nil, nil, fault.Throttled(time.Second,
-			"tenant %s has passed its requests_per_second of %d; slow down, or ask an operator to raise it",
-			tenant.Name, tenant.RequestsPerSecond)
+	if !k.limiters[principal.Tenant.Name].allow(principal, procedure) {
+		return nil, nil, errThrottled(principal)
 	}
 	ctx, end := context.WithCancelCause(context.WithValue(ctx, principalKey{}, principal))
 	this := &call{end}

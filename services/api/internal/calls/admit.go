@@ -21,8 +21,11 @@ func (b *beginning) admit(ctx context.Context) (risks, reasons []string, err err
 	if err != nil {
 		return nil, nil, err
 	}
-	if task.StoppedAt != nil && task.BudgetState != store.BudgetStopped && b.Task == "" {
+	switch stopped := task.StoppedAt != nil && task.BudgetState != store.BudgetStopped; {
+	case stopped && b.Task == "":
 		return nil, nil, fault.Denied("task %s, which has this key's calls, has been stopped; a new one takes its place after an hour without a call", task.ID)
+	case stopped && !isTaskID(b.Task):
+		return nil, nil, fault.Denied("task %s has been stopped, and keeps its name; the client must name another", task.ID)
 	}
 	if err := cmp.Or(b.Compute.AdmitWork(p, task), b.Store.CheckRunning(ctx, task.Tenant, p.KeyID)); err != nil {
 		return nil, nil, err

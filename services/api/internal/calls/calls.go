@@ -53,6 +53,7 @@ const (
 // Service is the domain of tool calls. Call [Service.Sweep] and [Service.Purge] beside it.
 type Service struct {
 	Store     *store.Store
+	Keyring   *auth.Keyring
 	Events    *events.Log
 	Fleet     *hosts.Fleet
 	Compute   *compute.Service

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"connectrpc.com/connect"
+
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -73,13 +75,19 @@ func (s *Service) End(ctx context.Context, p *auth.Principal, req *v1.EndCallReq
 
 // endAgain is for a call that has ended already, or that was never begun.
 func (s *Service) endAgain(ctx context.Context, p *auth.Principal, req *v1.EndCallRequest, event []byte) (ended db.EndCallRow, err error) {
-	if err := s.Store.InsertCall(ctx, db.InsertCallParams{
-		Tenant: p.Tenant.Name, ID: req.Id, KeyID: p.KeyID, Digest: []byte{}, Outcome: req.Outcome, LeaseUntil: time.Now(),
-		About: about(p, req.Id, "", &v1.ToolCall{Pack: req.Pack}), Event: event,
-	}); err != nil {
-		return ended, err
-	}
 	call, err := s.own(ctx, p, req.Id)
+	if connect.CodeOf(err) == connect.CodeNotFound {
+		if err := s.Keyring.CountRefusal(p); err != nil {
+			return ended, err
+		}
+		if err := s.Store.InsertCall(ctx, db.InsertCallParams{
+			Tenant: p.Tenant.Name, ID: req.Id, KeyID: p.KeyID, Digest: []byte{}, Outcome: req.Outcome, LeaseUntil: time.Now(),
+			About: about(p, req.Id, "", &v1.ToolCall{Pack: req.Pack}), Event: event,
+		}); err != nil {
+			return ended, err
+		}
+		call, err = s.own(ctx, p, req.Id)
+	}
 	if err == nil && call.Outcome == "" { // It was begun just now.
 		return s.Store.EndCall(ctx, db.EndCallParams{Tenant: call.Tenant, ID: call.ID, KeyID: p.KeyID, Outcome: req.Outcome, Event: event})
 	}

@@ -111,13 +111,13 @@ func (b *beginning) follow(ctx context.Context, answer *gatev1.Answer, risks []s
 func (b *beginning) intent(risks, reasons []string) *gatev1.Intent {
 	shown := proto.CloneOf(b.Call)
 	shown.Scopes = b.scopes
-	call := &gatev1.Call{Call: shown, Keyed: b.IdempotencyKey != ""}
+	call := &gatev1.Call{Call: shown}
 	if b.sends != nil {
 		call.Request, shown.Effect = b.sends.forRules(), cmp.Or(shown.Effect, b.Request.Method+" "+b.Request.Url)
 	}
 	switch {
 	case b.sends != nil && !b.sends.writes() && slices.Equal(risks, []string{admit.PII}):
-	case call.Keyed:
+	case b.IdempotencyKey != "":
 		call.WriteKey = digestOf(shown.Pack, b.IdempotencyKey)
 	default:
 		call.WriteKey = digestOf(shown.Pack, b.argumentsSHA256, shown.Effect)

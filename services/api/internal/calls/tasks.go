@@ -65,7 +65,7 @@ func (s *Service) nameTask(ctx context.Context, p *auth.Principal, name string) 
 			}
 		}
 		id = ids.Task.New()
-		task, err := q.InsertTask(ctx, db.InsertTaskParams{Tenant: p.Tenant.Name, ID: id, KeyID: p.KeyID, Name: cmp.Or(name, standingName)})
+		task, err := q.InsertTask(ctx, db.InsertTaskParams{Tenant: p.Tenant.Name, ID: id, KeyID: p.KeyID, Name: cmp.Or(name, standingName), ForCalls: true})
 		if err != nil {
 			return err
 		}

@@ -12,10 +12,10 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 )
 
-// killIfAbandoned kills the run of a tool call whose caller has hung up before it learned the run's id, and so
-// cannot kill it. A stop of this replica, or a revocation, ends ctx with another cause, and leaves the run alone.
+// killIfAbandoned kills the run of a tool call whose caller has hung up or timed out before it learned the run's id,
+// and so cannot kill it. A stop of this replica, or a revocation, ends ctx with another cause, and leaves the run alone.
 func (s *Service) killIfAbandoned(ctx context.Context, p *auth.Principal, req *v1.CreateRunRequest, runID string) {
-	if req.CallId == "" || !errors.Is(context.Cause(ctx), context.Canceled) {
+	if cause := context.Cause(ctx); req.CallId == "" || !errors.Is(cause, context.Canceled) && !errors.Is(cause, context.DeadlineExceeded) {
 		return
 	}
 	s.detach(func() {

@@ -52,11 +52,16 @@ func Intent(intent *gatev1.Intent) *v1.Approval {
 	return a
 }
 
-func call(c *v1.ToolCall) (shown *v1.ToolCall, summary string) {
+// ArgumentsSHA256 is what an approval has of a call's whole arguments.
+func ArgumentsSHA256(c *v1.ToolCall) string {
 	sum := sha256.Sum256([]byte(c.Arguments))
+	return hex.EncodeToString(sum[:])
+}
+
+func call(c *v1.ToolCall) (shown *v1.ToolCall, summary string) {
 	shown = &v1.ToolCall{
 		Pack: c.Pack, Version: c.Version, Digest: c.Digest, Effect: c.Effect, Scopes: c.Scopes, Isolation: c.Isolation,
-		ArgumentsSize: uint64(len(c.Arguments)), ArgumentsSha256: hex.EncodeToString(sum[:]), ArgumentsTruncated: c.Arguments != "",
+		ArgumentsSize: uint64(len(c.Arguments)), ArgumentsSha256: ArgumentsSHA256(c), ArgumentsTruncated: c.Arguments != "",
 	}
 	// The effect has room for a long host, and goes before the arguments, which could imitate it.
 	summary = "call " + printable.Line(c.Pack, summaryBytes)

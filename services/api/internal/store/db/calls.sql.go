@@ -180,7 +180,7 @@ func (q *Queries) GetCall(ctx context.Context, tenant string, iD string) (Call, 
 }
 
 const getCallWithTask = `-- name: GetCallWithTask :one
-SELECT c.key_id, c.verdict, c.outcome, c.approval_id, t.tenant, t.id, t.key_id, t.name, t.policy, t.created_at, t.stopped_at, t.labels, t.co_askers, t.budget, t.budget_state, t.budget_moved_at
+SELECT c.key_id, c.verdict, c.outcome, c.approval_id, t.tenant, t.id, t.key_id, t.name, t.policy, t.created_at, t.stopped_at, t.labels, t.co_askers, t.budget, t.budget_state, t.budget_moved_at, t.for_calls
 FROM calls c, tasks t
 WHERE c.tenant = $1 AND c.id = $2 AND t.tenant = $1 AND t.id = (SELECT l.task_id FROM calls l WHERE l.tenant = $1 AND l.id = $2)
 `
@@ -214,6 +214,7 @@ func (q *Queries) GetCallWithTask(ctx context.Context, tenant string, iD string)
 		&i.Task.Budget,
 		&i.Task.BudgetState,
 		&i.Task.BudgetMovedAt,
+		&i.Task.ForCalls,
 	)
 	return i, err
 }

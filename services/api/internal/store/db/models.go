@@ -256,6 +256,7 @@ type Task struct {
 	Budget        string
 	BudgetState   string
 	BudgetMovedAt *time.Time
+	ForCalls      bool
 }
 
 type Template struct {

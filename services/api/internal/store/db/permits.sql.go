@@ -54,7 +54,7 @@ func (q *Queries) GetPermit(ctx context.Context, sandboxID string, hostID string
 
 const getTaskBounds = `-- name: GetTaskBounds :one
 SELECT t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
-FROM (SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at FROM tasks WHERE tasks.tenant = $1 AND tasks.id = $2 OFFSET 0) t
+FROM (SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls FROM tasks WHERE tasks.tenant = $1 AND tasks.id = $2 OFFSET 0) t
 JOIN tenants n ON n.name = t.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C"
 `

@@ -44,7 +44,7 @@ func (q *Queries) GetHostSandbox(ctx context.Context, tenant string, iD string, 
 }
 
 const getTaskSubject = `-- name: GetTaskSubject :one
-SELECT t.id, t.key_id, t.policy, t.labels, t.co_askers, k.owner, n.key_writes_per_hour, (CASE
+SELECT t.id, t.key_id, t.policy, t.labels, t.co_askers, t.for_calls, k.owner, n.key_writes_per_hour, (CASE
     WHEN n.stopped_at IS NOT NULL OR n.deleted_at IS NOT NULL THEN 'tenant ' || n.name || ' has been stopped'
     WHEN n.budget_state = 'stopped' THEN 'tenant ' || n.name || ' has spent its budget'
     WHEN t.budget_state = 'stopped' THEN 'task ' || t.id || ' has spent its budget'
@@ -52,7 +52,7 @@ SELECT t.id, t.key_id, t.policy, t.labels, t.co_askers, k.owner, n.key_writes_pe
     WHEN k.stopped_at IS NOT NULL THEN 'key ' || k.id || ' has been stopped'
     WHEN t.stopped_at IS NOT NULL THEN 'task ' || t.id || ' has been stopped'
     ELSE '' END)::text AS stopped
-FROM (SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at FROM tasks WHERE tasks.tenant = $1 AND tasks.id = $2 OFFSET 0) t
+FROM (SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls FROM tasks WHERE tasks.tenant = $1 AND tasks.id = $2 OFFSET 0) t
 JOIN tenants n ON n.name = t.tenant
 JOIN keys k ON k.id = t.key_id COLLATE "C"
 `
@@ -63,6 +63,7 @@ type GetTaskSubjectRow struct {
 	Policy           string
 	Labels           []string
 	CoAskers         []string
+	ForCalls         bool
 	Owner            string
 	KeyWritesPerHour int32
 	Stopped          string
@@ -78,6 +79,7 @@ func (q *Queries) GetTaskSubject(ctx context.Context, tenant string, taskID stri
 		&i.Policy,
 		&i.Labels,
 		&i.CoAskers,
+		&i.ForCalls,
 		&i.Owner,
 		&i.KeyWritesPerHour,
 		&i.Stopped,

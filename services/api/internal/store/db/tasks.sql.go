@@ -8,7 +8,7 @@ import (
 )
 
 const getTask = `-- name: GetTask :one
-SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at FROM tasks WHERE tenant = $1 AND id = $2
+SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls FROM tasks WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetTask(ctx context.Context, tenant string, iD string) (Task, error) {
@@ -27,6 +27,7 @@ func (q *Queries) GetTask(ctx context.Context, tenant string, iD string) (Task, 
 		&i.Budget,
 		&i.BudgetState,
 		&i.BudgetMovedAt,
+		&i.ForCalls,
 	)
 	return i, err
 }
@@ -43,9 +44,9 @@ func (q *Queries) GetTaskLabels(ctx context.Context, tenant string, iD string) (
 }
 
 const insertTask = `-- name: InsertTask :one
-INSERT INTO tasks (tenant, id, key_id, name, policy, co_askers, created_at)
-VALUES ($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), now())
-RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at
+INSERT INTO tasks (tenant, id, key_id, name, policy, co_askers, for_calls, created_at)
+VALUES ($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), $7::boolean, now())
+RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls
 `
 
 type InsertTaskParams struct {
@@ -55,6 +56,7 @@ type InsertTaskParams struct {
 	Name     string
 	Policy   string
 	CoAskers []string
+	ForCalls bool
 }
 
 func (q *Queries) InsertTask(ctx context.Context, arg InsertTaskParams) (Task, error) {
@@ -65,6 +67,7 @@ func (q *Queries) InsertTask(ctx context.Context, arg InsertTaskParams) (Task, e
 		arg.Name,
 		arg.Policy,
 		arg.CoAskers,
+		arg.ForCalls,
 	)
 	var i Task
 	err := row.Scan(
@@ -80,6 +83,7 @@ func (q *Queries) InsertTask(ctx context.Context, arg InsertTaskParams) (Task, e
 		&i.Budget,
 		&i.BudgetState,
 		&i.BudgetMovedAt,
+		&i.ForCalls,
 	)
 	return i, err
 }
@@ -114,7 +118,7 @@ func (q *Queries) LabelsOfTasks(ctx context.Context, tenant string, ids []string
 }
 
 const listTasks = `-- name: ListTasks :many
-SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at FROM tasks WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls FROM tasks WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListTasks(ctx context.Context, tenant string, before string, count int32) ([]Task, error) {
@@ -139,6 +143,7 @@ func (q *Queries) ListTasks(ctx context.Context, tenant string, before string, c
 			&i.Budget,
 			&i.BudgetState,
 			&i.BudgetMovedAt,
+			&i.ForCalls,
 		); err != nil {
 			return nil, err
 		}
@@ -151,7 +156,7 @@ func (q *Queries) ListTasks(ctx context.Context, tenant string, before string, c
 }
 
 const lockTask = `-- name: LockTask :one
-SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at FROM tasks WHERE tenant = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls FROM tasks WHERE tenant = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockTask(ctx context.Context, tenant string, iD string) (Task, error) {
@@ -170,6 +175,7 @@ func (q *Queries) LockTask(ctx context.Context, tenant string, iD string) (Task,
 		&i.Budget,
 		&i.BudgetState,
 		&i.BudgetMovedAt,
+		&i.ForCalls,
 	)
 	return i, err
 }
@@ -184,7 +190,7 @@ func (q *Queries) SetTaskLabels(ctx context.Context, tenant string, iD string, l
 }
 
 const setTaskPolicy = `-- name: SetTaskPolicy :one
-UPDATE tasks SET policy = $3 WHERE tenant = $1 AND id = $2 AND stopped_at IS NULL RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at
+UPDATE tasks SET policy = $3 WHERE tenant = $1 AND id = $2 AND stopped_at IS NULL RETURNING tenant, id, key_id, name, policy, created_at, stopped_at, labels, co_askers, budget, budget_state, budget_moved_at, for_calls
 `
 
 func (q *Queries) SetTaskPolicy(ctx context.Context, tenant string, iD string, policy string) (Task, error) {
@@ -203,6 +209,7 @@ func (q *Queries) SetTaskPolicy(ctx context.Context, tenant string, iD string, p
 		&i.Budget,
 		&i.BudgetState,
 		&i.BudgetMovedAt,
+		&i.ForCalls,
 	)
 	return i, err
 }

@@ -49,6 +49,9 @@ CREATE VIEW named_tasks AS
 SELECT n.key_id, n.name, n.task_id FROM task_names n
 WHERE n.name <> '' OR now() - interval '1 hour' < greatest(n.created_at, (SELECT max(c.created_at) FROM calls c WHERE c.task_id = n.task_id));
 
+-- Made for a name or as a standing task. It has no end, and nobody chose its limits, so its writes are counted by the hour.
+ALTER TABLE tasks ADD for_calls boolean NOT NULL DEFAULT false;
+
 -- A sandbox that a call made runs under call_policy, even an empty one, in place of its task's.
 ALTER TABLE sandboxes
     ADD call_id          text NOT NULL DEFAULT '',
@@ -57,5 +60,6 @@ ALTER TABLE sandboxes
 
 -- +goose Down
 ALTER TABLE sandboxes DROP call_id, DROP call_approval_id, DROP call_policy;
+ALTER TABLE tasks DROP for_calls;
 DROP VIEW named_tasks;
 DROP TABLE task_names, calls;

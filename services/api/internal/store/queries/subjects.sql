@@ -1,6 +1,6 @@
 -- name: GetTaskSubject :one
 -- GetTaskSubject reads, in one snapshot, all that the gate is told of a task.
-SELECT t.id, t.key_id, t.policy, t.labels, t.co_askers, k.owner, n.key_writes_per_hour, (CASE
+SELECT t.id, t.key_id, t.policy, t.labels, t.co_askers, t.for_calls, k.owner, n.key_writes_per_hour, (CASE
     WHEN n.stopped_at IS NOT NULL OR n.deleted_at IS NOT NULL THEN 'tenant ' || n.name || ' has been stopped'
     WHEN n.budget_state = 'stopped' THEN 'tenant ' || n.name || ' has spent its budget'
     WHEN t.budget_state = 'stopped' THEN 'task ' || t.id || ' has spent its budget'

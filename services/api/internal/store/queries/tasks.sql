@@ -1,6 +1,6 @@
 -- name: InsertTask :one
-INSERT INTO tasks (tenant, id, key_id, name, policy, co_askers, created_at)
-VALUES ($1, $2, $3, $4, $5, coalesce(@co_askers::text[], '{}'), now())
+INSERT INTO tasks (tenant, id, key_id, name, policy, co_askers, for_calls, created_at)
+VALUES ($1, $2, $3, $4, $5, coalesce(@co_askers::text[], '{}'), @for_calls::boolean, now())
 RETURNING *;
 
 -- name: GetTask :one
