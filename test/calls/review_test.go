@@ -7,6 +7,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/ids"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
@@ -85,7 +86,11 @@ func anApproverSeesTheCall(w *world) {
 
 func aLabelledTasksCallIsWithheld(w *world) {
 	t, ctx, agent, approver := w.t, w.t.Context(), w.agent, w.role("approver").plain
-	agent.begin(reading("{}")).label("confidential")
+	first := agent.begin(reading("{}"))
+	sandbox := first.sandbox("")
+	first.label("confidential")
+	// The tool layer knows this refusal by these words, and meets it only if a label comes in the middle of a call.
+	stack.Refused(t, errOf(sandbox.Open(ctx, "/etc/passwd")), connect.CodePermissionDenied, "which this key is not cleared for", string(ids.Artifact))
 	agent.begin(reading(`{"code":"private"}`))
 	request := with(writing(`{"title":"private"}`), func(r *v1.BeginCallRequest) { r.Call.Effect = "POST /private" })
 	waiting := agent.begin(request).is("pending")

@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/pack"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/call"
@@ -55,6 +56,15 @@ func TestATemplateThatIsBeingBuiltIsUnavailable(t *testing.T) {
 		if got := call.Explain(notStarted(callOf(pack.Manifest{}, nil, nil), refusal)); got.Code != want || got.Effect != call.None || !strings.Contains(got.Message, message) {
 			t.Errorf("got %#v, want %s", got, want)
 		}
+	}
+}
+
+func TestAFileThatALabelKeepsIsWithheld(t *testing.T) {
+	id := ids.Artifact.New()
+	message := "task t is labelled pii, which this key is not cleared for; see " + id
+	got := fileFailure(connect.NewWireError(connect.CodePermissionDenied, errors.New(message)))
+	if got.Code != call.Withheld || len(got.Artifacts) != 1 || got.Artifacts[0].Id != id {
+		t.Errorf("got %#v", got)
 	}
 }
 
