@@ -1,6 +1,10 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
+)
 
 // PresetNames are the installers that a policy can ask for.
 func PresetNames() []string { return []string{"apt", "git", "go", "npm", "pip"} }
@@ -89,7 +93,7 @@ func (e *Egress) readAllow(r *reader, list value) {
 		if first, used := firstUse[rule.Env]; !used {
 			firstUse[rule.Env] = rule
 		} else if rule.Env != "" && first.Scope != rule.Scope {
-			r.fail(entry, "%s already holds the token for %s (line %d); give each scope its own variable", rule.Env, quote(first.Scope), first.Line)
+			r.fail(entry, "%s already holds the token for %s (line %d); give each scope its own variable", rule.Env, document.Quote(first.Scope), first.Line)
 		}
 		e.Allow = append(e.Allow, rule)
 	}

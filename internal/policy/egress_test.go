@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 )
 
@@ -127,7 +128,7 @@ func TestEachEgressFaultIsNamedOnce(t *testing.T) {
 	for _, c := range refusedEgress {
 		_, err := Parse(c.text)
 		if faults, _ := errors.AsType[Errors](err); len(faults) != 1 || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %s", quote(c.text), err, c.want)
+			t.Errorf("%s: got %v, want %s", document.Quote(c.text), err, c.want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 )
 
@@ -52,9 +53,9 @@ func (f *files) read(r *reader, section value) {
 	}
 	for _, rule := range writes {
 		if folder := within(rule.path, neverWritable); folder != "" {
-			r.fail(rule.at, "%s cannot be made writable: %s is always read-only", quote(rule.path), folder)
+			r.fail(rule.at, "%s cannot be made writable: %s is always read-only", document.Quote(rule.path), folder)
 		} else if root == "read-only" && within(rule.path, writable) == "" {
-			r.fail(rule.at, "%s is on the read-only root; set `root: scratch`, or write under %s", quote(rule.path), strings.Join(writable, ", "))
+			r.fail(rule.at, "%s is on the read-only root; set `root: scratch`, or write under %s", document.Quote(rule.path), strings.Join(writable, ", "))
 		}
 		f.writes = append(f.writes, rule.path)
 	}
@@ -63,7 +64,7 @@ func (f *files) read(r *reader, section value) {
 
 func (r *reader) allowlist(v value) []pathRule {
 	// Commenting out the last entry must not turn "only these" into "everything".
-	if isNull(v.Node) {
+	if document.IsNull(v.Node) {
 		r.fail(v.atKey(), "has no value; write [] to allow nothing, or remove the key to set no limit")
 	}
 	return r.paths(v)
@@ -76,7 +77,7 @@ func denials(r *reader, rules []pathRule) []string {
 		if rule.path == "/" {
 			r.fail(rule.at, "denying / cannot be enforced, since no program could start; list what to allow under `read`")
 		} else if folder := within(rule.path, undeniable); folder != "" {
-			r.fail(rule.at, "denying %s cannot be enforced: the sandbox itself needs %s", quote(rule.path), folder)
+			r.fail(rule.at, "denying %s cannot be enforced: the sandbox itself needs %s", document.Quote(rule.path), folder)
 		}
 		isFolder[rule.path] = isFolder[rule.path] || rule.folder
 	}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/hostname"
 )
 
@@ -21,7 +22,7 @@ func NormalHost(pattern string) (string, error) {
 	if advice := hostAdvice(written); advice != nil {
 		err = advice
 	}
-	return "", fmt.Errorf("%s %w", quote(withoutLogin(written)), err)
+	return "", fmt.Errorf("%s %w", document.Quote(withoutLogin(written)), err)
 }
 
 func normalName(written string) (string, error) {
@@ -60,7 +61,7 @@ func hostAdvice(written string) error {
 		keys += ", tls: optional"
 	}
 	if path := strings.TrimRight(u.EscapedPath(), "/*"); path != "" {
-		keys += ", paths: [" + scalar(shorten(path, 80)+"/**") + "]"
+		keys += ", paths: [" + scalar(document.Shorten(path, 80)+"/**") + "]"
 	}
 	return fmt.Errorf("is more than a host name; write `{%s}`", keys)
 }

@@ -3,6 +3,8 @@ package policy
 import (
 	"strconv"
 	"strings"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 const (
@@ -62,7 +64,7 @@ func (r *reader) whole(v value, least, most int64) int64 {
 	text, ok := r.text(v, expected)
 	n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 64)
 	if ok && (err != nil || n < least || n > most) {
-		r.fail(v, "expected %s, found %s", expected, quote(text))
+		r.fail(v, "expected %s, found %s", expected, document.Quote(text))
 	}
 	return n
 }

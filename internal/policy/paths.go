@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 // Linux's limits, in bytes.
@@ -35,7 +37,7 @@ func (r *reader) paths(list value) []pathRule {
 			plain = strings.TrimSuffix(written, "**")
 		}
 		if problem := pathProblem(plain); problem != "" {
-			r.fail(entry, "%s %s", quote(written), problem)
+			r.fail(entry, "%s %s", document.Quote(written), problem)
 			continue
 		}
 		rules = append(rules, pathRule{at: entry, path: path.Clean(plain), folder: strings.HasSuffix(plain, "/")})
@@ -83,5 +85,5 @@ func pathProblem(p string) string {
 // The two joiners are not: Persian and emoji are spelled with them.
 func isInvisible(c rune) bool {
 	joiner := c == '\u200c' || c == '\u200d'
-	return isControl(c) || unicode.Is(unicode.Cf, c) && !joiner || c == unicode.ReplacementChar
+	return document.IsControl(c) || unicode.Is(unicode.Cf, c) && !joiner || c == unicode.ReplacementChar
 }

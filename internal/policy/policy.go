@@ -1,6 +1,6 @@
 // Package policy reads a task's policy, which docs/policy.md describes.
 //
-// Text becomes one tree of YAML nodes (text.go, document.go), and each
+// Text becomes one tree of YAML nodes (package document), and each
 // top-level key hands its node to a section. A new section is a type with a
 // read method, built on [reader], and an entry in [parse].
 // Package engine, which links OPA, decides by what is read here.
@@ -9,7 +9,7 @@ package policy
 import (
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 const (
@@ -34,12 +34,12 @@ type Policy struct {
 func Parse(text string) (*Policy, error) { return parse(text, reader{}) }
 
 func parse(text string, r reader) (*Policy, error) {
-	root, fault := readDocument(text)
+	root, fault := policyKind.Read(text)
 	if fault != nil {
 		return nil, Errors{*fault}
 	}
 	var p Policy
-	risk := value{Node: nothing()}
+	risk := value{Node: document.Nothing()}
 	known := fields{
 		"files":    func(v value) { p.files.read(&r, v) },
 		"syscalls": func(v value) { p.syscalls.read(&r, v) },
@@ -60,10 +60,6 @@ func parse(text string, r reader) (*Policy, error) {
 	}
 	return &p, nil
 }
-
-func nothing() *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"} }
-
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
 func sortedSet(items []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(items)))

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 )
@@ -197,7 +198,7 @@ func TestEachFaultIsNamedOnce(t *testing.T) {
 		p, err := Parse(c.text)
 		var faults Errors
 		if p != nil || !errors.As(err, &faults) || len(faults) != 1 || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", quote(c.text), err, c.want)
+			t.Errorf("%s: got %v, want %q", document.Quote(c.text), err, c.want)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 // value is a node and the way to it.
@@ -50,12 +52,12 @@ func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) 
 
 // mapping reads each key of v in the order written. No value counts as no keys.
 func (r *reader) mapping(v value, known fields) {
-	if isNull(v.Node) {
+	if document.IsNull(v.Node) {
 		return
 	}
 	names := slices.Sorted(maps.Keys(known))
 	if v.Kind != yaml.MappingNode {
-		r.fail(v, "expected `key: value` pairs (%s), found %s", strings.Join(names, ", "), describe(v.Node))
+		r.fail(v, "expected `key: value` pairs (%s), found %s", strings.Join(names, ", "), document.Describe(v.Node))
 		return
 	}
 	for pair := range slices.Chunk(v.Content, 2) {
@@ -64,12 +66,12 @@ func (r *reader) mapping(v value, known fields) {
 		case ok:
 			read(value{Node: pair[1], key: strings.TrimPrefix(v.key+"."+name, "."), keyLine: key.Line})
 		case key.Kind != yaml.ScalarNode:
-			r.fail(key, "expected a key, found %s", describe(key.Node))
+			r.fail(key, "expected a key, found %s", document.Describe(key.Node))
 		case name == "<<":
 			r.fail(key, "merge keys (<<) are not supported; write the keys out")
 		default:
-			closest := nearest(name, names)
-			r.fail(key, "unknown key %s; the nearest is %q (known here: %s)", quote(key.Value), closest, strings.Join(names, ", "))
+			closest := document.Nearest(name, names)
+			r.fail(key, "unknown key %s; the nearest is %q (known here: %s)", document.Quote(key.Value), closest, strings.Join(names, ", "))
 		}
 	}
 }
@@ -78,7 +80,7 @@ func (r *reader) mapping(v value, known fields) {
 func entries(v value) []value {
 	nodes := v.Content
 	switch {
-	case isNull(v.Node):
+	case document.IsNull(v.Node):
 		return nil
 	case v.Kind != yaml.SequenceNode:
 		nodes = []*yaml.Node{v.Node}
@@ -94,7 +96,7 @@ func entries(v value) []value {
 func (r *reader) ruleList(v value) []value {
 	list := entries(v)
 	if r.overflow == nil && r.rules+len(list) > MaxRules {
-		r.overflow = faultAt(list[MaxRules-r.rules].Line, "the policy has more than %d rules, which is the limit", MaxRules)
+		r.overflow = document.FaultAt(list[MaxRules-r.rules].Line, "the policy has more than %d rules, which is the limit", MaxRules)
 	}
 	if r.overflow != nil {
 		return nil
@@ -105,8 +107,8 @@ func (r *reader) ruleList(v value) []value {
 
 // text returns a value as it is written, unless it is blank or not a single value.
 func (r *reader) text(v value, expected string) (string, bool) {
-	if v.Kind != yaml.ScalarNode || isBlank(v.Node) {
-		r.fail(v, "expected %s, found %s", expected, describe(v.Node))
+	if v.Kind != yaml.ScalarNode || document.IsBlank(v.Node) {
+		r.fail(v, "expected %s, found %s", expected, document.Describe(v.Node))
 		return "", false
 	}
 	return v.Value, true
@@ -120,23 +122,7 @@ func (r *reader) choice(v value, options ...string) string {
 		return fold(text)
 	}
 	if ok {
-		r.fail(v, "expected %s, found %s", expected, quote(text))
+		r.fail(v, "expected %s, found %s", expected, document.Quote(text))
 	}
 	return ""
-}
-
-func isBlank(n *yaml.Node) bool {
-	return isNull(n) || n.Kind == yaml.ScalarNode && strings.TrimSpace(n.Value) == ""
-}
-
-func describe(n *yaml.Node) string {
-	switch {
-	case n.Kind == yaml.MappingNode:
-		return "`key: value` pairs"
-	case n.Kind == yaml.SequenceNode:
-		return "a list"
-	case isBlank(n):
-		return "nothing"
-	}
-	return quote(n.Value)
 }

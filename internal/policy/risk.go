@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 // gatedRisks are the risks that stop at the gate.
@@ -35,10 +37,10 @@ func (r *reader) declared(list value, egress Egress) []string {
 		case slices.Contains(scopes, text):
 			declared = append(declared, text)
 		case strings.ContainsAny(text, ",; "):
-			r.fail(entry, "%s looks like several entries; write them as a list, such as [deploy, billing]", quote(text))
+			r.fail(entry, "%s looks like several entries; write them as a list, such as [deploy, billing]", document.Quote(text))
 		case allScopesKnown:
 			r.fail(entry, "%s is neither a risk (%s) nor the `token_scope` of a rule in this policy; the nearest is %q",
-				quote(text), strings.Join(gatedRisks(), ", "), nearest(text, slices.Concat(gatedRisks(), scopes)))
+				document.Quote(text), strings.Join(gatedRisks(), ", "), document.Nearest(text, slices.Concat(gatedRisks(), scopes)))
 		}
 	}
 	return sortedSet(declared)

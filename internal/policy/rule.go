@@ -2,6 +2,8 @@ package policy
 
 import (
 	"go.yaml.in/yaml/v3"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 // Any stands for every host in a deny rule, and for every host, preset, scope or label in a ceiling.
@@ -69,7 +71,7 @@ func (r *reader) rule(entry value, rule *Rule, anyHost bool, known fields) bool 
 		if host, err := NormalHost(entry.Value); err == nil {
 			example = host
 		}
-		r.fail(entry, "expected a rule, such as {host: %s}, found %s", scalar(example), describe(entry.Node))
+		r.fail(entry, "expected a rule, such as {host: %s}, found %s", scalar(example), document.Describe(entry.Node))
 		return false
 	}
 	rule.Line = entry.Line

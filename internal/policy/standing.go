@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/policy/jsonbody"
 )
 
@@ -63,7 +64,7 @@ type StandingRule struct {
 
 // ParseStanding reads standing rules from YAML or JSON, within a policy's limits. Its error is always an [Errors].
 func ParseStanding(text string) (*Standing, error) {
-	root, fault := readDocument(text)
+	root, fault := policyKind.Read(text)
 	if fault != nil {
 		return nil, aboutRules(Errors{*fault})
 	}
@@ -102,7 +103,7 @@ func (r *standingReader) standingRules(list value, read func(value, *StandingRul
 	var rules []*StandingRule
 	for _, entry := range r.ruleList(list) {
 		if entry.Kind != yaml.MappingNode {
-			r.fail(entry, "expected a rule, such as {name: shop, host: api.shop.example}, found %s", describe(entry.Node))
+			r.fail(entry, "expected a rule, such as {name: shop, host: api.shop.example}, found %s", document.Describe(entry.Node))
 			continue
 		}
 		rule := new(StandingRule)
@@ -173,7 +174,7 @@ func (r *standingReader) standingRule(entry value, rule *StandingRule, known fie
 	case rule.Name == "":
 		r.fail(entry, "a rule needs a `name`, by which its decisions are recorded")
 	case taken:
-		r.fail(entry, "the name %s is already used on line %d; give each rule its own", quote(rule.Name), first)
+		r.fail(entry, "the name %s is already used on line %d; give each rule its own", document.Quote(rule.Name), first)
 	case rule.kind == KindRequest && stray == "packs":
 		r.fail(entry, "`packs` applies only to tool calls; write `kind: call`")
 	case rule.kind != "" && stray != "":
@@ -218,7 +219,7 @@ func (r *reader) period(v value) time.Duration {
 		period = time.Duration(days) * 24 * time.Hour
 	}
 	if ok && (err != nil || period < time.Second || period > MaxPeriod) {
-		r.fail(v, "expected %s, found %s", expected, quote(text))
+		r.fail(v, "expected %s, found %s", expected, document.Quote(text))
 	}
 	return period
 }

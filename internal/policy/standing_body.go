@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/policy/jsonbody"
 )
 
@@ -15,7 +16,7 @@ func (r *reader) bodyConditions(list value) []jsonbody.Condition {
 	var conditions []jsonbody.Condition
 	for _, entry := range entries(list) {
 		if entry.Kind != yaml.MappingNode {
-			r.fail(entry, "expected a condition, such as {field: amount, min: 0, max: 100}, found %s", describe(entry.Node))
+			r.fail(entry, "expected a condition, such as {field: amount, min: 0, max: 100}, found %s", document.Describe(entry.Node))
 			continue
 		}
 		var c jsonbody.Condition
@@ -46,7 +47,7 @@ func (r *reader) field(v value) []string {
 	text, ok := r.text(v, expected)
 	keys, valid := jsonbody.ParseField(strings.TrimSpace(text))
 	if ok && !valid {
-		r.fail(v, "expected %s, found %s", expected, quote(text))
+		r.fail(v, "expected %s, found %s", expected, document.Quote(text))
 	}
 	return keys
 }
@@ -55,7 +56,7 @@ func (r *reader) number(v value) *jsonbody.Number {
 	text, ok := r.text(v, expectedNumber)
 	n := jsonbody.ParseNumber(strings.TrimSpace(text))
 	if ok && n == nil {
-		r.fail(v, "expected %s, found %s", expectedNumber, quote(text))
+		r.fail(v, "expected %s, found %s", expectedNumber, document.Quote(text))
 	}
 	return n
 }
@@ -65,7 +66,7 @@ func (r *reader) constants(list value) []jsonbody.Value {
 	for _, entry := range entries(list) {
 		// YAML reads `in: usd, eur` as one string, and a deny rule for that would stop nothing.
 		if list.Kind == yaml.ScalarNode && list.Style == 0 && strings.Contains(list.Value, ",") {
-			r.fail(entry, "%s looks like several values; write them as a list, such as [usd, eur]", quote(list.Value))
+			r.fail(entry, "%s looks like several values; write them as a list, such as [usd, eur]", document.Quote(list.Value))
 		}
 		constants = append(constants, r.constant(entry))
 	}
@@ -78,17 +79,17 @@ func (r *reader) constants(list value) []jsonbody.Value {
 // constant keeps a value's type: 7 is a number, and "7" is a string.
 func (r *reader) constant(v value) jsonbody.Value {
 	switch tag := v.ShortTag(); {
-	case v.Kind != yaml.ScalarNode || isNull(v.Node):
-		r.fail(v, "expected a string, a number, true or false, found %s", describe(v.Node))
+	case v.Kind != yaml.ScalarNode || document.IsNull(v.Node):
+		r.fail(v, "expected a string, a number, true or false, found %s", document.Describe(v.Node))
 	case tag == "!!bool":
 		return jsonbody.BoolValue(fold(v.Value) == "true")
 	case tag == "!!int" || tag == "!!float":
 		if n := jsonbody.ParseNumber(v.Value); n != nil {
 			return jsonbody.NumberValue(n)
 		}
-		r.fail(v, "expected %s, found %s; put it in quotes if it is a string", expectedNumber, quote(v.Value))
+		r.fail(v, "expected %s, found %s; put it in quotes if it is a string", expectedNumber, document.Quote(v.Value))
 	case strings.ContainsFunc(v.Value, isInvisible):
-		r.fail(v, "%s holds an invisible character", quote(v.Value))
+		r.fail(v, "%s holds an invisible character", document.Quote(v.Value))
 	}
 	return jsonbody.TextValue(v.Value)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/document"
 )
 
 const shopRules = `
@@ -244,7 +246,7 @@ func TestEachFaultInStandingRulesIsNamedOnce(t *testing.T) {
 		s, err := ParseStanding(c.text)
 		var faults Errors
 		if s != nil || !errors.As(err, &faults) || len(faults) != 1 || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", quote(c.text), err, c.want)
+			t.Errorf("%s: got %v, want %q", document.Quote(c.text), err, c.want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/policy/urlpath"
 )
@@ -34,7 +35,7 @@ func Suggest(attempts []*egressv1.Attempt) string {
 	for _, attempt := range attempts {
 		if unusable(attempt) {
 			target := fmt.Sprintf("%s %s:%d%s", attempt.GetMethod(), attempt.GetHost(), attempt.GetPort(), attempt.GetPath())
-			notes = append(notes, "# No rule can allow "+strconv.QuoteToASCII(shorten(strings.TrimSpace(target), 120))+"\n")
+			notes = append(notes, "# No rule can allow "+strconv.QuoteToASCII(document.Shorten(strings.TrimSpace(target), 120))+"\n")
 		} else {
 			usable = append(usable, attempt)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/seccomp"
 )
@@ -47,7 +48,7 @@ func (s *syscalls) read(r *reader, section value) {
 
 func (s *syscalls) readAllow(r *reader, entry value) {
 	if entry.Kind != yaml.MappingNode {
-		r.fail(entry, "expected a name with its reason, such as {name: ptrace, reason: run a debugger}, found %s", describe(entry.Node))
+		r.fail(entry, "expected a name with its reason, such as {name: ptrace, reason: run a debugger}, found %s", document.Describe(entry.Node))
 		return
 	}
 	var hasName, hasReason bool
@@ -77,10 +78,10 @@ func (s *syscalls) readName(r *reader, v value) {
 	name := fold(written)
 	if _, known := slices.BinarySearch(syscallNames(), name); !known {
 		advice := "name one as in `man 2 syscalls`"
-		if closest := nearest(name, syscallNames()); len(name) <= 2*len(closest) && 2*distance(name, closest) <= len(name) {
+		if closest := document.Nearest(name, syscallNames()); len(name) <= 2*len(closest) && 2*document.Distance(name, closest) <= len(name) {
 			advice = fmt.Sprintf("the nearest is %q", closest)
 		}
-		r.fail(v, "%s is not a Linux system call; %s", quote(written), advice)
+		r.fail(v, "%s is not a Linux system call; %s", document.Quote(written), advice)
 	} else if err := seccomp.CheckAllow(name); err != nil {
 		r.fail(v, "%v", err)
 	}

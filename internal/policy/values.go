@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/glovebox-dev/glovebox/internal/document"
 	"github.com/glovebox-dev/glovebox/internal/policy/urlpath"
 )
 
@@ -37,7 +38,7 @@ func (r *reader) word(v value, kind wordKind) string {
 	switch text = strings.TrimSpace(text); {
 	case !ok:
 	case !kind.pattern.MatchString(text):
-		r.fail(v, "expected %s, found %s", kind.expected, quote(text))
+		r.fail(v, "expected %s, found %s", kind.expected, document.Quote(text))
 	case kind.recase != nil:
 		return kind.recase(text)
 	}
@@ -58,7 +59,7 @@ func (r *reader) words(list value, kind wordKind) []string {
 
 // limit refuses an empty list: commenting out the last entry must not turn "only these" into "all".
 func (r *reader) limit(list value) value {
-	if isNull(list.Node) || list.Kind == yaml.SequenceNode && len(list.Content) == 0 {
+	if document.IsNull(list.Node) || list.Kind == yaml.SequenceNode && len(list.Content) == 0 {
 		r.fail(list.atKey(), "is empty; list at least one, or remove the key to mean all")
 	}
 	return list
@@ -85,7 +86,7 @@ func (r *reader) port(v value) uint16 {
 	text, ok := r.text(v, expected)
 	port, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
 	if ok && (err != nil || port == 0) {
-		r.fail(v, "expected %s, found %s", expected, quote(text))
+		r.fail(v, "expected %s, found %s", expected, document.Quote(text))
 	}
 	return uint16(port)
 }
@@ -94,7 +95,7 @@ func (r *reader) port(v value) uint16 {
 func (r *reader) reason(v value) string {
 	text, _ := r.text(v, "a reason to show with the refusal")
 	text = strings.Join(strings.Fields(text), " ")
-	if len(text) > 500 || strings.ContainsFunc(text, isControl) {
+	if len(text) > 500 || strings.ContainsFunc(text, document.IsControl) {
 		r.fail(v, "expected at most 500 bytes of text without control characters")
 	}
 	return text
@@ -109,12 +110,12 @@ func (r *reader) pathPatterns(list value) []string {
 		}
 		patterns, err := urlpath.Patterns(written)
 		if strings.ContainsFunc(written, isInvisible) {
-			r.fail(entry, "%s holds an invisible character", quote(written))
+			r.fail(entry, "%s holds an invisible character", document.Quote(written))
 		} else if err != nil {
-			r.fail(entry, "%s %v", quote(written), err)
+			r.fail(entry, "%s %v", document.Quote(written), err)
 		}
 		if r.patterns += max(len(patterns), 1); r.patterns > maxPatterns {
-			r.overflow = faultAt(entry.Line, "the policy has more than %d paths in its egress rules, which is the limit", maxPatterns)
+			r.overflow = document.FaultAt(entry.Line, "the policy has more than %d paths in its egress rules, which is the limit", maxPatterns)
 		}
 		all = append(all, patterns...)
 	}
