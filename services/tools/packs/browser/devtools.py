@@ -35,6 +35,9 @@ FLAGS = [
     "--disable-component-update",
     "--disable-field-trial-config",
     "--disable-back-forward-cache",
+    # Each process costs time to start, and without Chromium's own sandbox it shields nothing.
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
     # These would make requests in a page's own context, or start processes for nothing.
     "--disable-features=AutofillServerCommunication,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
     "OptimizationHints,Translate,MediaRouter,PreconnectToSearch,SpareRendererForSitePerProcess,"
