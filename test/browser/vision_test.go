@@ -55,6 +55,7 @@ func TestWhatIsNoImageGetsAnError(t *testing.T) {
 		"a bomb":          {file(bomb), "limit", "40,000,000 pixels"},
 		"not base64":      {object{"base64": "a picture!"}, "invalid_arguments", "not base64"},
 		"no image":        {object{}, "invalid_arguments", "/base64"},
+		"no path":         {object{"workspace": "ws_1"}, "invalid_arguments", "/path"},
 		"a URL":           {with(file(small.Bytes()), object{"url": "https://" + shop}), "invalid_arguments", "/url"},
 	})
 }

@@ -32,6 +32,8 @@ func TestCodeThatFailsIsACallThatWorked(t *testing.T) {
 	d.call("python.run", given{"code": "-1; print(2)"}).has("stdout", "2\n")
 	d.call("node.run", given{"code": "-1; console.log(await Promise.resolve(2))"}).has("stdout", "2\n")
 	d.call("node.run", given{"code": "(async () => console.log(await require('path').sep))()"}).has("stdout", "/\n")
+	d.call("node.run", given{"code": "const {sep} = require('path'); console.log(await sep)"}).has("stdout", "/\n", "stderr", "")
+	d.call("node.run", given{"code": "if (require.main !== module) (async () => console.log(await 3))(); module.exports = 1"}).has("exit_code", 0)
 	d.call("node.run", given{"code": "import {sep} from 'path'; console.log(sep)"}).has("stdout", "/\n")
 	d.call("shell.run", given{"command": "--version 2>/dev/null; echo $?; exit 3"}).has("stdout", "127\n", "exit_code", 3)
 }

@@ -26,6 +26,9 @@ func TestAFileIsReadAsTextAnImageOrBase64(t *testing.T) {
 	w.same("the image", image.MediaType+base64.StdEncoding.EncodeToString(image.Data), "image/png"+onePixel)
 	w.call("fs.write", given{"path": "image", "content": "!", "encoding": "base64"}).fails("invalid_arguments", "base64")
 
+	w.call("fs.write", given{"path": "folder/", "content": ""}).refuses("/path")
+	w.call("fs.write", given{"path": "image/a/b", "content": ""}).fails("invalid_arguments", "image is a file")
+
 	// A module of the workspace's must not stand in for one of the program's.
 	w.sh(`printf '\377a' > binary; mkfifo pipe; echo 'exit(9)' > json.py; head -c 40000 /dev/zero | tr '\0' '\1' > controls`)
 	w.call("fs.read", given{"path": "binary"}).has("encoding", "base64", "content", "/2E=")
@@ -73,6 +76,10 @@ func TestFilesAreListedSearchedAndDeletedWithinBounds(t *testing.T) {
 	w.call("fs.search", given{"pattern": "a.c"}).has("matches", []given{match("src/a.py", 1, "a.c")}, "skipped", 1, "stopped_by", nil)
 	w.call("fs.search", given{"pattern": "^a.c$", "regex": true, "glob": "**/*.txt"}).has("matches", []given{match("src/deep/b.txt", 1, "abc")})
 	w.call("fs.search", given{"pattern": "abc", "ignore_case": true, "max_matches": 1}).has("matches", []given{match("src/a.py", 2, "ABC")}, "stopped_by", "max_matches")
+	for _, glob := range []string{"*.{md,txt}", "./src/deep/*.txt", "**/src/**/b.*"} {
+		w.call("fs.search", given{"pattern": "abc", "glob": glob}).has("matches", []given{match("src/deep/b.txt", 1, "abc")})
+	}
+	w.call("fs.search", given{"pattern": "abc", "glob": strings.Repeat("{a,b}", 50)}).fails("invalid_arguments", "/glob")
 	w.call("fs.search", given{"pattern": "(", "regex": true}).fails("invalid_arguments", "/pattern")
 	w.call("fs.write", given{"path": "slow", "content": strings.Repeat("a", 40) + "!"}).ok()
 	w.call("fs.search", given{"pattern": "(a+)+$", "regex": true, "path": "slow", "timeout": 0.1}).has("stopped_by", "timeout")

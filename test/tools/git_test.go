@@ -100,7 +100,8 @@ func gitClonesAndCommits(d *desk, site *routedSite) {
 	w.call("git.status", nil).has("clean", false, "changes", []given{{"path": "-f", "staged": "added"}, {"path": "a.txt", "unstaged": "modified"}, untracked("*"), untracked(":(top)b")})
 	stack.Contains(d.t, w.call("git.diff", nil).ok().text("patch"), "-two\n+three\n", "b/-f")
 	stack.Contains(d.t, w.call("git.diff", given{"from": "HEAD~1", "to": "main"}).ok().text("patch"), "-one\n+two\n")
-	w.call("git.diff", given{"paths": []string{"*.txt"}}).has("patch", "")
+	w.call("git.diff", given{"paths": []string{"*.txt"}}).fails("not_found", "*.txt")
+	w.call("git.log", given{"paths": []string{"app/a.txt"}}).fails("not_found", "relative to /workspace/app")
 	w.call("git.diff", given{"from": "nothing"}).fails("not_found")
 
 	const message = "--amend $(id)\n\n# kept"
@@ -109,7 +110,10 @@ func gitClonesAndCommits(d *desk, site *routedSite) {
 	w.call("git.commit", given{"message": "Nothing"}).fails("failed", "nothing to commit")
 	listed := w.call("git.log", given{"skip": 1, "max_commits": 2}).has("truncated", true)
 	stack.Contains(d.t, listed.OutputJson, made.text("commit"), `--amend $(id)\n\n# kept`, "-Bo ", "Say two")
-	w.sh("test ! -e /tmp/ran")
+	w.sh("test ! -e /tmp/ran; cd app; git -c core.fsmonitor=false mv a.txt b.txt; touch other")
+	w.call("git.commit", given{"message": " "}).refuses("/message")
+	w.call("git.commit", given{"message": "Move", "paths": []string{"a.txt", "b.txt"}}).has("files", 2)
+	stack.Contains(d.t, w.call("git.log", given{"paths": []string{"a.txt"}}).ok().OutputJson, "Move", "Say one")
 
 	top := d.open(nil)
 	top.call("git.clone", given{"url": publicRepository, "repository": ".", "depth": 1, "branch": "main"}).has("repository", ".")

@@ -43,6 +43,14 @@ func badValue(pointer, expected string) *call.Error {
 	return err
 }
 
+// filePath is [workspacePath] for a file, which must not be made where a folder was meant.
+func filePath(c *call.Call, name string) (string, error) {
+	if strings.HasSuffix(text(c, name), "/") {
+		return "", badArgument(name, "a file's path, which does not end in a slash")
+	}
+	return workspacePath(c, name)
+}
+
 // workspacePath returns the absolute path that an argument names. It judges
 // the text alone; the programs in the workspace judge where its links lead.
 func workspacePath(c *call.Call, name string) (string, error) {

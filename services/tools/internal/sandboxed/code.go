@@ -48,12 +48,19 @@ var (
 	}}
 	node = interpreter{"code", func(code string) (inline, piped []string) {
 		// Node.js tells a module from a script by itself, but misses a top-level await that is inside a call.
-		if strings.Contains(code, "await ") && !strings.Contains(code, "require(") {
-			return []string{"node", "--input-type=module", "--eval=" + code}, []string{"node", "--input-type=module", "-"}
+		command := []string{"node"}
+		if strings.Contains(code, "await ") && !strings.Contains(code, "module.exports") && !strings.Contains(code, "require.main") {
+			command = append(command, "--input-type=module")
+			if strings.Contains(code, "require") {
+				command = append(command, "--import="+lendRequire)
+			}
 		}
-		return []string{"node", "--eval=" + code}, []string{"node", "-"}
+		return slices.Concat(command, []string{"--eval=" + code}), append(command, "-")
 	}}
 )
+
+// lendRequire gives a module the `require` of a script, since models mix that with a top-level await.
+const lendRequire = `data:text/javascript,import {createRequire} from "node:module"; globalThis.require = createRequire(process.cwd() + "/")`
 
 // codeOutput is how a program ended. One that failed is still a call that worked.
 type codeOutput struct {

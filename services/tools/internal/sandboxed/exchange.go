@@ -41,7 +41,7 @@ func (r *Runner) exchangeOf(ctx context.Context, c *call.Call) (*exchange, error
 			if text(c, "workspace") == "" {
 				return nil, badArgument("workspace", "the handle of the workspace that "+name+" is in; workspace.open returns one")
 			}
-			if paths[name], err = workspacePath(c, name); err != nil {
+			if paths[name], err = filePath(c, name); err != nil {
 				return nil, err
 			}
 		}

@@ -38,6 +38,9 @@ func checkGitArguments(c *call.Call) error {
 			return badArgument(name, "text without a NUL character")
 		}
 	}
+	if c.Arguments["message"] != nil && strings.TrimSpace(text(c, "message")) == "" {
+		return badArgument("message", "more than white space")
+	}
 	paths, _ := c.Arguments["paths"].([]any)
 	for i, item := range paths {
 		if name, _ := item.(string); !filepath.IsLocal(name) || strings.ContainsRune(name, 0) {

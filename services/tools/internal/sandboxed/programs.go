@@ -89,3 +89,10 @@ func fileCall(program, operation string) preparer {
 		return r.planInWorkspace(ctx, c, program, operation, "path")
 	}
 }
+
+func (r *Runner) prepareWrite(ctx context.Context, c *call.Call) (*call.Plan, error) {
+	if _, err := filePath(c, "path"); err != nil {
+		return nil, err
+	}
+	return r.planInWorkspace(ctx, c, filesProgram, "write", "path")
+}

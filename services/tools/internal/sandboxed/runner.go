@@ -32,7 +32,7 @@ var handlers = map[string]preparer{
 	"shell.run":  shell.prepare,
 
 	"fs.read":   fileCall(filesProgram, "read"),
-	"fs.write":  fileCall(filesProgram, "write"),
+	"fs.write":  (*Runner).prepareWrite,
 	"fs.edit":   fileCall(filesProgram, "edit"),
 	"fs.list":   fileCall(foldersProgram, "list"),
 	"fs.search": fileCall(foldersProgram, "search"),

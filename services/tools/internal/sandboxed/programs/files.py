@@ -97,6 +97,14 @@ def alone() -> Iterator[None]:
         os.close(lock)
 
 
+def check_folders(path: str) -> None:
+    """Refuse a path whose folders could not be made."""
+    while not os.path.lexists(path := os.path.dirname(path)):
+        pass
+    if not os.path.isdir(path):
+        raise Failure("invalid_arguments", f"{shown(path)} is a file, so nothing can be put below it")
+
+
 def replace(path: str, content: bytes) -> None:
     """Put a whole file in place, or leave things as they were."""
     mode = 0o644
@@ -104,6 +112,7 @@ def replace(path: str, content: bytes) -> None:
         mode = stat.S_IMODE(must_be_file(path).st_mode)
         # A rename would get round the file's own permissions.
         os.close(os.open(path, os.O_WRONLY))
+    check_folders(path)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     temporary = f"{os.path.dirname(path)}/.glovebox-{os.urandom(8).hex()}"
     try:
@@ -184,6 +193,7 @@ def check(arguments: Json) -> Json:
     for path in arguments["read"].values():
         must_be_file(inside(path))
     for path in map(inside, arguments["write"].values()):
+        check_folders(path)
         if os.path.exists(path):
             must_be_file(path)
     return {}

@@ -13,6 +13,7 @@ from files import MAX_WHOLE_BYTES, SNIFFED_BYTES, TYPES, must_be_file
 from protocol import MAX_LISTED_BYTES, Failure, Json, inside, serve, shown
 
 SHOWN_CHARACTERS = 240  # of a line that matches
+MAX_SPELLINGS = 256  # of a glob
 
 
 def walk(top: str, depth: int) -> Iterator[os.DirEntry[str]]:
@@ -65,15 +66,31 @@ def out_of_time(*_: object) -> None:
     raise OutOfTime
 
 
+def spellings(glob: str) -> list[str]:
+    """Return the patterns that a glob stands for: each choice of {a,b}, and **/ as some folders or none."""
+    done: list[str] = []
+    waiting = [glob]
+    while waiting:
+        if len(done) + len(waiting) > MAX_SPELLINGS:
+            raise Failure("invalid_arguments", "/glob: expected fewer {a,b} and **/")
+        one = waiting.pop()
+        if found := re.search(r"\{([^{}]*,[^{}]*)\}|\*\*/", one):
+            choices = set(found[1].split(",")) if found[1] else {"", "?*/"}
+            waiting += [one[: found.start()] + choice + one[found.end() :] for choice in choices]
+        else:
+            done.append(one)
+    return done
+
+
 def candidates(top: str, glob: str) -> Iterator[str]:
     if not stat.S_ISDIR(os.stat(top).st_mode):
         must_be_file(top)
         yield top
         return
+    patterns = spellings(glob.removeprefix("./"))
     for entry in walk(top, 1 << 10):
         name = os.path.relpath(entry.path, top) if "/" in glob else entry.name
-        named = fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("**/", ""))
-        if named and entry.is_file(follow_symlinks=False):
+        if any(fnmatchcase(name, pattern) for pattern in patterns) and entry.is_file(follow_symlinks=False):
             yield entry.path
 
 

@@ -63,7 +63,7 @@ def enter(arguments: Json) -> None:
         path = f"{ROOT}/{found[0]}" if found else ""
     path = inside(path or ROOT)
     if not os.path.lexists(f"{path}/.git"):
-        message = f"{path} is not a repository's top folder; git.clone makes one"
+        message = f"{path} is not a repository's top folder; name one as `repository`, or make one with git.clone"
         raise Failure("not_found", message)
     os.chdir(path)
 
@@ -89,6 +89,20 @@ def bounded(key: str, items: list[Json]) -> Json:
         if room < 0:
             return {key: items[:count], "truncated": True}
     return {key: items, "truncated": False}
+
+
+def known_paths(arguments: Json, *revisions: str) -> list[str]:
+    """Return `paths`. Git would pass over one that it does not know, as if nothing had changed there."""
+    paths: list[str] = arguments.get("paths", [])
+    for path in paths:
+        if not present(path) and not ask("rev-list", "-1", "--full-history", "--all", *revisions, "--", path):
+            raise Failure("not_found", f"the repository has never had {path}; paths are relative to {os.getcwd()}")
+    return paths
+
+
+def present(path: str) -> bool:
+    """Report whether a path is among the files or in the index."""
+    return os.path.lexists(path) or bool(ask("ls-files", "--", path))
 
 
 def status(arguments: Json) -> Json:
@@ -125,7 +139,7 @@ def diff(arguments: Json) -> Json:
         sides.append(commit_of(arguments["to"]))
     command = [*GIT, "diff", "--no-ext-diff", "--no-textconv", "--no-color"]
     command += ["--cached"] * arguments["staged"]
-    command += [*sides, "--", *arguments.get("paths", [])]
+    command += [*sides, "--", *known_paths(arguments, *sides)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdout=pipe, stderr=sys.stderr) as process:
         assert process.stdout is not None
@@ -143,15 +157,16 @@ def log(arguments: Json) -> Json:
     if "revision" not in arguments and not find_commit("HEAD"):
         return bounded("commits", [])
     count, keys = int(arguments["max_commits"]), ("id", "author", "date", "message")
+    start = commit_of(arguments.get("revision", "HEAD"))
     fields = git(
         "log",
         "-z",
         "--format=%H%x00%an <%ae>%x00%aI%x00%B",
         f"--max-count={count + 1}",
         f"--skip={int(arguments['skip'])}",
-        commit_of(arguments.get("revision", "HEAD")),
+        start,
         "--",
-        *arguments.get("paths", []),
+        *known_paths(arguments, start),
     ).split("\0")
     fields = [field.strip()[:MAX_MESSAGE_CHARACTERS] for field in fields]
     commits = [dict(zip(keys, fields[i : i + 4], strict=True)) for i in range(0, len(fields) - 1, 4)]
@@ -165,8 +180,11 @@ def commit(arguments: Json) -> Json:
         value = arguments.get(f"author_{part}") or ask("config", f"user.{part}")
         for role in ("AUTHOR", "COMMITTER"):
             os.environ[f"GIT_{role}_{part.upper()}"] = value or fallback
-    paths = ["--", *arguments.get("paths", [])]
-    git("add", "--all", *paths)
+    named = known_paths(arguments)
+    paths = ["--", *named]
+    # Git refuses to add a path whose removal is staged already.
+    if (unstaged := list(filter(present, named))) or not named:
+        git("add", "--all", "--", *unstaged)
     changed = git("diff", "--cached", "--name-only", "--no-renames", "-z", *paths)
     if not changed and not find_commit("MERGE_HEAD"):
         raise Failure("failed", "there is nothing to commit")

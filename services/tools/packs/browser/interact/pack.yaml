@@ -4,7 +4,8 @@ title: Use a page
 description: >-
   Opens a URL in a fresh browser, takes a list of steps, and returns the page's text and a screenshot. Nothing lasts
   between calls, not even cookies, so put a whole flow into one call. Each step waits for its element, and then for
-  what it makes the page load. The first step that fails ends the call.
+  what it makes the page load. The first step that fails ends the call. To learn a form's selectors first, call
+  browser_extract with the selector "input, select, textarea, button" and the attributes id, name and type.
 risk: write
 hints: {destructive: true}
 input:
@@ -24,7 +25,7 @@ input:
             description: >-
               `click` a selector; `type` a text in place of what a selector's field holds; `select` a value in a selector's
               list; `press` a key, in a selector if one is given; `wait` for a selector, a text, or ms.
-          selector: {type: string, minLength: 1, maxLength: 1024, description: A CSS selector. The first visible match is used.}
+          selector: {type: string, minLength: 1, maxLength: 1024, description: "A plain CSS selector, without :has-text or XPath. The first visible match is used."}
           text: {type: string, maxLength: 10000}
           value: {type: string, maxLength: 1024, description: An option's value or label.}
           key: {type: string, enum: [Enter, Tab, Escape, Backspace, Delete, Space, ArrowUp, ArrowDown, ArrowLeft, ArrowRight, Home, End, PageUp, PageDown]}
@@ -67,7 +68,7 @@ output:
     truncated: {type: boolean}
     width: {type: integer}
     height: {type: integer}
-    artifact: {type: string, description: The name of the artifact that holds the file.}
+    artifact: {type: string, description: The file's name among the call's artifacts.}
     bytes: {type: integer}
   required: [url, title, status, notes, denials, text, truncated]
   additionalProperties: false

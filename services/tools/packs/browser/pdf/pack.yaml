@@ -17,7 +17,7 @@ input:
     wait_for: {type: string, minLength: 1, maxLength: 1024, description: A CSS selector to wait for after the page has loaded.}
     wait_ms: {type: integer, minimum: 0, maximum: 30000, default: 0, description: How long to wait after that.}
     timeout_seconds: {type: integer, minimum: 1, maximum: 120, default: 20, description: How long to wait for the page to load and for each element.}
-    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace.open."}
+    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace_open."}
     output_path: {type: string, minLength: 1, maxLength: 1024, x-workspace-output: true, description: "Save the PDF at this path in the workspace, rather than as an artifact."}
   required: [url]
   additionalProperties: false
@@ -34,7 +34,7 @@ output:
       items:
         type: object
         properties: {host: {type: string}, port: {type: integer}, method: {type: string}, path: {type: string}, reason: {type: string}}
-    artifact: {type: string, description: The name of the artifact that holds the file.}
+    artifact: {type: string, description: The file's name among the call's artifacts.}
     bytes: {type: integer}
     path: {type: string, description: Where the file is in the workspace.}
   required: [url, title, status, notes, denials, bytes]

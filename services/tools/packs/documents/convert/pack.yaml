@@ -11,7 +11,7 @@ input:
   type: object
   properties:
     to: {type: string, enum: [pdf, docx, html, markdown, text], description: The format to make.}
-    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace.open."}
+    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace_open."}
     path: {type: string, minLength: 1, maxLength: 1024, x-workspace-file: true, description: The file's path in the workspace.}
     base64: {type: string, minLength: 1, contentEncoding: base64, description: "The file itself, in place of `path`."}
     format: {type: string, enum: [pdf, docx, html, markdown, text], description: "The file's format, where its content and name do not tell."}
@@ -21,9 +21,10 @@ input:
     ocr: {type: boolean, default: false, description: "Read a PDF's pages that have no text as scans, up to 20."}
     max_chars: {type: integer, minimum: 0, maximum: 200000, default: 10000, description: The most text to return.}
   required: [to]
-  if: {not: {required: [path]}}
+  if: {not: {anyOf: [{required: [path]}, {required: [workspace]}]}}
   then: {required: [base64]}
   dependentSchemas:
+    workspace: {if: {not: {required: [base64]}}, then: {required: [path]}}
     path: {properties: {base64: false}}
   additionalProperties: false
 output:
@@ -31,7 +32,7 @@ output:
   properties:
     from: {type: string}
     to: {type: string}
-    artifact: {type: string, description: The name of the artifact that holds the file.}
+    artifact: {type: string, description: The file's name among the call's artifacts.}
     bytes: {type: integer}
     path: {type: string, description: Where the file is in the workspace.}
     text: {type: string}

@@ -9,7 +9,7 @@ hints: {read_only: true, idempotent: true}
 input:
   type: object
   properties:
-    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace.open."}
+    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace_open."}
     path: {type: string, minLength: 1, maxLength: 1024, x-workspace-file: true, description: The file's path in the workspace.}
     base64: {type: string, minLength: 1, contentEncoding: base64, description: "The file itself, in place of `path`."}
     format: {type: string, enum: [pdf, docx, html, markdown, text], description: "The file's format, where its content and name do not tell."}
@@ -19,9 +19,10 @@ input:
     last_page: {type: integer, minimum: 1, maximum: 1000000, description: Its last.}
     layout: {type: boolean, default: false, description: "Keep a PDF's columns aligned with spaces, which suits its tables."}
     ocr: {type: boolean, default: false, description: "Read a PDF's pages that have no text as scans, up to 20."}
-  if: {not: {required: [path]}}
+  if: {not: {anyOf: [{required: [path]}, {required: [workspace]}]}}
   then: {required: [base64]}
   dependentSchemas:
+    workspace: {if: {not: {required: [base64]}}, then: {required: [path]}}
     path: {properties: {base64: false}}
   additionalProperties: false
 output:

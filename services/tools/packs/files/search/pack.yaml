@@ -15,7 +15,7 @@ input:
     regex: {type: boolean, default: false, description: "Read the pattern as a regular expression, in Python's syntax."}
     ignore_case: {type: boolean, default: false}
     path: {type: string, minLength: 1, maxLength: 4000, default: ".", description: "The folder or file to search, relative to /workspace."}
-    glob: {type: string, minLength: 1, maxLength: 255, default: "*", description: "Only files whose names match, such as *.py. With a slash it is matched against the path below `path`."}
+    glob: {type: string, minLength: 1, maxLength: 255, default: "*", description: "Only files whose names match, such as *.py or *.{js,ts}. With a slash it is matched against the path below `path`."}
     max_matches: {type: integer, minimum: 1, maximum: 1000, default: 100}
     timeout: {type: number, minimum: 0.1, maximum: 45, default: 20, description: Seconds after which it returns what it has found.}
   required: [workspace, pattern]

@@ -45,7 +45,7 @@ output:
     truncated: {type: boolean}
     width: {type: integer}
     height: {type: integer}
-    artifact: {type: string, description: The name of the artifact that holds the file.}
+    artifact: {type: string, description: The file's name among the call's artifacts.}
     bytes: {type: integer}
   required: [url, title, status, notes, denials, clicked, text, truncated]
   additionalProperties: false

@@ -10,14 +10,15 @@ input:
   type: object
   properties:
     text: {type: string, minLength: 1, maxLength: 200, description: "Whole words on one line. Case, accents, spacing and punctuation do not matter."}
-    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace.open."}
+    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace_open."}
     path: {type: string, minLength: 1, maxLength: 1024, x-workspace-file: true, description: The image's path in the workspace.}
     base64: {type: string, minLength: 1, contentEncoding: base64, description: "The image itself, in place of `path`."}
     layout: {type: string, enum: [screen, document], default: screen, description: "`screen` for scattered text on any colors; `document` for a scan, whose columns are read in order."}
   required: [text]
-  if: {not: {required: [path]}}
+  if: {not: {anyOf: [{required: [path]}, {required: [workspace]}]}}
   then: {required: [base64]}
   dependentSchemas:
+    workspace: {if: {not: {required: [base64]}}, then: {required: [path]}}
     path: {properties: {base64: false}}
   additionalProperties: false
 output:

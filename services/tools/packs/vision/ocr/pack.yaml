@@ -9,14 +9,15 @@ hints: {read_only: true, idempotent: true}
 input:
   type: object
   properties:
-    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace.open."}
+    workspace: {type: string, description: "The handle of the workspace that a path is in, from workspace_open."}
     path: {type: string, minLength: 1, maxLength: 1024, x-workspace-file: true, description: The image's path in the workspace.}
     base64: {type: string, minLength: 1, contentEncoding: base64, description: "The image itself, in place of `path`."}
     layout: {type: string, enum: [screen, document], default: screen, description: "`screen` for scattered text on any colors; `document` for a scan, whose columns are read in order."}
     max_words: {type: integer, minimum: 0, maximum: 10000, default: 500, description: The most boxes to return. `text` is always whole.}
-  if: {not: {required: [path]}}
+  if: {not: {anyOf: [{required: [path]}, {required: [workspace]}]}}
   then: {required: [base64]}
   dependentSchemas:
+    workspace: {if: {not: {required: [base64]}}, then: {required: [path]}}
     path: {properties: {base64: false}}
   additionalProperties: false
 output:
