@@ -55,7 +55,8 @@ class Page:
         """
         for tries_left in (2, 1, 0):
             try:
-                world = self.call("Page.createIsolatedWorld", frameId=self.tabs.current.frame)
+                # A world without a name would be made anew for each question.
+                world = self.call("Page.createIsolatedWorld", frameId=self.tabs.current.frame, worldName="glovebox")
                 reply = self.call(
                     "Runtime.callFunctionOn",
                     functionDeclaration=SCRIPT,
