@@ -95,7 +95,10 @@ func gitClonesAndCommits(d *desk, site *routedSite) {
 
 	w.sh(`cd app; echo three > a.txt; touch -- '*' ':(top)b' -f; git add ./-f; mkdir .git/hooks
 		printf '#!/bin/sh\ntouch /tmp/ran' | tee .git/hooks/pre-commit > /tmp/hook; chmod +x .git/hooks/* /tmp/hook
-		git config diff.external /tmp/hook; git config core.fsmonitor /tmp/hook`)
+		git config diff.external /tmp/hook; git config core.fsmonitor /tmp/hook
+		git config remote.origin.url .; git config remote.origin.promisor true; git config remote.origin.uploadpack /tmp/hook`)
+	// Git would fetch an object that it lacks. A push looks for its commit before anybody has approved it.
+	w.call("git.push", given{"url": publicRepository, "revision": strings.Repeat("a", 40)}).fails("not_found")
 	untracked := func(path string) given { return given{"path": path, "unstaged": "untracked"} }
 	w.call("git.status", nil).has("clean", false, "changes", []given{{"path": "-f", "staged": "added"}, {"path": "a.txt", "unstaged": "modified"}, untracked("*"), untracked(":(top)b")})
 	stack.Contains(d.t, w.call("git.diff", nil).ok().text("patch"), "-two\n+three\n", "b/-f")

@@ -6,11 +6,12 @@ import sys
 
 from protocol import MAX_LISTED_BYTES, ROOT, Failure, Json, inside, serve, shown
 
-# No path is a pattern, and no hook, monitor or signer of the repository's is run.
+# No path is a pattern, and no hook, monitor, signer or transport of the repository's is run.
 GIT = [
     "/usr/bin/git",
     "--literal-pathspecs",
     "--no-replace-objects",
+    "--no-lazy-fetch",
     "--no-optional-locks",
     *("-c", "core.hooksPath=/dev/null"),
     *("-c", "core.fsmonitor=false"),
