@@ -12,6 +12,8 @@ import (
 	"runtime/debug"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1"
@@ -22,7 +24,7 @@ import (
 // prepareTimeout bounds a runner's planning.
 const prepareTimeout = time.Minute
 
-// callLimits count waiting calls too, and the bytes of their arguments.
+// callLimits count waiting calls too, the bytes of their arguments, and those of results that are not yet read.
 var callLimits = load.Limits{
 	Of:      "calls",
 	Key:     load.Amount{Count: 32, Bytes: 16 << 20},
@@ -55,6 +57,7 @@ type passage struct {
 }
 
 // Call returns when the call has ended, which for a risky one can be long after ctx has.
+// Its result counts against the caller until ctx ends, so ctx must end with the reply.
 func (d *Dispatcher) Call(ctx context.Context, caller *call.Caller, request call.Request) *toolsv1.CallResult {
 	p := &passage{Dispatcher: d, request: request, Call: call.Call{ID: ids.Call.New(), Caller: caller, Progress: request.Progress}}
 	if p.Progress == nil {
@@ -63,6 +66,7 @@ func (d *Dispatcher) Call(ctx context.Context, caller *call.Caller, request call
 	defer d.work.begin()()
 	result := p.pass(ctx)
 	result.Id, result.TaskId, result.ApprovalId = p.ID, p.TaskID, p.ApprovalID
+	context.AfterFunc(ctx, d.load.Hold(caller.Tenant, caller.KeyId, proto.Size(result)))
 	return withStruct(result)
 }
 

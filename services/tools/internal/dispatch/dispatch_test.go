@@ -213,4 +213,26 @@ func TestAReplyIsWithheldIfItsTaskWasLabelledMeanwhile(t *testing.T) {
 	if result := r.call(t.Context()); result.Error.Code != "withheld" || strings.Contains(result.String(), "Ada") || !strings.Contains(r.asked[2], "Ada") {
 		t.Errorf("got %v after %q", result, r.asked)
 	}
+
+	r = newRig(t, "read", fetch, succeed)
+	r.fail = failTimes("end", 1, connect.CodeUnauthenticated)
+	r.expect(t, r.call(t.Context()), "unavailable", "begin, end ok done")
+}
+
+func TestResultsThatAreNotReadCountAgainstTheirKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, "read", program, func(context.Context) (*call.Result, error) {
+			return &call.Result{Output: struct{}{}, Media: []*toolsv1.Media{{Data: make([]byte, maxMediaBytes)}}}, nil
+		})
+		unread, read := context.WithCancel(t.Context())
+		var codes []string
+		for range 5 {
+			codes = append(codes, r.call(unread).GetError().GetCode())
+		}
+		read()
+		synctest.Wait()
+		if got := strings.Join(append(codes, r.call(t.Context()).GetError().GetCode()), ","); got != ",,,,limit," {
+			t.Errorf("the calls ended as %q", got)
+		}
+	})
 }

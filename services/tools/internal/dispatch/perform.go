@@ -60,7 +60,9 @@ func (p *passage) perform(ctx context.Context, verdict *v1.BeginCallResponse) *t
 	}
 	if !risky && !fetched {
 		p.endLater(end)
-	} else if ended := p.endNow(end); fetched && ended != nil && !ended.Cleared {
+	} else if ended := p.endNow(end); fetched && ended == nil {
+		result = unjudged(result)
+	} else if fetched && !ended.Cleared {
 		result = p.withhold(staging, result, ended.Labels)
 	}
 	return result

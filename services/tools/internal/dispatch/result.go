@@ -144,6 +144,15 @@ func (p *passage) forRepeats(ctx context.Context, result *toolsv1.CallResult) []
 	return encoded
 }
 
+// unjudged stands for a result whose task may have been labelled meanwhile. A repeat of a write gets it from the gate.
+func unjudged(result *toolsv1.CallResult) *toolsv1.CallResult {
+	const why = "the API did not say whether this key may see its result"
+	if result.GetError().GetCode() == string(call.OutcomeUnknown) {
+		return failed(call.Errorf(call.OutcomeUnknown, "the call was begun, and may have happened; %s", why))
+	}
+	return failed(call.Errorf(call.Unavailable, "the call was made, but %s; call again with the same arguments", why))
+}
+
 // withhold stages a result that its caller may not see. It does not tell a success from a failure, which could say as much.
 func (p *passage) withhold(ctx context.Context, result *toolsv1.CallResult, labels []string) *toolsv1.CallResult {
 	withheld := failed(call.Errorf(call.Withheld, "the call was made, but %s", notCleared(labels)))

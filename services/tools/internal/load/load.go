@@ -38,12 +38,23 @@ func (m *Meter) Admit(limits Limits, tenant, key string, size int) (release func
 			return nil, fmt.Errorf("the %s that %s has under way would hold more than %d MiB, which is the limit", limits.Of, who, most.Bytes>>20)
 		}
 	}
-	m.add(holders[:], Amount{1, size})
+	return m.take(holders[:], Amount{1, size}), nil
+}
+
+// Hold counts bytes that it is too late to refuse, until release is called.
+func (m *Meter) Hold(tenant, key string, size int) (release func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.take([]holder{{tenant, key}, {tenant, ""}, {}}, Amount{0, size})
+}
+
+func (m *Meter) take(holders []holder, more Amount) (release func()) {
+	m.add(holders, more)
 	return func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.add(holders[:], Amount{-1, -size})
-	}, nil
+		m.add(holders, Amount{-more.Count, -more.Bytes})
+	}
 }
 
 func (m *Meter) add(holders []holder, more Amount) {
@@ -51,7 +62,7 @@ func (m *Meter) add(holders []holder, more Amount) {
 		m.held = map[holder]Amount{}
 	}
 	for _, h := range holders {
-		if m.held[h] = (Amount{m.held[h].Count + more.Count, m.held[h].Bytes + more.Bytes}); m.held[h].Count == 0 {
+		if m.held[h] = (Amount{m.held[h].Count + more.Count, m.held[h].Bytes + more.Bytes}); m.held[h] == (Amount{}) {
 			delete(m.held, h)
 		}
 	}

@@ -33,10 +33,21 @@ func (s *Server) listTools(ctx context.Context, request *mcp.ListToolsRequest) (
 	if request.Params != nil && request.Params.Cursor != "" {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "the list has one page, so no cursor is valid"}
 	}
-	packs, err := s.registry.List(exchangeOf(ctx).wanted, callers.From(ctx))
+	caller, wanted := callers.From(ctx), exchangeOf(ctx).wanted
+	packs, err := s.registry.List(wanted, caller)
 	if err != nil {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: call.Explain(err).Message}
 	}
+	size := 0
+	for _, p := range packs {
+		size += len(p.Description) + len(p.Input.JSON) + len(p.Output.JSON)
+	}
+	// A list counts until its client has read it. The longest can still be had, one at a time.
+	release, err := s.requests.Admit(requestLimits, caller.Tenant, caller.KeyId, min(size, requestLimits.Key.Bytes/2))
+	if err != nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()}
+	}
+	context.AfterFunc(wanted, release)
 	list := &mcp.ListToolsResult{Tools: make([]*mcp.Tool, len(packs)), Cacheable: mcp.Cacheable{CacheScope: "private"}}
 	for i, p := range packs {
 		list.Tools[i] = toolOf(p.Pack)
