@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -106,11 +107,13 @@ func (t *Tools) Call(ctx context.Context, name string, arguments any, options Ca
 	// The first wait is short, so that OnWaiting is prompt.
 	request := &toolsv1.CallPackRequest{Name: name, Task: options.Task, Wait: durationpb.New(time.Second)}
 	if arguments != nil {
-		text, err := json.Marshal(arguments)
-		if err != nil {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false) // Each < would count as six bytes against the limit.
+		if err := encoder.Encode(arguments); err != nil {
 			return nil, fmt.Errorf("encode the arguments: %w", err)
 		}
-		request.ArgumentsJson = string(text)
+		request.ArgumentsJson = strings.TrimSpace(text.String())
 	}
 	result, err := t.Packs.CallPack(ctx, request)
 	for told := ""; result.GetError().GetCode() == "approval_pending"; {

@@ -73,8 +73,13 @@ func TestBadArgumentsGetAPointerAndStartNothing(t *testing.T) {
 		recorded = append(recorded, c.pack+" invalid_arguments")
 	}
 	failedWith(t, w.call("python.run", `{"code": "`+strings.Repeat("#", 4<<20)+`"}`), "limit", "4 MiB")
+	markup, _ := w.admin.Call(t.Context(), "python.run", map[string]string{"markup": strings.Repeat("<", 1<<20)}, glovebox.CallOptions{})
+	failedWith(t, markup, "invalid_arguments", "/code")
 	failedWith(t, w.call("shell.run", `{"command": "true"}`), "not_found")
-	w.awaitOutcomes(append(recorded, "python.run limit", "shell.run not_found")...)
+	shown, err := w.admin.Packs.GetPack(t.Context(), &toolsv1.GetPackRequest{Name: "tickets.create"})
+	check(t, err)
+	stack.Contains(t, shown.InputSchema.String(), "idempotency_key")
+	w.awaitOutcomes(append(recorded, "python.run invalid_arguments", "python.run limit", "shell.run not_found")...)
 	equal(t, "sandboxes", len(stack.All(t, w.ListSandboxes(t.Context(), glovebox.SandboxFilter{}))), 0)
 	equal(t, "approvals", len(stack.All(t, w.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 0)
 }
@@ -145,6 +150,22 @@ func TestAKeyHasOnlySoManyCallsUnderWay(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAnAgentThatUsesUpTheRateCannotKeepAPackFromBeingRevoked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "ticket")
+	_, err := w.stack.Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: w.name, Settings: &v1.TenantSettings{RequestsPerSecond: new(uint32(1))}})
+	check(t, err)
+	admin := w.stack.ToolsFor(t, w.key("admin").GetKey())
+	stack.Eventually(t, func() error {
+		if result := <-w.begin(t.Context(), w.agent.GetKey(), "tickets.create", ticketA, 0); result != nil && result.GetError().GetCode() != "limit" {
+			return fmt.Errorf("the agent is not throttled: %v", result)
+		}
+		return nil
+	})
+	_, err = admin.Packs.RevokePack(t.Context(), &toolsv1.RevokePackRequest{Name: "tickets.create"})
+	check(t, err)
 }
 
 func TestWhatALabelledTaskFetchedGoesOnlyToAClearedKey(t *testing.T) {

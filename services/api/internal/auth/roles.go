@@ -154,6 +154,8 @@ var rules = map[string]rule{
 // brakes are the procedures that end what a runaway key does.
 var brakes = []string{
 	api.KeyServiceRevokeKeyProcedure, api.KeyServiceStopKeyProcedure, api.TenantServiceStopTenantProcedure, api.TaskServiceStopTaskProcedure,
+	// The tool layer needs these to revoke a pack or delete a credential.
+	api.CallServiceGetCallerProcedure, api.CallServiceRecordToolChangeProcedure,
 }
 
 // openWhileStopped reports whether a stopped key may call a method: one that only reads,

@@ -2,7 +2,6 @@ package handler
 
 import (
 	"context"
-	"time"
 	"unicode/utf8"
 
 	"connectrpc.com/connect"
@@ -19,8 +18,6 @@ import (
 	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
 )
-
-const defaultWait = 20 * time.Second
 
 // packs is glovebox.tools.v1.PackService.
 type packs struct {
@@ -91,7 +88,7 @@ func (h packs) GetPack(ctx context.Context, req *toolsv1.GetPackRequest) (*tools
 		}
 	}
 	reply.InputSchema, reply.OutputSchema = &structpb.Struct{}, &structpb.Struct{}
-	if err := reply.InputSchema.UnmarshalJSON(p.Input.JSON); err != nil {
+	if err := reply.InputSchema.UnmarshalJSON(dispatch.InputSchema(p)); err != nil {
 		return nil, err
 	}
 	return reply, reply.OutputSchema.UnmarshalJSON(p.Output.JSON)
@@ -150,7 +147,7 @@ func (h packs) CallPack(ctx context.Context, req *toolsv1.CallPackRequest) (*too
 	if err != nil {
 		return nil, err
 	}
-	request := call.Request{Pack: req.Name, Arguments: arguments, Task: req.Task, Wait: defaultWait}
+	request := call.Request{Pack: req.Name, Arguments: arguments, Task: req.Task, Wait: dispatch.DefaultWait}
 	if req.Wait != nil {
 		request.Wait = req.Wait.AsDuration()
 	}

@@ -72,11 +72,12 @@ func normalTerms(given *toolsv1.Terms) (terms *toolsv1.Terms, err error) {
 	set := func(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 	terms = &toolsv1.Terms{
 		KeyIds: set(given.GetKeyIds()), Isolation: given.GetIsolation(), Secrets: set(given.GetSecrets()),
-		TokenScope: given.GetTokenScope(), Accepts: set(given.GetAccepts()),
+		TokenScope: given.GetTokenScope(), Accepts: slices.Clone(given.GetAccepts()),
 	}
 	for i, label := range terms.Accepts {
 		terms.Accepts[i] = strings.ToLower(label)
 	}
+	terms.Accepts = set(terms.Accepts)
 	if terms.Hosts, err = credentials.NormalHosts("terms.hosts", given.GetHosts()); err != nil {
 		return nil, err
 	}
