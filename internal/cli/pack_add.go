@@ -2,10 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -36,7 +32,7 @@ folder, or a folder of those. An approved version stays in use until the new one
 		},
 	}
 	cmd.RunE = toolsAction(func(cmd *cobra.Command, tools *glovebox.Tools, dirs []string) error {
-		packs, err := loadPacks(dirs)
+		packs, err := loadPacks(dirs, func(*pack.Pack) error { return nil })
 		if err != nil {
 			return err
 		}
@@ -64,43 +60,4 @@ folder, or a folder of those. An approved version stays in use until the new one
 	cmd.Flags().BoolVar(&approve, "approve", false, "also approve exactly these versions")
 	changes = addTermFlags(cmd)
 	return cmd
-}
-
-// loadPacks checks every pack in dirs, so that a fault in one keeps all from being added.
-func loadPacks(dirs []string) (packs []*pack.Pack, _ error) {
-	for _, dir := range dirs {
-		folders := []string{dir}
-		if _, err := os.Stat(filepath.Join(dir, pack.ManifestFile)); err != nil {
-			if manifests, _ := fs.Glob(os.DirFS(dir), "[^.]*/"+pack.ManifestFile); manifests != nil {
-				folders = nil
-				for _, manifest := range manifests {
-					folders = append(folders, filepath.Join(dir, path.Dir(manifest)))
-				}
-			}
-		}
-		for _, folder := range folders {
-			p, err := loadPack(folder)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", folder, err)
-			}
-			if slices.ContainsFunc(packs, func(other *pack.Pack) bool { return other.Name == p.Name }) {
-				return nil, fmt.Errorf("%s is the second pack named %s", folder, p.Name)
-			}
-			packs = append(packs, p)
-		}
-	}
-	return packs, nil
-}
-
-func loadPack(folder string) (*pack.Pack, error) {
-	folder, err := filepath.Abs(folder)
-	if err != nil {
-		return nil, err
-	}
-	// The folder above may be its family's.
-	files, err := pack.ReadFolder(os.DirFS(filepath.Dir(folder)), filepath.Base(folder))
-	if err != nil {
-		return nil, err
-	}
-	return pack.Load(files)
 }

@@ -17,7 +17,7 @@ import (
 // packVerdict is what `pack check --json` prints.
 type packVerdict struct {
 	Valid bool `json:"valid"`
-	// Message says which pack is at fault. Errors are those of its faults that have a line.
+	// Message has every fault. Errors are those that have a line.
 	Message string        `json:"message,omitempty"`
 	Errors  pack.Faults   `json:"errors"`
 	Items   []checkedPack `json:"items"`
@@ -46,14 +46,13 @@ func packCheckCommand() *cobra.Command {
 DIR is a pack's folder or a folder of those, and by default the current one.`
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		verdict := packVerdict{Errors: pack.Faults{}, Items: []checkedPack{}}
-		packs, err := loadPacks(append(args, ".")[:1])
-		for _, p := range packs {
-			if checked, fault := checkPack(p); fault != nil {
-				err = cmp.Or(err, fmt.Errorf("%s: %w", p.Name, fault))
-			} else {
+		_, err := loadPacks(append(args, ".")[:1], func(p *pack.Pack) error {
+			checked, err := checkPack(p)
+			if err == nil {
 				verdict.Items = append(verdict.Items, checked)
 			}
-		}
+			return err
+		})
 		switch verdict.Valid = err == nil; {
 		case wantsJSON(cmd) && err != nil:
 			faults, _ := errors.AsType[pack.Faults](err)

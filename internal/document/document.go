@@ -56,7 +56,7 @@ func (k Kind) readYAML(text string) (*yaml.Node, *Error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxFault(text, err)
+			return nil, k.syntaxFault(text, err)
 		case len(document.Content) == 0 || IsNull(document.Content[0]):
 			// A stray `---` adds nothing.
 		case !IsNull(root):
@@ -80,7 +80,7 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^[ \t]*//`), "comments start with #, not //"},
 	{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "replace the no-break space (U+00A0) with an ordinary one"},
 	{regexp.MustCompile(`(?m)^[^#"'\n]*[:,\[-] *\*([.,\]}]| *$)`), `put a value that starts with * in quotes, as in "*.shop.example"`},
-	{regexp.MustCompile(`(?m)^[^#"'\n]*[\[{][^#"'\n]*\$\{`), `between brackets, put a value with ${…} in quotes`},
+	{regexp.MustCompile(`(?m)^([^#"'\n]*[:-] )? *[\[{]([^#"'\n]|"[^"\n]*"|'[^'\n]*')*\$\{`), `between brackets, put a value with ${…} in quotes`},
 	// Between braces, tabs are allowed.
 	{regexp.MustCompile(`\A[^{]*?(?m:^) *\t[ \t]*[^\s#]`), tabIndent},
 }
@@ -94,9 +94,12 @@ func slipIn(text string) *Error {
 	return nil
 }
 
-func syntaxFault(text string, err error) *Error {
-	if fault := slipIn(text); fault != nil {
-		return fault
+func (k Kind) syntaxFault(text string, err error) *Error {
+	// The prose and the code samples in a foreign file would pass for slips.
+	if !k.Foreign {
+		if fault := slipIn(text); fault != nil {
+			return fault
+		}
 	}
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])

@@ -43,6 +43,15 @@ func Decode(text []byte) (any, error) {
 	return v, nil
 }
 
+// Encode writes a value like those of [Decode], with its keys in order and without escapes for HTML.
+func Encode(v any) []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // Each such value can be written.
+	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+}
+
 type decoder struct {
 	*json.Decoder
 	path   []string

@@ -127,6 +127,9 @@ func (r *reader) settle(m *Manifest, keys map[string]value, kin *family) {
 	}
 	m.Policy = own.policy.encode()
 	m.Target = r.settleTarget(own.target, shared.target, m.Input, keys["target"])
+	if r.faults == nil {
+		r.keepsRisks(own.policy, shared.policy, m.Target)
+	}
 	if (own.policy.hasNetwork() || m.Target != nil) && !r.builtIn {
 		r.mayHaveNetwork(m, cmp.Or(keys["target"], keys["policy"], keys["family"], keys["name"]))
 	}

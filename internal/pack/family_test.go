@@ -73,12 +73,17 @@ func TestManifestCannotWidenItsFamily(t *testing.T) {
 		allow("host: a.shop.example, token_scope: pay, " + bounds), allow("host: a.shop.example, accepts: pii, " + bounds),
 		// Each of these would shed the risk that the family gives to one host.
 		allow("host: pay.shop.example"), allow("host: '*.shop.example', " + bounds),
+		"policy: {egress: {allow: []}}", allow("host: pay.shop.example, risk: billing, methods: GET"),
 		"policy: {files: {root: scratch}}", "policy: {files: {read: /usrx}}", "policy: {files: {read: /usr/../etc}}",
 		"policy: {syscalls: {profile: code}}", "policy: {syscalls: {allow: {name: ptrace, reason: x}}}",
 	} {
 		refuses(t, inFamily(wideFamily, wider), "may only narrow")
 	}
 	refuses(t, inFamily(wideFamily, "policy: {files: {read: }}"), "has no value")
+	const public = "name: shop\npolicy: {egress: {default: public, allow: {host: pay.shop.example, risk: billing}}}"
+	refuses(t, inFamily(public, "policy: {egress: {allow: []}}"), "drops the risk")
+	mustLoad(t, inFamily(public, "policy: {egress: {default: deny, allow: []}}"))
+	mustLoad(t, inFamily(wideFamily, allow("host: pay.shop.example, risk: billing")))
 	refuses(t, inFamily(wideFamily, "family: other"), `family.yaml names "shop"`)
 	refuses(t, inFamily("name: shop\ntrust: read-only", "trust: code"), "may only narrow")
 	refuses(t, inFamily("name: shop\ntrust: read-only", "policy: {syscalls: {profile: code}}"), "may only narrow")

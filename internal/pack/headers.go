@@ -36,5 +36,5 @@ func OverridesMethod(name string) bool { return slices.Contains(overrideHeaders,
 // TakesArgument reports whether a manifest may put an argument into a header. These would let it
 // change the method, add a cookie, change how the body is read, or fetch an echoed credential in pieces.
 func TakesArgument(name string) bool {
-	return IsSettable(name) && !OverridesMethod(name) && !slices.Contains([]string{"cookie", "content-type", "range"}, HeaderKey(name))
+	return IsSettable(name) && !OverridesMethod(name) && !slices.Contains([]string{"cookie", "content-type", "range", "request-range"}, HeaderKey(name))
 }

@@ -1,14 +1,11 @@
 package pack
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Bounds on a request.
@@ -88,11 +85,7 @@ func (h *HTTP) Request(arguments map[string]any, secrets map[string]string) (*Re
 	switch {
 	case h.hasJSON:
 		if body, has := f.json(h.json); has {
-			var encoded bytes.Buffer
-			encoder := json.NewEncoder(&encoded)
-			encoder.SetEscapeHTML(false)
-			_ = encoder.Encode(body) // It was decoded from JSON.
-			r.Body = bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+			r.Body = Encode(body)
 			r.Header.Set("Content-Type", "application/json")
 		}
 	case h.hasForm:
@@ -135,44 +128,6 @@ func (h *HTTP) Request(arguments map[string]any, secrets map[string]string) (*Re
 // escape leaves only the characters that mean nothing anywhere in a URL.
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-func (f *filling) segment(t template) string {
-	const expected = "one segment of a path: not empty, without control characters, and without . or .. alone or between slashes"
-	var last string
-	before := len(f.problems)
-	segment, has := f.text(t, func(argument, text string) string {
-		if last = argument; text == "" || strings.ContainsFunc(text, unicode.IsControl) {
-			f.refuse(argument, expected)
-		}
-		return escape(text)
-	})
-	if !has {
-		last = t[slices.IndexFunc(t, func(p part) bool { return p.argument != "" && f.arguments[p.argument] == nil })].argument
-	}
-	if len(f.problems) == before && last != "" && (!has || Climbs(segment)) {
-		f.refuse(last, expected)
-	}
-	return segment
-}
-
-// undoEscapes is one round of what a server may do to a path before it resolves dots.
-var undoEscapes = strings.NewReplacer("%25", "%", "%2e", ".", "%2f", "/", "%5c", "/", `\`, "/", "%3b", ";", "%3f", ";", "%23", ";", "%20", " ")
-
-// Climbs reports whether some server would find a `.` or `..` segment in an escaped path.
-func Climbs(escaped string) bool {
-	path := strings.ToLower(escaped)
-	// No chain of proxies decodes more often than this.
-	for range 8 {
-		path = undoEscapes.Replace(path)
-	}
-	for segment := range strings.SplitSeq(path, "/") {
-		segment, _, _ = strings.Cut(segment, ";")
-		if segment = strings.TrimSpace(segment); segment == "." || segment == ".." {
-			return true
-		}
-	}
-	return false
-}
-
 // IsHeaderText reports whether text can be a header's value and no more.
 func IsHeaderText(text string) bool {
 	return len(text) <= MaxHeaderBytes && !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' })
@@ -181,9 +136,9 @@ func IsHeaderText(text string) bool {
 // ExpectedInHeader is the problem of text that is not [IsHeaderText].
 const ExpectedInHeader = "printable ASCII on one line, in at most 8192 bytes"
 
-func (f *filling) inHeader(argument, text string) string {
+func (f *filling) inHeader(p part, text string) string {
 	if !IsHeaderText(text) {
-		f.refuse(argument, ExpectedInHeader)
+		f.refuse(p.argument, ExpectedInHeader)
 	}
 	return text
 }

@@ -30,10 +30,12 @@ type httpReader struct {
 	input *Schema
 	// uses counts the references by what they name, and under the zero part all of them.
 	uses map[part]int
+	// inPath is set while the URL is read.
+	inPath bool
 }
 
 func (r *reader) http(v value, input *Schema) *HTTP {
-	h := httpReader{r, &HTTP{}, input, map[part]int{}}
+	h := httpReader{reader: r, HTTP: &HTTP{}, input: input, uses: map[part]int{}}
 	if r.builtIn && document.Get(v.Node, "any_host") != nil {
 		h.anyHost = r.flag(r.keys(v, "any_host")["any_host"])
 		return h.HTTP
@@ -74,6 +76,8 @@ func (h httpReader) template(v value, text string, maySecret bool, wholeTypes ..
 		h.fail(v, "a credential goes only into `headers`, `json` or `form`, since URLs are logged and shown to approvers")
 	case t.hasSecret() && t.hasArgument():
 		h.fail(v, "one value cannot hold both a credential and an argument")
+	case !h.inPath && slices.ContainsFunc(t, func(p part) bool { return p.slashes }):
+		h.fail(v, "only an argument in `url` needs :with-slashes; remove it")
 	}
 	for _, p := range t {
 		if named := (part{argument: p.argument, secret: p.secret}); p.literal == "" {
@@ -173,7 +177,7 @@ func (h httpReader) readURL(v value) {
 		h.fail(v, "has a ? or #; put parameters under `query`")
 		return
 	}
-	h.URL = text
+	h.URL, h.inPath = text, true
 	u, err := url.Parse(parts[1] + "://" + parts[2])
 	if err != nil {
 		h.fail(v, "expected %s", expected)
@@ -183,7 +187,7 @@ func (h httpReader) readURL(v value) {
 	for segment := range strings.SplitSeq(strings.TrimPrefix(parts[3], "/"), "/") {
 		t := h.template(v, segment, false)
 		h.present(v, t)
-		if h.path = append(h.path, t); !t.hasArgument() && Climbs(segment) {
+		if h.path = append(h.path, t); !t.hasArgument() && climbs(segment) {
 			h.fail(v, "has a . or .. segment; write the path that it leads to")
 		}
 		if slices.ContainsFunc(t, func(p part) bool { return !pathText.MatchString(p.literal) }) {

@@ -122,10 +122,10 @@ func TestAnArgumentStaysInItsPlace(t *testing.T) {
 		if in.Host != "api.tickets.example" || id == "" || !slices.Equal(segments, []string{"", "v1", id, id + ".json"}) {
 			t.Fatalf("it went to %s%s", in.Host, in.RequestURI)
 		}
-		// Nor does it climb for a server that decodes first, even twice.
+		// Nor does it climb or descend for a server that decodes first, even twice.
 		twice, _ := url.PathUnescape(in.URL.Path)
 		for _, reading := range []string{in.URL.Path, twice} {
-			if reading = strings.ReplaceAll(reading, `\`, "/"); slices.Contains(strings.Split(reading, "/"), "..") {
+			if reading = strings.ReplaceAll(reading, `\`, "/"); slices.Contains(strings.Split(reading, "/"), "..") || strings.Count(reading, "/") > 3 {
 				t.Fatalf("%s can be read as %s", in.RequestURI, path.Clean(reading))
 			}
 		}
@@ -151,13 +151,16 @@ func TestAnArgumentStaysInItsPlace(t *testing.T) {
 
 func TestRequestsFromArguments(t *testing.T) {
 	const get = "method: GET\nurl: https://a.example/${arg:id}\n"
+	const deep = "method: GET\nurl: https://a.example/${arg:id:with-slashes}"
 	for _, c := range []struct{ manifest, arguments, want string }{
 		{get + "query: {q: '${arg:text}', v: '${arg:value}', n: [1, 2]}", `{"id": 1e3, "value": null}`, "GET https://a.example/1000?n=1&n=2 "},
-		{get + "query: {t: '${arg:tags:pipes}'}", `{"id": "a/b c", "tags": ["a", 1.5, true]}`, "GET https://a.example/a%2Fb%20c?t=a%7C1.5%7Ctrue "},
+		{get + "query: {t: '${arg:tags:pipes}'}", `{"id": "a?b c", "tags": ["a", 1.5, true]}`, "GET https://a.example/a%3Fb%20c?t=a%7C1.5%7Ctrue "},
 		{get + "query: {t: '${arg:tags:commas}'}", `{"id": 1, "tags": ["a", "b,c"]}`, "/tags/1"},
 		{get + "query: {v: '${arg:value}'}", `{"id": 1, "value": {"a": 1}}`, "/value"},
 		{get, `{"id": ""}`, "/id"}, {get, `{"id": "."}`, "/id"}, {get, `{"id": ".."}`, "/id"}, {get, `{"id": "a/../../b"}`, "/id"},
 		{get, `{"id": "%2e%2E"}`, "/id"}, {get, `{"id": "..;a"}`, "/id"}, {get, `{"id": "a\n"}`, "/id"}, {get, `{"id": null}`, "/id"},
+		{get, `{"id": "7/delete"}`, "/id"}, {get, `{"id": "7\\delete"}`, "/id"}, {get, `{"id": "7%2Fdelete"}`, "/id"}, {get, `{"id": " "}`, "/id"},
+		{deep, `{"id": "a/b"}`, "GET https://a.example/a%2Fb "}, {deep, `{"id": "a/../b"}`, "/id"}, {deep, `{"id": "a\\..\\b"}`, "/id"}, {deep, `{"id": "/"}`, "/id"},
 		{get, `{"id": "..."}`, "GET https://a.example/... "},
 		{get, `{"id": "` + strings.Repeat("a", MaxURLBytes) + `"}`, ""},
 		{"method: GET\nurl: https://a.example/.${arg:id}", `{"id": "."}`, "/id"},
@@ -185,43 +188,46 @@ func TestRequestsFromArguments(t *testing.T) {
 func TestManifestCannotPutAnArgumentOrACredentialAnywhereElse(t *testing.T) {
 	const post = "method: POST\nurl: https://a.example/\n"
 	for lines, want := range map[string]string{
-		"method: GET\nurl: ${arg:id}":                                     "the scheme, host and port are written out",
-		"method: GET\nurl: https://${arg:id}.a.example/":                  "the scheme, host and port are written out",
-		"method: GET\nurl: https://a.example${arg:id}":                    "the scheme, host and port are written out",
-		"method: GET\nurl: https://a.example/?q=${arg:id}":                "put parameters under `query`",
-		"method: GET\nurl: https://a.example/${vault:a}":                  "a credential goes only into",
-		"method: GET\nurl: https://a.example/${arg:text}":                 `"text" is needed for each request`,
-		"method: GET\nurl: https://a.example/{id}":                        "an argument is written ${arg:NAME}",
-		"method: GET\nurl: https://a.example/%${arg:id}":                  "must be escaped",
-		"method: GET\nurl: https://a.example/a/../b":                      "has a . or .. segment",
-		"method: GET\nurl: https://me:password@a.example/":                "has a login",
-		"method: GET\nurl: https://192.0.2.1/":                            "has an IP address",
-		"method: GET\nurl: https://*.a.example/":                          "has no host name",
-		"method: GET\nurl: ftp://a.example/":                              "expected a URL",
-		"method: GET\nurl: http://a.example/\nheaders: {A: '${vault:a}'}": "only over TLS",
-		"method: GET\nurl: https://a.example/\njson: {}":                  "a GET has no body",
-		"method: TRACE\nurl: https://a.example/":                          "expected one of GET",
-		post + "query: {key: '${vault:a}'}":                               "a credential goes only into",
-		post + "headers: {'${arg:id}': a}":                                "a name is written out",
-		post + "json: {'${arg:id}': a}":                                   "a name is written out",
-		post + "json: {a: '${vault:a}${arg:id}'}":                         "both a credential and an argument",
-		post + "json: {a: '${vault:${arg:id}}'}":                          "is neither ${arg:NAME} nor ${vault:NAME}",
-		post + "json: {a: '${arg:txet}'}":                                 `the nearest is "text"`,
-		post + "json: {a: 'is ${arg:tags}'}":                              "a list is joined",
-		post + "json: {a: ${arg:id}}":                                     "put a value with ${…} in quotes",
-		post + "json: {}\nform: {}":                                       "a request has one body",
-		post + "headers: {Host: b.example}":                               "is not a header that a pack can set",
-		post + "headers: {Transfer_Encoding: chunked}":                    "is not a header that a pack can set",
-		post + "headers: {X-Forwarded-Host: b.example}":                   "is not a header that a pack can set",
-		post + "headers: {X-HTTP-Method-Override: '${arg:id}'}":           "its value is written out",
-		post + "headers: {Cookie: 'a=${arg:id}'}":                         "its value is written out",
-		post + "headers: {Authorization: '${vault:a}', authorization: b}": "is already set",
-		post + `headers: {A: "a\r\nB: b"}`:                                "printable ASCII",
-		post + "json: '" + strings.Repeat("${arg:id}", 9) + "'":           "is used more than 8 times",
-		post + "any_host: true":                                           `unknown key "any_host"`,
-		post + "reply: {pick: {id: /id}}":                                 "expected a pointer such as /body/id",
-		post + "reply: {pick: {$each: /body}}":                            "an output is an object",
-		post + "reply: {statuses: [ok]}":                                  "a status, such as 201",
+		"method: GET\nurl: ${arg:id}":                                                           "the scheme, host and port are written out",
+		"method: GET\nurl: https://${arg:id}.a.example/":                                        "the scheme, host and port are written out",
+		"method: GET\nurl: https://a.example${arg:id}":                                          "the scheme, host and port are written out",
+		"method: GET\nurl: https://a.example/?q=${arg:id}":                                      "put parameters under `query`",
+		"method: GET\nurl: https://a.example/${vault:a}":                                        "a credential goes only into",
+		"method: GET\nurl: https://a.example/${arg:text}":                                       `"text" is needed for each request`,
+		"method: GET\nurl: https://a.example/{id}":                                              "an argument is written ${arg:NAME}",
+		"method: GET\nurl: https://a.example/%${arg:id}":                                        "must be escaped",
+		"method: GET\nurl: https://a.example/a/../b":                                            "has a . or .. segment",
+		"method: GET\nurl: https://me:password@a.example/":                                      "has a login",
+		"method: GET\nurl: https://192.0.2.1/":                                                  "has an IP address",
+		"method: GET\nurl: https://*.a.example/":                                                "has no host name",
+		"method: GET\nurl: ftp://a.example/":                                                    "expected a URL",
+		"method: GET\nurl: http://a.example/\nheaders: {A: '${vault:a}'}":                       "only over TLS",
+		"method: GET\nurl: https://a.example/\njson: {}":                                        "a GET has no body",
+		"method: TRACE\nurl: https://a.example/":                                                "expected one of GET",
+		post + "query: {key: '${vault:a}'}":                                                     "a credential goes only into",
+		post + "headers: {'${arg:id}': a}":                                                      "a name is written out",
+		post + "json: {'${arg:id}': a}":                                                         "a name is written out",
+		post + "json: {a: '${vault:a}${arg:id}'}":                                               "both a credential and an argument",
+		post + "json: {a: '${vault:${arg:id}}'}":                                                "is neither ${arg:NAME} nor ${vault:NAME}",
+		post + "json: {a: '${arg:txet}'}":                                                       `the nearest is "text"`,
+		post + "json: {a: 'is ${arg:tags}'}":                                                    "a list is joined",
+		post + "json: {a: ${arg:id}}":                                                           "put a value with ${…} in quotes",
+		post + "json: {a: '${arg:id:with-slashes}'}":                                            "only an argument in `url`",
+		post + "json: {a: 'b', c: ${arg:id}}":                                                   "put a value with ${…} in quotes",
+		"url: https://a.example/${arg:id}/${arg:id}\nquery:\n  a[b]: ${arg:id}\nmethod: GET: a": "not valid YAML",
+		post + "json: {}\nform: {}":                                                             "a request has one body",
+		post + "headers: {Host: b.example}":                                                     "is not a header that a pack can set",
+		post + "headers: {Transfer_Encoding: chunked}":                                          "is not a header that a pack can set",
+		post + "headers: {X-Forwarded-Host: b.example}":                                         "is not a header that a pack can set",
+		post + "headers: {X-HTTP-Method-Override: '${arg:id}'}":                                 "its value is written out",
+		post + "headers: {Cookie: 'a=${arg:id}'}":                                               "its value is written out",
+		post + "headers: {Authorization: '${vault:a}', authorization: b}":                       "is already set",
+		post + `headers: {A: "a\r\nB: b"}`:                                                      "printable ASCII",
+		post + "json: '" + strings.Repeat("${arg:id}", 9) + "'":                                 "is used more than 8 times",
+		post + "any_host: true":                                                                 `unknown key "any_host"`,
+		post + "reply: {pick: {id: /id}}":                                                       "expected a pointer such as /body/id",
+		post + "reply: {pick: {$each: /body}}":                                                  "an output is an object",
+		post + "reply: {statuses: [ok]}":                                                        "a status, such as 201",
 	} {
 		refuses(t, requestOf(lines), want)
 	}

@@ -155,8 +155,23 @@ func (r *reader) prose(v value, most int) string {
 
 // IsHidden reports whether a character can carry text that a reviewer does not see, or reorder what they do.
 func IsHidden(c rune) bool {
-	return document.IsControl(c) && c != '\n' && c != '\t' || c >= 0xe0000 && c <= 0xe0fff ||
-		unicode.Is(unicode.Bidi_Control, c) && c >= 0x202a
+	return document.IsControl(c) && c != '\n' && c != '\t' || isInvisible(c)
+}
+
+// isInvisible leaves out the joiners and marks that some languages and emoji are spelled with.
+func isInvisible(c rune) bool {
+	return c >= 0xe0000 && c <= 0xe0fff || unicode.Is(unicode.Bidi_Control, c) && c >= 0x202a ||
+		c == 0x200b || c >= 0x2060 && c <= 0x2064 || c == 0xfeff
+}
+
+// visible holds every name and value in a schema to [isInvisible], since a model is shown them all.
+func (r *reader) visible(v value) {
+	if at := strings.IndexFunc(v.Value, isInvisible); at >= 0 {
+		r.fail(v, "remove the invisible character %U", []rune(v.Value[at:])[0])
+	}
+	for _, child := range v.Content {
+		r.visible(value{Node: child, file: v.file, key: v.key})
+	}
 }
 
 func (r *reader) run(v value, files Files) *Run {

@@ -240,3 +240,9 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestNoPartOfASchemaHidesText(t *testing.T) {
+	for _, part := range []string{`properties: {"a\U000E0041": {}}`, `examples: [{a: "\U000E0041"}]`, `$comment: "\u202e"`, `x-note: "\u200b"`, `description: "\u2062"`} {
+		refuses(t, manifestOf(heading+"family: a\noutput: {type: object}\ninput: {type: object, "+part+"}\n"+program), "remove the invisible character")
+	}
+}

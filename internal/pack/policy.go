@@ -195,8 +195,32 @@ func covers(theirs, mine fields) bool {
 
 // losesRisk reports whether a rule leaves out a risk that one of the family's gives to requests for its hosts.
 func losesRisk(theirs, mine fields) bool {
-	rank := func(f fields) int { return max(0, slices.Index(Risks(), strings.Join(f["risk"], " "))) }
-	return rank(mine) < rank(theirs) && (hostname.Matches(theirs.host(), mine.host()) || hostname.Matches(mine.host(), theirs.host()))
+	return mine.risk() < theirs.risk() && overlap(theirs.host(), mine.host())
+}
+
+// risk is a place among [Risks].
+func (f fields) risk() int { return max(0, slices.Index(Risks(), strings.Join(f["risk"], " "))) }
+
+func overlap(a, b string) bool { return hostname.Matches(a, b) || hostname.Matches(b, a) }
+
+// keepsRisks notes each of the family's rules with a risk that a pack has left out or narrowed,
+// though the default or its target still leads to that host. Those requests would no longer stop at the gate.
+func (r *reader) keepsRisks(settled, shared rules, target *Target) {
+	egress := settled["egress"]
+	for _, rule := range entries(shared["egress"]["allow"]) {
+		theirs := fieldsOf(rule)
+		// A pack may do without these.
+		theirs["token_scope"], theirs["token_env"], theirs["accepts"] = nil, nil, nil
+		reached := said(egress["default"]) == "public" ||
+			target != nil && slices.ContainsFunc(target.Hosts, func(host string) bool { return overlap(host, theirs.host()) })
+		kept := func(v value) bool {
+			mine := fieldsOf(v)
+			return v.Node == rule.Node || mine.risk() >= theirs.risk() && covers(mine, theirs)
+		}
+		if theirs.risk() > 0 && reached && !slices.ContainsFunc(entries(egress["allow"]), kept) {
+			r.fail(egress["allow"].atKey(), "drops the risk that %s gives to %s, which the pack still reaches; a manifest may only narrow that, so repeat the rule", FamilyFile, theirs.host())
+		}
+	}
 }
 
 // WrittenPolicy returns the `policy` of one of the pack's files as JSON, on the lines that it has there. It is empty if there is none.

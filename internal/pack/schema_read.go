@@ -87,7 +87,9 @@ func (r *reader) schema(v value) *Schema {
 		return nil
 	}
 	before, s := len(r.faults), schemaReader{reader: r, written: map[string]value{}}
-	s.walk(v, "")
+	if s.walk(v, ""); len(r.faults) == before {
+		r.visible(v)
+	}
 	for _, ref := range s.refs {
 		if to, local := strings.CutPrefix(ref.Value, "#"); !local {
 			r.fail(ref, "nothing is fetched or read from a file; %s", byPointer)

@@ -21,12 +21,14 @@ type part struct {
 	literal, argument, secret string
 	// style is a key of [separators] for an argument, or `base64` for a credential.
 	style string
+	// slashes is set for an argument in a path that may hold them.
+	slashes bool
 }
 
 // separators join the items of a list into one value.
 var separators = map[string]string{"commas": ",", "spaces": " ", "pipes": "|"}
 
-var reference = regexp.MustCompile(`^\$\{(?:arg:([A-Za-z0-9_.-]{1,64})(?::(commas|spaces|pipes))?|vault:([A-Za-z0-9][A-Za-z0-9_.-]{0,63})(?::(base64))?)\}`)
+var reference = regexp.MustCompile(`^\$\{(?:arg:([A-Za-z0-9_.-]{1,64})(?::(commas|spaces|pipes)|:(with-slashes))?|vault:([A-Za-z0-9][A-Za-z0-9_.-]{0,63})(?::(base64))?)\}`)
 
 // IsSecretName reports whether a manifest could name a credential so.
 func IsSecretName(name string) bool {
@@ -52,7 +54,7 @@ func parseTemplate(text string) (t template, err error) {
 			if found == nil {
 				return nil, fmt.Errorf("%s is neither ${arg:NAME} nor ${vault:NAME}; write $${ for the characters themselves", document.Quote(text))
 			}
-			t, text = append(t, part{argument: found[1], secret: found[3], style: found[2] + found[4]}), text[len(found[0]):]
+			t, text = append(t, part{argument: found[1], secret: found[4], style: found[2] + found[5], slashes: found[3] != ""}), text[len(found[0]):]
 		}
 	}
 	return t, nil
@@ -88,7 +90,7 @@ func (f *filling) refuse(argument, expected string) {
 }
 
 // text fills t, with each argument's text passed through place. It reports false if an argument is missing or null.
-func (f *filling) text(t template, place func(argument, text string) string) (string, bool) {
+func (f *filling) text(t template, place func(p part, text string) string) (string, bool) {
 	var filled strings.Builder
 	for _, p := range t {
 		switch {
@@ -101,13 +103,13 @@ func (f *filling) text(t template, place func(argument, text string) string) (st
 		case f.arguments[p.argument] == nil:
 			return "", false
 		default:
-			filled.WriteString(place(p.argument, f.joined(p)))
+			filled.WriteString(place(p, f.joined(p)))
 		}
 	}
 	return filled.String(), true
 }
 
-func asItIs(_, text string) string { return text }
+func asItIs(_ part, text string) string { return text }
 
 func (f *filling) joined(p part) string {
 	list, isList := f.arguments[p.argument].([]any)

@@ -142,14 +142,15 @@ func writeArrivesOnce(s *service) {
 	s.addTicketPack("write", postsTicket)
 	s.answer("/", 201, `{"id": 9007199254740993, "echo": "`+serviceSecret+`"}`)
 	s.call("ticket", given{"id": ".."}).refuses("/id")
+	s.call("ticket", given{"id": "7/close"}).refuses("/id")
 
-	write := given{"id": "a/b?c", "title": "${vault:tickets}"}
+	write := given{"id": "a b?c", "title": "${vault:tickets}"}
 	asked := s.call("ticket", write).fails("approval_pending").ApprovalId
 	s.same("a retry's approval", s.call("ticket", write).fails("approval_pending").ApprovalId, asked)
 	approval, err := s.admin.GetApproval(s.t.Context(), asked)
 	stack.Check(s.t, err)
 	s.same("the risks", approval.Risks, []string{"billing", "write"})
-	s.same("the effect", approval.Call.Effect, "POST https://api.tickets.example/v1/a%2Fb%3Fc")
+	s.same("the effect", approval.Call.Effect, "POST https://api.tickets.example/v1/a%20b%3Fc")
 	s.received()
 
 	_, err = s.admin.Approvals.Approve(s.t.Context(), &v1.ApproveRequest{Id: asked})
@@ -159,8 +160,8 @@ func writeArrivesOnce(s *service) {
 		s.same("the output", got.OutputJson, `{"body":{"echo":"`+strings.Repeat("*", len(serviceSecret))+`","id":9007199254740993},"status":201}`)
 		s.same("replayed", got.Replayed, replayed)
 	}
-	s.call("ticket", given{"id": "a/b?c", "title": "another"}).fails("approval_pending")
-	s.received(`POST api.tickets.example/v1/a%2Fb%3Fc Bearer SECRET {"key":"SECRET","title":"${vault:tickets}"}`)
+	s.call("ticket", given{"id": "a b?c", "title": "another"}).fails("approval_pending")
+	s.received(`POST api.tickets.example/v1/a%20b%3Fc Bearer SECRET {"key":"SECRET","title":"${vault:tickets}"}`)
 
 	stack.Eventually(s.t, func() error {
 		log := s.cli("audit", "list", "--json").Stdout + approval.String()

@@ -74,5 +74,8 @@ func newPacks(s *service) {
 	// The check also reads the policy as the sandbox layer will, and finds its lines.
 	stack.Check(s.t, os.WriteFile(filepath.Join(dir, "family.yaml"), []byte("policy:\n  files:\n    deny:\n      - /etc/passwd\n      - etc/shadow\n"), 0o600))
 	s.exits(1, "pack check "+program, "family.yaml: line 5: policy.files.deny: ")
-	s.exits(1, "pack check --json "+request, `"valid": false`, `"file": "pack.yaml"`, "is not among the `hosts`")
+	s.exits(1, "pack check --json "+request, `"valid": false`, `create/pack.yaml"`, "is not among the `hosts`")
+	// One faulty pack does not hide the next.
+	stack.Check(s.t, os.Symlink("pack.yaml", filepath.Join(program, "link")))
+	s.exits(1, "pack check "+dir, filepath.Join(request, "pack.yaml")+": line ", program+`: "count/link" is a link`)
 }

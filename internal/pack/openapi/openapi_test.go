@@ -140,6 +140,8 @@ func TestOtherShapesOfOperation(t *testing.T) {
 		{body(`{properties: {"${vault:x}": {}}}`), "", `{"id": "1", "body": {"${vault:x}": 1}}`, `/a/1 | {"${vault:x}":1}`},
 		{"requestBody: {content: {application/merge-patch+json: {}}}", "", `{"id": "1", "body": {}}`, "/a/1 | Content-Type: application/merge-patch+json | {}"},
 		{"parameters: [{name: id, in: path, style: matrix, schema: {type: array}}]", "", `{"id": [1, 2]}`, "/a/;id=1%2C2"},
+		{"parameters: [{name: id, in: path}]", "", `{"id": "b/c"}`, "/id"},
+		{"parameters: [{name: id, in: path, x-multi-segment: true}]", "", `{"id": "b/c"}`, "/a/b%2Fc"},
 		{"parameters: [{name: id, in: path, style: label}]", "", `{"id": "b"}`, "/a/.b"},
 		{`parameters: [{name: q, in: query, schema: {anyOf: [{type: array}, {type: "null"}]}}]`, "", `{"id": "1", "q": [1, 2]}`, "/a/1?q=1&q=2"},
 		{
@@ -161,6 +163,7 @@ func TestOtherShapesOfOperation(t *testing.T) {
 func TestWhatAPackCannotExpressIsNamed(t *testing.T) {
 	server := func(url string) string { return strings.Replace(one("", ""), "https://a.example", url, 1) }
 	for description, want := range map[string]string{
+		"info:\n  description: |\n    // a sample\npaths: a: b": "line 4: not valid YAML",
 		"swagger: '2.0'": "Swagger 2.0", "<html>": "not an OpenAPI description", "openapi: 4.0.0": "only 3.0 and 3.1", "openapi: 3.1.0": "no operation",
 		strings.Replace(one("", ""), "op,", "opp,", 1):         `the nearest is "opp"`,
 		strings.Replace(one("", ""), "post", "trace", 1):       "TRACE is never sent",

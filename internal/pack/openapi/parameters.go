@@ -19,7 +19,9 @@ import (
 type parameter struct {
 	name, in, style, description string
 	explode, required            bool
-	schema                       *yaml.Node
+	// slashes is set if the description says that a value in the path may hold them.
+	slashes bool
+	schema  *yaml.Node
 }
 
 // newParameter takes its style from how.
@@ -29,6 +31,7 @@ func newParameter(name, in string, how, schema *yaml.Node) parameter {
 		p.style = "form"
 	}
 	p.explode = isTrue(how, "explode") || p.style == "form" && text(how, "explode") == ""
+	p.slashes = in == "path" && (isTrue(how, "x-multi-segment") || isTrue(how, "allowReserved"))
 	return p
 }
 
@@ -204,6 +207,8 @@ func errStyle(p parameter) error {
 // joined adds a parameter that is one value, or a list with commas.
 func (m *importer) joined(p parameter, knownStyle, mayJoin bool) (string, error) {
 	switch shape := m.shapeOf(p.schema, 0); {
+	case knownStyle && shape == single && p.slashes:
+		return "${arg:" + m.argument(p) + ":with-slashes}", nil
 	case knownStyle && shape == single:
 		return "${arg:" + m.argument(p) + "}", nil
 	case knownStyle && shape == singles && mayJoin:

@@ -8,6 +8,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/pack"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1"
 )
@@ -76,6 +77,18 @@ func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 // Errorf returns an error with a code.
 func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Misfit is the error of a value that has problems. It names the first in its message, for a client that shows nothing else.
+func Misfit(code Code, subject string, problems []pack.Problem) *Error {
+	err := Errorf(code, "%s: at %q, expected %s", subject, problems[0].Pointer, problems[0].Expected)
+	if len(problems) > 1 {
+		err.Message += fmt.Sprintf(" (and %d more)", len(problems)-1)
+	}
+	for _, problem := range problems {
+		err.Problems = append(err.Problems, &toolsv1.SchemaProblem{Pointer: problem.Pointer, Expected: problem.Expected})
+	}
+	return err
 }
 
 // With sets the effect.

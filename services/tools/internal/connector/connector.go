@@ -7,7 +7,6 @@ package connector
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
@@ -18,7 +17,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/pack"
 	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/call"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/credentials"
 )
@@ -76,7 +74,7 @@ func (r *Runner) Prepare(ctx context.Context, c *call.Call) (*call.Plan, error) 
 		e.first, problems = e.http.Request(c.Arguments, placeholders)
 	}
 	if problems != nil {
-		return nil, misfit(problems)
+		return nil, unsendable(problems...)
 	}
 	if err := e.checkReach(e.first.URL); err != nil {
 		return nil, err
@@ -148,13 +146,6 @@ func (e *exchange) judged(r *pack.Request) *v1.CallRequest {
 	return request
 }
 
-func misfit(problems []pack.Problem) *call.Error {
-	err := call.Errorf(call.InvalidArguments, "the arguments cannot be sent: at %q, expected %s", problems[0].Pointer, problems[0].Expected)
-	if len(problems) > 1 {
-		err.Message += fmt.Sprintf(" (and %d more)", len(problems)-1)
-	}
-	for _, problem := range problems {
-		err.Problems = append(err.Problems, &toolsv1.SchemaProblem{Pointer: problem.Pointer, Expected: problem.Expected})
-	}
-	return err
+func unsendable(problems ...pack.Problem) *call.Error {
+	return call.Misfit(call.InvalidArguments, "the arguments cannot be sent", problems)
 }

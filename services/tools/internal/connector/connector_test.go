@@ -286,6 +286,10 @@ func TestPlanOfAWholeRequest(t *testing.T) {
 			t.Errorf("%q: %v", name, err)
 		}
 	}
+	// Escapes for HTML would make a body six times its arguments.
+	if plan, err := r.prepare(map[string]any{"url": "https://api.shop.example", "method": "PUT", "json": "<"}); err != nil || string(plan.Request.Body) != `"<"` {
+		t.Error(plan, err)
+	}
 	if r.dials.Load() != 0 {
 		t.Error("a plan made a connection")
 	}

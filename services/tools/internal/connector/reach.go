@@ -57,7 +57,7 @@ func (e *exchange) credentialsFor(r *pack.Request) (sent []credentials.Credentia
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		if _, is := taken[pack.HeaderKey(name)]; is {
-			return nil, misfit([]pack.Problem{{Pointer: pack.Pointer("headers", e.asWritten(name)), Expected: "no such header, since Glovebox adds the credential for " + host}})
+			return nil, unsendable(pack.Problem{Pointer: pack.Pointer("headers", e.asWritten(name)), Expected: "no such header, since Glovebox adds the credential for " + host})
 		}
 	}
 	return sent, nil
@@ -92,7 +92,7 @@ func (e *exchange) filled(ctx context.Context, r *pack.Request) (*pack.Request, 
 	if !e.http.AnyHost() {
 		full, problems := e.http.Request(e.Arguments, values)
 		if problems != nil {
-			return nil, misfit(problems)
+			return nil, unsendable(problems...)
 		}
 		full.URL = r.URL
 		return full, nil

@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -39,7 +38,7 @@ func wholeRequest(arguments map[string]any) (*pack.Request, []pack.Problem) {
 		r.Body = []byte(text)
 		r.Header.Set("Content-Type", "text/plain; charset=utf-8")
 	case hasJSON:
-		r.Body, _ = json.Marshal(value) // It was decoded from JSON.
+		r.Body = pack.Encode(value)
 		r.Header.Set("Content-Type", "application/json")
 	}
 

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/glovebox-dev/glovebox/internal/pack"
-	"github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/call"
 )
 
@@ -62,7 +61,7 @@ func readArguments(p *pack.Pack, text []byte) (arguments map[string]any, idempot
 	var value any
 	if len(bytes.TrimSpace(text)) > 0 {
 		if value, err = pack.Decode(text); err != nil {
-			return nil, "", misfit(call.InvalidArguments, "the arguments cannot be read", []pack.Problem{{Expected: "a JSON object, but " + err.Error()}})
+			return nil, "", call.Misfit(call.InvalidArguments, "the arguments cannot be read", []pack.Problem{{Expected: "a JSON object, but " + err.Error()}})
 		}
 	}
 	arguments, isObject := value.(map[string]any)
@@ -70,7 +69,7 @@ func readArguments(p *pack.Pack, text []byte) (arguments map[string]any, idempot
 	if value == nil {
 		arguments = map[string]any{}
 	} else if !isObject {
-		return nil, "", misfit(call.InvalidArguments, subject, []pack.Problem{{Expected: "an object"}})
+		return nil, "", call.Misfit(call.InvalidArguments, subject, []pack.Problem{{Expected: "an object"}})
 	}
 	var problems []pack.Problem
 	if given, has := arguments[pack.IdempotencyArgument]; has && canBeRisky(p) {
@@ -81,21 +80,9 @@ func readArguments(p *pack.Pack, text []byte) (arguments map[string]any, idempot
 	}
 	p.Input.Fill(arguments)
 	if problems = append(p.Input.Validate(arguments), problems...); len(problems) > 0 {
-		return nil, "", misfit(call.InvalidArguments, subject, problems)
+		return nil, "", call.Misfit(call.InvalidArguments, subject, problems)
 	}
 	return arguments, idempotencyKey, nil
-}
-
-// misfit names the first problem in its message, for a client that shows nothing else.
-func misfit(code call.Code, subject string, problems []pack.Problem) *call.Error {
-	err := call.Errorf(code, "%s: at %q, expected %s", subject, problems[0].Pointer, problems[0].Expected)
-	if len(problems) > 1 {
-		err.Message += fmt.Sprintf(" (and %d more)", len(problems)-1)
-	}
-	for _, problem := range problems {
-		err.Problems = append(err.Problems, &toolsv1.SchemaProblem{Pointer: problem.Pointer, Expected: problem.Expected})
-	}
-	return err
 }
 
 // encode writes the normal form: keys in order, no space, and no more escapes than JSON needs.

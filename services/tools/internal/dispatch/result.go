@@ -94,7 +94,7 @@ func (p *passage) setOutput(ctx context.Context, result *toolsv1.CallResult, out
 		return call.Errorf(call.InvalidOutput, "the output of %s cannot be read: %v", p.Pack.Name, err)
 	}
 	if problems := p.Pack.Output.Validate(value); len(problems) > 0 {
-		return misfit(call.InvalidOutput, "the output does not fit the schema of "+p.Pack.Name, problems)
+		return call.Misfit(call.InvalidOutput, "the output does not fit the schema of "+p.Pack.Name, problems)
 	}
 	if size := len(text); size > maxOutputBytes {
 		whole, err := p.stage(ctx, result, "result.json", text)
