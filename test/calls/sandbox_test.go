@@ -155,7 +155,8 @@ func anAbandonedRunIsKilled(w *world) {
 	request.Header = http.Header{
 		"Authorization": {"Bearer " + w.agent.secret}, "Glovebox-Delegate": {token}, "Content-Type": {"application/json"}, "Connect-Timeout-Ms": {"1000"},
 	}
-	response := must(http.DefaultClient.Do(request))(w.t)
+	response, err := http.DefaultClient.Do(request)
+	check(w.t, err)
 	check(w.t, response.Body.Close())
 	equal(w.t, "the status", response.StatusCode, http.StatusGatewayTimeout)
 	w.logged(1, "run.finished", "exit_code", "137")
