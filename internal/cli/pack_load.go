@@ -44,9 +44,12 @@ func loadPacks(dirs []string, check func(*pack.Pack) error) (packs []*pack.Pack,
 	return packs, errors.Join(failures...)
 }
 
-// packFolders takes each of dirs for a pack's folder, unless it holds those.
+// packFolders takes each of dirs for a pack's folder, unless it holds those. A manifest stands for its folder.
 func packFolders(dirs []string) (folders []string) {
 	for _, dir := range dirs {
+		if filepath.Base(dir) == pack.ManifestFile {
+			dir = filepath.Dir(dir)
+		}
 		manifests, _ := fs.Glob(os.DirFS(dir), "[^.]*/"+pack.ManifestFile)
 		if _, err := os.Stat(filepath.Join(dir, pack.ManifestFile)); err == nil || manifests == nil {
 			manifests = []string{pack.ManifestFile}

@@ -173,7 +173,7 @@ func TestRequestsFromArguments(t *testing.T) {
 		{"method: POST\nurl: https://a.example\nform: {k: '${vault:a:base64}'}", `{}`, "POST https://a.example/ k=dTpw"},
 	} {
 		r, problems := mustLoad(t, requestOf(c.manifest)).HTTP.Request(decoded(t, c.arguments), map[string]string{"a": "u:p"})
-		got := ""
+		var got string
 		if r != nil {
 			got = r.Method + " " + r.URL.String() + " " + string(r.Body)
 		} else {

@@ -62,6 +62,7 @@ func newPacks(s *service) {
 	s.exits(2, "pack new ../count", "is not a pack's name")
 	s.exits(0, "pack new tickets.create "+request+" --url https://api.tickets.example/new")
 	s.exits(0, "pack check "+dir, "no network", "POST https://api.tickets.example/new")
+	s.exits(0, "pack check "+filepath.Join(program, "pack.yaml"), "words.count")
 	s.exits(0, "pack add --approve --isolation process "+program)
 	s.exits(0, "pack add --approve "+request)
 	s.store("tickets", "api.tickets.example", "write")
