@@ -53,7 +53,8 @@ image: deps build ## build the base template, runsc and the microVM's guest imag
 
 test: test-packages $(if $(PACKAGES),,test-gvisor test-microvm) ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
 
-go-test = GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root test -count 1 -timeout 20m $(TESTFLAGS)
+# `make lint` vets.
+go-test = GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root test -vet off -count 1 -timeout 20m $(TESTFLAGS)
 
 test-deps:
 	@scripts/deps --tests
@@ -61,7 +62,7 @@ test-deps:
 # The suites that need runsc or a monitor run by themselves, one after another.
 test-packages: test-deps build
 	@tools=$$(scripts/tools grpcurl vault seaweedfs mcp-clients); PATH="$$tools:$$PATH" \
-		$(go-test) -p 2 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(microvm|snapshots)"))
+		$(go-test) -p 4 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(microvm|snapshots)"))
 
 test-gvisor: test-deps build ## run the conformance suite on gVisor
 	@$(go-test) ./test/conformance -isolation gvisor
