@@ -48,6 +48,8 @@ func TestConformance(t *testing.T) {
 				t.Error(err)
 			}
 		}
+		// Otherwise an early reply closes the request's body under the proxy, which then cuts that reply.
+		_ = http.NewResponseController(reply).EnableFullDuplex()
 		proxy.ServeHTTP(reply, r)
 	}))
 	t.Cleanup(func() {
