@@ -105,8 +105,10 @@ func printCall(cmd *cobra.Command, result *glovebox.CallResult, folder string) (
 		return err
 	}
 	var details []string
-	for _, problem := range failure.GetProblems() {
-		details = append(details, cmp.Or(problem.GetPointer(), "the whole")+": expected "+problem.GetExpected())
+	for i, problem := range failure.GetProblems() {
+		if i > 0 { // The message has the first.
+			details = append(details, cmp.Or(problem.GetPointer(), "the whole")+": expected "+problem.GetExpected())
+		}
 	}
 	lines := append(linesOf(failure.GetCode()+": "+failure.GetMessage()), details...)
 	warnWith(cmd, lines[0], lines[1:]...)

@@ -96,7 +96,7 @@ func TestWithoutAnOverrideAPackGetsItsManifestsIsolationOrNone(t *testing.T) {
 	stack.AddPack(t, d.admin.Tools, probeManifest, "main.py", probeProgram)
 	d.approveAsWritten("probe", "python.run")
 	d.probe("1").fails("failed", "gvisor")
-	d.call("python.run", given{"code": "1"}).fails("failed", "gvisor")
+	d.call("python.run", given{"code": "1"}).fails("failed", "gvisor", "glovebox pack approve python.run --isolation")
 	d.same("sandboxes", len(d.sandboxes("all")), 0)
 
 	// What it only prefers, it does without.

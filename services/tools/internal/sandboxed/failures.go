@@ -28,6 +28,9 @@ const (
 	notCleared    = "which this key is not cleared for"
 )
 
+// adviceForRuns is how the API ends its refusal of an isolation. No caller of a pack can follow it.
+var adviceForRuns = regexp.MustCompile(`(Trust \S+ needs at least|Pass --isolation) .*`)
+
 var artifactID = regexp.MustCompile(string(ids.Artifact) + `[0-9a-z]{26}`)
 
 // answer returns what the API said, or nil if it did not answer.
@@ -49,7 +52,8 @@ func notStarted(c *call.Call, err error) error {
 	switch said.Code() {
 	case connect.CodeFailedPrecondition, connect.CodeInvalidArgument, connect.CodeNotFound:
 		// The manifest or the fleet is at fault, and no other arguments would help.
-		explained = call.Errorf(call.Failed, "%s cannot run: %s", c.Pack.Name, said.Message())
+		explained = call.Errorf(call.Failed, "%s cannot run: %s", c.Pack.Name, adviceForRuns.ReplaceAllLiteralString(said.Message(),
+			"An admin can give the pack another with `glovebox pack approve "+c.Pack.Name+" --isolation NAME`"))
 		if strings.Contains(said.Message(), stillBuilding) {
 			explained.Code = call.Unavailable
 		}
