@@ -112,7 +112,7 @@ func (b *bridge) start(ctx context.Context, settled session, request *jsonrpc.Re
 // notified cancels a request by hanging up on it, which reaches the right replica. The tool layer needs no other notification.
 func (b *bridge) notified(notice *jsonrpc.Request) {
 	var params struct{ RequestID any }
-	if notice.Method != "notifications/cancelled" || json.Unmarshal(notice.Params, &params) != nil { //nolint:misspell // The protocol's spelling.
+	if notice.Method != "notifications/cancelled" || json.Unmarshal(notice.Params, &params) != nil {
 		return
 	}
 	if id, err := jsonrpc.MakeID(params.RequestID); err == nil {

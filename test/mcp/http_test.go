@@ -16,7 +16,7 @@ const (
 	initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`
 	listTools  = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
 	sleepCall  = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"script","arguments":{"code":"progress(0, 1); time.sleep(600)"},"_meta":{"progressToken":1}}}`
-	cancelCall = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}` //nolint:misspell // The protocol's spelling.
+	cancelCall = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`
 )
 
 // reply is a response whose body is closed with the test.

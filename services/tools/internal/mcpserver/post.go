@@ -87,7 +87,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request, session sessionID)
 	case session == "":
 	case message.Method == "tools/call" && isID(message.ID):
 		defer s.open.add(callName{session, message.ID}, func() { drop(); giveUp() })()
-	case message.Method == "notifications/cancelled" && isID(message.Params.RequestID): //nolint:misspell // The protocol's spelling.
+	case message.Method == "notifications/cancelled" && isID(message.Params.RequestID):
 		s.open.cancel(callName{session, message.Params.RequestID})
 	}
 	r = r.WithContext(ctx)
