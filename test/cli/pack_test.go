@@ -62,7 +62,7 @@ func TestPackCallPrintsExactOutputAndSavesMedia(t *testing.T) {
 	sh.ok("pack add one two --approve --isolation process")
 	sh.write("args", `{"id": 9007199254740993}`)
 	equal(t, sh.ok("pack call mirror.one --args @args"), "{\n  \"id\": 9007199254740993\n}")
-	sh.refused(1, `pack call mirror.one --args {"id":"x"}`, "invalid_arguments", "/id: expected an integer")
+	sh.refused(1, `pack call mirror.one --args {"id":"x"}`, "invalid_arguments", `at "/id", expected an integer`)
 	sh.refused(2, "pack call mirror.one --args {id:1}", "--args is not JSON")
 
 	contains(t, sh.try("pack call mirror.two").Stderr, "--save")
