@@ -38,8 +38,8 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), snapshotCommand(), runsCommand(), taskCommand(), policyCommand(), inputCommand(), eventsCommand()}},
-		{"Give agents tools:", []*cobra.Command{packCommand(), mcpCommand()}},
+		{"Run code:", []*cobra.Command{runCommand(), sandboxCommand(), snapshotCommand(), volumeCommand(), previewCommand(), kernelCommand(), runsCommand(), taskCommand(), policyCommand(), inputCommand(), eventsCommand()}},
+		{"Give agents tools:", []*cobra.Command{packCommand(), mcpCommand(), e2bCommand()}},
 		{"Decide at the gate:", []*cobra.Command{approvalCommand(), artifactCommand(), ruleCommand()}},
 		{"Audit and bill:", []*cobra.Command{auditCommand(), usageCommand(), invoiceCommand(), pricesCommand()}},
 		{"Manage access and hosts:", []*cobra.Command{tenantCommand(), keyCommand(), secretCommand(), webhookCommand(), templateCommand(), hostCommand()}},

@@ -72,7 +72,8 @@ func sandboxCommand() *cobra.Command {
 		sandboxCreateCommand(), sandboxListCommand(), get, kill, extendCommand(), execCommand(),
 		turnCommand("pause", "Stop a sandbox and its clocks", (*glovebox.Sandbox).Pause),
 		turnCommand("resume", "Let a paused sandbox go on", (*glovebox.Sandbox).Resume), forkCommand(),
-		cpCommand(), lsCommand(), statCommand(), mvCommand(), rmCommand(), mkdirCommand(), watchCommand())
+		cpCommand(), lsCommand(), statCommand(), mvCommand(), rmCommand(), mkdirCommand(), watchCommand(),
+		cellCommand(), portCommand(), portsCommand(), metricsCommand())
 }
 
 func sandboxCreateCommand() *cobra.Command {

@@ -31,6 +31,9 @@ const (
 	Layer    Kind = "lyr_"
 	Snapshot Kind = "snap_"
 
+	Preview Kind = "pre_"
+	Volume  Kind = "vol_"
+
 	Call      Kind = "call_"
 	Workspace Kind = "ws_"
 )

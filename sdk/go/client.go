@@ -46,26 +46,30 @@ type Options struct {
 // Its fields are the generated clients. They send the key and do nothing more:
 // no retry, no Idempotency-Key.
 type Client struct {
-	Runs      gloveboxv1connect.RunServiceClient
-	Sandboxes gloveboxv1connect.SandboxServiceClient
-	Snapshots gloveboxv1connect.SnapshotServiceClient
-	Files     gloveboxv1connect.FileServiceClient
-	Tasks     gloveboxv1connect.TaskServiceClient
-	Policies  gloveboxv1connect.PolicyServiceClient
-	Inputs    gloveboxv1connect.InputServiceClient
-	Tenants   gloveboxv1connect.TenantServiceClient
-	Keys      gloveboxv1connect.KeyServiceClient
-	Secrets   gloveboxv1connect.SecretServiceClient
-	Approvals gloveboxv1connect.ApprovalServiceClient
-	Rules     gloveboxv1connect.RuleServiceClient
-	Artifacts gloveboxv1connect.ArtifactServiceClient
-	Webhooks  gloveboxv1connect.WebhookServiceClient
-	Events    gloveboxv1connect.EventServiceClient
-	Audit     gloveboxv1connect.AuditServiceClient
-	Usage     gloveboxv1connect.UsageServiceClient
-	Fleet     gloveboxv1connect.FleetServiceClient
-	Templates gloveboxv1connect.TemplateServiceClient
-	Calls     gloveboxv1connect.CallServiceClient
+	Runs        gloveboxv1connect.RunServiceClient
+	Sandboxes   gloveboxv1connect.SandboxServiceClient
+	Snapshots   gloveboxv1connect.SnapshotServiceClient
+	Files       gloveboxv1connect.FileServiceClient
+	Ports       gloveboxv1connect.PortServiceClient
+	Metrics     gloveboxv1connect.MetricServiceClient
+	Volumes     gloveboxv1connect.VolumeServiceClient
+	Interpreter gloveboxv1connect.InterpreterServiceClient
+	Tasks       gloveboxv1connect.TaskServiceClient
+	Policies    gloveboxv1connect.PolicyServiceClient
+	Inputs      gloveboxv1connect.InputServiceClient
+	Tenants     gloveboxv1connect.TenantServiceClient
+	Keys        gloveboxv1connect.KeyServiceClient
+	Secrets     gloveboxv1connect.SecretServiceClient
+	Approvals   gloveboxv1connect.ApprovalServiceClient
+	Rules       gloveboxv1connect.RuleServiceClient
+	Artifacts   gloveboxv1connect.ArtifactServiceClient
+	Webhooks    gloveboxv1connect.WebhookServiceClient
+	Events      gloveboxv1connect.EventServiceClient
+	Audit       gloveboxv1connect.AuditServiceClient
+	Usage       gloveboxv1connect.UsageServiceClient
+	Fleet       gloveboxv1connect.FleetServiceClient
+	Templates   gloveboxv1connect.TemplateServiceClient
+	Calls       gloveboxv1connect.CallServiceClient
 
 	url       string
 	transport *transport
@@ -82,29 +86,33 @@ func New(options Options) (*Client, error) {
 	t.delegate = options.Delegate
 	shared := clientOptions()
 	return &Client{
-		Runs:      gloveboxv1connect.NewRunServiceClient(t, target.url, shared),
-		Sandboxes: gloveboxv1connect.NewSandboxServiceClient(t, target.url, shared),
-		Snapshots: gloveboxv1connect.NewSnapshotServiceClient(t, target.url, shared),
-		Files:     gloveboxv1connect.NewFileServiceClient(t, target.url, shared),
-		Tasks:     gloveboxv1connect.NewTaskServiceClient(t, target.url, shared),
-		Policies:  gloveboxv1connect.NewPolicyServiceClient(t, target.url, shared),
-		Inputs:    gloveboxv1connect.NewInputServiceClient(t, target.url, shared),
-		Tenants:   gloveboxv1connect.NewTenantServiceClient(t, target.url, shared),
-		Keys:      gloveboxv1connect.NewKeyServiceClient(t, target.url, shared),
-		Secrets:   gloveboxv1connect.NewSecretServiceClient(t, target.url, shared),
-		Approvals: gloveboxv1connect.NewApprovalServiceClient(t, target.url, shared),
-		Rules:     gloveboxv1connect.NewRuleServiceClient(t, target.url, shared),
-		Artifacts: gloveboxv1connect.NewArtifactServiceClient(t, target.url, shared),
-		Webhooks:  gloveboxv1connect.NewWebhookServiceClient(t, target.url, shared),
-		Events:    gloveboxv1connect.NewEventServiceClient(t, target.url, shared),
-		Audit:     gloveboxv1connect.NewAuditServiceClient(t, target.url, shared),
-		Usage:     gloveboxv1connect.NewUsageServiceClient(t, target.url, shared),
-		Fleet:     gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
-		Templates: gloveboxv1connect.NewTemplateServiceClient(t, target.url, shared),
-		Calls:     gloveboxv1connect.NewCallServiceClient(t, target.url, shared),
-		url:       target.url,
-		transport: t,
-		retryFor:  cmp.Or(options.RetryFor, defaultRetryFor),
+		Runs:        gloveboxv1connect.NewRunServiceClient(t, target.url, shared),
+		Sandboxes:   gloveboxv1connect.NewSandboxServiceClient(t, target.url, shared),
+		Snapshots:   gloveboxv1connect.NewSnapshotServiceClient(t, target.url, shared),
+		Files:       gloveboxv1connect.NewFileServiceClient(t, target.url, shared),
+		Ports:       gloveboxv1connect.NewPortServiceClient(t, target.url, shared),
+		Metrics:     gloveboxv1connect.NewMetricServiceClient(t, target.url, shared),
+		Volumes:     gloveboxv1connect.NewVolumeServiceClient(t, target.url, shared),
+		Interpreter: gloveboxv1connect.NewInterpreterServiceClient(t, target.url, shared),
+		Tasks:       gloveboxv1connect.NewTaskServiceClient(t, target.url, shared),
+		Policies:    gloveboxv1connect.NewPolicyServiceClient(t, target.url, shared),
+		Inputs:      gloveboxv1connect.NewInputServiceClient(t, target.url, shared),
+		Tenants:     gloveboxv1connect.NewTenantServiceClient(t, target.url, shared),
+		Keys:        gloveboxv1connect.NewKeyServiceClient(t, target.url, shared),
+		Secrets:     gloveboxv1connect.NewSecretServiceClient(t, target.url, shared),
+		Approvals:   gloveboxv1connect.NewApprovalServiceClient(t, target.url, shared),
+		Rules:       gloveboxv1connect.NewRuleServiceClient(t, target.url, shared),
+		Artifacts:   gloveboxv1connect.NewArtifactServiceClient(t, target.url, shared),
+		Webhooks:    gloveboxv1connect.NewWebhookServiceClient(t, target.url, shared),
+		Events:      gloveboxv1connect.NewEventServiceClient(t, target.url, shared),
+		Audit:       gloveboxv1connect.NewAuditServiceClient(t, target.url, shared),
+		Usage:       gloveboxv1connect.NewUsageServiceClient(t, target.url, shared),
+		Fleet:       gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
+		Templates:   gloveboxv1connect.NewTemplateServiceClient(t, target.url, shared),
+		Calls:       gloveboxv1connect.NewCallServiceClient(t, target.url, shared),
+		url:         target.url,
+		transport:   t,
+		retryFor:    cmp.Or(options.RetryFor, defaultRetryFor),
 	}, nil
 }
 

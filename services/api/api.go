@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -107,16 +108,29 @@ func Run(ctx context.Context, config Config) error {
 	}
 	hooks := newWebhooks(secrets, nc, claims)
 	tools := &calls.Service{Store: st, Keyring: keyring, Events: log, Fleet: fleet, Compute: work, Permits: rules, Approvals: gate, Artifacts: staging, Budgets: watch}
+	more := &parts{
+		config: config, store: st, nc: nc, keyring: keyring, events: log, folder: folder, fleet: fleet, claims: claims,
+		secrets: secrets, permits: rules, artifacts: staging, compute: work, accounts: tenants, ledger: books,
+	}
+	for _, add := range []func(context.Context) error{more.addPorts, more.addVolumes, more.addInterpreter} {
+		if err := add(ctx); err != nil {
+			return err
+		}
+	}
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
-		Templates: work.Templates, Calls: tools, ToolTokens: toolTokens,
+		Templates: work.Templates, Calls: tools, ToolTokens: toolTokens, More: more.routes,
 		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
 		return err
 	}
+	routes, err = more.addE2B(ctx, routes)
+	if err != nil {
+		return err
+	}
 
-	stopLoops := startLoops(ctx, append(secretLoops,
+	stopLoops := startLoops(ctx, append(slices.Concat(secretLoops, more.loops),
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,
 		work.Templates.Purge, work.TendPaused, saved.Purge, tools.Sweep, tools.Purge,
 		func(ctx context.Context) { watch.Run(ctx, work.Halt) },

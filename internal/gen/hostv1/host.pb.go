@@ -718,7 +718,9 @@ type Started struct {
 	TemplateDigest string                 `protobuf:"bytes,2,opt,name=template_digest,json=templateDigest,proto3" json:"template_digest,omitempty"`
 	ExpiresAt      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// As in glovebox.v1.Runtime.
-	Emulated      bool `protobuf:"varint,4,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	Emulated bool `protobuf:"varint,4,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	// Of a run: its process id inside the sandbox.
+	Pid           uint32 `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -779,6 +781,13 @@ func (x *Started) GetEmulated() bool {
 		return x.Emulated
 	}
 	return false
+}
+
+func (x *Started) GetPid() uint32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
 }
 
 // Result is how a run ended. The fields are those of glovebox.v1.Run.
@@ -2449,13 +2458,14 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\asandbox\x18\x02 \x01(\v2\x1d.glovebox.host.v1.SandboxSpecH\x00R\asandbox\x12+\n" +
 	"\x03run\x18\x03 \x01(\v2\x19.glovebox.host.v1.RunSpecR\x03run\x12\x14\n" +
 	"\x05quiet\x18\x04 \x01(\bR\x05quietB\a\n" +
-	"\x05place\"\x9d\x01\n" +
+	"\x05place\"\xaf\x01\n" +
 	"\aStarted\x12\x12\n" +
 	"\x04warm\x18\x01 \x01(\bR\x04warm\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x129\n" +
 	"\n" +
 	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1a\n" +
-	"\bemulated\x18\x04 \x01(\bR\bemulated\"\xde\x02\n" +
+	"\bemulated\x18\x04 \x01(\bR\bemulated\x12\x10\n" +
+	"\x03pid\x18\x05 \x01(\rR\x03pid\"\xde\x02\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06ending\x18\x01 \x01(\tR\x06ending\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1d\n" +

@@ -346,6 +346,31 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/AuditKey'
+    /v1/cells/{id}/interrupt:
+        post:
+            tags:
+                - InterpreterService
+            description: InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+            operationId: InterpreterService_InterruptCell
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/InterruptCellRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/InterruptCellResponse'
     /v1/hosts:
         get:
             tags:
@@ -683,6 +708,38 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/CheckPolicyResponse'
+    /v1/preview-site:
+        get:
+            tags:
+                - PortService
+            description: GetPreviewSite says where this instance serves previews.
+            operationId: PortService_GetPreviewSite
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/PreviewSite'
+    /v1/previews/{id}:
+        delete:
+            tags:
+                - PortService
+            description: DeletePreview makes a preview's token useless, and cuts its open connections.
+            operationId: PortService_DeletePreview
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeletePreviewResponse'
     /v1/prices:
         get:
             tags:
@@ -751,6 +808,11 @@ paths:
                     type: string
                 - name: taskId
                   in: query
+                  schema:
+                    type: string
+                - name: state
+                  in: query
+                  description: '`running`, `finished` or `all` (the default).'
                   schema:
                     type: string
             responses:
@@ -930,6 +992,13 @@ paths:
                   in: query
                   schema:
                     type: string
+                - name: metadata
+                  in: query
+                  description: Only those whose metadata has each of these, written as NAME=value.
+                  schema:
+                    type: array
+                    items:
+                        type: string
             responses:
                 "200":
                     description: OK
@@ -1005,7 +1074,7 @@ paths:
         post:
             tags:
                 - SandboxService
-            description: ExtendSandbox makes a sandbox live at least `ttl` from now. It never shortens a life.
+            description: ExtendSandbox makes a sandbox live at least `ttl` from now. Only with `exact` does it shorten a life.
             operationId: SandboxService_ExtendSandbox
             parameters:
                 - name: id
@@ -1105,6 +1174,31 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+    /v1/sandboxes/{sandboxId}/cells:
+        post:
+            tags:
+                - InterpreterService
+            description: RunCell runs a cell and returns all that it put out, up to 4 MiB.
+            operationId: InterpreterService_RunCell
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/RunCellRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Cell'
     /v1/sandboxes/{sandboxId}/files:
         get:
             tags:
@@ -1250,6 +1344,201 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+    /v1/sandboxes/{sandboxId}/kernels:
+        get:
+            tags:
+                - InterpreterService
+            description: ListKernels lists a sandbox's kernels.
+            operationId: InterpreterService_ListKernels
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListKernelsResponse'
+        post:
+            tags:
+                - InterpreterService
+            description: CreateKernel starts a kernel with a state of its own.
+            operationId: InterpreterService_CreateKernel
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateKernelRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Kernel'
+    /v1/sandboxes/{sandboxId}/kernels/{id}:
+        delete:
+            tags:
+                - InterpreterService
+            description: DeleteKernel ends a kernel.
+            operationId: InterpreterService_DeleteKernel
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteKernelResponse'
+    /v1/sandboxes/{sandboxId}/kernels/{id}/restart:
+        post:
+            tags:
+                - InterpreterService
+            description: RestartKernel ends a kernel's cells and empties its state.
+            operationId: InterpreterService_RestartKernel
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/RestartKernelRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Kernel'
+    /v1/sandboxes/{sandboxId}/ports:
+        get:
+            tags:
+                - PortService
+            description: ListPorts lists the TCP ports on which a sandbox listens.
+            operationId: PortService_ListPorts
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListPortsResponse'
+    /v1/sandboxes/{sandboxId}/previews:
+        get:
+            tags:
+                - PortService
+            description: ListPreviews lists a sandbox's previews that have not expired, newest first and without their tokens.
+            operationId: PortService_ListPreviews
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListPreviewsResponse'
+        post:
+            tags:
+                - PortService
+            description: CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+            operationId: PortService_CreatePreview
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreatePreviewRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Preview'
+    /v1/sandboxes/{sandboxId}/samples:
+        get:
+            tags:
+                - MetricService
+            description: ListSamples lists a live sandbox's recent samples, oldest first.
+            operationId: MetricService_ListSamples
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: since
+                  in: query
+                  description: Leave out earlier samples.
+                  schema:
+                    type: string
+                    format: date-time
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListSamplesResponse'
     /v1/sandboxes/{sandboxId}/suggested-policy:
         get:
             tags:
@@ -1838,6 +2127,111 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Usage'
+    /v1/volumes:
+        get:
+            tags:
+                - VolumeService
+            description: ListVolumes lists volumes by name.
+            operationId: VolumeService_ListVolumes
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListVolumesResponse'
+        post:
+            tags:
+                - VolumeService
+            description: CreateVolume makes an empty volume.
+            operationId: VolumeService_CreateVolume
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateVolumeRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Volume'
+    /v1/volumes/{name}:
+        get:
+            tags:
+                - VolumeService
+            description: GetVolume returns one volume.
+            operationId: VolumeService_GetVolume
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Volume'
+        delete:
+            tags:
+                - VolumeService
+            description: DeleteVolume erases a volume that no sandbox writes to.
+            operationId: VolumeService_DeleteVolume
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteVolumeResponse'
+    /v1/volumes/{name}/save:
+        post:
+            tags:
+                - VolumeService
+            description: SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+            operationId: VolumeService_SaveVolume
+            parameters:
+                - name: name
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/SaveVolumeRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Volume'
     /v1/webhooks:
         get:
             tags:
@@ -2081,6 +2475,97 @@ components:
                     type: string
                     description: Empty with `vault`.
             description: AwsKey signs requests with AWS Signature Version 4.
+        Cell:
+            type: object
+            properties:
+                id:
+                    type: string
+                    description: That of its run.
+                sandboxId:
+                    type: string
+                kernelId:
+                    type: string
+                ending:
+                    type: string
+                    description: '`ok`, `error`, `interrupted`, `timeout`, or `lost` if the kernel or the sandbox ended. Empty while it runs.'
+                number:
+                    type: integer
+                    description: Its place among the kernel's cells, from 1.
+                    format: uint32
+                stdout:
+                    type: string
+                stderr:
+                    type: string
+                results:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/CellResult'
+                    description: What it displayed, in order, and its last expression's value.
+                error:
+                    allOf:
+                        - $ref: '#/components/schemas/CellError'
+                    description: Set for every ending but `ok`, unless the cell is withheld.
+                truncated:
+                    type: boolean
+                    description: Whether it put out more than this reply holds.
+                message:
+                    type: string
+                    description: These four are as in Run.
+                denials:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Denial'
+                withheld:
+                    type: boolean
+                limitsHit:
+                    type: array
+                    items:
+                        type: string
+            description: Cell is one piece of code and what came of it.
+        CellError:
+            type: object
+            properties:
+                name:
+                    type: string
+                message:
+                    type: string
+                traceback:
+                    type: string
+                    description: Plain text.
+            description: CellError is an exception, or what stopped a cell.
+        CellResult:
+            type: object
+            properties:
+                main:
+                    type: boolean
+                    description: Whether it is the last expression's value, and not something displayed.
+                text:
+                    type: string
+                html:
+                    type: string
+                markdown:
+                    type: string
+                svg:
+                    type: string
+                latex:
+                    type: string
+                png:
+                    type: string
+                    format: bytes
+                jpeg:
+                    type: string
+                    format: bytes
+                pdf:
+                    type: string
+                    format: bytes
+                json:
+                    type: string
+                    description: |-
+                        The value, if it is plain data, as exact JSON: integers have all their digits,
+                         a float always has a point or an exponent, and `NaN`, `Infinity` and `-Infinity` are numbers.
+                table:
+                    $ref: '#/components/schemas/Table'
+            description: CellResult is one value, in each form that it has.
         CheckPolicyRequest:
             type: object
             properties:
@@ -2133,6 +2618,17 @@ components:
                 redact:
                     type: boolean
                     description: Store only the redacted text.
+        CreateKernelRequest:
+            type: object
+            properties:
+                sandboxId:
+                    type: string
+                language:
+                    type: string
+                    description: Default `python`.
+                cwd:
+                    type: string
+                    description: Default that of a command.
         CreateKeyRequest:
             type: object
             properties:
@@ -2156,6 +2652,18 @@ components:
                     items:
                         type: string
                     description: The labels whose output it may read, or `*` for all. Default none.
+        CreatePreviewRequest:
+            type: object
+            properties:
+                sandboxId:
+                    type: string
+                port:
+                    type: integer
+                    format: uint32
+                ttl:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: How long the URL works, if the sandbox lives so long. Default 1 hour.
         CreateRunRequest:
             type: object
             properties:
@@ -2241,6 +2749,14 @@ components:
                     description: |-
                         For the tool layer alone: the call that this is part of. A new sandbox then joins that call's
                          task under `policy` instead of the task's, and the call's grant covers its requests.
+                volumes:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/VolumeMount'
+                    description: Volumes to place under /volumes of a new sandbox.
+                tag:
+                    type: string
+                    description: The caller's own name for the run.
             description: |-
                 CreateRunRequest describes a command. Without `sandbox_id` it also describes
                  the sandbox to make for it, which ends with the command.
@@ -2307,6 +2823,22 @@ components:
                 callId:
                     type: string
                     description: For the tool layer alone, as in CreateRunRequest.
+                metadata:
+                    type: object
+                    additionalProperties:
+                        type: string
+                    description: The caller's own notes, which lists can filter by. A copy has its source's, under its own.
+                volumes:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/VolumeMount'
+                    description: Volumes to place under /volumes.
+                onExpiry:
+                    type: string
+                    description: 'What happens when its time to live is over: `end` (the default), or `pause` until it is resumed for as long again.'
+                cwd:
+                    type: string
+                    description: The working folder of its commands and kernels, as an absolute path. Default the template's, or /workspace.
         CreateSnapshotRequest:
             type: object
             properties:
@@ -2340,6 +2872,16 @@ components:
                     description: Lower-case letters, digits and hyphens.
                 settings:
                     $ref: '#/components/schemas/TenantSettings'
+        CreateVolumeRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                    description: Lower-case letters, digits and hyphens.
+                sizeMib:
+                    type: integer
+                    description: Default 1024.
+                    format: uint32
         CreateWebhookRequest:
             type: object
             properties:
@@ -2396,7 +2938,13 @@ components:
         DeleteInputResponse:
             type: object
             properties: {}
+        DeleteKernelResponse:
+            type: object
+            properties: {}
         DeletePolicyResponse:
+            type: object
+            properties: {}
+        DeletePreviewResponse:
             type: object
             properties: {}
         DeleteSecretResponse:
@@ -2409,6 +2957,9 @@ components:
             type: object
             properties: {}
         DeleteTenantResponse:
+            type: object
+            properties: {}
+        DeleteVolumeResponse:
             type: object
             properties: {}
         DeleteWebhookResponse:
@@ -2531,6 +3082,9 @@ components:
                 ttl:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
+                exact:
+                    type: boolean
+                    description: Make it live `ttl` from now, even if that is less than it had left.
         FileInfo:
             type: object
             properties:
@@ -2552,6 +3106,16 @@ components:
                     format: date-time
                 linkTarget:
                     type: string
+                owner:
+                    type: string
+                    description: '`user`, `root`, or the number of any other.'
+                group:
+                    type: string
+                attributes:
+                    type: object
+                    additionalProperties:
+                        type: string
+                    description: Its extended attributes in the `user.` namespace, without that prefix.
             description: FileInfo describes a file. In names, bytes that are not UTF-8 become U+FFFD.
         ForkSandboxRequest:
             type: object
@@ -2729,6 +3293,14 @@ components:
                     type: string
                     description: A stored input, in place of `content`. Its own label applies too.
             description: Input is a file that a sandbox finds at /inputs/NAME.
+        InterruptCellRequest:
+            type: object
+            properties:
+                id:
+                    type: string
+        InterruptCellResponse:
+            type: object
+            properties: {}
         Invoice:
             type: object
             properties:
@@ -2772,6 +3344,19 @@ components:
                     type: string
                     description: To six places.
             description: InvoiceLine is one key's use of one meter at one price.
+        Kernel:
+            type: object
+            properties:
+                id:
+                    type: string
+                    description: A language's default kernel has its name as id.
+                language:
+                    type: string
+                    description: '`python` or `javascript`.'
+                cwd:
+                    type: string
+                    description: The folder that it started in.
+            description: Kernel holds the state of one language in a sandbox, and runs one cell at a time.
         Key:
             type: object
             properties:
@@ -2873,6 +3458,13 @@ components:
                         $ref: '#/components/schemas/StoredInput'
                 nextPageToken:
                     type: string
+        ListKernelsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Kernel'
         ListKeysResponse:
             type: object
             properties:
@@ -2891,6 +3483,24 @@ components:
                         $ref: '#/components/schemas/NamedPolicy'
                 nextPageToken:
                     type: string
+        ListPortsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        type: integer
+                        format: uint32
+                    description: In ascending order.
+        ListPreviewsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Preview'
+                nextPageToken:
+                    type: string
         ListRunsResponse:
             type: object
             properties:
@@ -2900,6 +3510,13 @@ components:
                         $ref: '#/components/schemas/Run'
                 nextPageToken:
                     type: string
+        ListSamplesResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Sample'
         ListSandboxesResponse:
             type: object
             properties:
@@ -2950,6 +3567,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Tenant'
+                nextPageToken:
+                    type: string
+        ListVolumesResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Volume'
                 nextPageToken:
                     type: string
         ListWebhooksResponse:
@@ -3051,6 +3677,45 @@ components:
                     type: integer
                     format: uint32
             description: Pool is a host's stock of started sandboxes of one shape.
+        Preview:
+            type: object
+            properties:
+                id:
+                    type: string
+                sandboxId:
+                    type: string
+                port:
+                    type: integer
+                    format: uint32
+                url:
+                    type: string
+                    description: What a browser opens. It holds the token, so only the reply to the create has it.
+                origin:
+                    type: string
+                    description: The scheme, host and port of `url`.
+                token:
+                    type: string
+                    description: A program sends this in the header `Glovebox-Preview-Token`. Only the reply to the create has it.
+                createdAt:
+                    type: string
+                    format: date-time
+                expiresAt:
+                    type: string
+                    format: date-time
+                directUrl:
+                    type: string
+                    description: Where a program that cannot resolve the origin's name sends its requests instead, with the token.
+            description: Preview is a URL to one port of one sandbox, on an origin of its own.
+        PreviewSite:
+            type: object
+            properties:
+                url:
+                    type: string
+                    description: As `direct_url` in Preview.
+                domain:
+                    type: string
+                    description: Each preview's host is one label before this, which may have a port.
+            description: PreviewSite is where content that sandboxes chose is served, apart from the API.
         Price:
             type: object
             properties:
@@ -3274,6 +3939,13 @@ components:
         ResizeRunResponse:
             type: object
             properties: {}
+        RestartKernelRequest:
+            type: object
+            properties:
+                sandboxId:
+                    type: string
+                id:
+                    type: string
         ResumeKeyRequest:
             type: object
             properties:
@@ -3389,7 +4061,35 @@ components:
                 emulated:
                     type: boolean
                     description: Whether its sandbox's processor is emulated, which is slow and not a boundary to rely on.
+                pid:
+                    type: integer
+                    description: Its process id inside the sandbox, while it runs in a live one.
+                    format: uint32
+                tag:
+                    type: string
             description: Run is one command and its result.
+        RunCellRequest:
+            type: object
+            properties:
+                sandboxId:
+                    type: string
+                code:
+                    type: string
+                language:
+                    type: string
+                    description: Whose default kernel runs it, which starts if need be. Default `python`.
+                kernelId:
+                    type: string
+                    description: A kernel, in place of `language`.
+                env:
+                    type: object
+                    additionalProperties:
+                        type: string
+                    description: Environment variables for this cell alone.
+                timeout:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: Interrupt the cell after so long. Default the rest of the sandbox's life.
         Runtime:
             type: object
             properties:
@@ -3418,6 +4118,24 @@ components:
                         type: string
                     description: How its sandboxes differ from Linux, as the keys that docs/isolation.md explains.
             description: Runtime is how a host makes the sandboxes of one isolation, or why it cannot.
+        Sample:
+            type: object
+            properties:
+                time:
+                    type: string
+                    format: date-time
+                cpus:
+                    type: number
+                    description: CPU time per second since the previous sample.
+                    format: double
+                memoryBytes:
+                    type: string
+                diskBytes:
+                    type: string
+                    description: Of the file system that holds /workspace.
+                diskLimitBytes:
+                    type: string
+            description: Sample is a sandbox's use at one moment.
         Sandbox:
             type: object
             properties:
@@ -3492,7 +4210,26 @@ components:
                 callId:
                     type: string
                     description: The tool call that made it. It then runs under the pack's policy, not the task's.
+                metadata:
+                    type: object
+                    additionalProperties:
+                        type: string
+                volumes:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/VolumeMount'
+                onExpiry:
+                    type: string
+                    description: '`end` or `pause`.'
+                cwd:
+                    type: string
+                    description: As in CreateSandboxRequest.
             description: Sandbox is one isolated machine. It serves one tenant once.
+        SaveVolumeRequest:
+            type: object
+            properties:
+                name:
+                    type: string
         Secret:
             type: object
             properties:
@@ -3693,6 +4430,22 @@ components:
                 policy:
                     type: string
                     description: YAML text. Sandboxed code chose its hosts and paths, so read it before using it.
+        Table:
+            type: object
+            properties:
+                columns:
+                    type: array
+                    items:
+                        type: string
+                rows:
+                    type: array
+                    items:
+                        type: string
+                    description: Each is an array in exact JSON, with one value for each column.
+                totalRows:
+                    type: string
+                    description: How many rows the frame has.
+            description: Table is a data frame, or its first rows.
         Task:
             type: object
             properties:
@@ -3941,6 +4694,44 @@ components:
                     type: string
                     description: The field of Vault's reply that is the credential. Empty with `aws`.
             description: VaultLease has Vault make a credential for each sandbox.
+        Volume:
+            type: object
+            properties:
+                name:
+                    type: string
+                sizeMib:
+                    type: integer
+                    format: uint32
+                usedBytes:
+                    type: string
+                    description: The size of its files when it was last saved.
+                labels:
+                    type: array
+                    items:
+                        type: string
+                    description: Those of every task that has written to it. A task that mounts it gets them.
+                sandboxId:
+                    type: string
+                    description: The sandbox that writes to it now.
+                createdAt:
+                    type: string
+                    format: date-time
+                savedAt:
+                    type: string
+                    format: date-time
+                message:
+                    type: string
+                    description: Why its last sandbox's changes were not saved.
+            description: Volume is a folder that sandboxes find at /volumes/NAME. One at a time may write to it.
+        VolumeMount:
+            type: object
+            properties:
+                name:
+                    type: string
+                readOnly:
+                    type: boolean
+                    description: Get what was last saved, and change nothing. Any number of sandboxes may.
+            description: VolumeMount gives a volume to a sandbox.
         Webhook:
             type: object
             properties:
@@ -4011,10 +4802,19 @@ tags:
       description: FleetService shows what the hosts offer.
     - name: InputService
       description: InputService keeps files that a tenant's sandboxes can be given by id. No call returns their content.
+    - name: InterpreterService
+      description: |-
+        InterpreterService runs cells of Python and JavaScript in kernels that keep their state.
+
+         Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up.
     - name: KeyService
       description: KeyService manages API keys. It is for admins.
+    - name: MetricService
+      description: MetricService reports what sandboxes use.
     - name: PolicyService
       description: PolicyService stores, checks, suggests and applies policies.
+    - name: PortService
+      description: PortService reaches the servers that listen inside a sandbox.
     - name: RuleService
       description: RuleService keeps a tenant's standing rules, which decide at the gate in a person's place.
     - name: RunService
@@ -4044,5 +4844,7 @@ tags:
         UsageService sums what a tenant has used, from the events of its audit log.
 
          Days and months are those of UTC. An amount of money is a decimal in the price book's currency, such as `12.50`.
+    - name: VolumeService
+      description: VolumeService manages a tenant's named storage, which outlives sandboxes.
     - name: WebhookService
       description: WebhookService has a tenant's events posted to its own servers. It is for admins.

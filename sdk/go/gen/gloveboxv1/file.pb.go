@@ -33,9 +33,14 @@ type FileInfo struct {
 	Type string `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
 	Size uint64 `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
 	// The permission bits.
-	Mode          uint32                 `protobuf:"varint,5,opt,name=mode,proto3" json:"mode,omitempty"`
-	ModifiedAt    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=modified_at,json=modifiedAt,proto3" json:"modified_at,omitempty"`
-	LinkTarget    string                 `protobuf:"bytes,7,opt,name=link_target,json=linkTarget,proto3" json:"link_target,omitempty"`
+	Mode       uint32                 `protobuf:"varint,5,opt,name=mode,proto3" json:"mode,omitempty"`
+	ModifiedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=modified_at,json=modifiedAt,proto3" json:"modified_at,omitempty"`
+	LinkTarget string                 `protobuf:"bytes,7,opt,name=link_target,json=linkTarget,proto3" json:"link_target,omitempty"`
+	// `user`, `root`, or the number of any other.
+	Owner string `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
+	Group string `protobuf:"bytes,9,opt,name=group,proto3" json:"group,omitempty"`
+	// Its extended attributes in the `user.` namespace, without that prefix.
+	Attributes    map[string]string `protobuf:"bytes,10,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -119,6 +124,27 @@ func (x *FileInfo) GetLinkTarget() string {
 	return ""
 }
 
+func (x *FileInfo) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *FileInfo) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *FileInfo) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
+}
+
 // FileChunk is a piece of a download. The first has `info`.
 type FileChunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -179,7 +205,9 @@ type UploadHeader struct {
 	Path      string                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	User      string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	// The permission bits of a file. Default: those it has, else 0644.
-	Mode          uint32 `protobuf:"varint,4,opt,name=mode,proto3" json:"mode,omitempty"`
+	Mode uint32 `protobuf:"varint,4,opt,name=mode,proto3" json:"mode,omitempty"`
+	// For WriteFile: the file's `attributes`.
+	Attributes    map[string]string `protobuf:"bytes,5,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +268,13 @@ func (x *UploadHeader) GetMode() uint32 {
 		return x.Mode
 	}
 	return 0
+}
+
+func (x *UploadHeader) GetAttributes() map[string]string {
+	if x != nil {
+		return x.Attributes
+	}
+	return nil
 }
 
 type ReadFileRequest struct {
@@ -1120,7 +1155,7 @@ var File_glovebox_v1_file_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_file_proto_rawDesc = "" +
 	"\n" +
-	"\x16glovebox/v1/file.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcc\x01\n" +
+	"\x16glovebox/v1/file.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\x02\n" +
 	"\bFileInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1130,16 +1165,31 @@ const file_glovebox_v1_file_proto_rawDesc = "" +
 	"\vmodified_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"modifiedAt\x12\x1f\n" +
 	"\vlink_target\x18\a \x01(\tR\n" +
-	"linkTarget\"J\n" +
+	"linkTarget\x12\x14\n" +
+	"\x05owner\x18\b \x01(\tR\x05owner\x12\x14\n" +
+	"\x05group\x18\t \x01(\tR\x05group\x12E\n" +
+	"\n" +
+	"attributes\x18\n" +
+	" \x03(\v2%.glovebox.v1.FileInfo.AttributesEntryR\n" +
+	"attributes\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"J\n" +
 	"\tFileChunk\x12)\n" +
 	"\x04info\x18\x01 \x01(\v2\x15.glovebox.v1.FileInfoR\x04info\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xa3\x01\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\xcf\x02\n" +
 	"\fUploadHeader\x12(\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\tsandboxId\x12\"\n" +
 	"\x04path\x18\x02 \x01(\tB\x0e\xbaH\vr\t\x10\x01(\xff\x1f\xba\x01\x01\x00R\x04path\x12'\n" +
 	"\x04user\x18\x03 \x01(\tB\x13\xbaH\x10r\x0eR\x00R\x04userR\x04rootR\x04user\x12\x1c\n" +
-	"\x04mode\x18\x04 \x01(\rB\b\xbaH\x05*\x03\x18\xff\x03R\x04mode\"\xb1\x01\n" +
+	"\x04mode\x18\x04 \x01(\rB\b\xbaH\x05*\x03\x18\xff\x03R\x04mode\x12k\n" +
+	"\n" +
+	"attributes\x18\x05 \x03(\v2).glovebox.v1.UploadHeader.AttributesEntryB \xbaH\x1d\x9a\x01\x1a\x10@\"\vr\t\x10\x01(\x80\x01\xba\x01\x01\x00*\tr\a(\x80\b\xba\x01\x01\x00R\n" +
+	"attributes\x1a=\n" +
+	"\x0fAttributesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb1\x01\n" +
 	"\x0fReadFileRequest\x12(\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\tsandboxId\x12\"\n" +
@@ -1238,7 +1288,7 @@ func file_glovebox_v1_file_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_file_proto_rawDescData
 }
 
-var file_glovebox_v1_file_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_glovebox_v1_file_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_glovebox_v1_file_proto_goTypes = []any{
 	(*FileInfo)(nil),              // 0: glovebox.v1.FileInfo
 	(*FileChunk)(nil),             // 1: glovebox.v1.FileChunk
@@ -1257,42 +1307,46 @@ var file_glovebox_v1_file_proto_goTypes = []any{
 	(*RemoveFileResponse)(nil),    // 14: glovebox.v1.RemoveFileResponse
 	(*WatchFilesRequest)(nil),     // 15: glovebox.v1.WatchFilesRequest
 	(*FileEvent)(nil),             // 16: glovebox.v1.FileEvent
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	nil,                           // 17: glovebox.v1.FileInfo.AttributesEntry
+	nil,                           // 18: glovebox.v1.UploadHeader.AttributesEntry
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_glovebox_v1_file_proto_depIdxs = []int32{
-	17, // 0: glovebox.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
-	0,  // 1: glovebox.v1.FileChunk.info:type_name -> glovebox.v1.FileInfo
-	2,  // 2: glovebox.v1.WriteFileRequest.header:type_name -> glovebox.v1.UploadHeader
-	2,  // 3: glovebox.v1.WriteFolderRequest.header:type_name -> glovebox.v1.UploadHeader
-	2,  // 4: glovebox.v1.AddInputRequest.header:type_name -> glovebox.v1.UploadHeader
-	0,  // 5: glovebox.v1.ListFilesResponse.items:type_name -> glovebox.v1.FileInfo
-	3,  // 6: glovebox.v1.FileService.ReadFile:input_type -> glovebox.v1.ReadFileRequest
-	4,  // 7: glovebox.v1.FileService.WriteFile:input_type -> glovebox.v1.WriteFileRequest
-	7,  // 8: glovebox.v1.FileService.ReadFolder:input_type -> glovebox.v1.ReadFolderRequest
-	5,  // 9: glovebox.v1.FileService.WriteFolder:input_type -> glovebox.v1.WriteFolderRequest
-	6,  // 10: glovebox.v1.FileService.AddInput:input_type -> glovebox.v1.AddInputRequest
-	8,  // 11: glovebox.v1.FileService.StatFile:input_type -> glovebox.v1.StatFileRequest
-	9,  // 12: glovebox.v1.FileService.ListFiles:input_type -> glovebox.v1.ListFilesRequest
-	11, // 13: glovebox.v1.FileService.MakeFolder:input_type -> glovebox.v1.MakeFolderRequest
-	12, // 14: glovebox.v1.FileService.MoveFile:input_type -> glovebox.v1.MoveFileRequest
-	13, // 15: glovebox.v1.FileService.RemoveFile:input_type -> glovebox.v1.RemoveFileRequest
-	15, // 16: glovebox.v1.FileService.WatchFiles:input_type -> glovebox.v1.WatchFilesRequest
-	1,  // 17: glovebox.v1.FileService.ReadFile:output_type -> glovebox.v1.FileChunk
-	0,  // 18: glovebox.v1.FileService.WriteFile:output_type -> glovebox.v1.FileInfo
-	1,  // 19: glovebox.v1.FileService.ReadFolder:output_type -> glovebox.v1.FileChunk
-	0,  // 20: glovebox.v1.FileService.WriteFolder:output_type -> glovebox.v1.FileInfo
-	0,  // 21: glovebox.v1.FileService.AddInput:output_type -> glovebox.v1.FileInfo
-	0,  // 22: glovebox.v1.FileService.StatFile:output_type -> glovebox.v1.FileInfo
-	10, // 23: glovebox.v1.FileService.ListFiles:output_type -> glovebox.v1.ListFilesResponse
-	0,  // 24: glovebox.v1.FileService.MakeFolder:output_type -> glovebox.v1.FileInfo
-	0,  // 25: glovebox.v1.FileService.MoveFile:output_type -> glovebox.v1.FileInfo
-	14, // 26: glovebox.v1.FileService.RemoveFile:output_type -> glovebox.v1.RemoveFileResponse
-	16, // 27: glovebox.v1.FileService.WatchFiles:output_type -> glovebox.v1.FileEvent
-	17, // [17:28] is the sub-list for method output_type
-	6,  // [6:17] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	19, // 0: glovebox.v1.FileInfo.modified_at:type_name -> google.protobuf.Timestamp
+	17, // 1: glovebox.v1.FileInfo.attributes:type_name -> glovebox.v1.FileInfo.AttributesEntry
+	0,  // 2: glovebox.v1.FileChunk.info:type_name -> glovebox.v1.FileInfo
+	18, // 3: glovebox.v1.UploadHeader.attributes:type_name -> glovebox.v1.UploadHeader.AttributesEntry
+	2,  // 4: glovebox.v1.WriteFileRequest.header:type_name -> glovebox.v1.UploadHeader
+	2,  // 5: glovebox.v1.WriteFolderRequest.header:type_name -> glovebox.v1.UploadHeader
+	2,  // 6: glovebox.v1.AddInputRequest.header:type_name -> glovebox.v1.UploadHeader
+	0,  // 7: glovebox.v1.ListFilesResponse.items:type_name -> glovebox.v1.FileInfo
+	3,  // 8: glovebox.v1.FileService.ReadFile:input_type -> glovebox.v1.ReadFileRequest
+	4,  // 9: glovebox.v1.FileService.WriteFile:input_type -> glovebox.v1.WriteFileRequest
+	7,  // 10: glovebox.v1.FileService.ReadFolder:input_type -> glovebox.v1.ReadFolderRequest
+	5,  // 11: glovebox.v1.FileService.WriteFolder:input_type -> glovebox.v1.WriteFolderRequest
+	6,  // 12: glovebox.v1.FileService.AddInput:input_type -> glovebox.v1.AddInputRequest
+	8,  // 13: glovebox.v1.FileService.StatFile:input_type -> glovebox.v1.StatFileRequest
+	9,  // 14: glovebox.v1.FileService.ListFiles:input_type -> glovebox.v1.ListFilesRequest
+	11, // 15: glovebox.v1.FileService.MakeFolder:input_type -> glovebox.v1.MakeFolderRequest
+	12, // 16: glovebox.v1.FileService.MoveFile:input_type -> glovebox.v1.MoveFileRequest
+	13, // 17: glovebox.v1.FileService.RemoveFile:input_type -> glovebox.v1.RemoveFileRequest
+	15, // 18: glovebox.v1.FileService.WatchFiles:input_type -> glovebox.v1.WatchFilesRequest
+	1,  // 19: glovebox.v1.FileService.ReadFile:output_type -> glovebox.v1.FileChunk
+	0,  // 20: glovebox.v1.FileService.WriteFile:output_type -> glovebox.v1.FileInfo
+	1,  // 21: glovebox.v1.FileService.ReadFolder:output_type -> glovebox.v1.FileChunk
+	0,  // 22: glovebox.v1.FileService.WriteFolder:output_type -> glovebox.v1.FileInfo
+	0,  // 23: glovebox.v1.FileService.AddInput:output_type -> glovebox.v1.FileInfo
+	0,  // 24: glovebox.v1.FileService.StatFile:output_type -> glovebox.v1.FileInfo
+	10, // 25: glovebox.v1.FileService.ListFiles:output_type -> glovebox.v1.ListFilesResponse
+	0,  // 26: glovebox.v1.FileService.MakeFolder:output_type -> glovebox.v1.FileInfo
+	0,  // 27: glovebox.v1.FileService.MoveFile:output_type -> glovebox.v1.FileInfo
+	14, // 28: glovebox.v1.FileService.RemoveFile:output_type -> glovebox.v1.RemoveFileResponse
+	16, // 29: glovebox.v1.FileService.WatchFiles:output_type -> glovebox.v1.FileEvent
+	19, // [19:30] is the sub-list for method output_type
+	8,  // [8:19] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_file_proto_init() }
@@ -1306,7 +1360,7 @@ func file_glovebox_v1_file_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_file_proto_rawDesc), len(file_glovebox_v1_file_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

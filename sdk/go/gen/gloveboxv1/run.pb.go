@@ -70,7 +70,10 @@ type Run struct {
 	// Set when the caller's key is not cleared for the task's labels. The output is staged instead.
 	Withheld bool `protobuf:"varint,24,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	// Whether its sandbox's processor is emulated, which is slow and not a boundary to rely on.
-	Emulated      bool `protobuf:"varint,25,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	Emulated bool `protobuf:"varint,25,opt,name=emulated,proto3" json:"emulated,omitempty"`
+	// Its process id inside the sandbox, while it runs in a live one.
+	Pid           uint32 `protobuf:"varint,26,opt,name=pid,proto3" json:"pid,omitempty"`
+	Tag           string `protobuf:"bytes,27,opt,name=tag,proto3" json:"tag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -280,6 +283,20 @@ func (x *Run) GetEmulated() bool {
 	return false
 }
 
+func (x *Run) GetPid() uint32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *Run) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
 // Denial is a request or a connection that egress refused.
 type Denial struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -470,7 +487,11 @@ type CreateRunRequest struct {
 	PolicyName string `protobuf:"bytes,21,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
 	// For the tool layer alone: the call that this is part of. A new sandbox then joins that call's
 	// task under `policy` instead of the task's, and the call's grant covers its requests.
-	CallId        string `protobuf:"bytes,22,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	CallId string `protobuf:"bytes,22,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	// Volumes to place under /volumes of a new sandbox.
+	Volumes []*VolumeMount `protobuf:"bytes,23,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	// The caller's own name for the run.
+	Tag           string `protobuf:"bytes,24,opt,name=tag,proto3" json:"tag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -655,6 +676,20 @@ func (x *CreateRunRequest) GetPolicyName() string {
 func (x *CreateRunRequest) GetCallId() string {
 	if x != nil {
 		return x.CallId
+	}
+	return ""
+}
+
+func (x *CreateRunRequest) GetVolumes() []*VolumeMount {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
+func (x *CreateRunRequest) GetTag() string {
+	if x != nil {
+		return x.Tag
 	}
 	return ""
 }
@@ -1000,9 +1035,11 @@ type ListRunsRequest struct {
 	// At most this many items. Default 100.
 	PageSize uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the previous page.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	SandboxId     string `protobuf:"bytes,3,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
-	TaskId        string `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	SandboxId string `protobuf:"bytes,3,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	TaskId    string `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// `running`, `finished` or `all` (the default).
+	State         string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1061,6 +1098,13 @@ func (x *ListRunsRequest) GetSandboxId() string {
 func (x *ListRunsRequest) GetTaskId() string {
 	if x != nil {
 		return x.TaskId
+	}
+	return ""
+}
+
+func (x *ListRunsRequest) GetState() string {
+	if x != nil {
+		return x.State
 	}
 	return ""
 }
@@ -1412,7 +1456,7 @@ var File_glovebox_v1_run_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x15glovebox/v1/run.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/artifact.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfe\x06\n" +
+	"\x15glovebox/v1/run.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/artifact.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x18glovebox/v1/volume.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa2\a\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -1446,7 +1490,9 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"approvalId\x123\n" +
 	"\tartifacts\x18\x17 \x03(\v2\x15.glovebox.v1.ArtifactR\tartifacts\x12\x1a\n" +
 	"\bwithheld\x18\x18 \x01(\bR\bwithheld\x12\x1a\n" +
-	"\bemulated\x18\x19 \x01(\bR\bemulatedB\r\n" +
+	"\bemulated\x18\x19 \x01(\bR\bemulated\x12\x10\n" +
+	"\x03pid\x18\x1a \x01(\rR\x03pid\x12\x10\n" +
+	"\x03tag\x18\x1b \x01(\tR\x03tagB\r\n" +
 	"\v_stdout_rawB\r\n" +
 	"\v_stderr_rawB\x10\n" +
 	"\x0e_stdout_offsetB\x10\n" +
@@ -1460,7 +1506,7 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\x04rule\x18\x06 \x01(\tR\x04rule\"V\n" +
 	"\fTerminalSize\x12\x1f\n" +
 	"\x04rows\x18\x01 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04rows\x12%\n" +
-	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\x8c\b\n" +
+	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xea\b\n" +
 	"\x10CreateRunRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1494,7 +1540,9 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"dropOutput\x12(\n" +
 	"\vpolicy_name\x18\x15 \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
 	"policyName\x12 \n" +
-	"\acall_id\x18\x16 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x1a6\n" +
+	"\acall_id\x18\x16 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x12<\n" +
+	"\avolumes\x18\x17 \x03(\v2\x18.glovebox.v1.VolumeMountB\b\xbaH\x05\x92\x01\x02\x10\x04R\avolumes\x12\x1e\n" +
+	"\x03tag\x18\x18 \x01(\tB\f\xbaH\tr\a(\x80\x02\xba\x01\x01\x00R\x03tag\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
@@ -1519,14 +1567,15 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\rGetRunRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\x12<\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\r\xbaH\n" +
-	"\xaa\x01\a\"\x03\b\xd8\x042\x00R\x04wait\"\xab\x01\n" +
+	"\xaa\x01\a\"\x03\b\xd8\x042\x00R\x04wait\"\xe2\x01\n" +
 	"\x0fListRunsRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12'\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tpageToken\x12&\n" +
 	"\n" +
 	"sandbox_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\tsandboxId\x12 \n" +
-	"\atask_id\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\"b\n" +
+	"\atask_id\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x125\n" +
+	"\x05state\x18\x05 \x01(\tB\x1f\xbaH\x1cr\x1aR\x00R\arunningR\bfinishedR\x03allR\x05state\"b\n" +
 	"\x10ListRunsResponse\x12&\n" +
 	"\x05items\x18\x01 \x03(\v2\x10.glovebox.v1.RunR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8e\x01\n" +
@@ -1594,6 +1643,7 @@ var file_glovebox_v1_run_proto_goTypes = []any{
 	(*Artifact)(nil),              // 19: glovebox.v1.Artifact
 	(*Input)(nil),                 // 20: glovebox.v1.Input
 	(*durationpb.Duration)(nil),   // 21: google.protobuf.Duration
+	(*VolumeMount)(nil),           // 22: glovebox.v1.VolumeMount
 }
 var file_glovebox_v1_run_proto_depIdxs = []int32{
 	18, // 0: glovebox.v1.Run.created_at:type_name -> google.protobuf.Timestamp
@@ -1604,35 +1654,36 @@ var file_glovebox_v1_run_proto_depIdxs = []int32{
 	20, // 5: glovebox.v1.CreateRunRequest.inputs:type_name -> glovebox.v1.Input
 	21, // 6: glovebox.v1.CreateRunRequest.timeout:type_name -> google.protobuf.Duration
 	2,  // 7: glovebox.v1.CreateRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
-	3,  // 8: glovebox.v1.StreamRunRequest.run:type_name -> glovebox.v1.CreateRunRequest
-	0,  // 9: glovebox.v1.RunEvent.started:type_name -> glovebox.v1.Run
-	6,  // 10: glovebox.v1.RunEvent.output:type_name -> glovebox.v1.Output
-	0,  // 11: glovebox.v1.RunEvent.finished:type_name -> glovebox.v1.Run
-	0,  // 12: glovebox.v1.RunEvent.waiting:type_name -> glovebox.v1.Run
-	21, // 13: glovebox.v1.GetRunRequest.wait:type_name -> google.protobuf.Duration
-	0,  // 14: glovebox.v1.ListRunsResponse.items:type_name -> glovebox.v1.Run
-	2,  // 15: glovebox.v1.ResizeRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
-	3,  // 16: glovebox.v1.RunService.CreateRun:input_type -> glovebox.v1.CreateRunRequest
-	4,  // 17: glovebox.v1.RunService.StreamRun:input_type -> glovebox.v1.StreamRunRequest
-	5,  // 18: glovebox.v1.RunService.AttachRun:input_type -> glovebox.v1.AttachRunRequest
-	8,  // 19: glovebox.v1.RunService.GetRun:input_type -> glovebox.v1.GetRunRequest
-	9,  // 20: glovebox.v1.RunService.ListRuns:input_type -> glovebox.v1.ListRunsRequest
-	11, // 21: glovebox.v1.RunService.WriteRunInput:input_type -> glovebox.v1.WriteRunInputRequest
-	13, // 22: glovebox.v1.RunService.ResizeRun:input_type -> glovebox.v1.ResizeRunRequest
-	15, // 23: glovebox.v1.RunService.SignalRun:input_type -> glovebox.v1.SignalRunRequest
-	0,  // 24: glovebox.v1.RunService.CreateRun:output_type -> glovebox.v1.Run
-	7,  // 25: glovebox.v1.RunService.StreamRun:output_type -> glovebox.v1.RunEvent
-	7,  // 26: glovebox.v1.RunService.AttachRun:output_type -> glovebox.v1.RunEvent
-	0,  // 27: glovebox.v1.RunService.GetRun:output_type -> glovebox.v1.Run
-	10, // 28: glovebox.v1.RunService.ListRuns:output_type -> glovebox.v1.ListRunsResponse
-	12, // 29: glovebox.v1.RunService.WriteRunInput:output_type -> glovebox.v1.WriteRunInputResponse
-	14, // 30: glovebox.v1.RunService.ResizeRun:output_type -> glovebox.v1.ResizeRunResponse
-	16, // 31: glovebox.v1.RunService.SignalRun:output_type -> glovebox.v1.SignalRunResponse
-	24, // [24:32] is the sub-list for method output_type
-	16, // [16:24] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	22, // 8: glovebox.v1.CreateRunRequest.volumes:type_name -> glovebox.v1.VolumeMount
+	3,  // 9: glovebox.v1.StreamRunRequest.run:type_name -> glovebox.v1.CreateRunRequest
+	0,  // 10: glovebox.v1.RunEvent.started:type_name -> glovebox.v1.Run
+	6,  // 11: glovebox.v1.RunEvent.output:type_name -> glovebox.v1.Output
+	0,  // 12: glovebox.v1.RunEvent.finished:type_name -> glovebox.v1.Run
+	0,  // 13: glovebox.v1.RunEvent.waiting:type_name -> glovebox.v1.Run
+	21, // 14: glovebox.v1.GetRunRequest.wait:type_name -> google.protobuf.Duration
+	0,  // 15: glovebox.v1.ListRunsResponse.items:type_name -> glovebox.v1.Run
+	2,  // 16: glovebox.v1.ResizeRunRequest.terminal:type_name -> glovebox.v1.TerminalSize
+	3,  // 17: glovebox.v1.RunService.CreateRun:input_type -> glovebox.v1.CreateRunRequest
+	4,  // 18: glovebox.v1.RunService.StreamRun:input_type -> glovebox.v1.StreamRunRequest
+	5,  // 19: glovebox.v1.RunService.AttachRun:input_type -> glovebox.v1.AttachRunRequest
+	8,  // 20: glovebox.v1.RunService.GetRun:input_type -> glovebox.v1.GetRunRequest
+	9,  // 21: glovebox.v1.RunService.ListRuns:input_type -> glovebox.v1.ListRunsRequest
+	11, // 22: glovebox.v1.RunService.WriteRunInput:input_type -> glovebox.v1.WriteRunInputRequest
+	13, // 23: glovebox.v1.RunService.ResizeRun:input_type -> glovebox.v1.ResizeRunRequest
+	15, // 24: glovebox.v1.RunService.SignalRun:input_type -> glovebox.v1.SignalRunRequest
+	0,  // 25: glovebox.v1.RunService.CreateRun:output_type -> glovebox.v1.Run
+	7,  // 26: glovebox.v1.RunService.StreamRun:output_type -> glovebox.v1.RunEvent
+	7,  // 27: glovebox.v1.RunService.AttachRun:output_type -> glovebox.v1.RunEvent
+	0,  // 28: glovebox.v1.RunService.GetRun:output_type -> glovebox.v1.Run
+	10, // 29: glovebox.v1.RunService.ListRuns:output_type -> glovebox.v1.ListRunsResponse
+	12, // 30: glovebox.v1.RunService.WriteRunInput:output_type -> glovebox.v1.WriteRunInputResponse
+	14, // 31: glovebox.v1.RunService.ResizeRun:output_type -> glovebox.v1.ResizeRunResponse
+	16, // 32: glovebox.v1.RunService.SignalRun:output_type -> glovebox.v1.SignalRunResponse
+	25, // [25:33] is the sub-list for method output_type
+	17, // [17:25] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_run_proto_init() }
@@ -1642,6 +1693,7 @@ func file_glovebox_v1_run_proto_init() {
 	}
 	file_glovebox_v1_artifact_proto_init()
 	file_glovebox_v1_sandbox_proto_init()
+	file_glovebox_v1_volume_proto_init()
 	file_glovebox_v1_run_proto_msgTypes[0].OneofWrappers = []any{}
 	file_glovebox_v1_run_proto_msgTypes[5].OneofWrappers = []any{}
 	file_glovebox_v1_run_proto_msgTypes[7].OneofWrappers = []any{

@@ -64,7 +64,13 @@ type Sandbox struct {
 	// Whether it paused because it was idle, so that the next call wakes it.
 	Idle bool `protobuf:"varint,24,opt,name=idle,proto3" json:"idle,omitempty"`
 	// The tool call that made it. It then runs under the pack's policy, not the task's.
-	CallId        string `protobuf:"bytes,25,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	CallId   string            `protobuf:"bytes,25,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	Metadata map[string]string `protobuf:"bytes,26,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Volumes  []*VolumeMount    `protobuf:"bytes,27,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	// `end` or `pause`.
+	OnExpiry string `protobuf:"bytes,28,opt,name=on_expiry,json=onExpiry,proto3" json:"on_expiry,omitempty"`
+	// As in CreateSandboxRequest.
+	Cwd           string `protobuf:"bytes,29,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -274,6 +280,34 @@ func (x *Sandbox) GetCallId() string {
 	return ""
 }
 
+func (x *Sandbox) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Sandbox) GetVolumes() []*VolumeMount {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
+func (x *Sandbox) GetOnExpiry() string {
+	if x != nil {
+		return x.OnExpiry
+	}
+	return ""
+}
+
+func (x *Sandbox) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
 // Input is a file that a sandbox finds at /inputs/NAME.
 type Input struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -389,7 +423,15 @@ type CreateSandboxRequest struct {
 	// the sizes, and without `task_id` or a policy the sandbox joins the snapshot's task.
 	SnapshotId string `protobuf:"bytes,15,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	// For the tool layer alone, as in CreateRunRequest.
-	CallId        string `protobuf:"bytes,16,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	CallId string `protobuf:"bytes,16,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
+	// The caller's own notes, which lists can filter by. A copy has its source's, under its own.
+	Metadata map[string]string `protobuf:"bytes,17,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Volumes to place under /volumes.
+	Volumes []*VolumeMount `protobuf:"bytes,18,rep,name=volumes,proto3" json:"volumes,omitempty"`
+	// What happens when its time to live is over: `end` (the default), or `pause` until it is resumed for as long again.
+	OnExpiry string `protobuf:"bytes,19,opt,name=on_expiry,json=onExpiry,proto3" json:"on_expiry,omitempty"`
+	// The working folder of its commands and kernels, as an absolute path. Default the template's, or /workspace.
+	Cwd           string `protobuf:"bytes,20,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -536,6 +578,34 @@ func (x *CreateSandboxRequest) GetCallId() string {
 	return ""
 }
 
+func (x *CreateSandboxRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *CreateSandboxRequest) GetVolumes() []*VolumeMount {
+	if x != nil {
+		return x.Volumes
+	}
+	return nil
+}
+
+func (x *CreateSandboxRequest) GetOnExpiry() string {
+	if x != nil {
+		return x.OnExpiry
+	}
+	return ""
+}
+
+func (x *CreateSandboxRequest) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
 type GetSandboxRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -596,8 +666,10 @@ type ListSandboxesRequest struct {
 	// The `next_page_token` of the previous page.
 	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// `live` (the default), `ended` or `all`.
-	State         string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
-	TaskId        string `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	State  string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
+	TaskId string `protobuf:"bytes,4,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// Only those whose metadata has each of these, written as NAME=value.
+	Metadata      []string `protobuf:"bytes,5,rep,name=metadata,proto3" json:"metadata,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -660,6 +732,13 @@ func (x *ListSandboxesRequest) GetTaskId() string {
 	return ""
 }
 
+func (x *ListSandboxesRequest) GetMetadata() []string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
 type ListSandboxesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Items         []*Sandbox             `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -713,9 +792,11 @@ func (x *ListSandboxesResponse) GetNextPageToken() string {
 }
 
 type ExtendSandboxRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Ttl           *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Ttl   *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// Make it live `ttl` from now, even if that is less than it had left.
+	Exact         bool `protobuf:"varint,3,opt,name=exact,proto3" json:"exact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -762,6 +843,13 @@ func (x *ExtendSandboxRequest) GetTtl() *durationpb.Duration {
 		return x.Ttl
 	}
 	return nil
+}
+
+func (x *ExtendSandboxRequest) GetExact() bool {
+	if x != nil {
+		return x.Exact
+	}
+	return false
 }
 
 type PauseSandboxRequest struct {
@@ -1016,7 +1104,7 @@ var File_glovebox_v1_sandbox_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\n" +
-	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x06\n" +
+	"\x19glovebox/v1/sandbox.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x18glovebox/v1/volume.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\b\n" +
 	"\aSandbox\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1c\n" +
@@ -1049,13 +1137,20 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"idle_pause\x18\x16 \x01(\v2\x19.google.protobuf.DurationR\tidlePause\x127\n" +
 	"\tpaused_at\x18\x17 \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x12\x12\n" +
 	"\x04idle\x18\x18 \x01(\bR\x04idle\x12\x17\n" +
-	"\acall_id\x18\x19 \x01(\tR\x06callId\"\x9a\x01\n" +
+	"\acall_id\x18\x19 \x01(\tR\x06callId\x12>\n" +
+	"\bmetadata\x18\x1a \x03(\v2\".glovebox.v1.Sandbox.MetadataEntryR\bmetadata\x122\n" +
+	"\avolumes\x18\x1b \x03(\v2\x18.glovebox.v1.VolumeMountR\avolumes\x12\x1b\n" +
+	"\ton_expiry\x18\x1c \x01(\tR\bonExpiry\x12\x10\n" +
+	"\x03cwd\x18\x1d \x01(\tR\x03cwd\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9a\x01\n" +
 	"\x05Input\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\bR\x04name\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x1d\n" +
 	"\x05label\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05label\x12\x16\n" +
 	"\x06redact\x18\x04 \x01(\bR\x06redact\x12\"\n" +
-	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\xda\x06\n" +
+	"\binput_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\ainputId\"\x96\t\n" +
 	"\x14CreateSandboxRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1081,26 +1176,35 @@ const file_glovebox_v1_sandbox_proto_rawDesc = "" +
 	"\"\x04\b\x80\xf5$2\x02\b\x01R\tidlePause\x12(\n" +
 	"\vsnapshot_id\x18\x0f \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
 	"snapshotId\x12 \n" +
-	"\acall_id\x18\x10 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x1a6\n" +
+	"\acall_id\x18\x10 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x12m\n" +
+	"\bmetadata\x18\x11 \x03(\v2/.glovebox.v1.CreateSandboxRequest.MetadataEntryB \xbaH\x1d\x9a\x01\x1a\x10@\"\vr\t\x10\x01(\x80\x01\xba\x01\x01\x00*\tr\a(\x80\b\xba\x01\x01\x00R\bmetadata\x12<\n" +
+	"\avolumes\x18\x12 \x03(\v2\x18.glovebox.v1.VolumeMountB\b\xbaH\x05\x92\x01\x02\x10\x04R\avolumes\x120\n" +
+	"\ton_expiry\x18\x13 \x01(\tB\x13\xbaH\x10r\x0eR\x00R\x03endR\x05pauseR\bonExpiry\x12\x1e\n" +
+	"\x03cwd\x18\x14 \x01(\tB\f\xbaH\tr\a(\xff\x1f\xba\x01\x01\x00R\x03cwd\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"l\n" +
 	"\x11GetSandboxRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\x12<\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\r\xbaH\n" +
-	"\xaa\x01\a\"\x03\b\xd8\x042\x00R\x04wait\"\xb9\x01\n" +
+	"\xaa\x01\a\"\x03\b\xd8\x042\x00R\x04wait\"\xea\x01\n" +
 	"\x14ListSandboxesRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12'\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tpageToken\x12/\n" +
 	"\x05state\x18\x03 \x01(\tB\x19\xbaH\x16r\x14R\x00R\x04liveR\x05endedR\x03allR\x05state\x12 \n" +
-	"\atask_id\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\"k\n" +
+	"\atask_id\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12/\n" +
+	"\bmetadata\x18\x05 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10@\"\tr\a(\x81\t\xba\x01\x01\x00R\bmetadata\"k\n" +
 	"\x15ListSandboxesResponse\x12*\n" +
 	"\x05items\x18\x01 \x03(\v2\x14.glovebox.v1.SandboxR\x05items\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x01\n" +
 	"\x14ExtendSandboxRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\x128\n" +
-	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\v\xbaH\b\xc8\x01\x01\xaa\x01\x02*\x00R\x03ttl\"0\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\v\xbaH\b\xc8\x01\x01\xaa\x01\x02*\x00R\x03ttl\x12\x14\n" +
+	"\x05exact\x18\x03 \x01(\bR\x05exact\"0\n" +
 	"\x13PauseSandboxRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x02id\"1\n" +
 	"\x14ResumeSandboxRequest\x12\x19\n" +
@@ -1137,7 +1241,7 @@ func file_glovebox_v1_sandbox_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_sandbox_proto_rawDescData
 }
 
-var file_glovebox_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_glovebox_v1_sandbox_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_glovebox_v1_sandbox_proto_goTypes = []any{
 	(*Sandbox)(nil),               // 0: glovebox.v1.Sandbox
 	(*Input)(nil),                 // 1: glovebox.v1.Input
@@ -1151,46 +1255,53 @@ var file_glovebox_v1_sandbox_proto_goTypes = []any{
 	(*ForkSandboxRequest)(nil),    // 9: glovebox.v1.ForkSandboxRequest
 	(*ForkSandboxResponse)(nil),   // 10: glovebox.v1.ForkSandboxResponse
 	(*KillSandboxRequest)(nil),    // 11: glovebox.v1.KillSandboxRequest
-	nil,                           // 12: glovebox.v1.CreateSandboxRequest.EnvEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
+	nil,                           // 12: glovebox.v1.Sandbox.MetadataEntry
+	nil,                           // 13: glovebox.v1.CreateSandboxRequest.EnvEntry
+	nil,                           // 14: glovebox.v1.CreateSandboxRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*VolumeMount)(nil),           // 17: glovebox.v1.VolumeMount
 }
 var file_glovebox_v1_sandbox_proto_depIdxs = []int32{
-	13, // 0: glovebox.v1.Sandbox.created_at:type_name -> google.protobuf.Timestamp
-	13, // 1: glovebox.v1.Sandbox.expires_at:type_name -> google.protobuf.Timestamp
-	13, // 2: glovebox.v1.Sandbox.ended_at:type_name -> google.protobuf.Timestamp
-	14, // 3: glovebox.v1.Sandbox.idle_pause:type_name -> google.protobuf.Duration
-	13, // 4: glovebox.v1.Sandbox.paused_at:type_name -> google.protobuf.Timestamp
-	12, // 5: glovebox.v1.CreateSandboxRequest.env:type_name -> glovebox.v1.CreateSandboxRequest.EnvEntry
-	1,  // 6: glovebox.v1.CreateSandboxRequest.inputs:type_name -> glovebox.v1.Input
-	14, // 7: glovebox.v1.CreateSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	14, // 8: glovebox.v1.CreateSandboxRequest.idle_pause:type_name -> google.protobuf.Duration
-	14, // 9: glovebox.v1.GetSandboxRequest.wait:type_name -> google.protobuf.Duration
-	0,  // 10: glovebox.v1.ListSandboxesResponse.items:type_name -> glovebox.v1.Sandbox
-	14, // 11: glovebox.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	14, // 12: glovebox.v1.ForkSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	0,  // 13: glovebox.v1.ForkSandboxResponse.items:type_name -> glovebox.v1.Sandbox
-	2,  // 14: glovebox.v1.SandboxService.CreateSandbox:input_type -> glovebox.v1.CreateSandboxRequest
-	3,  // 15: glovebox.v1.SandboxService.GetSandbox:input_type -> glovebox.v1.GetSandboxRequest
-	4,  // 16: glovebox.v1.SandboxService.ListSandboxes:input_type -> glovebox.v1.ListSandboxesRequest
-	6,  // 17: glovebox.v1.SandboxService.ExtendSandbox:input_type -> glovebox.v1.ExtendSandboxRequest
-	7,  // 18: glovebox.v1.SandboxService.PauseSandbox:input_type -> glovebox.v1.PauseSandboxRequest
-	8,  // 19: glovebox.v1.SandboxService.ResumeSandbox:input_type -> glovebox.v1.ResumeSandboxRequest
-	9,  // 20: glovebox.v1.SandboxService.ForkSandbox:input_type -> glovebox.v1.ForkSandboxRequest
-	11, // 21: glovebox.v1.SandboxService.KillSandbox:input_type -> glovebox.v1.KillSandboxRequest
-	0,  // 22: glovebox.v1.SandboxService.CreateSandbox:output_type -> glovebox.v1.Sandbox
-	0,  // 23: glovebox.v1.SandboxService.GetSandbox:output_type -> glovebox.v1.Sandbox
-	5,  // 24: glovebox.v1.SandboxService.ListSandboxes:output_type -> glovebox.v1.ListSandboxesResponse
-	0,  // 25: glovebox.v1.SandboxService.ExtendSandbox:output_type -> glovebox.v1.Sandbox
-	0,  // 26: glovebox.v1.SandboxService.PauseSandbox:output_type -> glovebox.v1.Sandbox
-	0,  // 27: glovebox.v1.SandboxService.ResumeSandbox:output_type -> glovebox.v1.Sandbox
-	10, // 28: glovebox.v1.SandboxService.ForkSandbox:output_type -> glovebox.v1.ForkSandboxResponse
-	0,  // 29: glovebox.v1.SandboxService.KillSandbox:output_type -> glovebox.v1.Sandbox
-	22, // [22:30] is the sub-list for method output_type
-	14, // [14:22] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	15, // 0: glovebox.v1.Sandbox.created_at:type_name -> google.protobuf.Timestamp
+	15, // 1: glovebox.v1.Sandbox.expires_at:type_name -> google.protobuf.Timestamp
+	15, // 2: glovebox.v1.Sandbox.ended_at:type_name -> google.protobuf.Timestamp
+	16, // 3: glovebox.v1.Sandbox.idle_pause:type_name -> google.protobuf.Duration
+	15, // 4: glovebox.v1.Sandbox.paused_at:type_name -> google.protobuf.Timestamp
+	12, // 5: glovebox.v1.Sandbox.metadata:type_name -> glovebox.v1.Sandbox.MetadataEntry
+	17, // 6: glovebox.v1.Sandbox.volumes:type_name -> glovebox.v1.VolumeMount
+	13, // 7: glovebox.v1.CreateSandboxRequest.env:type_name -> glovebox.v1.CreateSandboxRequest.EnvEntry
+	1,  // 8: glovebox.v1.CreateSandboxRequest.inputs:type_name -> glovebox.v1.Input
+	16, // 9: glovebox.v1.CreateSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	16, // 10: glovebox.v1.CreateSandboxRequest.idle_pause:type_name -> google.protobuf.Duration
+	14, // 11: glovebox.v1.CreateSandboxRequest.metadata:type_name -> glovebox.v1.CreateSandboxRequest.MetadataEntry
+	17, // 12: glovebox.v1.CreateSandboxRequest.volumes:type_name -> glovebox.v1.VolumeMount
+	16, // 13: glovebox.v1.GetSandboxRequest.wait:type_name -> google.protobuf.Duration
+	0,  // 14: glovebox.v1.ListSandboxesResponse.items:type_name -> glovebox.v1.Sandbox
+	16, // 15: glovebox.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	16, // 16: glovebox.v1.ForkSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	0,  // 17: glovebox.v1.ForkSandboxResponse.items:type_name -> glovebox.v1.Sandbox
+	2,  // 18: glovebox.v1.SandboxService.CreateSandbox:input_type -> glovebox.v1.CreateSandboxRequest
+	3,  // 19: glovebox.v1.SandboxService.GetSandbox:input_type -> glovebox.v1.GetSandboxRequest
+	4,  // 20: glovebox.v1.SandboxService.ListSandboxes:input_type -> glovebox.v1.ListSandboxesRequest
+	6,  // 21: glovebox.v1.SandboxService.ExtendSandbox:input_type -> glovebox.v1.ExtendSandboxRequest
+	7,  // 22: glovebox.v1.SandboxService.PauseSandbox:input_type -> glovebox.v1.PauseSandboxRequest
+	8,  // 23: glovebox.v1.SandboxService.ResumeSandbox:input_type -> glovebox.v1.ResumeSandboxRequest
+	9,  // 24: glovebox.v1.SandboxService.ForkSandbox:input_type -> glovebox.v1.ForkSandboxRequest
+	11, // 25: glovebox.v1.SandboxService.KillSandbox:input_type -> glovebox.v1.KillSandboxRequest
+	0,  // 26: glovebox.v1.SandboxService.CreateSandbox:output_type -> glovebox.v1.Sandbox
+	0,  // 27: glovebox.v1.SandboxService.GetSandbox:output_type -> glovebox.v1.Sandbox
+	5,  // 28: glovebox.v1.SandboxService.ListSandboxes:output_type -> glovebox.v1.ListSandboxesResponse
+	0,  // 29: glovebox.v1.SandboxService.ExtendSandbox:output_type -> glovebox.v1.Sandbox
+	0,  // 30: glovebox.v1.SandboxService.PauseSandbox:output_type -> glovebox.v1.Sandbox
+	0,  // 31: glovebox.v1.SandboxService.ResumeSandbox:output_type -> glovebox.v1.Sandbox
+	10, // 32: glovebox.v1.SandboxService.ForkSandbox:output_type -> glovebox.v1.ForkSandboxResponse
+	0,  // 33: glovebox.v1.SandboxService.KillSandbox:output_type -> glovebox.v1.Sandbox
+	26, // [26:34] is the sub-list for method output_type
+	18, // [18:26] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_sandbox_proto_init() }
@@ -1198,13 +1309,14 @@ func file_glovebox_v1_sandbox_proto_init() {
 	if File_glovebox_v1_sandbox_proto != nil {
 		return
 	}
+	file_glovebox_v1_volume_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_sandbox_proto_rawDesc), len(file_glovebox_v1_sandbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -69,6 +69,30 @@ var rules = map[string]rule{
 	api.FileServiceRemoveFileProcedure:  runners,
 	api.FileServiceWatchFilesProcedure:  runners,
 
+	api.PortServiceCreatePreviewProcedure:  runners,
+	api.PortServiceDeletePreviewProcedure:  runners,
+	api.PortServiceListPreviewsProcedure:   readers,
+	api.PortServiceGetPreviewSiteProcedure: readers,
+	api.PortServiceListPortsProcedure:      runners,
+	api.PortServiceForwardPortProcedure:    runners,
+
+	api.MetricServiceListSamplesProcedure: readers,
+
+	api.VolumeServiceCreateVolumeProcedure: runners,
+	api.VolumeServiceSaveVolumeProcedure:   runners,
+	api.VolumeServiceDeleteVolumeProcedure: runners,
+	api.VolumeServiceGetVolumeProcedure:    readers,
+	api.VolumeServiceListVolumesProcedure:  readers,
+
+	api.InterpreterServiceRunCellProcedure:       runners,
+	api.InterpreterServiceStreamCellProcedure:    runners,
+	api.InterpreterServiceAttachCellProcedure:    runners,
+	api.InterpreterServiceInterruptCellProcedure: runners,
+	api.InterpreterServiceCreateKernelProcedure:  runners,
+	api.InterpreterServiceListKernelsProcedure:   runners,
+	api.InterpreterServiceRestartKernelProcedure: runners,
+	api.InterpreterServiceDeleteKernelProcedure:  runners,
+
 	api.TaskServiceCreateTaskProcedure: runners,
 	api.TaskServiceStopTaskProcedure:   runners,
 	api.TaskServiceGetTaskProcedure:    readers,

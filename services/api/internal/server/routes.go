@@ -51,6 +51,8 @@ type Config struct {
 	Ledger    *ledger.Service
 	Templates *templates.Service
 	Calls     *calls.Service
+	// More add services that bring their own handlers.
+	More []func(*publicport.Routes)
 	// ToolTokens let the tool layer act with a caller's key.
 	ToolTokens auth.ToolTokens
 	// Healthy returns an error when this replica cannot serve.
@@ -93,6 +95,9 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
 	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
 	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))
+	for _, more := range config.More {
+		more(mux)
+	}
 
 	content := content{files, checks}
 	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceReadFileProcedure, http.HandlerFunc(content.get)))

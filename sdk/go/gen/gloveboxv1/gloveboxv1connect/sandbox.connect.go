@@ -68,7 +68,7 @@ type SandboxServiceClient interface {
 	GetSandbox(context.Context, *gloveboxv1.GetSandboxRequest) (*gloveboxv1.Sandbox, error)
 	// ListSandboxes lists sandboxes, newest first.
 	ListSandboxes(context.Context, *gloveboxv1.ListSandboxesRequest) (*gloveboxv1.ListSandboxesResponse, error)
-	// ExtendSandbox makes a sandbox live at least `ttl` from now. It never shortens a life.
+	// ExtendSandbox makes a sandbox live at least `ttl` from now. Only with `exact` does it shorten a life.
 	ExtendSandbox(context.Context, *gloveboxv1.ExtendSandboxRequest) (*gloveboxv1.Sandbox, error)
 	// PauseSandbox returns once a sandbox and its clocks stand still. If it fails,
 	// the sandbox goes on running. Pausing a paused sandbox changes nothing.
@@ -239,7 +239,7 @@ type SandboxServiceHandler interface {
 	GetSandbox(context.Context, *gloveboxv1.GetSandboxRequest) (*gloveboxv1.Sandbox, error)
 	// ListSandboxes lists sandboxes, newest first.
 	ListSandboxes(context.Context, *gloveboxv1.ListSandboxesRequest) (*gloveboxv1.ListSandboxesResponse, error)
-	// ExtendSandbox makes a sandbox live at least `ttl` from now. It never shortens a life.
+	// ExtendSandbox makes a sandbox live at least `ttl` from now. Only with `exact` does it shorten a life.
 	ExtendSandbox(context.Context, *gloveboxv1.ExtendSandboxRequest) (*gloveboxv1.Sandbox, error)
 	// PauseSandbox returns once a sandbox and its clocks stand still. If it fails,
 	// the sandbox goes on running. Pausing a paused sandbox changes nothing.

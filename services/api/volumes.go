@@ -1,0 +1,5 @@
+package api
+
+import "context"
+
+func (p *parts) addVolumes(context.Context) error { return nil }
