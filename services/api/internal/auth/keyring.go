@@ -33,6 +33,8 @@ type Keyring struct {
 	mu       sync.Mutex
 	keys     map[[sha256.Size]byte]*cachedKey
 	limiters map[string]limiters
+	// hashes finds a cached key by its id.
+	hashes map[string][sha256.Size]byte
 	// drops counts invalidations, so that a lookup which raced one is not cached as fresh.
 	drops uint64
 }
@@ -75,7 +77,7 @@ type call struct{ end context.CancelCauseFunc }
 func NewKeyring(st *store.Store, nc *nats.Conn) (*Keyring, error) {
 	k := &Keyring{
 		store: st, nc: nc, stale: make(chan struct{}, 1),
-		keys: map[[sha256.Size]byte]*cachedKey{}, limiters: map[string]limiters{},
+		keys: map[[sha256.Size]byte]*cachedKey{}, limiters: map[string]limiters{}, hashes: map[string][sha256.Size]byte{},
 	}
 	if _, err := nc.Subscribe(bus.Invalidate, func(m *nats.Msg) { k.drop(string(m.Data)) }); err != nil {
 		return nil, fmt.Errorf("listen for invalidations: %w", err)
@@ -88,7 +90,28 @@ func NewKeyring(st *store.Store, nc *nats.Conn) (*Keyring, error) {
 // Enter admits one call. Its context holds the [Principal], and ends with an
 // `unauthenticated` cause if the key is revoked. Call leave when the call is over.
 func (k *Keyring) Enter(ctx context.Context, secret, procedure string, delegated bool) (_ context.Context, leave func(), _ error) {
-	hash := Hash(secret)
+	return k.enter(ctx, Hash(secret), procedure, delegated)
+}
+
+// EnterAs is [Keyring.Enter] without the secret, for a caller that has checked a token which the key made.
+func (k *Keyring) EnterAs(ctx context.Context, keyID, procedure string) (_ context.Context, leave func(), _ error) {
+	k.mu.Lock()
+	hash, cached := k.hashes[keyID]
+	k.mu.Unlock()
+	if !cached {
+		key, err := k.store.GetKey(ctx, keyID)
+		if store.NoRow(err) {
+			return nil, nil, connect.NewError(connect.CodeUnauthenticated, BadKey{})
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("look up a key: %w", err)
+		}
+		copy(hash[:], key.Hash)
+	}
+	return k.enter(ctx, hash, procedure, false)
+}
+
+func (k *Keyring) enter(ctx context.Context, hash [sha256.Size]byte, procedure string, delegated bool) (_ context.Context, leave func(), _ error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	key := k.keys[hash]
@@ -134,7 +157,7 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 			for open := range key.calls {
 				open.end(connect.NewError(connect.CodeUnauthenticated, BadKey{}))
 			}
-			delete(k.keys, hash)
+			k.forget(hash, key)
 		}
 		return nil, refusal
 	}
@@ -143,7 +166,7 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 	}
 	if key == nil {
 		key = &cachedKey{calls: map[*call]struct{}{}}
-		k.keys[hash] = key
+		k.keys[hash], k.hashes[row.Key.ID] = key, hash
 	}
 	principal := PrincipalOf(row.Key, row.Tenant)
 	principal.latest = &key.principal
@@ -158,6 +181,11 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 		k.limiters[row.Tenant.Name] = limiters{rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst)}
 	}
 	return key, nil
+}
+
+func (k *Keyring) forget(hash [sha256.Size]byte, key *cachedKey) {
+	delete(k.keys, hash)
+	delete(k.hashes, key.principal.Load().KeyID)
 }
 
 // Invalidate makes every replica read a tenant and its keys again. Call it after the change is committed.
@@ -210,7 +238,7 @@ func (k *Keyring) refresh(ctx context.Context) {
 		switch {
 		case now.Before(key.freshUntil):
 		case len(key.calls) == 0:
-			delete(k.keys, hash)
+			k.forget(hash, key)
 		default:
 			inUse = append(inUse, hash)
 		}
