@@ -145,6 +145,7 @@ func Run(ctx context.Context, config Config) error {
 	peersFailed, stopPeers := servePeers(config.PeerListener, server.PeerRoutes(rules, work, gate))
 	defer stopPeers()
 	port := publicport.Start(server.Name, config.Listener, config.TLS, routes)
+	previewsFailed, stopPreviews := more.servePreviews()
 	if config.Ready != nil {
 		config.Ready()
 	}
@@ -152,9 +153,14 @@ func Run(ctx context.Context, config Config) error {
 	case <-ctx.Done():
 	case failure := <-port.Failed():
 		err = fmt.Errorf("serve the API: %w", failure)
+	case failure := <-previewsFailed:
+		err = fmt.Errorf("serve previews: %w", failure)
 	case failure := <-peersFailed:
 		err = fmt.Errorf("serve the hosts' egress: %w", failure)
 	}
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
+	stopping.Go(stopPreviews)
 	port.Stop(func() {
 		stopLoops()
 		drain(work, log)

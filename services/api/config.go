@@ -7,6 +7,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/previews"
 	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 )
 
@@ -16,6 +17,12 @@ var ErrOperatorKeyRevoked = accounts.ErrRevoked
 // SnapshotLimits bound what is kept of snapshots and paused sandboxes.
 type SnapshotLimits = snapshots.Limits
 
+// PreviewSite is where previews are served.
+type PreviewSite = previews.Site
+
+// NewPreviewSite checks the URL of the preview port, and the domain under which previews get their names.
+func NewPreviewSite(url, domain string) (PreviewSite, error) { return previews.NewSite(url, domain) }
+
 // Config is what [Run] needs.
 type Config struct {
 	// Listener is the public port. Run closes it once it has begun to serve;
@@ -23,6 +30,11 @@ type Config struct {
 	Listener net.Listener
 	// TLS secures the public port. Without it, HTTP/2 is served in the clear.
 	TLS *tls.Config
+
+	// PreviewListener, if set, serves what sandboxes chose, under TLS too. Run closes it as it does Listener.
+	PreviewListener net.Listener
+	// PreviewSite is where clients find PreviewListener.
+	PreviewSite PreviewSite
 
 	// PeerListener, if set, serves the hosts' egress. It comes from rpc.Listen, and Run closes it as it does Listener.
 	PeerListener net.Listener

@@ -44,6 +44,7 @@ func StartHostless(t testing.TB) *Lone {
 	l.URL = "http://" + serve("api", l.Database(t, "api"), "--data", dir+"/api", "--listen", "127.0.0.1:0", "--peer-listen", socket("api"),
 		"--scheduler", socket("scheduler"), "--gate", socket("gate"), "--ledger", socket("ledger"))
 	l.Client = l.ClientFor(t, l.Key)
+	Check(t, l.findPreviews())
 	return l
 }
 

@@ -39,6 +39,8 @@ type Stack struct {
 	// ToolsURL is the tool layer's, and Tools calls it with Key.
 	ToolsURL string
 	Tools    *glovebox.Tools
+	// PreviewURL reaches the preview port.
+	PreviewURL string
 	// Flags and Env are added to each start of `glovebox up`.
 	Flags, Env []string
 
@@ -98,7 +100,7 @@ func (s *Stack) Launch() (err error) {
 		return err
 	}
 	s.Tools, err = glovebox.NewTools(glovebox.Options{URL: s.ToolsURL, Key: s.Key})
-	return err
+	return errors.Join(err, s.findPreviews())
 }
 
 func (s *Stack) readAdminEnv() bool {

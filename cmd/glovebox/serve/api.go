@@ -24,6 +24,7 @@ type APISettings struct {
 	Secrets           SecretStoreSettings
 	artifacts         artifactSettings
 	snapshots         snapshotSettings
+	previews          previewSettings
 }
 
 // Flags returns the flags that fill s.
@@ -35,6 +36,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	s.Secrets.addFlags(flags)
 	s.artifacts.addFlags(flags)
 	s.snapshots.addFlags(flags)
+	s.previews.addFlags(flags)
 	return flags
 }
 
@@ -46,7 +48,7 @@ func (s *APISettings) Check() error {
 	if (s.certFile == "") != (s.keyFile == "") {
 		return errors.New("pass both --tls-cert and --tls-key, or neither")
 	}
-	return errors.Join(s.Secrets.check(), s.artifacts.check(), s.snapshots.check())
+	return errors.Join(s.Secrets.check(), s.artifacts.check(), s.snapshots.check(), s.previews.check())
 }
 
 // TLS loads the API's certificate. It returns nil if there is none.
@@ -70,6 +72,7 @@ func apiCommand() *cobra.Command {
 	flags.AddFlagSet(outbound.Flags())
 	peerListen := flags.String("peer-listen", "", "`ADDR` for the hosts' egress: unix:PATH, HOST:PORT or fd:N (default: none, so no sandbox has a network)")
 	listen := flags.String("listen", DefaultListen, "`ADDR` for clients: HOST:PORT, or fd:N for an inherited socket")
+	previewListen := PreviewListenFlag(flags)
 	scheduler := flags.String("scheduler", "", "the scheduler's `ADDR`: unix:PATH or HOST:PORT")
 	gate := flags.String("gate", "", "the gate's `ADDR`: unix:PATH or HOST:PORT")
 	ledger := flags.String("ledger", "", "the ledger's `ADDR`: unix:PATH or HOST:PORT")
@@ -114,6 +117,13 @@ func apiCommand() *cobra.Command {
 			slog.Warn("listening beyond loopback without TLS: keys and data cross the network in the clear; pass --tls-cert and --tls-key", "address", address)
 		}
 		if err := settings.artifacts.fill(&config, *data, *runAs); err != nil {
+			return err
+		}
+		if config.PreviewListener, err = PreviewPort(*previewListen, *data).Listen(*listen, config.TLS != nil); err != nil {
+			return err
+		}
+		defer config.PreviewListener.Close()
+		if config.PreviewSite, err = settings.previews.site(config); err != nil {
 			return err
 		}
 		if err := dropPrivileges(*runAs, *groups...); err != nil {

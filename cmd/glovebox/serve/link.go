@@ -16,8 +16,10 @@ const SupervisedFlag = "supervised"
 const (
 	// InheritedListener is the --listen value for the socket that a supervisor passes first.
 	InheritedListener = "fd:3"
-	// InheritedPeerListener is the same for the one that it passes last, if the service has two.
+	// InheritedPeerListener is the same for the one that it passes next, if the service has two.
 	InheritedPeerListener = "fd:6"
+	// InheritedPreviewListener is the API's third.
+	InheritedPreviewListener = "fd:7"
 	// linkFD is a socket that takes reports, and closes when the supervisor dies.
 	linkFD = 4
 	// lockFD is held open, so that the next supervisor can wait for this service to end.

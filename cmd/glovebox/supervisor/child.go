@@ -19,8 +19,8 @@ type service struct {
 	name      string
 	args, env []string
 	listener  *os.File
-	// peerListener is nil for a service that has one socket.
-	peerListener *os.File
+	// These are nil but for the API.
+	peerListener, previewListener *os.File
 	// patience is how long it may take to stop before it is killed.
 	patience time.Duration
 }
@@ -53,7 +53,7 @@ func (s *supervisor) spawn(ctx context.Context, svc service) (running, error) {
 	cmd := self(append([]string{"serve", svc.name, "--" + serve.SupervisedFlag, "--listen=" + serve.InheritedListener}, svc.args...)...)
 	cmd.Env = svc.env
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-	cmd.ExtraFiles = []*os.File{svc.listener, theirs, s.servicesLock, svc.peerListener}
+	cmd.ExtraFiles = []*os.File{svc.listener, theirs, s.servicesLock, svc.peerListener, svc.previewListener}
 	err = cmd.Start()
 	_ = theirs.Close()
 	if err != nil {

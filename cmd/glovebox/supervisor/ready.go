@@ -45,7 +45,7 @@ func (s *supervisor) awaitHost(ctx context.Context, public *publicPort) error {
 func (s *supervisor) listedHost(ctx context.Context, public *publicPort) (*gloveboxv1.Host, error) {
 	// We hold the socket that this dials, so there is no identity left to verify.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
-	client := gloveboxv1connect.NewFleetServiceClient(&http.Client{Transport: transport}, public.localURL())
+	client := gloveboxv1connect.NewFleetServiceClient(&http.Client{Transport: transport}, public.localURL)
 	ctx, call := connect.NewClientContext(ctx)
 	call.RequestHeader().Set("Authorization", "Bearer "+s.operatorKey())
 	hosts, err := client.ListHosts(ctx, &gloveboxv1.ListHostsRequest{})

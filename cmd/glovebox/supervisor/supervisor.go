@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
 )
 
 type supervisor struct {
@@ -70,15 +71,19 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err := s.removeAdminEnv(); err != nil {
 		return err
 	}
-	public, err := s.listenPublic(s.listen)
+	public, err := s.listenPublic(nil)
 	if err != nil {
 		return err
 	}
-	toolsPort, err := s.listenTools(public)
+	toolsPort, err := s.listenPublic(s.toolsPort())
 	if err != nil {
 		return err
 	}
-	s.url, s.toolsURL, s.toolsToken = public.url(), toolsPort.url(), rand.Text()
+	previews, err := s.listenPublic(new(serve.PreviewPort(*s.previewListen, s.home.Data)))
+	if err != nil {
+		return err
+	}
+	s.url, s.toolsURL, s.toolsToken = public.url, toolsPort.url, rand.Text()
 	if err := s.makeRunFolder(); err != nil {
 		return err
 	}
@@ -106,7 +111,7 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err := s.startGate(ctx, broker, databases["gate"]); err != nil {
 		return err
 	}
-	if err := s.startAPI(ctx, broker, public, databases["api"]); err != nil {
+	if err := s.startAPI(ctx, broker, public, previews, databases["api"]); err != nil {
 		return err
 	}
 	if err := s.startEgress(ctx); err != nil {

@@ -19,6 +19,7 @@ import (
 
 type options struct {
 	data, listen, toolsListen string
+	previewListen             *string
 	detach                    bool
 
 	api       serve.APISettings
@@ -51,6 +52,7 @@ first start on a machine builds the base template, which takes a few minutes.`,
 	flags.StringVar(&o.listen, "listen", serve.DefaultListen, "the API's `ADDR`; port 0 picks a free one")
 	flags.StringVar(&o.toolsListen, "tools-listen", "",
 		"the tool layer's `ADDR`; port 0 picks a free one (default "+serve.DefaultToolsListen+", or with --listen a free port that restarts keep)")
+	o.previewListen = serve.PreviewListenFlag(flags)
 	flags.BoolVar(&o.detach, "detach", false, "go on in the background once ready, and log to DIR/"+logFile)
 	o.apiFlags, o.schedulerFlags, o.hostFlags = o.api.Flags(), o.scheduler.Flags(), o.host.Flags()
 	flags.AddFlagSet(o.apiFlags)
