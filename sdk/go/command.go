@@ -67,6 +67,7 @@ func (c *Client) Start(ctx context.Context, sandbox SandboxOptions, command Comm
 		return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("SnapshotID goes only with CreateSandbox; run the command in the sandbox that it makes"))
 	}
 	request := command.request()
+	request.Cwd = cmp.Or(request.Cwd, sandbox.Cwd)
 	request.Trust = sandbox.Trust
 	request.Isolation = sandbox.Isolation
 	request.Template = sandbox.Template

@@ -41,12 +41,18 @@ type SandboxFilter struct {
 	// State is `live`, the default, `ended` or `all`.
 	State  string
 	TaskID string
+	// Metadata is what each sandbox must have among its own.
+	Metadata map[string]string
 }
 
 // ListSandboxes yields sandboxes, newest first.
 func (c *Client) ListSandboxes(ctx context.Context, filter SandboxFilter) iter.Seq2[*SandboxInfo, error] {
+	var metadata []string
+	for name, value := range filter.Metadata {
+		metadata = append(metadata, name+"="+value)
+	}
 	return pages(ctx, c, c.Sandboxes.ListSandboxes, func(token string) *gloveboxv1.ListSandboxesRequest {
-		return &gloveboxv1.ListSandboxesRequest{PageToken: token, State: filter.State, TaskId: filter.TaskID}
+		return &gloveboxv1.ListSandboxesRequest{PageToken: token, State: filter.State, TaskId: filter.TaskID, Metadata: metadata}
 	})
 }
 

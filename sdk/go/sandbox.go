@@ -40,6 +40,12 @@ type SandboxOptions struct {
 	TTL time.Duration
 	// IdlePause pauses the sandbox after so long without a running command or a call. The next call wakes it.
 	IdlePause time.Duration
+	// OnExpiry is what happens when TTL is over: `end`, the default, or `pause` until it is resumed for as long again.
+	OnExpiry string
+	// Cwd is the working folder of its commands. [Client.CreateSandbox] makes it if it is missing.
+	Cwd string
+	// Metadata is the caller's own notes, which [SandboxFilter] can match.
+	Metadata map[string]string
 	// SnapshotID names a snapshot to start from, which settles the trust, the isolation, the template and the sizes.
 	SnapshotID string
 	// CallID is for the tool layer alone: the call that the sandbox is part of.
@@ -81,6 +87,9 @@ func (c *Client) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sa
 		Ttl:          optionalDuration(options.TTL),
 		IdlePause:    optionalDuration(options.IdlePause),
 		SnapshotId:   options.SnapshotID,
+		OnExpiry:     options.OnExpiry,
+		Cwd:          options.Cwd,
+		Metadata:     options.Metadata,
 	})
 	if err != nil {
 		return nil, err
@@ -113,6 +122,11 @@ func (s *Sandbox) Info(ctx context.Context) (*SandboxInfo, error) {
 // Extend makes the sandbox live at least ttl from now.
 func (s *Sandbox) Extend(ctx context.Context, ttl time.Duration) (*SandboxInfo, error) {
 	return repeat(ctx, s.client, s.client.Sandboxes.ExtendSandbox, &gloveboxv1.ExtendSandboxRequest{Id: s.ID, Ttl: durationpb.New(ttl)})
+}
+
+// SetTTL makes the sandbox live ttl from now, even if that is less than it had left.
+func (s *Sandbox) SetTTL(ctx context.Context, ttl time.Duration) (*SandboxInfo, error) {
+	return repeat(ctx, s.client, s.client.Sandboxes.ExtendSandbox, &gloveboxv1.ExtendSandboxRequest{Id: s.ID, Ttl: durationpb.New(ttl), Exact: true})
 }
 
 // Kill ends the sandbox and its runs. Killing an ended sandbox changes nothing.

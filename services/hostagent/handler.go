@@ -131,7 +131,7 @@ func (h handler) ExtendSandbox(ctx context.Context, request *hostv1.ExtendSandbo
 		return nil, err
 	}
 	defer endCall()
-	expires, err := s.Extend(request.Ttl.AsDuration())
+	expires, err := s.Extend(request.Ttl.AsDuration(), request.Exact)
 	return &hostv1.ExtendSandboxResponse{ExpiresAt: timestamppb.New(expires)}, err
 }
 

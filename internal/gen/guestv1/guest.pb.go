@@ -36,6 +36,7 @@ const (
 	Keep_KEEP_HEAD        Keep = 1
 	Keep_KEEP_ALL         Keep = 2
 	Keep_KEEP_TAIL        Keep = 3
+	Keep_KEEP_ATTACHED    Keep = 4
 )
 
 // Enum value maps for Keep.
@@ -45,12 +46,14 @@ var (
 		1: "KEEP_HEAD",
 		2: "KEEP_ALL",
 		3: "KEEP_TAIL",
+		4: "KEEP_ATTACHED",
 	}
 	Keep_value = map[string]int32{
 		"KEEP_UNSPECIFIED": 0,
 		"KEEP_HEAD":        1,
 		"KEEP_ALL":         2,
 		"KEEP_TAIL":        3,
+		"KEEP_ATTACHED":    4,
 	}
 )
 
@@ -2555,12 +2558,13 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04path\x18\x02 \x01(\fR\x04path\"N\n" +
 	"\x05Error\x12+\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x17.glovebox.guest.v1.CodeR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*H\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*[\n" +
 	"\x04Keep\x12\x14\n" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +
 	"\bKEEP_ALL\x10\x02\x12\r\n" +
-	"\tKEEP_TAIL\x10\x03*\x9a\x02\n" +
+	"\tKEEP_TAIL\x10\x03\x12\x11\n" +
+	"\rKEEP_ATTACHED\x10\x04*\x9a\x02\n" +
 	"\x06FileOp\x12\x17\n" +
 	"\x13FILE_OP_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fFILE_OP_READ\x10\x01\x12\x11\n" +

@@ -36,6 +36,8 @@ const (
 	Keep_KEEP_ALL Keep = 2
 	// Keep the last 4 MiB.
 	Keep_KEEP_TAIL Keep = 3
+	// As KEEP_ALL while a reader is attached and for a little longer, and then as KEEP_TAIL.
+	Keep_KEEP_ATTACHED Keep = 4
 )
 
 // Enum value maps for Keep.
@@ -45,12 +47,14 @@ var (
 		1: "KEEP_HEAD",
 		2: "KEEP_ALL",
 		3: "KEEP_TAIL",
+		4: "KEEP_ATTACHED",
 	}
 	Keep_value = map[string]int32{
 		"KEEP_UNSPECIFIED": 0,
 		"KEEP_HEAD":        1,
 		"KEEP_ALL":         2,
 		"KEEP_TAIL":        3,
+		"KEEP_ATTACHED":    4,
 	}
 )
 
@@ -343,7 +347,11 @@ type SandboxSpec struct {
 	SnapshotId string `protobuf:"bytes,21,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	// Set if the sandbox is the one that the snapshot was taken of. It then
 	// keeps its runs and what was left of its life, and `ttl` is unset.
-	Turn          uint64 `protobuf:"varint,22,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn uint64 `protobuf:"varint,22,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The working folder of its runs, in place of the template's.
+	Cwd string `protobuf:"bytes,23,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// If set, the sandbox is `due` at its deadline instead of expiring. Paused then, it has this long to live again.
+	Renewal       *durationpb.Duration `protobuf:"bytes,24,opt,name=renewal,proto3" json:"renewal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -453,6 +461,20 @@ func (x *SandboxSpec) GetTurn() uint64 {
 		return x.Turn
 	}
 	return 0
+}
+
+func (x *SandboxSpec) GetCwd() string {
+	if x != nil {
+		return x.Cwd
+	}
+	return ""
+}
+
+func (x *SandboxSpec) GetRenewal() *durationpb.Duration {
+	if x != nil {
+		return x.Renewal
+	}
+	return nil
 }
 
 // RunSpec is a command to start.
@@ -1256,6 +1278,7 @@ type ExtendSandboxRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
 	Ttl           *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Exact         bool                   `protobuf:"varint,3,opt,name=exact,proto3" json:"exact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1302,6 +1325,13 @@ func (x *ExtendSandboxRequest) GetTtl() *durationpb.Duration {
 		return x.Ttl
 	}
 	return nil
+}
+
+func (x *ExtendSandboxRequest) GetExact() bool {
+	if x != nil {
+		return x.Exact
+	}
+	return false
 }
 
 type ExtendSandboxResponse struct {
@@ -1355,7 +1385,9 @@ type PauseSandboxRequest struct {
 	// The sandbox expires if it is still paused here after so long.
 	Ttl *durationpb.Duration `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// Answer `aborted` unless the sandbox is `idle`.
-	OnlyIfIdle    bool `protobuf:"varint,4,opt,name=only_if_idle,json=onlyIfIdle,proto3" json:"only_if_idle,omitempty"`
+	OnlyIfIdle bool `protobuf:"varint,4,opt,name=only_if_idle,json=onlyIfIdle,proto3" json:"only_if_idle,omitempty"`
+	// Answer `aborted` unless the sandbox is `due`.
+	OnlyIfDue     bool `protobuf:"varint,5,opt,name=only_if_due,json=onlyIfDue,proto3" json:"only_if_due,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1414,6 +1446,13 @@ func (x *PauseSandboxRequest) GetTtl() *durationpb.Duration {
 func (x *PauseSandboxRequest) GetOnlyIfIdle() bool {
 	if x != nil {
 		return x.OnlyIfIdle
+	}
+	return false
+}
+
+func (x *PauseSandboxRequest) GetOnlyIfDue() bool {
+	if x != nil {
+		return x.OnlyIfDue
 	}
 	return false
 }
@@ -2166,7 +2205,9 @@ type SandboxStatus struct {
 	Turn    uint64 `protobuf:"varint,7,opt,name=turn,proto3" json:"turn,omitempty"`
 	Paused  bool   `protobuf:"varint,8,opt,name=paused,proto3" json:"paused,omitempty"`
 	// It has had no running command and no call for its `idle_pause`.
-	Idle          bool `protobuf:"varint,9,opt,name=idle,proto3" json:"idle,omitempty"`
+	Idle bool `protobuf:"varint,9,opt,name=idle,proto3" json:"idle,omitempty"`
+	// It has a `renewal`, and its deadline has passed. Unless it is paused or extended, it expires five minutes after that.
+	Due           bool `protobuf:"varint,10,opt,name=due,proto3" json:"due,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2260,6 +2301,13 @@ func (x *SandboxStatus) GetPaused() bool {
 func (x *SandboxStatus) GetIdle() bool {
 	if x != nil {
 		return x.Idle
+	}
+	return false
+}
+
+func (x *SandboxStatus) GetDue() bool {
+	if x != nil {
+		return x.Due
 	}
 	return false
 }
@@ -2418,7 +2466,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x05write\x18\x06 \x03(\tR\x05write\">\n" +
 	"\fSyscallRules\x12\x18\n" +
 	"\aprofile\x18\x01 \x01(\tR\aprofile\x12\x14\n" +
-	"\x05allow\x18\x02 \x03(\tR\x05allow\"\xd5\x03\n" +
+	"\x05allow\x18\x02 \x03(\tR\x05allow\"\x9c\x04\n" +
 	"\vSandboxSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x17\n" +
@@ -2432,7 +2480,9 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"idle_pause\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\tidlePause\x12\x1f\n" +
 	"\vsnapshot_id\x18\x15 \x01(\tR\n" +
 	"snapshotId\x12\x12\n" +
-	"\x04turn\x18\x16 \x01(\x04R\x04turn\x1a6\n" +
+	"\x04turn\x18\x16 \x01(\x04R\x04turn\x12\x10\n" +
+	"\x03cwd\x18\x17 \x01(\tR\x03cwd\x123\n" +
+	"\arenewal\x18\x18 \x01(\v2\x19.google.protobuf.DurationR\arenewal\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x02\n" +
@@ -2506,21 +2556,23 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signalB\b\n" +
 	"\x06action\"7\n" +
 	"\x12ControlRunResponse\x12!\n" +
-	"\finput_offset\x18\x01 \x01(\x04R\vinputOffset\"b\n" +
+	"\finput_offset\x18\x01 \x01(\x04R\vinputOffset\"x\n" +
 	"\x14ExtendSandboxRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12+\n" +
-	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"R\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x14\n" +
+	"\x05exact\x18\x03 \x01(\bR\x05exact\"R\n" +
 	"\x15ExtendSandboxResponse\x129\n" +
 	"\n" +
-	"expires_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x97\x01\n" +
+	"expires_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xb7\x01\n" +
 	"\x13PauseSandboxRequest\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x04R\x04turn\x12+\n" +
 	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12 \n" +
 	"\fonly_if_idle\x18\x04 \x01(\bR\n" +
-	"onlyIfIdle\".\n" +
+	"onlyIfIdle\x12\x1e\n" +
+	"\vonly_if_due\x18\x05 \x01(\bR\tonlyIfDue\".\n" +
 	"\x14PauseSandboxResponse\x12\x16\n" +
 	"\x06frozen\x18\x01 \x01(\bR\x06frozen\"G\n" +
 	"\x12SaveSandboxRequest\x12\x1d\n" +
@@ -2571,7 +2623,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x0fReleaseResponse\"\x12\n" +
 	"\x10InventoryRequest\"R\n" +
 	"\x11InventoryResponse\x12=\n" +
-	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\"\x88\x02\n" +
+	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\"\x9a\x02\n" +
 	"\rSandboxStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
 	"\astarted\x18\x02 \x01(\v2\x19.glovebox.host.v1.StartedR\astarted\x12\x16\n" +
@@ -2582,7 +2634,9 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\aclosing\x18\x06 \x01(\bR\aclosing\x12\x12\n" +
 	"\x04turn\x18\a \x01(\x04R\x04turn\x12\x16\n" +
 	"\x06paused\x18\b \x01(\bR\x06paused\x12\x12\n" +
-	"\x04idle\x18\t \x01(\bR\x04idle\"\xce\x02\n" +
+	"\x04idle\x18\t \x01(\bR\x04idle\x12\x10\n" +
+	"\x03due\x18\n" +
+	" \x01(\bR\x03due\"\xce\x02\n" +
 	"\tHeartbeat\x12%\n" +
 	"\x04host\x18\x01 \x01(\v2\x11.glovebox.v1.HostR\x04host\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1d\n" +
@@ -2595,12 +2649,13 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\achanged\x18\a \x01(\bR\achanged\x12\x18\n" +
 	"\aleaving\x18\b \x01(\bR\aleaving\x124\n" +
 	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets\x12\x1a\n" +
-	"\brefusing\x18\x10 \x01(\bR\brefusing*H\n" +
+	"\brefusing\x18\x10 \x01(\bR\brefusing*[\n" +
 	"\x04Keep\x12\x14\n" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +
 	"\bKEEP_ALL\x10\x02\x12\r\n" +
-	"\tKEEP_TAIL\x10\x032\xf3\n" +
+	"\tKEEP_TAIL\x10\x03\x12\x11\n" +
+	"\rKEEP_ATTACHED\x10\x042\xf3\n" +
 	"\n" +
 	"\vHostService\x12P\n" +
 	"\fStartSandbox\x12%.glovebox.host.v1.StartSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12K\n" +
@@ -2693,66 +2748,67 @@ var file_glovebox_host_v1_host_proto_depIdxs = []int32{
 	33, // 4: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
 	36, // 5: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
 	35, // 6: glovebox.host.v1.SandboxSpec.idle_pause:type_name -> google.protobuf.Duration
-	34, // 7: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
-	35, // 8: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
-	37, // 9: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
-	0,  // 10: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
-	4,  // 11: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	4,  // 12: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	5,  // 13: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
-	38, // 14: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
-	39, // 15: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
-	8,  // 16: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
-	40, // 17: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
-	9,  // 18: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
-	41, // 19: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
-	37, // 20: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
-	35, // 21: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	38, // 22: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
-	35, // 23: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	4,  // 24: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	26, // 25: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
-	31, // 26: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
-	8,  // 27: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
-	42, // 28: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
-	43, // 29: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
-	6,  // 30: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
-	7,  // 31: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
-	11, // 32: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
-	12, // 33: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
-	13, // 34: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
-	15, // 35: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
-	17, // 36: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
-	19, // 37: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
-	21, // 38: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
-	22, // 39: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
-	23, // 40: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
-	24, // 41: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
-	27, // 42: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
-	29, // 43: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
-	44, // 44: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
-	45, // 45: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
-	8,  // 46: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
-	10, // 47: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 48: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 49: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
-	14, // 50: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
-	16, // 51: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
-	18, // 52: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
-	20, // 53: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
-	8,  // 54: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
-	8,  // 55: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
-	31, // 56: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
-	25, // 57: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
-	28, // 58: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
-	30, // 59: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
-	46, // 60: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
-	47, // 61: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
-	46, // [46:62] is the sub-list for method output_type
-	30, // [30:46] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	35, // 7: glovebox.host.v1.SandboxSpec.renewal:type_name -> google.protobuf.Duration
+	34, // 8: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
+	35, // 9: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
+	37, // 10: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
+	0,  // 11: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
+	4,  // 12: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	4,  // 13: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	5,  // 14: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
+	38, // 15: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 16: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
+	8,  // 17: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
+	40, // 18: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
+	9,  // 19: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
+	41, // 20: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
+	37, // 21: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
+	35, // 22: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	38, // 23: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
+	35, // 24: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	4,  // 25: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	26, // 26: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
+	31, // 27: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
+	8,  // 28: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
+	42, // 29: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
+	43, // 30: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
+	6,  // 31: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
+	7,  // 32: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
+	11, // 33: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
+	12, // 34: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
+	13, // 35: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
+	15, // 36: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
+	17, // 37: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
+	19, // 38: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
+	21, // 39: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
+	22, // 40: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
+	23, // 41: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
+	24, // 42: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
+	27, // 43: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
+	29, // 44: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
+	44, // 45: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
+	45, // 46: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	8,  // 47: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
+	10, // 48: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 49: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 50: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
+	14, // 51: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
+	16, // 52: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
+	18, // 53: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
+	20, // 54: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
+	8,  // 55: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
+	8,  // 56: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
+	31, // 57: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
+	25, // 58: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
+	28, // 59: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
+	30, // 60: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
+	46, // 61: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
+	47, // 62: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	47, // [47:63] is the sub-list for method output_type
+	31, // [31:47] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_host_v1_host_proto_init() }

@@ -2827,7 +2827,7 @@ components:
                     type: object
                     additionalProperties:
                         type: string
-                    description: The caller's own notes, which lists can filter by. A copy has its source's, under its own.
+                    description: The caller's own notes, which lists can filter by. A name has no `=`. A copy has its source's, under its own.
                 volumes:
                     type: array
                     items:
@@ -2838,7 +2838,9 @@ components:
                     description: 'What happens when its time to live is over: `end` (the default), or `pause` until it is resumed for as long again.'
                 cwd:
                     type: string
-                    description: The working folder of its commands and kernels, as an absolute path. Default the template's, or /workspace.
+                    description: |-
+                        The working folder of its commands and kernels, as an absolute path. It is made, as `user`, if it is missing.
+                         Default: a copy's source's, the template's, or /workspace.
         CreateSnapshotRequest:
             type: object
             properties:

@@ -13,6 +13,8 @@ const (
 	maxCredit = time.Hour
 	// recheck is the least time between two looks at a wait that goes on.
 	recheck = time.Second
+	// duePatience is how long past its deadline a sandbox waits for the API to pause it.
+	duePatience = 5 * time.Minute
 )
 
 // credit is the waiting that has been added to a sandbox's deadlines.
@@ -107,6 +109,10 @@ func (s *Sandbox) checkExpiry() {
 		s.expiry.Reset(left)
 	case s.OnlyRun != "":
 		s.beginEnd(endFinished)
+	case s.Renewal > 0 && !s.Hold.on() && time.Since(s.Expires) < duePatience:
+		s.due = true
+		s.expiry.Reset(time.Until(s.Expires.Add(duePatience)))
+		s.table.announce()
 	default:
 		s.beginEnd(endExpired)
 	}
@@ -126,4 +132,12 @@ func (r *Run) checkTimeout() {
 	if running && left <= 0 {
 		r.kill(causeTimeout)
 	}
+}
+
+// lifeAfterHold is how long the sandbox lives once it is resumed. It needs the lock, and a hold.
+func (s *Sandbox) lifeAfterHold() time.Duration {
+	if left := s.Expires.Sub(s.Hold.Since); left > 0 || s.Renewal == 0 {
+		return left
+	}
+	return s.Renewal
 }

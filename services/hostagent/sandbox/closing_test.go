@@ -31,7 +31,7 @@ func TestAnExpiredSandboxIsKeptForItsOutputsButNotForLong(t *testing.T) {
 				synctest.Wait()
 				_, readErr := s.Guest(true)
 				_, writeErr := s.Guest(false)
-				_, extendErr := s.Extend(time.Hour)
+				_, extendErr := s.Extend(time.Hour, false)
 				if status := s.Status(); !status.Closing || status.Ending != "" || readErr != nil || writeErr == nil || extendErr == nil {
 					t.Errorf("the sandbox is %v; reading gave %v, writing %v and extending %v", status, readErr, writeErr, extendErr)
 				}

@@ -61,7 +61,20 @@ func (s *Sandbox) Pause(request *hostv1.PauseSandboxRequest) (frozen bool, err e
 	if _, frozen = s.freezer(); !frozen {
 		most = max(most, storePatience)
 	}
-	return frozen, s.standStill(most, false, request.OnlyIfIdle)
+	if err = s.standStill(most, request); err == nil && frozen {
+		s.renew()
+	}
+	return frozen, err
+}
+
+// renew gives a frozen sandbox the life that a snapshot of it would hold.
+func (s *Sandbox) renew() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Renewal > 0 && s.ending == "" {
+		s.Expires, s.due = s.Hold.Since.Add(s.lifeAfterHold()), false
+		_ = s.save() // Without it, a crash would only have the sandbox pause again after its resume.
+	}
 }
 
 // Resume lets a sandbox go on that was paused in an earlier turn, and settles that one which is not here never will be in this turn.
@@ -96,10 +109,10 @@ func (s *Sandbox) reach(turn uint64) error {
 	return nil
 }
 
-// standStill begins a hold, unless there is one. After an error the sandbox runs as before. It needs s.turning.
-func (s *Sandbox) standStill(most time.Duration, brief, onlyIfIdle bool) error {
+// standStill begins a hold, unless there is one: a pause, or without that a brief one. After an error the sandbox runs as before. It needs s.turning.
+func (s *Sandbox) standStill(most time.Duration, pause *hostv1.PauseSandboxRequest) error {
 	s.creditWaits()
-	if begun, err := s.beginHold(most, brief, onlyIfIdle); !begun {
+	if begun, err := s.beginHold(most, pause); !begun {
 		return err
 	}
 	err := s.awaitQuiet()
@@ -112,7 +125,7 @@ func (s *Sandbox) standStill(most time.Duration, brief, onlyIfIdle bool) error {
 	return nil
 }
 
-func (s *Sandbox) beginHold(most time.Duration, brief, onlyIfIdle bool) (begun bool, err error) {
+func (s *Sandbox) beginHold(most time.Duration, pause *hostv1.PauseSandboxRequest) (begun bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -122,10 +135,12 @@ func (s *Sandbox) beginHold(most time.Duration, brief, onlyIfIdle bool) (begun b
 		return false, connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s lives as long as its one run", s.ID))
 	case s.Hold.on():
 		return false, nil
-	case onlyIfIdle && !s.idle():
+	case pause.GetOnlyIfDue() && !s.due:
+		return false, connect.NewError(connect.CodeAborted, fmt.Errorf("sandbox %s has been extended", s.ID))
+	case pause.GetOnlyIfIdle() && !s.idle():
 		return false, connect.NewError(connect.CodeAborted, fmt.Errorf("sandbox %s is no longer idle", s.ID))
 	}
-	s.Hold = hold{Since: time.Now(), Until: time.Now().Add(most), Brief: brief}
+	s.Hold = hold{Since: time.Now(), Until: time.Now().Add(most), Brief: pause == nil}
 	if err := s.save(); err != nil {
 		s.Hold = hold{}
 		return false, fmt.Errorf("record the pause: %w", err)

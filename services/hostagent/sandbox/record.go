@@ -44,6 +44,8 @@ type record struct {
 	// Unpaid is the length of all holds that have ended.
 	Unpaid    time.Duration
 	IdlePause time.Duration
+	// Renewal is set for one that is to pause at its deadline: how long it then lives again.
+	Renewal time.Duration
 }
 
 // runRecord is the same for a run.

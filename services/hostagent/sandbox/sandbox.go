@@ -78,6 +78,8 @@ type Sandbox struct {
 	ending string
 	// closing is set while an expired sandbox is kept for its /outputs.
 	closing bool
+	// due is set while one with a Renewal is past its deadline, and waits to be paused.
+	due bool
 	// idleSince is when its one run ended, or it began closing. From then on it pays only for CPU.
 	idleSince time.Time
 	fault     networkFault
@@ -120,6 +122,11 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 			return err
 		}
 	}
+	if resumed == nil {
+		if err := makeCwd(ctx, machine, spec.Cwd); err != nil {
+			return err
+		}
+	}
 	life := spec.Ttl.AsDuration()
 	if forRun != nil {
 		life = forRun.Timeout.AsDuration() + lingerAfterRun
@@ -129,6 +136,7 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.Warm, s.Template, s.Expires = warm, machine.Template, time.Now().Add(life)
+	s.Template.WorkDir = cmp.Or(spec.Cwd, s.Template.WorkDir)
 	s.Origin = origin{Ready: time.Now(), IdleCPU: machine.IdleCPU, Turn: spec.Turn}
 	beginRuns := func() {}
 	if resumed != nil {
@@ -143,6 +151,20 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 	if err == nil {
 		s.keepWatch()
 		beginRuns()
+	}
+	return err
+}
+
+// makeCwd makes sure that a sandbox's own working folder, if it has one, is there.
+func makeCwd(ctx context.Context, machine *pool.Machine, cwd string) error {
+	if cwd == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, runtime.StartTimeout)
+	defer cancel()
+	_, err := machine.Guest.Do(ctx, &guestv1.Request{File: &guestv1.FileCall{Op: guestv1.FileOp_FILE_OP_MAKE_FOLDER, Path: cwd}})
+	if coded, ok := errors.AsType[*connect.Error](err); ok && !errors.Is(err, guestconn.ErrBroken) {
+		return &runtime.RuleError{Reason: "cwd: " + coded.Message()}
 	}
 	return err
 }
@@ -217,8 +239,8 @@ func (s *Sandbox) endedError() error {
 	return fmt.Errorf("sandbox %s has ended (%s)", s.ID, s.ending)
 }
 
-// Extend makes the sandbox live at least ttl from now, and returns its deadline.
-func (s *Sandbox) Extend(ttl time.Duration) (time.Time, error) {
+// Extend makes the sandbox live at least, or exactly, ttl from now, and returns its deadline.
+func (s *Sandbox) Extend(ttl time.Duration, exact bool) (time.Time, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -226,10 +248,10 @@ func (s *Sandbox) Extend(ttl time.Duration) (time.Time, error) {
 		return time.Time{}, connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s lives as long as its one run", s.ID))
 	case s.ending != "":
 		return time.Time{}, connect.NewError(connect.CodeFailedPrecondition, s.endedError())
-	case time.Until(s.Expires) >= ttl:
+	case ttl == 0, !exact && time.Until(s.Expires) >= ttl:
 		return s.Expires, nil
 	}
-	s.Expires = time.Now().Add(ttl)
+	s.Expires, s.due = time.Now().Add(ttl), false
 	s.expiry.Reset(ttl)
 	return s.Expires, s.save()
 }
@@ -345,6 +367,7 @@ func (s *Sandbox) Status() *hostv1.SandboxStatus {
 	}
 	status.Closing = s.closing && !isClosed(s.dismissed)
 	status.Turn, status.Paused, status.Idle = s.Turn, s.Hold.paused(), s.idle()
+	status.Due = s.due && s.ending == ""
 	for id, r := range s.runs {
 		if r.result == nil {
 			status.RunningRuns = append(status.RunningRuns, id)

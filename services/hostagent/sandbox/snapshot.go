@@ -87,7 +87,7 @@ func (s *Sandbox) writeSnapshot(turn uint64, folder string) error {
 	if err := s.reach(turn); err != nil {
 		return err
 	}
-	if err := s.standStill(2*runtime.SnapshotTimeout, true, false); err != nil {
+	if err := s.standStill(2*runtime.SnapshotTimeout, nil); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -120,7 +120,7 @@ func (s *Sandbox) writeSnapshot(turn uint64, folder string) error {
 func (s *Sandbox) state() state {
 	saved := state{
 		Version: stateVersion, Format: s.machine.Runtime.Describe().GetSnapshotFormat(), Env: s.env,
-		Life: s.Expires.Sub(s.Hold.Since), Credit: s.Credit.Total,
+		Life: s.lifeAfterHold(), Credit: s.Credit.Total,
 	}
 	for _, r := range s.runs {
 		run := runState{ID: r.ID, User: r.User, Timeout: r.Timeout, Cause: r.Cause}

@@ -133,7 +133,7 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 	}
 	s = t.add(record{ID: spec.Id, Tenant: spec.Tenant, Task: spec.TaskId, Dedicated: spec.Dedicated, MilliCPUs: shape.MilliCpus,
 		MemoryMiB: shape.MemoryMib, DiskMiB: shape.DiskMib, MaxProcesses: shape.MaxProcesses, OnlyRun: forRun.GetId(),
-		Turn: spec.Turn, IdlePause: spec.IdlePause.AsDuration()})
+		Turn: spec.Turn, IdlePause: spec.IdlePause.AsDuration(), Renewal: spec.Renewal.AsDuration()})
 	t.load.Claimed = append(t.load.Claimed, spec.Id)
 	return s, true, nil
 }

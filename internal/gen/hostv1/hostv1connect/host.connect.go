@@ -91,7 +91,7 @@ type HostServiceClient interface {
 	AttachRun(context.Context, *hostv1.AttachRunRequest) (*connect.ServerStreamForClient[hostv1.RunFrame], error)
 	// ControlRun acts on a running command; on an ended one it answers `failed_precondition`.
 	ControlRun(context.Context, *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error)
-	// ExtendSandbox moves a sandbox's deadline, only ever later. It counts as a call against `idle_pause`.
+	// ExtendSandbox moves a sandbox's deadline, without `exact` only ever later. It counts as a call against `idle_pause`.
 	ExtendSandbox(context.Context, *hostv1.ExtendSandboxRequest) (*hostv1.ExtendSandboxResponse, error)
 	// PauseSandbox stops a sandbox's clocks and refuses it calls. Where a snapshot holds
 	// no memory it freezes the commands, and otherwise SaveSandbox is to follow.
@@ -391,7 +391,7 @@ type HostServiceHandler interface {
 	AttachRun(context.Context, *hostv1.AttachRunRequest, *connect.ServerStream[hostv1.RunFrame]) error
 	// ControlRun acts on a running command; on an ended one it answers `failed_precondition`.
 	ControlRun(context.Context, *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error)
-	// ExtendSandbox moves a sandbox's deadline, only ever later. It counts as a call against `idle_pause`.
+	// ExtendSandbox moves a sandbox's deadline, without `exact` only ever later. It counts as a call against `idle_pause`.
 	ExtendSandbox(context.Context, *hostv1.ExtendSandboxRequest) (*hostv1.ExtendSandboxResponse, error)
 	// PauseSandbox stops a sandbox's clocks and refuses it calls. Where a snapshot holds
 	// no memory it freezes the commands, and otherwise SaveSandbox is to follow.

@@ -424,13 +424,14 @@ type CreateSandboxRequest struct {
 	SnapshotId string `protobuf:"bytes,15,opt,name=snapshot_id,json=snapshotId,proto3" json:"snapshot_id,omitempty"`
 	// For the tool layer alone, as in CreateRunRequest.
 	CallId string `protobuf:"bytes,16,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`
-	// The caller's own notes, which lists can filter by. A copy has its source's, under its own.
+	// The caller's own notes, which lists can filter by. A name has no `=`. A copy has its source's, under its own.
 	Metadata map[string]string `protobuf:"bytes,17,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Volumes to place under /volumes.
 	Volumes []*VolumeMount `protobuf:"bytes,18,rep,name=volumes,proto3" json:"volumes,omitempty"`
 	// What happens when its time to live is over: `end` (the default), or `pause` until it is resumed for as long again.
 	OnExpiry string `protobuf:"bytes,19,opt,name=on_expiry,json=onExpiry,proto3" json:"on_expiry,omitempty"`
-	// The working folder of its commands and kernels, as an absolute path. Default the template's, or /workspace.
+	// The working folder of its commands and kernels, as an absolute path. It is made, as `user`, if it is missing.
+	// Default: a copy's source's, the template's, or /workspace.
 	Cwd           string `protobuf:"bytes,20,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -83,7 +83,7 @@ type Service struct {
 	starters sync.Map
 	// closing holds the expired sandboxes whose /outputs this replica is staging.
 	closing sync.Map
-	// idling holds the idle sandboxes that this replica is pausing, or has just failed to.
+	// idling holds the idle or due sandboxes that this replica is pausing, or has just failed to.
 	idling sync.Map
 
 	mu         sync.Mutex

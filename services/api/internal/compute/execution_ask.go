@@ -81,7 +81,11 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 	}
 	if intent.Digest = grant.Digest(parts...); o.approved == nil {
 		a.task.Labels = a.labels // The task gets them only when it gets the inputs.
-		return s.ask(ctx, p, o, a.task, intent, db.InsertExecutionParams{SandboxID: sandboxID, Request: request})
+		settings, err := o.shownWhileWaiting()
+		if err != nil {
+			return err
+		}
+		return s.ask(ctx, p, o, a.task, intent, db.InsertExecutionParams{SandboxID: sandboxID, Request: request, Settings: settings})
 	} else if !bytes.Equal(intent.Digest, o.approved.Digest) {
 		return fault.Precondition("its policy, risks, isolation, template or inputs are no longer those that were approved; ask again")
 	}

@@ -48,7 +48,7 @@ func (s *Service) ForkSandbox(ctx context.Context, p *auth.Principal, req *v1.Fo
 	if err != nil {
 		return nil, err
 	}
-	create := &v1.CreateSandboxRequest{SnapshotId: snapshotID, TaskId: req.TaskId, Ttl: req.Ttl}
+	create := &v1.CreateSandboxRequest{SnapshotId: snapshotID, TaskId: req.TaskId, Ttl: req.Ttl, OnExpiry: OnExpiry(parent.RenewalMs > 0)}
 	if parent.IdlePauseMs > 0 {
 		create.IdlePause = durationpb.New(time.Duration(parent.IdlePauseMs) * time.Millisecond)
 	}

@@ -54,7 +54,7 @@ func (s *Service) killStopped(ctx context.Context, stop *gatev1.StopRequest) boo
 		case stop.KeyId != "":
 			return s.store.ListLiveSandboxesOfKey(ctx, db.ListLiveSandboxesOfKeyParams{Tenant: stop.Tenant, KeyID: stop.KeyId, Before: before, Count: count})
 		default:
-			return s.store.ListLiveSandboxes(ctx, stop.Tenant, before, count)
+			return s.store.ListLiveSandboxes(ctx, db.ListLiveSandboxesParams{Tenant: stop.Tenant, Before: before, Count: count})
 		}
 	}
 	var left []db.Sandbox

@@ -34,6 +34,13 @@ const (
 	renewTurnEvery = 2 * time.Second
 )
 
+// pauseCause is why a sandbox pauses. One field is set.
+type pauseCause struct {
+	byKeyID string
+	// due means that its time to live is over.
+	idle, due bool
+}
+
 // errTurnTaken means that the sandbox's row changed first, and must be read again.
 var errTurnTaken = errors.New("another call has paused, resumed or ended the sandbox")
 
@@ -59,7 +66,7 @@ func (s *Service) PauseSandbox(ctx context.Context, p *auth.Principal, id string
 		case sandbox.Phase == phasePaused:
 			sandbox, err = s.keepPaused(ctx, sandbox, p.KeyID)
 		default:
-			sandbox, err = apart(ctx, s, id, func() (db.Sandbox, error) { return s.pause(row.Sandbox, p.KeyID) })
+			sandbox, err = apart(ctx, s, id, func() (db.Sandbox, error) { return s.pause(row.Sandbox, pauseCause{byKeyID: p.KeyID}) })
 		}
 		if !errors.Is(err, errTurnTaken) {
 			return sandbox, err
@@ -100,19 +107,19 @@ func (s *Service) keepPaused(ctx context.Context, sandbox db.Sandbox, byKeyID st
 		if kept, err = q.KeepPaused(ctx, sandbox.Tenant, sandbox.ID, sandbox.Turn); err != nil {
 			return orTurnTaken(err)
 		}
-		return q.InsertEvent(ctx, sandboxPaused(kept, byKeyID))
+		return q.InsertEvent(ctx, sandboxPaused(kept, pauseCause{byKeyID: byKeyID}))
 	})
 	return kept, err
 }
 
-// pause pauses a running sandbox: for a key, or without one because it is idle.
-func (s *Service) pause(sandbox db.Sandbox, byKeyID string) (db.Sandbox, error) {
+// pause pauses a running sandbox.
+func (s *Service) pause(sandbox db.Sandbox, why pauseCause) (db.Sandbox, error) {
 	sandbox, err := s.store.BeginPause(s.life, sandbox.Tenant, sandbox.ID, sandbox.Turn)
 	if err != nil {
 		return sandbox, orTurnTaken(err)
 	}
 	ctx, done := s.holdTurn(sandbox)
-	paused, err := s.finishPause(ctx, sandbox, byKeyID)
+	paused, err := s.finishPause(ctx, sandbox, why)
 	lapsed := ctx.Err() != nil
 	done()
 	if err == nil {
@@ -147,7 +154,7 @@ func (s *Service) holdTurn(sandbox db.Sandbox) (_ context.Context, done func()) 
 	return ctx, cancel
 }
 
-func (s *Service) finishPause(ctx context.Context, sandbox db.Sandbox, byKeyID string) (paused db.Sandbox, err error) {
+func (s *Service) finishPause(ctx context.Context, sandbox db.Sandbox, why pauseCause) (paused db.Sandbox, err error) {
 	tenant, err := s.store.GetTenant(ctx, sandbox.Tenant)
 	if err != nil {
 		return paused, err
@@ -155,18 +162,18 @@ func (s *Service) finishPause(ctx context.Context, sandbox db.Sandbox, byKeyID s
 	// A frozen sandbox keeps its memory on the host, so it may stay no longer than a running one could.
 	frozenFor := min(s.snapshots.KeepFor, time.Duration(tenant.MaxTTLMs)*time.Millisecond)
 	host, turn := s.hostOf(sandbox), uint64(sandbox.Turn)
-	reply, err := host.PauseSandbox(ctx, &hostv1.PauseSandboxRequest{SandboxId: sandbox.ID, Turn: turn, Ttl: durationpb.New(frozenFor), OnlyIfIdle: byKeyID == ""})
+	reply, err := host.PauseSandbox(ctx, &hostv1.PauseSandboxRequest{SandboxId: sandbox.ID, Turn: turn, Ttl: durationpb.New(frozenFor), OnlyIfIdle: why.idle, OnlyIfDue: why.due})
 	if err != nil {
 		return paused, hosts.Explain(err)
 	}
 	record := func(ctx context.Context, q *db.Queries, snapshotID string, keep time.Duration) (err error) {
 		paused, err = q.FinishPause(ctx, db.FinishPauseParams{
-			Tenant: sandbox.Tenant, ID: sandbox.ID, Turn: sandbox.Turn, Idle: byKeyID == "", SnapshotID: snapshotID, PausedUntil: now().Add(keep),
+			Tenant: sandbox.Tenant, ID: sandbox.ID, Turn: sandbox.Turn, Idle: why.idle, SnapshotID: snapshotID, PausedUntil: now().Add(keep),
 		})
 		if err != nil {
 			return orTurnTaken(err)
 		}
-		return q.InsertEvent(ctx, sandboxPaused(paused, byKeyID))
+		return q.InsertEvent(ctx, sandboxPaused(paused, why))
 	}
 	defer s.events.Nudge()
 	if reply.Frozen {
@@ -212,8 +219,12 @@ func (s *Service) leave(ctx context.Context, host *hosts.Client, sandboxID strin
 	_, _ = host.Release(ctx, &hostv1.ReleaseRequest{SandboxId: sandboxID, Turn: &turn})
 }
 
-func sandboxPaused(sandbox db.Sandbox, byKeyID string) []byte {
-	return turnEvent("sandbox.paused", sandbox, byKeyID, map[string]string{"idle": strconv.FormatBool(sandbox.Idle), "frozen": strconv.FormatBool(sandbox.HostID != "")})
+func sandboxPaused(sandbox db.Sandbox, why pauseCause) []byte {
+	details := map[string]string{"idle": strconv.FormatBool(sandbox.Idle), "frozen": strconv.FormatBool(sandbox.HostID != "")}
+	if why.due {
+		details["expired"] = "true"
+	}
+	return turnEvent("sandbox.paused", sandbox, why.byKeyID, details)
 }
 
 func turnEvent(kind string, sandbox db.Sandbox, byKeyID string, details map[string]string) []byte {

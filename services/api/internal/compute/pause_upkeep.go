@@ -14,7 +14,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
-// idleRest is how long a replica leaves an idle sandbox alone after it could not be paused.
+// idleRest is how long a replica leaves an idle or due sandbox alone after it could not be paused.
 const idleRest = time.Minute
 
 // TendPaused, until ctx ends, settles the turns that a dead replica left, and ends what is paused on no host when its time comes.
@@ -51,18 +51,18 @@ func (s *Service) TendPaused(ctx context.Context) {
 	})
 }
 
-// pauseIdle pauses a sandbox apart from the sweep.
-func (s *Service) pauseIdle(sandbox db.Sandbox) {
+// pauseUnasked pauses a sandbox apart from the sweep.
+func (s *Service) pauseUnasked(sandbox db.Sandbox, why pauseCause) {
 	if _, begun := s.idling.LoadOrStore(sandbox.ID, true); begun {
 		return
 	}
 	s.detach(func() {
-		_, err := s.pause(sandbox, "")
+		_, err := s.pause(sandbox, why)
 		if err == nil || errors.Is(err, errTurnTaken) || connect.CodeOf(err) == connect.CodeAborted || s.life.Err() != nil {
 			s.idling.Delete(sandbox.ID)
 			return
 		}
-		slog.Warn("an idle sandbox goes on running", "sandbox", sandbox.ID, "error", err)
+		slog.Warn("a sandbox that should pause goes on running", "sandbox", sandbox.ID, "error", err)
 		time.AfterFunc(idleRest, func() { s.idling.Delete(sandbox.ID) })
 	})
 }

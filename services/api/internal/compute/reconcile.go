@@ -24,7 +24,8 @@ type chore struct {
 	tenant           string
 	sandboxID, runID string
 	// status is the host's view of the sandbox, if it has one.
-	status *hostv1.SandboxStatus
+	status  *hostv1.SandboxStatus
+	askedAt time.Time
 	// turn is that of the sandbox's row. The chore is void in another.
 	turn int64
 }
@@ -54,6 +55,7 @@ const (
 	// The host keeps a sandbox paused that should run, or has one that should pause.
 	letGoOn
 	pauseIdle
+	pauseDue
 )
 
 // reconcile compares a host with the database. gone reports whether what the
@@ -99,7 +101,7 @@ func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
 		if sandbox.Phase == phaseResuming || sandbox.MovedAt != nil && sandbox.MovedAt.After(host.askedAt) {
 			continue // The inventory may show what the host had of it before its pause.
 		}
-		todo := chore{tenant: sandbox.Tenant, sandboxID: sandbox.ID, status: status, turn: sandbox.Turn}
+		todo := chore{tenant: sandbox.Tenant, sandboxID: sandbox.ID, status: status, askedAt: host.askedAt, turn: sandbox.Turn}
 		// Finishing a single run ends its sandbox, so such a sandbox needs no ending of its own.
 		switch shared := !sandbox.SingleRun; {
 		case shared && status.GetEnding() != "":
@@ -116,6 +118,8 @@ func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
 			todo.kind = recordStarted
 		case sandbox.Phase == "" && status.GetPaused():
 			todo.kind = letGoOn
+		case sandbox.Phase == "" && status.GetDue():
+			todo.kind = pauseDue
 		case extended(sandbox, status):
 			todo.kind = recordExtended
 		case sandbox.Phase == "" && status.GetIdle():
@@ -131,7 +135,7 @@ func reconcile(host hostRecords, gone func(given time.Time) bool) []chore {
 // extended allows for the database's coarser clock.
 func extended(sandbox db.Sandbox, status *hostv1.SandboxStatus) bool {
 	expires := status.GetStarted().GetExpiresAt()
-	return expires != nil && expires.AsTime().Sub(sandbox.ExpiresAt) > time.Millisecond
+	return expires != nil && expires.AsTime().Sub(sandbox.ExpiresAt).Abs() > time.Millisecond
 }
 
 func leftovers(inventory *hostv1.InventoryResponse, needed map[string]bool) (chores []chore) {

@@ -43,6 +43,7 @@ type order struct {
 	from      *db.Snapshot
 	resumes   string
 	idlePause time.Duration
+	settings  settings
 	// call is set, by reserve, for the sandbox of a tool call.
 	call *toolCall
 }
@@ -146,6 +147,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 		CreatedAt: sandbox.CreatedAt, ExpiresAt: sandbox.ExpiresAt,
 		SnapshotID: sandbox.SnapshotID, IdlePauseMs: sandbox.IdlePauseMs,
 		CallID: sandbox.CallID, CallApprovalID: sandbox.CallApprovalID, CallPolicy: sandbox.CallPolicy,
+		Metadata: sandbox.Metadata, Cwd: sandbox.Cwd, RenewalMs: sandbox.RenewalMs,
 		RunID: o.runID, Command: o.command,
 		Token: o.claim.Token, Fingerprint: o.claim.Fingerprint, Events: announced,
 	})

@@ -130,11 +130,14 @@ func (s *Service) thaw(ctx context.Context, sandbox db.Sandbox, byKeyID string) 
 }
 
 func (s *Service) thawed(ctx context.Context, sandbox db.Sandbox) error {
-	_, err := s.goOn(ctx, sandbox)
+	asked := now()
+	started, err := s.goOn(ctx, sandbox)
 	if connect.CodeOf(err) == connect.CodeAborted || hosts.Unknown(err) {
 		return nil // It has been paused again, or has ended.
+	} else if err != nil {
+		return hosts.Explain(err)
 	}
-	return hosts.Explain(err)
+	return s.correctExpiry(ctx, sandbox, started, asked)
 }
 
 // goOn tells a sandbox's host that it runs in its turn.
@@ -283,10 +286,13 @@ func (s *Service) endTurn(do func(context.Context, *db.Queries) error) error {
 	return cmp.Or(err, taken)
 }
 
-// completeSpec tells a host what the row has of idleness, and which snapshot is to come, if any.
+// completeSpec tells a host the row's settings, and which snapshot is to come, if any.
 func completeSpec(spec *hostv1.SandboxSpec, sandbox db.Sandbox, from *db.Snapshot) {
 	if sandbox.IdlePauseMs > 0 {
 		spec.IdlePause = durationpb.New(time.Duration(sandbox.IdlePauseMs) * time.Millisecond)
+	}
+	if spec.Cwd = sandbox.Cwd; sandbox.RenewalMs > 0 {
+		spec.Renewal = durationpb.New(time.Duration(sandbox.RenewalMs) * time.Millisecond)
 	}
 	if from != nil {
 		spec.SnapshotId, spec.Shape.Template = from.ID, from.TemplateDigest

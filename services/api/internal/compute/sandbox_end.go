@@ -47,7 +47,7 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 // KillTenantSandboxes kills the sandboxes of a tenant that has been deleted.
 func (s *Service) KillTenantSandboxes(ctx context.Context, tenant string) error {
 	return s.killAll(ctx, "", func(before string, count int32) ([]db.Sandbox, error) {
-		return s.store.ListLiveSandboxes(ctx, tenant, before, count)
+		return s.store.ListLiveSandboxes(ctx, db.ListLiveSandboxesParams{Tenant: tenant, Before: before, Count: count})
 	})
 }
 

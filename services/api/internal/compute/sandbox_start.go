@@ -66,6 +66,9 @@ func (s *Service) reserveSandbox(ctx context.Context, p *auth.Principal, req *v1
 	if o.life, err = admit.Lifetime("ttl", req.Ttl, admit.DefaultTTL, &p.Tenant); err != nil {
 		return made, err
 	}
+	if o.settings, err = settingsOf(req, o.life); err != nil {
+		return made, err
+	}
 	if made, err = s.reserve(ctx, p, o); err == nil {
 		made.spec.Ttl, made.spec.Env = durationpb.New(o.life), req.Env
 		completeSpec(made.spec, made.sandbox, o.from)

@@ -2,6 +2,7 @@ package compute
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -97,6 +98,9 @@ func (s *Service) ListSandboxes(ctx context.Context, p *auth.Principal, req *v1.
 	if err := s.CheckFilter(ctx, p, req.TaskId, ""); err != nil {
 		return nil, "", err
 	}
+	if err := admit.MetadataFilter(req.Metadata); err != nil {
+		return nil, "", err
+	}
 	withLive, withEnded := req.State != "ended", req.State == "ended" || req.State == "all"
 	return page.List[db.Sandbox]{
 		Start: page.Newest,
@@ -106,18 +110,18 @@ func (s *Service) ListSandboxes(ctx context.Context, p *auth.Principal, req *v1.
 			switch {
 			case req.TaskId != "":
 				return s.store.ListTaskSandboxes(ctx, db.ListTaskSandboxesParams{
-					TaskID: req.TaskId, Before: before, WithLive: withLive, WithEnded: withEnded, Count: count,
+					TaskID: req.TaskId, Before: before, WithLive: withLive, WithEnded: withEnded, Metadata: req.Metadata, Count: count,
 				})
 			case withEnded:
-				return s.store.ListSandboxes(ctx, db.ListSandboxesParams{Tenant: p.Tenant.Name, Before: before, WithLive: withLive, Count: count})
+				return s.store.ListSandboxes(ctx, db.ListSandboxesParams{Tenant: p.Tenant.Name, Before: before, WithLive: withLive, Metadata: req.Metadata, Count: count})
 			default:
-				return s.store.ListLiveSandboxes(ctx, p.Tenant.Name, before, count)
+				return s.store.ListLiveSandboxes(ctx, db.ListLiveSandboxesParams{Tenant: p.Tenant.Name, Before: before, Metadata: req.Metadata, Count: count})
 			}
 		},
 	}.Page(req)
 }
 
-// ExtendSandbox makes a sandbox live at least a given time from now.
+// ExtendSandbox makes a sandbox live at least, or exactly, a given time from now.
 func (s *Service) ExtendSandbox(ctx context.Context, p *auth.Principal, req *v1.ExtendSandboxRequest) (db.Sandbox, error) {
 	sandbox, err := s.sharedSandbox(ctx, p, req.Id)
 	if err != nil {
@@ -127,9 +131,18 @@ func (s *Service) ExtendSandbox(ctx context.Context, p *auth.Principal, req *v1.
 	if err != nil {
 		return sandbox, err
 	}
-	extended, err := s.hostOf(sandbox).ExtendSandbox(ctx, &hostv1.ExtendSandboxRequest{SandboxId: sandbox.ID, Ttl: durationpb.New(ttl)})
+	extended, err := s.hostOf(sandbox).ExtendSandbox(ctx, &hostv1.ExtendSandboxRequest{SandboxId: sandbox.ID, Ttl: durationpb.New(ttl), Exact: req.Exact})
 	if err != nil {
 		return sandbox, hosts.Explain(err)
 	}
-	return s.store.ExtendSandbox(s.life, extended.ExpiresAt.AsTime(), sandbox.Tenant, sandbox.ID)
+	return s.store.ExtendSandbox(s.life, db.ExtendSandboxParams{
+		Tenant: sandbox.Tenant, ID: sandbox.ID, ExpiresAt: extended.ExpiresAt.AsTime(), Exact: req.Exact, ExtendedAt: now(),
+	})
+}
+
+// correctExpiry records the deadline that a host gave when it was asked.
+func (s *Service) correctExpiry(ctx context.Context, sandbox db.Sandbox, told *hostv1.Started, asked time.Time) error {
+	return s.store.CorrectExpiry(ctx, db.CorrectExpiryParams{
+		Tenant: sandbox.Tenant, ID: sandbox.ID, Turn: sandbox.Turn, ExpiresAt: told.GetExpiresAt().AsTime(), AskedAt: asked,
+	})
 }

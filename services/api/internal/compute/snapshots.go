@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"connectrpc.com/connect"
@@ -74,6 +75,8 @@ func (s *Service) fromSnapshot(ctx context.Context, p *auth.Principal, asked *v1
 	if req.TaskId == "" && req.Policy == "" && req.PolicyName == "" {
 		req.TaskId = from.TaskID
 	}
+	req.Metadata, req.Cwd = admit.MetadataOf(from.Metadata), cmp.Or(asked.Cwd, from.Cwd)
+	maps.Copy(req.Metadata, asked.Metadata)
 	return req, &from, cmp.Or(
 		p.MustOwn(from.TaskID, from.OwnerKeyID),
 		settleField("trust", &req.Trust, from.Trust), settleField("isolation", &req.Isolation, from.Isolation),
@@ -113,9 +116,10 @@ func (s *Service) sameRules(ctx context.Context, tenant, sourceID string, task d
 	return err
 }
 
-// noteOrigin completes a new sandbox's row with its idleness, its snapshot and its call.
+// noteOrigin completes a new sandbox's row with its settings, its snapshot and its call.
 func noteOrigin(sandbox *db.Sandbox, o order) {
 	sandbox.IdlePauseMs = int64(o.idlePause / time.Millisecond)
+	sandbox.Metadata, sandbox.Cwd, sandbox.RenewalMs = o.settings.metadata, o.settings.cwd, o.settings.renewal.Milliseconds()
 	if o.from != nil {
 		sandbox.SnapshotID = o.from.ID
 	}

@@ -186,15 +186,17 @@ func (s *Service) doSandbox(ctx context.Context, todo chore) error {
 	case recordEnded:
 		return s.settle(ctx, sandbox, todo.status.Ending, "")
 	case recordExtended:
-		_, err := s.store.ExtendSandbox(ctx, todo.status.Started.ExpiresAt.AsTime(), sandbox.Tenant, sandbox.ID)
-		return err
+		return s.correctExpiry(ctx, sandbox, todo.status.Started, todo.askedAt)
 	case closeExpired:
 		s.closeExpired(sandbox)
 		return nil
 	case letGoOn:
 		return s.thawed(ctx, sandbox)
 	case pauseIdle:
-		s.pauseIdle(sandbox)
+		s.pauseUnasked(sandbox, pauseCause{idle: true})
+		return nil
+	case pauseDue:
+		s.pauseUnasked(sandbox, pauseCause{due: true})
 		return nil
 	case killDoomed:
 		return s.kill(ctx, sandbox, endingKilled, "")

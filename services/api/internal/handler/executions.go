@@ -49,7 +49,9 @@ func waitingRun(e *compute.Execution) *v1.Run {
 }
 
 func waitingSandbox(e *compute.Execution) *v1.Sandbox {
+	shown := e.Shown()
 	return &v1.Sandbox{
+		Metadata: shown.Metadata, Cwd: shown.Cwd, OnExpiry: shown.OnExpiry, Volumes: shown.Volumes,
 		Id: e.SandboxID, TaskId: e.TaskID, State: e.State, Isolation: e.Isolation,
 		ApprovalId: e.ApprovalID, Message: e.Message, CreatedAt: timestamp(&e.CreatedAt),
 	}

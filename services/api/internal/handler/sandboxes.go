@@ -9,6 +9,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
@@ -80,5 +81,6 @@ func sandboxMessage(s db.Sandbox) *v1.Sandbox {
 		Cpus: float64(s.MilliCpus) / 1000, MemoryMib: uint32(s.MemoryMib), DiskMib: uint32(s.DiskMib), MaxProcesses: uint32(s.MaxProcesses),
 		CreatedAt: timestamp(&s.CreatedAt), ExpiresAt: timestamp(cmp.Or(s.PausedUntil, &s.ExpiresAt)), EndedAt: timestamp(s.EndedAt),
 		SnapshotId: s.SnapshotID, IdlePause: idlePause, PausedAt: timestamp(s.PausedAt), Idle: s.Idle, CallId: s.CallID,
+		Metadata: admit.MetadataOf(s.Metadata), Cwd: s.Cwd, OnExpiry: compute.OnExpiry(s.RenewalMs > 0),
 	}
 }

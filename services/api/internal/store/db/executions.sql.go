@@ -83,7 +83,7 @@ func (q *Queries) ForgetExecution(ctx context.Context, arg ForgetExecutionParams
 }
 
 const getExecution = `-- name: GetExecution :one
-SELECT tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, streamed, digest, approval_id, state, message, created_at
+SELECT tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, streamed, digest, approval_id, state, message, settings, created_at
 FROM executions WHERE tenant = $1 AND sandbox_id = $2
 `
 
@@ -102,6 +102,7 @@ type GetExecutionRow struct {
 	ApprovalID string
 	State      string
 	Message    string
+	Settings   []byte
 	CreatedAt  time.Time
 }
 
@@ -124,6 +125,7 @@ func (q *Queries) GetExecution(ctx context.Context, tenant string, sandboxID str
 		&i.ApprovalID,
 		&i.State,
 		&i.Message,
+		&i.Settings,
 		&i.CreatedAt,
 	)
 	return i, err
@@ -141,8 +143,8 @@ func (q *Queries) GetExecutionRequest(ctx context.Context, tenant string, sandbo
 }
 
 const insertExecution = `-- name: InsertExecution :exec
-INSERT INTO executions (tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, request, streamed, digest, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8::text[], '{}'), $9, $10, $11, $12, $13)
+INSERT INTO executions (tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, request, streamed, digest, settings, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8::text[], '{}'), $9, $10, $11, $12, $13, $14)
 `
 
 type InsertExecutionParams struct {
@@ -158,6 +160,7 @@ type InsertExecutionParams struct {
 	Request    []byte
 	Streamed   bool
 	Digest     []byte
+	Settings   []byte
 	CreatedAt  time.Time
 }
 
@@ -175,6 +178,7 @@ func (q *Queries) InsertExecution(ctx context.Context, arg InsertExecutionParams
 		arg.Request,
 		arg.Streamed,
 		arg.Digest,
+		arg.Settings,
 		arg.CreatedAt,
 	)
 	return err

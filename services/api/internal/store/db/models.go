@@ -168,6 +168,10 @@ type Sandbox struct {
 	CallID          string
 	CallApprovalID  string
 	CallPolicy      string
+	Metadata        []string
+	Cwd             string
+	RenewalMs       int64
+	ExtendedAt      *time.Time
 }
 
 type Secret struct {
@@ -241,6 +245,8 @@ type Snapshot struct {
 	Size           int64
 	CreatedAt      time.Time
 	ExpiresAt      time.Time
+	Metadata       []string
+	Cwd            string
 }
 
 type Task struct {

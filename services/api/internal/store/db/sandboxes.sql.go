@@ -9,7 +9,7 @@ import (
 )
 
 const allLiveSandboxes = `-- name: AllLiveSandboxes :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, (
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, (
     EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
         AND (n.deleted_at IS NOT NULL OR n.stopped_at IS NOT NULL OR n.budget_state = 'stopped' OR s.owner_key_id = ANY (n.stopped_keys)))
@@ -70,6 +70,10 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 			&i.Sandbox.CallID,
 			&i.Sandbox.CallApprovalID,
 			&i.Sandbox.CallPolicy,
+			&i.Sandbox.Metadata,
+			&i.Sandbox.Cwd,
+			&i.Sandbox.RenewalMs,
+			&i.Sandbox.ExtendedAt,
 			&i.Doomed,
 		); err != nil {
 			return nil, err
@@ -113,6 +117,31 @@ func (q *Queries) BusyHosts(ctx context.Context) ([]BusyHostsRow, error) {
 	return items, nil
 }
 
+const correctExpiry = `-- name: CorrectExpiry :exec
+UPDATE sandboxes SET expires_at = $1::timestamptz, extended_at = $2::timestamptz
+WHERE tenant = $3 AND id = $4 AND turn = $5 AND (extended_at IS NULL OR extended_at < $2::timestamptz)
+`
+
+type CorrectExpiryParams struct {
+	ExpiresAt time.Time
+	AskedAt   time.Time
+	Tenant    string
+	ID        string
+	Turn      int64
+}
+
+// CorrectExpiry takes a host's word for a deadline, unless a call has moved that since the host was asked.
+func (q *Queries) CorrectExpiry(ctx context.Context, arg CorrectExpiryParams) error {
+	_, err := q.db.Exec(ctx, correctExpiry,
+		arg.ExpiresAt,
+		arg.AskedAt,
+		arg.Tenant,
+		arg.ID,
+		arg.Turn,
+	)
+	return err
+}
+
 const endSandbox = `-- name: EndSandbox :exec
 WITH ended AS (
     UPDATE sandboxes s SET ending = $2::text, ended_at = $3::timestamptz
@@ -151,13 +180,28 @@ func (q *Queries) EndSandbox(ctx context.Context, arg EndSandboxParams) error {
 }
 
 const extendSandbox = `-- name: ExtendSandbox :one
-UPDATE sandboxes SET expires_at = greatest(expires_at, $1::timestamptz)
-WHERE tenant = $2 AND id = $3
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy
+UPDATE sandboxes SET extended_at = $1::timestamptz,
+    expires_at = CASE WHEN $2::boolean THEN $3::timestamptz ELSE greatest(expires_at, $3::timestamptz) END
+WHERE tenant = $4 AND id = $5
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
 `
 
-func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant string, iD string) (Sandbox, error) {
-	row := q.db.QueryRow(ctx, extendSandbox, expiresAt, tenant, iD)
+type ExtendSandboxParams struct {
+	ExtendedAt time.Time
+	Exact      bool
+	ExpiresAt  time.Time
+	Tenant     string
+	ID         string
+}
+
+func (q *Queries) ExtendSandbox(ctx context.Context, arg ExtendSandboxParams) (Sandbox, error) {
+	row := q.db.QueryRow(ctx, extendSandbox,
+		arg.ExtendedAt,
+		arg.Exact,
+		arg.ExpiresAt,
+		arg.Tenant,
+		arg.ID,
+	)
 	var i Sandbox
 	err := row.Scan(
 		&i.Tenant,
@@ -197,12 +241,16 @@ func (q *Queries) ExtendSandbox(ctx context.Context, expiresAt time.Time, tenant
 		&i.CallID,
 		&i.CallApprovalID,
 		&i.CallPolicy,
+		&i.Metadata,
+		&i.Cwd,
+		&i.RenewalMs,
+		&i.ExtendedAt,
 	)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes WHERE tenant = $1 AND id = $2
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (Sandbox, error) {
@@ -246,12 +294,16 @@ func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (San
 		&i.CallID,
 		&i.CallApprovalID,
 		&i.CallPolicy,
+		&i.Metadata,
+		&i.Cwd,
+		&i.RenewalMs,
+		&i.ExtendedAt,
 	)
 	return i, err
 }
 
 const getSandboxStanding = `-- name: GetSandboxStanding :one
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
     t.budget AS task_budget, t.budget_state AS task_budget_state, n.budget AS tenant_budget, n.budget_state AS tenant_budget_state
 FROM sandboxes s
 JOIN LATERAL (
@@ -315,6 +367,10 @@ func (q *Queries) GetSandboxStanding(ctx context.Context, tenant string, iD stri
 		&i.Sandbox.CallID,
 		&i.Sandbox.CallApprovalID,
 		&i.Sandbox.CallPolicy,
+		&i.Sandbox.Metadata,
+		&i.Sandbox.Cwd,
+		&i.Sandbox.RenewalMs,
+		&i.Sandbox.ExtendedAt,
 		&i.Labels,
 		&i.TaskStoppedAt,
 		&i.TenantStoppedAt,
@@ -349,25 +405,25 @@ WITH joined AS (
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
         milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at,
-        call_id, call_approval_id, call_policy)
+        call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms)
     SELECT $2::text, $9::text, $3::text, $4::text, $10::text, $11::text,
         $12::text, $13::text, $14::text,
         $15::integer, $16::integer, $17::integer, $18::integer,
         $19::text <> '', coalesce($20::text[], '{}'), $21::text, $22::bigint, $8::timestamptz, $23::timestamptz,
-        $24::text, $25::text, $26::text
+        $24::text, $25::text, $26::text, coalesce($27::text[], '{}'), $28::text, $29::bigint
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
         command, owns_sandbox, created_at)
     SELECT $2::text, $19::text, $9::text, $3::text, $4::text, $10::text,
-        $11::text, $13::text, $27::text[], true, $8::timestamptz
+        $11::text, $13::text, $30::text[], true, $8::timestamptz
     FROM quota WHERE $19::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $28::bytea, $29::bytea, coalesce(nullif($19::text, ''), $9::text)
-    FROM quota WHERE $28::bytea IS NOT NULL
+    SELECT $31::bytea, $32::bytea, coalesce(nullif($19::text, ''), $9::text)
+    FROM quota WHERE $31::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) SELECT unnest($30::bytea[]) FROM quota
+    INSERT INTO outbox (event) SELECT unnest($33::bytea[]) FROM quota
 )
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted
 `
@@ -399,6 +455,9 @@ type InsertSandboxParams struct {
 	CallID         string
 	CallApprovalID string
 	CallPolicy     string
+	Metadata       []string
+	Cwd            string
+	RenewalMs      int64
 	Command        []string
 	Token          []byte
 	Fingerprint    []byte
@@ -437,6 +496,9 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.CallID,
 		arg.CallApprovalID,
 		arg.CallPolicy,
+		arg.Metadata,
+		arg.Cwd,
+		arg.RenewalMs,
 		arg.Command,
 		arg.Token,
 		arg.Fingerprint,
@@ -448,13 +510,25 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 }
 
 const listLiveSandboxes = `-- name: ListLiveSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
-WHERE tenant = $1 AND id < $2 AND ended_at IS NULL
-ORDER BY id DESC LIMIT $3
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND metadata @> coalesce($3::text[], '{}')
+ORDER BY id DESC LIMIT $4
 `
 
-func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before string, count int32) ([]Sandbox, error) {
-	rows, err := q.db.Query(ctx, listLiveSandboxes, tenant, before, count)
+type ListLiveSandboxesParams struct {
+	Tenant   string
+	Before   string
+	Metadata []string
+	Count    int32
+}
+
+func (q *Queries) ListLiveSandboxes(ctx context.Context, arg ListLiveSandboxesParams) ([]Sandbox, error) {
+	rows, err := q.db.Query(ctx, listLiveSandboxes,
+		arg.Tenant,
+		arg.Before,
+		arg.Metadata,
+		arg.Count,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -500,6 +574,10 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 			&i.CallID,
 			&i.CallApprovalID,
 			&i.CallPolicy,
+			&i.Metadata,
+			&i.Cwd,
+			&i.RenewalMs,
+			&i.ExtendedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -512,7 +590,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, tenant string, before s
 }
 
 const listLiveSandboxesOfKey = `-- name: ListLiveSandboxesOfKey :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND owner_key_id = $3
 ORDER BY id DESC LIMIT $4
 `
@@ -576,6 +654,10 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 			&i.CallID,
 			&i.CallApprovalID,
 			&i.CallPolicy,
+			&i.Metadata,
+			&i.Cwd,
+			&i.RenewalMs,
+			&i.ExtendedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -588,15 +670,16 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
-WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL)
-ORDER BY id DESC LIMIT $4
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL) AND metadata @> coalesce($4::text[], '{}')
+ORDER BY id DESC LIMIT $5
 `
 
 type ListSandboxesParams struct {
 	Tenant   string
 	Before   string
 	WithLive bool
+	Metadata []string
 	Count    int32
 }
 
@@ -605,6 +688,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 		arg.Tenant,
 		arg.Before,
 		arg.WithLive,
+		arg.Metadata,
 		arg.Count,
 	)
 	if err != nil {
@@ -652,6 +736,10 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.CallID,
 			&i.CallApprovalID,
 			&i.CallPolicy,
+			&i.Metadata,
+			&i.Cwd,
+			&i.RenewalMs,
+			&i.ExtendedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -664,15 +752,16 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listTaskSandboxes = `-- name: ListTaskSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy FROM sandboxes
-WHERE task_id = $1 AND id < $2
-    AND CASE WHEN ended_at IS NULL THEN $3::boolean ELSE $4::boolean END
-ORDER BY id DESC LIMIT $5
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+WHERE task_id = $1 AND id < $2 AND metadata @> coalesce($3::text[], '{}')
+    AND CASE WHEN ended_at IS NULL THEN $4::boolean ELSE $5::boolean END
+ORDER BY id DESC LIMIT $6
 `
 
 type ListTaskSandboxesParams struct {
 	TaskID    string
 	Before    string
+	Metadata  []string
 	WithLive  bool
 	WithEnded bool
 	Count     int32
@@ -683,6 +772,7 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 	rows, err := q.db.Query(ctx, listTaskSandboxes,
 		arg.TaskID,
 		arg.Before,
+		arg.Metadata,
 		arg.WithLive,
 		arg.WithEnded,
 		arg.Count,
@@ -732,6 +822,10 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 			&i.CallID,
 			&i.CallApprovalID,
 			&i.CallPolicy,
+			&i.Metadata,
+			&i.Cwd,
+			&i.RenewalMs,
+			&i.ExtendedAt,
 		); err != nil {
 			return nil, err
 		}

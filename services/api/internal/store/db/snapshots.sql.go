@@ -33,7 +33,7 @@ const finishSnapshot = `-- name: FinishSnapshot :one
 UPDATE snapshots p SET state = 'ready', template_digest = $1, format = $2, preserves = $3, size = $4,
     expires_at = $5, labels = (SELECT t.labels FROM tasks t WHERE t.tenant = p.tenant AND t.id = p.task_id)
 WHERE p.tenant = $6 AND p.id = $7 AND p.state = 'writing'
-RETURNING tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at
+RETURNING tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at, metadata, cwd
 `
 
 type FinishSnapshotParams struct {
@@ -83,12 +83,14 @@ func (q *Queries) FinishSnapshot(ctx context.Context, arg FinishSnapshotParams) 
 		&i.Size,
 		&i.CreatedAt,
 		&i.ExpiresAt,
+		&i.Metadata,
+		&i.Cwd,
 	)
 	return i, err
 }
 
 const getSnapshot = `-- name: GetSnapshot :one
-SELECT tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at FROM snapshots WHERE tenant = $1 AND id = $2 AND state = 'ready' AND expires_at > now()
+SELECT tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at, metadata, cwd FROM snapshots WHERE tenant = $1 AND id = $2 AND state = 'ready' AND expires_at > now()
 `
 
 func (q *Queries) GetSnapshot(ctx context.Context, tenant string, iD string) (Snapshot, error) {
@@ -119,17 +121,19 @@ func (q *Queries) GetSnapshot(ctx context.Context, tenant string, iD string) (Sn
 		&i.Size,
 		&i.CreatedAt,
 		&i.ExpiresAt,
+		&i.Metadata,
+		&i.Cwd,
 	)
 	return i, err
 }
 
 const insertSnapshot = `-- name: InsertSnapshot :one
 INSERT INTO snapshots (tenant, id, purpose, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template,
-    milli_cpus, memory_mib, disk_mib, max_processes, env_names, expires_at)
+    milli_cpus, memory_mib, disk_mib, max_processes, env_names, metadata, cwd, expires_at)
 SELECT s.tenant, $1::text, $2::text, $3::text, s.id, s.task_id, s.owner_key_id, $4::text, s.trust, s.isolation, s.template,
-    s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.env_names, now() + interval '1 minute'
+    s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.env_names, s.metadata, s.cwd, now() + interval '1 minute'
 FROM sandboxes s WHERE s.tenant = $5::text AND s.id = $6::text
-RETURNING tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at
+RETURNING tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at, metadata, cwd
 `
 
 type InsertSnapshotParams struct {
@@ -176,12 +180,14 @@ func (q *Queries) InsertSnapshot(ctx context.Context, arg InsertSnapshotParams) 
 		&i.Size,
 		&i.CreatedAt,
 		&i.ExpiresAt,
+		&i.Metadata,
+		&i.Cwd,
 	)
 	return i, err
 }
 
 const listSnapshots = `-- name: ListSnapshots :many
-SELECT tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at FROM snapshots
+SELECT tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at, metadata, cwd FROM snapshots
 WHERE tenant = $1 AND id < $2 AND state = 'ready' AND expires_at > now() AND purpose = 'kept'
     AND ($3::text = '' OR sandbox_id = $3::text)
 ORDER BY id DESC LIMIT $4
@@ -233,6 +239,8 @@ func (q *Queries) ListSnapshots(ctx context.Context, arg ListSnapshotsParams) ([
 			&i.Size,
 			&i.CreatedAt,
 			&i.ExpiresAt,
+			&i.Metadata,
+			&i.Cwd,
 		); err != nil {
 			return nil, err
 		}
@@ -287,7 +295,7 @@ func (q *Queries) SnapshotUse(ctx context.Context, tenant string) (SnapshotUseRo
 }
 
 const unneededSnapshots = `-- name: UnneededSnapshots :many
-SELECT tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at FROM snapshots p
+SELECT tenant, id, purpose, state, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, env_names, template_digest, format, preserves, labels, size, created_at, expires_at, metadata, cwd FROM snapshots p
 WHERE p.state = 'dropped' OR p.expires_at <= now()
     OR p.state = 'ready' AND EXISTS (SELECT 1 FROM tenants n WHERE n.name = p.tenant AND n.deleted_at IS NOT NULL)
     OR p.state = 'ready' AND p.purpose = 'pause' AND NOT EXISTS (
@@ -329,6 +337,8 @@ func (q *Queries) UnneededSnapshots(ctx context.Context) ([]Snapshot, error) {
 			&i.Size,
 			&i.CreatedAt,
 			&i.ExpiresAt,
+			&i.Metadata,
+			&i.Cwd,
 		); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,6 @@
 -- name: InsertExecution :exec
-INSERT INTO executions (tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, request, streamed, digest, created_at)
-VALUES (@tenant, @sandbox_id, @run_id, @task_id, @key_id, @owner_key_id, @isolation, coalesce(@command::text[], '{}'), @risks, @request, @streamed, @digest, @created_at);
+INSERT INTO executions (tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, request, streamed, digest, settings, created_at)
+VALUES (@tenant, @sandbox_id, @run_id, @task_id, @key_id, @owner_key_id, @isolation, coalesce(@command::text[], '{}'), @risks, @request, @streamed, @digest, @settings, @created_at);
 
 -- name: SetExecutionApproval :exec
 UPDATE executions SET approval_id = $3 WHERE tenant = $1 AND sandbox_id = $2;
@@ -16,7 +16,7 @@ DELETE FROM idempotency WHERE token = @token::bytea;
 
 -- name: GetExecution :one
 -- GetExecution leaves out the request, which is large.
-SELECT tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, streamed, digest, approval_id, state, message, created_at
+SELECT tenant, sandbox_id, run_id, task_id, key_id, owner_key_id, isolation, command, risks, streamed, digest, approval_id, state, message, settings, created_at
 FROM executions WHERE tenant = $1 AND sandbox_id = $2;
 
 -- name: SandboxOfExecution :one

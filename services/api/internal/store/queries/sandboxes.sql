@@ -24,12 +24,12 @@ WITH joined AS (
 ), sandbox AS (
     INSERT INTO sandboxes (tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template,
         milli_cpus, memory_mib, disk_mib, max_processes, single_run, env_names, snapshot_id, idle_pause_ms, created_at, expires_at,
-        call_id, call_approval_id, call_policy)
+        call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms)
     SELECT @tenant::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text, @host_address::text,
         @trust::text, @isolation::text, @template::text,
         @milli_cpus::integer, @memory_mib::integer, @disk_mib::integer, @max_processes::integer,
         @run_id::text <> '', coalesce(@env_names::text[], '{}'), @snapshot_id::text, @idle_pause_ms::bigint, @created_at::timestamptz, @expires_at::timestamptz,
-        @call_id::text, @call_approval_id::text, @call_policy::text
+        @call_id::text, @call_approval_id::text, @call_policy::text, coalesce(@metadata::text[], '{}'), @cwd::text, @renewal_ms::bigint
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
@@ -52,9 +52,15 @@ UPDATE sandboxes SET started = true, warm = @warm, emulated = @emulated, templat
 WHERE tenant = @tenant AND id = @id AND NOT started;
 
 -- name: ExtendSandbox :one
-UPDATE sandboxes SET expires_at = greatest(expires_at, @expires_at::timestamptz)
+UPDATE sandboxes SET extended_at = @extended_at::timestamptz,
+    expires_at = CASE WHEN @exact::boolean THEN @expires_at::timestamptz ELSE greatest(expires_at, @expires_at::timestamptz) END
 WHERE tenant = @tenant AND id = @id
 RETURNING *;
+
+-- name: CorrectExpiry :exec
+-- CorrectExpiry takes a host's word for a deadline, unless a call has moved that since the host was asked.
+UPDATE sandboxes SET expires_at = @expires_at::timestamptz, extended_at = @asked_at::timestamptz
+WHERE tenant = @tenant AND id = @id AND turn = @turn AND (extended_at IS NULL OR extended_at < @asked_at::timestamptz);
 
 -- name: EndSandbox :exec
 -- EndSandbox frees a sandbox's quota, unless it has already ended. A token
@@ -87,12 +93,12 @@ WHERE s.tenant = $1 AND s.id = $2;
 
 -- name: ListSandboxes :many
 SELECT * FROM sandboxes
-WHERE tenant = @tenant AND id < @before AND (@with_live::boolean OR ended_at IS NOT NULL)
+WHERE tenant = @tenant AND id < @before AND (@with_live::boolean OR ended_at IS NOT NULL) AND metadata @> coalesce(@metadata::text[], '{}')
 ORDER BY id DESC LIMIT @count;
 
 -- name: ListLiveSandboxes :many
 SELECT * FROM sandboxes
-WHERE tenant = @tenant AND id < @before AND ended_at IS NULL
+WHERE tenant = @tenant AND id < @before AND ended_at IS NULL AND metadata @> coalesce(@metadata::text[], '{}')
 ORDER BY id DESC LIMIT @count;
 
 -- name: ListLiveSandboxesOfKey :many
@@ -103,7 +109,7 @@ ORDER BY id DESC LIMIT @count;
 -- name: ListTaskSandboxes :many
 -- The caller has checked that the task is its tenant's.
 SELECT * FROM sandboxes
-WHERE task_id = @task_id AND id < @before
+WHERE task_id = @task_id AND id < @before AND metadata @> coalesce(@metadata::text[], '{}')
     AND CASE WHEN ended_at IS NULL THEN @with_live::boolean ELSE @with_ended::boolean END
 ORDER BY id DESC LIMIT @count;
 

@@ -3,9 +3,9 @@ SELECT count(*) AS snapshots, coalesce(sum(size), 0)::bigint AS bytes FROM snaps
 
 -- name: InsertSnapshot :one
 INSERT INTO snapshots (tenant, id, purpose, name, sandbox_id, task_id, owner_key_id, key_store, trust, isolation, template,
-    milli_cpus, memory_mib, disk_mib, max_processes, env_names, expires_at)
+    milli_cpus, memory_mib, disk_mib, max_processes, env_names, metadata, cwd, expires_at)
 SELECT s.tenant, @id::text, @purpose::text, @name::text, s.id, s.task_id, s.owner_key_id, @key_store::text, s.trust, s.isolation, s.template,
-    s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.env_names, now() + interval '1 minute'
+    s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.env_names, s.metadata, s.cwd, now() + interval '1 minute'
 FROM sandboxes s WHERE s.tenant = @tenant::text AND s.id = @sandbox_id::text
 RETURNING *;
 

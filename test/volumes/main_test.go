@@ -1,0 +1,68 @@
+// Package volumes tests what a caller attaches to a sandbox: volumes, metadata, a working folder and its expiry.
+// What a sandbox sees of a volume on each isolation is in test/conformance.
+package volumes
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestMain(m *testing.M) { stack.Main(m, "--pool-min=-1") }
+
+type options = glovebox.SandboxOptions
+
+// must fails the test if a call did: `must(call())(t)`.
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		stack.Check(t, err)
+		return value
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %.600q, want %.600q", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+func sh(script string) glovebox.Command {
+	return glovebox.Command{Args: []string{"bash", "-c", script}}
+}
+
+// newBox makes a sandbox that ends with the test.
+func newBox(t *testing.T, client *glovebox.Client, o options) *glovebox.Sandbox {
+	t.Helper()
+	o.Isolation = "process"
+	box := must(client.CreateSandbox(t.Context(), o))(t)
+	t.Cleanup(func() { _, _ = box.Kill(context.Background()) }) // Its tenant may be gone.
+	return box
+}
+
+func output(t *testing.T, box *glovebox.Sandbox, script string) string {
+	t.Helper()
+	run := must(box.Exec(t.Context(), sh(script)))(t)
+	if run.Ending != "exited" || run.ExitCode != 0 {
+		t.Fatalf("%s: %v", script, run)
+	}
+	return strings.TrimSpace(run.Stdout)
+}
+
+func awaitState(t *testing.T, box *glovebox.Sandbox, want string) {
+	t.Helper()
+	stack.Eventually(t, func() error {
+		info, err := box.Info(t.Context())
+		if got := strings.TrimSpace(info.GetState() + " " + info.GetEnding()); got != want {
+			return fmt.Errorf("the sandbox is %q, not %s (%w)", got, want, err)
+		}
+		return nil
+	})
+}
