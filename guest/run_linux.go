@@ -17,6 +17,9 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 )
 
+// quietTime is how long a quiet start may go unanswered. Most commands have ended by then, and one reply says all.
+const quietTime = 100 * time.Millisecond
+
 // run is one command, from its start until the host releases it.
 type run struct {
 	log    *output.Log
@@ -53,9 +56,14 @@ func (g *guest) start(ctx context.Context, rules *rules, start *guestv1.Start, r
 		g.runs[start.RunId] = r
 	}
 	g.mu.Unlock()
-	if !start.Quiet {
-		if err := reply(&guestv1.Reply{Started: true}); err != nil {
-			return err
+	if start.Quiet && start.Last {
+		return r.conclude(ctx, reply)
+	}
+	if start.Quiet {
+		select {
+		case <-r.ended:
+			return r.conclude(ctx, reply)
+		case <-time.After(quietTime):
 		}
 	}
 	return r.await(ctx, reply)
@@ -142,8 +150,20 @@ func isFull(folder string) bool {
 	return unix.Statfs(folder, &fs) == nil && (fs.Bavail*uint64(fs.Bsize) < 256<<10 || fs.Ffree == 0 && fs.Files > 0)
 }
 
-// await sends, once the command has ended, the output that is kept and the exit.
+// await sends the command's process id, and concludes.
 func (r *run) await(ctx context.Context, reply send) error {
+	started := &guestv1.Reply{Started: true}
+	if r.process != nil {
+		started.Pid = uint32(r.process.PID)
+	}
+	if err := reply(started); err != nil {
+		return err
+	}
+	return r.conclude(ctx, reply)
+}
+
+// conclude sends, once the command has ended, the output that is kept and the exit.
+func (r *run) conclude(ctx context.Context, reply send) error {
 	select {
 	case <-r.ended:
 	case <-ctx.Done():

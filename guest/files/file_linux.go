@@ -51,7 +51,7 @@ func readFile(call *guestv1.FileCall, conn io.Writer) error {
 	if _, err := file.Seek(int64(call.Offset), io.SeekStart); err != nil {
 		return err
 	}
-	if err := channel.Send(conn, &guestv1.Reply{Files: []*guestv1.FileInfo{describe(call.Path, info)}}); err != nil {
+	if err := channel.Send(conn, &guestv1.Reply{Files: []*guestv1.FileInfo{describeFully(call.Path, info)}}); err != nil {
 		return err
 	}
 	return CopyChunks(download{conn}, file)
@@ -95,7 +95,7 @@ func writeFile(call *guestv1.FileCall, content io.Reader) error {
 		return err
 	}
 	defer root.Close()
-	return blame("write", call.Path, replace(root, base, mode, content))
+	return blame("write", call.Path, replace(root, base, mode, call.Attributes, content))
 }
 
 // followLinks finds where a shell's redirection would write, even if nothing is there yet.
@@ -126,13 +126,15 @@ func temporaryName(name string) string {
 }
 
 // replace puts a whole file in place, or leaves things as they were.
-func replace(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
+func replace(root *os.Root, name string, mode fs.FileMode, attributes []*guestv1.Attribute, content io.Reader) error {
 	temporary := temporaryName(name)
 	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	err = CopyChunks(file, content)
+	if err = writeAttributes(file, attributes); err == nil {
+		err = CopyChunks(file, content)
+	}
 	if err == nil {
 		err = file.Chmod(mode)
 	}
@@ -162,7 +164,7 @@ func AddInput(inputs *os.Root, call *guestv1.FileCall, conn io.ReadWriter) error
 	}
 	err := inputs.MkdirAll(path.Dir(name), 0o755)
 	if err == nil {
-		err = replace(inputs, name, 0o444|fs.FileMode(call.Mode)&0o111, &upload{conn: conn})
+		err = replace(inputs, name, 0o444|fs.FileMode(call.Mode)&0o111, nil, &upload{conn: conn})
 	}
 	if err != nil {
 		return blame("write", "/inputs/"+name, err)

@@ -23,7 +23,7 @@ func readFolder(name string, conn io.Writer) error {
 	if !info.IsDir() {
 		return Errorf(guestv1.Code_CODE_FAILED_PRECONDITION, "%s is not a folder", name)
 	}
-	if err := channel.Send(conn, &guestv1.Reply{Files: []*guestv1.FileInfo{describe(name, info)}}); err != nil {
+	if err := channel.Send(conn, &guestv1.Reply{Files: []*guestv1.FileInfo{describeFully(name, info)}}); err != nil {
 		return err
 	}
 	out := newDownload(conn)
@@ -143,7 +143,7 @@ func unpack(root *os.Root, header *tar.Header, content io.Reader) error {
 		// An earlier copy may have left it read-only.
 		return root.Chmod(name, fs.FileMode(header.Mode).Perm()|0o700)
 	case tar.TypeReg, tar.TypeGNUSparse:
-		if err := replace(root, name, fs.FileMode(header.Mode).Perm(), content); err != nil {
+		if err := replace(root, name, fs.FileMode(header.Mode).Perm(), nil, content); err != nil {
 			return err
 		}
 		return root.Chtimes(name, header.ModTime, header.ModTime)

@@ -70,6 +70,7 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
+	_ = writeAttributes(target, readAttributes(from)) // Like mv, it goes on where they cannot be kept.
 	return errors.Join(CopyChunks(target, source), target.Close())
 }
 

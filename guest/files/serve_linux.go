@@ -83,19 +83,31 @@ func stat(name string) (*guestv1.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &guestv1.Reply{Files: []*guestv1.FileInfo{describe(name, info)}}, nil
+	return &guestv1.Reply{Files: []*guestv1.FileInfo{describeFully(name, info)}}, nil
 }
 
 func describe(name string, info fs.FileInfo) *guestv1.FileInfo {
+	status := info.Sys().(*syscall.Stat_t)
 	described := &guestv1.FileInfo{
 		Path:             []byte(path.Clean(name)),
-		Mode:             info.Sys().(*syscall.Stat_t).Mode,
+		Mode:             status.Mode,
+		Uid:              status.Uid,
+		Gid:              status.Gid,
 		Size:             uint64(info.Size()),
 		ModifiedUnixNano: info.ModTime().UnixNano(),
 	}
 	if info.Mode().Type() == fs.ModeSymlink {
 		target, _ := os.Readlink(name)
 		described.LinkTarget = []byte(target)
+	}
+	return described
+}
+
+// describeFully adds the attributes.
+func describeFully(name string, info fs.FileInfo) *guestv1.FileInfo {
+	described := describe(name, info)
+	if info.Mode().IsRegular() || info.IsDir() {
+		described.Attributes = readAttributes(name)
 	}
 	return described
 }
@@ -132,8 +144,8 @@ func list(call *guestv1.FileCall) (*guestv1.Reply, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		described := describe(name, info)
-		reply.Files, size = append(reply.Files, described), size+len(described.Path)+len(described.LinkTarget)
+		described := describeFully(name, info)
+		reply.Files, size = append(reply.Files, described), size+described.SizeVT()
 	}
 	if reply.More && len(reply.Files) == 0 && call.Limit > 0 {
 		// An empty page has no name to go on from.

@@ -13,6 +13,7 @@ import (
 	"hash"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 )
@@ -22,6 +23,8 @@ const (
 	Window = 4 << 20
 	// blockSize is the unit of dropping, and what a stream may hold even when the budget is spent.
 	blockSize = 64 << 10
+	// grace is how long a KEEP_ATTACHED log waits for its first reader, or for one that has left to come back.
+	grace = 5 * time.Second
 )
 
 // ErrReleased means that the log has been thrown away.
@@ -63,14 +66,38 @@ type Log struct {
 	changed                    sync.Cond
 	streams                    [2]stream
 	draining, closed, released bool
+	// With KEEP_ATTACHED, readers holds where each is in the streams, and deserted is set by desertion.
+	readers   map[*[2]*uint64]struct{}
+	desertion *time.Timer
+	deserted  bool
 }
 
 // New returns an empty log.
 func New(keep guestv1.Keep, budget *Budget) *Log {
 	l := &Log{keep: keep, budget: budget, hashes: [2]hash.Hash{sha256.New(), sha256.New()}}
 	l.changed.L = &l.mu
+	if keep == guestv1.Keep_KEEP_ATTACHED {
+		l.readers = map[*[2]*uint64]struct{}{}
+		l.desertion = time.AfterFunc(grace, func() { l.update(func() { l.deserted = len(l.readers) == 0 }) })
+	}
 	budget.logs.Store(l, nil)
 	return l
+}
+
+// spare returns the offset below which a stream's bytes are owed to nobody.
+func (l *Log) spare(index int) uint64 {
+	s := &l.streams[index]
+	switch {
+	case l.keep == guestv1.Keep_KEEP_HEAD:
+		return 0
+	case l.keep == guestv1.Keep_KEEP_TAIL || l.deserted:
+		return s.end
+	}
+	slowest := max(s.read, s.first)
+	for at := range l.readers {
+		slowest = min(slowest, *at[index])
+	}
+	return slowest
 }
 
 // Write adds to a stream, then waits while too much of it is unread. A stream has one writer.
@@ -91,9 +118,9 @@ func (l *Log) Write(index int, data []byte) {
 		data = data[:min(uint64(len(data)), Window-s.end)]
 	}
 	l.append(s, data)
-	l.trim(s)
+	l.trim(index)
 	l.changed.Broadcast()
-	for l.keep == guestv1.Keep_KEEP_ALL && !l.draining && l.full(s.end-s.read) {
+	for l.keep != guestv1.Keep_KEEP_HEAD && !l.draining && l.full(s.end-l.spare(index)) {
 		l.changed.Wait()
 	}
 }
@@ -118,14 +145,8 @@ func (l *Log) append(s *stream, data []byte) {
 }
 
 // trim drops the oldest blocks while those that may be dropped fill a window.
-func (l *Log) trim(s *stream) {
-	var spare uint64
-	switch l.keep {
-	case guestv1.Keep_KEEP_ALL:
-		spare = s.read
-	case guestv1.Keep_KEEP_TAIL:
-		spare = s.end
-	}
+func (l *Log) trim(index int) {
+	s, spare := &l.streams[index], l.spare(index)
 	for len(s.blocks) > 1 && spare > s.first && l.full(spare-s.first-1) {
 		s.blocks[0], s.blocks = nil, s.blocks[1:]
 		s.first += blockSize
@@ -190,9 +211,19 @@ func (l *Log) Kept() []*guestv1.Output {
 }
 
 // Follow passes output to send as it comes, until the log is closed and read
-// to its end. A nil offset means the earliest byte that is kept.
+// to its end. A nil offset means the earliest byte that is kept. With KEEP_ATTACHED
+// it means the earliest of those that is unread, and an empty piece says which that is.
 func (l *Log) Follow(ctx context.Context, from [2]*uint64, send func([]*guestv1.Output) error) error {
 	defer context.AfterFunc(ctx, func() { l.update(func() {}) })()
+	if l.keep == guestv1.Keep_KEEP_ATTACHED {
+		begins := l.join(&from)
+		defer l.leave(&from)
+		if len(begins) > 0 {
+			if err := send(begins); err != nil {
+				return err
+			}
+		}
+	}
 	for {
 		pieces, err := l.next(ctx, &from)
 		if err != nil || len(pieces) == 0 {
@@ -202,6 +233,27 @@ func (l *Log) Follow(ctx context.Context, from [2]*uint64, send func([]*guestv1.
 			return err
 		}
 	}
+}
+
+// join makes the writers wait for a reader, and fills in the offsets that it left open.
+func (l *Log) join(at *[2]*uint64) (begins []*guestv1.Output) {
+	l.update(func() {
+		for index, s := range l.streams {
+			if at[index] == nil {
+				at[index] = new(max(s.read, s.first))
+				begins = append(begins, &guestv1.Output{Stderr: index == 1, Offset: *at[index]})
+			}
+		}
+		l.readers[at], l.deserted = struct{}{}, false
+	})
+	return begins
+}
+
+func (l *Log) leave(at *[2]*uint64) {
+	l.update(func() {
+		delete(l.readers, at)
+		l.desertion.Reset(grace)
+	})
 }
 
 // next waits for at most one block of each stream, and moves at past them.
@@ -229,7 +281,7 @@ func (l *Log) next(ctx context.Context, at *[2]*uint64) ([]*guestv1.Output, erro
 			}
 			at[index] = &offset
 			s.read = max(s.read, offset)
-			l.trim(s)
+			l.trim(index)
 		}
 		if len(pieces) > 0 || l.closed {
 			l.changed.Broadcast()

@@ -18,7 +18,20 @@ const chunkSize = 256 << 10
 // or the connection drops, the file stays as it was. A zero mode keeps the
 // file's permission bits, or gives a new one 0644.
 func (s *Sandbox) WriteFile(ctx context.Context, path string, r io.Reader, mode fs.FileMode) (*FileInfo, error) {
-	header := &gloveboxv1.UploadHeader{SandboxId: s.ID, User: s.user, Path: path, Mode: uint32(mode.Perm())}
+	return s.WriteFileWith(ctx, path, r, WriteOptions{Mode: mode})
+}
+
+// WriteOptions describe the file that [Sandbox.WriteFileWith] makes.
+type WriteOptions struct {
+	// Mode is as in [Sandbox.WriteFile].
+	Mode fs.FileMode
+	// Attributes become the file's extended attributes in the `user.` namespace. Those it had are dropped.
+	Attributes map[string]string
+}
+
+// WriteFileWith is [Sandbox.WriteFile] with more to say about the file.
+func (s *Sandbox) WriteFileWith(ctx context.Context, path string, r io.Reader, options WriteOptions) (*FileInfo, error) {
+	header := &gloveboxv1.UploadHeader{SandboxId: s.ID, User: s.user, Path: path, Mode: uint32(options.Mode.Perm()), Attributes: options.Attributes}
 	return upload(ctx, s.client.Files.WriteFile, header, r, func(p piece) *gloveboxv1.WriteFileRequest {
 		return &gloveboxv1.WriteFileRequest{Header: p.header, Data: p.data, Done: p.done}
 	})

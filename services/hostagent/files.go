@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
@@ -105,9 +107,13 @@ func (h fileHandler) upload(ctx context.Context, op guestv1.FileOp, content *pie
 		return nil, err
 	}
 	header := content.current().GetHeader()
-	call := &guestv1.FileCall{Op: op, Mode: header.GetMode()}
+	attributes, err := guestAttributes(header.GetAttributes())
+	if err != nil {
+		return nil, err
+	}
+	call := &guestv1.FileCall{Op: op, Mode: header.GetMode(), Attributes: attributes}
 	var reply *guestv1.Reply
-	err := h.with(ctx, header, call, func(guest *guestconn.Conn) (err error) {
+	err = h.with(ctx, header, call, func(guest *guestconn.Conn) (err error) {
 		reply, err = guest.Upload(ctx, call, content)
 		return err
 	})
@@ -219,7 +225,20 @@ func fileInfo(file *guestv1.FileInfo) *gloveboxv1.FileInfo {
 		Mode:       file.Mode & 0o777,
 		ModifiedAt: timestamppb.New(time.Unix(0, file.ModifiedUnixNano)),
 		LinkTarget: text(file.LinkTarget),
+		Owner:      accountName(file.Uid),
+		Group:      accountName(file.Gid),
+		Attributes: publicAttributes(file.Attributes),
 	}
+}
+
+func accountName(id uint32) string {
+	switch id {
+	case 0:
+		return "root"
+	case channel.UserID:
+		return "user"
+	}
+	return strconv.FormatUint(uint64(id), 10)
 }
 
 func text(name []byte) string { return strings.ToValidUTF8(string(name), "\uFFFD") }

@@ -46,6 +46,9 @@ func TestKillUnderLoad(t *testing.T) {
 			if got := shell(t, idle, "touch go; cat note"); got != "kept\n" {
 				t.Errorf("the note is %q", got)
 			}
+			if now := must(tenant.Runs.GetRun(ctx, &v1.GetRunRequest{Id: alone.Id}))(t); now.Pid == 0 || now.Pid != alone.Pid {
+				t.Errorf("the pid is %d, and was %d", now.Pid, alone.Pid)
+			}
 			must(tenant.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: alone.Id, Data: []byte("after\n"), Close: true}))(t)
 			result := func(id string) *v1.Run {
 				return must(must(tenant.Attach(ctx, id, glovebox.AttachOptions{}))(t).Wait())(t)

@@ -2757,6 +2757,11 @@ components:
                 tag:
                     type: string
                     description: The caller's own name for the run.
+                detachable:
+                    type: boolean
+                    description: |-
+                        Make the command wait only for readers that are attached. Five seconds after the last
+                         has left, the oldest unread output is dropped instead. It cannot go with `drop_output`.
             description: |-
                 CreateRunRequest describes a command. Without `sandbox_id` it also describes
                  the sandbox to make for it, which ends with the command.
@@ -3117,7 +3122,9 @@ components:
                     type: object
                     additionalProperties:
                         type: string
-                    description: Its extended attributes in the `user.` namespace, without that prefix.
+                    description: |-
+                        Its extended attributes in the `user.` namespace, without that prefix: by name,
+                         as many as fit in 64 pairs and 8 KiB. A link has none.
             description: FileInfo describes a file. In names, bytes that are not UTF-8 become U+FFFD.
         ForkSandboxRequest:
             type: object
@@ -4065,10 +4072,13 @@ components:
                     description: Whether its sandbox's processor is emulated, which is slow and not a boundary to rely on.
                 pid:
                     type: integer
-                    description: Its process id inside the sandbox, while it runs in a live one.
+                    description: |-
+                        Its process id inside the sandbox. Zero if it is `withheld`, and for a run that CreateRun
+                         waits for, unless that is in a live sandbox and has lasted a tenth of a second.
                     format: uint32
                 tag:
                     type: string
+                    description: As it was given. Empty while the run waits at the gate.
             description: Run is one command and its result.
         RunCellRequest:
             type: object

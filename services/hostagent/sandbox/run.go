@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
@@ -17,6 +18,9 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 )
 
+// maxPID is the highest process id that Linux gives.
+const maxPID = 1 << 22
+
 // Run is one command in a sandbox.
 type Run struct {
 	sandbox *Sandbox
@@ -24,6 +28,9 @@ type Run struct {
 	started, ended chan struct{}
 	markStarted    func()
 	output         keptOutput
+	// pid is set before identified closes. A restarted host agent hears it from the guest again.
+	pid        atomic.Uint32
+	identified chan struct{}
 
 	// The sandbox's lock guards these.
 	runRecord
@@ -87,7 +94,7 @@ func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
 }
 
 func (s *Sandbox) addRun(record runRecord) *Run {
-	r := &Run{sandbox: s, runRecord: record, started: make(chan struct{}), ended: make(chan struct{})}
+	r := &Run{sandbox: s, runRecord: record, started: make(chan struct{}), ended: make(chan struct{}), identified: make(chan struct{})}
 	r.markStarted = sync.OnceFunc(func() { close(r.started) })
 	s.runs[r.ID] = r
 	return r
@@ -115,6 +122,9 @@ func (r *Run) follow(request *guestv1.Request) {
 		s.held.Add(-r.output.size)
 		r.output = keptOutput{}
 		return guest.Each(context.Background(), request, func(reply *guestv1.Reply) error {
+			if reply.Pid > 0 && reply.Pid <= maxPID && r.pid.CompareAndSwap(0, reply.Pid) {
+				close(r.identified)
+			}
 			r.markStarted()
 			exit = reply.Exit
 			return r.output.add(reply.Output, &s.held)
@@ -145,6 +155,9 @@ func (r *Run) follow(request *guestv1.Request) {
 	}
 	r.result = judge(exit, r.runRecord, usage, s.record)
 	r.result.Attempts = attempts
+	if r.result.Ending == "killed" && s.ending == endKilled {
+		r.result.Message = "the sandbox was killed"
+	}
 	s.explainFault(r.result, r.Began)
 	r.result.StdoutSize = max(r.result.StdoutSize, r.output.end(0))
 	r.result.StderrSize = max(r.result.StderrSize, r.output.end(1))
@@ -257,6 +270,46 @@ func (r *Run) Control(ctx context.Context, request *hostv1.ControlRunRequest) (i
 
 // AwaitStart waits until the command has been started.
 func (r *Run) AwaitStart(ctx context.Context) error { return waitFor(ctx, r.started) }
+
+// Describe is [Sandbox.Describe] with the command's process id, if the guest has told it.
+func (r *Run) Describe() *hostv1.Started {
+	started := r.sandbox.Describe()
+	started.Pid = r.pid.Load()
+	return started
+}
+
+// Report sends `started`, then as [Run.Await]. A quiet one holds `started` back for the result,
+// unless the process id comes first. The other repeats it if the id comes later.
+func (r *Run) Report(ctx context.Context, quiet bool, send func(*hostv1.RunFrame) error) error {
+	if !quiet {
+		if err := r.AwaitStart(ctx); err != nil {
+			return err
+		}
+	}
+	unsent := r.Describe()
+	if !quiet {
+		if err := send(&hostv1.RunFrame{Started: unsent}); err != nil {
+			return err
+		}
+		if unsent.Pid != 0 {
+			return r.Await(ctx, send)
+		}
+		unsent = nil
+	}
+	select {
+	case <-r.identified:
+		if err := send(&hostv1.RunFrame{Started: r.Describe()}); err != nil {
+			return err
+		}
+		unsent = nil
+	case <-r.ended:
+	case <-ctx.Done():
+	}
+	return r.Await(ctx, func(frame *hostv1.RunFrame) error {
+		frame.Started, unsent = unsent, nil
+		return send(frame)
+	})
+}
 
 func (r *Run) wait(ctx context.Context) error { return waitFor(ctx, r.ended) }
 

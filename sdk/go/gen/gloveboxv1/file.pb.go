@@ -39,7 +39,8 @@ type FileInfo struct {
 	// `user`, `root`, or the number of any other.
 	Owner string `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
 	Group string `protobuf:"bytes,9,opt,name=group,proto3" json:"group,omitempty"`
-	// Its extended attributes in the `user.` namespace, without that prefix.
+	// Its extended attributes in the `user.` namespace, without that prefix: by name,
+	// as many as fit in 64 pairs and 8 KiB. A link has none.
 	Attributes    map[string]string `protobuf:"bytes,10,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -206,7 +207,7 @@ type UploadHeader struct {
 	User      string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	// The permission bits of a file. Default: those it has, else 0644.
 	Mode uint32 `protobuf:"varint,4,opt,name=mode,proto3" json:"mode,omitempty"`
-	// For WriteFile: the file's `attributes`.
+	// For WriteFile: the file's `attributes`, which replace those it had. At most 8 KiB in all.
 	Attributes    map[string]string `protobuf:"bytes,5,rep,name=attributes,proto3" json:"attributes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1185,7 +1186,7 @@ const file_glovebox_v1_file_proto_rawDesc = "" +
 	"\x04user\x18\x03 \x01(\tB\x13\xbaH\x10r\x0eR\x00R\x04userR\x04rootR\x04user\x12\x1c\n" +
 	"\x04mode\x18\x04 \x01(\rB\b\xbaH\x05*\x03\x18\xff\x03R\x04mode\x12k\n" +
 	"\n" +
-	"attributes\x18\x05 \x03(\v2).glovebox.v1.UploadHeader.AttributesEntryB \xbaH\x1d\x9a\x01\x1a\x10@\"\vr\t\x10\x01(\x80\x01\xba\x01\x01\x00*\tr\a(\x80\b\xba\x01\x01\x00R\n" +
+	"attributes\x18\x05 \x03(\v2).glovebox.v1.UploadHeader.AttributesEntryB \xbaH\x1d\x9a\x01\x1a\x10@\"\vr\t\x10\x01(\xfa\x01\xba\x01\x01\x00*\tr\a(\x80 \xba\x01\x01\x00R\n" +
 	"attributes\x1a=\n" +
 	"\x0fAttributesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

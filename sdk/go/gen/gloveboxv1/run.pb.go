@@ -71,8 +71,10 @@ type Run struct {
 	Withheld bool `protobuf:"varint,24,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	// Whether its sandbox's processor is emulated, which is slow and not a boundary to rely on.
 	Emulated bool `protobuf:"varint,25,opt,name=emulated,proto3" json:"emulated,omitempty"`
-	// Its process id inside the sandbox, while it runs in a live one.
-	Pid           uint32 `protobuf:"varint,26,opt,name=pid,proto3" json:"pid,omitempty"`
+	// Its process id inside the sandbox. Zero if it is `withheld`, and for a run that CreateRun
+	// waits for, unless that is in a live sandbox and has lasted a tenth of a second.
+	Pid uint32 `protobuf:"varint,26,opt,name=pid,proto3" json:"pid,omitempty"`
+	// As it was given. Empty while the run waits at the gate.
 	Tag           string `protobuf:"bytes,27,opt,name=tag,proto3" json:"tag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -491,7 +493,10 @@ type CreateRunRequest struct {
 	// Volumes to place under /volumes of a new sandbox.
 	Volumes []*VolumeMount `protobuf:"bytes,23,rep,name=volumes,proto3" json:"volumes,omitempty"`
 	// The caller's own name for the run.
-	Tag           string `protobuf:"bytes,24,opt,name=tag,proto3" json:"tag,omitempty"`
+	Tag string `protobuf:"bytes,24,opt,name=tag,proto3" json:"tag,omitempty"`
+	// Make the command wait only for readers that are attached. Five seconds after the last
+	// has left, the oldest unread output is dropped instead. It cannot go with `drop_output`.
+	Detachable    bool `protobuf:"varint,25,opt,name=detachable,proto3" json:"detachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +699,13 @@ func (x *CreateRunRequest) GetTag() string {
 	return ""
 }
 
+func (x *CreateRunRequest) GetDetachable() bool {
+	if x != nil {
+		return x.Detachable
+	}
+	return false
+}
+
 type StreamRunRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *CreateRunRequest      `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -741,7 +753,8 @@ func (x *StreamRunRequest) GetRun() *CreateRunRequest {
 type AttachRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The first byte wanted of each stream. When unset, the earliest that is kept.
+	// The first byte wanted of each stream. When unset, the earliest that is kept,
+	// or while a `detachable` run goes on, the earliest of those that no reader has had.
 	StdoutOffset  *uint64 `protobuf:"varint,2,opt,name=stdout_offset,json=stdoutOffset,proto3,oneof" json:"stdout_offset,omitempty"`
 	StderrOffset  *uint64 `protobuf:"varint,3,opt,name=stderr_offset,json=stderrOffset,proto3,oneof" json:"stderr_offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1506,7 +1519,7 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\x04rule\x18\x06 \x01(\tR\x04rule\"V\n" +
 	"\fTerminalSize\x12\x1f\n" +
 	"\x04rows\x18\x01 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04rows\x12%\n" +
-	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xea\b\n" +
+	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\x8a\t\n" +
 	"\x10CreateRunRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1542,7 +1555,10 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"policyName\x12 \n" +
 	"\acall_id\x18\x16 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06callId\x12<\n" +
 	"\avolumes\x18\x17 \x03(\v2\x18.glovebox.v1.VolumeMountB\b\xbaH\x05\x92\x01\x02\x10\x04R\avolumes\x12\x1e\n" +
-	"\x03tag\x18\x18 \x01(\tB\f\xbaH\tr\a(\x80\x02\xba\x01\x01\x00R\x03tag\x1a6\n" +
+	"\x03tag\x18\x18 \x01(\tB\f\xbaH\tr\a(\x80\x02\xba\x01\x01\x00R\x03tag\x12\x1e\n" +
+	"\n" +
+	"detachable\x18\x19 \x01(\bR\n" +
+	"detachable\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +

@@ -175,11 +175,11 @@ func (s *Service) collect(ctx context.Context, f *finalizer, run *db.Run, start 
 			frames.Receive() // Only a stream that is read to its end leaves its connection for the next.
 			return nil
 		}
+		// With output, the result is already on its way, and the start is recorded with that.
+		if frame.Started != nil && len(frame.Output) == 0 {
+			s.recordStart(run, frame.Started)
+		}
 		if frame.Started != nil && f.running.ID == "" {
-			// After a quiet start the result is already on its way, and is recorded with this.
-			if quiet := start != nil && start.request.Quiet; !quiet {
-				s.recordStart(run, frame.Started)
-			}
 			run.Started = true
 			f.running = *run
 			close(f.isRunning)

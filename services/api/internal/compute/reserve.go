@@ -34,6 +34,7 @@ type order struct {
 	// runID, command and user are set for a sandbox that is made for one run.
 	runID   string
 	command []string
+	tag     string
 	user    string
 	// streamed is set for a run whose output is kept for a reader.
 	streamed bool
@@ -148,7 +149,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 		SnapshotID: sandbox.SnapshotID, IdlePauseMs: sandbox.IdlePauseMs,
 		CallID: sandbox.CallID, CallApprovalID: sandbox.CallApprovalID, CallPolicy: sandbox.CallPolicy,
 		Metadata: sandbox.Metadata, Cwd: sandbox.Cwd, RenewalMs: sandbox.RenewalMs,
-		RunID: o.runID, Command: o.command,
+		RunID: o.runID, Command: o.command, Tag: o.tag,
 		Token: o.claim.Token, Fingerprint: o.claim.Fingerprint, Events: announced,
 	})
 	if err != nil {

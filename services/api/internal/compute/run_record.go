@@ -51,14 +51,16 @@ func killedAtStart() outcome {
 	return outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: "the sandbox was killed while the run started"}}
 }
 
-// recordStart notes that a run has started. If that fails the result records it.
+// recordStart notes that a run has started, or its process id if that comes later. If that fails the result records it.
 func (s *Service) recordStart(run *db.Run, sandbox *hostv1.Started) {
-	if run.Started {
+	if run.Started && (run.Pid != 0 || sandbox.Pid == 0) {
 		return
 	}
+	run.Pid = int32(sandbox.Pid)
 	run.Warm, run.Emulated = run.OwnsSandbox && sandbox.Warm, sandbox.Emulated
 	err := s.store.MarkRunStarted(s.life, db.MarkRunStartedParams{
-		Tenant: run.Tenant, ID: run.ID, Warm: run.Warm, Emulated: run.Emulated, TemplateDigest: sandbox.TemplateDigest, ExpiresAt: expiry(sandbox),
+		Tenant: run.Tenant, ID: run.ID, Pid: run.Pid, Warm: run.Warm, Emulated: run.Emulated,
+		TemplateDigest: sandbox.TemplateDigest, ExpiresAt: expiry(sandbox),
 	})
 	if err != nil && s.life.Err() == nil {
 		slog.Warn("could not record that a run started", "run", run.ID, "error", err)
@@ -76,6 +78,7 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	run.HasOutput = len(stdout.Data)+len(stderr.Data) > 0
 	run.Warm = run.Warm || run.OwnsSandbox && got.started.GetWarm()
 	run.Emulated = run.Emulated || got.started.GetEmulated()
+	run.Pid = max(run.Pid, int32(got.started.GetPid()))
 	run.Attempts = encodeAttempts(result.Attempts)
 	run.Staged, run.LeftOut = got.outputs.HasArtifacts, got.outputs.Summary
 	run.FinishedAt = new(now())
@@ -83,7 +86,7 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	params := db.FinishRunParams{
 		Tenant: run.Tenant, ID: run.ID, Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit,
 		Message: run.Message, Warm: run.Warm, FinishedAt: *run.FinishedAt, Attempts: run.Attempts, Staged: run.Staged, LeftOut: run.LeftOut,
-		StdoutSize: run.StdoutSize, StderrSize: run.StderrSize, HasOutput: run.HasOutput, Emulated: run.Emulated,
+		StdoutSize: run.StdoutSize, StderrSize: run.StderrSize, HasOutput: run.HasOutput, Emulated: run.Emulated, Pid: run.Pid,
 		Stdout: stdout.Data, StdoutOffset: asBigint(stdout.Offset), Stderr: stderr.Data, StderrOffset: asBigint(stderr.Offset),
 		RunEvent: runFinished(run, got),
 	}

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -65,6 +66,9 @@ func (s *Service) startRun(ctx context.Context, p *auth.Principal, req *v1.Creat
 	if err := admit.Command(req); err != nil {
 		return Run{}, err
 	}
+	if req.Detachable && req.DropOutput {
+		return Run{}, fault.Invalid("detachable", "cannot go with drop_output, which never makes the command wait")
+	}
 	record := s.recordInNewSandbox
 	if req.SandboxId != "" {
 		record = s.recordInLiveSandbox
@@ -98,6 +102,8 @@ func runSpec(req *v1.CreateRunRequest, until milestone) *hostv1.RunSpec {
 		keep = hostv1.Keep_KEEP_HEAD
 	} else if req.DropOutput {
 		keep = hostv1.Keep_KEEP_TAIL
+	} else if req.Detachable {
+		keep = hostv1.Keep_KEEP_ATTACHED
 	}
 	return &hostv1.RunSpec{
 		Id: ids.Run.New(), Command: req.Command, Env: req.Env, User: req.User, Cwd: req.Cwd,
@@ -113,7 +119,7 @@ func (s *Service) recordInNewSandbox(ctx context.Context, p *auth.Principal, req
 	}
 	id := start.request.Run.Id
 	made, err := s.reserve(ctx, p, order{
-		SandboxRequest: req, claim: start.claim, life: timeout, runID: id, command: req.Command, user: req.User,
+		SandboxRequest: req, claim: start.claim, life: timeout, runID: id, command: req.Command, tag: req.Tag, user: req.User,
 		streamed: !start.request.Quiet, approved: start.approved,
 	})
 	if err != nil {
@@ -122,7 +128,9 @@ func (s *Service) recordInNewSandbox(ctx context.Context, p *auth.Principal, req
 	start.request.Run.Timeout, start.request.Run.User = durationpb.New(timeout), made.user
 	start.request.Place = &hostv1.StartRunRequest_Sandbox{Sandbox: made.spec}
 	start.request.Run.Env = s.permits.Env(s.life, made.sandbox, made.policy, req.Env)
-	return runIn(made.sandbox, id, req.Command), nil
+	run := runIn(made.sandbox, id, req.Command)
+	run.Tag = req.Tag
+	return run, nil
 }
 
 // recordInLiveSandbox commits a run in the sandbox that req names, and completes start.
@@ -148,12 +156,12 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	}
 	start.request.Place = &hostv1.StartRunRequest_SandboxId{SandboxId: sandbox.ID}
 	run := runIn(sandbox, start.request.Run.Id, req.Command)
-	run.CreatedAt = now()
+	run.CreatedAt, run.Tag = now(), req.Tag
 	defer s.events.Nudge()
 	// Not ctx: a caller that hangs up must not leave the commit in doubt.
 	policy, err := s.store.InsertRun(s.life, db.InsertRunParams{
 		Tenant: run.Tenant, ID: run.ID, SandboxID: run.SandboxID, TaskID: run.TaskID, OwnerKeyID: run.OwnerKeyID,
-		HostID: run.HostID, HostAddress: run.HostAddress, Isolation: run.Isolation, Command: run.Command, CreatedAt: run.CreatedAt,
+		HostID: run.HostID, HostAddress: run.HostAddress, Isolation: run.Isolation, Command: run.Command, Tag: run.Tag, CreatedAt: run.CreatedAt,
 		Token: start.claim.Token, Fingerprint: start.claim.Fingerprint, Event: runStarted(run, start.request.Run.User, req.CallId, p.KeyID),
 	})
 	if err != nil {

@@ -87,7 +87,9 @@ func screened(ctx context.Context, screen *Screen, to Sink, stage *stager) func(
 			return err
 		}
 		for _, piece := range pieces {
-			if screen.Closed() {
+			if len(piece.Data) == 0 {
+				continue // It only says where its stream goes on.
+			} else if screen.Closed() {
 				stage.add(piece)
 			} else if err := to.Output(piece); err != nil {
 				return err

@@ -121,10 +121,18 @@ func (s *Service) ListRuns(ctx context.Context, p *auth.Principal, req *v1.ListR
 			return total + len(run.Attempts)
 		},
 		Fetch: func(before string, count int32) ([]db.Run, error) {
-			if taskID == "" {
-				return s.store.ListRuns(ctx, p.Tenant.Name, before, count)
+			switch onlyFinished := req.State == "finished"; {
+			case req.State == "running":
+				return s.store.ListUnfinishedRuns(ctx, db.ListUnfinishedRunsParams{
+					Tenant: p.Tenant.Name, TaskID: taskID, SandboxID: req.SandboxId, Before: before, Count: count,
+				})
+			case taskID == "":
+				return s.store.ListRuns(ctx, db.ListRunsParams{Tenant: p.Tenant.Name, OnlyFinished: onlyFinished, Before: before, Count: count})
+			default:
+				return s.store.ListTaskRuns(ctx, db.ListTaskRunsParams{
+					TaskID: taskID, SandboxID: req.SandboxId, OnlyFinished: onlyFinished, Before: before, Count: count,
+				})
 			}
-			return s.store.ListTaskRuns(ctx, db.ListTaskRunsParams{TaskID: taskID, SandboxID: req.SandboxId, Before: before, Count: count})
 		},
 	}.Page(req)
 	if err != nil {

@@ -21,13 +21,13 @@ import (
 const commitPatience = 30 * time.Second
 
 // shown returns a run as the caller may see it. Behind a closed screen it has
-// no output, nor its size, and neither its denials nor its message, which can quote the sandbox.
+// no output, nor its size, and neither its denials nor its message, which can quote the sandbox, nor its pid, which that can steer.
 func (c *Screen) shown(run Run) Run {
 	if !c.Closed() {
 		return run
 	}
 	run.Withheld, run.Output, run.Attempts = true, nil, nil
-	run.StdoutSize, run.StderrSize, run.HasOutput = 0, 0, false
+	run.StdoutSize, run.StderrSize, run.HasOutput, run.Pid = 0, 0, false, 0
 	run.Message = "the output is withheld: " + c.reason()
 	if run.LeftOut != "" {
 		run.note(run.LeftOut)

@@ -172,6 +172,9 @@ func upload[Message any, Piece piece[Message]](ctx context.Context, h Files,
 	if header == nil {
 		return nil, errNoHeader()
 	}
+	if len(header.Attributes) > 0 && logged["kind"] != "file" {
+		return nil, fault.Invalid("header.attributes", "only WriteFile takes them")
+	}
 	files, err := h.Compute.FilesToChange(ctx, auth.From(ctx), header.SandboxId)
 	if err != nil {
 		return nil, err

@@ -140,7 +140,7 @@ func runMessage(run compute.Run) *v1.Run {
 	}
 	return &v1.Run{
 		Id: run.ID, SandboxId: run.SandboxID, TaskId: run.TaskID, State: state, Isolation: run.Isolation,
-		Command: run.Command, Warm: run.Warm, Emulated: run.Emulated, Withheld: run.Withheld,
+		Command: run.Command, Pid: uint32(run.Pid), Tag: run.Tag, Warm: run.Warm, Emulated: run.Emulated, Withheld: run.Withheld,
 		Ending: run.Ending, ExitCode: run.ExitCode, LimitsHit: run.LimitsHit, Message: run.Message, Denials: denials(run.Run),
 		CreatedAt: timestamp(&run.CreatedAt), FinishedAt: timestamp(run.FinishedAt),
 	}

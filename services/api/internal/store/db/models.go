@@ -128,6 +128,8 @@ type Run struct {
 	LeftOut     string
 	Emulated    bool
 	MovedAt     *time.Time
+	Pid         int32
+	Tag         string
 }
 
 type Sandbox struct {

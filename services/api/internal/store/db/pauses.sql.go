@@ -325,7 +325,7 @@ func (q *Queries) MoveRuns(ctx context.Context, arg MoveRunsParams) error {
 }
 
 const orphanedRuns = `-- name: OrphanedRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs r WHERE r.finished_at IS NULL AND r.host_id = ''
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at, pid, tag FROM runs r WHERE r.finished_at IS NULL AND r.host_id = ''
     AND EXISTS (SELECT 1 FROM sandboxes s WHERE s.tenant = r.tenant AND s.id = r.sandbox_id AND s.ended_at IS NOT NULL OFFSET 0)
 LIMIT 256
 `
@@ -367,6 +367,8 @@ func (q *Queries) OrphanedRuns(ctx context.Context) ([]Run, error) {
 			&i.LeftOut,
 			&i.Emulated,
 			&i.MovedAt,
+			&i.Pid,
+			&i.Tag,
 		); err != nil {
 			return nil, err
 		}

@@ -66,27 +66,27 @@ WITH run AS (
         message = $4::text, stdout_size = $5::bigint, stderr_size = $6::bigint,
         has_output = $7::boolean, warm = r.warm OR $8::boolean, finished_at = $9::timestamptz,
         attempts = $10::bytea, staged = r.staged OR $11::boolean, left_out = $12::text,
-        emulated = r.emulated OR $13::boolean
-    WHERE r.tenant = $14::text AND r.id = $15::text AND r.finished_at IS NULL
+        emulated = r.emulated OR $13::boolean, pid = greatest(r.pid, $14::integer)
+    WHERE r.tenant = $15::text AND r.id = $16::text AND r.finished_at IS NULL
     RETURNING r.sandbox_id, r.owns_sandbox
 ), output AS (
     INSERT INTO outputs (run_id, stdout, stdout_offset, stderr, stderr_offset)
-    SELECT $15::text, coalesce($16::bytea, ''), $17::bigint, coalesce($18::bytea, ''), $19::bigint
+    SELECT $16::text, coalesce($17::bytea, ''), $18::bigint, coalesce($19::bytea, ''), $20::bigint
     FROM run WHERE $7::boolean
 ), sandbox AS (
     UPDATE sandboxes s
-    SET ending = $20::text, ended_at = $9::timestamptz, warm = s.warm OR $8::boolean,
-        template_digest = coalesce(nullif($21::text, ''), s.template_digest), emulated = s.emulated OR $13::boolean
-    WHERE s.tenant = $14::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
+    SET ending = $21::text, ended_at = $9::timestamptz, warm = s.warm OR $8::boolean,
+        template_digest = coalesce(nullif($22::text, ''), s.template_digest), emulated = s.emulated OR $13::boolean
+    WHERE s.tenant = $15::text AND s.id = (SELECT sandbox_id FROM run WHERE owns_sandbox) AND s.ended_at IS NULL
     RETURNING 1
 ), quota AS (
     UPDATE tenants SET live_sandboxes = live_sandboxes - 1
-    WHERE tenants.name = $14::text AND EXISTS (SELECT 1 FROM sandbox)
+    WHERE tenants.name = $15::text AND EXISTS (SELECT 1 FROM sandbox)
 ), announced AS (
     INSERT INTO outbox (event)
-    SELECT $22::bytea FROM run
+    SELECT $23::bytea FROM run
     UNION ALL
-    SELECT $23::bytea FROM sandbox
+    SELECT $24::bytea FROM sandbox
 )
 SELECT EXISTS (SELECT 1 FROM run) AS first
 `
@@ -105,6 +105,7 @@ type FinishRunParams struct {
 	Staged         bool
 	LeftOut        string
 	Emulated       bool
+	Pid            int32
 	Tenant         string
 	ID             string
 	Stdout         []byte
@@ -134,6 +135,7 @@ func (q *Queries) FinishRun(ctx context.Context, arg FinishRunParams) (bool, err
 		arg.Staged,
 		arg.LeftOut,
 		arg.Emulated,
+		arg.Pid,
 		arg.Tenant,
 		arg.ID,
 		arg.Stdout,
@@ -169,7 +171,7 @@ func (q *Queries) GetOutput(ctx context.Context, runID string) (Output, error) {
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs WHERE tenant = $1 AND id = $2
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at, pid, tag FROM runs WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, error) {
@@ -202,6 +204,8 @@ func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, er
 		&i.LeftOut,
 		&i.Emulated,
 		&i.MovedAt,
+		&i.Pid,
+		&i.Tag,
 	)
 	return i, err
 }
@@ -209,14 +213,14 @@ func (q *Queries) GetRun(ctx context.Context, tenant string, iD string) (Run, er
 const insertRun = `-- name: InsertRun :one
 WITH run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
-        command, owns_sandbox, created_at)
+        command, tag, owns_sandbox, created_at)
     VALUES ($1, $3::text, $4, $2, $5, $6, $7, $8,
-        $9, false, $10)
+        $9, $10, false, $11)
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $11::bytea, $12::bytea, $3::text WHERE $11::bytea IS NOT NULL
+    SELECT $12::bytea, $13::bytea, $3::text WHERE $12::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) VALUES ($13)
+    INSERT INTO outbox (event) VALUES ($14)
 )
 SELECT t.policy FROM tasks t WHERE t.tenant = $1 AND t.id = $2
 `
@@ -231,6 +235,7 @@ type InsertRunParams struct {
 	HostAddress string
 	Isolation   string
 	Command     []string
+	Tag         string
 	CreatedAt   time.Time
 	Token       []byte
 	Fingerprint []byte
@@ -250,6 +255,7 @@ func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (string, e
 		arg.HostAddress,
 		arg.Isolation,
 		arg.Command,
+		arg.Tag,
 		arg.CreatedAt,
 		arg.Token,
 		arg.Fingerprint,
@@ -261,11 +267,25 @@ func (q *Queries) InsertRun(ctx context.Context, arg InsertRunParams) (string, e
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at, pid, tag FROM runs
+WHERE tenant = $1 AND id < $2 AND (NOT $3::boolean OR finished_at IS NOT NULL)
+ORDER BY id DESC LIMIT $4
 `
 
-func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, count int32) ([]Run, error) {
-	rows, err := q.db.Query(ctx, listRuns, tenant, before, count)
+type ListRunsParams struct {
+	Tenant       string
+	Before       string
+	OnlyFinished bool
+	Count        int32
+}
+
+func (q *Queries) ListRuns(ctx context.Context, arg ListRunsParams) ([]Run, error) {
+	rows, err := q.db.Query(ctx, listRuns,
+		arg.Tenant,
+		arg.Before,
+		arg.OnlyFinished,
+		arg.Count,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -300,6 +320,8 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 			&i.LeftOut,
 			&i.Emulated,
 			&i.MovedAt,
+			&i.Pid,
+			&i.Tag,
 		); err != nil {
 			return nil, err
 		}
@@ -312,16 +334,18 @@ func (q *Queries) ListRuns(ctx context.Context, tenant string, before string, co
 }
 
 const listTaskRuns = `-- name: ListTaskRuns :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at, pid, tag FROM runs
 WHERE task_id = $1 AND id < $2 AND ($3::text = '' OR sandbox_id = $3::text)
-ORDER BY id DESC LIMIT $4
+    AND (NOT $4::boolean OR finished_at IS NOT NULL)
+ORDER BY id DESC LIMIT $5
 `
 
 type ListTaskRunsParams struct {
-	TaskID    string
-	Before    string
-	SandboxID string
-	Count     int32
+	TaskID       string
+	Before       string
+	SandboxID    string
+	OnlyFinished bool
+	Count        int32
 }
 
 // The caller has checked that the task is its tenant's.
@@ -329,6 +353,78 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 	rows, err := q.db.Query(ctx, listTaskRuns,
 		arg.TaskID,
 		arg.Before,
+		arg.SandboxID,
+		arg.OnlyFinished,
+		arg.Count,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Run
+	for rows.Next() {
+		var i Run
+		if err := rows.Scan(
+			&i.Tenant,
+			&i.ID,
+			&i.SandboxID,
+			&i.TaskID,
+			&i.OwnerKeyID,
+			&i.HostID,
+			&i.HostAddress,
+			&i.Isolation,
+			&i.Command,
+			&i.OwnsSandbox,
+			&i.Started,
+			&i.Warm,
+			&i.Ending,
+			&i.ExitCode,
+			&i.LimitsHit,
+			&i.Message,
+			&i.StdoutSize,
+			&i.StderrSize,
+			&i.HasOutput,
+			&i.CreatedAt,
+			&i.FinishedAt,
+			&i.Attempts,
+			&i.Staged,
+			&i.LeftOut,
+			&i.Emulated,
+			&i.MovedAt,
+			&i.Pid,
+			&i.Tag,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listUnfinishedRuns = `-- name: ListUnfinishedRuns :many
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at, pid, tag FROM runs
+WHERE tenant = $1 AND finished_at IS NULL AND id < $2
+    AND ($3::text = '' OR task_id = $3::text) AND ($4::text = '' OR sandbox_id = $4::text)
+ORDER BY id DESC LIMIT $5
+`
+
+type ListUnfinishedRunsParams struct {
+	Tenant    string
+	Before    string
+	TaskID    string
+	SandboxID string
+	Count     int32
+}
+
+// ListUnfinishedRuns has an index of its own, so that it costs the same however many runs have finished.
+func (q *Queries) ListUnfinishedRuns(ctx context.Context, arg ListUnfinishedRunsParams) ([]Run, error) {
+	rows, err := q.db.Query(ctx, listUnfinishedRuns,
+		arg.Tenant,
+		arg.Before,
+		arg.TaskID,
 		arg.SandboxID,
 		arg.Count,
 	)
@@ -366,6 +462,8 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 			&i.LeftOut,
 			&i.Emulated,
 			&i.MovedAt,
+			&i.Pid,
+			&i.Tag,
 		); err != nil {
 			return nil, err
 		}
@@ -379,8 +477,8 @@ func (q *Queries) ListTaskRuns(ctx context.Context, arg ListTaskRunsParams) ([]R
 
 const markRunStarted = `-- name: MarkRunStarted :exec
 WITH run AS (
-    UPDATE runs r SET started = true, warm = $1::boolean, emulated = $3::boolean
-    WHERE r.tenant = $5::text AND r.id = $6::text AND r.finished_at IS NULL AND NOT r.started
+    UPDATE runs r SET started = true, warm = $1::boolean, emulated = $3::boolean, pid = greatest(r.pid, $6::integer)
+    WHERE r.tenant = $5::text AND r.id = $7::text AND r.finished_at IS NULL AND (NOT r.started OR r.pid = 0)
     RETURNING r.sandbox_id, r.owns_sandbox
 )
 UPDATE sandboxes s SET started = true, warm = $1::boolean, template_digest = $2::text,
@@ -394,6 +492,7 @@ type MarkRunStartedParams struct {
 	Emulated       bool
 	ExpiresAt      *time.Time
 	Tenant         string
+	Pid            int32
 	ID             string
 }
 
@@ -404,6 +503,7 @@ func (q *Queries) MarkRunStarted(ctx context.Context, arg MarkRunStartedParams) 
 		arg.Emulated,
 		arg.ExpiresAt,
 		arg.Tenant,
+		arg.Pid,
 		arg.ID,
 	)
 	return err
@@ -450,7 +550,7 @@ func (q *Queries) SandboxAttempts(ctx context.Context, taskID string, sandboxID 
 }
 
 const unfinishedRunsOfSandbox = `-- name: UnfinishedRunsOfSandbox :many
-SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
+SELECT tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation, command, owns_sandbox, started, warm, ending, exit_code, limits_hit, message, stdout_size, stderr_size, has_output, created_at, finished_at, attempts, staged, left_out, emulated, moved_at, pid, tag FROM runs WHERE tenant = $1 AND sandbox_id = $2 AND finished_at IS NULL
 `
 
 func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sandboxID string) ([]Run, error) {
@@ -489,6 +589,8 @@ func (q *Queries) UnfinishedRunsOfSandbox(ctx context.Context, tenant string, sa
 			&i.LeftOut,
 			&i.Emulated,
 			&i.MovedAt,
+			&i.Pid,
+			&i.Tag,
 		); err != nil {
 			return nil, err
 		}

@@ -414,16 +414,16 @@ WITH joined AS (
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
-        command, owns_sandbox, created_at)
+        command, tag, owns_sandbox, created_at)
     SELECT $2::text, $19::text, $9::text, $3::text, $4::text, $10::text,
-        $11::text, $13::text, $30::text[], true, $8::timestamptz
+        $11::text, $13::text, $30::text[], $31::text, true, $8::timestamptz
     FROM quota WHERE $19::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
-    SELECT $31::bytea, $32::bytea, coalesce(nullif($19::text, ''), $9::text)
-    FROM quota WHERE $31::bytea IS NOT NULL
+    SELECT $32::bytea, $33::bytea, coalesce(nullif($19::text, ''), $9::text)
+    FROM quota WHERE $32::bytea IS NOT NULL
 ), announced AS (
-    INSERT INTO outbox (event) SELECT unnest($33::bytea[]) FROM quota
+    INSERT INTO outbox (event) SELECT unnest($34::bytea[]) FROM quota
 )
 SELECT EXISTS (SELECT 1 FROM quota) AS admitted
 `
@@ -459,6 +459,7 @@ type InsertSandboxParams struct {
 	Cwd            string
 	RenewalMs      int64
 	Command        []string
+	Tag            string
 	Token          []byte
 	Fingerprint    []byte
 	Events         [][]byte
@@ -500,6 +501,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 		arg.Cwd,
 		arg.RenewalMs,
 		arg.Command,
+		arg.Tag,
 		arg.Token,
 		arg.Fingerprint,
 		arg.Events,

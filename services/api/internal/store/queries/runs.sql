@@ -3,9 +3,9 @@
 -- its event. It returns the task's policy, which saves the run a round trip.
 WITH run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
-        command, owns_sandbox, created_at)
+        command, tag, owns_sandbox, created_at)
     VALUES (@tenant, @id::text, @sandbox_id, @task_id, @owner_key_id, @host_id, @host_address, @isolation,
-        @command, false, @created_at)
+        @command, @tag, false, @created_at)
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
     SELECT @token::bytea, @fingerprint::bytea, @id::text WHERE @token::bytea IS NOT NULL
@@ -16,8 +16,8 @@ SELECT t.policy FROM tasks t WHERE t.tenant = @tenant AND t.id = @task_id;
 
 -- name: MarkRunStarted :exec
 WITH run AS (
-    UPDATE runs r SET started = true, warm = @warm::boolean, emulated = @emulated::boolean
-    WHERE r.tenant = @tenant::text AND r.id = @id::text AND r.finished_at IS NULL AND NOT r.started
+    UPDATE runs r SET started = true, warm = @warm::boolean, emulated = @emulated::boolean, pid = greatest(r.pid, @pid::integer)
+    WHERE r.tenant = @tenant::text AND r.id = @id::text AND r.finished_at IS NULL AND (NOT r.started OR r.pid = 0)
     RETURNING r.sandbox_id, r.owns_sandbox
 )
 UPDATE sandboxes s SET started = true, warm = @warm::boolean, template_digest = @template_digest::text,
@@ -33,7 +33,7 @@ WITH run AS (
         message = @message::text, stdout_size = @stdout_size::bigint, stderr_size = @stderr_size::bigint,
         has_output = @has_output::boolean, warm = r.warm OR @warm::boolean, finished_at = @finished_at::timestamptz,
         attempts = @attempts::bytea, staged = r.staged OR @staged::boolean, left_out = @left_out::text,
-        emulated = r.emulated OR @emulated::boolean
+        emulated = r.emulated OR @emulated::boolean, pid = greatest(r.pid, @pid::integer)
     WHERE r.tenant = @tenant::text AND r.id = @id::text AND r.finished_at IS NULL
     RETURNING r.sandbox_id, r.owns_sandbox
 ), output AS (
@@ -68,12 +68,22 @@ SELECT * FROM runs WHERE tenant = $1 AND id = $2;
 SELECT * FROM outputs WHERE run_id = $1;
 
 -- name: ListRuns :many
-SELECT * FROM runs WHERE tenant = @tenant AND id < @before ORDER BY id DESC LIMIT @count;
+SELECT * FROM runs
+WHERE tenant = @tenant AND id < @before AND (NOT @only_finished::boolean OR finished_at IS NOT NULL)
+ORDER BY id DESC LIMIT @count;
+
+-- name: ListUnfinishedRuns :many
+-- ListUnfinishedRuns has an index of its own, so that it costs the same however many runs have finished.
+SELECT * FROM runs
+WHERE tenant = @tenant AND finished_at IS NULL AND id < @before
+    AND (@task_id::text = '' OR task_id = @task_id::text) AND (@sandbox_id::text = '' OR sandbox_id = @sandbox_id::text)
+ORDER BY id DESC LIMIT @count;
 
 -- name: ListTaskRuns :many
 -- The caller has checked that the task is its tenant's.
 SELECT * FROM runs
 WHERE task_id = @task_id AND id < @before AND (@sandbox_id::text = '' OR sandbox_id = @sandbox_id::text)
+    AND (NOT @only_finished::boolean OR finished_at IS NOT NULL)
 ORDER BY id DESC LIMIT @count;
 
 -- name: UnfinishedRunsOfSandbox :many

@@ -33,9 +33,9 @@ WITH joined AS (
     FROM quota
 ), run AS (
     INSERT INTO runs (tenant, id, sandbox_id, task_id, owner_key_id, host_id, host_address, isolation,
-        command, owns_sandbox, created_at)
+        command, tag, owns_sandbox, created_at)
     SELECT @tenant::text, @run_id::text, @id::text, @task_id::text, @owner_key_id::text, @host_id::text,
-        @host_address::text, @isolation::text, @command::text[], true, @created_at::timestamptz
+        @host_address::text, @isolation::text, @command::text[], @tag::text, true, @created_at::timestamptz
     FROM quota WHERE @run_id::text <> ''
 ), claim AS (
     INSERT INTO idempotency (token, fingerprint, object_id)
