@@ -42,7 +42,34 @@ func (g guard) around(procedure string, next http.Handler) http.Handler {
 	})
 }
 
+type actingKey struct{}
+
+// AsKey makes the requests that carry the context act as a key, whatever their headers say.
+// No request from the network has such a context. The caller has checked the key's secret, or a token that it made.
+func AsKey(ctx context.Context, keyID string) context.Context {
+	return context.WithValue(ctx, actingKey{}, keyID)
+}
+
+// Signin returns a function that admits a request which has its key's secret elsewhere than the API
+// expects it. It is [auth.Keyring.Enter] for no procedure, and logs a refusal as the routes do.
+func Signin(keyring *auth.Keyring, folder *events.Folder) func(r *http.Request, secret string) (_ context.Context, leave func(), _ error) {
+	return func(r *http.Request, secret string) (ctx context.Context, leave func(), err error) {
+		if secret == "" {
+			err = connect.NewError(connect.CodeUnauthenticated, auth.BadKey{Missing: true})
+		} else {
+			ctx, leave, err = keyring.Enter(r.Context(), secret, "", false)
+		}
+		if key, bad := errors.AsType[auth.BadKey](err); bad {
+			guard{folder: folder}.signinRefused(r, "", key)
+		}
+		return ctx, leave, err
+	}
+}
+
 func (g guard) enter(r *http.Request, procedure string) (_ context.Context, leave func(), _ error) {
+	if keyID, ok := r.Context().Value(actingKey{}).(string); ok {
+		return g.keyring.EnterAs(r.Context(), keyID, procedure)
+	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
 		return nil, nil, connect.NewError(connect.CodeUnauthenticated, auth.BadKey{Missing: true})

@@ -1,0 +1,41 @@
+package e2b
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"connectrpc.com/connect"
+)
+
+// proxy carries a visit to a server of the sandbox's own, which sees no token.
+func (a *Adapter) proxy(w http.ResponseWriter, r *http.Request, port uint16) error {
+	ctx := r.Context()
+	v := visitOf(ctx)
+	options, err := a.optionsOf(ctx, v.Sandbox.Id)
+	if err != nil {
+		return err
+	}
+	r = r.Clone(ctx)
+	for _, name := range []string{sandboxHeader, portHeader, trafficHeader} {
+		r.Header.Del(name)
+	}
+	if strings.HasPrefix(r.Header.Get(accessHeader), string(accessToken)+".") { // Any other is meant for the server.
+		r.Header.Del(accessHeader)
+	}
+	if options.MaskRequestHost != "" {
+		r.Host = maskedHost(options.MaskRequestHost, port)
+	}
+	if a.config.Proxy == nil {
+		return unsupported("traffic to ports", "use `glovebox sandbox port`")
+	}
+	err = a.config.Proxy(w, r, v.KeyID, v.Sandbox.Id, port)
+	if connect.CodeOf(err) == connect.CodeUnavailable {
+		err = withStatus(http.StatusBadGateway, connect.CodeUnavailable, "The sandbox is running but port is not open: %s", shown.Public(ctx, err).Message())
+	}
+	return a.unlessGone(ctx, err)
+}
+
+func maskedHost(mask string, port uint16) string {
+	return strings.ReplaceAll(mask, "${PORT}", strconv.Itoa(int(port)))
+}
