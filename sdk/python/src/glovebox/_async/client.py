@@ -1,0 +1,110 @@
+"""The way in to one instance."""
+
+import ssl
+from collections.abc import Callable
+from typing import Self, Unpack
+
+from .. import _awaiting as system
+from .._gen.glovebox.v1.event_pb import Event, WatchEventsRequest
+from .._instance import find_instance
+from .._options import Command, CommandOptions, RunOptions, lone_run_request
+from .._runs import Run
+from .approvals import AsyncApprovals
+from .artifacts import AsyncArtifacts
+from .cells import AsyncRunningCell, attach_cell
+from .events import watch_events
+from .feed import AsyncWatch
+from .link import DEFAULT_RETRY_FOR, AsyncLink, default_link
+from .policies import AsyncPolicies
+from .previews import AsyncPreviews
+from .process import AsyncProcess, attach_command, run_command
+from .sandbox import AsyncSandboxes
+from .stored import AsyncInputs, AsyncSnapshots, AsyncVolumes
+from .tasks import AsyncTasks
+
+
+class AsyncClient:
+    """Calls one instance with one key. It is safe for concurrent use, and in a forked child.
+
+    Without `url` and `key` it reads GLOVEBOX_URL and GLOVEBOX_KEY, else the local instance's admin.env.
+    While the API is unavailable or limits the rate, calls are repeated for `retry_for` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        retry_for: float = DEFAULT_RETRY_FOR,
+        ssl_context: ssl.SSLContext | None = None,
+    ) -> None:
+        self._link = link = AsyncLink(find_instance(url, key), retry_for, ssl_context)
+        self.url = link.url
+        self.api = link.api
+        self.approvals = AsyncApprovals(link)
+        self.artifacts = AsyncArtifacts(link)
+        self.inputs = AsyncInputs(link)
+        self.policies = AsyncPolicies(link)
+        self.previews = AsyncPreviews(link)
+        self.sandboxes = AsyncSandboxes(link)
+        self.snapshots = AsyncSnapshots(link)
+        self.tasks = AsyncTasks(link)
+        self.volumes = AsyncVolumes(link)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.url}>"
+
+    async def run(
+        self,
+        command: Command,
+        *,
+        stdin: system.Source | None = None,
+        check: bool = False,
+        **options: Unpack[RunOptions],
+    ) -> Run:
+        """Runs a command in a sandbox of its own, which ends with it, as a sandbox's `run` does."""
+        request = lone_run_request(command, options)
+        return await run_command(self._link, request, options, stdin, check, options.get("on_waiting"))
+
+    @system.opening
+    async def attach(
+        self,
+        run_id: str,
+        *,
+        stdout_offset: int | None = None,
+        stderr_offset: int | None = None,
+        on_stdout: Callable[[str], object] | None = None,
+        on_stderr: Callable[[str], object] | None = None,
+        on_waiting: Callable[[str], object] | None = None,
+    ) -> AsyncProcess:
+        """Follows a run from these offsets, or from the earliest output that is kept. A `with` block kills nothing."""
+        callbacks = CommandOptions(on_stdout=on_stdout, on_stderr=on_stderr)
+        return await attach_command(self._link, run_id, callbacks, (stdout_offset, stderr_offset), on_waiting)
+
+    @system.opening
+    async def attach_cell(self, cell_id: str) -> AsyncRunningCell:
+        """Follows a cell from its start. A `with` block interrupts nothing."""
+        return await attach_cell(self._link, cell_id)
+
+    @system.opening
+    async def events(self, *, after: str = "", task_id: str = "", sandbox_id: str = "") -> AsyncWatch[Event]:
+        """Watches events from now, or after a `cursor`; "0" is the earliest that is kept."""
+        return await watch_events(self._link, WatchEventsRequest(after=after, task_id=task_id, sandbox_id=sandbox_id))
+
+    async def close(self) -> None:
+        """Closes its idle connections and refuses further calls. Sandboxes live on."""
+        self._link.http.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+async def run(
+    command: Command, *, stdin: system.Source | None = None, check: bool = False, **options: Unpack[RunOptions]
+) -> Run:
+    """Runs a command in a sandbox of its own, on the instance that a client without arguments would call."""
+    request = lone_run_request(command, options)
+    return await run_command(default_link(), request, options, stdin, check, options.get("on_waiting"))

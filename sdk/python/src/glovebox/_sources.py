@@ -1,0 +1,37 @@
+"""Cuts what a caller uploads or types into the pieces that one message holds."""
+
+from collections.abc import Generator, Iterable
+from typing import IO, TypeAlias
+
+PIECE_SIZE = 256 << 10
+
+Content: TypeAlias = str | bytes | bytearray | memoryview
+Source: TypeAlias = Content | IO[bytes] | IO[str] | Iterable[bytes] | Iterable[str]
+
+
+def as_bytes(content: Content) -> bytes:
+    if isinstance(content, str):
+        return content.encode()
+    if not isinstance(content, Content):
+        raise TypeError(f"expected bytes or text, not {type(content).__name__}")
+    return bytes(content)
+
+
+def split(content: Content) -> Generator[bytes]:
+    data = as_bytes(content)
+    for start in range(0, len(data), PIECE_SIZE):
+        yield data[start : start + PIECE_SIZE]
+
+
+def pieces(source: Source) -> Generator[bytes]:
+    """Yields no empty piece."""
+    if isinstance(source, Content):
+        yield from split(source)
+    elif read := getattr(source, "read1", None):  # Unlike `read`, it does not wait for a pipe to fill a piece.
+        while data := read(PIECE_SIZE):
+            yield from split(data)
+    elif not isinstance(source, Iterable):
+        raise TypeError(f"expected bytes, text, an open file or an iterable of bytes, not {type(source).__name__}")
+    else:
+        for item in source:
+            yield from split(item)

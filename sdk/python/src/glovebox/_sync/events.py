@@ -1,0 +1,33 @@
+# Generated from _async/events.py by sdk/python/generate.py. DO NOT EDIT.
+"""The tenant's events."""
+
+import collections
+
+from .._gen.glovebox.v1.event_pb import Event, WatchEventsRequest
+from .feed import Feed, Watch
+from .link import Link
+
+_REMEMBERED_EVENTS = 4096
+
+
+def watch_events(link: Link, request: WatchEventsRequest) -> Watch[Event]:
+    feed = Feed(link, lambda: link.api.events.watch_events(request))
+    ready = feed.receive()
+    # A `ready` that follows a given cursor precedes the backlog, so it must not move the cursor.
+    request.after = request.after or ready.cursor
+    feed.resumable = bool(request.after)
+    seen: collections.OrderedDict[str, None] = collections.OrderedDict()
+
+    def receive() -> Event:
+        while True:
+            if (event := feed.receive()).type == "ready":
+                continue
+            request.after, feed.resumable = event.cursor, True
+            feed.advanced()
+            if event.id not in seen:  # Delivery is at least once.
+                seen[event.id] = None
+                if len(seen) > _REMEMBERED_EVENTS:
+                    seen.popitem(last=False)
+                return event
+
+    return Watch(receive, feed.close)

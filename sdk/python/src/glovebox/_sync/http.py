@@ -1,0 +1,178 @@
+# Generated from _async/http.py by sdk/python/generate.py. DO NOT EDIT.
+"""The HTTP client under the generated ones, in place of connectrpc's default.
+
+That one waits in native code, where Ctrl-C goes unheard, hangs in a forked child, and cannot bound a socket's buffer.
+"""
+
+import collections
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Awaitable, Callable
+from typing import Self, TypeVar
+
+import h11
+from pyqwest import FullResponse, Headers
+
+from .. import _blocking as system
+from .._errors import FailedPreconditionError, UnavailableError
+from .._route import Route
+from .connection import Connection
+
+T = TypeVar("T")
+
+_MAX_IDLE = 64
+_IDLE_SECONDS = 60
+_FLUSH_SIZE = 64 << 10
+_ENVELOPE_HEAD = 5
+_END_OF_STREAM = 0b10
+
+
+class Http:
+    """Sends requests over HTTP/1.1, with the key, and keeps connections for the next. It follows no redirect."""
+
+    def __init__(self, route: Route, key: str) -> None:
+        self.reached = False
+        """Whether the API has ever accepted a connection."""
+        self._route = route
+        self._forwarded = route.proxied and not route.secure
+        self._headers = [("host", route.authority), ("authorization", f"Bearer {key}")]
+        if self._forwarded:
+            self._headers += route.proxy_headers
+        # A deque needs no lock, which a fork could copy while it is held.
+        self._idle: collections.deque[tuple[Connection, int, float]] = collections.deque(maxlen=_MAX_IDLE)
+        self._closed = False
+
+    def stream(
+        self,
+        method: str,
+        url: str,
+        headers: Headers,
+        content: bytes | Iterator[bytes],
+        timeout: float | None = None,
+    ) -> "Exchange":
+        framing = (
+            ("content-length", str(len(content))) if isinstance(content, bytes) else ("transfer-encoding", "chunked")
+        )
+        target = url if self._forwarded else url.removeprefix(self._route.origin)
+        request = h11.Request(method=method, target=target, headers=[*self._headers, *headers.items(), framing])
+        return Exchange(self, request, content, timeout)
+
+    def post(self, url: str, headers: Headers, content: bytes, timeout: float | None = None) -> FullResponse:
+        with self.stream("POST", url, headers, content, timeout) as exchange:
+            return exchange.whole()
+
+    def get(self, url: str, headers: Headers, timeout: float | None = None) -> FullResponse:
+        with self.stream("GET", url, headers, b"", timeout) as exchange:
+            return exchange.whole()
+
+    def take(self) -> Connection:
+        if self._closed:
+            raise FailedPreconditionError("the client is closed")
+        with contextlib.suppress(IndexError):
+            while True:
+                connection, owner, since = self._idle.pop()
+                if owner == os.getpid() and time.monotonic() - since < _IDLE_SECONDS and not connection.is_stale():
+                    return connection
+                connection.close()
+        connection = Connection.open(self._route)
+        self.reached = True
+        return connection
+
+    def keep(self, connection: Connection) -> None:
+        if self._closed or not connection.parser.our_state == connection.parser.their_state == h11.DONE:
+            connection.close()
+            return
+        connection.parser.start_next_cycle()
+        self._idle.append((connection, os.getpid(), time.monotonic()))
+
+    def close(self) -> None:
+        self._closed = True
+        self._idle.clear()
+
+
+class Exchange:
+    """One request, and its response as connectrpc reads it."""
+
+    def __init__(
+        self, http: Http, request: h11.Request, content: bytes | Iterator[bytes], timeout: float | None
+    ) -> None:
+        self._http, self._request, self._content = http, request, content
+        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._sent = False
+        self.trailers = Headers()
+
+    def __enter__(self) -> Self:
+        self._connection = self._bounded(self._http.take)
+        try:
+            self._bounded(self._send)
+            while not isinstance(response := self._bounded(self._connection.next_event), h11.Response):
+                pass
+        except BaseException:
+            self._connection.close()
+            raise
+        self.status = response.status_code
+        self.headers = Headers([(name.decode(), value.decode("latin-1")) for name, value in response.headers])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._sent:
+            self._http.keep(self._connection)
+        else:
+            self._connection.close()
+
+    def whole(self) -> FullResponse:
+        parts = []
+        while data := self._read():
+            parts.append(data)
+        return FullResponse(self.status, self.headers, b"".join(parts), self.trailers)
+
+    @property
+    def content(self) -> Iterator[bytes]:
+        """Fails unless a stream has its last envelope, since a proxy may end a response that was cut off cleanly."""
+        head, left, ended = b"", 0, self.status != 200
+        while data := self._read():
+            position = 0
+            while position < len(data):
+                if left:
+                    step = min(left, len(data) - position)
+                    left -= step
+                else:
+                    step = _ENVELOPE_HEAD - len(head)
+                    if len(head := head + data[position : position + step]) == _ENVELOPE_HEAD:
+                        ended |= bool(head[0] & _END_OF_STREAM)
+                        head, left = b"", int.from_bytes(head[1:])
+                position += step
+            yield data
+        if self.status == 200 and (left or not ended):
+            raise UnavailableError("the stream ended early")
+
+    def _read(self) -> bytes:
+        event = self._bounded(self._connection.next_event)
+        return bytes(event.data) if isinstance(event, h11.Data) else b""
+
+    def _send(self) -> None:
+        parser = self._connection.parser
+        pending = parser.send(self._request)
+        if isinstance(self._content, bytes):
+            pending += parser.send(h11.Data(self._content))
+        else:
+            for data in self._content:
+                pending += parser.send(h11.Data(data))
+                if len(pending) >= _FLUSH_SIZE:
+                    if not self._flush(pending):
+                        return
+                    pending = b""
+        self._sent = self._flush(pending + parser.send(h11.EndOfMessage()))
+
+    def _flush(self, data: bytes) -> bool:
+        try:
+            self._connection.send(data)
+        except UnavailableError:
+            return False  # The API hangs up on an upload that it refuses, and its answer says why.
+        return True
+
+    def _bounded(self, action: Callable[[], T]) -> T:
+        if self._deadline is None:
+            return action()
+        return system.within(self._deadline - time.monotonic(), action)

@@ -1,0 +1,251 @@
+# Generated from _async/process.py by sdk/python/generate.py. DO NOT EDIT.
+"""A command that is going on."""
+
+import collections
+import contextlib
+import os
+from collections.abc import Iterator, Callable, Mapping
+from signal import Signals
+from typing import Self
+
+from .. import _blocking as system
+from .._errors import CommandError, FailedPreconditionError, denied
+from .._gen.glovebox.v1 import run_pb
+from .._gen.glovebox.v1.sandbox_pb import KillSandboxRequest
+from .._options import CommandOptions, idempotency_header
+from .._runs import Output, OutputTrack, Run, finished_run
+from .feed import Feed
+from .link import Link, clean_up
+
+
+class Process:
+    """Follows one run. Iterate over it for the output as it is written, and call `wait` for the result.
+
+    Leaving a `with` block kills a command that this object started, unless it was detached.
+    """
+
+    id: str
+    """The run's id, by which any client can attach to it."""
+    pid: int
+    """Its process id inside a live sandbox."""
+
+    def __init__(
+        self, link: Link, options: CommandOptions, offsets: tuple[int | None, int | None], *, owned: bool
+    ) -> None:
+        self.id, self.pid = "", 0
+        self._link = link
+        self._owner = os.getpid() if owned else None
+        self._callbacks = {"stdout": options.get("on_stdout"), "stderr": options.get("on_stderr")}
+        self._stdout, self._stderr = OutputTrack("stdout", offsets[0]), OutputTrack("stderr", offsets[1])
+        self._latest = run_pb.Run()
+        self._started = False
+        self._result: Run | None = None
+        self._unread: collections.deque[Output] = collections.deque()
+        self._opening: tuple[run_pb.CreateRunRequest, Mapping[str, str]] | None = None
+        self._feed = Feed(link, self._connect)
+        self._reading, self._writing = system.Lock(), system.Lock()
+        self._input_failure: Exception | None = None
+        self._stop_input: Callable[[], object] = lambda: None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id}>"
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Output:
+        if (output := self._next_output()) is None:
+            raise StopIteration
+        return output
+
+    def wait(self, *, check: bool = False) -> Run:
+        """Returns the result, with the first 4 MiB of each stream. With `check`, a failed command raises."""
+        while self._next_output() is not None:
+            pass
+        assert self._result is not None
+        if check and not self._result.ok:
+            raise CommandError(self._result)
+        return self._result
+
+    def write(self, data: system.Source) -> None:
+        """Writes to standard input or the terminal, and returns once the command has room for it all."""
+        self._write(data, close=False)
+
+    def close_stdin(self) -> None:
+        """Ends standard input. On a terminal this types end-of-file."""
+        with contextlib.suppress(FailedPreconditionError):
+            self._write(b"", close=True)
+
+    def resize(self, rows: int, columns: int) -> None:
+        request = run_pb.ResizeRunRequest(id=self.id, terminal=run_pb.TerminalSize(rows=rows, columns=columns))
+        self._link.repeat(self._link.api.runs.resize_run, request)
+
+    def signal(self, signal: str | Signals) -> None:
+        """Sends a signal, such as `INT` or `TERM`, to the command's process group."""
+        name = (signal if isinstance(signal, str) else Signals(signal).name).removeprefix("SIG")
+        # Any other signal means something else when it comes twice.
+        send = self._link.repeat if name == "KILL" else self._link.once
+        send(self._link.api.runs.signal_run, run_pb.SignalRunRequest(id=self.id, signal=name))
+
+    def kill(self) -> None:
+        """Ends the command and all that it started. Killing one that has ended changes nothing."""
+        if self._result is None:
+            with contextlib.suppress(FailedPreconditionError):
+                self.signal("KILL")
+
+    def detach(self) -> None:
+        """Hangs up and leaves the command going, also at the end of a `with` block."""
+        self._owner = None
+        self._feed.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._stop_input()
+        self._feed.close()
+        if self._owner != os.getpid() or self._result is not None:
+            return
+        if error is None:
+            self.kill()
+        elif self.id or (not isinstance(error, Exception) and self._link.http.reached):
+            clean_up(error, f"{self.id or 'the command'} could not be killed, and may go on", self._withdraw)
+
+    def _withdraw(self) -> None:
+        if not self.id:  # The start was interrupted. Its key finds the run.
+            self._advance()
+            self._feed.close()
+        if self._latest.state == "waiting":
+            request = KillSandboxRequest(id=self._latest.sandbox_id)
+            self._link.repeat(self._link.api.sandboxes.kill_sandbox, request)
+        elif self._latest.state != "denied":
+            self.kill()
+
+    def _connect(self) -> Iterator[run_pb.RunEvent]:
+        runs = self._link.api.runs
+        if self._opening and not self.id:
+            return runs.stream_run(run_pb.StreamRunRequest(run=self._opening[0]), headers=self._opening[1])
+        return runs.attach_run(
+            run_pb.AttachRunRequest(id=self.id, stdout_offset=self._stdout.offset, stderr_offset=self._stderr.offset)
+        )
+
+    def _note(self, run: run_pb.Run) -> None:
+        self._latest, self.id, self.pid = run, run.id, run.pid or self.pid
+
+    def _await_start(self, on_waiting: Callable[[str], object] | None) -> None:
+        while not self._started:
+            self._advance()
+            if self._latest.state == "waiting":
+                system.notify(on_waiting, self._latest.approval_id)
+                on_waiting = None
+
+    def _advance(self) -> None:
+        event = (self._feed.receive()).event
+        if event is None:
+            return
+        if event.field == "output":
+            piece = event.value
+            if output := (self._stderr if piece.stderr else self._stdout).take(piece.offset, piece.data):
+                self._unread.append(output)
+                self._feed.advanced()
+            return
+        self._note(run := event.value)
+        if run.state == "denied":
+            self._feed.close()
+            raise denied(approval_id=run.approval_id, sandbox_id=run.sandbox_id, run_id=run.id, reason=run.message)
+        self._started |= event.field != "waiting"
+        if event.field == "finished":
+            self._unread.extend(output for track in (self._stdout, self._stderr) if (output := track.end()))
+            self._result = finished_run(run, self._stdout, self._stderr)
+            self._stop_input()
+            self._feed.finish()
+
+    def _next_output(self) -> Output | None:
+        with self._reading:
+            while not self._unread and self._result is None:
+                self._advance()
+            if not self._unread:
+                if self._input_failure:
+                    raise self._input_failure
+                return None
+            output = self._unread.popleft()
+            if output.text:
+                system.notify(self._callbacks[output.stream], output.text)
+            return output
+
+    def _write(self, source: system.Source, *, close: bool, offset: int | None = None) -> None:
+        def write(data: bytes = b"", close: bool = False) -> int:
+            request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=close, offset=offset)
+            return (self._link.repeat(self._link.api.runs.write_run_input, request)).offset
+
+        with self._writing, contextlib.closing(system.pieces(source)) as pieces:
+            if offset is None:
+                offset = write()  # An empty write tells how much all writers have given so far.
+            for piece in pieces:
+                write(piece)
+                offset += len(piece)
+            if close:
+                write(close=True)
+
+    def _copy_input(self, source: system.Source) -> None:
+        """Input is closed only at its true end, so that a failed read never passes for a whole input."""
+
+        def copy() -> None:
+            try:
+                self._write(source, close=True, offset=0)
+            except FailedPreconditionError:
+                pass  # A command need not read all its input.
+            except Exception as error:
+                self._input_failure = error
+                clean_up(error, f"{self.id} could not be killed, and may go on", self.kill)
+
+        self._stop_input = system.spawn(copy)
+
+
+def run_command(
+    link: Link,
+    request: run_pb.CreateRunRequest,
+    options: CommandOptions,
+    stdin: system.Source | None,
+    check: bool,
+    on_waiting: Callable[[str], object] | None = None,
+) -> Run:
+    request.open_stdin = stdin is not None
+    process = Process(link, options, (0, 0), owned=True)
+    process._opening = (request, idempotency_header(options.get("idempotency_key")))
+    with process:
+        process._await_start(on_waiting)
+        if stdin is not None:
+            process._copy_input(stdin)
+        return process.wait(check=check)
+
+
+def start_command(
+    link: Link, request: run_pb.CreateRunRequest, options: CommandOptions, stdin: system.Source | None
+) -> Process:
+    request.background = True
+    request.open_stdin |= stdin is not None
+    process = Process(link, options, (None, None) if request.drop_output else (0, 0), owned=True)
+
+    def undo(run: run_pb.Run) -> None:
+        process._note(run)
+        process._withdraw()
+
+    key = idempotency_header(options.get("idempotency_key"))
+    process._note(link.create(link.api.runs.create_run, request, key, undo))
+    if stdin is not None:
+        process._copy_input(stdin)
+    return process
+
+
+def attach_command(
+    link: Link,
+    run_id: str,
+    options: CommandOptions,
+    offsets: tuple[int | None, int | None],
+    on_waiting: Callable[[str], object] | None,
+) -> Process:
+    process = Process(link, options, offsets, owned=False)
+    process.id = run_id
+    process._await_start(on_waiting)
+    return process
