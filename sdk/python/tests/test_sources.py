@@ -1,0 +1,54 @@
+"""What Python can pass as a file or as input. These tests need an instance, as in GLOVEBOX_URL."""
+
+import asyncio
+import io
+import unittest
+from datetime import timedelta
+
+from glovebox import AsyncSandbox, CommandError, NotFoundError, Sandbox
+
+
+def broken():
+    yield b"x" * 300_000
+    raise OSError("the disk failed")
+
+
+class Sources(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.sandbox = cls.enterClassContext(Sandbox.create(ttl=timedelta(minutes=2), inputs={"a": "é"}))
+
+    def test_every_kind_arrives(self):
+        data = "é\n".encode()
+        for source in (data, "é\n", memoryview(data), io.BytesIO(data), io.StringIO("é\n"), [data[:1], b"", data[1:]]):
+            self.sandbox.files.write("kind", source)
+            self.assertEqual(self.sandbox.files.read("kind"), data)
+        self.assertEqual(self.sandbox.files.read_text("/inputs/a"), "é")
+
+    def test_async_iterables_arrive(self):
+        async def main():
+            sandbox = await AsyncSandbox.connect(self.sandbox.id)
+            await sandbox.files.write("copy", sandbox.files.stream("/inputs/a"))
+            return (await sandbox.run("cat copy -", stdin=sandbox.files.stream("copy"))).stdout
+
+        self.assertEqual(asyncio.run(main()), "éé")
+
+    def test_a_failed_read_changes_no_file(self):
+        self.sandbox.files.write("kept", "old")
+        self.assertRaisesRegex(OSError, "the disk failed", self.sandbox.files.write, "kept", broken())
+        self.assertEqual(self.sandbox.files.read("kept"), b"old")
+
+    def test_a_failed_read_never_passes_for_the_end_of_input(self):
+        self.assertRaisesRegex(OSError, "the disk failed", self.sandbox.run, "wc; touch whole", stdin=broken())
+        self.assertFalse(self.sandbox.files.exists("whole"))
+
+    def test_a_source_that_is_another_call_can_fail_too(self):
+        with self.assertRaises(NotFoundError):
+            self.sandbox.run("cat", stdin=self.sandbox.files.stream("missing"))
+
+    def test_mistakes_are_named(self):
+        self.assertRaisesRegex(TypeError, "polcy", Sandbox.create, polcy="risk: [deploy]")
+        self.assertRaisesRegex(TypeError, "volumes must be a list", Sandbox.create, volumes="cache")
+        self.assertRaises(TypeError, self.sandbox.run, "true", env={"A": 1})
+        self.assertRaisesRegex(TypeError, "not int", self.sandbox.files.write, "number", 5)
+        self.assertRaisesRegex(CommandError, "exit code 3\nwhy", self.sandbox.run, "echo why >&2; exit 3", check=True)
