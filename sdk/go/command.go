@@ -27,6 +27,8 @@ type Command struct {
 	Timeout time.Duration
 	// Terminal runs the command on a terminal of this size. All its output then goes to Stdout.
 	Terminal *TerminalSize
+	// Tag is the caller's own name for the run.
+	Tag string
 	// CallID is for the tool layer alone: the call that a command in a live sandbox is part of.
 	CallID string
 
@@ -45,6 +47,8 @@ type BackgroundOptions struct {
 	OpenStdin bool
 	// DropOutput drops the oldest unread output. Without it the command waits once 4 MiB of a stream are unread.
 	DropOutput bool
+	// Detachable drops it only once no reader has been attached for five seconds.
+	Detachable bool
 }
 
 // Run runs a command in a sandbox of its own and waits for it. A command that
@@ -110,6 +114,7 @@ func (s *Sandbox) Background(ctx context.Context, command Command, options Backg
 	request.Background = true
 	request.OpenStdin = options.OpenStdin
 	request.DropOutput = options.DropOutput
+	request.Detachable = options.Detachable
 	return repeat(forCreate(ctx), s.client, s.client.Runs.CreateRun, request)
 }
 
@@ -129,6 +134,7 @@ func (c Command) request() *gloveboxv1.CreateRunRequest {
 		Cwd:      c.Cwd,
 		Timeout:  optionalDuration(c.Timeout),
 		Terminal: c.Terminal,
+		Tag:      c.Tag,
 	}
 }
 

@@ -57,12 +57,16 @@ func (c *Client) ListSandboxes(ctx context.Context, filter SandboxFilter) iter.S
 }
 
 // RunFilter narrows [Client.ListRuns].
-type RunFilter struct{ SandboxID, TaskID string }
+type RunFilter struct {
+	SandboxID, TaskID string
+	// State is `running`, `finished` or `all`, the default.
+	State string
+}
 
 // ListRuns yields runs without their output, newest first.
 func (c *Client) ListRuns(ctx context.Context, filter RunFilter) iter.Seq2[*Run, error] {
 	return pages(ctx, c, c.Runs.ListRuns, func(token string) *gloveboxv1.ListRunsRequest {
-		return &gloveboxv1.ListRunsRequest{PageToken: token, SandboxId: filter.SandboxID, TaskId: filter.TaskID}
+		return &gloveboxv1.ListRunsRequest{PageToken: token, SandboxId: filter.SandboxID, TaskId: filter.TaskID, State: filter.State}
 	})
 }
 

@@ -41,17 +41,7 @@ func (h handler) StartRun(ctx context.Context, request *hostv1.StartRunRequest, 
 	if err != nil {
 		return err
 	}
-	if !request.Quiet {
-		if err := announce(ctx, s, run, stream); err != nil {
-			return err
-		}
-		return run.Await(ctx, stream.Send)
-	}
-	started := s.Describe()
-	return run.Await(ctx, func(frame *hostv1.RunFrame) error {
-		frame.Started, started = started, nil
-		return stream.Send(frame)
-	})
+	return run.Report(ctx, request.Quiet, stream.Send)
 }
 
 func startRun(ctx context.Context, s *sandbox.Sandbox, spec *hostv1.RunSpec) (*sandbox.Run, error) {
@@ -69,11 +59,11 @@ func startRun(ctx context.Context, s *sandbox.Sandbox, spec *hostv1.RunSpec) (*s
 	return s.StartRun(spec)
 }
 
-func announce(ctx context.Context, s *sandbox.Sandbox, run *sandbox.Run, stream frames) error {
+func announce(ctx context.Context, run *sandbox.Run, stream frames) error {
 	if err := run.AwaitStart(ctx); err != nil {
 		return err
 	}
-	return stream.Send(&hostv1.RunFrame{Started: s.Describe()})
+	return stream.Send(&hostv1.RunFrame{Started: run.Describe()})
 }
 
 // find settles, if asked to, that a run which is not there never will be.
@@ -91,20 +81,17 @@ func (h handler) find(ctx context.Context, sandboxID, runID string, settle bool)
 }
 
 func (h handler) AwaitRun(ctx context.Context, request *hostv1.AwaitRunRequest, stream frames) error {
-	s, run, err := h.find(ctx, request.SandboxId, request.RunId, true)
-	if err == nil {
-		err = announce(ctx, s, run, stream)
-	}
+	_, run, err := h.find(ctx, request.SandboxId, request.RunId, true)
 	if err != nil {
 		return err
 	}
-	return run.Await(ctx, stream.Send)
+	return run.Report(ctx, false, stream.Send)
 }
 
 func (h handler) AttachRun(ctx context.Context, request *hostv1.AttachRunRequest, stream frames) error {
-	s, run, err := h.find(ctx, request.SandboxId, request.RunId, false)
+	_, run, err := h.find(ctx, request.SandboxId, request.RunId, false)
 	if err == nil {
-		err = announce(ctx, s, run, stream)
+		err = announce(ctx, run, stream)
 	}
 	if err != nil {
 		return err
