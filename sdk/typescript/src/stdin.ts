@@ -1,0 +1,33 @@
+import type { Connection } from "./connection.js";
+import { chunks, type Content } from "./content.js";
+import type { CallOptions } from "./options.js";
+
+/** Writes to a run's input in the order of the calls. Each piece has its offset, so a retry writes nothing twice. */
+export class Stdin {
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly id: string,
+    /** Undefined while it is unknown how much the input has taken. */
+    private offset: bigint | undefined,
+  ) {}
+
+  /** Closes only after content has ended well, so that a failed read never passes for a whole input. */
+  write(content: Content, close: boolean, options: CallOptions): Promise<void> {
+    const done = this.#turn.then(async () => {
+      for await (const data of chunks(content)) await this.#send({ data }, options);
+      if (close) await this.#send({ data: new Uint8Array(), close }, options);
+    });
+    this.#turn = done.catch(() => undefined);
+    return done;
+  }
+
+  async #send(piece: { data: Uint8Array; close?: boolean }, options: CallOptions): Promise<void> {
+    const { connection, id } = this;
+    const offset = this.offset ?? (await connection.call(connection.api.runs.writeRunInput, { id }, options)).offset;
+    this.offset = undefined;
+    await connection.call(connection.api.runs.writeRunInput, { id, offset, ...piece }, options);
+    this.offset = offset + BigInt(piece.data.length);
+  }
+}

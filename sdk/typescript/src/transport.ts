@@ -1,0 +1,29 @@
+import http from "node:http";
+import https from "node:https";
+
+import type { Interceptor, Transport } from "@connectrpc/connect";
+import { createConnectTransport } from "@connectrpc/connect-node";
+
+import type { Instance } from "./instance.js";
+
+/** The largest message is a run whose two streams are not UTF-8, and so come both as bytes and as text three times their size. */
+const readMaxBytes = 64 << 20;
+
+/** An idle socket does not keep the process alive, and `timeout` closes no other. TCP's probes find a peer that is gone. */
+export function createAgent(url: string): http.Agent {
+  return new (url.startsWith("https:") ? https : http).Agent({ keepAlive: true, keepAliveMsecs: 15_000, timeout: 60_000 });
+}
+
+export function createTransport({ url, key }: Instance, agent: http.Agent): Transport {
+  const authorize: Interceptor = (next) => (request) => {
+    request.header.set("Authorization", `Bearer ${key}`);
+    return next(request);
+  };
+  const shared = { baseUrl: url, interceptors: [authorize], acceptCompression: [], readMaxBytes };
+  const usual = createConnectTransport({ ...shared, httpVersion: "1.1", nodeOptions: { agent } });
+  const duplex = createConnectTransport({ ...shared, httpVersion: "2" });
+  return {
+    unary: (...call) => usual.unary(...call),
+    stream: (method, ...call) => (method.methodKind === "bidi_streaming" ? duplex : usual).stream(method, ...call),
+  };
+}
