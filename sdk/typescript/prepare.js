@@ -1,6 +1,6 @@
 // Compiles src into dist; arguments go to tsc. npm runs this for `npm pack`, and to install from a
 // folder or a git URL, but first installs this package's own dependencies for none of those.
-import { execFileSync, execSync } from "node:child_process";
+import { execSync, spawnSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
 process.chdir(import.meta.dirname);
@@ -17,4 +17,4 @@ if (!existsSync(installed) || readFileSync(installed, "utf8") !== lock) {
 }
 const args = process.argv.slice(2);
 if (args.length === 0) rmSync("dist", { recursive: true, force: true });
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", ...args], { stdio });
+process.exitCode = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc", ...args], { stdio }).status ?? 1;

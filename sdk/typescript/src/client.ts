@@ -18,6 +18,7 @@ import { Snapshots } from "./snapshots.js";
 import { Tasks } from "./tasks.js";
 import { createAgent, createTransport } from "./transport.js";
 import { Volumes } from "./volumes.js";
+import { Watch } from "./watch.js";
 
 export interface ClientOptions {
   /** The API's address. Default: `GLOVEBOX_URL`, else the local instance's. */
@@ -81,9 +82,9 @@ export class Client {
     return Process.attach(this.#connection, runId, options);
   }
 
-  /** Yields one event of type `ready`, then events as they are recorded. A dropped connection resumes at its cursor. */
-  events(filter: EventFilter = {}): AsyncGenerator<Event, void, undefined> {
-    return watchEvents(this.#connection, filter);
+  /** Returns once every later event will be seen. A dropped connection resumes at its cursor. */
+  events(filter: EventFilter = {}): Promise<Watch<Event>> {
+    return Watch.open((signal) => watchEvents(this.#connection, { ...filter, signal }), filter.signal);
   }
 }
 

@@ -23,6 +23,7 @@ export async function* chunks(content: Content): AsyncGenerator<Uint8Array, void
   }
 }
 
+/** @internal */
 export async function gather(pieces: AsyncIterable<Uint8Array>): Promise<Buffer> {
   const all: Uint8Array[] = [];
   for await (const piece of pieces) all.push(piece);

@@ -14,7 +14,7 @@ export interface EventFilter extends CallOptions {
   sandboxId?: string;
 }
 
-/** @internal */
+/** @internal Yields one event of type `ready`, then events without recent repeats. */
 export async function* watchEvents(connection: Connection, filter: EventFilter): AsyncGenerator<Event, void, undefined> {
   const { taskId, sandboxId, signal } = filter;
   let { after } = filter;

@@ -3,7 +3,7 @@ import { mkdir, opendir, stat } from "node:fs/promises";
 
 import { equals } from "@bufbuild/protobuf";
 
-import type { Connection, Stream } from "./connection.js";
+import type { Connection, Stream, Wire } from "./connection.js";
 import { chunkSize, type Content, gather, isWhole } from "./content.js";
 import { AbortedError, cutShort, InvalidArgumentError, NotFoundError } from "./errors.js";
 import { type FileChunk, type FileEvent, type FileInfo, FileInfoSchema } from "./gen/glovebox/v1/file_pb.js";
@@ -11,6 +11,7 @@ import { limited, saveFile } from "./local.js";
 import type { CallOptions, User } from "./options.js";
 import { Resuming } from "./resume.js";
 import { upload } from "./upload.js";
+import { Watch } from "./watch.js";
 
 export interface DownloadOptions extends CallOptions {
   /** Fails a download that would write more. */
@@ -98,9 +99,12 @@ export class Files {
     await this.#connection.once(this.#api.removeFile, { ...this.#actor, path, recursive: options.recursive }, options);
   }
 
-  /** Yields an event of type `ready`, then the changes in a folder. Changes are not stored, so a dropped connection is an error. */
-  async *watch(path = ".", options: CallOptions & { recursive?: boolean } = {}): AsyncGenerator<FileEvent, void, undefined> {
-    const { signal, recursive } = options;
+  /** Returns once every later change in a folder will be seen. Changes are not stored, so a dropped connection is an error. */
+  watch(path = ".", options: CallOptions & { recursive?: boolean } = {}): Promise<Watch<FileEvent>> {
+    return Watch.open((signal) => this.#changes(path, options.recursive, signal), options.signal);
+  }
+
+  async *#changes(path: string, recursive: boolean | undefined, signal: AbortSignal): AsyncGenerator<FileEvent, void, undefined> {
     const stream = await this.#connection
       .backoff(signal)
       .repeat(() => this.#connection.open(this.#api.watchFiles, { ...this.#actor, path, recursive }, { signal }));
@@ -163,7 +167,7 @@ export class Files {
     }
   }
 
-  #open(method: Connection["api"]["files"]["readFile" | "readFolder"], path: string, { signal }: CallOptions): Promise<Stream<FileChunk>> {
+  #open(method: (request: { path: string }, wire: Wire) => AsyncIterable<FileChunk>, path: string, { signal }: CallOptions): Promise<Stream<FileChunk>> {
     return this.#connection.backoff(signal).repeat(() => this.#connection.open(method, { ...this.#actor, path }, { signal }));
   }
 

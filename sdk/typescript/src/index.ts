@@ -33,6 +33,7 @@ export type { Kernel } from "./kernels.js";
 export type { CallOptions, CreateOptions, Input, InputOptions, MachineOptions, Policy, SandboxOptions, User } from "./options.js";
 export type { Process, Signal } from "./process.js";
 export type { TaskOptions } from "./tasks.js";
+export type { Watch } from "./watch.js";
 
 // The API's own messages, under names that need no second import.
 export type { Approval } from "./gen/glovebox/v1/approval_pb.js";

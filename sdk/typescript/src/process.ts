@@ -30,7 +30,7 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
   readonly #events: Resuming<RunEvent>;
   readonly #feed: Feed<Output, Run>;
   readonly #stop = new AbortController();
-  readonly #forget: () => void;
+  readonly #forget = (): void => undefined;
   #info: RunInfo;
   #owned: boolean;
   /** Set once the run has finished or is given up. */
@@ -220,8 +220,8 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
       const { api } = this.#connection;
       if (this.#owned && this.#info.state === "waiting") {
         await undo((options) => this.#connection.call(api.sandboxes.killSandbox, { id: this.sandboxId }, options));
-      } else {
-        await (this.#owned ? undo((options) => this.kill(options)) : undefined);
+      } else if (this.#owned) {
+        await undo((options) => this.kill(options));
       }
       this.#forget();
     })());

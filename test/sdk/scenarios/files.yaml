@@ -59,7 +59,7 @@
         command: mkdir door; echo x > door/file; echo x > file; ln -s /etc absolute; ln -s ../outside up; ln -s door/file via; ln -s file fine
     - do: files.download_folder
       with: {sandbox: $box, path: ., local: $local/target}
-      want: {skipped: [absolute, ~^door/?$, door/file, up, via]}
+      want: {skipped: [absolute, "~^door/?$", door/file, up, via]}
     - {shell: 'ls -A outside target; cat outside/file target/fine', want: {stdout: "outside:\nfile\n\ntarget:\ndoor\nfile\nfine\nmine\nx\n"}}
 
 - name: a watch reports changes, and a dropped one fails
