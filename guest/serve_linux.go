@@ -104,6 +104,9 @@ func (g *guest) dispatch(request *guestv1.Request, stream *yamux.Stream) error {
 	if request.File != nil {
 		return rules.fileCall(request.File, stream)
 	}
+	if request.Port != nil {
+		return portCall(request.Port, stream)
+	}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -131,6 +134,8 @@ func (g *guest) dispatch(request *guestv1.Request, stream *yamux.Stream) error {
 		done.Outputs = rules.outputs.filled()
 	case request.ListRuns != nil:
 		done.Runs = g.runIDs()
+	case request.Measure != nil:
+		done.Space = rules.measure()
 	case request.Hold != nil && rules.kernel != nil:
 		err = rules.kernel.Hold()
 	case request.Wake != nil && rules.kernel != nil:

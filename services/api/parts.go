@@ -16,6 +16,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
+	"github.com/glovebox-dev/glovebox/services/api/internal/previews"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
@@ -36,6 +37,10 @@ type parts struct {
 	compute   *compute.Service
 	accounts  *accounts.Service
 	ledger    *ledger.Service
+
+	previews *previews.Service
+	// ports answers HTTP requests from the servers in sandboxes.
+	ports *previews.Proxy
 
 	routes []func(*publicport.Routes)
 	loops  []func(context.Context)

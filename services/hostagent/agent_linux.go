@@ -257,6 +257,9 @@ func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table}, rpc.Options()))
 	mux.Handle(gloveboxv1connect.NewFileServiceHandler(fileHandler{a.table}, rpc.Options()))
 	mux.Handle(hostv1connect.NewBuiltInServiceHandler(builtInHandler{a.templates}, rpc.Options()))
+	mux.Handle(hostv1connect.NewPortServiceHandler(portHandler{a.table}, rpc.Options()))
+	mux.Handle(portPattern, portHandler{a.table})
+	mux.Handle(gloveboxv1connect.NewMetricServiceHandler(sampleHandler{a.table}, rpc.Options()))
 	// Calls and heartbeats outlast ctx, so that the API can record how the sandboxes ended.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()

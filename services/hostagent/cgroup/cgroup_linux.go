@@ -53,6 +53,8 @@ type Tree interface {
 	Counters(name string) (oomKills, refusedForks uint64)
 	// CPU returns the processor time of the commands and the guest together, or zero if it cannot be read.
 	CPU(name string) time.Duration
+	// Memory returns the bytes that the commands and their memory-backed files hold.
+	Memory(name string) uint64
 	// LimitGuestCPU changes the guest's share of the processor.
 	LimitGuestCPU(name string, milliCPUs uint32) error
 	// GuestMemory returns how much of the guest's memory is shared or in memory-backed files, and how often it met its limit.

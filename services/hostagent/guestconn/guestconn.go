@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"unicode"
 
 	"connectrpc.com/connect"
@@ -24,6 +25,8 @@ var ErrBroken = errors.New("the sandbox did not answer")
 type Conn struct {
 	session *yamux.Session
 	files   *channel.FileSender
+	// ports counts the open connections to the sandbox's ports.
+	ports atomic.Int32
 }
 
 // Open takes over conn. With spliced, the guest's outbound connections cross it.
@@ -38,7 +41,7 @@ func Open(conn net.Conn, spliced bool) (*Conn, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	return &Conn{session, files}, nil
+	return &Conn{session: session, files: files}, nil
 }
 
 // Close fails all open calls.

@@ -34,6 +34,7 @@ type meter struct {
 	mu         sync.Mutex
 	alive, cpu time.Duration
 	stopped    bool
+	history history
 }
 
 // final is the content of finalFile.
@@ -107,6 +108,7 @@ func (t *Table) Readings(atLeast time.Duration) (readings [][]byte) {
 		s.meter.mu.Lock()
 		if !s.meter.stopped {
 			readings = append(readings, s.readMeter())
+			s.observe()
 		}
 		s.meter.mu.Unlock()
 	}

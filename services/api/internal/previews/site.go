@@ -1,6 +1,7 @@
 package previews
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/url"
@@ -48,3 +49,27 @@ func (s Site) Domain() string {
 	}
 	return net.JoinHostPort(s.domain, s.port)
 }
+
+// labelShape is that of every label from newLabel.
+var labelShape = regexp.MustCompile(`^[0-9]{1,5}-[a-z2-7]{24}$`)
+
+func newLabel(port uint32) string { return fmt.Sprintf("%d-%s", port, strings.ToLower(rand.Text()[:24])) }
+
+// Origin is that of the preview with this label.
+func (s Site) Origin(label string) string { return s.direct.Scheme + "://" + label + "." + s.Domain() }
+
+// Link is what a browser opens.
+func (s Site) Link(label, token string) string {
+	return s.Origin(label) + "/?" + tokenParameter + "=" + token
+}
+
+// labelOf returns the label of a Host that is shaped like a preview's, else "".
+func (s Site) labelOf(host string) string {
+	name, _, _ := strings.Cut(strings.ToLower(host), ":")
+	if label, domain, _ := strings.Cut(strings.TrimSuffix(name, "."), "."); domain == s.domain && labelShape.MatchString(label) {
+		return label
+	}
+	return ""
+}
+
+func (s Site) secure() bool { return s.direct.Scheme == "https" }

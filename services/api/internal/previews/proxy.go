@@ -1,0 +1,125 @@
+package previews
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"sync"
+
+	"connectrpc.com/connect"
+	"github.com/nats-io/nats.go"
+
+	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/internal/publicport"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
+	"github.com/glovebox-dev/glovebox/services/api/internal/store"
+)
+
+// procedure is what a proxied request counts as, for its key's role and its tenant's rate.
+const procedure = gloveboxv1connect.PortServiceForwardPortProcedure
+
+// Proxy answers HTTP requests from the servers in sandboxes.
+type Proxy struct {
+	store   *store.Store
+	keyring *auth.Keyring
+	ports   *compute.Ports
+
+	mu     sync.Mutex
+	routes map[target]*route
+}
+
+// NewProxy listens on nc for the changes that may end its connections.
+func NewProxy(st *store.Store, nc *nats.Conn, keyring *auth.Keyring, ports *compute.Ports) (*Proxy, error) {
+	p := &Proxy{store: st, keyring: keyring, ports: ports, routes: map[target]*route{}}
+	if _, err := nc.Subscribe(bus.Invalidate, func(m *nats.Msg) { p.doubt(string(m.Data)) }); err != nil {
+		return nil, fmt.Errorf("listen for invalidations: %w", err)
+	}
+	return p, nil
+}
+
+// Serve answers r from a port of a sandbox, as a key whose token the caller has checked and removed.
+// It carries upgrades, and holds nothing back. It returns an error only if it has not answered.
+func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, keyID, sandboxID string, port uint16) error {
+	return p.serve(w, r, target{keyID: keyID, sandboxID: sandboxID, port: port}, "")
+}
+
+// serve takes the origin at which the client sees the server, if that is known.
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, to target, origin string) error {
+	ctx, leave, err := p.keyring.EnterAs(r.Context(), to.keyID, procedure)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if err := auth.Authorize(auth.From(ctx), procedure); err != nil {
+		return err
+	}
+	port, err := p.ports.Find(ctx, auth.From(ctx), to.sandboxID, to.port)
+	if err != nil {
+		return err
+	}
+	port.PreviewID = to.previewID
+	route, release := p.use(to, port)
+	defer release()
+	ctx, cut := context.WithCancelCause(context.WithValue(ctx, portKey{}, port))
+	defer cut(nil)
+	defer context.AfterFunc(route.life, func() { cut(context.Cause(route.life)) })()
+
+	// A server may answer while it reads.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	names, watched := addresses{public: origin, port: strconv.Itoa(int(to.port))}, &hijackWatch{ResponseWriter: w}
+	var failure error
+	publicport.Serve(ctx, watched, r, &httputil.ReverseProxy{
+		Transport: route.transport, FlushInterval: -1, ErrorLog: silent, BufferPool: &buffers,
+		Rewrite: func(request *httputil.ProxyRequest) {
+			request.Out.URL.RawQuery = request.In.URL.RawQuery
+			stripTokens(request.Out)
+			names.inward(request.Out)
+		},
+		ModifyResponse: func(response *http.Response) error {
+			confine(response.Header, r.Header)
+			names.outward(response.Header)
+			return nil
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
+	}, func() {})
+	if failure == nil || watched.hijacked {
+		return nil
+	}
+	if cause, ok := errors.AsType[*connect.Error](context.Cause(ctx)); ok {
+		return cause
+	}
+	return port.Explain(ctx, failure, "the server on port %d gave no answer in HTTP; it may have crashed, or speak TLS or another protocol")
+}
+
+// silent drops complaints about what a sandbox or its client did, which they could make without end.
+var silent = log.New(io.Discard, "", 0)
+
+type hijackWatch struct {
+	http.ResponseWriter
+	hijacked bool
+}
+
+func (w *hijackWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *hijackWatch) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	w.hijacked = err == nil
+	return conn, buffered, err
+}
+
+type bufferPool struct{ pool sync.Pool }
+
+var buffers = bufferPool{sync.Pool{New: func() any { return new([32 << 10]byte) }}}
+
+func (b *bufferPool) Get() []byte       { return b.pool.Get().(*[32 << 10]byte)[:] }
+func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[32 << 10]byte)(buffer)) }
+
