@@ -37,7 +37,12 @@ func Start(service string, listener net.Listener, tlsConfig *tls.Config, routes 
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 		// Output that waits in a socket counts as read, and a run keeps only 4 MiB of that for a reader who comes back.
 		ConnState: func(conn net.Conn, state http.ConnState) {
-			if plain, ok := conn.(*net.TCPConn); ok && state == http.StateNew {
+			fresh := state == http.StateNew
+			// HTTP/2 has a window of its own, and whether TLS chose it is known only later.
+			if secured, ok := conn.(*tls.Conn); ok && state == http.StateActive {
+				conn, fresh = secured.NetConn(), secured.ConnectionState().NegotiatedProtocol != "h2"
+			}
+			if plain, ok := conn.(*net.TCPConn); ok && fresh {
 				_ = plain.SetWriteBuffer(256 << 10)
 			}
 		},

@@ -1,6 +1,7 @@
 package glovebox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 )
 
 // DelegateHeader carries the tool layer's token beside the key of the caller that it acts for.
@@ -20,7 +23,9 @@ const DelegateHeader = "Glovebox-Delegate"
 
 // transport adds the key to each request, and reports every broken connection as `unavailable`.
 type transport struct {
-	client        http.Client
+	client http.Client
+	// duplex makes the calls that stream both ways.
+	duplex        http.Client
 	authorization string
 	delegate      string
 	// variable is the one that sets the URL.
@@ -57,6 +62,15 @@ func newTransport(target instance, client *http.Client) *transport {
 		t.client.Transport = own
 	}
 	t.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	t.duplex = t.client
+	if usual, ok := cmp.Or(t.client.Transport, http.DefaultTransport).(*http.Transport); ok {
+		// Such a call needs HTTP/2, and a connection of its own, so that a stalled one holds up no other.
+		single := usual.Clone()
+		single.Protocols, single.DisableKeepAlives = new(http.Protocols), true
+		single.Protocols.SetHTTP2(true)
+		single.Protocols.SetUnencryptedHTTP2(true)
+		t.duplex.Transport = single
+	}
 	return t
 }
 
@@ -68,7 +82,11 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	if key, ok := request.Context().Value(requestKey{}).(string); ok {
 		request.Header.Set("Idempotency-Key", key)
 	}
-	response, err := t.client.Do(request)
+	client := &t.client
+	if strings.HasSuffix(request.URL.Path, gloveboxv1connect.PortServiceForwardPortProcedure) {
+		client = &t.duplex
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, t.failed(request, err)
 	}

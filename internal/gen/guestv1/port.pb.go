@@ -21,6 +21,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// PortCall connects to a port on the sandbox's loopback. After the reply, which has
+// `started`, the stream is a carrier of internal/portlink. Without a port, the reply has `listening`.
 type PortCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Port          uint32                 `protobuf:"varint,1,opt,name=port,proto3" json:"port,omitempty"`
@@ -145,10 +147,13 @@ func (*Measure) Descriptor() ([]byte, []int) {
 	return file_glovebox_guest_v1_port_proto_rawDescGZIP(), []int{2}
 }
 
+// Space is the use of the file system that holds /workspace, and of memory.
 type Space struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	UsedBytes     uint64                 `protobuf:"varint,1,opt,name=used_bytes,json=usedBytes,proto3" json:"used_bytes,omitempty"`
-	LimitBytes    uint64                 `protobuf:"varint,2,opt,name=limit_bytes,json=limitBytes,proto3" json:"limit_bytes,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	UsedBytes  uint64                 `protobuf:"varint,1,opt,name=used_bytes,json=usedBytes,proto3" json:"used_bytes,omitempty"`
+	LimitBytes uint64                 `protobuf:"varint,2,opt,name=limit_bytes,json=limitBytes,proto3" json:"limit_bytes,omitempty"`
+	// Only from a guest with a kernel of its own.
+	MemoryBytes   uint64 `protobuf:"varint,3,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +202,13 @@ func (x *Space) GetLimitBytes() uint64 {
 	return 0
 }
 
+func (x *Space) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
 var File_glovebox_guest_v1_port_proto protoreflect.FileDescriptor
 
 const file_glovebox_guest_v1_port_proto_rawDesc = "" +
@@ -206,12 +218,13 @@ const file_glovebox_guest_v1_port_proto_rawDesc = "" +
 	"\x04port\x18\x01 \x01(\rR\x04port\"!\n" +
 	"\tListening\x12\x14\n" +
 	"\x05ports\x18\x01 \x03(\rR\x05ports\"\t\n" +
-	"\aMeasure\"G\n" +
+	"\aMeasure\"j\n" +
 	"\x05Space\x12\x1d\n" +
 	"\n" +
 	"used_bytes\x18\x01 \x01(\x04R\tusedBytes\x12\x1f\n" +
 	"\vlimit_bytes\x18\x02 \x01(\x04R\n" +
-	"limitBytesB7Z5github.com/glovebox-dev/glovebox/internal/gen/guestv1b\x06proto3"
+	"limitBytes\x12!\n" +
+	"\fmemory_bytes\x18\x03 \x01(\x04R\vmemoryBytesB7Z5github.com/glovebox-dev/glovebox/internal/gen/guestv1b\x06proto3"
 
 var (
 	file_glovebox_guest_v1_port_proto_rawDescOnce sync.Once

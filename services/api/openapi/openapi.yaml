@@ -1493,7 +1493,9 @@ paths:
         post:
             tags:
                 - PortService
-            description: CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+            description: |-
+                CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+                 A repeat by Idempotency-Key returns the same preview with another token, and both work.
             operationId: PortService_CreatePreview
             parameters:
                 - name: sandboxId
@@ -1518,7 +1520,9 @@ paths:
         get:
             tags:
                 - MetricService
-            description: ListSamples lists a live sandbox's recent samples, oldest first.
+            description: |-
+                ListSamples lists a live sandbox's recent samples, oldest first. The last is
+                 taken by this call, which wakes no sandbox. One that is paused and on no host has none.
             operationId: MetricService_ListSamples
             parameters:
                 - name: sandboxId
@@ -4138,10 +4142,11 @@ components:
                     format: date-time
                 cpus:
                     type: number
-                    description: CPU time per second since the previous sample.
+                    description: CPU time per second, over the last few seconds.
                     format: double
                 memoryBytes:
                     type: string
+                    description: What commands and their files in memory hold.
                 diskBytes:
                     type: string
                     description: Of the file system that holds /workspace.

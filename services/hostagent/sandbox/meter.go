@@ -34,7 +34,7 @@ type meter struct {
 	mu         sync.Mutex
 	alive, cpu time.Duration
 	stopped    bool
-	history history
+	history    history
 }
 
 // final is the content of finalFile.

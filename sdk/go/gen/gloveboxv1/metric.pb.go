@@ -125,9 +125,10 @@ func (x *ListSamplesResponse) GetItems() []*Sample {
 type Sample struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
-	// CPU time per second since the previous sample.
-	Cpus        float64 `protobuf:"fixed64,2,opt,name=cpus,proto3" json:"cpus,omitempty"`
-	MemoryBytes uint64  `protobuf:"varint,3,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// CPU time per second, over the last few seconds.
+	Cpus float64 `protobuf:"fixed64,2,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	// What commands and their files in memory hold.
+	MemoryBytes uint64 `protobuf:"varint,3,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	// Of the file system that holds /workspace.
 	DiskBytes      uint64 `protobuf:"varint,4,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
 	DiskLimitBytes uint64 `protobuf:"varint,5,opt,name=disk_limit_bytes,json=diskLimitBytes,proto3" json:"disk_limit_bytes,omitempty"`

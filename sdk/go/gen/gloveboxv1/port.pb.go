@@ -680,8 +680,10 @@ func (x *PortTarget) GetPort() uint32 {
 
 // PortData is a piece of what the sandbox's server sends.
 type PortData struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// The server has ended its direction. The client may go on sending.
+	Done          bool `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -721,6 +723,13 @@ func (x *PortData) GetData() []byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *PortData) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
 }
 
 var File_glovebox_v1_port_proto protoreflect.FileDescriptor
@@ -776,9 +785,10 @@ const file_glovebox_v1_port_proto_rawDesc = "" +
 	"PortTarget\x12(\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\tsandboxId\x12\x1f\n" +
-	"\x04port\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04port\"\x1e\n" +
+	"\x04port\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04port\"2\n" +
 	"\bPortData\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data2\xb1\x05\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
+	"\x04done\x18\x02 \x01(\bR\x04done2\xb1\x05\n" +
 	"\vPortService\x12x\n" +
 	"\rCreatePreview\x12!.glovebox.v1.CreatePreviewRequest\x1a\x14.glovebox.v1.Preview\".\x82\xd3\xe4\x93\x02(:\x01*\"#/v1/sandboxes/{sandbox_id}/previews\x12\x83\x01\n" +
 	"\fListPreviews\x12 .glovebox.v1.ListPreviewsRequest\x1a!.glovebox.v1.ListPreviewsResponse\".\x82\xd3\xe4\x93\x02%\x12#/v1/sandboxes/{sandbox_id}/previews\x90\x02\x01\x12q\n" +

@@ -25,7 +25,7 @@ func newPortConn(carrier io.ReadWriteCloser, screen *Screen, release func()) *Po
 	life, end := context.WithCancel(context.Background())
 	return &PortConn{
 		// The buffer lets one look at the labels cover many frames.
-		Link: portlink.New(bufio.NewReaderSize(screened{life, carrier, screen}, 32<<10), carrier),
+		Link: portlink.New(bufio.NewReaderSize(screenedReader{life, carrier, screen}, 32<<10), carrier),
 		close: sync.OnceFunc(func() {
 			end()
 			_ = carrier.Close()
@@ -40,13 +40,13 @@ func (c *PortConn) Close() error {
 	return nil
 }
 
-type screened struct {
+type screenedReader struct {
 	life   context.Context
 	from   io.Reader
 	screen *Screen
 }
 
-func (s screened) Read(p []byte) (int, error) {
+func (s screenedReader) Read(p []byte) (int, error) {
 	n, err := s.from.Read(p)
 	if withheld := s.screen.Pass(s.life); withheld != nil {
 		return 0, withheld

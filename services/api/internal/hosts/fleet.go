@@ -48,7 +48,7 @@ type Client struct {
 	hostv1connect.HostServiceClient
 	Files   gloveboxv1connect.FileServiceClient
 	BuiltIn hostv1connect.BuiltInServiceClient
-	Ports hostv1connect.PortServiceClient
+	Ports   hostv1connect.PortServiceClient
 	Metrics gloveboxv1connect.MetricServiceClient
 
 	pool *http.Client
@@ -135,9 +135,9 @@ func (f *Fleet) Client(hostID, lastAddress string) *Client {
 		client = &Client{
 			HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, options),
 			BuiltIn:           hostv1connect.NewBuiltInServiceClient(pool, rpc.BaseURL, options),
-			Ports: hostv1connect.NewPortServiceClient(pool, rpc.BaseURL, options),
-Metrics: gloveboxv1connect.NewMetricServiceClient(pool, rpc.BaseURL, options),
-pool: pool,
+			Ports:             hostv1connect.NewPortServiceClient(pool, rpc.BaseURL, options),
+			Metrics:           gloveboxv1connect.NewMetricServiceClient(pool, rpc.BaseURL, options),
+			pool:              pool,
 			Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, options),
 		}
 		f.clients[address], f.pools = client, append(f.pools, pool)

@@ -49,11 +49,19 @@ func NewProxy(st *store.Store, nc *nats.Conn, keyring *auth.Keyring, ports *comp
 // Serve answers r from a port of a sandbox, as a key whose token the caller has checked and removed.
 // It carries upgrades, and holds nothing back. It returns an error only if it has not answered.
 func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, keyID, sandboxID string, port uint16) error {
-	return p.serve(w, r, target{keyID: keyID, sandboxID: sandboxID, port: port}, "")
+	return p.ServeAt(w, r, keyID, sandboxID, port, "")
 }
 
-// serve takes the origin at which the client sees the server, if that is known.
-func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, to target, origin string) error {
+// ServeAt is [Proxy.Serve] for a server that is to see host as the Host, and not its own localhost.
+func (p *Proxy) ServeAt(w http.ResponseWriter, r *http.Request, keyID, sandboxID string, port uint16, host string) error {
+	scheme := "http://"
+	if r.TLS != nil {
+		scheme = "https://"
+	}
+	return p.serve(w, r, target{keyID: keyID, sandboxID: sandboxID, port: port}, addresses{public: scheme + r.Host, host: host})
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, to target, names addresses) error {
 	ctx, leave, err := p.keyring.EnterAs(r.Context(), to.keyID, procedure)
 	if err != nil {
 		return err
@@ -75,7 +83,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, to target, origin 
 
 	// A server may answer while it reads.
 	_ = http.NewResponseController(w).EnableFullDuplex()
-	names, watched := addresses{public: origin, port: strconv.Itoa(int(to.port))}, &hijackWatch{ResponseWriter: w}
+	names.port = strconv.Itoa(int(to.port))
+	watched := &hijackWatch{ResponseWriter: w}
 	var failure error
 	publicport.Serve(ctx, watched, r, &httputil.ReverseProxy{
 		Transport: route.transport, FlushInterval: -1, ErrorLog: silent, BufferPool: &buffers,
@@ -122,4 +131,3 @@ var buffers = bufferPool{sync.Pool{New: func() any { return new([32 << 10]byte) 
 
 func (b *bufferPool) Get() []byte       { return b.pool.Get().(*[32 << 10]byte)[:] }
 func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[32 << 10]byte)(buffer)) }
-

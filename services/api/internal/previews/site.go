@@ -53,7 +53,9 @@ func (s Site) Domain() string {
 // labelShape is that of every label from newLabel.
 var labelShape = regexp.MustCompile(`^[0-9]{1,5}-[a-z2-7]{24}$`)
 
-func newLabel(port uint32) string { return fmt.Sprintf("%d-%s", port, strings.ToLower(rand.Text()[:24])) }
+func newLabel(port uint32) string {
+	return fmt.Sprintf("%d-%s", port, strings.ToLower(rand.Text()[:24]))
+}
 
 // Origin is that of the preview with this label.
 func (s Site) Origin(label string) string { return s.direct.Scheme + "://" + label + "." + s.Domain() }

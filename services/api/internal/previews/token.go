@@ -51,9 +51,9 @@ func cutParameter(query string) (rest, token string) {
 	return strings.Join(pairs, "&"), token
 }
 
-// isTokenCookie takes a cookie's name, or all of it.
+// isTokenCookie also holds for a cookie without a name, whose value a browser sends as if it were both.
 func isTokenCookie(cookie string) bool {
-	name, _, _ := strings.Cut(cookie, "=")
+	name, _, _ := strings.Cut(strings.TrimLeft(cookie, "= \t"), "=")
 	return strings.Contains(strings.ToLower(name), cookieStem)
 }
 

@@ -71,7 +71,7 @@ func (s *Service) visit(w http.ResponseWriter, r *http.Request, label string) er
 	}
 	ctx, cancel := context.WithDeadlineCause(r.Context(), preview.ExpiresAt, errExpired)
 	defer cancel()
-	err = s.Proxy.serve(w, r.WithContext(ctx), targetOf(preview), origin)
+	err = s.Proxy.serve(w, r.WithContext(ctx), targetOf(preview), addresses{public: origin})
 	if _, revoked := errors.AsType[auth.BadKey](err); revoked {
 		return s.refuse(preview, "revoked", errRevoked)
 	} else if connect.CodeOf(err) == connect.CodePermissionDenied {

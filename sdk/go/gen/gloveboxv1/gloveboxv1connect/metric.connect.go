@@ -40,7 +40,8 @@ const (
 
 // MetricServiceClient is a client for the glovebox.v1.MetricService service.
 type MetricServiceClient interface {
-	// ListSamples lists a live sandbox's recent samples, oldest first.
+	// ListSamples lists a live sandbox's recent samples, oldest first. The last is
+	// taken by this call, which wakes no sandbox. One that is paused and on no host has none.
 	ListSamples(context.Context, *gloveboxv1.ListSamplesRequest) (*gloveboxv1.ListSamplesResponse, error)
 }
 
@@ -81,7 +82,8 @@ func (c *metricServiceClient) ListSamples(ctx context.Context, req *gloveboxv1.L
 
 // MetricServiceHandler is an implementation of the glovebox.v1.MetricService service.
 type MetricServiceHandler interface {
-	// ListSamples lists a live sandbox's recent samples, oldest first.
+	// ListSamples lists a live sandbox's recent samples, oldest first. The last is
+	// taken by this call, which wakes no sandbox. One that is paused and on no host has none.
 	ListSamples(context.Context, *gloveboxv1.ListSamplesRequest) (*gloveboxv1.ListSamplesResponse, error)
 }
 

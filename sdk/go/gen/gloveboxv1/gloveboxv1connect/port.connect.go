@@ -54,6 +54,7 @@ const (
 // PortServiceClient is a client for the glovebox.v1.PortService service.
 type PortServiceClient interface {
 	// CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+	// A repeat by Idempotency-Key returns the same preview with another token, and both work.
 	CreatePreview(context.Context, *gloveboxv1.CreatePreviewRequest) (*gloveboxv1.Preview, error)
 	// ListPreviews lists a sandbox's previews that have not expired, newest first and without their tokens.
 	ListPreviews(context.Context, *gloveboxv1.ListPreviewsRequest) (*gloveboxv1.ListPreviewsResponse, error)
@@ -64,7 +65,8 @@ type PortServiceClient interface {
 	// ListPorts lists the TCP ports on which a sandbox listens.
 	ListPorts(context.Context, *gloveboxv1.ListPortsRequest) (*gloveboxv1.ListPortsResponse, error)
 	// ForwardPort carries one TCP connection to a port, over HTTP/2. The first reply
-	// is empty, and says that the port has accepted.
+	// is empty, and says that the port has accepted. The call succeeds once the client has
+	// closed its stream and the server has ended its direction; any other end is an error.
 	ForwardPort(context.Context) (*connect.BidiStreamForClientSimple[gloveboxv1.ForwardPortRequest, gloveboxv1.PortData], error)
 }
 
@@ -184,6 +186,7 @@ func (c *portServiceClient) ForwardPort(ctx context.Context) (*connect.BidiStrea
 // PortServiceHandler is an implementation of the glovebox.v1.PortService service.
 type PortServiceHandler interface {
 	// CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+	// A repeat by Idempotency-Key returns the same preview with another token, and both work.
 	CreatePreview(context.Context, *gloveboxv1.CreatePreviewRequest) (*gloveboxv1.Preview, error)
 	// ListPreviews lists a sandbox's previews that have not expired, newest first and without their tokens.
 	ListPreviews(context.Context, *gloveboxv1.ListPreviewsRequest) (*gloveboxv1.ListPreviewsResponse, error)
@@ -194,7 +197,8 @@ type PortServiceHandler interface {
 	// ListPorts lists the TCP ports on which a sandbox listens.
 	ListPorts(context.Context, *gloveboxv1.ListPortsRequest) (*gloveboxv1.ListPortsResponse, error)
 	// ForwardPort carries one TCP connection to a port, over HTTP/2. The first reply
-	// is empty, and says that the port has accepted.
+	// is empty, and says that the port has accepted. The call succeeds once the client has
+	// closed its stream and the server has ended its direction; any other end is an error.
 	ForwardPort(context.Context, *connect.BidiStream[gloveboxv1.ForwardPortRequest, gloveboxv1.PortData]) error
 }
 

@@ -101,6 +101,17 @@ type Policy struct {
 	UpdatedAt time.Time
 }
 
+type Preview struct {
+	ID        string
+	Tenant    string
+	SandboxID string
+	Port      int32
+	Label     string
+	KeyID     string
+	CreatedAt time.Time
+	ExpiresAt time.Time
+}
+
 type Run struct {
 	Tenant      string
 	ID          string

@@ -69,13 +69,15 @@ export type Sample = Message<"glovebox.v1.Sample"> & {
   time?: Timestamp | undefined;
 
   /**
-   * CPU time per second since the previous sample.
+   * CPU time per second, over the last few seconds.
    *
    * @generated from field: double cpus = 2;
    */
   cpus: number;
 
   /**
+   * What commands and their files in memory hold.
+   *
    * @generated from field: uint64 memory_bytes = 3;
    */
   memoryBytes: bigint;
@@ -107,7 +109,8 @@ export const SampleSchema: GenMessage<Sample> = /*@__PURE__*/
  */
 export const MetricService: GenService<{
   /**
-   * ListSamples lists a live sandbox's recent samples, oldest first.
+   * ListSamples lists a live sandbox's recent samples, oldest first. The last is
+   * taken by this call, which wakes no sandbox. One that is paused and on no host has none.
    *
    * @generated from rpc glovebox.v1.MetricService.ListSamples
    */

@@ -33,7 +33,8 @@ class MetricService(Protocol):
     """
     async def list_samples(self, request: ListSamplesRequest, ctx: RequestContext[ListSamplesRequest, ListSamplesResponse], /) -> ListSamplesResponse:
         """
-        ListSamples lists a live sandbox's recent samples, oldest first.
+        ListSamples lists a live sandbox's recent samples, oldest first. The last is
+        taken by this call, which wakes no sandbox. One that is paused and on no host has none.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -91,7 +92,8 @@ class MetricServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> ListSamplesResponse:
         """
-        ListSamples lists a live sandbox's recent samples, oldest first.
+        ListSamples lists a live sandbox's recent samples, oldest first. The last is
+        taken by this call, which wakes no sandbox. One that is paused and on no host has none.
         """
         return await self.execute_unary(
             request=request,
@@ -113,7 +115,8 @@ class MetricServiceSync(Protocol):
     """
     def list_samples(self, request: ListSamplesRequest, ctx: RequestContext[ListSamplesRequest, ListSamplesResponse], /) -> ListSamplesResponse:
         """
-        ListSamples lists a live sandbox's recent samples, oldest first.
+        ListSamples lists a live sandbox's recent samples, oldest first. The last is
+        taken by this call, which wakes no sandbox. One that is paused and on no host has none.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -169,7 +172,8 @@ class MetricServiceClientSync(ConnectClientSync):
         use_get: bool = False,
     ) -> ListSamplesResponse:
         """
-        ListSamples lists a live sandbox's recent samples, oldest first.
+        ListSamples lists a live sandbox's recent samples, oldest first. The last is
+        taken by this call, which wakes no sandbox. One that is paused and on no host has none.
         """
         return self.execute_unary(
             request=request,

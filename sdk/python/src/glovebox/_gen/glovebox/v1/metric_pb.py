@@ -100,12 +100,14 @@ class Sample(Message[_SampleFields]):
             optional google.protobuf.Timestamp time = 1;
             ```
         cpus:
-            CPU time per second since the previous sample.
+            CPU time per second, over the last few seconds.
 
             ```proto
             double cpus = 2;
             ```
         memory_bytes:
+            What commands and their files in memory hold.
+
             ```proto
             uint64 memory_bytes = 3;
             ```

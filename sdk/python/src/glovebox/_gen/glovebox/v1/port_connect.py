@@ -34,6 +34,7 @@ class PortService(Protocol):
     async def create_preview(self, request: CreatePreviewRequest, ctx: RequestContext[CreatePreviewRequest, Preview], /) -> Preview:
         """
         CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+        A repeat by Idempotency-Key returns the same preview with another token, and both work.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -64,7 +65,8 @@ class PortService(Protocol):
     def forward_port(self, request: AsyncIterator[ForwardPortRequest], ctx: RequestContext[ForwardPortRequest, PortData], /) -> AsyncIterator[PortData]:
         """
         ForwardPort carries one TCP connection to a port, over HTTP/2. The first reply
-        is empty, and says that the port has accepted.
+        is empty, and says that the port has accepted. The call succeeds once the client has
+        closed its stream and the server has ended its direction; any other end is an error.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -172,6 +174,7 @@ class PortServiceClient(ConnectClient):
     ) -> Preview:
         """
         CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+        A repeat by Idempotency-Key returns the same preview with another token, and both work.
         """
         return await self.execute_unary(
             request=request,
@@ -293,7 +296,8 @@ class PortServiceClient(ConnectClient):
     ) -> AsyncIterator[PortData]:
         """
         ForwardPort carries one TCP connection to a port, over HTTP/2. The first reply
-        is empty, and says that the port has accepted.
+        is empty, and says that the port has accepted. The call succeeds once the client has
+        closed its stream and the server has ended its direction; any other end is an error.
         """
         return self.execute_bidi_stream(
             request=request,
@@ -315,6 +319,7 @@ class PortServiceSync(Protocol):
     def create_preview(self, request: CreatePreviewRequest, ctx: RequestContext[CreatePreviewRequest, Preview], /) -> Preview:
         """
         CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+        A repeat by Idempotency-Key returns the same preview with another token, and both work.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -345,7 +350,8 @@ class PortServiceSync(Protocol):
     def forward_port(self, request: Iterator[ForwardPortRequest], ctx: RequestContext[ForwardPortRequest, PortData], /) -> Iterator[PortData]:
         """
         ForwardPort carries one TCP connection to a port, over HTTP/2. The first reply
-        is empty, and says that the port has accepted.
+        is empty, and says that the port has accepted. The call succeeds once the client has
+        closed its stream and the server has ended its direction; any other end is an error.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -451,6 +457,7 @@ class PortServiceClientSync(ConnectClientSync):
     ) -> Preview:
         """
         CreatePreview makes a private, expiring URL to a port. It acts as the key that made it.
+        A repeat by Idempotency-Key returns the same preview with another token, and both work.
         """
         return self.execute_unary(
             request=request,
@@ -567,7 +574,8 @@ class PortServiceClientSync(ConnectClientSync):
     ) -> Iterator[PortData]:
         """
         ForwardPort carries one TCP connection to a port, over HTTP/2. The first reply
-        is empty, and says that the port has accepted.
+        is empty, and says that the port has accepted. The call succeeds once the client has
+        closed its stream and the server has ended its direction; any other end is an error.
         """
         return self.execute_bidi_stream(
             request=request,

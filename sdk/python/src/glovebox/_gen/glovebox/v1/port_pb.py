@@ -459,7 +459,7 @@ class PortTarget(Message[_PortTargetFields]):
         sandbox_id: str
         port: int
 
-_PortDataFields: TypeAlias = Literal["data"]
+_PortDataFields: TypeAlias = Literal["data", "done"]
 
 class PortData(Message[_PortDataFields]):
     """
@@ -474,9 +474,15 @@ class PortData(Message[_PortDataFields]):
             ```proto
             bytes data = 1;
             ```
+        done:
+            The server has ended its direction. The client may go on sending.
+
+            ```proto
+            bool done = 2;
+            ```
     """
 
-    __slots__ = ("data",)
+    __slots__ = ("data", "done")
 
     if TYPE_CHECKING:
 
@@ -484,14 +490,16 @@ class PortData(Message[_PortDataFields]):
             self,
             *,
             data: bytes = b"",
+            done: bool = False,
         ) -> None:
             pass
 
         data: bytes
+        done: bool
 
 
 _DESC = file_desc(
-    b'\n\x16glovebox/v1/port.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xa1\x02\n\x07Preview\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n\nsandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x12\n\x04port\x18\x03 \x01(\rR\x04port\x12\x10\n\x03url\x18\x04 \x01(\tR\x03url\x12\x16\n\x06origin\x18\x05 \x01(\tR\x06origin\x12\x14\n\x05token\x18\x06 \x01(\tR\x05token\x129\n\ncreated_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nexpires_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1d\n\ndirect_url\x18\t \x01(\tR\tdirectUrl"\xa0\x01\n\x14CreatePreviewRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x1f\n\x04port\x18\x02 \x01(\rR\x04portB\x0b\xbaH\x08*\x06\x18\xff\xff\x03(\x01\x12=\n\x03ttl\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttlB\x10\xbaH\r\xaa\x01\n"\x04\x08\x80\xf5$2\x02\x08\x01"\x8f\x01\n\x13ListPreviewsRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12%\n\tpage_size\x18\x02 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x03 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02"j\n\x14ListPreviewsResponse\x12*\n\x05items\x18\x01 \x03(\x0b2\x14.glovebox.v1.PreviewR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x14DeletePreviewRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\x17\n\x15DeletePreviewResponse"\x17\n\x15GetPreviewSiteRequest"7\n\x0bPreviewSite\x12\x10\n\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n\x06domain\x18\x02 \x01(\tR\x06domain"<\n\x10ListPortsRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@")\n\x11ListPortsResponse\x12\x14\n\x05items\x18\x01 \x03(\rR\x05items"d\n\x12ForwardPortRequest\x12/\n\x06target\x18\x01 \x01(\x0b2\x17.glovebox.v1.PortTargetR\x06target\x12\x1d\n\x04data\x18\x02 \x01(\x0cR\x04dataB\t\xbaH\x06z\x04\x18\x80\x80@"W\n\nPortTarget\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x1f\n\x04port\x18\x02 \x01(\rR\x04portB\x0b\xbaH\x08*\x06\x18\xff\xff\x03(\x01"\x1e\n\x08PortData\x12\x12\n\x04data\x18\x01 \x01(\x0cR\x04data2\xb1\x05\n\x0bPortService\x12x\n\rCreatePreview\x12!.glovebox.v1.CreatePreviewRequest\x1a\x14.glovebox.v1.Preview".\x82\xd3\xe4\x93\x02(:\x01*"#/v1/sandboxes/{sandbox_id}/previews\x12\x83\x01\n\x0cListPreviews\x12 .glovebox.v1.ListPreviewsRequest\x1a!.glovebox.v1.ListPreviewsResponse".\x90\x02\x01\x82\xd3\xe4\x93\x02%\x12#/v1/sandboxes/{sandbox_id}/previews\x12q\n\rDeletePreview\x12!.glovebox.v1.DeletePreviewRequest\x1a".glovebox.v1.DeletePreviewResponse"\x19\x82\xd3\xe4\x93\x02\x13*\x11/v1/previews/{id}\x12k\n\x0eGetPreviewSite\x12".glovebox.v1.GetPreviewSiteRequest\x1a\x18.glovebox.v1.PreviewSite"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/preview-site\x12w\n\tListPorts\x12\x1d.glovebox.v1.ListPortsRequest\x1a\x1e.glovebox.v1.ListPortsResponse"+\x90\x02\x01\x82\xd3\xe4\x93\x02"\x12 /v1/sandboxes/{sandbox_id}/ports\x12I\n\x0bForwardPort\x12\x1f.glovebox.v1.ForwardPortRequest\x1a\x15.glovebox.v1.PortData(\x010\x01B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x16glovebox/v1/port.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xa1\x02\n\x07Preview\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n\nsandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x12\n\x04port\x18\x03 \x01(\rR\x04port\x12\x10\n\x03url\x18\x04 \x01(\tR\x03url\x12\x16\n\x06origin\x18\x05 \x01(\tR\x06origin\x12\x14\n\x05token\x18\x06 \x01(\tR\x05token\x129\n\ncreated_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nexpires_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1d\n\ndirect_url\x18\t \x01(\tR\tdirectUrl"\xa0\x01\n\x14CreatePreviewRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x1f\n\x04port\x18\x02 \x01(\rR\x04portB\x0b\xbaH\x08*\x06\x18\xff\xff\x03(\x01\x12=\n\x03ttl\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttlB\x10\xbaH\r\xaa\x01\n"\x04\x08\x80\xf5$2\x02\x08\x01"\x8f\x01\n\x13ListPreviewsRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12%\n\tpage_size\x18\x02 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x03 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02"j\n\x14ListPreviewsResponse\x12*\n\x05items\x18\x01 \x03(\x0b2\x14.glovebox.v1.PreviewR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x14DeletePreviewRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\x17\n\x15DeletePreviewResponse"\x17\n\x15GetPreviewSiteRequest"7\n\x0bPreviewSite\x12\x10\n\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n\x06domain\x18\x02 \x01(\tR\x06domain"<\n\x10ListPortsRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@")\n\x11ListPortsResponse\x12\x14\n\x05items\x18\x01 \x03(\rR\x05items"d\n\x12ForwardPortRequest\x12/\n\x06target\x18\x01 \x01(\x0b2\x17.glovebox.v1.PortTargetR\x06target\x12\x1d\n\x04data\x18\x02 \x01(\x0cR\x04dataB\t\xbaH\x06z\x04\x18\x80\x80@"W\n\nPortTarget\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x1f\n\x04port\x18\x02 \x01(\rR\x04portB\x0b\xbaH\x08*\x06\x18\xff\xff\x03(\x01"2\n\x08PortData\x12\x12\n\x04data\x18\x01 \x01(\x0cR\x04data\x12\x12\n\x04done\x18\x02 \x01(\x08R\x04done2\xb1\x05\n\x0bPortService\x12x\n\rCreatePreview\x12!.glovebox.v1.CreatePreviewRequest\x1a\x14.glovebox.v1.Preview".\x82\xd3\xe4\x93\x02(:\x01*"#/v1/sandboxes/{sandbox_id}/previews\x12\x83\x01\n\x0cListPreviews\x12 .glovebox.v1.ListPreviewsRequest\x1a!.glovebox.v1.ListPreviewsResponse".\x90\x02\x01\x82\xd3\xe4\x93\x02%\x12#/v1/sandboxes/{sandbox_id}/previews\x12q\n\rDeletePreview\x12!.glovebox.v1.DeletePreviewRequest\x1a".glovebox.v1.DeletePreviewResponse"\x19\x82\xd3\xe4\x93\x02\x13*\x11/v1/previews/{id}\x12k\n\x0eGetPreviewSite\x12".glovebox.v1.GetPreviewSiteRequest\x1a\x18.glovebox.v1.PreviewSite"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/preview-site\x12w\n\tListPorts\x12\x1d.glovebox.v1.ListPortsRequest\x1a\x1e.glovebox.v1.ListPortsResponse"+\x90\x02\x01\x82\xd3\xe4\x93\x02"\x12 /v1/sandboxes/{sandbox_id}/ports\x12I\n\x0bForwardPort\x12\x1f.glovebox.v1.ForwardPortRequest\x1a\x15.glovebox.v1.PortData(\x010\x01B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         annotations_pb.desc(),

@@ -1,0 +1,102 @@
+package conformance
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+const portServers = `
+import socket, struct, threading
+def serve(family, host, port, answer):
+    server = socket.create_server((host, port), family=family)
+    def loop():
+        while True:
+            with server.accept()[0] as conn:
+                attempt(answer, conn)
+    threading.Thread(target=loop).start()
+def echo(conn):
+    while data := conn.recv(1 << 16):
+        conn.sendall(data)
+    conn.sendall(b"end")
+def listen_on(conn):
+    conn.sendall(b"bye")
+    conn.shutdown(socket.SHUT_WR)
+    print("heard", conn.makefile().read())
+def reset(conn):
+    conn.recv(1)
+    conn.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+serve(socket.AF_INET, "127.0.0.1", 80, echo)
+serve(socket.AF_INET6, "::1", 8001, listen_on)
+serve(socket.AF_INET, "", 8002, reset)
+held = b"x" * (40 << 20)
+open("/workspace/file", "wb").write(bytes(8 << 20))
+socket.gethostbyname("site.example")  # The guest now listens too.
+print("ready")
+threading.Event().wait()
+`
+
+func TestPortsAndSamples(t *testing.T) {
+	t.Parallel()
+	b, ctx := newBox(t, options{Policy: "egress: {allow: [{host: site.example, tls: optional}]}"}), bounded(t)
+	_, out := b.start(t, python(portServers))
+	dial := func(port int) net.Conn {
+		conn, err := b.Dial(ctx, port)
+		check(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		check(t, conn.SetDeadline(time.Now().Add(patience)))
+		return conn
+	}
+	type halfCloser interface{ CloseWrite() error }
+
+	if ports, err := b.Ports(ctx); fmt.Sprint(ports, err) != "[80 8001 8002] <nil>" {
+		t.Errorf("the ports are %v, %v", ports, err)
+	}
+	stack.Refused(t, errOf(b.Dial(ctx, 81)), connect.CodeUnavailable, "nothing listens on port 81")
+
+	echo, sent := dial(80), make([]byte, load(t, 8<<20, 1<<20))
+	_, _ = rand.Read(sent)
+	go func() {
+		_, _ = echo.Write(sent)
+		_ = echo.(halfCloser).CloseWrite()
+	}()
+	if got, err := io.ReadAll(echo); err != nil || !bytes.Equal(got, append(sent, "end"...)) {
+		t.Errorf("the echo of %d bytes has %d, and ends with %v", len(sent), len(got), err)
+	}
+
+	late := dial(8001)
+	if got, err := io.ReadAll(late); err != nil || string(got) != "bye" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	check(t, errOf(io.WriteString(late, "last words")))
+	check(t, late.Close())
+	out.await(t, "heard last words")
+
+	reset := dial(8002)
+	check(t, errOf(io.WriteString(reset, "unread")))
+	stack.Refused(t, errOf(io.ReadAll(reset)), connect.CodeUnavailable, "was cut")
+
+	samples, err := b.Samples(ctx, time.Time{})
+	check(t, err)
+	last := samples[len(samples)-1]
+	if last.Cpus <= 0 || last.MemoryBytes>>20 < 48 || last.MemoryBytes>>20 > 160 || last.DiskBytes>>20 != 8 || last.DiskLimitBytes>>20 < 64 || last.DiskLimitBytes>>20 > 256 {
+		t.Errorf("with 40 MiB held and 8 MiB written, the last sample is %v", last)
+	}
+
+	// A snapshot may cut what is open, and must leave the port as it was.
+	dial(80)
+	check(t, errOf(b.Pause(ctx)))
+	check(t, errOf(b.Resume(ctx)))
+	again := dial(8001)
+	if got, err := io.ReadAll(again); err != nil || string(got) != "bye" {
+		t.Errorf("after a pause: %q, %v", got, err)
+	}
+}

@@ -1,0 +1,122 @@
+package previews
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestAProgramReachesTheServer(t *testing.T) {
+	s := newSite(t)
+	const path = "/a%2Fb//c/../d?x=%zz;y&x=+"
+	first := s.get(path).seen(t)
+	equal(t, "the path", first.Path, path)
+	direct := s.do(http.MethodGet, s.DirectUrl+"/direct", s.token(), "").seen(t)
+	equal(t, "the connection that is kept alive", direct.Peer, first.Peer)
+
+	upload := strings.Repeat("0123456789abcde", 1<<20)
+	s.do(http.MethodPost, s.Origin, s.token(), upload).want(t, http.StatusOK, fmt.Sprintf("%x", sha256.Sum256([]byte(upload))))
+	s.do(http.MethodPost, s.Origin+"/?glovebox_token="+s.Token, nil, "").want(t, http.StatusOK)
+
+	wantEcho(t, must(s.socket("", s.token()))(t))
+	wantEcho(t, must(s.socket("?glovebox_token="+s.Token, nil))(t))
+
+	events := s.events()
+	s.next("second", "")
+	equal(t, "the rest of the stream", string(must(io.ReadAll(events))(t)), "data: second\n\n")
+
+	s.get("/garbage").want(t, http.StatusBadGateway, "no answer in HTTP")
+	s.Preview = must(s.sandbox.Preview(s.ctx, 81, glovebox.PreviewOptions{}))(t)
+	s.get("/").want(t, http.StatusBadGateway, "nothing listens on port 81")
+	s.do(http.MethodPost, s.Origin, s.token(), upload).want(t, http.StatusBadGateway, "nothing listens on port 81")
+}
+
+func TestTheTokenAdmitsAndGoesNoFurther(t *testing.T) {
+	s := newSite(t)
+	other := s.another(glovebox.PreviewOptions{})
+	unknown := strings.Replace(s.Origin, fmt.Sprint(port, "-"), "1-", 1)
+	refusal := s.do(http.MethodGet, s.Origin+"/refused", nil, "").want(t, http.StatusUnauthorized, "this preview is private")
+	for name, got := range map[string]reply{
+		"an unknown preview":   s.do(http.MethodGet, unknown+"/refused", s.token(), ""),
+		"another's header":     s.do(http.MethodGet, s.Origin+"/refused", other.token(), ""),
+		"another's link":       s.do(http.MethodGet, s.Origin+"/refused?glovebox_token="+other.Token, nil, ""),
+		"another's cookie":     s.do(http.MethodGet, s.Origin+"/refused", header{"Cookie": "glovebox-preview=" + other.Token}, ""),
+		"the API's key":        s.do(http.MethodGet, s.Origin+"/refused", header{"Authorization": "Bearer " + s.admin.Key}, ""),
+		"a wrong direct token": s.do(http.MethodGet, s.DirectUrl+"/refused", header{glovebox.PreviewTokenHeader: s.Token[1:] + "a"}, ""),
+		"a direct cookie":      s.do(http.MethodGet, s.DirectUrl+"/refused", header{glovebox.PreviewTokenHeader: "", "Cookie": "glovebox-preview=" + s.Token}, ""),
+	} {
+		equal(t, name, fmt.Sprint(got.status, got.body), fmt.Sprint(refusal.status, refusal.body))
+	}
+	if status := s.do(http.MethodGet, s.DirectUrl+"/v1/sandboxes", header{"Authorization": "Bearer " + s.admin.Key}, "").status; status < 400 {
+		t.Errorf("the preview port answered a call of the API with %d", status)
+	}
+
+	opened := s.do(http.MethodGet, s.Origin+"//elsewhere.example/?a=1&glovebox_token="+s.Token+"&b", nil, "").want(t, http.StatusSeeOther)
+	equal(t, "the redirect", opened.header.Get("Location"), s.Origin+"//elsewhere.example/?a=1&b")
+	cookie := must(http.ParseSetCookie(opened.header.Get("Set-Cookie")))(t)
+	equal(t, "a host-only cookie that scripts cannot read", cookie.HttpOnly && cookie.Domain == "", true)
+
+	got := s.do(http.MethodGet, s.Origin+"/seen?a=1&glovebox%5Ftoken="+s.Token, header{
+		glovebox.PreviewTokenHeader: s.Token, "Cookie": "a=1; " + cookie.Name + "=" + cookie.Value + "; b=2",
+		"Referer": s.Url + "&c=3", "Origin": s.Origin, "Authorization": "Bearer " + s.admin.Key, "X-Forwarded-Host": "forged.example",
+	}, "").seen(t)
+	equal(t, "the path", got.Path, "/seen?a=1")
+	equal(t, "the cookies", got.Headers["Cookie"], "a=1; b=2")
+	equal(t, "the referrer", got.Headers["Referer"], "http://localhost:5173/?c=3")
+	own := s.do(http.MethodGet, s.Origin+"/seen", header{"Cookie": cookie.Name + "=" + cookie.Value, "Authorization": "Bearer app"}, "").seen(t)
+	equal(t, "the server's own login", own.Headers["Authorization"], "Bearer app")
+	requests := s.requests()
+	for _, banned := range []string{"gbp_", "gbx_", "refused", "forged"} {
+		if strings.Contains(requests, banned) {
+			t.Errorf("%q reached the sandbox:\n%s", banned, requests)
+		}
+	}
+}
+
+func TestOnlyAPreviewsOwnPagesUseItsCookie(t *testing.T) {
+	s := newSite(t)
+	other := s.another(glovebox.PreviewOptions{}).Origin
+	for _, c := range []struct {
+		method, origin, site, mode, destination string
+		want                                    int
+	}{
+		{"POST", s.Origin, "same-origin", "cors", "empty", 200},
+		{"POST", "null", "same-origin", "navigate", "document", 200},
+		{"POST", s.Origin, "", "", "", 200},
+		{"GET", "", "cross-site", "navigate", "document", 200},
+		{"POST", other, "same-site", "navigate", "document", 403},
+		{"POST", other, "", "", "", 403},
+		{"POST", "null", "", "", "", 403},
+		{"GET", other, "same-site", "cors", "empty", 403},
+		{"GET", "", "same-site", "no-cors", "script", 403},
+		{"GET", "", "same-site", "navigate", "iframe", 403},
+		{"GET", "", "same-site", "navigate", "object", 403},
+	} {
+		headers := header{"Cookie": "glovebox-preview=" + s.Token, "Sec-Fetch-Site": c.site, "Sec-Fetch-Mode": c.mode, "Sec-Fetch-Dest": c.destination}
+		if c.origin != "" {
+			headers["Origin"] = c.origin
+		}
+		equal(t, fmt.Sprint(c), s.do(c.method, s.Origin+"/seen", headers, "").status, c.want)
+	}
+	wantEcho(t, must(s.socket("", header{"Cookie": "glovebox-preview=" + s.Token}))(t))
+	if _, err := s.socket("?pried", header{"Cookie": "glovebox-preview=" + s.Token, "Origin": other}); err == nil || strings.Contains(s.requests(), "pried") {
+		t.Errorf("another preview's WebSocket reached the server: %v", err)
+	}
+
+	got := s.get("/headers?"+url.Values{
+		"Set-Cookie": {"a=1; dOmain = previews.localhost; Path=/x", "glovebox-preview=planted", "=glovebox-preview; Domain=localhost"},
+		"Location":   {"http://localhost:5173/next?a"}, "Cache-Control": {"max-age=60"}, "Clear-Site-Data": {`"cookies"`},
+	}.Encode()).want(t, http.StatusOK).header
+	equal(t, "cookies", strings.Join(got.Values("Set-Cookie"), "|"), "a=1; Path=/x")
+	equal(t, "the redirect", got.Get("Location"), s.Origin+"/next?a")
+	equal(t, "Clear-Site-Data", got.Get("Clear-Site-Data"), "")
+	equal(t, "caching", strings.Join(got.Values("Cache-Control"), ", "), "max-age=60, private")
+	stack.Contains(t, got.Get("Content-Security-Policy")+got.Get("Cross-Origin-Resource-Policy"), "frame-ancestors 'self'", "same-origin")
+}
