@@ -84,8 +84,16 @@ type build struct {
 	report  *report
 }
 
+// kernelHook unpacks libraries, with their licences, into a folder beside Python's own that is on no search path.
+// So pip and apt never take one for installed, nor miss what was left out. The machine's apt fetches and verifies them.
+const kernelHook = `set -e; mkdir kernel; cd kernel; APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" apt-get -o APT::Sandbox::User=root download %s; ` +
+	`for deb in *.deb; do dpkg-deb --extract "$deb" .; done; cp --archive --parents usr/share/doc/*/copyright "$1"; ` +
+	`find usr/lib -type d \( -name tests -o -name test \) -prune -exec rm -r {} +; ` +
+	`cp --archive usr/lib/python3/dist-packages "$(echo "$1"/usr/lib/python3.*)/glovebox-kernel"`
+
 func (b build) run(ctx context.Context, root, scratch string) error {
-	return b.install(ctx, root, scratch, "--variant=apt", "--include="+strings.Join(b.recipe.packages, ","))
+	return b.install(ctx, root, scratch, "--variant=apt", "--include="+strings.Join(b.recipe.packages, ","),
+		"--customize-hook="+fmt.Sprintf(kernelHook, strings.Join(b.recipe.kernelPackages, " ")))
 }
 
 // install has mmdebstrap install the packages as options say, and follows the rest of the recipe.

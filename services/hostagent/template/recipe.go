@@ -15,6 +15,8 @@ type recipe struct {
 	suite       string
 	packages    []string
 	dpkgOptions []string
+	// kernelPackages are Python libraries that only the interpreter's kernel sees.
+	kernelPackages []string
 	// script runs inside the image once its packages are installed.
 	script string
 	// The rest is applied afterwards, in this order.
@@ -40,7 +42,14 @@ var baseRecipe = recipe{
 		"bash", "coreutils", "procps", "less", "tar", "gzip", "bzip2", "xz-utils", "zip", "unzip", "patch", "file",
 		"ca-certificates", "curl", "git", "jq", "netbase", "tzdata",
 		"python3", "python3-pip", "python3-venv", "python3-setuptools", "python3-wheel", "python-is-python3",
-		"nodejs", "npm",
+		"nodejs", "npm", "libzmq5",
+	},
+	// ipykernel and what it imports. Its debugger and its completer would be three times as much again.
+	kernelPackages: []string{
+		"python3-ipykernel", "python3-comm", "python3-nest-asyncio", "python3-psutil", "python3-tornado", "python3-traitlets", "python3-zmq",
+		"python3-jupyter-client", "python3-jupyter-core", "python3-dateutil", "python3-platformdirs",
+		"python3-ipython", "python3-decorator", "python3-matplotlib-inline", "python3-pexpect", "python3-ptyprocess", "python3-prompt-toolkit",
+		"python3-wcwidth", "python3-pygments", "python3-stack-data", "python3-asttokens", "python3-executing", "python3-pure-eval",
 	},
 	dpkgOptions: []string{
 		"path-exclude=/usr/share/doc/*",
@@ -81,8 +90,8 @@ var baseRecipe = recipe{
 		aptSettingsFile: "APT::Sandbox::User \"root\";\nAcquire::Languages \"none\";\n",
 		// A cache in the home folder would count against the sandbox's memory.
 		"etc/pip.conf": "[global]\nno-cache-dir = true\ndisable-pip-version-check = true\nroot-user-action = ignore\n",
-		// A login shell resets PATH.
-		"etc/profile.d/glovebox.sh": "PATH=\"/home/user/.local/bin:$PATH\"\n",
+		// A login shell resets PATH. Root must not pick up programs that `user` has planted.
+		"etc/profile.d/glovebox.sh": `[ "${EUID:-$(id -u)}" = 0 ] || PATH="/home/user/.local/bin:$PATH"` + "\n",
 	},
 	extend: map[string]string{
 		"etc/passwd":  "user:x:1000:1000::/home/user:/bin/bash\nglovebox:x:65533:65533::/nonexistent:/usr/sbin/nologin\n",

@@ -23,7 +23,7 @@ var stages = map[string]string{
 	"I: installing essential packages": "installing the essential packages",
 	"I: installing remaining packages": "installing tools and languages",
 	"I: running --essential-hook":      "installing what the base template lacks",
-	"I: running --customize-hook":      "compiling Python's library",
+	"I: running --customize-hook":      "preparing Python's libraries",
 	"I: cleaning package lists":        "cleaning up",
 }
 
