@@ -13,6 +13,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/guest"
 	"github.com/glovebox-dev/glovebox/guest/files"
+	"github.com/glovebox-dev/glovebox/guest/interpreter"
 	"github.com/glovebox-dev/glovebox/guest/kernel"
 	"github.com/glovebox-dev/glovebox/guest/layer"
 	"github.com/glovebox-dev/glovebox/internal/channel"
@@ -29,6 +30,10 @@ func main() {
 		err = files.Serve(os.Stdin)
 	case os.Args[1] == layer.Mode:
 		err = layer.Run(os.Args[2:])
+	case os.Args[1] == interpreter.KeeperMode:
+		err = interpreter.Keep()
+	case interpreter.IsCall(os.Args[1]):
+		os.Exit(interpreter.Call(os.Args[1:]))
 	case os.Args[1] == "hold":
 		// The host agent needs some process in a new user namespace, to open it.
 		_, err = io.Copy(io.Discard, os.Stdin)

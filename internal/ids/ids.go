@@ -33,6 +33,7 @@ const (
 
 	Preview Kind = "pre_"
 	Volume  Kind = "vol_"
+	Kernel  Kind = "krn_"
 
 	Call      Kind = "call_"
 	Workspace Kind = "ws_"

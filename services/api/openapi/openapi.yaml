@@ -350,7 +350,9 @@ paths:
         post:
             tags:
                 - InterpreterService
-            description: InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+            description: |-
+                InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+                 It does nothing to a cell that has finished.
             operationId: InterpreterService_InterruptCell
             parameters:
                 - name: id
@@ -1348,7 +1350,7 @@ paths:
         get:
             tags:
                 - InterpreterService
-            description: ListKernels lists a sandbox's kernels.
+            description: ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
             operationId: InterpreterService_ListKernels
             parameters:
                 - name: sandboxId
@@ -2494,7 +2496,7 @@ components:
                     description: '`ok`, `error`, `interrupted`, `timeout`, or `lost` if the kernel or the sandbox ended. Empty while it runs.'
                 number:
                     type: integer
-                    description: Its place among the kernel's cells, from 1.
+                    description: Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
                     format: uint32
                 stdout:
                     type: string
@@ -2514,7 +2516,7 @@ components:
                     description: Whether it put out more than this reply holds.
                 message:
                     type: string
-                    description: These four are as in Run.
+                    description: These four are as in Run. The message also says if the kernel's earlier state was lost.
                 denials:
                     type: array
                     items:
@@ -2569,6 +2571,11 @@ components:
                          a float always has a point or an exponent, and `NaN`, `Infinity` and `-Infinity` are numbers.
                 table:
                     $ref: '#/components/schemas/Table'
+                extra:
+                    type: object
+                    additionalProperties:
+                        type: string
+                    description: Its other forms, by media type. Those that are bytes are in base64.
             description: CellResult is one value, in each form that it has.
         CheckPolicyRequest:
             type: object
@@ -4091,6 +4098,7 @@ components:
                     type: string
                 code:
                     type: string
+                    description: At most 1,000,000 bytes.
                 language:
                     type: string
                     description: Whose default kernel runs it, which starts if need be. Default `python`.
@@ -4823,7 +4831,8 @@ tags:
       description: |-
         InterpreterService runs cells of Python and JavaScript in kernels that keep their state.
 
-         Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up.
+         Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up, as
+         a `detachable` run does. A stream can fail after `started` because the kernel does not exist or cannot start.
     - name: KeyService
       description: KeyService manages API keys. It is for admins.
     - name: MetricService

@@ -97,7 +97,7 @@ type Cell struct {
 	KernelId  string `protobuf:"bytes,3,opt,name=kernel_id,json=kernelId,proto3" json:"kernel_id,omitempty"`
 	// `ok`, `error`, `interrupted`, `timeout`, or `lost` if the kernel or the sandbox ended. Empty while it runs.
 	Ending string `protobuf:"bytes,4,opt,name=ending,proto3" json:"ending,omitempty"`
-	// Its place among the kernel's cells, from 1.
+	// Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
 	Number uint32 `protobuf:"varint,5,opt,name=number,proto3" json:"number,omitempty"`
 	Stdout string `protobuf:"bytes,6,opt,name=stdout,proto3" json:"stdout,omitempty"`
 	Stderr string `protobuf:"bytes,7,opt,name=stderr,proto3" json:"stderr,omitempty"`
@@ -107,7 +107,7 @@ type Cell struct {
 	Error *CellError `protobuf:"bytes,9,opt,name=error,proto3" json:"error,omitempty"`
 	// Whether it put out more than this reply holds.
 	Truncated bool `protobuf:"varint,10,opt,name=truncated,proto3" json:"truncated,omitempty"`
-	// These four are as in Run.
+	// These four are as in Run. The message also says if the kernel's earlier state was lost.
 	Message       string    `protobuf:"bytes,11,opt,name=message,proto3" json:"message,omitempty"`
 	Denials       []*Denial `protobuf:"bytes,12,rep,name=denials,proto3" json:"denials,omitempty"`
 	Withheld      bool      `protobuf:"varint,13,opt,name=withheld,proto3" json:"withheld,omitempty"`
@@ -259,8 +259,10 @@ type CellResult struct {
 	Pdf      []byte `protobuf:"bytes,9,opt,name=pdf,proto3" json:"pdf,omitempty"`
 	// The value, if it is plain data, as exact JSON: integers have all their digits,
 	// a float always has a point or an exponent, and `NaN`, `Infinity` and `-Infinity` are numbers.
-	Json          string `protobuf:"bytes,10,opt,name=json,proto3" json:"json,omitempty"`
-	Table         *Table `protobuf:"bytes,11,opt,name=table,proto3" json:"table,omitempty"`
+	Json  string `protobuf:"bytes,10,opt,name=json,proto3" json:"json,omitempty"`
+	Table *Table `protobuf:"bytes,11,opt,name=table,proto3" json:"table,omitempty"`
+	// Its other forms, by media type. Those that are bytes are in base64.
+	Extra         map[string]string `protobuf:"bytes,12,rep,name=extra,proto3" json:"extra,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,6 +370,13 @@ func (x *CellResult) GetJson() string {
 func (x *CellResult) GetTable() *Table {
 	if x != nil {
 		return x.Table
+	}
+	return nil
+}
+
+func (x *CellResult) GetExtra() map[string]string {
+	if x != nil {
+		return x.Extra
 	}
 	return nil
 }
@@ -640,7 +649,8 @@ func (*CellEvent_Finished) isCellEvent_Event() {}
 type RunCellRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
-	Code      string                 `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
+	// At most 1,000,000 bytes.
+	Code string `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
 	// Whose default kernel runs it, which starts if need be. Default `python`.
 	Language string `protobuf:"bytes,3,opt,name=language,proto3" json:"language,omitempty"`
 	// A kernel, in place of `language`.
@@ -1218,7 +1228,7 @@ const file_glovebox_v1_interpreter_proto_rawDesc = "" +
 	"\adenials\x18\f \x03(\v2\x13.glovebox.v1.DenialR\adenials\x12\x1a\n" +
 	"\bwithheld\x18\r \x01(\bR\bwithheld\x12\x1d\n" +
 	"\n" +
-	"limits_hit\x18\x0e \x03(\tR\tlimitsHit\"\x82\x02\n" +
+	"limits_hit\x18\x0e \x03(\tR\tlimitsHit\"\xf6\x02\n" +
 	"\n" +
 	"CellResult\x12\x12\n" +
 	"\x04main\x18\x01 \x01(\bR\x04main\x12\x12\n" +
@@ -1232,7 +1242,12 @@ const file_glovebox_v1_interpreter_proto_rawDesc = "" +
 	"\x03pdf\x18\t \x01(\fR\x03pdf\x12\x12\n" +
 	"\x04json\x18\n" +
 	" \x01(\tR\x04json\x12(\n" +
-	"\x05table\x18\v \x01(\v2\x12.glovebox.v1.TableR\x05table\"T\n" +
+	"\x05table\x18\v \x01(\v2\x12.glovebox.v1.TableR\x05table\x128\n" +
+	"\x05extra\x18\f \x03(\v2\".glovebox.v1.CellResult.ExtraEntryR\x05extra\x1a8\n" +
+	"\n" +
+	"ExtraEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"T\n" +
 	"\x05Table\x12\x18\n" +
 	"\acolumns\x18\x01 \x03(\tR\acolumns\x12\x12\n" +
 	"\x04rows\x18\x02 \x03(\tR\x04rows\x12\x1d\n" +
@@ -1314,7 +1329,7 @@ func file_glovebox_v1_interpreter_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_interpreter_proto_rawDescData
 }
 
-var file_glovebox_v1_interpreter_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_glovebox_v1_interpreter_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_glovebox_v1_interpreter_proto_goTypes = []any{
 	(*Kernel)(nil),                // 0: glovebox.v1.Kernel
 	(*Cell)(nil),                  // 1: glovebox.v1.Cell
@@ -1333,43 +1348,45 @@ var file_glovebox_v1_interpreter_proto_goTypes = []any{
 	(*RestartKernelRequest)(nil),  // 14: glovebox.v1.RestartKernelRequest
 	(*DeleteKernelRequest)(nil),   // 15: glovebox.v1.DeleteKernelRequest
 	(*DeleteKernelResponse)(nil),  // 16: glovebox.v1.DeleteKernelResponse
-	nil,                           // 17: glovebox.v1.RunCellRequest.EnvEntry
-	(*Denial)(nil),                // 18: glovebox.v1.Denial
-	(*durationpb.Duration)(nil),   // 19: google.protobuf.Duration
+	nil,                           // 17: glovebox.v1.CellResult.ExtraEntry
+	nil,                           // 18: glovebox.v1.RunCellRequest.EnvEntry
+	(*Denial)(nil),                // 19: glovebox.v1.Denial
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
 }
 var file_glovebox_v1_interpreter_proto_depIdxs = []int32{
 	2,  // 0: glovebox.v1.Cell.results:type_name -> glovebox.v1.CellResult
 	4,  // 1: glovebox.v1.Cell.error:type_name -> glovebox.v1.CellError
-	18, // 2: glovebox.v1.Cell.denials:type_name -> glovebox.v1.Denial
+	19, // 2: glovebox.v1.Cell.denials:type_name -> glovebox.v1.Denial
 	3,  // 3: glovebox.v1.CellResult.table:type_name -> glovebox.v1.Table
-	1,  // 4: glovebox.v1.CellEvent.started:type_name -> glovebox.v1.Cell
-	2,  // 5: glovebox.v1.CellEvent.result:type_name -> glovebox.v1.CellResult
-	1,  // 6: glovebox.v1.CellEvent.finished:type_name -> glovebox.v1.Cell
-	17, // 7: glovebox.v1.RunCellRequest.env:type_name -> glovebox.v1.RunCellRequest.EnvEntry
-	19, // 8: glovebox.v1.RunCellRequest.timeout:type_name -> google.protobuf.Duration
-	6,  // 9: glovebox.v1.StreamCellRequest.cell:type_name -> glovebox.v1.RunCellRequest
-	0,  // 10: glovebox.v1.ListKernelsResponse.items:type_name -> glovebox.v1.Kernel
-	6,  // 11: glovebox.v1.InterpreterService.RunCell:input_type -> glovebox.v1.RunCellRequest
-	7,  // 12: glovebox.v1.InterpreterService.StreamCell:input_type -> glovebox.v1.StreamCellRequest
-	8,  // 13: glovebox.v1.InterpreterService.AttachCell:input_type -> glovebox.v1.AttachCellRequest
-	9,  // 14: glovebox.v1.InterpreterService.InterruptCell:input_type -> glovebox.v1.InterruptCellRequest
-	11, // 15: glovebox.v1.InterpreterService.CreateKernel:input_type -> glovebox.v1.CreateKernelRequest
-	12, // 16: glovebox.v1.InterpreterService.ListKernels:input_type -> glovebox.v1.ListKernelsRequest
-	14, // 17: glovebox.v1.InterpreterService.RestartKernel:input_type -> glovebox.v1.RestartKernelRequest
-	15, // 18: glovebox.v1.InterpreterService.DeleteKernel:input_type -> glovebox.v1.DeleteKernelRequest
-	1,  // 19: glovebox.v1.InterpreterService.RunCell:output_type -> glovebox.v1.Cell
-	5,  // 20: glovebox.v1.InterpreterService.StreamCell:output_type -> glovebox.v1.CellEvent
-	5,  // 21: glovebox.v1.InterpreterService.AttachCell:output_type -> glovebox.v1.CellEvent
-	10, // 22: glovebox.v1.InterpreterService.InterruptCell:output_type -> glovebox.v1.InterruptCellResponse
-	0,  // 23: glovebox.v1.InterpreterService.CreateKernel:output_type -> glovebox.v1.Kernel
-	13, // 24: glovebox.v1.InterpreterService.ListKernels:output_type -> glovebox.v1.ListKernelsResponse
-	0,  // 25: glovebox.v1.InterpreterService.RestartKernel:output_type -> glovebox.v1.Kernel
-	16, // 26: glovebox.v1.InterpreterService.DeleteKernel:output_type -> glovebox.v1.DeleteKernelResponse
-	19, // [19:27] is the sub-list for method output_type
-	11, // [11:19] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	17, // 4: glovebox.v1.CellResult.extra:type_name -> glovebox.v1.CellResult.ExtraEntry
+	1,  // 5: glovebox.v1.CellEvent.started:type_name -> glovebox.v1.Cell
+	2,  // 6: glovebox.v1.CellEvent.result:type_name -> glovebox.v1.CellResult
+	1,  // 7: glovebox.v1.CellEvent.finished:type_name -> glovebox.v1.Cell
+	18, // 8: glovebox.v1.RunCellRequest.env:type_name -> glovebox.v1.RunCellRequest.EnvEntry
+	20, // 9: glovebox.v1.RunCellRequest.timeout:type_name -> google.protobuf.Duration
+	6,  // 10: glovebox.v1.StreamCellRequest.cell:type_name -> glovebox.v1.RunCellRequest
+	0,  // 11: glovebox.v1.ListKernelsResponse.items:type_name -> glovebox.v1.Kernel
+	6,  // 12: glovebox.v1.InterpreterService.RunCell:input_type -> glovebox.v1.RunCellRequest
+	7,  // 13: glovebox.v1.InterpreterService.StreamCell:input_type -> glovebox.v1.StreamCellRequest
+	8,  // 14: glovebox.v1.InterpreterService.AttachCell:input_type -> glovebox.v1.AttachCellRequest
+	9,  // 15: glovebox.v1.InterpreterService.InterruptCell:input_type -> glovebox.v1.InterruptCellRequest
+	11, // 16: glovebox.v1.InterpreterService.CreateKernel:input_type -> glovebox.v1.CreateKernelRequest
+	12, // 17: glovebox.v1.InterpreterService.ListKernels:input_type -> glovebox.v1.ListKernelsRequest
+	14, // 18: glovebox.v1.InterpreterService.RestartKernel:input_type -> glovebox.v1.RestartKernelRequest
+	15, // 19: glovebox.v1.InterpreterService.DeleteKernel:input_type -> glovebox.v1.DeleteKernelRequest
+	1,  // 20: glovebox.v1.InterpreterService.RunCell:output_type -> glovebox.v1.Cell
+	5,  // 21: glovebox.v1.InterpreterService.StreamCell:output_type -> glovebox.v1.CellEvent
+	5,  // 22: glovebox.v1.InterpreterService.AttachCell:output_type -> glovebox.v1.CellEvent
+	10, // 23: glovebox.v1.InterpreterService.InterruptCell:output_type -> glovebox.v1.InterruptCellResponse
+	0,  // 24: glovebox.v1.InterpreterService.CreateKernel:output_type -> glovebox.v1.Kernel
+	13, // 25: glovebox.v1.InterpreterService.ListKernels:output_type -> glovebox.v1.ListKernelsResponse
+	0,  // 26: glovebox.v1.InterpreterService.RestartKernel:output_type -> glovebox.v1.Kernel
+	16, // 27: glovebox.v1.InterpreterService.DeleteKernel:output_type -> glovebox.v1.DeleteKernelResponse
+	20, // [20:28] is the sub-list for method output_type
+	12, // [12:20] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_interpreter_proto_init() }
@@ -1391,7 +1408,7 @@ func file_glovebox_v1_interpreter_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_interpreter_proto_rawDesc), len(file_glovebox_v1_interpreter_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

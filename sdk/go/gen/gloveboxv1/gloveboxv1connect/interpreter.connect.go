@@ -68,10 +68,11 @@ type InterpreterServiceClient interface {
 	// AttachCell sends `started`, a cell's events after `offset`, then `finished`.
 	AttachCell(context.Context, *gloveboxv1.AttachCellRequest) (*connect.ServerStreamForClient[gloveboxv1.CellEvent], error)
 	// InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+	// It does nothing to a cell that has finished.
 	InterruptCell(context.Context, *gloveboxv1.InterruptCellRequest) (*gloveboxv1.InterruptCellResponse, error)
 	// CreateKernel starts a kernel with a state of its own.
 	CreateKernel(context.Context, *gloveboxv1.CreateKernelRequest) (*gloveboxv1.Kernel, error)
-	// ListKernels lists a sandbox's kernels.
+	// ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
 	ListKernels(context.Context, *gloveboxv1.ListKernelsRequest) (*gloveboxv1.ListKernelsResponse, error)
 	// RestartKernel ends a kernel's cells and empties its state.
 	RestartKernel(context.Context, *gloveboxv1.RestartKernelRequest) (*gloveboxv1.Kernel, error)
@@ -227,10 +228,11 @@ type InterpreterServiceHandler interface {
 	// AttachCell sends `started`, a cell's events after `offset`, then `finished`.
 	AttachCell(context.Context, *gloveboxv1.AttachCellRequest, *connect.ServerStream[gloveboxv1.CellEvent]) error
 	// InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+	// It does nothing to a cell that has finished.
 	InterruptCell(context.Context, *gloveboxv1.InterruptCellRequest) (*gloveboxv1.InterruptCellResponse, error)
 	// CreateKernel starts a kernel with a state of its own.
 	CreateKernel(context.Context, *gloveboxv1.CreateKernelRequest) (*gloveboxv1.Kernel, error)
-	// ListKernels lists a sandbox's kernels.
+	// ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
 	ListKernels(context.Context, *gloveboxv1.ListKernelsRequest) (*gloveboxv1.ListKernelsResponse, error)
 	// RestartKernel ends a kernel's cells and empties its state.
 	RestartKernel(context.Context, *gloveboxv1.RestartKernelRequest) (*gloveboxv1.Kernel, error)

@@ -31,7 +31,8 @@ class InterpreterService(Protocol):
     """
     InterpreterService runs cells of Python and JavaScript in kernels that keep their state.
 
-    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up.
+    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up, as
+    a `detachable` run does. A stream can fail after `started` because the kernel does not exist or cannot start.
     """
     async def run_cell(self, request: RunCellRequest, ctx: RequestContext[RunCellRequest, Cell], /) -> Cell:
         """
@@ -54,6 +55,7 @@ class InterpreterService(Protocol):
     async def interrupt_cell(self, request: InterruptCellRequest, ctx: RequestContext[InterruptCellRequest, InterruptCellResponse], /) -> InterruptCellResponse:
         """
         InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+        It does nothing to a cell that has finished.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -65,7 +67,7 @@ class InterpreterService(Protocol):
 
     async def list_kernels(self, request: ListKernelsRequest, ctx: RequestContext[ListKernelsRequest, ListKernelsResponse], /) -> ListKernelsResponse:
         """
-        ListKernels lists a sandbox's kernels.
+        ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -196,7 +198,8 @@ class InterpreterServiceClient(ConnectClient):
     """
     InterpreterService runs cells of Python and JavaScript in kernels that keep their state.
 
-    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up.
+    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up, as
+    a `detachable` run does. A stream can fail after `started` because the kernel does not exist or cannot start.
     """
     async def run_cell(
         self,
@@ -276,6 +279,7 @@ class InterpreterServiceClient(ConnectClient):
     ) -> InterruptCellResponse:
         """
         InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+        It does nothing to a cell that has finished.
         """
         return await self.execute_unary(
             request=request,
@@ -322,7 +326,7 @@ class InterpreterServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> ListKernelsResponse:
         """
-        ListKernels lists a sandbox's kernels.
+        ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
         """
         return await self.execute_unary(
             request=request,
@@ -388,7 +392,8 @@ class InterpreterServiceSync(Protocol):
     """
     InterpreterService runs cells of Python and JavaScript in kernels that keep their state.
 
-    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up.
+    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up, as
+    a `detachable` run does. A stream can fail after `started` because the kernel does not exist or cannot start.
     """
     def run_cell(self, request: RunCellRequest, ctx: RequestContext[RunCellRequest, Cell], /) -> Cell:
         """
@@ -411,6 +416,7 @@ class InterpreterServiceSync(Protocol):
     def interrupt_cell(self, request: InterruptCellRequest, ctx: RequestContext[InterruptCellRequest, InterruptCellResponse], /) -> InterruptCellResponse:
         """
         InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+        It does nothing to a cell that has finished.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -422,7 +428,7 @@ class InterpreterServiceSync(Protocol):
 
     def list_kernels(self, request: ListKernelsRequest, ctx: RequestContext[ListKernelsRequest, ListKernelsResponse], /) -> ListKernelsResponse:
         """
-        ListKernels lists a sandbox's kernels.
+        ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -551,7 +557,8 @@ class InterpreterServiceClientSync(ConnectClientSync):
     """
     InterpreterService runs cells of Python and JavaScript in kernels that keep their state.
 
-    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up.
+    Each cell is a run, and so is recorded, limited and withheld as one. It goes on if its caller hangs up, as
+    a `detachable` run does. A stream can fail after `started` because the kernel does not exist or cannot start.
     """
     def run_cell(
         self,
@@ -628,6 +635,7 @@ class InterpreterServiceClientSync(ConnectClientSync):
     ) -> InterruptCellResponse:
         """
         InterruptCell stops a cell that runs or waits for its turn. The kernel keeps its state.
+        It does nothing to a cell that has finished.
         """
         return self.execute_unary(
             request=request,
@@ -672,7 +680,7 @@ class InterpreterServiceClientSync(ConnectClientSync):
         use_get: bool = False,
     ) -> ListKernelsResponse:
         """
-        ListKernels lists a sandbox's kernels.
+        ListKernels lists a sandbox's kernels, oldest first. A default one is there from its first use.
         """
         return self.execute_unary(
             request=request,

@@ -103,7 +103,7 @@ class Cell(Message[_CellFields]):
             string ending = 4;
             ```
         number:
-            Its place among the kernel's cells, from 1.
+            Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
 
             ```proto
             uint32 number = 5;
@@ -135,7 +135,7 @@ class Cell(Message[_CellFields]):
             bool truncated = 10;
             ```
         message:
-            These four are as in Run.
+            These four are as in Run. The message also says if the kernel's earlier state was lost.
 
             ```proto
             string message = 11;
@@ -193,7 +193,7 @@ class Cell(Message[_CellFields]):
         withheld: bool
         limits_hit: list[str]
 
-_CellResultFields: TypeAlias = Literal["main", "text", "html", "markdown", "svg", "latex", "png", "jpeg", "pdf", "json", "table"]
+_CellResultFields: TypeAlias = Literal["main", "text", "html", "markdown", "svg", "latex", "png", "jpeg", "pdf", "json", "table", "extra"]
 
 class CellResult(Message[_CellResultFields]):
     """
@@ -253,9 +253,15 @@ class CellResult(Message[_CellResultFields]):
             ```proto
             optional glovebox.v1.Table table = 11;
             ```
+        extra:
+            Its other forms, by media type. Those that are bytes are in base64.
+
+            ```proto
+            map<string, string> extra = 12;
+            ```
     """
 
-    __slots__ = ("main", "text", "html", "markdown", "svg", "latex", "png", "jpeg", "pdf", "json", "table")
+    __slots__ = ("main", "text", "html", "markdown", "svg", "latex", "png", "jpeg", "pdf", "json", "table", "extra")
 
     if TYPE_CHECKING:
 
@@ -273,6 +279,7 @@ class CellResult(Message[_CellResultFields]):
             pdf: bytes = b"",
             json: str = "",
             table: Table | None = None,
+            extra: dict[str, str] | None = None,
         ) -> None:
             pass
 
@@ -287,6 +294,7 @@ class CellResult(Message[_CellResultFields]):
         pdf: bytes
         json: str
         table: Table | None
+        extra: dict[str, str]
 
 _TableFields: TypeAlias = Literal["columns", "rows", "total_rows"]
 
@@ -430,6 +438,8 @@ class RunCellRequest(Message[_RunCellRequestFields]):
             string sandbox_id = 1;
             ```
         code:
+            At most 1,000,000 bytes.
+
             ```proto
             string code = 2;
             ```
@@ -780,7 +790,7 @@ class DeleteKernelResponse(Message[_DeleteKernelResponseFields]):
 
 
 _DESC = file_desc(
-    b'\n\x1dglovebox/v1/interpreter.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x15glovebox/v1/run.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto"F\n\x06Kernel\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n\x08language\x18\x02 \x01(\tR\x08language\x12\x10\n\x03cwd\x18\x03 \x01(\tR\x03cwd"\xb5\x03\n\x04Cell\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n\nsandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x1b\n\tkernel_id\x18\x03 \x01(\tR\x08kernelId\x12\x16\n\x06ending\x18\x04 \x01(\tR\x06ending\x12\x16\n\x06number\x18\x05 \x01(\rR\x06number\x12\x16\n\x06stdout\x18\x06 \x01(\tR\x06stdout\x12\x16\n\x06stderr\x18\x07 \x01(\tR\x06stderr\x121\n\x07results\x18\x08 \x03(\x0b2\x17.glovebox.v1.CellResultR\x07results\x12,\n\x05error\x18\t \x01(\x0b2\x16.glovebox.v1.CellErrorR\x05error\x12\x1c\n\ttruncated\x18\n \x01(\x08R\ttruncated\x12\x18\n\x07message\x18\x0b \x01(\tR\x07message\x12-\n\x07denials\x18\x0c \x03(\x0b2\x13.glovebox.v1.DenialR\x07denials\x12\x1a\n\x08withheld\x18\r \x01(\x08R\x08withheld\x12\x1d\n\nlimits_hit\x18\x0e \x03(\tR\tlimitsHit"\x82\x02\n\nCellResult\x12\x12\n\x04main\x18\x01 \x01(\x08R\x04main\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n\x04html\x18\x03 \x01(\tR\x04html\x12\x1a\n\x08markdown\x18\x04 \x01(\tR\x08markdown\x12\x10\n\x03svg\x18\x05 \x01(\tR\x03svg\x12\x14\n\x05latex\x18\x06 \x01(\tR\x05latex\x12\x10\n\x03png\x18\x07 \x01(\x0cR\x03png\x12\x12\n\x04jpeg\x18\x08 \x01(\x0cR\x04jpeg\x12\x10\n\x03pdf\x18\t \x01(\x0cR\x03pdf\x12\x12\n\x04json\x18\n \x01(\tR\x04json\x12(\n\x05table\x18\x0b \x01(\x0b2\x12.glovebox.v1.TableR\x05table"T\n\x05Table\x12\x18\n\x07columns\x18\x01 \x03(\tR\x07columns\x12\x12\n\x04rows\x18\x02 \x03(\tR\x04rows\x12\x1d\n\ntotal_rows\x18\x03 \x01(\x04R\ttotalRows"W\n\tCellError\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12\x1c\n\ttraceback\x18\x03 \x01(\tR\ttraceback"\xf3\x01\n\tCellEvent\x12-\n\x07started\x18\x01 \x01(\x0b2\x11.glovebox.v1.CellH\x00R\x07started\x12\x18\n\x06stdout\x18\x02 \x01(\tH\x00R\x06stdout\x12\x18\n\x06stderr\x18\x03 \x01(\tH\x00R\x06stderr\x121\n\x06result\x18\x04 \x01(\x0b2\x17.glovebox.v1.CellResultH\x00R\x06result\x12/\n\x08finished\x18\x05 \x01(\x0b2\x11.glovebox.v1.CellH\x00R\x08finished\x12\x16\n\x06offset\x18\x06 \x01(\x04R\x06offsetB\x07\n\x05event"\xdc\x02\n\x0eRunCellRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x12\n\x04code\x18\x02 \x01(\tR\x04code\x127\n\x08language\x18\x03 \x01(\tR\x08languageB\x1b\xbaH\x18r\x16R\x00R\x06pythonR\njavascript\x12$\n\tkernel_id\x18\x04 \x01(\tR\x08kernelIdB\x07\xbaH\x04r\x02\x18@\x126\n\x03env\x18\x05 \x03(\x0b2$.glovebox.v1.RunCellRequest.EnvEntryR\x03env\x12=\n\x07timeout\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeoutB\x08\xbaH\x05\xaa\x01\x02*\x00\x1a6\n\x08EnvEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"L\n\x11StreamCellRequest\x127\n\x04cell\x18\x01 \x01(\x0b2\x1b.glovebox.v1.RunCellRequestR\x04cellB\x06\xbaH\x03\xc8\x01\x01"F\n\x11AttachCellRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x16\n\x06offset\x18\x02 \x01(\x04R\x06offset"1\n\x14InterruptCellRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\x17\n\x15InterruptCellResponse"\x94\x01\n\x13CreateKernelRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x127\n\x08language\x18\x02 \x01(\tR\x08languageB\x1b\xbaH\x18r\x16R\x00R\x06pythonR\njavascript\x12\x1a\n\x03cwd\x18\x03 \x01(\tR\x03cwdB\x08\xbaH\x05r\x03(\xff\x1f">\n\x12ListKernelsRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@"@\n\x13ListKernelsResponse\x12)\n\x05items\x18\x01 \x03(\x0b2\x13.glovebox.v1.KernelR\x05items"[\n\x14RestartKernelRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x19\n\x02id\x18\x02 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"Z\n\x13DeleteKernelRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x19\n\x02id\x18\x02 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\x16\n\x14DeleteKernelResponse2\x8d\x07\n\x12InterpreterService\x12f\n\x07RunCell\x12\x1b.glovebox.v1.RunCellRequest\x1a\x11.glovebox.v1.Cell"+\x82\xd3\xe4\x93\x02%:\x01*" /v1/sandboxes/{sandbox_id}/cells\x12F\n\nStreamCell\x12\x1e.glovebox.v1.StreamCellRequest\x1a\x16.glovebox.v1.CellEvent0\x01\x12F\n\nAttachCell\x12\x1e.glovebox.v1.AttachCellRequest\x1a\x16.glovebox.v1.CellEvent0\x01\x12{\n\rInterruptCell\x12!.glovebox.v1.InterruptCellRequest\x1a".glovebox.v1.InterruptCellResponse"#\x82\xd3\xe4\x93\x02\x1d:\x01*"\x18/v1/cells/{id}/interrupt\x12t\n\x0cCreateKernel\x12 .glovebox.v1.CreateKernelRequest\x1a\x13.glovebox.v1.Kernel"-\x82\xd3\xe4\x93\x02\':\x01*""/v1/sandboxes/{sandbox_id}/kernels\x12\x7f\n\x0bListKernels\x12\x1f.glovebox.v1.ListKernelsRequest\x1a .glovebox.v1.ListKernelsResponse"-\x90\x02\x01\x82\xd3\xe4\x93\x02$\x12"/v1/sandboxes/{sandbox_id}/kernels\x12\x83\x01\n\rRestartKernel\x12!.glovebox.v1.RestartKernelRequest\x1a\x13.glovebox.v1.Kernel":\x82\xd3\xe4\x93\x024:\x01*"//v1/sandboxes/{sandbox_id}/kernels/{id}/restart\x12\x84\x01\n\x0cDeleteKernel\x12 .glovebox.v1.DeleteKernelRequest\x1a!.glovebox.v1.DeleteKernelResponse"/\x82\xd3\xe4\x93\x02)*\'/v1/sandboxes/{sandbox_id}/kernels/{id}B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x1dglovebox/v1/interpreter.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x15glovebox/v1/run.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto"F\n\x06Kernel\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n\x08language\x18\x02 \x01(\tR\x08language\x12\x10\n\x03cwd\x18\x03 \x01(\tR\x03cwd"\xb5\x03\n\x04Cell\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n\nsandbox_id\x18\x02 \x01(\tR\tsandboxId\x12\x1b\n\tkernel_id\x18\x03 \x01(\tR\x08kernelId\x12\x16\n\x06ending\x18\x04 \x01(\tR\x06ending\x12\x16\n\x06number\x18\x05 \x01(\rR\x06number\x12\x16\n\x06stdout\x18\x06 \x01(\tR\x06stdout\x12\x16\n\x06stderr\x18\x07 \x01(\tR\x06stderr\x121\n\x07results\x18\x08 \x03(\x0b2\x17.glovebox.v1.CellResultR\x07results\x12,\n\x05error\x18\t \x01(\x0b2\x16.glovebox.v1.CellErrorR\x05error\x12\x1c\n\ttruncated\x18\n \x01(\x08R\ttruncated\x12\x18\n\x07message\x18\x0b \x01(\tR\x07message\x12-\n\x07denials\x18\x0c \x03(\x0b2\x13.glovebox.v1.DenialR\x07denials\x12\x1a\n\x08withheld\x18\r \x01(\x08R\x08withheld\x12\x1d\n\nlimits_hit\x18\x0e \x03(\tR\tlimitsHit"\xf6\x02\n\nCellResult\x12\x12\n\x04main\x18\x01 \x01(\x08R\x04main\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n\x04html\x18\x03 \x01(\tR\x04html\x12\x1a\n\x08markdown\x18\x04 \x01(\tR\x08markdown\x12\x10\n\x03svg\x18\x05 \x01(\tR\x03svg\x12\x14\n\x05latex\x18\x06 \x01(\tR\x05latex\x12\x10\n\x03png\x18\x07 \x01(\x0cR\x03png\x12\x12\n\x04jpeg\x18\x08 \x01(\x0cR\x04jpeg\x12\x10\n\x03pdf\x18\t \x01(\x0cR\x03pdf\x12\x12\n\x04json\x18\n \x01(\tR\x04json\x12(\n\x05table\x18\x0b \x01(\x0b2\x12.glovebox.v1.TableR\x05table\x128\n\x05extra\x18\x0c \x03(\x0b2".glovebox.v1.CellResult.ExtraEntryR\x05extra\x1a8\n\nExtraEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"T\n\x05Table\x12\x18\n\x07columns\x18\x01 \x03(\tR\x07columns\x12\x12\n\x04rows\x18\x02 \x03(\tR\x04rows\x12\x1d\n\ntotal_rows\x18\x03 \x01(\x04R\ttotalRows"W\n\tCellError\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12\x1c\n\ttraceback\x18\x03 \x01(\tR\ttraceback"\xf3\x01\n\tCellEvent\x12-\n\x07started\x18\x01 \x01(\x0b2\x11.glovebox.v1.CellH\x00R\x07started\x12\x18\n\x06stdout\x18\x02 \x01(\tH\x00R\x06stdout\x12\x18\n\x06stderr\x18\x03 \x01(\tH\x00R\x06stderr\x121\n\x06result\x18\x04 \x01(\x0b2\x17.glovebox.v1.CellResultH\x00R\x06result\x12/\n\x08finished\x18\x05 \x01(\x0b2\x11.glovebox.v1.CellH\x00R\x08finished\x12\x16\n\x06offset\x18\x06 \x01(\x04R\x06offsetB\x07\n\x05event"\xdc\x02\n\x0eRunCellRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x12\n\x04code\x18\x02 \x01(\tR\x04code\x127\n\x08language\x18\x03 \x01(\tR\x08languageB\x1b\xbaH\x18r\x16R\x00R\x06pythonR\njavascript\x12$\n\tkernel_id\x18\x04 \x01(\tR\x08kernelIdB\x07\xbaH\x04r\x02\x18@\x126\n\x03env\x18\x05 \x03(\x0b2$.glovebox.v1.RunCellRequest.EnvEntryR\x03env\x12=\n\x07timeout\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeoutB\x08\xbaH\x05\xaa\x01\x02*\x00\x1a6\n\x08EnvEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"L\n\x11StreamCellRequest\x127\n\x04cell\x18\x01 \x01(\x0b2\x1b.glovebox.v1.RunCellRequestR\x04cellB\x06\xbaH\x03\xc8\x01\x01"F\n\x11AttachCellRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x16\n\x06offset\x18\x02 \x01(\x04R\x06offset"1\n\x14InterruptCellRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\x17\n\x15InterruptCellResponse"\x94\x01\n\x13CreateKernelRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x127\n\x08language\x18\x02 \x01(\tR\x08languageB\x1b\xbaH\x18r\x16R\x00R\x06pythonR\njavascript\x12\x1a\n\x03cwd\x18\x03 \x01(\tR\x03cwdB\x08\xbaH\x05r\x03(\xff\x1f">\n\x12ListKernelsRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@"@\n\x13ListKernelsResponse\x12)\n\x05items\x18\x01 \x03(\x0b2\x13.glovebox.v1.KernelR\x05items"[\n\x14RestartKernelRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x19\n\x02id\x18\x02 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"Z\n\x13DeleteKernelRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x19\n\x02id\x18\x02 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\x16\n\x14DeleteKernelResponse2\x8d\x07\n\x12InterpreterService\x12f\n\x07RunCell\x12\x1b.glovebox.v1.RunCellRequest\x1a\x11.glovebox.v1.Cell"+\x82\xd3\xe4\x93\x02%:\x01*" /v1/sandboxes/{sandbox_id}/cells\x12F\n\nStreamCell\x12\x1e.glovebox.v1.StreamCellRequest\x1a\x16.glovebox.v1.CellEvent0\x01\x12F\n\nAttachCell\x12\x1e.glovebox.v1.AttachCellRequest\x1a\x16.glovebox.v1.CellEvent0\x01\x12{\n\rInterruptCell\x12!.glovebox.v1.InterruptCellRequest\x1a".glovebox.v1.InterruptCellResponse"#\x82\xd3\xe4\x93\x02\x1d:\x01*"\x18/v1/cells/{id}/interrupt\x12t\n\x0cCreateKernel\x12 .glovebox.v1.CreateKernelRequest\x1a\x13.glovebox.v1.Kernel"-\x82\xd3\xe4\x93\x02\':\x01*""/v1/sandboxes/{sandbox_id}/kernels\x12\x7f\n\x0bListKernels\x12\x1f.glovebox.v1.ListKernelsRequest\x1a .glovebox.v1.ListKernelsResponse"-\x90\x02\x01\x82\xd3\xe4\x93\x02$\x12"/v1/sandboxes/{sandbox_id}/kernels\x12\x83\x01\n\rRestartKernel\x12!.glovebox.v1.RestartKernelRequest\x1a\x13.glovebox.v1.Kernel":\x82\xd3\xe4\x93\x024:\x01*"//v1/sandboxes/{sandbox_id}/kernels/{id}/restart\x12\x84\x01\n\x0cDeleteKernel\x12 .glovebox.v1.DeleteKernelRequest\x1a!.glovebox.v1.DeleteKernelResponse"/\x82\xd3\xe4\x93\x02)*\'/v1/sandboxes/{sandbox_id}/kernels/{id}B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         run_pb.desc(),

@@ -1,0 +1,156 @@
+package cells
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+// The keeper treats both languages alike, and Node starts sooner.
+const forever = "console.log('begun'); await new Promise(() => {})"
+
+func newNode(t *testing.T) kernel { return newKernel(t, "javascript", glovebox.SandboxOptions{}) }
+
+func TestCellsShareOneKernelAndTakeTurns(t *testing.T) {
+	t.Parallel()
+	k := newNode(t)
+	var racing sync.WaitGroup
+	for range 4 {
+		racing.Go(func() {
+			if _, err := k.box.RunCell(t.Context(), "globalThis.n = (globalThis.n ?? 0) + 1", options{Language: k.language}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	racing.Wait()
+	k.gives("const order = []; n", "4")
+
+	first := k.busy(forever)
+	var queued []*going
+	for i := range 5 {
+		queued = append(queued, k.start(fmt.Sprintf("order.push(%d)", i)))
+	}
+	equal(t, "a cell that never ran", k.interrupt(queued[2]).Number, 0)
+	k.ended("timeout", k.with("order.push('late')", options{Timeout: 100 * time.Millisecond}))
+	k.interrupt(first)
+	k.gives("order", "[0,1,3,4]")
+	stack.Check(t, k.client.InterruptCell(t.Context(), first.id))
+}
+
+func TestATimeoutInterruptsAndThenKills(t *testing.T) {
+	t.Parallel()
+	k := newKernel(t, "python", glovebox.SandboxOptions{})
+	k.ok("import signal, time; x = 1")
+	late := k.ended("timeout", k.with("time.sleep(600)", options{Timeout: 300 * time.Millisecond}))
+	stack.Contains(t, late.Error.Message, "timeout of 300ms")
+	k.gives("x", "1")
+
+	deaf := k.busy("signal.signal(signal.SIGINT, signal.SIG_IGN); print('begun'); time.sleep(600)")
+	behind := k.start("x")
+	// To the kernel, a kill is what a timeout is.
+	stack.Check(t, k.client.Signal(t.Context(), deaf.id, "KILL"))
+	k.ended("lost", deaf.wait())
+	stack.Contains(t, k.ended("lost", behind.wait()).Message, "went on for 5s", "did not run")
+	stack.Contains(t, k.ends("error", "x").Message, "new kernel", "went on for 5s")
+}
+
+func TestALostKernelIsToldOfAndReplaced(t *testing.T) {
+	t.Parallel()
+	k := newKernel(t, "javascript", glovebox.SandboxOptions{MemoryMiB: 128})
+	fresh := func(why string) {
+		t.Helper()
+		cell := k.ok("const was = typeof x; globalThis.x = 1; was")
+		equal(t, "the state", value(cell).Json+fmt.Sprint(cell.Number), `"undefined"1`)
+		stack.Contains(t, cell.Message, "new kernel", why)
+		equal(t, "the next cell's message", k.ok("x").Message, "")
+	}
+	lost := k.ends("lost", "globalThis.x = 1; console.log('last'); process.exit(3)")
+	stack.Contains(t, lost.Stdout+lost.Error.Message, "last\n", "exited with code 3", "state is gone")
+	fresh("exited with code 3")
+
+	equal(t, "the limit", must(k.box.Info(t.Context()))(t).MemoryMib, 128)
+	full := k.ends("lost", "const held = []; for (let i = 0; i < 40; i++) held.push(Buffer.alloc(8 << 20, 1))")
+	stack.Contains(t, full.Message+fmt.Sprint(full.LimitsHit), "SIGKILL", "128 MiB", "[memory]")
+	fresh("SIGKILL")
+
+	stack.Contains(t, k.ends("lost", "process.kill(process.ppid, 'SIGKILL'); await new Promise(() => {})").Message, "keeps the sandbox's kernels")
+	fresh("was killed")
+
+	doomed := k.busy(forever)
+	must(k.box.Kill(t.Context()))(t)
+	k.ended("lost", doomed.wait())
+}
+
+func TestKernelsHaveStatesOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	k, ctx := newNode(t), t.Context()
+	listed := func(box *glovebox.Sandbox) string { return fmt.Sprint(must(box.ListKernels(ctx))(t)) }
+	equal(t, "at first", listed(k.box), "[]")
+	k.ok("const x = 'default'")
+	once := glovebox.WithIdempotencyKey(ctx, "once")
+	made := must(k.box.CreateKernel(once, glovebox.KernelOptions{Language: "javascript", Cwd: "/tmp"}))(t)
+	equal(t, "a repeat", must(k.box.CreateKernel(once, glovebox.KernelOptions{Language: "javascript", Cwd: "/tmp"}))(t).Id, made.Id)
+	in := options{KernelID: made.Id}
+	equal(t, "its own", value(k.with("globalThis.y = 1; [typeof x, process.cwd()]", in)).Json, `["undefined","/tmp"]`)
+	both := fmt.Sprint([]*v1.Kernel{{Id: "javascript", Language: "javascript", Cwd: "/workspace"}, made})
+	equal(t, "the list", listed(k.box), both)
+
+	must(k.box.Pause(ctx))(t)
+	must(k.box.Resume(ctx))(t)
+	k.gives("x", `"default"`)
+	fork := must(k.box.Fork(ctx, glovebox.ForkOptions{}))(t)[0]
+	t.Cleanup(func() { _, _ = fork.Kill(context.Background()) })
+	equal(t, "a copy's list", listed(fork), both)
+	copied := kernel{t, k.client, fork, ""}.with("y", in)
+	stack.Contains(t, copied.Error.GetName()+copied.Message, "ReferenceError", "copy without memory")
+
+	running, waiting := k.busy(forever), k.start("1")
+	must(k.box.RestartKernel(ctx, "javascript"))(t)
+	stack.Contains(t, k.ended("lost", running.wait()).Message+k.ended("lost", waiting.wait()).Message, "restarted, and its state", "restarted, so this cell did not run")
+	after := k.ends("error", "x")
+	equal(t, "after a restart", fmt.Sprint(after.Number, after.Message), "1")
+	equal(t, "the other", value(k.with("y", in)).Json, "1")
+
+	stack.Check(t, k.box.DeleteKernel(ctx, made.Id))
+	stack.Refused(t, errOf(k.box.RunCell(ctx, "1", in)), connect.CodeNotFound, made.Id)
+	stack.Refused(t, errOf(k.box.RestartKernel(ctx, made.Id)), connect.CodeNotFound, made.Id)
+	stack.Refused(t, k.box.DeleteKernel(ctx, "a b"), connect.CodeNotFound)
+	stack.Refused(t, errOf(k.box.CreateKernel(ctx, glovebox.KernelOptions{Cwd: "/nowhere"})), connect.CodeFailedPrecondition, "/nowhere")
+	stack.Eventually(t, func() error {
+		if count := k.sh("pgrep -c -x node"); count != "1" {
+			return errors.New(count + " kernels are left")
+		}
+		return nil
+	})
+}
+
+func TestWhatIsMissingOrTooLargeIsNamed(t *testing.T) {
+	t.Parallel()
+	k, ctx := newNode(t), t.Context()
+	refused := func(code string, o options, want connect.Code, phrases ...string) {
+		t.Helper()
+		stack.Refused(t, errOf(k.box.RunCell(ctx, code, o)), want, phrases...)
+	}
+	bare := map[string]string{"PATH": "/nowhere"}
+	refused("1", options{Env: bare}, connect.CodeFailedPrecondition, "no python3", "ipykernel")
+	refused("1", options{Language: "javascript", Env: bare}, connect.CodeFailedPrecondition, "no node", "Node.js")
+	k.sh(`mkdir lacking; echo 'raise ModuleNotFoundError("No module named ipykernel")' >lacking/ipykernel.py`)
+	refused("1", options{Env: map[string]string{"PYTHONPATH": "/workspace/lacking"}}, connect.CodeFailedPrecondition, "pip install ipykernel")
+	refused("1", options{Language: "cobol"}, connect.CodeInvalidArgument, "language")
+	refused("1", options{Language: "python", KernelID: "python"}, connect.CodeInvalidArgument, "kernel_id")
+	refused("\x00", options{}, connect.CodeInvalidArgument, "code", "NUL")
+	refused(strings.Repeat(" ", 1_000_001), options{}, connect.CodeInvalidArgument, "code", "1000000")
+
+	large := k.ok("'" + strings.Repeat("€", 333_000) + "'.length")
+	equal(t, "large code, after those failures", value(large).Json+large.Message, "333000")
+}

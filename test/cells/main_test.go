@@ -1,0 +1,156 @@
+// Package cells tests the interpreter, with real kernels.
+package cells
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestMain(m *testing.M) { stack.Main(m, "--pool-min=-1") }
+
+type options = glovebox.CellOptions
+
+// must fails the test if a call did: `must(call())(t)`.
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		stack.Check(t, err)
+		return value
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %.600q, want %.600q", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+// kernel runs cells in one language's default kernel.
+type kernel struct {
+	*testing.T
+	client   *glovebox.Client
+	box      *glovebox.Sandbox
+	language string
+}
+
+func newKernel(t *testing.T, language string, o glovebox.SandboxOptions) kernel {
+	t.Helper()
+	client := stack.Shared(t).NewTenant(t).Client
+	o.Isolation = "process"
+	box := must(client.CreateSandbox(t.Context(), o))(t)
+	t.Cleanup(func() { _, _ = box.Kill(context.Background()) })
+	return kernel{t, client, box, language}
+}
+
+func (k kernel) with(code string, o options) *glovebox.Cell {
+	k.Helper()
+	if o.KernelID == "" {
+		o.Language = k.language
+	}
+	if o.Timeout == 0 {
+		o.Timeout = time.Minute
+	}
+	return must(k.box.RunCell(k.Context(), code, o))(k)
+}
+
+func (k kernel) ends(ending, code string) *glovebox.Cell {
+	k.Helper()
+	return k.ended(ending, k.with(code, options{}))
+}
+
+func (k kernel) ended(ending string, cell *glovebox.Cell) *glovebox.Cell {
+	k.Helper()
+	if cell.Ending != ending {
+		k.Fatalf("want the ending %s, got %.2000s", ending, cell.String())
+	}
+	return cell
+}
+
+func (k kernel) ok(code string) *glovebox.Cell {
+	k.Helper()
+	return k.ends("ok", code)
+}
+
+// value returns a cell's last value.
+func value(cell *glovebox.Cell) *glovebox.CellResult {
+	for _, result := range cell.Results {
+		if result.Main {
+			return result
+		}
+	}
+	return &glovebox.CellResult{}
+}
+
+// gives checks a cell's value as exact JSON.
+func (k kernel) gives(code, want string) {
+	k.Helper()
+	equal(k, code, value(k.ok(code)).Json, want)
+}
+
+// going is a cell that is followed in the background.
+type going struct {
+	id      string
+	printed chan struct{}
+	once    sync.Once
+	wait    func() *glovebox.Cell
+}
+
+func (g *going) Write(text []byte) (int, error) {
+	g.once.Do(func() { close(g.printed) })
+	return len(text), nil
+}
+
+// start returns once a cell has its place in line.
+func (k kernel) start(code string) *going {
+	k.Helper()
+	g, ids, done := &going{printed: make(chan struct{})}, make(chan string, 1), make(chan struct{})
+	var cell *glovebox.Cell
+	var err error
+	go func() {
+		defer close(done)
+		defer g.once.Do(func() { close(g.printed) })
+		cell, err = k.box.RunCell(k.Context(), code, options{Language: k.language, Timeout: time.Minute, Stdout: g, OnStart: func(id string) { ids <- id }})
+	}()
+	g.wait = func() *glovebox.Cell {
+		k.Helper()
+		<-done
+		return must(cell, err)(k)
+	}
+	select {
+	case g.id = <-ids:
+	case <-done:
+		stack.Check(k, err)
+	}
+	return g
+}
+
+// busy returns once a cell has printed.
+func (k kernel) busy(code string) *going {
+	k.Helper()
+	g := k.start(code)
+	<-g.printed
+	return g
+}
+
+func (k kernel) interrupt(g *going) *glovebox.Cell {
+	k.Helper()
+	stack.Check(k, k.client.InterruptCell(k.Context(), g.id))
+	return k.ended("interrupted", g.wait())
+}
+
+func (k kernel) sh(script string) string {
+	k.Helper()
+	run := must(k.box.Exec(k.Context(), glovebox.Command{Args: []string{"sh", "-c", script}}))(k)
+	equal(k, script+": "+run.Stderr, run.ExitCode, 0)
+	return strings.TrimSpace(run.Stdout)
+}
