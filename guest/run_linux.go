@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/guest/files"
+	"github.com/glovebox-dev/glovebox/guest/interpreter"
 	"github.com/glovebox-dev/glovebox/guest/output"
 	"github.com/glovebox-dev/glovebox/guest/spawn"
 	"github.com/glovebox-dev/glovebox/internal/channel"
@@ -82,7 +83,7 @@ func (r *run) launch(rules *rules, start *guestv1.Start) error {
 		cpus = rules.kernel.CPUs
 		r.limits.kernel, r.limits.before = rules.kernel, rules.kernel.Hits()
 	}
-	r.process, err = spawn.Start(&spawn.Command{
+	r.process, err = interpreter.Start(&spawn.Command{
 		Confinement: rules.command,
 		Argv:        start.Argv,
 		Env:         start.Env,
