@@ -2,6 +2,9 @@
 package e2b
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -10,7 +13,12 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func TestMain(m *testing.M) { stack.Main(m) }
+func TestMain(m *testing.M) {
+	// The tenant `default` finds this server under two names.
+	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "reached") }))
+	address := origin.Listener.Addr().String()
+	stack.Main(m, "--egress-route=shop.example:80="+address, "--egress-route=bank.example:80="+address)
+}
 
 // newTenant makes a tenant whose sandboxes are `process` ones by default, and whose ceiling is empty.
 func newTenant(t *testing.T, s *stack.Stack) *stack.Tenant {

@@ -87,6 +87,8 @@ type reach struct {
 	// open asks for the whole internet.
 	open        bool
 	allow, deny []string
+	// withheld and tlsOnly say how it was narrowed to fit a ceiling.
+	withheld, tlsOnly bool
 }
 
 // reach follows E2B in that allowOut beats a denial of everything. A list of hosts allows only those.

@@ -19,6 +19,8 @@ import (
 // storedPolicy is the name under which an admin says what E2B's sandboxes get.
 const storedPolicy = "e2b"
 
+const whyWithheld = "the open internet needs a ceiling with `default: public`, or a stored policy `e2b` that fits the ceiling"
+
 // draft is a policy, or a part of one, as JSON has it. Its keys are in lower case.
 type draft = map[string]any
 
@@ -113,14 +115,14 @@ func (a *Adapter) storedDraft(ctx context.Context) (draft, error) {
 }
 
 // choosePolicy gives a request for the open internet no network if the caller may not have more.
-// Hosts that were asked for by name are left for the API to refuse.
+// Hosts that were asked for by name lose plain HTTP then, and the rest is left for the API to refuse.
 func (a *Adapter) choosePolicy(ctx context.Context, base, stored draft, asked *egress) (string, error) {
 	wanted, err := asked.reach()
 	if err != nil {
 		return "", err
 	}
 	text, err := compose(base, stored, wanted)
-	if err != nil || !wanted.open {
+	if err != nil || !wanted.open && len(wanted.allow) == 0 {
 		return text, err
 	}
 	report, err := a.api.Policies.CheckPolicy(ctx, &v1.CheckPolicyRequest{Policy: text})
@@ -130,7 +132,11 @@ func (a *Adapter) choosePolicy(ctx context.Context, base, stored draft, asked *e
 	if err != nil && connect.CodeOf(err) != connect.CodeFailedPrecondition { // That is a preset which no host has.
 		return "", err
 	}
-	return compose(base, stored, reach{})
+	if wanted.open {
+		return compose(base, stored, reach{withheld: true})
+	}
+	wanted.tlsOnly = true
+	return compose(base, stored, wanted)
 }
 
 // compose returns base with an egress. The stored policy says what the open internet is, and its denials always hold.
@@ -149,8 +155,15 @@ func compose(base, stored draft, wanted reach) (string, error) {
 		egress["default"] = "public"
 	}
 	allow, deny := entries(egress["allow"]), entries(granted["deny"])
+	tls := "optional"
+	if wanted.tlsOnly {
+		tls = "required"
+	}
 	for _, host := range wanted.allow {
-		allow = append(allow, draft{"host": host, "tls": "optional"})
+		allow = append(allow, draft{"host": host, "tls": tls})
+	}
+	if wanted.withheld && len(deny) == 0 {
+		deny = append(deny, draft{"host": "*", "reason": whyWithheld})
 	}
 	for _, host := range wanted.deny {
 		deny = append(deny, draft{"host": host, "reason": "it is in the sandbox's denyOut"})

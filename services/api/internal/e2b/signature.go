@@ -2,13 +2,13 @@ package e2b
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/base64"
+	"hash"
 	"net"
 	"net/http"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,8 +24,6 @@ import (
 const (
 	// maxSigners is how many tokens a signature is tried against.
 	maxSigners = 20_000
-	// maxSignedBytes bounds the path and the user, which are hashed once for each.
-	maxSignedBytes = 4096 + 64
 	// A peer may send wrong signatures at this rate, after a burst.
 	missesPerSecond, missBurst = 2, 20
 	// maxPeers is how many peers' misses are remembered.
@@ -45,7 +43,7 @@ func readSignature(r *http.Request) (signature, error) {
 	path, user := query.Get("path"), query.Get("username")
 	s := signature{value: query.Get("signature"), before: path + ":" + operation + ":" + user + ":"}
 	// A colon in the user would let one text stand for two requests.
-	if strings.Contains(user, ":") || len(path)+len(user) > maxSignedBytes {
+	if strings.Contains(user, ":") {
 		return s, errSignature()
 	}
 	if query.Has("signature_expiration") {
@@ -66,26 +64,33 @@ func errSignature() error {
 }
 
 // among finds the holder whose token made the signature.
-func (s signature) among(tokens []heldToken) (holder, bool) {
-	for _, held := range tokens {
-		hash := sha256.Sum256([]byte(s.before + held.token + s.after))
-		if subtle.ConstantTimeCompare([]byte("v1_"+base64.RawStdEncoding.EncodeToString(hash[:])), []byte(s.value)) == 1 {
-			return held.holder, true
+func (s signature) among(tokens map[holder]string) (holder, bool) {
+	digits, versioned := strings.CutPrefix(s.value, "v1_")
+	presented, err := base64.RawStdEncoding.DecodeString(digits)
+	if !versioned || err != nil {
+		return holder{}, false
+	}
+	// The path is hashed once, so a long one makes no search slower.
+	begun := sha256.New().(hash.Cloner)
+	begun.Write([]byte(s.before))
+	for h, token := range tokens {
+		whole, err := begun.Clone()
+		if err != nil {
+			break
+		}
+		whole.Write([]byte(token + s.after))
+		if hmac.Equal(whole.Sum(nil), presented) {
+			return h, true
 		}
 	}
 	return holder{}, false
-}
-
-type heldToken struct {
-	holder
-	token string
 }
 
 // signers is what a replica remembers, to place a signed URL that names no sandbox.
 type signers struct {
 	// searching lets one search run at a time, and guards the next two fields.
 	searching sync.Mutex
-	tokens    []heldToken
+	tokens    map[holder]string
 	readAt    time.Time
 
 	mu     sync.Mutex
@@ -132,10 +137,10 @@ func (a *Adapter) signerOf(ctx context.Context, stamp stamp, signed signature, s
 	if err != nil && !store.NoRow(err) {
 		return holder{}, false, err
 	}
-	var tokens []heldToken
+	tokens := map[holder]string{}
 	for _, keyID := range keyIDs {
 		h := holder{sandboxID, keyID}
-		tokens = append(tokens, heldToken{h, stamp.token(accessToken, h)})
+		tokens[h] = stamp.token(accessToken, h)
 	}
 	found, ok := signed.among(tokens)
 	return found, ok, nil
@@ -155,12 +160,16 @@ func (a *Adapter) search(ctx context.Context, stamp stamp, signed signature, arr
 	if err != nil {
 		return holder{}, false, err
 	}
-	s.tokens, s.readAt = slices.Grow(s.tokens[:0], len(rows)), began
+	known, added := make(map[holder]string, len(rows)), map[holder]string{}
 	for _, row := range rows {
 		h := holder{row.ID, row.KeyID}
-		s.tokens = append(s.tokens, heldToken{h, stamp.token(accessToken, h)})
+		if known[h] = s.tokens[h]; known[h] == "" {
+			known[h] = stamp.token(accessToken, h)
+			added[h] = known[h]
+		}
 	}
-	found, ok := signed.among(s.tokens)
+	s.tokens, s.readAt = known, began
+	found, ok := signed.among(added)
 	return found, ok, nil
 }
 

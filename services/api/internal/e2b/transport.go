@@ -1,6 +1,7 @@
 package e2b
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,9 +34,9 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 	go func() {
 		defer hangUp()
 		defer stop()
-		err := serve(t.handler, w, request)
+		end := serve(t.handler, w, request)
 		w.WriteHeader(http.StatusOK)
-		w.body.end(err)
+		w.body.end(cmp.Or(ctx.Err(), end)) // A handler that was cut off has not said all.
 		_ = w.closeRequest()
 	}()
 	select {
