@@ -12,7 +12,7 @@ import (
 // addE2B returns the handler of the public port, with the adapter beside the API.
 func (p *parts) addE2B(_ context.Context, api http.Handler) (http.Handler, error) {
 	config := e2b.Config{
-		API: api, Signin: server.Signin(p.keyring, p.folder), Store: p.store, Domain: p.config.PreviewSite.Domain(),
+		API: api, Signin: server.Signin(p.keyring, p.folder), Proxy: p.ports.ServeAt, Store: p.store, Domain: p.config.PreviewSite.Domain(),
 	}
 	switch {
 	case p.config.Vault != nil:

@@ -29,8 +29,9 @@ type Config struct {
 	API http.Handler
 	// Signin admits a request by its key's secret.
 	Signin func(r *http.Request, secret string) (_ context.Context, leave func(), _ error)
-	// Proxy carries a request to a sandbox's port, as a key. It returns an error only if it has written nothing.
-	Proxy func(w http.ResponseWriter, r *http.Request, keyID, sandboxID string, port uint16) error
+	// Proxy carries a request to a sandbox's port, as a key. The server there sees host, unless
+	// that is empty. It returns an error only if it has written nothing.
+	Proxy func(w http.ResponseWriter, r *http.Request, keyID, sandboxID string, port uint16, host string) error
 	// Store has the adapter's own table.
 	Store *store.Store
 	// Secret is what tokens are made from. Without it, no sandbox can be made or reached.

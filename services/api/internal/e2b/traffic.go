@@ -23,13 +23,7 @@ func (a *Adapter) proxy(w http.ResponseWriter, r *http.Request, port uint16) err
 	if strings.HasPrefix(r.Header.Get(accessHeader), string(accessToken)+".") { // Any other is meant for the server.
 		r.Header.Del(accessHeader)
 	}
-	if options.MaskRequestHost != "" {
-		r.Host = maskedHost(options.MaskRequestHost, port)
-	}
-	if a.config.Proxy == nil {
-		return unsupported("traffic to ports", "use `glovebox sandbox port`")
-	}
-	err = a.config.Proxy(w, r, v.KeyID, v.Sandbox.Id, port)
+	err = a.config.Proxy(w, r, v.KeyID, v.Sandbox.Id, port, maskedHost(options.MaskRequestHost, port))
 	if connect.CodeOf(err) == connect.CodeUnavailable {
 		err = withStatus(http.StatusBadGateway, connect.CodeUnavailable, "The sandbox is running but port is not open: %s", shown.Public(ctx, err).Message())
 	}
