@@ -97,6 +97,9 @@ func (g *guest) dispatch(request *guestv1.Request, stream *yamux.Stream) error {
 		}
 		return reply(done)
 	}
+	if request.Volume != nil {
+		return g.volumeCall(request.Volume, stream)
+	}
 	rules := g.rules.Load()
 	if rules == nil {
 		return files.Errorf(guestv1.Code_CODE_FAILED_PRECONDITION, "the sandbox has not been set up")

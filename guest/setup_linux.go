@@ -68,6 +68,9 @@ func (g *guest) inherit(r *rules, setup *guestv1.Setup) error {
 			unix.CloseOnExec(fd)
 		}
 	}
+	for _, fd := range setup.VolumeFds {
+		unix.CloseOnExec(int(fd))
+	}
 	r.openInputs = func() (*os.Root, error) { return os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))) }
 	up := &sharedUplink{guest: g}
 	return network.Start(network.Device(up.openDevice), up.forward)
@@ -77,7 +80,7 @@ func underGvisor() bool { return os.Getenv(channel.LinkVariable) == channel.BySo
 
 // layOut is inherit for a guest with a kernel of its own.
 func (g *guest) layOut(r *rules, setup *guestv1.Setup) (err error) {
-	r.kernel, err = kernel.SetUp(setup.Layout, underGvisor(), &r.command)
+	r.kernel, err = kernel.SetUp(setup, underGvisor(), &r.command)
 	if rule, ok := errors.AsType[*rootfs.RuleError](err); ok {
 		return files.Errorf(guestv1.Code_CODE_INVALID_ARGUMENT, "%s", rule.Reason)
 	} else if err != nil {

@@ -21,7 +21,7 @@ const (
 )
 
 // assemble mounts the sandbox's files, and makes them the guest's root.
-func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
+func (k *Kernel) assemble(layout *guestv1.Layout, allowed *guestv1.Landlock, gvisor bool) error {
 	tree := rootfs.In(channel.StageWork, 0)
 	size := layout.MemoryBytes / 2
 	memoryOptions, overlayOptions := fmt.Sprintf("mode=0755,size=%d", size), ""
@@ -37,14 +37,19 @@ func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
 		func() error { return os.Mkdir(memoryPoint, 0o755) },
 		func() error { return rootfs.Mount("scratch", memoryPoint, "tmpfs", rootfs.Harmless, memoryOptions) },
 		func() error {
-			if layout.ScratchRoot {
-				return tree.MountWritableRoot(channel.StageTemplate, scratch, overlayOptions)
+			points, upper := "", ""
+			if len(layout.Volumes) > 0 {
+				points = volumePoints
 			}
-			return rootfs.Bind(channel.StageTemplate, tree.Root)
+			if layout.ScratchRoot {
+				upper = scratch
+			}
+			return tree.MountRoot(channel.StageTemplate, points, upper, overlayOptions)
 		},
 		func() error { return tree.MountScratch(memoryPoint, scratch) },
 		func() error { return k.holdInputs(scratch) },
 		func() error { return k.mountKit(tree, layout) },
+		func() error { return mountVolumes(tree, layout, allowed) },
 		func() error { return disownCovers(&tree, layout, gvisor) },
 		func() error { return tree.ApplyRules(layout.Write, layout.Deny) },
 		func() error {
@@ -54,7 +59,13 @@ func (k *Kernel) assemble(layout *guestv1.Layout, gvisor bool) error {
 			return tree.AllowOnly(layout.Allow.Read, layout.Allow.Write)
 		},
 		func() error { return mountSystem(tree, gvisor) },
-		func() error { return enter(tree.Root, gvisor) },
+		func() error {
+			// Under gVisor no descriptor may lead to the stage, and no cover lies in a volume.
+			if gvisor {
+				return errors.Join(enter(tree.Root, gvisor), k.holdVolumes(layout, func(index int) string { return rootfs.Volumes + "/" + layout.Volumes[index].Name }))
+			}
+			return errors.Join(k.holdVolumes(layout, channel.StageVolume), enter(tree.Root, gvisor))
+		},
 	} {
 		if err := step(); err != nil {
 			return err

@@ -28,10 +28,8 @@ func Init() error {
 	if err := rootfs.Mount("/dev/vda", channel.StageTemplate, "erofs", rootfs.Harmless|unix.MS_RDONLY, ""); err != nil {
 		return err
 	}
-	if unix.Access("/dev/vdb", unix.F_OK) == nil {
-		if err := rootfs.Mount("/dev/vdb", channel.StageDisk, "ext4", rootfs.Harmless|unix.MS_NOATIME, "noinit_itable,nobarrier,errors=remount-ro"); err != nil {
-			return err
-		}
+	if err := mountDisks(); err != nil {
+		return err
 	}
 	// The kernel passes the settings that it does not know as the environment.
 	guest, err := syscall.ForkExec(channel.GuestPath, []string{channel.GuestPath}, &syscall.ProcAttr{

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -30,14 +31,17 @@ type Kernel struct {
 
 	private *os.Root
 	trust   trustFiles
+	// volumes are the writable ones, by name.
+	volumes map[string]*os.File
+	packing sync.Mutex
 	// redirect is set under gVisor, and random in a microVM.
 	redirect *network.Redirect
 	random   *os.File
 }
 
 // SetUp builds the sandbox, and completes the confinement of its commands. A failure leaves the guest of no use.
-func SetUp(layout *guestv1.Layout, gvisor bool, c *spawn.Confinement) (k *Kernel, err error) {
-	k = &Kernel{}
+func SetUp(setup *guestv1.Setup, gvisor bool, c *spawn.Confinement) (k *Kernel, err error) {
+	k, layout := &Kernel{}, setup.Layout
 	for cpu := range (layout.MilliCpus + 999) / 1000 {
 		k.CPUs = append(k.CPUs, cpu)
 	}
@@ -55,10 +59,13 @@ func SetUp(layout *guestv1.Layout, gvisor bool, c *spawn.Confinement) (k *Kernel
 		err = k.setUpLinux(layout, c)
 	}
 	if err == nil {
-		err = k.assemble(layout, gvisor)
+		err = k.assemble(layout, setup.Landlock, gvisor)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if len(k.volumes) > 0 {
+		held |= 1 << unix.CAP_DAC_OVERRIDE // for PackVolume
 	}
 	return k, becomeGuest(held)
 }

@@ -1,5 +1,7 @@
 package channel
 
+import "strconv"
+
 // A guest with a kernel of its own starts on a stage: a small root that holds
 // its program at [GuestPath], and the parts of the sandbox that it then assembles.
 const (
@@ -19,6 +21,12 @@ const (
 	// StageModules lists a microVM's kernel modules, a path on each line, in the order to load them.
 	StageModules = "/modules/order"
 )
+
+// StageVolume is where a guest finds a volume, by its place among the sandbox's.
+func StageVolume(index int) string { return "/volume" + strconv.Itoa(index) }
+
+// VolumesVariable tells a microVM how many of its disks, the last, are volumes.
+const VolumesVariable = "GLOVEBOX_VOLUMES"
 
 // LinkVariable tells such a guest how the host is reached.
 const LinkVariable = "GLOVEBOX_LINK"

@@ -25,6 +25,7 @@ type sandboxFlags struct {
 	memory, disk   size
 	policy, budget string
 	env, inputs    []string
+	volumes        []string
 	redact         bool
 }
 
@@ -40,10 +41,12 @@ func (f *sandboxFlags) register(cmd *cobra.Command) {
 	flags.Uint32Var(&f.options.MaxProcesses, "max-processes", 0, "at most `N` processes and threads (default 512)")
 	flags.StringArrayVar(&f.inputs, "input", nil, "a `FILE[:LABEL]`, a folder or a stored input's id to place, read-only, under /inputs (repeatable)")
 	flags.BoolVar(&f.redact, "redact", false, "replace personal data and keys in every input with placeholders")
+	flags.StringArrayVar(&f.volumes, "volume", nil, "a volume to place under /volumes, as `NAME[:ro]` (repeatable)")
 	envFlag(cmd, &f.env)
 	choiceFlag(cmd, &f.options.Trust, "trust", "how far the code is trusted: "+either(trusts), trusts)
 	choiceFlag(cmd, &f.options.Isolation, "isolation", "the boundary: "+either(isolations), isolations)
 	completeFlag(cmd, "template", templateNames)
+	completeFlag(cmd, "volume", volumeNames)
 	completeFlag(cmd, "task", taskIDs)
 }
 
@@ -83,6 +86,9 @@ func (f *sandboxFlags) plan(cmd *cobra.Command) (plan, error) {
 		return p, err
 	}
 	if p.options.Policy, p.options.PolicyName, err = policyFromFlag(cmd, f.policy); err != nil {
+		return p, err
+	}
+	if p.options.Volumes, err = parseVolumes(f.volumes); err != nil {
 		return p, err
 	}
 	local, stored := splitStored(f.inputs)

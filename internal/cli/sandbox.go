@@ -49,6 +49,7 @@ var sandboxView = view[*sandboxInfo]{
 			}
 			return s.GetIdlePause().AsDuration().String()
 		}},
+		{"Volumes", func(s *sandboxInfo) string { return formatVolumes(s.GetVolumes()) }},
 		{"On expiry", (*sandboxInfo).GetOnExpiry},
 		{"Working folder", (*sandboxInfo).GetCwd},
 		{"Metadata", func(s *sandboxInfo) string { return formatMetadata(s.GetMetadata()) }},

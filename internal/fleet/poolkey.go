@@ -32,3 +32,11 @@ func DefaultShape(isolation string) *hostv1.Shape {
 		Syscalls:     &hostv1.SyscallRules{Profile: "code"},
 	}
 }
+
+// VolumeMiB is the size of a shape's volumes together.
+func VolumeMiB(shape *hostv1.Shape) (mib uint32) {
+	for _, volume := range shape.GetVolumes() {
+		mib += volume.SizeMib
+	}
+	return mib
+}

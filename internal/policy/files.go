@@ -10,7 +10,7 @@ import (
 
 var (
 	// writable folders are so under a read-only root.
-	writable = []string{"/workspace", "/tmp", "/home/user", "/dev/shm", "/outputs"}
+	writable = []string{"/workspace", "/tmp", "/home/user", "/dev/shm", "/outputs", "/volumes"}
 	// neverWritable folders are read-only under a scratch root too.
 	neverWritable = []string{"/inputs", "/.glovebox"}
 	// undeniable folders belong to the kernel and the guest, and cannot be covered by a mount.

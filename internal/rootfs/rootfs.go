@@ -17,6 +17,12 @@ const (
 	Shared = "/dev/shm"
 )
 
+// Volumes holds a sandbox's volumes, each under its name. A sandbox without any lacks it.
+const Volumes = "/volumes"
+
+// VolumeOptions are those of a volume's ext4. The space that it keeps back is for filling it, and no command's.
+const VolumeOptions = "noinit_itable,nobarrier,errors=remount-ro,resuid=65533"
+
 // Folder is a scratch folder.
 type Folder struct {
 	// Path is inside the sandbox, and Name on the scratch file system.

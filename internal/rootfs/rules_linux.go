@@ -25,7 +25,8 @@ func (t Tree) ApplyRules(write, deny []string) error {
 		if err == nil {
 			err = t.ensure(target, true)
 		}
-		if err != nil {
+		// A task's policy may name a volume that this sandbox lacks, or may only read.
+		if _, volume := below(path, Volumes); err != nil && (!volume || !errors.Is(err, unix.EROFS)) {
 			return unenforceable("write", path, err)
 		}
 	}

@@ -31,13 +31,26 @@ func In(folder string, firstID int) Tree {
 	return Tree{Root: folder + "/root", Dev: folder + "/dev", DeniedFile: folder + "/denied-file", DeniedFolder: folder + "/denied-folder", FirstID: firstID}
 }
 
-// MountWritableRoot makes the root a throwaway layer over a template, kept in scratch.
-func (t Tree) MountWritableRoot(template, scratch, options string) error {
+// MountRoot makes the root from a template. With scratch, it gets a throwaway layer that
+// is kept there. With points, a path in memory that is still free, it gets [Volumes].
+func (t Tree) MountRoot(template, points, scratch, options string) error {
+	layers := "lowerdir=" + template
+	if points != "" {
+		if err := t.layVolumes(points); err != nil {
+			return err
+		}
+		layers = "lowerdir=" + points + ":" + template
+	}
+	if scratch == "" && points == "" {
+		return Bind(template, t.Root)
+	} else if scratch == "" {
+		return Mount("root", t.Root, "overlay", Harmless|unix.MS_RDONLY, layers)
+	}
 	upper, work := scratch+"/upper", scratch+"/work"
 	if err := errors.Join(t.makeFolder(upper, 0, 0o755), os.Mkdir(work, 0o700)); err != nil {
 		return err
 	}
-	return Mount("root", t.Root, "overlay", Harmless, "lowerdir="+template+",upperdir="+upper+",workdir="+work+options)
+	return Mount("root", t.Root, "overlay", Harmless, layers+",upperdir="+upper+",workdir="+work+options)
 }
 
 // MountScratch puts /dev/shm in memory, and the other [ScratchFolders] in scratch, which may be the same.

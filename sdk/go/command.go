@@ -84,6 +84,7 @@ func (c *Client) Start(ctx context.Context, sandbox SandboxOptions, command Comm
 	request.DiskMib = sandbox.DiskMiB
 	request.MaxProcesses = sandbox.MaxProcesses
 	request.Inputs = sandbox.Inputs
+	request.Volumes = sandbox.Volumes
 	request.Env = map[string]string{}
 	maps.Copy(request.Env, sandbox.Env)
 	maps.Copy(request.Env, command.Env)

@@ -35,6 +35,8 @@ type SandboxOptions struct {
 	Env map[string]string
 	// Inputs travel inside the request, or name stored ones. Use [Sandbox.AddInput] for large ones.
 	Inputs []*Input
+	// Volumes appear under /volumes, and are saved when the sandbox ends.
+	Volumes []*VolumeMount
 	// TTL is how long the sandbox lives. Default 5 minutes. The sandbox of
 	// [Client.Run] ignores it and lives as long as its command.
 	TTL time.Duration
@@ -84,6 +86,7 @@ func (c *Client) CreateSandbox(ctx context.Context, options SandboxOptions) (*Sa
 		MaxProcesses: options.MaxProcesses,
 		Env:          options.Env,
 		Inputs:       options.Inputs,
+		Volumes:      options.Volumes,
 		Ttl:          optionalDuration(options.TTL),
 		IdlePause:    optionalDuration(options.IdlePause),
 		SnapshotId:   options.SnapshotID,

@@ -63,6 +63,8 @@ type Config struct {
 	TemplateLimits TemplateLimits
 	// SnapshotLimits bound the snapshots, which Staging keeps too.
 	SnapshotLimits SnapshotLimits
+	// VolumeLimits bound the volumes, which Staging keeps as well.
+	VolumeLimits VolumeLimits
 	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
 	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.

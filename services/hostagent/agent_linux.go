@@ -33,6 +33,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/seed"
 	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
+	"github.com/glovebox-dev/glovebox/services/hostagent/shelf"
 	"github.com/glovebox-dev/glovebox/services/hostagent/spool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
@@ -45,7 +46,7 @@ type Config struct {
 	// HostID names the host in heartbeats and its cgroups. It must survive a restart, as must RunDir.
 	HostID  string
 	NATSURL string
-	// DataDir holds scratch disks, snapshots in transit, and the spool of events for the ledger.
+	// DataDir holds scratch disks, snapshots and volumes in transit, and the spool of events for the ledger.
 	DataDir string
 	// SpoolMiB is how large the spool may grow before the host takes no new work. Default 1024.
 	SpoolMiB int
@@ -57,7 +58,9 @@ type Config struct {
 	TemplateCacheMiB int
 	// TemplateSource is the API's peer port. Without it, only built-in templates run.
 	TemplateSource hostv1connect.TemplateSourceServiceClient
-	GuestBinary    string
+	// VolumeSource is the same port. Without it, no sandbox here has a volume.
+	VolumeSource hostv1connect.VolumeSourceServiceClient
+	GuestBinary  string
 	// EgressSocket is the path at which this host's egress listens. Without one, sandboxes have no network.
 	EgressSocket string
 	// Presets maps a preset's name to its mirror's URL, in place of the machine's own settings.
@@ -105,6 +108,7 @@ type agent struct {
 	unavailable map[string]string
 	pairs       *egresslink.Pairs
 	seeds       *seed.Cache
+	shelf       *shelf.Shelf
 }
 
 // maxSeeds bounds the started templates that are kept on disk.
@@ -184,6 +188,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	if err := sandbox.PrepareFolders(a.snapshotDir()); err != nil {
 		return err
 	}
+	if a.shelf, err = shelf.Open(filepath.Join(a.DataDir, "volumes")); err != nil {
+		return err
+	}
 	a.collector = egresslink.NewCollector(a.egress, a.spool)
 	if err := a.openDedication(); err != nil {
 		return err
@@ -244,6 +251,8 @@ func (a *agent) newTable() *sandbox.Table {
 		Spool:          a.spool,
 		Dedication:     a.dedication,
 		SnapshotDir:    a.snapshotDir(),
+		Shelf:          a.shelf,
+		FetchVolume:    volumeFetcher(a.VolumeSource, a.HostID),
 		LastMetered:    a.lastMetered(),
 		NetworkedEnded: a.collector.SandboxEnded,
 		CapacityMiB:    uint32(min(float64(a.memoryMiB)*cmp.Or(a.Overcommit, 24), 1<<31)),

@@ -160,5 +160,5 @@ func (h handler) ListAttempts(ctx context.Context, request *egressv1.ListAttempt
 }
 
 func (h handler) Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error) {
-	return &hostv1.InventoryResponse{Sandboxes: h.table.Inventory()}, nil
+	return &hostv1.InventoryResponse{Sandboxes: h.table.Inventory(), KeptVolumes: h.table.Shelf.Sandboxes()}, nil
 }

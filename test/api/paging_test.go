@@ -94,7 +94,7 @@ func TestListFilters(t *testing.T) {
 	live, outside := must(admin.CreateSandbox(ctx, options))(t), admin.newSandbox(t)
 	once := must(admin.Run(ctx, options, glovebox.Command{Args: []string{"echo"}}))(t)
 	inLive, inOutside := sleeper(t, live), sleeper(t, outside)
-	for filter, want := range map[glovebox.SandboxFilter][]string{
+	for filter, want := range map[*glovebox.SandboxFilter][]string{
 		{}:                                {outside.ID, live.ID},
 		{State: "ended"}:                  {once.SandboxId},
 		{State: "all"}:                    {once.SandboxId, outside.ID, live.ID},
@@ -102,7 +102,7 @@ func TestListFilters(t *testing.T) {
 		{TaskID: task.Id, State: "ended"}: {once.SandboxId},
 		{TaskID: task.Id, State: "all"}:   {once.SandboxId, live.ID},
 	} {
-		equal(t, fmt.Sprint("sandboxes of ", filter), fmt.Sprint(idsOf(stack.All(t, admin.ListSandboxes(ctx, filter)))), fmt.Sprint(want))
+		equal(t, fmt.Sprint("sandboxes of ", filter), fmt.Sprint(idsOf(stack.All(t, admin.ListSandboxes(ctx, *filter)))), fmt.Sprint(want))
 	}
 	for filter, want := range map[glovebox.RunFilter][]string{
 		{}:                                       {inOutside.Id, inLive.Id, once.Id},

@@ -12,7 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func TestMain(m *testing.M) { stack.Main(m, "--pool-min=-1") }
+func TestMain(m *testing.M) { stack.Main(m, "--pool-min=-1", "--max-volumes=4", "--max-volumes-mib=100") }
 
 type options = glovebox.SandboxOptions
 
@@ -65,4 +65,40 @@ func awaitState(t *testing.T, box *glovebox.Sandbox, want string) {
 		}
 		return nil
 	})
+}
+
+// with returns options that mount volumes, each written as NAME or NAME:ro.
+func with(volumes ...string) options {
+	o := options{Isolation: "process", Cwd: "/volumes/" + strings.TrimSuffix(volumes[0], ":ro")}
+	for _, volume := range volumes {
+		name, readOnly := strings.CutSuffix(volume, ":ro")
+		o.Volumes = append(o.Volumes, &glovebox.VolumeMount{Name: name, ReadOnly: readOnly})
+	}
+	return o
+}
+
+// once returns all that a command printed in a sandbox of its own.
+func once(t *testing.T, client *glovebox.Client, o options, script string) string {
+	t.Helper()
+	run := must(client.Run(t.Context(), o, sh(script)))(t)
+	return strings.TrimSpace(run.Stdout + run.Stderr + run.Message)
+}
+
+// newTenant returns one that has the volume `data`, of 16 MiB.
+func newTenant(t *testing.T) *stack.Tenant {
+	t.Helper()
+	tenant := stack.Shared(t).NewTenant(t)
+	must(tenant.CreateVolume(t.Context(), "data", 16))(t)
+	return tenant
+}
+
+func awaitFree(t *testing.T, client *glovebox.Client) (volume *glovebox.Volume) {
+	t.Helper()
+	stack.Eventually(t, func() (err error) {
+		if volume, err = client.GetVolume(t.Context(), "data"); volume.GetSandboxId() != "" {
+			return fmt.Errorf("the volume is still held: %v", volume)
+		}
+		return err
+	})
+	return volume
 }

@@ -24,6 +24,7 @@ type APISettings struct {
 	Secrets           SecretStoreSettings
 	artifacts         artifactSettings
 	snapshots         snapshotSettings
+	volumes           volumeSettings
 	previews          previewSettings
 }
 
@@ -36,6 +37,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	s.Secrets.addFlags(flags)
 	s.artifacts.addFlags(flags)
 	s.snapshots.addFlags(flags)
+	s.volumes.addFlags(flags)
 	s.previews.addFlags(flags)
 	return flags
 }
@@ -93,6 +95,7 @@ func apiCommand() *cobra.Command {
 		if config.OperatorKey, err = operatorKey.read(); err != nil {
 			return err
 		}
+		config.VolumeLimits = settings.volumes.limits()
 		config.SnapshotLimits, config.ToolTokenHashes = settings.snapshots.limits(), *toolTokens
 		if err := settings.Secrets.fill(&config); err != nil {
 			return err

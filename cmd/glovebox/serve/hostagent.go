@@ -184,7 +184,9 @@ func hostAgentCommand() *cobra.Command {
 			if err := checkPeer("--api", *apiAddress, p.peerTLS); err != nil {
 				return err
 			}
-			config.TemplateSource = hostv1connect.NewTemplateSourceServiceClient(rpc.Client(*apiAddress, p.peerTLS), rpc.BaseURL, rpc.Options())
+			api := rpc.Client(*apiAddress, p.peerTLS)
+			config.TemplateSource = hostv1connect.NewTemplateSourceServiceClient(api, rpc.BaseURL, rpc.Options())
+			config.VolumeSource = hostv1connect.NewVolumeSourceServiceClient(api, rpc.BaseURL, rpc.Options())
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {
 			if *dir, err = filepath.Abs(*dir); err != nil {

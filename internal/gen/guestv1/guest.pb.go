@@ -415,7 +415,9 @@ type Setup struct {
 	// An inherited descriptor of the folder that commands see, read-only, at /inputs.
 	InputsFd int32 `protobuf:"varint,7,opt,name=inputs_fd,json=inputsFd,proto3" json:"inputs_fd,omitempty"`
 	// For a guest with a kernel of its own, in place of inherited descriptors.
-	Layout        *Layout `protobuf:"bytes,9,opt,name=layout,proto3" json:"layout,omitempty"`
+	Layout *Layout `protobuf:"bytes,9,opt,name=layout,proto3" json:"layout,omitempty"`
+	// Inherited descriptors that the guest only keeps open, for the host to find its volumes by.
+	VolumeFds     []int32 `protobuf:"varint,10,rep,packed,name=volume_fds,json=volumeFds,proto3" json:"volume_fds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +511,13 @@ func (x *Setup) GetInputsFd() int32 {
 func (x *Setup) GetLayout() *Layout {
 	if x != nil {
 		return x.Layout
+	}
+	return nil
+}
+
+func (x *Setup) GetVolumeFds() []int32 {
+	if x != nil {
+		return x.VolumeFds
 	}
 	return nil
 }
@@ -2390,7 +2399,7 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04shed\x18\f \x01(\v2\x17.glovebox.guest.v1.ShedR\x04shed\x12/\n" +
 	"\x04port\x18\r \x01(\v2\x1b.glovebox.guest.v1.PortCallR\x04port\x124\n" +
 	"\ameasure\x18\x0e \x01(\v2\x1a.glovebox.guest.v1.MeasureR\ameasure\x125\n" +
-	"\x06volume\x18\x0f \x01(\v2\x1d.glovebox.guest.v1.VolumeCallR\x06volume\"\xfa\x02\n" +
+	"\x06volume\x18\x0f \x01(\v2\x1d.glovebox.guest.v1.VolumeCallR\x06volume\"\x99\x03\n" +
 	"\x05Setup\x12%\n" +
 	"\x0ecommand_filter\x18\x01 \x01(\fR\rcommandFilter\x12\x1f\n" +
 	"\vfile_filter\x18\x02 \x01(\fR\n" +
@@ -2401,7 +2410,10 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x0fcgroup_task_fds\x18\x05 \x03(\x05R\rcgroupTaskFds\x12(\n" +
 	"\x10cgroup_folder_fd\x18\x06 \x01(\x05R\x0ecgroupFolderFd\x12\x1b\n" +
 	"\tinputs_fd\x18\a \x01(\x05R\binputsFd\x121\n" +
-	"\x06layout\x18\t \x01(\v2\x19.glovebox.guest.v1.LayoutR\x06layout\"\xe8\x02\n" +
+	"\x06layout\x18\t \x01(\v2\x19.glovebox.guest.v1.LayoutR\x06layout\x12\x1d\n" +
+	"\n" +
+	"volume_fds\x18\n" +
+	" \x03(\x05R\tvolumeFds\"\xe8\x02\n" +
 	"\x06Layout\x12\x1d\n" +
 	"\n" +
 	"milli_cpus\x18\x01 \x01(\rR\tmilliCpus\x12!\n" +

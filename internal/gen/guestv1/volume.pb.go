@@ -21,9 +21,14 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// VolumeCall moves a volume's files, as a filetree, into or out of a guest with a kernel of its own.
+// Before Setup it fills the volume from the Chunks that follow. After it,
+// it replies with `data`, and at last with the volume's root in `files`, whose size is that of all its files.
 type VolumeCall struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its place among the sandbox's volumes, from 0.
+	Index         uint32 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -65,9 +70,18 @@ func (x *VolumeCall) GetName() string {
 	return ""
 }
 
+func (x *VolumeCall) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+// Volume is one that a guest finds on its stage.
 type Volume struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	ReadOnly      bool                   `protobuf:"varint,2,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,16 +123,25 @@ func (x *Volume) GetName() string {
 	return ""
 }
 
+func (x *Volume) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
 var File_glovebox_guest_v1_volume_proto protoreflect.FileDescriptor
 
 const file_glovebox_guest_v1_volume_proto_rawDesc = "" +
 	"\n" +
-	"\x1eglovebox/guest/v1/volume.proto\x12\x11glovebox.guest.v1\" \n" +
+	"\x1eglovebox/guest/v1/volume.proto\x12\x11glovebox.guest.v1\"6\n" +
 	"\n" +
 	"VolumeCall\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x1c\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\rR\x05index\"9\n" +
 	"\x06Volume\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04nameB7Z5github.com/glovebox-dev/glovebox/internal/gen/guestv1b\x06proto3"
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
+	"\tread_only\x18\x02 \x01(\bR\breadOnlyB7Z5github.com/glovebox-dev/glovebox/internal/gen/guestv1b\x06proto3"
 
 var (
 	file_glovebox_guest_v1_volume_proto_rawDescOnce sync.Once

@@ -88,15 +88,17 @@ func (Keep) EnumDescriptor() ([]byte, []int) {
 // Shape is all that is fixed when a sandbox starts, with defaults filled in.
 // Equal shapes share a warm pool.
 type Shape struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Isolation     string                 `protobuf:"bytes,1,opt,name=isolation,proto3" json:"isolation,omitempty"`
-	Template      string                 `protobuf:"bytes,2,opt,name=template,proto3" json:"template,omitempty"`
-	MilliCpus     uint32                 `protobuf:"varint,3,opt,name=milli_cpus,json=milliCpus,proto3" json:"milli_cpus,omitempty"`
-	MemoryMib     uint32                 `protobuf:"varint,4,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
-	DiskMib       uint32                 `protobuf:"varint,5,opt,name=disk_mib,json=diskMib,proto3" json:"disk_mib,omitempty"`
-	MaxProcesses  uint32                 `protobuf:"varint,6,opt,name=max_processes,json=maxProcesses,proto3" json:"max_processes,omitempty"`
-	Files         *FileRules             `protobuf:"bytes,7,opt,name=files,proto3" json:"files,omitempty"`
-	Syscalls      *SyscallRules          `protobuf:"bytes,8,opt,name=syscalls,proto3" json:"syscalls,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Isolation    string                 `protobuf:"bytes,1,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	Template     string                 `protobuf:"bytes,2,opt,name=template,proto3" json:"template,omitempty"`
+	MilliCpus    uint32                 `protobuf:"varint,3,opt,name=milli_cpus,json=milliCpus,proto3" json:"milli_cpus,omitempty"`
+	MemoryMib    uint32                 `protobuf:"varint,4,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
+	DiskMib      uint32                 `protobuf:"varint,5,opt,name=disk_mib,json=diskMib,proto3" json:"disk_mib,omitempty"`
+	MaxProcesses uint32                 `protobuf:"varint,6,opt,name=max_processes,json=maxProcesses,proto3" json:"max_processes,omitempty"`
+	Files        *FileRules             `protobuf:"bytes,7,opt,name=files,proto3" json:"files,omitempty"`
+	Syscalls     *SyscallRules          `protobuf:"bytes,8,opt,name=syscalls,proto3" json:"syscalls,omitempty"`
+	// A shape with any is never pooled.
+	Volumes       []*Volume `protobuf:"bytes,9,rep,name=volumes,proto3" json:"volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,6 +185,13 @@ func (x *Shape) GetFiles() *FileRules {
 func (x *Shape) GetSyscalls() *SyscallRules {
 	if x != nil {
 		return x.Syscalls
+	}
+	return nil
+}
+
+func (x *Shape) GetVolumes() []*Volume {
+	if x != nil {
+		return x.Volumes
 	}
 	return nil
 }
@@ -742,7 +751,9 @@ type Started struct {
 	// As in glovebox.v1.Runtime.
 	Emulated bool `protobuf:"varint,4,opt,name=emulated,proto3" json:"emulated,omitempty"`
 	// Of a run: its process id inside the sandbox.
-	Pid           uint32 `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
+	Pid uint32 `protobuf:"varint,5,opt,name=pid,proto3" json:"pid,omitempty"`
+	// Whether the sandbox has a writable volume.
+	WritesVolumes bool `protobuf:"varint,6,opt,name=writes_volumes,json=writesVolumes,proto3" json:"writes_volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,6 +821,13 @@ func (x *Started) GetPid() uint32 {
 		return x.Pid
 	}
 	return 0
+}
+
+func (x *Started) GetWritesVolumes() bool {
+	if x != nil {
+		return x.WritesVolumes
+	}
+	return false
 }
 
 // Result is how a run ended. The fields are those of glovebox.v1.Run.
@@ -2145,8 +2163,10 @@ func (*InventoryRequest) Descriptor() ([]byte, []int) {
 }
 
 type InventoryResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sandboxes     []*SandboxStatus       `protobuf:"bytes,1,rep,name=sandboxes,proto3" json:"sandboxes,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Sandboxes []*SandboxStatus       `protobuf:"bytes,1,rep,name=sandboxes,proto3" json:"sandboxes,omitempty"`
+	// The ended sandboxes whose volumes the host keeps.
+	KeptVolumes   []string `protobuf:"bytes,2,rep,name=kept_volumes,json=keptVolumes,proto3" json:"kept_volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2184,6 +2204,13 @@ func (*InventoryResponse) Descriptor() ([]byte, []int) {
 func (x *InventoryResponse) GetSandboxes() []*SandboxStatus {
 	if x != nil {
 		return x.Sandboxes
+	}
+	return nil
+}
+
+func (x *InventoryResponse) GetKeptVolumes() []string {
+	if x != nil {
+		return x.KeptVolumes
 	}
 	return nil
 }
@@ -2443,7 +2470,7 @@ var File_glovebox_host_v1_host_proto protoreflect.FileDescriptor
 
 const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\n" +
-	"\x1bglovebox/host/v1/host.proto\x12\x10glovebox.host.v1\x1a\x1fglovebox/egress/v1/egress.proto\x1a\x17glovebox/v1/fleet.proto\x1a\x15glovebox/v1/run.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x02\n" +
+	"\x1bglovebox/host/v1/host.proto\x12\x10glovebox.host.v1\x1a\x1fglovebox/egress/v1/egress.proto\x1a\x1dglovebox/host/v1/volume.proto\x1a\x17glovebox/v1/fleet.proto\x1a\x15glovebox/v1/run.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x02\n" +
 	"\x05Shape\x12\x1c\n" +
 	"\tisolation\x18\x01 \x01(\tR\tisolation\x12\x1a\n" +
 	"\btemplate\x18\x02 \x01(\tR\btemplate\x12\x1d\n" +
@@ -2454,7 +2481,8 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\bdisk_mib\x18\x05 \x01(\rR\adiskMib\x12#\n" +
 	"\rmax_processes\x18\x06 \x01(\rR\fmaxProcesses\x121\n" +
 	"\x05files\x18\a \x01(\v2\x1b.glovebox.host.v1.FileRulesR\x05files\x12:\n" +
-	"\bsyscalls\x18\b \x01(\v2\x1e.glovebox.host.v1.SyscallRulesR\bsyscalls\"\xac\x01\n" +
+	"\bsyscalls\x18\b \x01(\v2\x1e.glovebox.host.v1.SyscallRulesR\bsyscalls\x122\n" +
+	"\avolumes\x18\t \x03(\v2\x18.glovebox.host.v1.VolumeR\avolumes\"\xac\x01\n" +
 	"\tFileRules\x12!\n" +
 	"\fscratch_root\x18\x01 \x01(\bR\vscratchRoot\x12\x12\n" +
 	"\x04deny\x18\x02 \x03(\tR\x04deny\x12\x1d\n" +
@@ -2508,14 +2536,15 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\asandbox\x18\x02 \x01(\v2\x1d.glovebox.host.v1.SandboxSpecH\x00R\asandbox\x12+\n" +
 	"\x03run\x18\x03 \x01(\v2\x19.glovebox.host.v1.RunSpecR\x03run\x12\x14\n" +
 	"\x05quiet\x18\x04 \x01(\bR\x05quietB\a\n" +
-	"\x05place\"\xaf\x01\n" +
+	"\x05place\"\xd6\x01\n" +
 	"\aStarted\x12\x12\n" +
 	"\x04warm\x18\x01 \x01(\bR\x04warm\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x129\n" +
 	"\n" +
 	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1a\n" +
 	"\bemulated\x18\x04 \x01(\bR\bemulated\x12\x10\n" +
-	"\x03pid\x18\x05 \x01(\rR\x03pid\"\xde\x02\n" +
+	"\x03pid\x18\x05 \x01(\rR\x03pid\x12%\n" +
+	"\x0ewrites_volumes\x18\x06 \x01(\bR\rwritesVolumes\"\xde\x02\n" +
 	"\x06Result\x12\x16\n" +
 	"\x06ending\x18\x01 \x01(\tR\x06ending\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x1d\n" +
@@ -2621,9 +2650,10 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x04turn\x18\x03 \x01(\x04H\x00R\x04turn\x88\x01\x01B\a\n" +
 	"\x05_turn\"\x11\n" +
 	"\x0fReleaseResponse\"\x12\n" +
-	"\x10InventoryRequest\"R\n" +
+	"\x10InventoryRequest\"u\n" +
 	"\x11InventoryResponse\x12=\n" +
-	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\"\x9a\x02\n" +
+	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\x12!\n" +
+	"\fkept_volumes\x18\x02 \x03(\tR\vkeptVolumes\"\x9a\x02\n" +
 	"\rSandboxStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
 	"\astarted\x18\x02 \x01(\v2\x19.glovebox.host.v1.StartedR\astarted\x12\x16\n" +
@@ -2655,8 +2685,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +
 	"\bKEEP_ALL\x10\x02\x12\r\n" +
 	"\tKEEP_TAIL\x10\x03\x12\x11\n" +
-	"\rKEEP_ATTACHED\x10\x042\xf3\n" +
-	"\n" +
+	"\rKEEP_ATTACHED\x10\x042\xa3\f\n" +
 	"\vHostService\x12P\n" +
 	"\fStartSandbox\x12%.glovebox.host.v1.StartSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12K\n" +
 	"\bStartRun\x12!.glovebox.host.v1.StartRunRequest\x1a\x1a.glovebox.host.v1.RunFrame0\x01\x12K\n" +
@@ -2670,7 +2699,10 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\rResumeSandbox\x12&.glovebox.host.v1.ResumeSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12V\n" +
 	"\x0eRestoreSandbox\x12'.glovebox.host.v1.RestoreSandboxRequest\x1a\x19.glovebox.host.v1.Started(\x01\x12T\n" +
 	"\vKillSandbox\x12$.glovebox.host.v1.KillSandboxRequest\x1a\x1f.glovebox.host.v1.SandboxStatus\x12R\n" +
-	"\rSurveyOutputs\x12&.glovebox.host.v1.SurveyOutputsRequest\x1a\x19.glovebox.host.v1.Outputs\x12N\n" +
+	"\rSurveyOutputs\x12&.glovebox.host.v1.SurveyOutputsRequest\x1a\x19.glovebox.host.v1.Outputs\x12R\n" +
+	"\n" +
+	"ReadVolume\x12#.glovebox.host.v1.ReadVolumeRequest\x1a\x1d.glovebox.host.v1.VolumePiece0\x01\x12Z\n" +
+	"\vDropVolumes\x12$.glovebox.host.v1.DropVolumesRequest\x1a%.glovebox.host.v1.DropVolumesResponse\x12N\n" +
 	"\aRelease\x12 .glovebox.host.v1.ReleaseRequest\x1a!.glovebox.host.v1.ReleaseResponse\x12T\n" +
 	"\tInventory\x12\".glovebox.host.v1.InventoryRequest\x1a#.glovebox.host.v1.InventoryResponse\x12X\n" +
 	"\rRefreshEgress\x12\".glovebox.egress.v1.RefreshRequest\x1a#.glovebox.egress.v1.RefreshResponse\x12a\n" +
@@ -2726,89 +2758,99 @@ var file_glovebox_host_v1_host_proto_goTypes = []any{
 	(*Heartbeat)(nil),                       // 32: glovebox.host.v1.Heartbeat
 	nil,                                     // 33: glovebox.host.v1.SandboxSpec.EnvEntry
 	nil,                                     // 34: glovebox.host.v1.RunSpec.EnvEntry
-	(*durationpb.Duration)(nil),             // 35: google.protobuf.Duration
-	(*gloveboxv1.Input)(nil),                // 36: glovebox.v1.Input
-	(*gloveboxv1.TerminalSize)(nil),         // 37: glovebox.v1.TerminalSize
-	(*timestamppb.Timestamp)(nil),           // 38: google.protobuf.Timestamp
-	(*egressv1.Attempt)(nil),                // 39: glovebox.egress.v1.Attempt
-	(*gloveboxv1.Output)(nil),               // 40: glovebox.v1.Output
-	(*gloveboxv1.WriteRunInputRequest)(nil), // 41: glovebox.v1.WriteRunInputRequest
-	(*gloveboxv1.Host)(nil),                 // 42: glovebox.v1.Host
-	(*egressv1.Preset)(nil),                 // 43: glovebox.egress.v1.Preset
-	(*egressv1.RefreshRequest)(nil),         // 44: glovebox.egress.v1.RefreshRequest
-	(*egressv1.ListAttemptsRequest)(nil),    // 45: glovebox.egress.v1.ListAttemptsRequest
-	(*egressv1.RefreshResponse)(nil),        // 46: glovebox.egress.v1.RefreshResponse
-	(*egressv1.ListAttemptsResponse)(nil),   // 47: glovebox.egress.v1.ListAttemptsResponse
+	(*Volume)(nil),                          // 35: glovebox.host.v1.Volume
+	(*durationpb.Duration)(nil),             // 36: google.protobuf.Duration
+	(*gloveboxv1.Input)(nil),                // 37: glovebox.v1.Input
+	(*gloveboxv1.TerminalSize)(nil),         // 38: glovebox.v1.TerminalSize
+	(*timestamppb.Timestamp)(nil),           // 39: google.protobuf.Timestamp
+	(*egressv1.Attempt)(nil),                // 40: glovebox.egress.v1.Attempt
+	(*gloveboxv1.Output)(nil),               // 41: glovebox.v1.Output
+	(*gloveboxv1.WriteRunInputRequest)(nil), // 42: glovebox.v1.WriteRunInputRequest
+	(*gloveboxv1.Host)(nil),                 // 43: glovebox.v1.Host
+	(*egressv1.Preset)(nil),                 // 44: glovebox.egress.v1.Preset
+	(*ReadVolumeRequest)(nil),               // 45: glovebox.host.v1.ReadVolumeRequest
+	(*DropVolumesRequest)(nil),              // 46: glovebox.host.v1.DropVolumesRequest
+	(*egressv1.RefreshRequest)(nil),         // 47: glovebox.egress.v1.RefreshRequest
+	(*egressv1.ListAttemptsRequest)(nil),    // 48: glovebox.egress.v1.ListAttemptsRequest
+	(*VolumePiece)(nil),                     // 49: glovebox.host.v1.VolumePiece
+	(*DropVolumesResponse)(nil),             // 50: glovebox.host.v1.DropVolumesResponse
+	(*egressv1.RefreshResponse)(nil),        // 51: glovebox.egress.v1.RefreshResponse
+	(*egressv1.ListAttemptsResponse)(nil),   // 52: glovebox.egress.v1.ListAttemptsResponse
 }
 var file_glovebox_host_v1_host_proto_depIdxs = []int32{
 	2,  // 0: glovebox.host.v1.Shape.files:type_name -> glovebox.host.v1.FileRules
 	3,  // 1: glovebox.host.v1.Shape.syscalls:type_name -> glovebox.host.v1.SyscallRules
-	1,  // 2: glovebox.host.v1.SandboxSpec.shape:type_name -> glovebox.host.v1.Shape
-	35, // 3: glovebox.host.v1.SandboxSpec.ttl:type_name -> google.protobuf.Duration
-	33, // 4: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
-	36, // 5: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
-	35, // 6: glovebox.host.v1.SandboxSpec.idle_pause:type_name -> google.protobuf.Duration
-	35, // 7: glovebox.host.v1.SandboxSpec.renewal:type_name -> google.protobuf.Duration
-	34, // 8: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
-	35, // 9: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
-	37, // 10: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
-	0,  // 11: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
-	4,  // 12: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	4,  // 13: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	5,  // 14: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
-	38, // 15: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
-	39, // 16: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
-	8,  // 17: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
-	40, // 18: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
-	9,  // 19: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
-	41, // 20: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
-	37, // 21: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
-	35, // 22: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	38, // 23: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
-	35, // 24: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	4,  // 25: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	26, // 26: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
-	31, // 27: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
-	8,  // 28: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
-	42, // 29: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
-	43, // 30: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
-	6,  // 31: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
-	7,  // 32: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
-	11, // 33: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
-	12, // 34: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
-	13, // 35: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
-	15, // 36: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
-	17, // 37: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
-	19, // 38: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
-	21, // 39: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
-	22, // 40: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
-	23, // 41: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
-	24, // 42: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
-	27, // 43: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
-	29, // 44: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
-	44, // 45: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
-	45, // 46: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
-	8,  // 47: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
-	10, // 48: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 49: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 50: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
-	14, // 51: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
-	16, // 52: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
-	18, // 53: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
-	20, // 54: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
-	8,  // 55: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
-	8,  // 56: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
-	31, // 57: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
-	25, // 58: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
-	28, // 59: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
-	30, // 60: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
-	46, // 61: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
-	47, // 62: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
-	47, // [47:63] is the sub-list for method output_type
-	31, // [31:47] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	35, // 2: glovebox.host.v1.Shape.volumes:type_name -> glovebox.host.v1.Volume
+	1,  // 3: glovebox.host.v1.SandboxSpec.shape:type_name -> glovebox.host.v1.Shape
+	36, // 4: glovebox.host.v1.SandboxSpec.ttl:type_name -> google.protobuf.Duration
+	33, // 5: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
+	37, // 6: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
+	36, // 7: glovebox.host.v1.SandboxSpec.idle_pause:type_name -> google.protobuf.Duration
+	36, // 8: glovebox.host.v1.SandboxSpec.renewal:type_name -> google.protobuf.Duration
+	34, // 9: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
+	36, // 10: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
+	38, // 11: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
+	0,  // 12: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
+	4,  // 13: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	4,  // 14: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	5,  // 15: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
+	39, // 16: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
+	40, // 17: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
+	8,  // 18: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
+	41, // 19: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
+	9,  // 20: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
+	42, // 21: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
+	38, // 22: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
+	36, // 23: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	39, // 24: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 25: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	4,  // 26: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	26, // 27: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
+	31, // 28: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
+	8,  // 29: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
+	43, // 30: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
+	44, // 31: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
+	6,  // 32: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
+	7,  // 33: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
+	11, // 34: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
+	12, // 35: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
+	13, // 36: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
+	15, // 37: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
+	17, // 38: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
+	19, // 39: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
+	21, // 40: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
+	22, // 41: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
+	23, // 42: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
+	24, // 43: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
+	45, // 44: glovebox.host.v1.HostService.ReadVolume:input_type -> glovebox.host.v1.ReadVolumeRequest
+	46, // 45: glovebox.host.v1.HostService.DropVolumes:input_type -> glovebox.host.v1.DropVolumesRequest
+	27, // 46: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
+	29, // 47: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
+	47, // 48: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
+	48, // 49: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	8,  // 50: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
+	10, // 51: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 52: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
+	10, // 53: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
+	14, // 54: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
+	16, // 55: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
+	18, // 56: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
+	20, // 57: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
+	8,  // 58: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
+	8,  // 59: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
+	31, // 60: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
+	25, // 61: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
+	49, // 62: glovebox.host.v1.HostService.ReadVolume:output_type -> glovebox.host.v1.VolumePiece
+	50, // 63: glovebox.host.v1.HostService.DropVolumes:output_type -> glovebox.host.v1.DropVolumesResponse
+	28, // 64: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
+	30, // 65: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
+	51, // 66: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
+	52, // 67: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	50, // [50:68] is the sub-list for method output_type
+	32, // [32:50] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_host_v1_host_proto_init() }
@@ -2816,6 +2858,7 @@ func file_glovebox_host_v1_host_proto_init() {
 	if File_glovebox_host_v1_host_proto != nil {
 		return
 	}
+	file_glovebox_host_v1_volume_proto_init()
 	file_glovebox_host_v1_host_proto_msgTypes[6].OneofWrappers = []any{
 		(*StartRunRequest_SandboxId)(nil),
 		(*StartRunRequest_Sandbox)(nil),

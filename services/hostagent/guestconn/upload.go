@@ -13,7 +13,12 @@ import (
 // Upload makes a file call that content follows. The guest is told that the
 // upload is whole only if content ends with io.EOF.
 func (c *Conn) Upload(ctx context.Context, file *guestv1.FileCall, content io.Reader) (*guestv1.Reply, error) {
-	call, err := c.Call(ctx, &guestv1.Request{File: file})
+	return c.Send(ctx, &guestv1.Request{File: file}, content)
+}
+
+// Send is [Conn.Upload] for any call that content follows.
+func (c *Conn) Send(ctx context.Context, request *guestv1.Request, content io.Reader) (*guestv1.Reply, error) {
+	call, err := c.Call(ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
@@ -31,13 +32,18 @@ func Boot(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root tem
 	if err := prepare(ctx, rt, root); err != nil {
 		return nil, err
 	}
-	booting, cancel := context.WithTimeout(ctx, runtime.Patience(rt, runtime.StartTimeout))
+	patience := runtime.StartTimeout
+	if len(shape.Volumes) > 0 {
+		forLongWait(ctx)
+		patience += runtime.VolumeTimeout(fleet.VolumeMiB(shape))
+	}
+	booting, cancel := context.WithTimeout(ctx, runtime.Patience(rt, patience))
 	defer cancel()
 	instance, setup, err := rt.Start(booting, shape, root)
 	if err != nil {
 		return nil, err
 	}
-	m, err := bringUp(booting, rt, instance, root, setup, false)
+	m, err := bringUp(booting, rt, instance, shape, root, setup, false)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +62,7 @@ func Restore(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root 
 	if err != nil {
 		return nil, err
 	}
-	m, err := bringUp(ctx, rt, instance, root, setup, disown)
+	m, err := bringUp(ctx, rt, instance, shape, root, setup, disown)
 	if err != nil || runtime.KeepsMemory(rt) {
 		return m, err
 	}
@@ -70,13 +76,18 @@ func prepare(ctx context.Context, rt runtime.Runtime, root template.Template) er
 	return nil
 }
 
-func bringUp(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, root template.Template, setup *guestv1.Setup, disown bool) (*Machine, error) {
+func bringUp(ctx context.Context, rt runtime.Runtime, instance runtime.Instance, shape *hostv1.Shape, root template.Template, setup *guestv1.Setup, disown bool) (*Machine, error) {
 	if err := root.Hold(instance.Dir()); err != nil {
 		return nil, errors.Join(err, instance.Destroy())
 	}
 	m, err := dial(ctx, rt, instance, root)
 	if err != nil {
 		return nil, errors.Join(err, instance.Destroy())
+	}
+	if setup.GetLayout() != nil {
+		if err := m.fillVolumes(ctx, shape); err != nil {
+			return nil, errors.Join(err, m.Destroy())
+		}
 	}
 	if setup != nil {
 		_, err = m.Guest.Do(ctx, &guestv1.Request{Setup: setup})

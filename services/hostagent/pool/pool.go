@@ -131,8 +131,8 @@ func (p *Pools) claim(shape *hostv1.Shape, root template.Template) *Machine {
 	defer p.mu.Unlock()
 	pl := p.pools[key]
 	if pl == nil {
-		// A scratch disk takes its whole size at start, which is too much to hold on a guess.
-		if shape.DiskMib > 0 || len(p.pools) >= maxPools {
+		// A scratch disk takes its whole size at start, which is too much to hold on a guess. A volume is filled then.
+		if shape.DiskMib > 0 || len(shape.Volumes) > 0 || len(p.pools) >= maxPools {
 			return nil
 		}
 		pl = &pool{shape: shape}

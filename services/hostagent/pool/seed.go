@@ -17,7 +17,7 @@ func startsSlowly(root template.Template) bool { return root.Seeded || len(root.
 // boot is [Boot]. Where snapshots hold memory, a template's start command runs once for each shape, and later machines are restored.
 func (p *Pools) boot(ctx context.Context, shape *hostv1.Shape, root template.Template) (m *Machine, err error) {
 	rt := p.Runtimes[shape.Isolation]
-	if p.Seeds == nil || len(root.Start.Command) == 0 || !runtime.KeepsMemory(rt) {
+	if p.Seeds == nil || len(root.Start.Command) == 0 || !runtime.KeepsMemory(rt) || len(shape.Volumes) > 0 {
 		return Boot(ctx, rt, shape, root)
 	}
 	wanted := forLongWait(ctx)

@@ -29,7 +29,7 @@ const (
 type hold struct {
 	// Until takes the place of the sandbox's deadline.
 	Since, Until time.Time
-	// Brief is set for the moment that a snapshot of a running sandbox takes. Any other hold is a pause.
+	// Brief is set for the moment that a snapshot of a running sandbox, or of its volume, takes. Any other hold is a pause.
 	Brief bool
 }
 
@@ -131,7 +131,7 @@ func (s *Sandbox) beginHold(most time.Duration, pause *hostv1.PauseSandboxReques
 	switch {
 	case s.ending != "":
 		return false, connect.NewError(connect.CodeFailedPrecondition, s.endedError())
-	case s.OnlyRun != "":
+	case s.OnlyRun != "" && pause != nil:
 		return false, connect.NewError(connect.CodeFailedPrecondition, fmt.Errorf("sandbox %s lives as long as its one run", s.ID))
 	case s.Hold.on():
 		return false, nil
@@ -284,6 +284,7 @@ func (t *Table) Leave(ctx context.Context, id string, turn uint64) error {
 		return nil
 	}
 	s.left.Store(s.Hold.paused())
+	s.unwanted = true
 	s.beginEnd(endKilled)
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -46,6 +46,8 @@ type record struct {
 	IdlePause time.Duration
 	// Renewal is set for one that is to pause at its deadline: how long it then lives again.
 	Renewal time.Duration
+	// Volumes has the size in MiB of each writable one, by name.
+	Volumes map[string]uint32
 }
 
 // runRecord is the same for a run.

@@ -11,13 +11,15 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/filetree"
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
-	"github.com/glovebox-dev/glovebox/services/hostagent/filetree"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
-// unfit says why a snapshot cannot be used here, in words for its tenant.
+// unfit says why a snapshot or a volume cannot be used here, in words for its tenant.
 type unfit struct {
 	code   connect.Code
 	reason string
@@ -33,13 +35,19 @@ func (t *Table) Restore(ctx context.Context, spec *hostv1.SandboxSpec, snapshot 
 			return nil, err
 		}
 	}
+	if len(spec.Shape.Volumes) > 0 {
+		// What an earlier turn has left is out of date.
+		if err := t.Shelf.Drop(spec.Id); err != nil {
+			return nil, err
+		}
+	}
 	return t.start(ctx, spec, nil, snapshot)
 }
 
 // take gives the sandbox a machine, from a pool or a snapshot. For a resume it returns what goes on.
 func (s *Sandbox) take(ctx context.Context, spec *hostv1.SandboxSpec, snapshot io.Reader) (warm bool, resumed *state, err error) {
 	if s.env = spec.Env; snapshot == nil {
-		s.machine, warm, err = s.table.Pools.Take(ctx, spec.Shape)
+		s.machine, warm, err = s.table.Pools.Take(runtime.WithVolumes(ctx, s.fillVolume), spec.Shape)
 		return warm, nil, err
 	}
 	rt := s.table.Pools.Runtimes[spec.Shape.Isolation]
@@ -71,7 +79,7 @@ func (s *Sandbox) take(ctx context.Context, spec *hostv1.SandboxSpec, snapshot i
 
 func receive(snapshot io.Reader, folder *os.File, spec *hostv1.SandboxSpec) (saved state, err error) {
 	// No sandbox of this size could have written more.
-	most := 4*(int64(spec.Shape.MemoryMib)+int64(spec.Shape.DiskMib))<<20 + 1<<30
+	most := 4*(int64(spec.Shape.MemoryMib)+int64(spec.Shape.DiskMib)+int64(fleet.VolumeMiB(spec.Shape)))<<20 + 1<<30
 	if err = filetree.Unpack(io.LimitReader(snapshot, most), folder, filetree.Owners{}); err == nil {
 		if _, err = io.ReadFull(snapshot, make([]byte, 1)); !errors.Is(err, io.EOF) || readJSON(folder.Name()+stateFile, &saved) != nil {
 			err = filetree.ErrMalformed

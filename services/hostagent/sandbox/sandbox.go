@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,7 +57,7 @@ type Sandbox struct {
 	env     map[string]string
 	// dismissed closes when the sandbox has ended and nothing is to be read from it. Of an expired one, that is not at once.
 	dismissed chan struct{}
-	// dead closes when the machine is destroyed and every run has a result.
+	// dead closes when its commands are dead and every run has a result. Only the packing of its volumes can make the machine outlast that.
 	dead chan struct{}
 	// held counts the bytes of output that the host keeps for its runs.
 	held  atomic.Int64
@@ -78,6 +79,8 @@ type Sandbox struct {
 	ending string
 	// closing is set while an expired sandbox is kept for its /outputs.
 	closing bool
+	// unwanted is set once the database no longer has it here, so that nothing of its volumes may be kept.
+	unwanted bool
 	// due is set while one with a Renewal is past its deadline, and waits to be paused.
 	due bool
 	// idleSince is when its one run ended, or it began closing. From then on it pays only for CPU.
@@ -169,7 +172,7 @@ func makeCwd(ctx context.Context, machine *pool.Machine, cwd string) error {
 	return err
 }
 
-var errAbandoned = errors.New("was killed, or its host stopped, while it waited for its template or snapshot")
+var errAbandoned = errors.New("was killed, or its host stopped, while it waited for its template, snapshot or volumes")
 
 func startRefusal(id string, err error) error {
 	var rule *runtime.RuleError
@@ -285,10 +288,15 @@ func (s *Sandbox) beginEnd(ending string) {
 	for _, r := range running {
 		r.blame(causeOf(ending))
 	}
-	go s.tearDown(running, ending != endKilled)
+	var shelved func()
+	if len(s.Volumes) > 0 && !s.unwanted {
+		shelved = s.table.Shelf.Expect(s.ID)
+	}
+	go s.tearDown(running, ending != endKilled, shelved)
 }
 
-func (s *Sandbox) tearDown(running []*Run, news bool) {
+// tearDown keeps the sandbox's volumes if there is a shelved to call then.
+func (s *Sandbox) tearDown(running []*Run, news bool, shelved func()) {
 	l := s.lastLink()
 	// The guest gets a moment to hand over the output so far. The kill does not depend on it.
 	if l != nil && (len(running) > 0 || !isClosed(s.dismissed)) {
@@ -306,6 +314,15 @@ func (s *Sandbox) tearDown(running []*Run, news bool) {
 	}
 	s.end(endFinished) // It keeps its ending, and takes no more reads.
 	orGiveUp(s.stopMeter)
+	died := sync.OnceFunc(func() { close(s.dead) })
+	if shelved != nil {
+		stopErr := s.stopCommands(l)
+		if stopErr == nil && !slices.ContainsFunc(running, func(r *Run) bool { return !isClosed(r.ended) }) {
+			died() // A kill does not wait for a large volume.
+		}
+		s.shelveVolumes(l, stopErr)
+		shelved()
+	}
 	if err := s.destroy(l); err != nil {
 		s.table.stuck.Store(true)
 		slog.Error("cannot destroy a sandbox", "sandbox", s.ID, "error", err)
@@ -313,7 +330,7 @@ func (s *Sandbox) tearDown(running []*Run, news bool) {
 	for _, r := range running {
 		<-r.ended
 	}
-	close(s.dead)
+	died()
 	s.mu.Lock()
 	networked := s.Networked
 	s.mu.Unlock()
@@ -346,7 +363,10 @@ func (s *Sandbox) Describe() *hostv1.Started {
 	if s.OnlyRun != "" {
 		expires = expires.Add(-lingerAfterRun)
 	}
-	return &hostv1.Started{Warm: s.Warm, TemplateDigest: s.Template.Digest, ExpiresAt: timestamppb.New(expires), Emulated: s.machine.Runtime.Describe().GetEmulated()}
+	return &hostv1.Started{
+		Warm: s.Warm, TemplateDigest: s.Template.Digest, ExpiresAt: timestamppb.New(expires),
+		Emulated: s.machine.Runtime.Describe().GetEmulated(), WritesVolumes: len(s.Volumes) > 0,
+	}
 }
 
 // Status gives an ending only once the sandbox is dead.

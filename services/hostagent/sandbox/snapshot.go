@@ -10,8 +10,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/filetree"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
-	"github.com/glovebox-dev/glovebox/services/hostagent/filetree"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 

@@ -22,6 +22,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
+	"github.com/glovebox-dev/glovebox/services/hostagent/shelf"
 )
 
 // Config is what a table is made from.
@@ -40,6 +41,10 @@ type Config struct {
 	NetworkedEnded func()
 	// SnapshotDir is on disk, and comes from [PrepareFolders].
 	SnapshotDir string
+	// Shelf keeps the volumes of ended sandboxes.
+	Shelf *shelf.Shelf
+	// FetchVolume returns what a starting sandbox's volume holds. It is nil on a host that cannot call the API.
+	FetchVolume func(ctx context.Context, sandboxID, name string) (io.ReadCloser, error)
 	// CapacityMiB bounds the sum of memory limits.
 	CapacityMiB uint32
 	// CPUs are those that commands may run on.
@@ -57,6 +62,8 @@ type Table struct {
 	tasks sync.WaitGroup
 	// stuck is set once a teardown has failed.
 	stuck atomic.Bool
+	// sending counts the volumes that the API is reading.
+	sending atomic.Int32
 
 	mu        sync.Mutex
 	sandboxes map[string]*Sandbox
@@ -133,7 +140,7 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 	}
 	s = t.add(record{ID: spec.Id, Tenant: spec.Tenant, Task: spec.TaskId, Dedicated: spec.Dedicated, MilliCPUs: shape.MilliCpus,
 		MemoryMiB: shape.MemoryMib, DiskMiB: shape.DiskMib, MaxProcesses: shape.MaxProcesses, OnlyRun: forRun.GetId(),
-		Turn: spec.Turn, IdlePause: spec.IdlePause.AsDuration(), Renewal: spec.Renewal.AsDuration()})
+		Turn: spec.Turn, IdlePause: spec.IdlePause.AsDuration(), Renewal: spec.Renewal.AsDuration(), Volumes: writableVolumes(shape)})
 	t.load.Claimed = append(t.load.Claimed, spec.Id)
 	return s, true, nil
 }
@@ -272,10 +279,12 @@ func (t *Table) Close() {
 	t.tasks.Wait()
 }
 
-// AwaitRelease gives the API a moment to record what the table still holds.
+// AwaitRelease gives the API a moment to record what the table still holds, and longer while it reads a volume.
 func (t *Table) AwaitRelease(patience time.Duration) error {
-	for deadline := time.Now().Add(patience); len(t.list()) > 0; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for deadline := time.Now().Add(patience); len(t.list()) > 0 || !t.Shelf.Empty(); time.Sleep(10 * time.Millisecond) {
+		if t.sending.Load() > 0 {
+			deadline = time.Now().Add(patience)
+		} else if time.Now().After(deadline) {
 			return errors.New("the API did not take every result")
 		}
 	}

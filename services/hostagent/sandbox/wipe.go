@@ -11,13 +11,13 @@ import (
 )
 
 // AwaitGone returns once nothing is left of the sandboxes that have run here, not even
-// their output. That waits for the API, since a result is never dropped before it is recorded.
+// their output or their volumes. That waits for the API, since a result is never dropped before it is recorded.
 func (t *Table) AwaitGone(ctx context.Context) error {
 	if t.stuck.Load() {
 		return errors.New("a sandbox could not be destroyed, as the log says; restart the host agent")
 	}
 	// Those that have not started are waiting for the wipe.
-	for slices.ContainsFunc(t.list(), func(s *Sandbox) bool { return isClosed(s.started) }) {
+	for !t.Shelf.Empty() || slices.ContainsFunc(t.list(), func(s *Sandbox) bool { return isClosed(s.started) }) {
 		t.mu.Lock()
 		closed := t.closed
 		t.mu.Unlock()

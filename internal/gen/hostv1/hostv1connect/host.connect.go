@@ -64,6 +64,10 @@ const (
 	// HostServiceSurveyOutputsProcedure is the fully-qualified name of the HostService's SurveyOutputs
 	// RPC.
 	HostServiceSurveyOutputsProcedure = "/glovebox.host.v1.HostService/SurveyOutputs"
+	// HostServiceReadVolumeProcedure is the fully-qualified name of the HostService's ReadVolume RPC.
+	HostServiceReadVolumeProcedure = "/glovebox.host.v1.HostService/ReadVolume"
+	// HostServiceDropVolumesProcedure is the fully-qualified name of the HostService's DropVolumes RPC.
+	HostServiceDropVolumesProcedure = "/glovebox.host.v1.HostService/DropVolumes"
 	// HostServiceReleaseProcedure is the fully-qualified name of the HostService's Release RPC.
 	HostServiceReleaseProcedure = "/glovebox.host.v1.HostService/Release"
 	// HostServiceInventoryProcedure is the fully-qualified name of the HostService's Inventory RPC.
@@ -110,6 +114,11 @@ type HostServiceClient interface {
 	// SurveyOutputs says what the guest claims to have in /outputs. Like
 	// FileService.ReadFile, it also serves a sandbox that is `closing`.
 	SurveyOutputs(context.Context, *hostv1.SurveyOutputsRequest) (*hostv1.Outputs, error)
+	// ReadVolume sends what a writable volume holds: now, or when its sandbox ended. All of it has been
+	// read from the sandbox before the first piece is sent. `data_loss` says why it could not be.
+	ReadVolume(context.Context, *hostv1.ReadVolumeRequest) (*connect.ServerStreamForClient[hostv1.VolumePiece], error)
+	// DropVolumes erases what the host keeps of an ended sandbox's volumes. Nothing else does, not even a restart.
+	DropVolumes(context.Context, *hostv1.DropVolumesRequest) (*hostv1.DropVolumesResponse, error)
 	// Release says that a result or an ending is recorded and can be forgotten.
 	Release(context.Context, *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error)
 	// Inventory lists every claimed sandbox that has not been released.
@@ -205,6 +214,18 @@ func NewHostServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(hostServiceMethods.ByName("SurveyOutputs")),
 			connect.WithClientOptions(opts...),
 		),
+		readVolume: connect.NewClient[hostv1.ReadVolumeRequest, hostv1.VolumePiece](
+			httpClient,
+			baseURL+HostServiceReadVolumeProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("ReadVolume")),
+			connect.WithClientOptions(opts...),
+		),
+		dropVolumes: connect.NewClient[hostv1.DropVolumesRequest, hostv1.DropVolumesResponse](
+			httpClient,
+			baseURL+HostServiceDropVolumesProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("DropVolumes")),
+			connect.WithClientOptions(opts...),
+		),
 		release: connect.NewClient[hostv1.ReleaseRequest, hostv1.ReleaseResponse](
 			httpClient,
 			baseURL+HostServiceReleaseProcedure,
@@ -246,6 +267,8 @@ type hostServiceClient struct {
 	restoreSandbox *connect.Client[hostv1.RestoreSandboxRequest, hostv1.Started]
 	killSandbox    *connect.Client[hostv1.KillSandboxRequest, hostv1.SandboxStatus]
 	surveyOutputs  *connect.Client[hostv1.SurveyOutputsRequest, hostv1.Outputs]
+	readVolume     *connect.Client[hostv1.ReadVolumeRequest, hostv1.VolumePiece]
+	dropVolumes    *connect.Client[hostv1.DropVolumesRequest, hostv1.DropVolumesResponse]
 	release        *connect.Client[hostv1.ReleaseRequest, hostv1.ReleaseResponse]
 	inventory      *connect.Client[hostv1.InventoryRequest, hostv1.InventoryResponse]
 	refreshEgress  *connect.Client[egressv1.RefreshRequest, egressv1.RefreshResponse]
@@ -340,6 +363,20 @@ func (c *hostServiceClient) SurveyOutputs(ctx context.Context, req *hostv1.Surve
 	return nil, err
 }
 
+// ReadVolume calls glovebox.host.v1.HostService.ReadVolume.
+func (c *hostServiceClient) ReadVolume(ctx context.Context, req *hostv1.ReadVolumeRequest) (*connect.ServerStreamForClient[hostv1.VolumePiece], error) {
+	return c.readVolume.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// DropVolumes calls glovebox.host.v1.HostService.DropVolumes.
+func (c *hostServiceClient) DropVolumes(ctx context.Context, req *hostv1.DropVolumesRequest) (*hostv1.DropVolumesResponse, error) {
+	response, err := c.dropVolumes.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // Release calls glovebox.host.v1.HostService.Release.
 func (c *hostServiceClient) Release(ctx context.Context, req *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error) {
 	response, err := c.release.CallUnary(ctx, connect.NewRequest(req))
@@ -410,6 +447,11 @@ type HostServiceHandler interface {
 	// SurveyOutputs says what the guest claims to have in /outputs. Like
 	// FileService.ReadFile, it also serves a sandbox that is `closing`.
 	SurveyOutputs(context.Context, *hostv1.SurveyOutputsRequest) (*hostv1.Outputs, error)
+	// ReadVolume sends what a writable volume holds: now, or when its sandbox ended. All of it has been
+	// read from the sandbox before the first piece is sent. `data_loss` says why it could not be.
+	ReadVolume(context.Context, *hostv1.ReadVolumeRequest, *connect.ServerStream[hostv1.VolumePiece]) error
+	// DropVolumes erases what the host keeps of an ended sandbox's volumes. Nothing else does, not even a restart.
+	DropVolumes(context.Context, *hostv1.DropVolumesRequest) (*hostv1.DropVolumesResponse, error)
 	// Release says that a result or an ending is recorded and can be forgotten.
 	Release(context.Context, *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error)
 	// Inventory lists every claimed sandbox that has not been released.
@@ -501,6 +543,18 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(hostServiceMethods.ByName("SurveyOutputs")),
 		connect.WithHandlerOptions(opts...),
 	)
+	hostServiceReadVolumeHandler := connect.NewServerStreamHandlerSimple(
+		HostServiceReadVolumeProcedure,
+		svc.ReadVolume,
+		connect.WithSchema(hostServiceMethods.ByName("ReadVolume")),
+		connect.WithHandlerOptions(opts...),
+	)
+	hostServiceDropVolumesHandler := connect.NewUnaryHandlerSimple(
+		HostServiceDropVolumesProcedure,
+		svc.DropVolumes,
+		connect.WithSchema(hostServiceMethods.ByName("DropVolumes")),
+		connect.WithHandlerOptions(opts...),
+	)
 	hostServiceReleaseHandler := connect.NewUnaryHandlerSimple(
 		HostServiceReleaseProcedure,
 		svc.Release,
@@ -551,6 +605,10 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 			hostServiceKillSandboxHandler.ServeHTTP(w, r)
 		case HostServiceSurveyOutputsProcedure:
 			hostServiceSurveyOutputsHandler.ServeHTTP(w, r)
+		case HostServiceReadVolumeProcedure:
+			hostServiceReadVolumeHandler.ServeHTTP(w, r)
+		case HostServiceDropVolumesProcedure:
+			hostServiceDropVolumesHandler.ServeHTTP(w, r)
 		case HostServiceReleaseProcedure:
 			hostServiceReleaseHandler.ServeHTTP(w, r)
 		case HostServiceInventoryProcedure:
@@ -614,6 +672,14 @@ func (UnimplementedHostServiceHandler) KillSandbox(context.Context, *hostv1.Kill
 
 func (UnimplementedHostServiceHandler) SurveyOutputs(context.Context, *hostv1.SurveyOutputsRequest) (*hostv1.Outputs, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.SurveyOutputs is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) ReadVolume(context.Context, *hostv1.ReadVolumeRequest, *connect.ServerStream[hostv1.VolumePiece]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.ReadVolume is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) DropVolumes(context.Context, *hostv1.DropVolumesRequest) (*hostv1.DropVolumesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.DropVolumes is not implemented"))
 }
 
 func (UnimplementedHostServiceHandler) Release(context.Context, *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error) {

@@ -91,7 +91,7 @@ func InLiveSandbox(req *v1.CreateRunRequest) error {
 		{"trust", req.Trust != ""}, {"isolation", req.Isolation != ""}, {"template", req.Template != ""},
 		{"policy", req.Policy != ""}, {"policy_name", req.PolicyName != ""}, {"task_id", req.TaskId != ""}, {"cpus", req.Cpus != 0},
 		{"memory_mib", req.MemoryMib != 0}, {"disk_mib", req.DiskMib != 0},
-		{"max_processes", req.MaxProcesses != 0}, {"inputs", len(req.Inputs) > 0},
+		{"max_processes", req.MaxProcesses != 0}, {"inputs", len(req.Inputs) > 0}, {"volumes", len(req.Volumes) > 0},
 	} {
 		if field.set {
 			return fault.Invalid(field.name, "describes a new sandbox, so it cannot go with sandbox_id")

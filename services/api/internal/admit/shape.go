@@ -37,6 +37,7 @@ type SandboxRequest interface {
 	GetMaxProcesses() uint32
 	GetEnv() map[string]string
 	GetInputs() []*v1.Input
+	GetVolumes() []*v1.VolumeMount
 }
 
 // Plan is the sandbox that a request gets.

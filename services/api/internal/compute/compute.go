@@ -29,6 +29,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
+	"github.com/glovebox-dev/glovebox/services/api/internal/volumes"
 )
 
 const (
@@ -59,8 +60,9 @@ const (
 
 // Service is the domain of tasks, sandboxes and runs.
 type Service struct {
-	// Templates must be set before the first call.
+	// Templates and Volumes must be set before the first call.
 	Templates *templates.Service
+	Volumes   *volumes.Service
 
 	store     *store.Store
 	fleet     *hosts.Fleet

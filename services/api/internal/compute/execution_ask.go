@@ -51,7 +51,14 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 		reasons = append(reasons, "the policy declares "+strings.Join(parsed.Declared(), ", "))
 	}
 	if slices.Contains(a.labels, admit.PII) {
-		risks, reasons = append(risks, admit.PII), append(reasons, "an input is labelled pii")
+		risks, reasons = append(risks, admit.PII), append(reasons, piiReason(o))
+	}
+	for _, mount := range o.mounts {
+		use := "it writes to volume "
+		if mount.ReadOnly {
+			use = "it reads volume "
+		}
+		reasons = append(reasons, use+mount.Name)
 	}
 	if o.from != nil {
 		reasons = append(reasons, "it starts from snapshot "+o.from.ID+" of sandbox "+o.from.SandboxID)
@@ -71,6 +78,9 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 		return err
 	}
 	parts := [][]byte{[]byte(sandboxID), []byte(a.task.Policy), []byte(strings.Join(intent.Risks, ",")), []byte(shown.Isolation), []byte(a.plan.Shape.Template), request}
+	for _, mount := range o.mounts {
+		parts = append(parts, []byte(mount.ID))
+	}
 	for _, file := range a.files {
 		sum := sha256.Sum256(file.Content)
 		input := &v1.ExecutionInput{Name: file.Name, Size: uint64(len(file.Content))}
@@ -87,9 +97,16 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 		}
 		return s.ask(ctx, p, o, a.task, intent, db.InsertExecutionParams{SandboxID: sandboxID, Request: request, Settings: settings})
 	} else if !bytes.Equal(intent.Digest, o.approved.Digest) {
-		return fault.Precondition("its policy, risks, isolation, template or inputs are no longer those that were approved; ask again")
+		return fault.Precondition("its policy, risks, isolation, template, inputs or volumes are no longer those that were approved; ask again")
 	}
 	return nil
+}
+
+func piiReason(o order) string {
+	if slices.Contains(o.volumeLabels, admit.PII) {
+		return "a volume is labelled pii"
+	}
+	return "an input is labelled pii"
 }
 
 // inTask encodes a request as one that joins its task, whose policy is settled.

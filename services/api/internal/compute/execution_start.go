@@ -162,20 +162,24 @@ func (s *Service) startApprovedRun(p *auth.Principal, e *Execution, encoded []by
 }
 
 // commitSandbox inserts a sandbox. One that has waited stops waiting in the same transaction, so it starts once and is never withdrawn too late.
-func (s *Service) commitSandbox(o order, row db.InsertSandboxParams) (inserted bool, err error) {
-	if o.approved == nil {
+func (s *Service) commitSandbox(p *auth.Principal, o order, row db.InsertSandboxParams) (inserted bool, err error) {
+	if o.approved == nil && len(o.mounts) == 0 {
 		return s.store.InsertSandbox(s.life, row)
 	}
 	errNoRoom := errors.New("the sandbox was not admitted")
 	err = s.store.Tx(s.life, func(q *db.Queries) error {
-		moved, err := q.MoveExecution(s.life, db.MoveExecutionParams{Tenant: row.Tenant, SandboxID: row.ID, Was: executionWaiting, State: executionStarted})
-		if err != nil || moved == 0 {
-			return cmp.Or(err, errNotWaiting)
+		if o.approved != nil {
+			moved, err := q.MoveExecution(s.life, db.MoveExecutionParams{Tenant: row.Tenant, SandboxID: row.ID, Was: executionWaiting, State: executionStarted})
+			if err != nil || moved == 0 {
+				return cmp.Or(err, errNotWaiting)
+			}
 		}
-		if inserted, err = q.InsertSandbox(s.life, row); err != nil || !inserted {
-			return cmp.Or(err, errNoRoom)
-		}
-		return nil
+		return s.withVolumes(q, p, o, row, func() (err error) {
+			if inserted, err = q.InsertSandbox(s.life, row); err != nil || !inserted {
+				return cmp.Or(err, errNoRoom)
+			}
+			return nil
+		})
 	})
 	if errors.Is(err, errNoRoom) {
 		return false, s.store.CheckRunning(s.life, row.Tenant, row.OwnerKeyID)

@@ -198,6 +198,7 @@ func (s *Service) conclude(f *finalizer, run db.Run, got outcome) {
 		f.done(Run{}, errStopping(run.ID))
 		return
 	}
+	s.saveVolumesOf(f.staging, run, got)
 	final, err := s.recordOutcome(run, got)
 	f.done(final, err)
 	if err != nil || run.HostID == "" {

@@ -180,6 +180,10 @@ func (s *Service) finishPause(ctx context.Context, sandbox db.Sandbox, why pause
 		err = s.store.Tx(ctx, func(q *db.Queries) error { return record(ctx, q, "", frozenFor) })
 		return paused, err
 	}
+	// Should it never be resumed, no host would have its volumes.
+	if err := s.Volumes.SaveAll(ctx, sandbox, why.byKeyID); err != nil {
+		return paused, err
+	}
 	_, err = s.snapshots.Take(ctx, snapshots.Order{
 		Sandbox: sandbox, Host: host, Purpose: snapshots.ForPause,
 		TTL: s.snapshots.KeepFor + 2*snapshots.TransferTimeout, // A resume may begin at the last moment.

@@ -70,7 +70,7 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 	placed, err := s.fleet.Place(waiting, &schedulerv1.PlaceRequest{
 		SandboxId: id, Tenant: tenant, Isolation: shape.Isolation, Dedicated: admit.Dedicated(plan.Trust),
 		Template: o.needs.template(shape), TemplateDigest: o.needs.TemplateDigest, SnapshotFormat: o.needs.SnapshotFormat,
-		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib, PoolKey: poolKey,
+		MilliCpus: shape.MilliCpus, MemoryMib: shape.MemoryMib, DiskMib: shape.DiskMib + fleet.VolumeMiB(shape), PoolKey: poolKey,
 	})
 	if err != nil {
 		if waiting.Err() != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+	"github.com/glovebox-dev/glovebox/services/api/internal/volumes"
 )
 
 // maxAttempts bounds how often one create is placed again after a refusal.
@@ -47,6 +48,9 @@ type order struct {
 	settings  settings
 	// call is set, by reserve, for the sandbox of a tool call.
 	call *toolCall
+	// mounts are set by reserve too, with the labels that they need.
+	mounts       volumes.Mounts
+	volumeLabels []string
 }
 
 // envNames lists the variables that the sandbox is given, with those of its snapshot.
@@ -90,6 +94,9 @@ func (s *Service) reserve(ctx context.Context, p *auth.Principal, o order) (rese
 		return reservation{}, err
 	}
 	if labels, err = s.admitSnapshot(ctx, o.from, task, labels); err != nil {
+		return reservation{}, err
+	}
+	if labels, err = s.admitVolumes(ctx, p, &o, plan, labels); err != nil {
 		return reservation{}, err
 	}
 	if err := s.joinAskers(ctx, p, task.ID, task.KeyID); err != nil {
@@ -139,7 +146,7 @@ func (s *Service) insertSandbox(ctx context.Context, p *auth.Principal, o order,
 		announced = append(announced, runStarted(runIn(sandbox, o.runID, o.command), o.user, sandbox.CallID, p.KeyID))
 	}
 	// Not ctx: a caller that hangs up must not leave the commit in doubt.
-	inserted, err := s.commitSandbox(o, db.InsertSandboxParams{
+	inserted, err := s.commitSandbox(p, o, db.InsertSandboxParams{
 		Tenant: sandbox.Tenant, ID: sandbox.ID, TaskID: sandbox.TaskID, OwnerKeyID: sandbox.OwnerKeyID,
 		NewTask: o.GetTaskId() == "", Policy: task.Policy, Labels: task.Labels, CoAskers: task.CoAskers, EnvNames: sandbox.EnvNames,
 		HostID: sandbox.HostID, HostAddress: sandbox.HostAddress,

@@ -19,6 +19,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+	"github.com/glovebox-dev/glovebox/services/api/internal/volumes"
 )
 
 // settled is [Service.standingNow], once no pause or resume is under way.
@@ -100,6 +101,7 @@ func (s *Service) resume(ctx context.Context, p *auth.Principal, row db.GetSandb
 	} else if err != nil {
 		return err
 	}
+	plan.Shape.Volumes = volumes.MountsOf(sandbox).ForHost()
 	if sandbox.HostID != "" {
 		return s.thaw(ctx, sandbox, p.KeyID)
 	}

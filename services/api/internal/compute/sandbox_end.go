@@ -19,11 +19,14 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
-// KillSandbox returns once a sandbox's processes are dead and its runs have finished.
+// KillSandbox returns once a sandbox's processes are dead, its runs have finished and its volumes are saved.
 func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string) (db.Sandbox, error) {
 	sandbox, err := s.ownSandbox(ctx, p, id)
-	if err != nil || sandbox.EndedAt != nil {
+	if err != nil {
 		return sandbox, err
+	} else if sandbox.EndedAt != nil {
+		s.Volumes.Close(ctx, sandbox)
+		return sandbox, nil
 	}
 	for retry := (hosts.Retry{For: restartPatience}); ; {
 		status, err := s.killOnHost(ctx, sandbox)
@@ -40,7 +43,10 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 		if err := s.settle(ctx, sandbox, ending, p.KeyID); err != nil {
 			return sandbox, err
 		}
-		return s.GetSandbox(ctx, p, id)
+		if sandbox, err = s.GetSandbox(ctx, p, id); err == nil {
+			s.Volumes.Close(ctx, sandbox) // A volume's message says how that went.
+		}
+		return sandbox, err
 	}
 }
 
@@ -111,6 +117,7 @@ func (s *Service) settle(ctx context.Context, sandbox db.Sandbox, ending, byKeyI
 	if err != nil {
 		return err
 	}
+	s.Volumes.CloseSoon(sandbox)
 	// No slow bucket may hold up a stop.
 	if err := s.awaitRuns(ctx, sandbox, func(f *finalizer) { f.stopStaging(artifacts.ErrSandboxEnded) }); err != nil {
 		return err

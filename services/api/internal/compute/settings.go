@@ -37,7 +37,9 @@ func OnExpiry(pauses bool) string {
 
 // shownWhileWaiting encodes what [Execution.Shown] returns.
 func (o order) shownWhileWaiting() ([]byte, error) {
-	return proto.Marshal(&v1.Sandbox{Metadata: admit.MetadataOf(o.settings.metadata), Cwd: o.settings.cwd, OnExpiry: OnExpiry(o.settings.renewal > 0)})
+	return proto.Marshal(&v1.Sandbox{
+		Metadata: admit.MetadataOf(o.settings.metadata), Cwd: o.settings.cwd, OnExpiry: OnExpiry(o.settings.renewal > 0), Volumes: o.mounts.Shown(),
+	})
 }
 
 // Shown returns a sandbox with only the fields that repeat the execution's request.

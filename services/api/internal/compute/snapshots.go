@@ -45,6 +45,8 @@ func (s *Service) snapshotOnce(ctx context.Context, p *auth.Principal, sandboxID
 			return errStarting(sandboxID)
 		} else if o.Sandbox.CallID != "" {
 			return fault.Precondition("sandbox %s runs under the policy of a tool call, which a copy would not, so it cannot be copied", sandboxID)
+		} else if o.Sandbox.Volumes != nil {
+			return fault.Precondition("sandbox %s has a volume, so it cannot be copied; pause it instead, or give a new sandbox the volume", sandboxID)
 		}
 		if check != nil {
 			if err := check(o.Sandbox); err != nil {

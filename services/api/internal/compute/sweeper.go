@@ -64,6 +64,12 @@ func (s *Service) sweep(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	for id, host := range swept {
+		if kept := host.inventory.GetKeptVolumes(); len(kept) > 0 {
+			group.Go(func() error {
+				s.Volumes.DropLeftovers(ctx, host.client, kept...)
+				return nil
+			})
+		}
 		for _, todo := range reconcile(host.hostRecords, func(given time.Time) bool { return s.fleet.Gone(id, given) }) {
 			group.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, callTimeout)

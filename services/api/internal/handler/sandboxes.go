@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
+	"github.com/glovebox-dev/glovebox/services/api/internal/volumes"
 )
 
 // Sandboxes is glovebox.v1.SandboxService.
@@ -81,6 +82,6 @@ func sandboxMessage(s db.Sandbox) *v1.Sandbox {
 		Cpus: float64(s.MilliCpus) / 1000, MemoryMib: uint32(s.MemoryMib), DiskMib: uint32(s.DiskMib), MaxProcesses: uint32(s.MaxProcesses),
 		CreatedAt: timestamp(&s.CreatedAt), ExpiresAt: timestamp(cmp.Or(s.PausedUntil, &s.ExpiresAt)), EndedAt: timestamp(s.EndedAt),
 		SnapshotId: s.SnapshotID, IdlePause: idlePause, PausedAt: timestamp(s.PausedAt), Idle: s.Idle, CallId: s.CallID,
-		Metadata: admit.MetadataOf(s.Metadata), Cwd: s.Cwd, OnExpiry: compute.OnExpiry(s.RenewalMs > 0),
+		Metadata: admit.MetadataOf(s.Metadata), Cwd: s.Cwd, OnExpiry: compute.OnExpiry(s.RenewalMs > 0), Volumes: volumes.MountsOf(s).Shown(),
 	}
 }

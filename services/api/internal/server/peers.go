@@ -25,6 +25,7 @@ func PeerRoutes(rules *permits.Service, work *compute.Service, gate *approvals.S
 	mux.Handle(egressv1connect.NewPermitServiceHandler(permitHandler{rules, work}, options))
 	mux.Handle(gatev1connect.NewActServiceHandler(approvals.Relay{Service: gate}, options))
 	mux.Handle(hostv1connect.NewTemplateSourceServiceHandler(templateSource{work.Templates}, options))
+	mux.Handle(hostv1connect.NewVolumeSourceServiceHandler(volumeSource{work.Volumes}, options))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), peerKey{}, rpc.PeerOf(r))))
 	})

@@ -1,14 +1,12 @@
 // Package snapshots keeps the states of sandboxes in a bucket, each sealed with a key of its own.
 //
-// The key is in the secret store, so neither the bucket nor a host can read or forge
-// a snapshot. A row is written before its key and its bytes and deleted after them,
+// A row is written before its key and its bytes and deleted after them,
 // so no crash leaves either without a name.
 package snapshots
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts/bucket"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/sealed"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -37,7 +36,7 @@ const (
 	ready   = "ready"
 
 	purgeEvery = 3 * time.Second
-	// quickly bounds a call to the secret store, or a step that goes on without its caller.
+	// quickly bounds a step that goes on without its caller.
 	quickly = 10 * time.Second
 )
 
@@ -60,21 +59,20 @@ type Config struct {
 }
 
 // Service is the domain of snapshots.
-type Service struct{ Config }
+type Service struct {
+	Config
+	objects sealed.Store
+}
 
 // New returns a Service. Call [Service.Purge] beside it.
 func New(config Config) *Service {
 	config.KeepFor = cmp.Or(config.KeepFor, 7*24*time.Hour)
 	config.TenantSnapshots, config.TenantBytes = cmp.Or(config.TenantSnapshots, 1000), cmp.Or(config.TenantBytes, 20<<30)
-	return &Service{config}
+	return &Service{config, sealed.Store{Kind: sealed.Snapshot, Bucket: config.Bucket, Keys: config.Keys}}
 }
 
-// objectName begins with what no tenant's name can, since the bucket also holds artifacts.
-func objectName(row db.Snapshot) string { return "_snapshots/" + row.Tenant + "/" + row.ID }
-
-// keyRef has a name that no secret of a tenant can have.
-func keyRef(row db.Snapshot) secretstore.Ref {
-	return secretstore.Ref{Tenant: row.Tenant, Name: "_snapshot", Version: row.ID}
+func objectOf(row db.Snapshot) sealed.Object {
+	return sealed.Object{Tenant: row.Tenant, ID: row.ID, KeyStore: row.KeyStore, Shown: row.ID}
 }
 
 // Find returns one of a tenant's snapshots, whatever it is for.
@@ -157,12 +155,7 @@ func (s *Service) erase(ctx context.Context, row db.Snapshot) error {
 	if live, err := s.Store.SnapshotStands(ctx, row.Tenant, row.ID); err != nil || live {
 		return err // Its writer finished after all.
 	}
-	// The key of another store is out of reach, and opens nothing once the bytes are gone.
-	var err error
-	if s.Keys != nil && s.Keys.Name() == row.KeyStore {
-		err = s.Keys.Delete(ctx, keyRef(row))
-	}
-	if err = errors.Join(err, s.Bucket.Delete(ctx, objectName(row))); err != nil {
+	if err := s.objects.Erase(ctx, objectOf(row)); err != nil {
 		return err
 	}
 	return s.Store.DeleteSnapshot(ctx, row.Tenant, row.ID)

@@ -5,18 +5,16 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"time"
 
 	"connectrpc.com/connect"
-	"filippo.io/age"
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/pace"
-	"github.com/glovebox-dev/glovebox/internal/secretstore"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/sealed"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -54,15 +52,16 @@ func (s *Service) Take(ctx context.Context, o Order) (db.Snapshot, error) {
 }
 
 func (s *Service) begin(ctx context.Context, o Order) (draft db.Snapshot, room int64, err error) {
-	if s.Keys == nil {
-		return draft, 0, fault.Precondition("a snapshot's key needs a secret store, and this API has none; its operator passes --secret-key-file or --vault-address")
+	keyStore, err := s.objects.KeyStore()
+	if err != nil {
+		return draft, 0, err
 	}
 	err = s.Store.Tx(ctx, func(q *db.Queries) (err error) {
 		if room, err = s.room(ctx, q, o.Sandbox.Tenant, 1, 1); err != nil {
 			return err
 		}
 		draft, err = q.InsertSnapshot(ctx, db.InsertSnapshotParams{
-			Tenant: o.Sandbox.Tenant, SandboxID: o.Sandbox.ID, ID: ids.Snapshot.New(), Purpose: o.Purpose, Name: o.Name, KeyStore: s.Keys.Name(),
+			Tenant: o.Sandbox.Tenant, SandboxID: o.Sandbox.ID, ID: ids.Snapshot.New(), Purpose: o.Purpose, Name: o.Name, KeyStore: keyStore,
 		})
 		return err
 	})
@@ -101,11 +100,7 @@ func (s *Service) write(ctx context.Context, o Order, draft db.Snapshot, room in
 			}
 		}
 	}()
-	key, err := s.newKey(ctx, draft)
-	if err != nil {
-		return row, err
-	}
-	about, size, err := s.receive(sending, o, draft, key, room)
+	about, size, err := s.receive(sending, o, draft, room)
 	if err != nil {
 		if cause, known := errors.AsType[*connect.Error](context.Cause(sending)); known {
 			return row, cause
@@ -134,21 +129,8 @@ func (s *Service) write(ctx context.Context, o Order, draft db.Snapshot, room in
 	return row, err
 }
 
-func (s *Service) newKey(ctx context.Context, draft db.Snapshot) (*age.X25519Identity, error) {
-	key, err := age.GenerateX25519Identity()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, quickly)
-	defer cancel()
-	if err := s.Keys.Put(ctx, keyRef(draft), secretstore.NewValue(key.String())); err != nil {
-		return nil, failed("the secret store did not take the key of snapshot "+draft.ID, err)
-	}
-	return key, nil
-}
-
 // receive takes a snapshot from its host to the bucket, with flat memory.
-func (s *Service) receive(ctx context.Context, o Order, draft db.Snapshot, key *age.X25519Identity, room int64) (about *hostv1.SnapshotPiece, size int64, err error) {
+func (s *Service) receive(ctx context.Context, o Order, draft db.Snapshot, room int64) (about *hostv1.SnapshotPiece, size int64, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := o.Host.SaveSandbox(ctx, &hostv1.SaveSandboxRequest{SandboxId: o.Sandbox.ID, Turn: uint64(o.Sandbox.Turn)})
@@ -161,60 +143,8 @@ func (s *Service) receive(ctx context.Context, o Order, draft db.Snapshot, key *
 		return nil, 0, hosts.Explain(cmp.Or(stream.Err(), io.ErrUnexpectedEOF))
 	}
 	about = stream.Msg()
-	sealed, sealing := io.Pipe()
-	counted := &bounded{w: sealing, most: room, full: s.errFull(draft.Tenant)}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		sealing.CloseWithError(seal(counted, key, draft.Tenant, draft.ID, &pieces{stream: stream}))
-	}()
-	if err = s.Bucket.Put(ctx, objectName(draft), sealed); err != nil {
-		cancel()
-		sealed.CloseWithError(err)
-	}
-	<-done
-	if known, ok := errors.AsType[*connect.Error](err); ok {
-		return nil, 0, known
-	} else if err != nil {
-		return nil, 0, failed("the object store did not take snapshot "+draft.ID, err)
-	}
-	return about, counted.written, nil
-}
-
-// failed keeps the cause for the operator.
-func failed(what string, cause error) error {
-	if !errors.Is(cause, context.Canceled) {
-		slog.Warn(what, "error", cause)
-	}
-	return fault.Unavailable("%s; the API's log says why", what)
-}
-
-type pieces struct {
-	stream *connect.ServerStreamForClient[hostv1.SnapshotPiece]
-	data   []byte
-}
-
-func (p *pieces) Read(buffer []byte) (int, error) {
-	for len(p.data) == 0 {
-		if !p.stream.Receive() {
-			return 0, cmp.Or(hosts.Explain(p.stream.Err()), io.EOF)
-		}
-		p.data = p.stream.Msg().Data
-	}
-	n := copy(buffer, p.data)
-	p.data = p.data[n:]
-	return n, nil
-}
-
-type bounded struct {
-	w             io.Writer
-	written, most int64
-	full          error
-}
-
-func (b *bounded) Write(data []byte) (int, error) {
-	if b.written += int64(len(data)); b.written > b.most {
-		return 0, b.full
-	}
-	return b.w.Write(data)
+	size, err = s.objects.Put(ctx, objectOf(draft), sealed.Content{
+		Reader: hosts.Bytes(stream, (*hostv1.SnapshotPiece).GetData), Stop: cancel, Most: room, Full: s.errFull(draft.Tenant),
+	})
+	return about, size, err
 }

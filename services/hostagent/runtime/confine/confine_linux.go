@@ -2,6 +2,8 @@
 package confine
 
 import (
+	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -29,7 +31,7 @@ func LandlockVersion() int {
 // Setup is for a guest whose kernel has the given version of Landlock.
 func Setup(shape *hostv1.Shape, landlock int) (setup *guestv1.Setup, err error) {
 	setup = &guestv1.Setup{}
-	if setup.Landlock, err = landlockRules(shape.Files, landlock); err != nil {
+	if setup.Landlock, err = landlockRules(shape.Files, shape.Volumes, landlock); err != nil {
 		return nil, err
 	}
 	if shape.Files.GetScratchRoot() {
@@ -48,7 +50,7 @@ func Setup(shape *hostv1.Shape, landlock int) (setup *guestv1.Setup, err error) 
 // landlockRules returns nil where the kernel cannot apply them and the mounts
 // alone enforce the policy. Version 1 forbids moving a file between folders,
 // and before version 3 any file can be truncated.
-func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, error) {
+func landlockRules(files *hostv1.FileRules, volumes []*hostv1.Volume, version int) (*guestv1.Landlock, error) {
 	switch {
 	case files.GetLimitWrite() && version < 3:
 		return nil, &runtime.RuleError{Reason: "policy: files.write needs Landlock version 3 (Linux 6.2), which this host lacks"}
@@ -73,6 +75,11 @@ func landlockRules(files *hostv1.FileRules, version int) (*guestv1.Landlock, err
 		for _, folder := range rootfs.ScratchFolders {
 			if folder.Owner != channel.GuestID {
 				rules.Write = append(rules.Write, folder.Path)
+			}
+		}
+		for _, volume := range volumes {
+			if !volume.ReadOnly {
+				rules.Write = append(rules.Write, rootfs.Volumes+"/"+volume.Name)
 			}
 		}
 		if files.GetScratchRoot() {
@@ -119,6 +126,9 @@ func OwnKernel(shape *hostv1.Shape, trust *guestv1.Trust, gvisor bool) (*guestv1
 		MilliCpus: shape.MilliCpus, MemoryBytes: uint64(shape.MemoryMib) << 20, MaxProcesses: shape.MaxProcesses, Disk: shape.DiskMib > 0,
 		ScratchRoot: files.GetScratchRoot(), Deny: files.GetDeny(), Write: files.GetWrite(), Trust: trust,
 	}
+	for _, volume := range shape.Volumes {
+		setup.Layout.Volumes = append(setup.Layout.Volumes, &guestv1.Volume{Name: volume.Name, ReadOnly: volume.ReadOnly})
+	}
 	switch listed := files.GetLimitRead() || files.GetLimitWrite(); {
 	case !gvisor:
 		setup.GuestFilter, err = clockSettersFilter()
@@ -128,6 +138,24 @@ func OwnKernel(shape *hostv1.Shape, trust *guestv1.Trust, gvisor bool) (*guestv1
 	case listed:
 		setup.Layout.Allow = setup.Landlock
 	}
+	allowed := setup.Landlock
 	setup.Landlock = nil
-	return setup, nil
+	return setup, wholeVolumes(shape, allowed)
+}
+
+// wholeVolumes refuses rules that keep commands from any part of a writable volume.
+// Under gVisor they could get there through the descriptors with which the guest saves it.
+func wholeVolumes(shape *hostv1.Shape, allowed *guestv1.Landlock) error {
+	holds := func(folder, path string) bool {
+		return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
+	}
+	for _, volume := range shape.Volumes {
+		path := rootfs.Volumes + "/" + volume.Name
+		denied := slices.ContainsFunc(shape.Files.GetDeny(), func(rule string) bool { return holds(rule, path) || holds(path, rule) })
+		if !volume.ReadOnly && (denied || !slices.ContainsFunc(allowed.Write, func(rule string) bool { return holds(rule, path) })) {
+			return &runtime.RuleError{Reason: "policy: under gvisor, `files` cannot keep commands from all or part of the writable volume " + volume.Name +
+				"; allow all of it, mount it read-only, or use another isolation"}
+		}
+	}
+	return nil
 }

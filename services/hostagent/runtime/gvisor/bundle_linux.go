@@ -26,7 +26,7 @@ func (i *instance) stage(path string) string  { return i.Dir() + "/stage" + path
 func (i *instance) source(path string) string { return i.Dir() + path }
 
 // buildStage takes the guest program from the snapshot, if one is named.
-func (i *instance) buildStage(snapshot string) error {
+func (i *instance) buildStage(shape *hostv1.Shape, snapshot string) error {
 	// The folder holds the sandbox's environment, so only its own ids may enter.
 	err := errors.Join(os.Chown(i.Dir(), 0, i.Users.Host(0)), os.Chmod(i.Dir(), 0o710), os.Chown(i.DiskDir(), i.Users.Host(0), i.Users.Host(0)))
 	for _, folder := range []string{channel.StageTemplate, channel.StageDisk, channelFolder} {
@@ -34,6 +34,11 @@ func (i *instance) buildStage(snapshot string) error {
 	}
 	for _, folder := range []string{channel.KitPath, channel.StageWork, "/dev", "/proc", "/sys", "/tmp"} {
 		err = errors.Join(err, os.Mkdir(i.stage(folder), 0o755))
+	}
+	for index := range shape.Volumes {
+		folder := channel.StageVolume(index)
+		err = errors.Join(err, os.Mkdir(i.stage(folder), 0o755), os.Mkdir(i.source(folder), 0o755),
+			os.Mkdir(i.DiskDir()+folder, 0o700), os.Chown(i.DiskDir()+folder, i.Users.Host(0), i.Users.Host(0)))
 	}
 	guest := i.stage(channel.GuestPath)
 	if snapshot == "" {
@@ -82,13 +87,19 @@ func (i *instance) writeSpec(shape *hostv1.Shape) error {
 			CgroupsPath: i.runtime.Cgroups.GuestPath(i.Name),
 		},
 	}
-	if shape.DiskMib > 0 {
-		// This makes the disk a tmpfs whose pages are in a file of the host's, and in snapshots.
-		size := fmt.Sprint("size=", uint64(shape.DiskMib)<<20)
-		spec.Mounts = append(spec.Mounts, bind(channel.StageDisk, "rw", size))
-		for key, value := range map[string]string{"source": i.source(channel.StageDisk), "type": "tmpfs", "share": "container", "options": size} {
-			spec.Annotations["dev.gvisor.spec.mount.disk."+key] = value
+	// This makes a disk a tmpfs whose pages are in a file of the host's, and in snapshots.
+	addDisk := func(folder string, mib uint32) {
+		size := fmt.Sprint("size=", uint64(mib)<<20)
+		spec.Mounts = append(spec.Mounts, bind(folder, "rw", size))
+		for key, value := range map[string]string{"source": i.source(folder), "type": "tmpfs", "share": "container", "options": size} {
+			spec.Annotations["dev.gvisor.spec.mount."+path.Base(folder)+"."+key] = value
 		}
+	}
+	if shape.DiskMib > 0 {
+		addDisk(channel.StageDisk, shape.DiskMib)
+	}
+	for index, volume := range shape.Volumes {
+		addDisk(channel.StageVolume(index), volume.SizeMib)
 	}
 	encoded, err := json.Marshal(spec)
 	if err != nil {

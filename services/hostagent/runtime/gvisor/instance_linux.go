@@ -39,7 +39,7 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 	if snapshot != "" {
 		args = []string{"restore", "--detach", "--image-path", snapshot, i.Name}
 	}
-	if err := errors.Join(i.saveSize(), i.buildStage(snapshot), i.writeSpec(shape)); err != nil {
+	if err := errors.Join(i.saveSize(), i.buildStage(shape, snapshot), i.writeSpec(shape)); err != nil {
 		return err
 	}
 	if err := i.listen(); err != nil {
@@ -82,6 +82,11 @@ func (i *instance) isolate(root template.Template, shape *hostv1.Shape) error {
 	}
 	if err := rootfs.Bind(i.DiskDir(), i.source(channel.StageDisk)); err != nil {
 		return err
+	}
+	for index := range shape.Volumes {
+		if err := rootfs.Bind(i.DiskDir()+channel.StageVolume(index), i.source(channel.StageVolume(index))); err != nil {
+			return err
+		}
 	}
 	return i.Users.MountTemplate(root.Root, i.source(channel.StageTemplate), shape.Files.GetScratchRoot())
 }

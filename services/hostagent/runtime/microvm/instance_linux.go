@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/monitor"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/slot"
@@ -52,27 +54,57 @@ func (i *instance) noteRootDisk() error {
 	return os.WriteFile(i.Dir()+rootNote, fmt.Append(nil, info.Size()), 0o600)
 }
 
-func (i *instance) boot(ctx context.Context, diskMiB uint32) error {
-	if diskMiB > 0 {
-		file, err := os.OpenFile(i.DiskDir()+scratchFile, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(runtime.FormatDisk(ctx, file, diskMiB), file.Close(), i.attachScratch()); err != nil {
-			return err
-		}
+func (i *instance) boot(ctx context.Context, shape *hostv1.Shape) error {
+	var err error
+	if shape.GetDiskMib() > 0 {
+		err = i.makeDisk(scratchFile, func(file *os.File) error { return runtime.FormatDisk(ctx, file, shape.DiskMib) })
+	}
+	for index, volume := range shape.GetVolumes() {
+		err = errors.Join(err, i.makeDisk(volumeFile(index), func(file *os.File) error { return runtime.FormatVolume(ctx, file, volume.SizeMib) }))
+	}
+	if err != nil {
+		return err
 	}
 	return i.monitor.Boot(ctx, i.vm)
 }
 
-func (i *instance) attachScratch() error {
-	i.vm.ScratchDisk = i.DiskDir() + scratchFile
-	return os.Chown(i.vm.ScratchDisk, i.vm.ID, i.vm.ID)
+func volumeFile(index int) string { return channel.StageVolume(index) + ".disk" }
+
+func (i *instance) makeDisk(name string, format func(*os.File) error) error {
+	file, err := os.OpenFile(i.DiskDir()+name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(format(file), file.Close(), i.attach(name))
+}
+
+func (i *instance) attach(name string) error {
+	path := i.DiskDir() + name
+	if name == scratchFile {
+		i.vm.ScratchDisk = path
+	} else {
+		i.vm.Volumes = append(i.vm.Volumes, path)
+	}
+	return os.Chown(path, i.vm.ID, i.vm.ID)
+}
+
+// copyDisks copies the disks that a folder has, and returns their names in the guest's order. The host never mounts one.
+func copyDisks(from, to string) (names []string, err error) {
+	for index, name := 0, scratchFile; ; index, name = index+1, volumeFile(index) {
+		switch err := runtime.CopyFile(from+name, to+name, 0o600); {
+		case err == nil:
+			names = append(names, name)
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, err
+		case name != scratchFile:
+			return names, nil
+		}
+	}
 }
 
 // plant boots the machine, and saves it once its guest waits for the host.
 func (i *instance) plant(ctx context.Context, folder string) error {
-	if err := i.boot(ctx, 0); err != nil {
+	if err := i.boot(ctx, nil); err != nil {
 		return err
 	}
 	conn, err := i.monitor.Dial(ctx, i.vm)
@@ -91,10 +123,11 @@ func (i *instance) restore(ctx context.Context, folder string) error {
 	if now, _ := os.ReadFile(i.Dir() + rootNote); !bytes.Equal(then, now) {
 		return errors.New("the snapshot was taken on another layout of its template's disk")
 	}
-	if err = runtime.CopyFile(folder+scratchFile, i.DiskDir()+scratchFile, 0o600); err == nil {
-		err = i.attachScratch()
+	disks, err := copyDisks(folder, i.DiskDir())
+	for _, name := range disks {
+		err = errors.Join(err, i.attach(name))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 	return i.monitor.Restore(ctx, i.vm, folder)
@@ -122,7 +155,7 @@ func (i *instance) Save(ctx context.Context, folder string) (err error) {
 	if err := i.monitor.Save(ctx, i.vm, folder); err != nil {
 		return err
 	}
-	if err := runtime.CopyFile(i.DiskDir()+scratchFile, folder+scratchFile, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := copyDisks(i.DiskDir(), folder); err != nil {
 		return err
 	}
 	return runtime.CopyFile(i.Dir()+rootNote, folder+rootNote, 0o600)

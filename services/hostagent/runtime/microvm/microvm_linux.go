@@ -2,7 +2,7 @@
 // sandbox, under a [monitor.Monitor], around a guest that assembles the sandbox inside it.
 //
 // A kernel boots once for each template and size. It is saved before it has been told
-// anything, and later machines are restored from that. A large one, or one with a scratch disk, boots anew.
+// anything, and later machines are restored from that. A large one, or one with a scratch disk or a volume, boots anew.
 package microvm
 
 import (
@@ -94,7 +94,7 @@ func (r *Runtime) Start(ctx context.Context, shape *hostv1.Shape, root template.
 	if err != nil {
 		return nil, nil, err
 	}
-	if shape.DiskMib == 0 && shape.MemoryMib <= maxSeedMiB {
+	if shape.DiskMib == 0 && len(shape.Volumes) == 0 && shape.MemoryMib <= maxSeedMiB {
 		started, err := r.start(shape, root, func(i *instance) error {
 			key := fmt.Sprint(root.Digest, " ", i.vm.CPUs, " ", i.vm.MemoryMiB)
 			return r.seeds.Use(ctx, key, func(folder string) error { return i.plant(ctx, folder) }, func(folder string) error { return i.restore(ctx, folder) })
@@ -104,7 +104,7 @@ func (r *Runtime) Start(ctx context.Context, shape *hostv1.Shape, root template.
 		}
 		slog.Warn("a microVM boots without its saved kernel", "error", err)
 	}
-	started, err := r.start(shape, root, func(i *instance) error { return i.boot(ctx, shape.DiskMib) })
+	started, err := r.start(shape, root, func(i *instance) error { return i.boot(ctx, shape) })
 	return started, setup, err
 }
 
@@ -133,6 +133,9 @@ func (r *Runtime) start(shape *hostv1.Shape, root template.Template, launch func
 	i.vm.CPUs, i.vm.MemoryMiB = cpus, memory
 	i.vm.Kernel, i.vm.Initrd, i.vm.RootDisk = r.config.Image+image.KernelFile, r.initrd(), r.config.Disks.Path(root)
 	i.vm.KernelArguments = fmt.Sprintf("%s GOMAXPROCS=1 GOMEMLIMIT=96MiB %s=%s", kernelArguments, channel.LinkVariable, r.config.Link)
+	if len(shape.Volumes) > 0 {
+		i.vm.KernelArguments += fmt.Sprintf(" %s=%d", channel.VolumesVariable, len(shape.Volumes))
+	}
 	if err = i.noteRootDisk(); err == nil {
 		err = i.Explain(launch(i))
 	}

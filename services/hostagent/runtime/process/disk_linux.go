@@ -1,7 +1,6 @@
 package process
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,12 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
 
 // mountDisk mounts a new, empty file system at point. Its file has no name and
 // its loop device clears itself, so both go when the last mount does.
-func mountDisk(ctx context.Context, folder string, mib uint32, point string) error {
+func mountDisk(folder, point, options string, format func(*os.File) error) error {
 	file, err := os.CreateTemp(folder, "disk")
 	if err != nil {
 		return err
@@ -24,15 +22,15 @@ func mountDisk(ctx context.Context, folder string, mib uint32, point string) err
 	if err := os.Remove(file.Name()); err != nil {
 		return err
 	}
-	if err := runtime.FormatDisk(ctx, file, mib); err != nil {
+	if err := format(file); err != nil {
 		return err
 	}
 	device, err := attachLoop(file)
 	if err != nil {
-		return fmt.Errorf("attach the scratch disk to a loop device: %w", err)
+		return fmt.Errorf("attach a disk to a loop device: %w", err)
 	}
 	defer device.Close()
-	return rootfs.Mount(device.Name(), point, "ext4", rootfs.Harmless|unix.MS_NOATIME, "noinit_itable,nobarrier,errors=remount-ro")
+	return rootfs.Mount(device.Name(), point, "ext4", rootfs.Harmless|unix.MS_NOATIME, options)
 }
 
 func attachLoop(file *os.File) (*os.File, error) {

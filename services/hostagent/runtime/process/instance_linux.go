@@ -128,6 +128,9 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 		if err := i.noteWay(shape.DiskMib > 0, setup.InputsFd); err != nil {
 			return err
 		}
+		if setup.VolumeFds, err = i.noteVolumes(shape, inherit); err != nil {
+			return err
+		}
 		cmd = i.ociCommand(ctx, "run", "--detach", "--no-new-keyring", "--pid-file", i.Dir()+"/pid",
 			"--preserve-fds", strconv.Itoa(len(inherited)), i.name)
 		// An OCI runtime gives its standard streams to the sandbox's root, so none may be the host's /dev/null.

@@ -11,6 +11,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
+	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
@@ -36,14 +37,15 @@ func (i *instance) mountRoot(ctx context.Context, shape *hostv1.Shape, root temp
 	scratch := memory
 	if shape.DiskMib > 0 {
 		scratch = i.state(diskPoint)
-		if err := mountDisk(ctx, i.DiskDir, shape.DiskMib, scratch); err != nil {
+		format := func(file *os.File) error { return runtime.FormatDisk(ctx, file, shape.DiskMib) }
+		if err := mountDisk(i.DiskDir, scratch, "noinit_itable,nobarrier,errors=remount-ro", format); err != nil {
 			return nil, err
 		}
 	}
 	if err := i.unpack(ctx, scratchTree, scratch); err != nil {
 		return nil, err
 	}
-	if err := i.mountTemplate(root.Root, scratch, shape.Files.GetScratchRoot()); err != nil {
+	if err := i.mountTemplate(root.Root, scratch, shape); err != nil {
 		return nil, err
 	}
 	tree, writable := i.tree(), shape.Files.GetScratchRoot()
@@ -67,6 +69,9 @@ func (i *instance) mountRoot(ctx context.Context, shape *hostv1.Shape, root temp
 	if err == nil && writable {
 		err = tree.InstallTrust(i.Trust.Roots, i.Trust.Authority)
 	}
+	if err == nil && len(shape.Volumes) > 0 {
+		err = i.mountVolumes(ctx, shape)
+	}
 	if err == nil {
 		err = tree.ApplyRules(shape.Files.GetWrite(), shape.Files.GetDeny())
 	}
@@ -89,13 +94,21 @@ func hideHybridCgroups() {
 	}
 }
 
-func (i *instance) mountTemplate(source, scratch string, writable bool) error {
-	point := i.tree().Root
-	if writable {
-		point = i.state(templatePoint)
+func (i *instance) mountTemplate(source, scratch string, shape *hostv1.Shape) error {
+	writable, points := shape.Files.GetScratchRoot(), ""
+	if len(shape.Volumes) > 0 {
+		if err := rootfs.Mount("volumes", i.state(volumesPoint), "tmpfs", rootfs.Harmless, "mode=0711,size=65536"); err != nil {
+			return err
+		}
+		points = i.volumePoints()
+	} else if !writable {
+		return i.users.MountTemplate(source, i.tree().Root, false)
 	}
-	if err := i.users.MountTemplate(source, point, writable); err != nil || !writable {
+	if err := i.users.MountTemplate(source, i.state(templatePoint), writable); err != nil {
 		return err
 	}
-	return i.tree().MountWritableRoot(point, scratch, ",redirect_dir=on")
+	if !writable {
+		scratch = ""
+	}
+	return i.tree().MountRoot(i.state(templatePoint), points, scratch, ",redirect_dir=on")
 }

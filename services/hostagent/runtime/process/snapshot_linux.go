@@ -10,9 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/internal/filetree"
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
-	"github.com/glovebox-dev/glovebox/services/hostagent/filetree"
-	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/idrange"
 )
 
 // A snapshot is a [filetree] of the scratch file system and, where that is a disk, another of /dev/shm.
@@ -55,16 +54,25 @@ func (i *instance) noteWay(disk bool, inputsFD int32) error {
 	return os.WriteFile(i.Dir()+wayFile, encoded, 0o600)
 }
 
+// openHeld opens a mount that the guest was given, if its descriptor still leads to that file system.
+func openHeld(guestPID int, fd int32, device uint64) (*os.File, error) {
+	mount, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/%d", guestPID, fd), unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(mount.Fd()), &stat); err != nil || stat.Dev != device {
+		return nil, errors.Join(errors.New("the guest no longer holds a folder that it was given"), err, mount.Close())
+	}
+	return mount, nil
+}
+
 func (w way) open(guestPID int) (*os.File, error) {
-	mount, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/%d", guestPID, w.InputsFD), unix.O_DIRECTORY, 0)
+	mount, err := openHeld(guestPID, w.InputsFD, w.Device)
 	if err != nil {
 		return nil, err
 	}
 	defer mount.Close()
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(mount.Fd()), &stat); err != nil || stat.Dev != w.Device {
-		return nil, errors.Join(errors.New("the guest no longer holds its inputs folder"), err)
-	}
 	fd, err := unix.OpenByHandleAt(int(mount.Fd()), unix.NewFileHandle(w.HandleType, w.Handle), unix.O_DIRECTORY|unix.O_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("open the scratch file system by its handle: %w", err)
@@ -109,7 +117,7 @@ func (i *instance) pack(ctx context.Context, from *os.File, path string, leaveOu
 		return err
 	}
 	w := bufio.NewWriterSize(file, 256<<10)
-	err = filetree.Pack(ctx, w, from, filetree.Owners{First: i.users.Host(0), Count: idrange.Size}, leaveOut...)
+	err = filetree.Pack(ctx, w, from, i.owners(), leaveOut...)
 	return errors.Join(err, w.Flush(), file.Close())
 }
 

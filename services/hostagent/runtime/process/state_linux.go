@@ -15,6 +15,7 @@ const (
 	templatePoint = "template"
 	memoryPoint   = "memory"
 	diskPoint     = "disk"
+	volumesPoint  = "volumes"
 )
 
 func (r *Runtime) state(name string) string { return r.StateDir + "/" + name }
@@ -28,7 +29,7 @@ func (r *Runtime) prepareState() error {
 		return err
 	}
 	err := rootfs.In(r.StateDir, 0).Prepare()
-	for _, name := range []string{instancesDir, templatePoint, memoryPoint, diskPoint} {
+	for _, name := range []string{instancesDir, templatePoint, memoryPoint, diskPoint, volumesPoint} {
 		err = errors.Join(err, os.MkdirAll(r.state(name), 0o711), os.Chmod(r.state(name), 0o711))
 	}
 	return errors.Join(err, r.writeKit())

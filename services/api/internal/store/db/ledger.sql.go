@@ -63,6 +63,8 @@ SELECT held.tenant::text AS tenant, sum(held.size)::bigint AS bytes FROM (
     SELECT i.tenant, i.size FROM inputs i
     UNION ALL
     SELECT s.tenant, s.size FROM snapshots s WHERE s.state = 'ready'
+    UNION ALL
+    SELECT c.tenant, c.size FROM volumes v JOIN volume_contents c ON c.id = v.content_id
 ) held
 JOIN tenants n ON n.name = held.tenant AND n.deleted_at IS NULL
 GROUP BY held.tenant HAVING sum(held.size) > 0

@@ -185,6 +185,7 @@ type Sandbox struct {
 	Cwd             string
 	RenewalMs       int64
 	ExtendedAt      *time.Time
+	Volumes         []byte
 }
 
 type Secret struct {
@@ -311,6 +312,32 @@ type Tenant struct {
 	Budget            string
 	BudgetState       string
 	BudgetMovedAt     *time.Time
+}
+
+type Volume struct {
+	Tenant       string
+	Name         string
+	ID           string
+	OwnerKeyID   string
+	SizeMib      int32
+	Labels       []string
+	ContentID    string
+	UsedBytes    int64
+	SavedAt      *time.Time
+	SandboxID    string
+	DraftID      string
+	DraftUntil   *time.Time
+	FailingSince *time.Time
+	Message      string
+	CreatedAt    time.Time
+}
+
+type VolumeContent struct {
+	ID       string
+	Tenant   string
+	VolumeID string
+	KeyStore string
+	Size     int64
 }
 
 type Webhook struct {

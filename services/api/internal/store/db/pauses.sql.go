@@ -12,7 +12,7 @@ const beginPause = `-- name: BeginPause :one
 
 UPDATE sandboxes SET phase = 'pausing', turn = turn + 1, turn_until = now() + interval '10 seconds'
 WHERE tenant = $1 AND id = $2 AND turn = $3 AND phase = '' AND started AND ended_at IS NULL
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 // Each of these acts only on the turn that its caller read, so replicas may race freely.
@@ -61,6 +61,7 @@ func (q *Queries) BeginPause(ctx context.Context, tenant string, iD string, turn
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
@@ -69,7 +70,7 @@ const beginResume = `-- name: BeginResume :one
 UPDATE sandboxes SET phase = 'resuming', turn = turn + 1, turn_until = now() + interval '10 seconds',
     host_id = $1, host_address = $2, moved_at = now()
 WHERE tenant = $3 AND id = $4 AND turn = $5 AND phase = 'paused' AND host_id = '' AND ended_at IS NULL
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 type BeginResumeParams struct {
@@ -131,6 +132,7 @@ func (q *Queries) BeginResume(ctx context.Context, arg BeginResumeParams) (Sandb
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
@@ -140,7 +142,7 @@ UPDATE sandboxes SET phase = 'paused', paused_at = now(), paused_until = $1::tim
     pause_snapshot_id = $3::text, last_host_id = host_id,
     host_id = CASE WHEN $3::text = '' THEN host_id ELSE '' END
 WHERE tenant = $4 AND id = $5 AND turn = $6 AND phase = 'pausing' AND ended_at IS NULL
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 type FinishPauseParams struct {
@@ -205,6 +207,7 @@ func (q *Queries) FinishPause(ctx context.Context, arg FinishPauseParams) (Sandb
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
@@ -250,7 +253,7 @@ func (q *Queries) FreeQuota(ctx context.Context, name string) error {
 
 const keepPaused = `-- name: KeepPaused :one
 UPDATE sandboxes SET idle = false WHERE tenant = $1 AND id = $2 AND turn = $3 AND phase = 'paused' AND ended_at IS NULL
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 func (q *Queries) KeepPaused(ctx context.Context, tenant string, iD string, turn int64) (Sandbox, error) {
@@ -298,6 +301,7 @@ func (q *Queries) KeepPaused(ctx context.Context, tenant string, iD string, turn
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
@@ -394,7 +398,7 @@ func (q *Queries) RenewTurn(ctx context.Context, tenant string, iD string, turn 
 }
 
 const stalledTurns = `-- name: StalledTurns :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes WHERE ended_at IS NULL AND phase IN ('pausing', 'resuming') AND turn_until < now()
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes FROM sandboxes WHERE ended_at IS NULL AND phase IN ('pausing', 'resuming') AND turn_until < now()
 `
 
 func (q *Queries) StalledTurns(ctx context.Context) ([]Sandbox, error) {
@@ -448,6 +452,7 @@ func (q *Queries) StalledTurns(ctx context.Context) ([]Sandbox, error) {
 			&i.Cwd,
 			&i.RenewalMs,
 			&i.ExtendedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}
@@ -460,7 +465,7 @@ func (q *Queries) StalledTurns(ctx context.Context) ([]Sandbox, error) {
 }
 
 const storedSandboxesToEnd = `-- name: StoredSandboxesToEnd :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, (s.paused_until <= now())::boolean AS expired FROM sandboxes s
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, s.volumes, (s.paused_until <= now())::boolean AS expired FROM sandboxes s
 WHERE s.ended_at IS NULL AND s.host_id = '' AND (s.paused_until <= now()
     OR EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
@@ -525,6 +530,7 @@ func (q *Queries) StoredSandboxesToEnd(ctx context.Context) ([]StoredSandboxesTo
 			&i.Sandbox.Cwd,
 			&i.Sandbox.RenewalMs,
 			&i.Sandbox.ExtendedAt,
+			&i.Sandbox.Volumes,
 			&i.Expired,
 		); err != nil {
 			return nil, err
@@ -555,7 +561,7 @@ func (q *Queries) TakeQuota(ctx context.Context, tenant string, ownerKeyID strin
 const thaw = `-- name: Thaw :one
 UPDATE sandboxes SET phase = '', turn = turn + 1, expires_at = expires_at + (now() - paused_at), paused_at = NULL, paused_until = NULL, idle = false
 WHERE tenant = $1 AND id = $2 AND turn = $3 AND phase = 'paused' AND host_id <> '' AND ended_at IS NULL
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 func (q *Queries) Thaw(ctx context.Context, tenant string, iD string, turn int64) (Sandbox, error) {
@@ -603,6 +609,7 @@ func (q *Queries) Thaw(ctx context.Context, tenant string, iD string, turn int64
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
@@ -610,7 +617,7 @@ func (q *Queries) Thaw(ctx context.Context, tenant string, iD string, turn int64
 const undoPause = `-- name: UndoPause :one
 UPDATE sandboxes SET phase = '', turn = turn + 1
 WHERE tenant = $1 AND id = $2 AND turn = $3 AND phase = 'pausing' AND ended_at IS NULL
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 func (q *Queries) UndoPause(ctx context.Context, tenant string, iD string, turn int64) (Sandbox, error) {
@@ -658,6 +665,7 @@ func (q *Queries) UndoPause(ctx context.Context, tenant string, iD string, turn 
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const allLiveSandboxes = `-- name: AllLiveSandboxes :many
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, (
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, s.volumes, (
     EXISTS (SELECT 1 FROM tasks t WHERE t.tenant = s.tenant AND t.id = s.task_id AND t.stopped_at IS NOT NULL LIMIT 1 OFFSET 0)
     OR EXISTS (SELECT 1 FROM tenants n WHERE n.name = s.tenant
         AND (n.deleted_at IS NOT NULL OR n.stopped_at IS NOT NULL OR n.budget_state = 'stopped' OR s.owner_key_id = ANY (n.stopped_keys)))
@@ -74,6 +74,7 @@ func (q *Queries) AllLiveSandboxes(ctx context.Context) ([]AllLiveSandboxesRow, 
 			&i.Sandbox.Cwd,
 			&i.Sandbox.RenewalMs,
 			&i.Sandbox.ExtendedAt,
+			&i.Sandbox.Volumes,
 			&i.Doomed,
 		); err != nil {
 			return nil, err
@@ -183,7 +184,7 @@ const extendSandbox = `-- name: ExtendSandbox :one
 UPDATE sandboxes SET extended_at = $1::timestamptz,
     expires_at = CASE WHEN $2::boolean THEN $3::timestamptz ELSE greatest(expires_at, $3::timestamptz) END
 WHERE tenant = $4 AND id = $5
-RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at
+RETURNING tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes
 `
 
 type ExtendSandboxParams struct {
@@ -245,12 +246,13 @@ func (q *Queries) ExtendSandbox(ctx context.Context, arg ExtendSandboxParams) (S
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
 
 const getSandbox = `-- name: GetSandbox :one
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes WHERE tenant = $1 AND id = $2
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes FROM sandboxes WHERE tenant = $1 AND id = $2
 `
 
 func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (Sandbox, error) {
@@ -298,12 +300,13 @@ func (q *Queries) GetSandbox(ctx context.Context, tenant string, iD string) (San
 		&i.Cwd,
 		&i.RenewalMs,
 		&i.ExtendedAt,
+		&i.Volumes,
 	)
 	return i, err
 }
 
 const getSandboxStanding = `-- name: GetSandboxStanding :one
-SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
+SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, s.volumes, t.labels, t.stopped_at AS task_stopped_at, n.stopped_at AS tenant_stopped_at, n.stopped_keys,
     t.budget AS task_budget, t.budget_state AS task_budget_state, n.budget AS tenant_budget, n.budget_state AS tenant_budget_state
 FROM sandboxes s
 JOIN LATERAL (
@@ -371,6 +374,7 @@ func (q *Queries) GetSandboxStanding(ctx context.Context, tenant string, iD stri
 		&i.Sandbox.Cwd,
 		&i.Sandbox.RenewalMs,
 		&i.Sandbox.ExtendedAt,
+		&i.Sandbox.Volumes,
 		&i.Labels,
 		&i.TaskStoppedAt,
 		&i.TenantStoppedAt,
@@ -512,7 +516,7 @@ func (q *Queries) InsertSandbox(ctx context.Context, arg InsertSandboxParams) (b
 }
 
 const listLiveSandboxes = `-- name: ListLiveSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND metadata @> coalesce($3::text[], '{}')
 ORDER BY id DESC LIMIT $4
 `
@@ -580,6 +584,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, arg ListLiveSandboxesPa
 			&i.Cwd,
 			&i.RenewalMs,
 			&i.ExtendedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}
@@ -592,7 +597,7 @@ func (q *Queries) ListLiveSandboxes(ctx context.Context, arg ListLiveSandboxesPa
 }
 
 const listLiveSandboxesOfKey = `-- name: ListLiveSandboxesOfKey :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ended_at IS NULL AND owner_key_id = $3
 ORDER BY id DESC LIMIT $4
 `
@@ -660,6 +665,7 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 			&i.Cwd,
 			&i.RenewalMs,
 			&i.ExtendedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}
@@ -672,7 +678,7 @@ func (q *Queries) ListLiveSandboxesOfKey(ctx context.Context, arg ListLiveSandbo
 }
 
 const listSandboxes = `-- name: ListSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes FROM sandboxes
 WHERE tenant = $1 AND id < $2 AND ($3::boolean OR ended_at IS NOT NULL) AND metadata @> coalesce($4::text[], '{}')
 ORDER BY id DESC LIMIT $5
 `
@@ -742,6 +748,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 			&i.Cwd,
 			&i.RenewalMs,
 			&i.ExtendedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}
@@ -754,7 +761,7 @@ func (q *Queries) ListSandboxes(ctx context.Context, arg ListSandboxesParams) ([
 }
 
 const listTaskSandboxes = `-- name: ListTaskSandboxes :many
-SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at FROM sandboxes
+SELECT tenant, id, task_id, owner_key_id, host_id, host_address, trust, isolation, template, milli_cpus, memory_mib, disk_mib, max_processes, single_run, started, warm, template_digest, ending, created_at, expires_at, ended_at, env_names, emulated, phase, turn, turn_until, paused_at, paused_until, idle, idle_pause_ms, snapshot_id, pause_snapshot_id, last_host_id, moved_at, call_id, call_approval_id, call_policy, metadata, cwd, renewal_ms, extended_at, volumes FROM sandboxes
 WHERE task_id = $1 AND id < $2 AND metadata @> coalesce($3::text[], '{}')
     AND CASE WHEN ended_at IS NULL THEN $4::boolean ELSE $5::boolean END
 ORDER BY id DESC LIMIT $6
@@ -828,6 +835,7 @@ func (q *Queries) ListTaskSandboxes(ctx context.Context, arg ListTaskSandboxesPa
 			&i.Cwd,
 			&i.RenewalMs,
 			&i.ExtendedAt,
+			&i.Volumes,
 		); err != nil {
 			return nil, err
 		}

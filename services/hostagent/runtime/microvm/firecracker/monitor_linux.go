@@ -82,6 +82,9 @@ func disks(vm *monitor.VM) []share {
 	if vm.ScratchDisk != "" {
 		shares = append(shares, share{name: scratchDisk, source: vm.ScratchDisk, writable: true})
 	}
+	for index, path := range vm.Volumes {
+		shares = append(shares, share{name: fmt.Sprint("volume", index), source: path, writable: true})
+	}
 	return shares
 }
 

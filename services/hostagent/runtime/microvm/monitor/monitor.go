@@ -23,6 +23,8 @@ type VM struct {
 	Kernel, Initrd, RootDisk string
 	// ScratchDisk is empty, or a file in Dir that belongs to ID. The guest finds it after RootDisk.
 	ScratchDisk string
+	// Volumes are like ScratchDisk, and the guest finds them after it.
+	Volumes []string
 	// KernelArguments go after those that the monitor needs for its own devices.
 	KernelArguments string
 	// Launch starts the monitor's program in the machine's cgroup, and in a session of its own, so that it
@@ -39,7 +41,7 @@ type Monitor interface {
 	// Boot returns once the machine's processors run.
 	Boot(ctx context.Context, vm *VM) error
 	// Restore is Boot, from what Save wrote. It only reads folder, whose files anyone may read
-	// who gets to them. The caller may remove them once it returns, and has put ScratchDisk back.
+	// who gets to them. The caller may remove them once it returns, and has put the disks back.
 	Restore(ctx context.Context, vm *VM, folder string) error
 	// Dial opens the channel. It waits for the guest until ctx ends, or the monitor has.
 	Dial(ctx context.Context, vm *VM) (net.Conn, error)

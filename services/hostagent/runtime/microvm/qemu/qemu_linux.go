@@ -156,8 +156,14 @@ func (m *Monitor) launch(vm *monitor.VM, more ...string) (err error) {
 		"-chardev", socket(bellSocket), "-device", "virtserialport,name="+channel.BellPort+",chardev="+bellSocket,
 		"-drive", "id=root,if=none,format=raw,readonly=on,file.locking=off,file="+passFile(vm.RootDisk), "-device", "virtio-blk-device,drive=root",
 	)
+	addDisk := func(id, path string) {
+		cmd.Args = append(cmd.Args, "-drive", "id="+id+",if=none,format=raw,cache=unsafe,file.locking=off,file="+passFile(path), "-device", "virtio-blk-device,drive="+id)
+	}
 	if vm.ScratchDisk != "" {
-		cmd.Args = append(cmd.Args, "-drive", "id=scratch,if=none,format=raw,cache=unsafe,file.locking=off,file="+passFile(vm.ScratchDisk), "-device", "virtio-blk-device,drive=scratch")
+		addDisk("scratch", vm.ScratchDisk)
+	}
+	for index, path := range vm.Volumes {
+		addDisk(fmt.Sprint("volume", index), path)
 	}
 	if err != nil {
 		return err

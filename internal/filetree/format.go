@@ -6,7 +6,7 @@
 // A stream is a row of entries, each a 4-byte big-endian length and that much JSON.
 // A folder's entries follow it, up to an `end`, and a file's `data` entries
 // follow it, each with its bytes. The top folder has only the `end`.
-// Snapshots are stored in this form, so a change needs a new snapshot format.
+// Snapshots and volumes are stored in this form, so a change needs a new format for both.
 package filetree
 
 import (
@@ -30,6 +30,10 @@ var (
 	ErrTooDeep = fmt.Errorf("folders are nested more than %d deep", MaxDepth)
 	// ErrTooLarge means that a stream would be far larger than the file system that it is of.
 	ErrTooLarge = errors.New("files would take over three times the size of their file system, as very many hard links can")
+	// ErrTooSparse means that a kernel cannot say where a tree's holes are, and there are too many to read through.
+	ErrTooSparse = errors.New("sparse files have more than 16 GiB of holes, which this isolation cannot skip")
+	// Limits are those three. They name nothing of the tree.
+	Limits = []error{ErrTooDeep, ErrTooLarge, ErrTooSparse}
 	// ErrMalformed means that [Pack] did not write a stream, or not all of it is there.
 	ErrMalformed = errors.New("the stream is malformed or cut short")
 )

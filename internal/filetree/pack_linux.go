@@ -17,25 +17,34 @@ type packer struct {
 	owners Owners
 	shared map[uint64]int // by inode
 	buffer []byte
+	// volume is set for [PackVolume].
+	volume *volumeTally
 }
 
 // Pack writes what a folder holds, but for the names in leaveOut. It passes over sockets, pipes and devices.
 // Its errors name no file, since a name may be a tenant's data.
 func Pack(ctx context.Context, w io.Writer, folder *os.File, owners Owners, leaveOut ...string) error {
+	return pack(ctx, w, folder, owners, nil, leaveOut)
+}
+
+func pack(ctx context.Context, w io.Writer, folder *os.File, owners Owners, volume *volumeTally, leaveOut []string) error {
 	var system unix.Statfs_t
 	if err := unix.Fstatfs(int(folder.Fd()), &system); err != nil {
 		return err
 	} else if system.Blocks > 0 {
-		w = &bounded{w, 3*system.Blocks*uint64(system.Bsize) + slack}
+		w = Bounded(w, system.Blocks*uint64(system.Bsize))
 	}
-	p := &packer{w: w, owners: owners, shared: map[uint64]int{}, buffer: make([]byte, chunkSize)}
+	p := &packer{w: w, owners: owners, shared: map[uint64]int{}, buffer: make([]byte, chunkSize), volume: volume}
 	return p.content(ctx, folder, 0, leaveOut)
 }
 
 // slack is for the entries of a small file system.
 const slack = 64 << 20
 
-// bounded keeps a tree from filling the host's disk: one more name of a link costs its maker a few bytes, and the stream thousands.
+// Bounded keeps the tree of a file system of some size from filling the host's disk: one
+// more name of a link costs its maker a few bytes, and the stream thousands. It fails with [ErrTooLarge].
+func Bounded(w io.Writer, size uint64) io.Writer { return &bounded{w, 3*size + slack} }
+
 type bounded struct {
 	w    io.Writer
 	left uint64
@@ -53,11 +62,9 @@ func (p *packer) content(ctx context.Context, folder *os.File, depth int, leaveO
 	if depth > MaxDepth {
 		return ErrTooDeep
 	}
-	for {
-		names, err := folder.Readdirnames(256)
-		if errors.Is(err, io.EOF) {
-			return (&entry{Kind: kindEnd}).write(p.w)
-		} else if err != nil {
+	for more := true; more; {
+		names, err := p.names(folder)
+		if more = err == nil; !more && !errors.Is(err, io.EOF) {
 			return err
 		}
 		for _, name := range names {
@@ -71,6 +78,7 @@ func (p *packer) content(ctx context.Context, folder *os.File, depth int, leaveO
 			}
 		}
 	}
+	return (&entry{Kind: kindEnd}).write(p.w)
 }
 
 func (p *packer) one(ctx context.Context, parent int, name string, depth int) error {
@@ -81,6 +89,9 @@ func (p *packer) one(ctx context.Context, parent int, name string, depth int) er
 	e := &entry{
 		Name: []byte(name), Mode: stat.Mode & 0o7777, UID: p.owners.inside(stat.Uid), GID: p.owners.inside(stat.Gid),
 		Seconds: stat.Mtim.Sec, Nanos: stat.Mtim.Nsec,
+	}
+	if p.volume != nil && !belongsInVolume(e, &stat) {
+		return nil
 	}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR, unix.S_IFREG:
@@ -118,7 +129,7 @@ func (p *packer) opened(ctx context.Context, parent int, e *entry, seen *unix.St
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return err
-	} else if stat.Ino != seen.Ino || stat.Mode != seen.Mode {
+	} else if replaced := stat.Ino != seen.Ino || stat.Mode != seen.Mode; replaced && (p.volume == nil || stat.Mode&unix.S_IFMT != seen.Mode&unix.S_IFMT) {
 		return errors.New("a file was replaced while it was read")
 	}
 	if e.Attributes, err = p.attributes(fd); err != nil {
@@ -138,6 +149,7 @@ func (p *packer) opened(ctx context.Context, parent int, e *entry, seen *unix.St
 		p.shared[stat.Ino] = e.Shared
 	}
 	e.Kind, e.Size = kindFile, stat.Size
+	p.volume.count(stat.Size)
 	if err := e.write(p.w); err != nil {
 		return err
 	}
@@ -152,6 +164,8 @@ func (p *packer) data(ctx context.Context, fd int, size int64) error {
 		start, err := unix.Seek(fd, offset, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) || err == nil && start >= size {
 			return nil
+		} else if errors.Is(err, unix.EINVAL) && p.volume != nil {
+			return p.scan(ctx, fd, size)
 		} else if err != nil {
 			return err
 		}

@@ -20,12 +20,18 @@ type unpacker struct {
 	top    int
 	prefix string
 	shared int
+	// volume is set for [UnpackVolume].
+	volume bool
 }
 
 // Unpack makes in a folder what [Pack] wrote, and reads no further. It replaces nothing.
 func Unpack(r io.Reader, folder *os.File, owners Owners) error {
+	return unpack(r, folder, owners, false)
+}
+
+func unpack(r io.Reader, folder *os.File, owners Owners, volume bool) error {
 	defer runtime.KeepAlive(folder) // Or the collector may close it, since only its number is used.
-	u := &unpacker{r: r, owners: owners, buffer: make([]byte, chunkSize), top: int(folder.Fd()), prefix: "." + rand.Text()}
+	u := &unpacker{r: r, owners: owners, buffer: make([]byte, chunkSize), top: int(folder.Fd()), prefix: "." + rand.Text(), volume: volume}
 	err := u.content(u.top, 0)
 	for ; u.shared > 0; u.shared-- {
 		err = errors.Join(err, unix.Unlinkat(u.top, u.sharedName(u.shared), 0))
@@ -117,7 +123,7 @@ func (u *unpacker) other(parent int, e entry) (err error) {
 		return unix.Linkat(u.top, u.sharedName(e.Shared), parent, name, 0)
 	case e.Kind == kindLink:
 		err = unix.Symlinkat(string(e.Target), parent, name)
-	case e.Kind == kindWhiteout:
+	case e.Kind == kindWhiteout && !u.volume:
 		err = unix.Mknodat(parent, name, unix.S_IFCHR, 0)
 	default:
 		return ErrMalformed
@@ -136,10 +142,12 @@ func (u *unpacker) finish(parent, fd int, e entry) error {
 	err := unix.Fchownat(parent, string(e.Name), u.owners.outside(e.UID), u.owners.outside(e.GID), unix.AT_SYMLINK_NOFOLLOW)
 	if fd >= 0 {
 		for _, a := range e.Attributes {
-			if !portable(string(a.Name)) {
+			if !portable(string(a.Name)) || u.volume && !bytes.HasPrefix(a.Name, []byte("user.")) {
 				return ErrMalformed
 			}
-			err = errors.Join(err, unix.Fsetxattr(fd, string(a.Name), a.Value, 0))
+			if setErr := unix.Fsetxattr(fd, string(a.Name), a.Value, 0); !u.volume || !errors.Is(setErr, unix.ENOTSUP) {
+				err = errors.Join(err, setErr)
+			}
 		}
 		if u.owners.outside(e.UID) < 0 || u.owners.outside(e.GID) < 0 {
 			e.Mode &^= unix.S_ISUID | unix.S_ISGID // It would act as the host's root.

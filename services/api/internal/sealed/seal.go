@@ -1,4 +1,4 @@
-package snapshots
+package sealed
 
 import (
 	"bytes"
@@ -9,29 +9,31 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A stored snapshot is this line, and then an age file for the snapshot's X25519 key. That holds
+// A stored object is this line, and then an age file for the object's X25519 key. That holds
 // the line again with the tenant and the id, and then what the host sent, compressed with zstd.
 //
 // Only the key's holder knows its public half, so nobody else can write a file that it opens.
 // Age authenticates each 64 KiB before it yields them, and marks the last, so a cut shows too.
-const formatLine = "glovebox snapshot 1\n"
+func (k Kind) formatLine() string { return "glovebox " + string(k) + " 1\n" }
 
 const window = 1 << 20
 
-var errUnknownFormat = errors.New("it does not begin as any snapshot that this version of Glovebox writes")
+var errUnknownFormat = errors.New("it does not begin as any that this version of Glovebox writes")
 
-func binding(tenant, id string) []byte { return []byte(formatLine + tenant + "/" + id + "\n") }
+func (k Kind) binding(tenant, id string) []byte {
+	return []byte(k.formatLine() + tenant + "/" + id + "\n")
+}
 
 // seal writes all of content to w in the stored form.
-func seal(w io.Writer, key *age.X25519Identity, tenant, id string, content io.Reader) error {
-	if _, err := io.WriteString(w, formatLine); err != nil {
+func (k Kind) seal(w io.Writer, key *age.X25519Identity, tenant, id string, content io.Reader) error {
+	if _, err := io.WriteString(w, k.formatLine()); err != nil {
 		return err
 	}
 	encrypted, err := age.Encrypt(w, key.Recipient())
 	if err != nil {
 		return err
 	}
-	if _, err := encrypted.Write(binding(tenant, id)); err != nil {
+	if _, err := encrypted.Write(k.binding(tenant, id)); err != nil {
 		return err
 	}
 	compressed, err := zstd.NewWriter(encrypted, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window))
@@ -48,16 +50,16 @@ func seal(w io.Writer, key *age.X25519Identity, tenant, id string, content io.Re
 }
 
 // unseal returns what was sealed. It yields only authentic bytes, and io.EOF only after all of them.
-func unseal(stored io.Reader, key *age.X25519Identity, tenant, id string) (io.ReadCloser, error) {
-	if !beginsWith(stored, []byte(formatLine)) {
+func (k Kind) unseal(stored io.Reader, key *age.X25519Identity, tenant, id string) (io.ReadCloser, error) {
+	if !beginsWith(stored, []byte(k.formatLine())) {
 		return nil, errUnknownFormat
 	}
 	decrypted, err := age.Decrypt(stored, key)
 	if err != nil {
 		return nil, err
 	}
-	if !beginsWith(decrypted, binding(tenant, id)) {
-		return nil, errors.New("it is not that snapshot")
+	if !beginsWith(decrypted, k.binding(tenant, id)) {
+		return nil, errors.New("it is not that " + string(k))
 	}
 	content, err := zstd.NewReader(wholeOnly{decrypted}, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 	if err != nil {

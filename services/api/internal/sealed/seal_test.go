@@ -1,4 +1,4 @@
-package snapshots
+package sealed
 
 import (
 	"bytes"
@@ -19,12 +19,12 @@ func TestOnlyWholeAndUntouchedBytesOpen(t *testing.T) {
 		content := make([]byte, size)
 		_, _ = source.Read(content)
 		var sealed bytes.Buffer
-		if err := seal(&sealed, key, "tenant", "id", bytes.NewReader(content)); err != nil {
+		if err := Snapshot.seal(&sealed, key, "tenant", "id", bytes.NewReader(content)); err != nil {
 			t.Fatal(err)
 		}
 		whole := sealed.Bytes()
 		opens := func(stored []byte, key *age.X25519Identity, tenant, id string) bool {
-			plain, err := unseal(bytes.NewReader(stored), key, tenant, id)
+			plain, err := Snapshot.unseal(bytes.NewReader(stored), key, tenant, id)
 			if err != nil {
 				return false
 			}

@@ -1,0 +1,77 @@
+package volumes
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"connectrpc.com/connect"
+
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
+)
+
+func TestAVolumeKeepsLabels(t *testing.T) {
+	t.Parallel()
+	tenant := newTenant(t)
+	uncleared := stack.Shared(t).ClientFor(t, tenant.NewKey(t, "runner").GetKey())
+	writer := newBox(t, tenant.Client, with("data"))
+	must(writer.AddInputWith(t.Context(), "secret", strings.NewReader("marker7f3a"), glovebox.InputOptions{Label: "confidential"}))(t)
+	output(t, writer, "cp /inputs/secret .")
+	equal(t, "before its save", must(uncleared.Run(t.Context(), with("data:ro"), sh("ls")))(t).Withheld, false)
+	must(writer.Kill(t.Context()))(t)
+
+	volume := must(uncleared.GetVolume(t.Context(), "data"))(t)
+	equal(t, "the volume, to a key that is not cleared", fmt.Sprint(volume.Labels, volume.UsedBytes), "[confidential] 0")
+	for _, taskID := range []string{"", must(uncleared.CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t).Id} {
+		o := with("data:ro")
+		o.TaskID = taskID
+		run := must(uncleared.Run(t.Context(), o, sh("cat secret")))(t)
+		equal(t, "withheld", run.Withheld && !strings.Contains(run.String(), "marker"), true)
+		equal(t, "the task's labels", fmt.Sprint(must(tenant.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: run.TaskId}))(t).Labels), "[confidential]")
+	}
+	once(t, tenant.Client, with("data"), "rm -f secret")
+	equal(t, "once it is empty", fmt.Sprint(must(tenant.GetVolume(t.Context(), "data"))(t).Labels), "[confidential]")
+}
+
+func TestAVolumeWithPersonalDataNeedsAnApproval(t *testing.T) {
+	t.Parallel()
+	client := stack.Shared(t).Client // Its tenant lets a key approve its own request.
+	must(client.CreateVolume(t.Context(), "people", 16))(t)
+	var reasons []string
+	approved := func(o options) options {
+		o.OnWaiting = func(id string) {
+			reasons = append(reasons, must(client.Approvals.GetApproval(t.Context(), &v1.GetApprovalRequest{Id: id}))(t).Reason)
+			must(client.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))(t)
+		}
+		return o
+	}
+	o := approved(with("people"))
+	o.Inputs = []*v1.Input{{Name: "names", Content: []byte("Ada"), Label: "pii"}}
+	once(t, client, o, "cp /inputs/names .")
+	equal(t, "what it holds", once(t, client, approved(with("people:ro")), "cat names"), "Ada")
+	equal(t, "what was asked", strings.Join(reasons, "|"), "an input is labelled pii; it writes to volume people|a volume is labelled pii; it reads volume people")
+}
+
+func TestWhoMayUseAVolume(t *testing.T) {
+	t.Parallel()
+	tenant, ctx := newTenant(t), t.Context()
+	bounded := stack.Shared(t).ClientFor(t, must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin", Ceiling: new("{}")}))(t).GetKey())
+	for client, code := range map[*glovebox.Client]connect.Code{bounded: connect.CodePermissionDenied, stack.Shared(t).NewTenant(t).Client: connect.CodeNotFound} {
+		stack.Refused(t, errOf(client.CreateSandbox(ctx, with("data:ro"))), code, "volume")
+		stack.Refused(t, errOf(client.SaveVolume(ctx, "data")), code, "volume")
+		stack.Refused(t, client.DeleteVolume(ctx, "data"), code, "volume")
+	}
+	must(bounded.CreateVolume(ctx, "own", 16))(t)
+	once(t, bounded, with("own"), "echo mine >note")
+	equal(t, "to a key without a ceiling", once(t, tenant.Client, with("own"), "cat note"), "mine")
+
+	must(stack.Shared(t).Client.Tenants.DeleteTenant(ctx, &v1.DeleteTenantRequest{Name: tenant.Name}))(t)
+	stack.Eventually(t, func() error {
+		if left := stored(t, tenant); len(left) > 0 {
+			return fmt.Errorf("the store still has %v", left)
+		}
+		return nil
+	})
+}
