@@ -1,13 +1,19 @@
-"""The forms of a value that IPython does not make: exact JSON and tables."""
+"""The forms of a value that IPython does not make: exact JSON, tables, and the data of charts."""
+
+from __future__ import annotations
 
 import base64
 import datetime
 import json
+import os
 import sys
 from typing import Any
 
+import glovebox_charts as charts
+
 JSON_TYPE = "application/json"
 TABLE_TYPE = "application/vnd.glovebox.table+json"
+CHART_TYPE = "application/vnd.glovebox.chart+json"
 MAX_TEXT_CHARACTERS = 1 << 20
 MAX_JSON_BYTES = 1 << 20
 MAX_DEPTH = 100
@@ -50,12 +56,16 @@ def exact(value: object) -> str:
 def of(value: Any) -> dict[str, Any]:
     """Returns the forms that a value has, by media type."""
     pandas = sys.modules.get("pandas")
+    figures = sys.modules.get("matplotlib.figure")
     try:
+        if figures and isinstance(value, figures.Figure):
+            found = charts.of(value) if os.environ.get("GLOVEBOX_CHART_DATA") else None
+            return {CHART_TYPE: found} if found else {}
         if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)):
             return {TABLE_TYPE: table(pandas, value)}
         plain = Plain().copy(value)
         return {JSON_TYPE: plain} if len(exact(plain)) <= MAX_JSON_BYTES else {}
-    except NotPlain:
+    except Exception:  # These forms are extras. Whatever is wrong with the value, IPython's own still go out.
         return {}
 
 

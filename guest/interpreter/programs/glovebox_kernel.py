@@ -1,5 +1,7 @@
 """Starts ipykernel for the keeper: real standard streams, receipts for displays, and interrupts that keep the state."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
 import importlib
@@ -73,7 +75,7 @@ class Interrupts:
         return await self.run_code(*args, **kwargs)
 
     @contextlib.contextmanager
-    def awaiting(self, cell: "asyncio.Future[Any]") -> Iterator[None]:
+    def awaiting(self, cell: asyncio.Future[Any]) -> Iterator[None]:
         self.awaited = cell
         try:
             yield

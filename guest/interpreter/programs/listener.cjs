@@ -19,7 +19,10 @@ exports.acknowledge = (state) => {
 async function stopRunningCode() {
   const session = new (require("node:inspector").Session)();
   session.connectToMainThread();
+  // Code that waits for a subprocess cannot be stopped, and may have started that one since the keeper's signal.
+  const again = setInterval(() => process.kill(-process.pid, "SIGINT"), PATIENCE);
   await new Promise((resolve) => session.post("Runtime.terminateExecution", resolve));
+  clearInterval(again);
   session.disconnect();
 }
 
