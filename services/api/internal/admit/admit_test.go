@@ -135,7 +135,7 @@ func TestInLiveSandboxRefusesEveryFieldOfANewOne(t *testing.T) {
 	ofRun := new(v1.CreateRunRequest).ProtoReflect().Descriptor().Fields()
 	for i := range ofSandbox.Len() {
 		field := ofRun.ByName(ofSandbox.Get(i).Name())
-		if field == nil || field.Name() == "env" || field.Name() == "call_id" { // A command has these too.
+		if field == nil || field.Name() == "env" || field.Name() == "cwd" || field.Name() == "call_id" { // A command has these too.
 			continue
 		}
 		value := `"1"`
