@@ -6,6 +6,7 @@ import os
 import select
 import socket
 import ssl
+import weakref
 from collections.abc import Awaitable, Callable
 from typing import Self, TypeVar
 
@@ -27,6 +28,7 @@ class AsyncConnection:
         self.parser = h11.Connection(h11.CLIENT)
         self._socket = sock
         self._tls: ssl.SSLObject | None = None
+        weakref.finalize(self, sock.close)  # A client need not be closed.
 
     @classmethod
     async def open(cls, route: Route) -> Self:
@@ -75,9 +77,6 @@ class AsyncConnection:
 
     def close(self) -> None:
         self._socket.close()
-
-    def __del__(self) -> None:
-        self.close()
 
     async def _secure(self, route: Route) -> None:
         try:

@@ -50,12 +50,15 @@ class AsyncHttp:
         content: bytes | AsyncIterator[bytes],
         timeout: float | None = None,
     ) -> "AsyncExchange":
-        framing = (
-            ("content-length", str(len(content))) if isinstance(content, bytes) else ("transfer-encoding", "chunked")
-        )
         target = url if self._forwarded else url.removeprefix(self._route.origin)
-        request = h11.Request(method=method, target=target, headers=[*self._headers, *headers.items(), framing])
-        return AsyncExchange(self, request, content, timeout)
+        # `identity` is every encoding's default, and each header costs time.
+        lines = self._headers + [line for line in headers.items() if line[1] != "identity" or "encoding" not in line[0]]
+
+        def head(length: int | None) -> h11.Request:
+            framing = ("transfer-encoding", "chunked") if length is None else ("content-length", str(length))
+            return h11.Request(method=method, target=target, headers=[*lines, framing])
+
+        return AsyncExchange(self, head, content, timeout)
 
     async def post(self, url: str, headers: Headers, content: bytes, timeout: float | None = None) -> FullResponse:
         async with self.stream("POST", url, headers, content, timeout) as exchange:
@@ -94,9 +97,13 @@ class AsyncExchange:
     """One request, and its response as connectrpc reads it."""
 
     def __init__(
-        self, http: AsyncHttp, request: h11.Request, content: bytes | AsyncIterator[bytes], timeout: float | None
+        self,
+        http: AsyncHttp,
+        head: Callable[[int | None], h11.Request],
+        content: bytes | AsyncIterator[bytes],
+        timeout: float | None,
     ) -> None:
-        self._http, self._request, self._content = http, request, content
+        self._http, self._head, self._content = http, head, content
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._sent = False
         self.trailers = Headers()
@@ -151,18 +158,20 @@ class AsyncExchange:
         return bytes(event.data) if isinstance(event, h11.Data) else b""
 
     async def _send(self) -> None:
-        parser = self._connection.parser
-        pending = parser.send(self._request)
+        """What is small goes in one write, with its length."""
+        parser, data = self._connection.parser, b""
         if isinstance(self._content, bytes):
-            pending += parser.send(h11.Data(self._content))
+            data = self._content
         else:
-            async for data in self._content:
-                pending += parser.send(h11.Data(data))
-                if len(pending) >= _FLUSH_SIZE:
-                    if not await self._flush(pending):
+            async for more in self._content:
+                if len(data := data + more) >= _FLUSH_SIZE:
+                    head = parser.send(self._head(None)) if parser.our_state is h11.IDLE else b""
+                    if not await self._flush(head + parser.send(h11.Data(data))):
                         return
-                    pending = b""
-        self._sent = await self._flush(pending + parser.send(h11.EndOfMessage()))
+                    data = b""
+        head = parser.send(self._head(len(data))) if parser.our_state is h11.IDLE else b""
+        body = parser.send(h11.Data(data)) if data else b""
+        self._sent = await self._flush(head + body + parser.send(h11.EndOfMessage()))
 
     async def _flush(self, data: bytes) -> bool:
         try:

@@ -72,8 +72,7 @@ class AsyncProcess:
 
     async def close_stdin(self) -> None:
         """Ends standard input. On a terminal this types end-of-file."""
-        with contextlib.suppress(FailedPreconditionError):
-            await self._write(b"", close=True)
+        await self._write(b"", close=True)
 
     async def resize(self, rows: int, columns: int) -> None:
         request = run_pb.ResizeRunRequest(id=self.id, terminal=run_pb.TerminalSize(rows=rows, columns=columns))
@@ -173,18 +172,27 @@ class AsyncProcess:
             return output
 
     async def _write(self, source: system.Source, *, close: bool, offset: int | None = None) -> None:
-        async def write(data: bytes = b"", close: bool = False) -> int:
-            request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=close, offset=offset)
-            return (await self._link.repeat(self._link.api.runs.write_run_input, request)).offset
+        async def write(data: bytes = b"", last: bool = False) -> bool:
+            nonlocal offset
+            request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=last, offset=offset)
+            try:
+                reply = await self._link.repeat(self._link.api.runs.write_run_input, request)
+            except FailedPreconditionError:
+                if close:  # A command need not read its input to the end.
+                    return False
+                raise
+            offset = reply.offset if offset is None else offset + len(data)
+            return True
 
         async with self._writing, contextlib.aclosing(system.pieces(source)) as pieces:
-            if offset is None:
-                offset = await write()  # An empty write tells how much all writers have given so far.
+            # An empty write tells how much all writers have given so far.
+            if offset is None and not await write():
+                return
             async for piece in pieces:
-                await write(piece)
-                offset += len(piece)
+                if not await write(piece):
+                    return
             if close:
-                await write(close=True)
+                await write(last=True)
 
     def _copy_input(self, source: system.Source) -> None:
         """Input is closed only at its true end, so that a failed read never passes for a whole input."""
@@ -192,8 +200,6 @@ class AsyncProcess:
         async def copy() -> None:
             try:
                 await self._write(source, close=True, offset=0)
-            except FailedPreconditionError:
-                pass  # A command need not read all its input.
             except Exception as error:
                 self._input_failure = error
                 await clean_up(error, f"{self.id} could not be killed, and may go on", self.kill)

@@ -7,6 +7,7 @@ import os
 import select
 import socket
 import ssl
+import weakref
 from collections.abc import Awaitable, Callable
 from typing import Self, TypeVar
 
@@ -28,6 +29,7 @@ class Connection:
         self.parser = h11.Connection(h11.CLIENT)
         self._socket = sock
         self._tls: ssl.SSLObject | None = None
+        weakref.finalize(self, sock.close)  # A client need not be closed.
 
     @classmethod
     def open(cls, route: Route) -> Self:
@@ -76,9 +78,6 @@ class Connection:
 
     def close(self) -> None:
         self._socket.close()
-
-    def __del__(self) -> None:
-        self.close()
 
     def _secure(self, route: Route) -> None:
         try:

@@ -73,8 +73,7 @@ class Process:
 
     def close_stdin(self) -> None:
         """Ends standard input. On a terminal this types end-of-file."""
-        with contextlib.suppress(FailedPreconditionError):
-            self._write(b"", close=True)
+        self._write(b"", close=True)
 
     def resize(self, rows: int, columns: int) -> None:
         request = run_pb.ResizeRunRequest(id=self.id, terminal=run_pb.TerminalSize(rows=rows, columns=columns))
@@ -174,18 +173,27 @@ class Process:
             return output
 
     def _write(self, source: system.Source, *, close: bool, offset: int | None = None) -> None:
-        def write(data: bytes = b"", close: bool = False) -> int:
-            request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=close, offset=offset)
-            return (self._link.repeat(self._link.api.runs.write_run_input, request)).offset
+        def write(data: bytes = b"", last: bool = False) -> bool:
+            nonlocal offset
+            request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=last, offset=offset)
+            try:
+                reply = self._link.repeat(self._link.api.runs.write_run_input, request)
+            except FailedPreconditionError:
+                if close:  # A command need not read its input to the end.
+                    return False
+                raise
+            offset = reply.offset if offset is None else offset + len(data)
+            return True
 
         with self._writing, contextlib.closing(system.pieces(source)) as pieces:
-            if offset is None:
-                offset = write()  # An empty write tells how much all writers have given so far.
+            # An empty write tells how much all writers have given so far.
+            if offset is None and not write():
+                return
             for piece in pieces:
-                write(piece)
-                offset += len(piece)
+                if not write(piece):
+                    return
             if close:
-                write(close=True)
+                write(last=True)
 
     def _copy_input(self, source: system.Source) -> None:
         """Input is closed only at its true end, so that a failed read never passes for a whole input."""
@@ -193,8 +201,6 @@ class Process:
         def copy() -> None:
             try:
                 self._write(source, close=True, offset=0)
-            except FailedPreconditionError:
-                pass  # A command need not read all its input.
             except Exception as error:
                 self._input_failure = error
                 clean_up(error, f"{self.id} could not be killed, and may go on", self.kill)
