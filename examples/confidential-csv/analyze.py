@@ -40,7 +40,7 @@ def main() -> None:
     data = Path(__file__).with_name("sales.csv").read_bytes()
     sales = Input(name="sales.csv", content=data, label="confidential")
 
-    with Client() as client, client.sandboxes.create(policy=POLICY, inputs=[sales]) as sandbox:
+    with Client() as client, client.sandboxes.create(template="data", policy=POLICY, inputs=[sales]) as sandbox:
         for result in run(sandbox, SUMMARIZE).results:
             for region, amount in result.table.rows if result.table else []:
                 print(region, amount)

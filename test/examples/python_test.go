@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -39,6 +41,8 @@ func runPython(t *testing.T, key, example string) (printed, folder string) {
 func TestConfidentialCSV(t *testing.T) {
 	t.Parallel()
 	tenant := tenantWith(t, &gloveboxv1.TenantSettings{Ceiling: new("egress: {allow: [{host: paste.example}]}")})
+	_, err := stack.Shared(t).Client.BuildTemplate(t.Context(), &gloveboxv1.BuildTemplateRequest{Name: "data"}, nil)
+	stack.Check(t, err)
 	printed, folder := runPython(t, tenant.Key, "confidential-csv/analyze.py")
 	t.Log(printed)
 	stack.Contains(t, printed, "east 1615\nnorth 2000\nsouth 1760\nwest 1700\n", "blocked paste.example: ", "staged /outputs/totals.csv")
@@ -63,20 +67,30 @@ func TestEvaluation(t *testing.T) {
 		_, err := tenant.CreateSandbox(t.Context(), glovebox.SandboxOptions{})
 		stack.Check(t, err)
 	}
-	printed, _ := runPython(t, tenant.NewKey(t, "runner").GetKey(), "evaluation/evaluate.py")
+	// One page of a list is one moment.
+	peak, stop := 0, make(chan struct{})
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(100 * time.Millisecond):
+				live, err := tenant.Sandboxes.ListSandboxes(t.Context(), &gloveboxv1.ListSandboxesRequest{})
+				if err == nil {
+					peak = max(peak, len(live.GetItems()))
+				}
+			}
+		}
+	})
+	printed, _ := func() (string, string) {
+		defer watcher.Wait()
+		defer close(stop)
+		return runPython(t, tenant.NewKey(t, "runner").GetKey(), "evaluation/evaluate.py")
+	}()
 	stack.Contains(t, printed, "450 of 500 passed")
 
 	ended := stack.All(t, tenant.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "ended"}))
-	peak := 0
-	for _, one := range ended {
-		moment, live := one.GetCreatedAt().AsTime(), taken
-		for _, other := range ended {
-			if !other.GetCreatedAt().AsTime().After(moment) && other.GetEndedAt().AsTime().After(moment) {
-				live++
-			}
-		}
-		peak = max(peak, live)
-	}
 	if len(ended) != tasks || peak > quota || peak < taken+2 {
 		t.Errorf("%d sandboxes ran, and at most %d were live at once", len(ended), peak)
 	}

@@ -54,6 +54,8 @@ class CellResult:
     pdf: bytes = field(repr=False)
     json: str = field(repr=False)
     table: Table | None
+    extra: dict[str, str] = field(repr=False)
+    """Its other forms, by media type. Those that are bytes are in base64."""
 
     @cached_property
     def value(self) -> Any:
@@ -111,7 +113,9 @@ class CellRecord:
         return track.take(track.offset or 0, text.encode())
 
     def add_result(self, given: interpreter_pb.CellResult) -> CellResult:
-        table = given.table
+        table = None
+        if (frame := given.table) is not None:
+            table = Table(list(frame.columns), [parse_exact(row) for row in frame.rows], frame.total_rows)
         result = CellResult(
             main=given.main,
             text=given.text,
@@ -123,9 +127,8 @@ class CellRecord:
             jpeg=given.jpeg,
             pdf=given.pdf,
             json=given.json,
-            table=None
-            if table is None
-            else Table(list(table.columns), [parse_exact(row) for row in table.rows], table.total_rows),
+            extra=dict(given.extra),
+            table=table,
         )
         self._room -= len(given.to_binary()) + _RESULT_OVERHEAD
         if self._room >= 0 or (result.main and not self._has_main):

@@ -1,13 +1,11 @@
 """Cells that are going on, and the kernels that run them."""
 
-import contextlib
 import os
 from collections.abc import AsyncIterator, Mapping
 from typing import Self, Unpack
 
 from .. import _awaiting as system
 from .._cells import Cell, CellRecord, CellResult
-from .._errors import FailedPreconditionError
 from .._gen.glovebox.v1 import interpreter_pb
 from .._options import CellOptions, Language, cell_request, idempotency_header
 from .._runs import Output
@@ -55,8 +53,7 @@ class AsyncRunningCell:
         """Stops the cell, and leaves the kernel its state. Interrupting one that has ended changes nothing."""
         if self._result is None:
             request = interpreter_pb.InterruptCellRequest(id=self.id)
-            with contextlib.suppress(FailedPreconditionError):
-                await self._link.repeat(self._link.api.interpreter.interrupt_cell, request)
+            await self._link.repeat(self._link.api.interpreter.interrupt_cell, request)
 
     async def __aenter__(self) -> Self:
         return self
@@ -152,11 +149,11 @@ class AsyncKernel:
     async def restart(self) -> None:
         """Ends its cells and empties its state."""
         request = interpreter_pb.RestartKernelRequest(sandbox_id=self._sandbox_id, id=self.id)
-        await self._link.once(self._link.api.interpreter.restart_kernel, request)
+        await self._link.create(self._link.api.interpreter.restart_kernel, request, idempotency_header(None))
 
     async def delete(self) -> None:
         request = interpreter_pb.DeleteKernelRequest(sandbox_id=self._sandbox_id, id=self.id)
-        await self._link.once(self._link.api.interpreter.delete_kernel, request)
+        await self._link.create(self._link.api.interpreter.delete_kernel, request, idempotency_header(None))
 
 
 class AsyncKernels:

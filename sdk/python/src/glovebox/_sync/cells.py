@@ -1,14 +1,12 @@
 # Generated from _async/cells.py by sdk/python/generate.py. DO NOT EDIT.
 """Cells that are going on, and the kernels that run them."""
 
-import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from typing import Self, Unpack
 
 from .. import _blocking as system
 from .._cells import Cell, CellRecord, CellResult
-from .._errors import FailedPreconditionError
 from .._gen.glovebox.v1 import interpreter_pb
 from .._options import CellOptions, Language, cell_request, idempotency_header
 from .._runs import Output
@@ -56,8 +54,7 @@ class RunningCell:
         """Stops the cell, and leaves the kernel its state. Interrupting one that has ended changes nothing."""
         if self._result is None:
             request = interpreter_pb.InterruptCellRequest(id=self.id)
-            with contextlib.suppress(FailedPreconditionError):
-                self._link.repeat(self._link.api.interpreter.interrupt_cell, request)
+            self._link.repeat(self._link.api.interpreter.interrupt_cell, request)
 
     def __enter__(self) -> Self:
         return self
@@ -153,11 +150,11 @@ class Kernel:
     def restart(self) -> None:
         """Ends its cells and empties its state."""
         request = interpreter_pb.RestartKernelRequest(sandbox_id=self._sandbox_id, id=self.id)
-        self._link.once(self._link.api.interpreter.restart_kernel, request)
+        self._link.create(self._link.api.interpreter.restart_kernel, request, idempotency_header(None))
 
     def delete(self) -> None:
         request = interpreter_pb.DeleteKernelRequest(sandbox_id=self._sandbox_id, id=self.id)
-        self._link.once(self._link.api.interpreter.delete_kernel, request)
+        self._link.create(self._link.api.interpreter.delete_kernel, request, idempotency_header(None))
 
 
 class Kernels:
