@@ -44,8 +44,7 @@ func TestConfidentialCSV(t *testing.T) {
 	_, err := stack.Shared(t).Client.BuildTemplate(t.Context(), &gloveboxv1.BuildTemplateRequest{Name: "data"}, nil)
 	stack.Check(t, err)
 	printed, folder := runPython(t, tenant.Key, "confidential-csv/analyze.py")
-	t.Log(printed)
-	stack.Contains(t, printed, "east 1615\nnorth 2000\nsouth 1760\nwest 1700\n", "blocked paste.example: ", "staged /outputs/totals.csv")
+	stack.Contains(t, printed, "east 1615\nnorth 2000\nsouth 1760\nwest 1700\n", "blocked paste.example: the task carries the label confidential", "staged /outputs/totals.csv")
 
 	chart, err := os.ReadFile(filepath.Join(folder, "chart.png"))
 	stack.Check(t, err)
