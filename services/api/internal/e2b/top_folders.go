@@ -3,11 +3,13 @@ package e2b
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"connectrpc.com/connect"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/glovebox-dev/glovebox/internal/channel"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -54,8 +56,10 @@ func (t *topFolders) provide(ctx context.Context, c caller, folder string) {
 			return nil, err
 		}
 		return t.api.Runs.CreateRun(ctx, &v1.CreateRunRequest{
-			SandboxId: c.sandboxID, User: string(rootUser), Cwd: "/", Env: map[string]string{"PATH": "/usr/bin:/bin"},
-			Command: []string{"/bin/sh", "-c", `mkdir "$0" && chown -h 1000:1000 "$0"`, top},
+			SandboxId: c.sandboxID, User: string(rootUser), Cwd: "/",
+			Command: []string{"/bin/sh", "-c", `mkdir "$0" && chown -h "$1:$1" "$0"`, top, strconv.Itoa(channel.UserID)},
+			// The sandbox's own variables may name folders that `user` can write.
+			Env: map[string]string{"PATH": "/usr/bin:/bin", "LD_LIBRARY_PATH": "", "LD_PRELOAD": "", "LD_AUDIT": "", "LC_ALL": "C"},
 		})
 	})
 }
