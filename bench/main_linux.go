@@ -37,6 +37,7 @@ var benchmarks = []struct {
 	{"gate", gate},
 	{"ledger", ledgerBench},
 	{"tools", toolsBench},
+	{"sdk", sdkBench},
 }
 
 func main() {

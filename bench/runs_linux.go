@@ -38,18 +38,40 @@ func compareLatency(ctx context.Context, warm, cold *instance, p *peers) error {
 
 // timeInTurn calls rest before each timing, and prints the table.
 func timeInTurn(ctx context.Context, samples int, rest func(), contenders ...contender) (map[string]series, error) {
+	var timed []selfTimed
+	for _, c := range contenders {
+		timed = append(timed, c.timed())
+	}
+	return takeTurns(ctx, samples, rest, timed...)
+}
+
+// selfTimed is a contender that says how many milliseconds it took.
+type selfTimed struct {
+	name string
+	run  func(context.Context) (float64, error)
+}
+
+func (c contender) timed() selfTimed {
+	return selfTimed{c.name, func(ctx context.Context) (float64, error) {
+		began := time.Now()
+		err := c.run(ctx)
+		return milliseconds(time.Since(began)), err
+	}}
+}
+
+func takeTurns(ctx context.Context, samples int, rest func(), contenders ...selfTimed) (map[string]series, error) {
 	warmUp := max(samples/30, 1)
 	timings, order := map[string]series{}, rand.New(rand.NewPCG(1, 2))
 	for round := range warmUp + samples {
 		for _, index := range order.Perm(len(contenders)) {
 			c := contenders[index]
 			rest()
-			began := time.Now()
-			if err := c.run(ctx); err != nil {
+			took, err := c.run(ctx)
+			if err != nil {
 				return nil, err
 			}
 			if round >= warmUp {
-				timings[c.name] = append(timings[c.name], milliseconds(time.Since(began)))
+				timings[c.name] = append(timings[c.name], took)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	mathrand "math/rand/v2"
+	"strconv"
 	"time"
 
 	"connectrpc.com/connect"
@@ -57,10 +58,20 @@ func transient(err error) bool {
 	return failure.Code() == connect.CodeUnavailable || !connect.IsWireError(err) && errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// retryAfter returns how long the API asked to wait before the same call, or zero.
+func retryAfter(err error) time.Duration {
+	failure, ok := errors.AsType[*connect.Error](err)
+	if !ok || failure.Code() != connect.CodeResourceExhausted {
+		return 0
+	}
+	seconds, _ := strconv.ParseUint(failure.Meta().Get("Retry-After"), 10, 16)
+	return time.Duration(seconds) * time.Second
+}
+
 // backoff paces the attempts during one outage.
 type backoff struct {
 	client *Client
-	// throttled also waits out the rate limit, for calls that go on with work already accepted.
+	// throttled waits out any limit, with or without Retry-After, for calls that go on with work already accepted.
 	throttled bool
 	since     time.Time
 	pause     time.Duration
@@ -72,7 +83,11 @@ func (b *backoff) reset() { b.since, b.pause = time.Time{}, 0 }
 // wait returns nil when it is time for another attempt, else the error to give up with.
 func (b *backoff) wait(ctx context.Context, err error) error {
 	limited := b.throttled && connect.CodeOf(err) == connect.CodeResourceExhausted
-	if !limited && !transient(err) {
+	var asked time.Duration
+	if b.client.transport.delegate == "" { // The tool layer passes the wait on to its own caller.
+		asked = retryAfter(err)
+	}
+	if !limited && asked == 0 && !transient(err) {
 		return err
 	}
 	if b.since.IsZero() {
@@ -83,7 +98,7 @@ func (b *backoff) wait(ctx context.Context, err error) error {
 		patience = min(patience, unreachedPatience)
 	}
 	b.pause = min(max(2*b.pause, firstPause), longestPause)
-	pause := b.pause/2 + mathrand.N(b.pause/2)
+	pause := asked + b.pause/2 + mathrand.N(b.pause/2)
 	if time.Since(b.since)+pause > patience {
 		return err
 	}
