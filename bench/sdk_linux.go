@@ -52,7 +52,8 @@ func sdkBench(ctx context.Context) error {
 			return err
 		}
 		order := fmt.Sprintf(`{"sandboxId": %q, "command": ["true"]}`, sandbox.ID)
-		timings, err := takeTurns(ctx, *samples, settle,
+		// No sandbox is torn down between these turns, so a short rest will do.
+		timings, err := takeTurns(ctx, *samples, func() { time.Sleep(2 * time.Millisecond) },
 			contender{"Go, raw", func(ctx context.Context) error { return g.run(ctx, order) }}.timed(),
 			contender{"Go", func(ctx context.Context) error {
 				_, err := glovebox.Check(sandbox.Exec(ctx, glovebox.Command{Args: []string{"true"}}))

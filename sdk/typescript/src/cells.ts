@@ -1,6 +1,6 @@
 import { onAbort, undo, unlessAborted, withGrace } from "./abort.js";
 import { type Connection, keyed, type Stream } from "./connection.js";
-import { AbortedError, FailedPreconditionError } from "./errors.js";
+import { AbortedError } from "./errors.js";
 import { parseExact, type Value } from "./exact.js";
 import { Feed } from "./feed.js";
 import type * as api from "./gen/glovebox/v1/interpreter_pb.js";
@@ -32,6 +32,8 @@ export interface CellResult {
   /** Set if it is plain data. */
   value?: Value;
   table?: Table;
+  /** Its other forms by media type, as text or base64. */
+  extra: Record<string, string>;
 }
 
 /** What came of a piece of code. An exception in it is not thrown: read `ok` and `error`. */
@@ -121,11 +123,7 @@ export class RunningCell implements AsyncIterable<CellOutput>, AsyncDisposable {
 
   /** Stops the cell, and the kernel keeps its state. Interrupting a finished cell changes nothing. */
   async interrupt(options: CallOptions = {}): Promise<void> {
-    try {
-      await this.#connection.call(this.#connection.api.interpreter.interruptCell, { id: this.id }, options);
-    } catch (error) {
-      if (!(error instanceof FailedPreconditionError)) throw error;
-    }
+    await this.#connection.call(this.#connection.api.interpreter.interruptCell, { id: this.id }, options);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -185,7 +183,7 @@ export class RunningCell implements AsyncIterable<CellOutput>, AsyncDisposable {
 }
 
 function readResult(sent: api.CellResult): CellResult {
-  const result: CellResult = { main: sent.main, text: sent.text };
+  const result: CellResult = { main: sent.main, text: sent.text, extra: sent.extra };
   for (const form of ["html", "markdown", "svg", "latex"] as const) if (sent[form]) result[form] = sent[form];
   for (const form of ["png", "jpeg", "pdf"] as const) if (sent[form].length > 0) result[form] = sent[form];
   if (sent.json) result.value = parseExact(sent.json);
@@ -197,6 +195,7 @@ function readResult(sent: api.CellResult): CellResult {
 }
 
 /** Counts something for the result itself, so that empty ones are not free. */
-function sizeOf({ text, html, markdown, svg, latex, png, jpeg, pdf, json, table }: api.CellResult): number {
-  return [text, html, markdown, svg, latex, png, jpeg, pdf, json, ...(table?.rows ?? [])].reduce((sum, form) => sum + form.length, 256);
+function sizeOf({ text, html, markdown, svg, latex, png, jpeg, pdf, json, table, extra }: api.CellResult): number {
+  const forms = [text, html, markdown, svg, latex, png, jpeg, pdf, json, ...(table?.rows ?? []), ...Object.values(extra)];
+  return forms.reduce((sum, form) => sum + form.length, 256);
 }

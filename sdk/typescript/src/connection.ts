@@ -116,6 +116,7 @@ export class Connection {
     };
     const receive = async (): Promise<Message | undefined> => {
       try {
+        signal?.throwIfAborted();
         const { done, value } = await messages.next();
         if (!done) return value;
         ended = true;

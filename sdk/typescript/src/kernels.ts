@@ -28,11 +28,11 @@ export class Kernel {
 
   /** Ends its cells and empties its state. */
   async restart(options: CallOptions = {}): Promise<void> {
-    await this.#connection.once(this.#connection.api.interpreter.restartKernel, { sandboxId: this.#sandboxId, id: this.id }, options);
+    await this.#connection.create(this.#connection.api.interpreter.restartKernel, { sandboxId: this.#sandboxId, id: this.id }, options);
   }
 
   async delete(options: CallOptions = {}): Promise<void> {
-    await this.#connection.once(this.#connection.api.interpreter.deleteKernel, { sandboxId: this.#sandboxId, id: this.id }, options);
+    await this.#connection.create(this.#connection.api.interpreter.deleteKernel, { sandboxId: this.#sandboxId, id: this.id }, options);
   }
 }
 

@@ -5,6 +5,7 @@ import type { Interceptor, Transport } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
 
 import type { Instance } from "./instance.js";
+import { ServerStreams } from "./server-stream.js";
 
 /** The largest message is a run whose two streams are not UTF-8, and so come both as bytes and as text three times their size. */
 const readMaxBytes = 64 << 20;
@@ -22,8 +23,14 @@ export function createTransport({ url, key }: Instance, agent: http.Agent): Tran
   const shared = { baseUrl: url, interceptors: [authorize], acceptCompression: [], readMaxBytes };
   const usual = createConnectTransport({ ...shared, httpVersion: "1.1", nodeOptions: { agent } });
   const duplex = createConnectTransport({ ...shared, httpVersion: "2" });
+  const streams = new ServerStreams({ url, key }, agent, readMaxBytes);
   return {
     unary: (...call) => usual.unary(...call),
-    stream: (method, ...call) => (method.methodKind === "bidi_streaming" ? duplex : usual).stream(method, ...call),
+    stream(method, signal, timeoutMs, headers, input, values) {
+      if (method.methodKind === "server_streaming" && timeoutMs === undefined && (!headers || headers.constructor === Object)) {
+        return streams.call(method, signal, headers as Record<string, string> | undefined, input);
+      }
+      return (method.methodKind === "bidi_streaming" ? duplex : usual).stream(method, signal, timeoutMs, headers, input, values);
+    },
   };
 }

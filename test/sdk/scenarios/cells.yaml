@@ -23,9 +23,6 @@
                   return b"\x89PNG\r\n\x1a\n"
           Chart()
       want: {results: [{png_hex: 89504e470d0a1a0a}]}
-    - do: cell
-      with: {sandbox: $box, code: "import pandas\npandas.DataFrame({'n': [2**62 + 1, 2], 'f': [0.5, float('inf')]})"}
-      want: {results: [{table: {columns: [n, f], rows: [["#4611686018427387905", "#0.5"], ["#2", "#Infinity"]], total_rows: 2}}]}
 
 - name: JavaScript cells, kernels and dropped connections
   steps:
@@ -35,6 +32,9 @@
     - {proxy: {method: StreamCell, fault: lose}}
     - {do: cell, with: {sandbox: $box, kernel: $kernel, code: "globalThis.n = (globalThis.n ?? 0) + 1"}, want: {value: "#1"}}
     - {do: cell, with: {sandbox: $box, kernel: $kernel, code: "[n, 2n ** 64n, NaN]"}, want: {value: ["#1", "#18446744073709551616", "#NaN"]}}
+    - do: cell
+      with: {sandbox: $box, kernel: $kernel, code: "[{n: 2n ** 62n + 1n, f: 0.5}, {n: 2, f: Infinity}]"}
+      want: {results: [{table: {columns: [n, f], rows: [["#4611686018427387905", "#0.5"], ["#2", "#Infinity"]], total_rows: 2}}]}
     - {proxy: {method: StreamCell, fault: end, after: 1000}}
     - {proxy: {method: AttachCell, fault: cut, after: 10}}
     - do: cell
