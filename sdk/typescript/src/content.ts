@@ -17,7 +17,8 @@ export function toBytes(content: string | Uint8Array): Uint8Array {
 }
 
 export async function* chunks(content: Content): AsyncGenerator<Uint8Array, void, undefined> {
-  for await (const piece of isWhole(content) ? [content] : content) {
+  const streams = !isWhole(content) && (Symbol.asyncIterator in Object(content) || Symbol.iterator in Object(content));
+  for await (const piece of streams ? content : [content as string | Uint8Array]) {
     const bytes = toBytes(piece);
     for (let at = 0; at < bytes.length; at += chunkSize) yield bytes.subarray(at, at + chunkSize);
   }

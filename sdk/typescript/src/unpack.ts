@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 
 import tar from "tar-stream";
 
-import { FailedPreconditionError } from "./errors.js";
+import { DataLossError, FailedPreconditionError } from "./errors.js";
 import type { Skipped } from "./files.js";
 import { lstatIfAny, replace, tooLarge } from "./local.js";
 
@@ -28,11 +28,12 @@ export async function unpack(root: string, archive: AsyncIterable<Uint8Array>, m
   const entries = tar.extract();
   const source = Readable.from(archive, { objectMode: false });
   let failed: Error | undefined;
-  source.on("error", (error) => entries.destroy((failed = error))).pipe(entries);
+  source.on("error", (error) => entries.destroy((failed ??= error))).pipe(entries);
+  entries.on("error", (error) => (failed ??= new DataLossError(`the folder's archive is broken: ${error.message}`)));
   try {
     let left = maxBytes;
     for await (const entry of entries) {
-      // The loop learns of a failure from `entries`.
+      // `failed` has the cause.
       entry.on("error", () => undefined);
       if ((left -= Math.max(entry.header.size ?? 0, 0) + entryCost) < 0) throw tooLarge(maxBytes);
       await folder.add(entry.header, entry);

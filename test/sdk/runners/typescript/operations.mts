@@ -104,7 +104,7 @@ export const operations: Record<string, (a: Args) => unknown> = {
     try {
       client = new Client({ ...a, retryForMs: ms(a.retryFor) });
     } finally {
-      for (const name in a.env) delete process.env[name];
+      for (const name in a.env) Reflect.deleteProperty(process.env, name);
     }
   },
   async create(a) {
