@@ -129,7 +129,7 @@ func opened[Message any](stream *connect.ServerStreamForClient[Message], err err
 // whyEnded explains the end of a stream that had more to send.
 func whyEnded[Message any](stream *connect.ServerStreamForClient[Message]) error {
 	if err := stream.Err(); err != nil {
-		return err
+		return asBroken(err)
 	}
 	return errCutShort()
 }

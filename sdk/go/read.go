@@ -69,7 +69,7 @@ func (s *Sandbox) OpenFolder(ctx context.Context, path string) (*File, error) {
 		return nil, err
 	}
 	f := newFile(stream)
-	f.resume = func(cause error) (*chunkStream, error) { return nil, cause }
+	f.resume = func(cause error) (*chunkStream, error) { return nil, asBroken(cause) }
 	return f, nil
 }
 

@@ -58,6 +58,14 @@ func transient(err error) bool {
 	return failure.Code() == connect.CodeUnavailable || !connect.IsWireError(err) && errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// asBroken gives the code `unavailable` to a stream that ended without its last frame, which Connect calls `internal`.
+func asBroken(err error) error {
+	if transient(err) && connect.CodeOf(err) != connect.CodeUnavailable {
+		return errBroken(err)
+	}
+	return err
+}
+
 // retryAfter returns how long the API asked to wait before the same call, or zero.
 func retryAfter(err error) time.Duration {
 	failure, ok := errors.AsType[*connect.Error](err)
@@ -100,7 +108,7 @@ func (b *backoff) wait(ctx context.Context, err error) error {
 	b.pause = min(max(2*b.pause, firstPause), longestPause)
 	pause := asked + b.pause/2 + mathrand.N(b.pause/2)
 	if time.Since(b.since)+pause > patience {
-		return err
+		return asBroken(err)
 	}
 	select {
 	case <-time.After(pause):
