@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"unsafe"
 
 	"github.com/glovebox-dev/glovebox/internal/cellwire"
 )
@@ -36,8 +37,14 @@ func Call(args []string) int {
 	dir, _ := syscall.Getwd()
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, syscall.SIGINT)
+	rest := args[min(2, len(args)):]
+	line := cellwire.Line(request{Args: rest, Env: os.Environ(), Dir: dir})
+	// Off the process list, or a cell's `pkill -f NAME` would find NAME here. The arguments lie where Linux put them.
+	for _, arg := range rest {
+		clear(unsafe.Slice(unsafe.StringData(arg), len(arg)))
+	}
 	go func() {
-		_, err := keeper.Write(cellwire.Line(request{Args: args[min(2, len(args)):], Env: os.Environ(), Dir: dir}))
+		_, err := keeper.Write(line)
 		for ; err == nil; _, err = keeper.Write([]byte{0}) {
 			<-interrupts
 		}

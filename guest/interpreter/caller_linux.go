@@ -37,7 +37,8 @@ func listen(socket *os.File) (*caller, error) {
 			}
 		}
 	}()
-	return c, json.Unmarshal(line, &c.request)
+	err = json.Unmarshal(line, &c.request)
+	return c, err
 }
 
 // await reports whether done closed before the caller gave up or the kernel's life ended.

@@ -65,6 +65,7 @@ func TestJavaScript(t *testing.T) {
 	step("output", func(k kernel) {
 		cell := k.ok(`console.log('é', {n: 1}); console.error('e'); require('child_process').execSync('echo sh', {stdio: 'inherit'}); void process.stdout.write(Buffer.from([255]))`)
 		equal(k, "output", cell.Stdout+"|"+cell.Stderr, "é { n: 1 }\nsh\n\uFFFD|e\n")
+		equal(k, "piped", k.ok("await require('stream/promises').pipeline(require('stream').Readable.from(['piped']), process.stdout)").Stdout, "piped")
 		const read = "[...'AB'].map(name => process.env[name])"
 		equal(k, "with variables", value(k.with(read, options{Env: map[string]string{"A": "1", "B": "2"}})).Json, `["1","2"]`)
 		k.gives(read, `["sandbox",null]`)

@@ -31,6 +31,13 @@ func TestPython(t *testing.T) {
 		k.sh("echo 'answer = 42' >local.py")
 		k.gives("import local; local.answer", "42")
 		k.gives("await asyncio.sleep(0, 5)", "5")
+		k.gives("asyncio.run(asyncio.sleep(0, 6))", "6")
+		k.gives("child = os.fork()\nchild and os.waitpid(child, 0)[1]", "0")
+		k.sh(`echo 'answer = 7' >"$(python3 -m site --user-site)/installed.py"`)
+		k.gives("import installed; installed.answer", "7")
+		equal(k, "its code is on no process list", k.ok("!pgrep -f 'nowhere[ ]else' # nowhere else").Stdout, "")
+		equal(k, "the environment", k.ok("!env | grep -vE '^(_|SHLVL|COLUMNS|LINES)=' | sort").Stdout, k.sh("env | sort")+"\n")
+		equal(k, "what pip sees", k.sh("ls /usr/lib/python3/dist-packages | grep -i -e ipy -e zmq -e tornado || true"), "")
 		equal(k, "hidden", len(k.ok("x;").Results)+len(k.ok("").Results), 0)
 	})
 	step("values", func(k kernel) {
@@ -113,16 +120,16 @@ print('\ud800', end='')
 	step("interrupts", func(k kernel) {
 		for _, code := range []string{
 			"while True: pass", "time.sleep(600)", "subprocess.run(['sleep', '600'])", "!sleep 600", "while True: print('a' * 1000)", "while True: display(1)",
-			"await asyncio.sleep(600)", "await asyncio.sleep(0)\nwhile True: pass", "async def spin():\n    while True: pass\nawait asyncio.gather(spin())",
+			"asyncio.run(asyncio.sleep(600))", "await asyncio.sleep(600)", "await asyncio.sleep(0)\nwhile True: pass", "async def spin():\n    while True: pass\nawait asyncio.gather(spin())",
 		} {
 			k.interrupt(k.busy("x += 1; print('begun')\n" + code))
 		}
-		k.gives("x", "16")
+		k.gives("x", "17")
 		equal(k, "left", k.sh("pgrep -x sleep || true"), "")
 		// However early it comes, an interrupt is not lost and does not reach the next cell.
 		for range 10 {
 			k.interrupt(k.start("time.sleep(600)"))
-			k.gives("x", "16")
+			k.gives("x", "17")
 		}
 	})
 }

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import importlib
 import importlib.abc
 import importlib.machinery
 import json
 import os
 import signal
+import site
 import subprocess
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType, ModuleType
 from typing import Any
@@ -124,7 +127,7 @@ class Cells:
 
     def __init__(self, kernel: Any, variables: Variables) -> None:
         self.kernel, self.variables, self.do_execute = kernel, variables, kernel.do_execute
-        self.number = 0
+        self.number, self.pid = 0, os.getpid()
         self.error: BaseException | None = None
         self.shown: list[BaseException] = []
         kernel.do_execute = self.execute
@@ -149,6 +152,9 @@ class Cells:
             await self.do_execute(*args, **kwargs)
         except BaseException as failure:  # Without a reply, the cell would never end.
             self.error = failure if self.error is None else self.error
+        if os.getpid() != self.pid:  # A fork has reached the end of the cell, and is no kernel.
+            code = self.error.code if isinstance(self.error, SystemExit) else self.error is not None
+            os._exit(code if isinstance(code, int) else code is not None)
         error, shown, self.error, self.shown = self.error, self.shown, None, []
         for other in shown:
             if other is not error:
@@ -229,8 +235,39 @@ def adjust_shell(shell: Any) -> None:
     shell.user_ns.update(exit=sys.exit, quit=sys.exit)
 
 
+def allow_asyncio_run() -> None:
+    """Lets a cell call asyncio.run as a script would, though the kernel's own loop is running."""
+    run = asyncio.run
+
+    @functools.wraps(run)
+    def run_aside(*args: Any, **kwargs: Any) -> Any:
+        kernel_loop = asyncio._get_running_loop()
+        if kernel_loop is None or threading.current_thread() is not threading.main_thread():
+            return run(*args, **kwargs)
+        asyncio._set_running_loop(None)
+        try:
+            return run(*args, **kwargs)
+        finally:
+            asyncio.set_event_loop(kernel_loop)
+            asyncio._set_running_loop(kernel_loop)
+
+    asyncio.run = run_aside
+
+
+def expect_user_packages() -> None:
+    """Puts pip's folder on the path, which Python does only if that exists when it starts."""
+    folder = site.getusersitepackages()
+    if site.ENABLE_USER_SITE and folder not in sys.path:
+        with contextlib.suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+        system = site.getsitepackages()
+        sys.path.insert(next((i for i, each in enumerate(sys.path) if each in system), len(sys.path)), folder)
+
+
 def main() -> None:
     variables = Variables()
+    os.environ["IPYTHONDIR"] = OWN_FOLDER
+    expect_user_packages()
     sys.path[:] = [folder for folder in sys.path if folder != OWN_FOLDER] + [LIBRARIES]
     try:
         kernelapp = importlib.import_module("ipykernel.kernelapp")
@@ -246,8 +283,11 @@ def main() -> None:
     app = kernelapp.IPKernelApp.instance(outstream_class=None)
     app.log_connection_info = app.init_heartbeat = app.init_gui_pylab = app.init_poller = lambda: None
     app._ports = {}
-    settings = [f"--ipython-dir={OWN_FOLDER}", "--HistoryManager.enabled=False", "--colors=nocolor"]
-    app.initialize(["-f", sys.argv.pop(), *settings])
+    app.initialize(["-f", sys.argv.pop(), "--HistoryManager.enabled=False", "--colors=nocolor"])
+    # ipykernel has asked every program for colours.
+    os.environ.clear()
+    os.environ.update(variables.given)
+    warnings.filterwarnings("ignore", ".*pickleshare")
     sys.path[:] = [folder for folder in sys.path if not folder.startswith(OWN_FOLDER)]
     sys.argv[:] = [""]
     kernel = app.kernel
@@ -255,6 +295,7 @@ def main() -> None:
     # input() reads the real standard input, which is empty.
     kernel._forward_input = kernel._restore_input = lambda *_: None
     adjust_shell(kernel.shell)
+    allow_asyncio_run()
     Interrupts(kernel)
     Displays(kernel.session)
     Cells(kernel, variables)

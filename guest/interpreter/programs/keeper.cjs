@@ -61,7 +61,7 @@ exports.takeStandardStreams = () => {
       if (done) process.nextTick(done);
       return true;
     };
-    const stream = Object.assign(new Writable(), { fd, write, _isStdio: true });
+    const stream = Object.assign(new Writable({ autoDestroy: false, emitClose: false }), { fd, write, _isStdio: true });
     stream.end = (data) => {
       if (data && typeof data !== "function") write(data);
       process.nextTick(() => stream.emit("finish"));

@@ -102,10 +102,11 @@ function declare(name) {
 
 async function evaluate(code, filename) {
   const { names, functions, body } = rewrite(code, filename);
-  const [first, rest] = [functions, body].map((source) => new vm.Script(source, { filename, lineOffset: -1 }));
+  const first = new vm.Script(functions, { filename, lineOffset: -1 });
+  const rest = new vm.Script(body, { filename, lineOffset: -1 });
   names.forEach(declare);
   first.runInThisContext({ displayErrors: false });
-  const value = await awaited(rest.runInThisContext({ displayErrors: false }));
+  const value = await awaited(rest.runInThisContext()());
   if (value !== undefined) keeper.show({ main: true, forms: forms.of(value) });
 }
 

@@ -48,7 +48,7 @@ function namesIn(pattern) {
   return children(pattern).flatMap(namesIn);
 }
 
-/** Returns the names that a cell declares, a script of its functions, and one that promises its last value. */
+/** Returns the names that a cell declares, a script of its functions, and one of a function that promises its last value. */
 exports.rewrite = (code, filename) => {
   const { source, tree } = parse(code, filename);
   const names = [];
@@ -127,5 +127,5 @@ exports.rewrite = (code, filename) => {
   }
   const strict = tree.body[0]?.directive === "use strict" ? '"use strict";' : "";
   const body = inside(tree, true, 0).replace(/^#!/, "//");
-  return { names, functions: `${strict}\n${functions}`, body: `(async()=>{\n${body}\n})()` };
+  return { names, functions: `${strict}\n${functions}`, body: `(async()=>{\n${body}\n})` };
 };
