@@ -12,7 +12,7 @@ import (
 )
 
 func TestADevServerOpensInChromium(t *testing.T) {
-	t.Parallel()
+	s := newSite(t)
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal("this test needs Chromium: run `scripts/deps --tests`, or `sudo apt-get install chromium`")
@@ -23,7 +23,6 @@ func TestADevServerOpensInChromium(t *testing.T) {
 	}
 	folders := filepath.SplitList(strings.TrimSpace(tools.Stdout))
 
-	s := newSiteOn(t, stack.Shared(t), glovebox.SandboxOptions{})
 	settings := must(json.Marshal(map[string]any{
 		"modules": filepath.Dir(folders[0]), "chromium": chromium, "first": s.Preview, "second": s.another(glovebox.PreviewOptions{}).Preview,
 	}))(t)
@@ -34,7 +33,8 @@ func TestADevServerOpensInChromium(t *testing.T) {
 	}
 	stack.Contains(t, seen["withoutToken"], "401 Glovebox: Unauthorized", "this preview is private")
 	for step, want := range map[string]string{
-		"page": "echo hello", "address": s.Origin + "/", "cookie": "", "post": "200", "worker": "refused", "pried": "refused, refused", "frame": "echo hello",
+		"page": "echo hello", "address": s.Origin + "/", "cookie": "", "post": "200", "worker": "refused", "pried": "refused, refused",
+		"cached": "refused", "frame": "echo hello",
 	} {
 		equal(t, step, seen[step], want)
 	}

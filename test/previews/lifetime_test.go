@@ -96,8 +96,7 @@ func TestALabelKeepsPortsFromAKeyThatIsNotCleared(t *testing.T) {
 }
 
 func TestARequestWakesAnIdleSandboxAndASampleDoesNot(t *testing.T) {
-	t.Parallel()
-	s := newSiteOn(t, stack.Shared(t), glovebox.SandboxOptions{IdlePause: time.Second})
+	s := newSiteWith(t, glovebox.SandboxOptions{IdlePause: time.Second})
 	s.get("/").want(t, http.StatusOK)
 	paused := func() error {
 		must(s.sandbox.Samples(s.ctx, time.Time{}))(t)
@@ -174,11 +173,7 @@ func TestTheLogHasPreviewsAndNoFlood(t *testing.T) {
 
 func TestASandboxTakesSoManyConnections(t *testing.T) {
 	s := newSite(t)
-	must(s.sandbox.Exec(s.ctx, glovebox.Command{Args: []string{"python3", "-c", `
-import os, socket, time
-server = socket.create_server(("127.0.0.1", 81), backlog=600)
-if os.fork() == 0:
-    os.setsid(), os.closerange(0, 3), time.sleep(60)`}}))(t)
+	s.deafServer()
 	var conns []net.Conn
 	for range 512 {
 		conn := must(s.sandbox.Dial(s.ctx, 81))(t)

@@ -60,18 +60,21 @@ type site struct {
 	http    *http.Client
 }
 
-func newSite(t *testing.T) site {
+func newSite(t *testing.T) site { return newSiteWith(t, glovebox.SandboxOptions{}) }
+
+func newSiteWith(t *testing.T, options glovebox.SandboxOptions) site {
 	t.Parallel()
-	return newSiteOn(t, stack.Shared(t), glovebox.SandboxOptions{})
+	s := site{t: t, admin: stack.Shared(t).NewTenant(t)}
+	s.key = must(s.admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: "runner"}))(t)
+	s.client = stack.Shared(t).ClientFor(t, s.key.GetKey())
+	return s.start(options)
 }
 
-func newSiteOn(t *testing.T, instance *stack.Stack, options glovebox.SandboxOptions) site {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), stack.Patience)
+func (s site) start(options glovebox.SandboxOptions) site {
+	t := s.t
+	ctx, cancel := context.WithTimeout(t.Context(), 2*stack.Patience)
 	t.Cleanup(cancel)
-	s := site{t: t, ctx: ctx, admin: instance.NewTenant(t)}
-	s.key = must(s.admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t)
-	s.client = instance.ClientFor(t, s.key.GetKey())
+	s.ctx = ctx
 	options.Isolation = "process"
 	s.sandbox = must(s.client.CreateSandbox(ctx, options))(t)
 	t.Cleanup(func() { _, _ = s.admin.Sandbox(s.sandbox.ID).Kill(context.Background()) })

@@ -1,6 +1,7 @@
 package previews
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -119,4 +120,16 @@ func TestOnlyAPreviewsOwnPagesUseItsCookie(t *testing.T) {
 	equal(t, "Clear-Site-Data", got.Get("Clear-Site-Data"), "")
 	equal(t, "caching", strings.Join(got.Values("Cache-Control"), ", "), "max-age=60, private")
 	stack.Contains(t, got.Get("Content-Security-Policy")+got.Get("Cross-Origin-Resource-Policy"), "frame-ancestors 'self'", "same-origin")
+}
+
+func TestAnEarlyReplyEndsItsConnection(t *testing.T) {
+	s := newSite(t)
+	conn := must(s.dial())(t)
+	defer conn.Close()
+	must(fmt.Fprintf(conn, "POST /early HTTP/1.1\r\nHost: a.example\r\n%s: %s\r\nContent-Length: 100000\r\n\r\n%s",
+		glovebox.PreviewTokenHeader, s.Token, strings.Repeat("x", 10000)))(t)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	stack.Check(t, err)
+	defer response.Body.Close()
+	equal(t, "the reply", fmt.Sprint(response.StatusCode, response.Close), "413 true")
 }

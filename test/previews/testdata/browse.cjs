@@ -4,6 +4,7 @@ const process = require("node:process");
 
 const { modules, chromium, first, second } = JSON.parse(process.argv[2]);
 
+const cacheable = "/headers?Cache-Control=max-age=60&Access-Control-Allow-Origin=*";
 const shown = (page) => page.locator("#out.done").textContent();
 
 // pry runs in the second preview's page, and tries each way into the first.
@@ -38,7 +39,9 @@ async function browse(browser, embedder) {
   seen.post = await page.evaluate(`fetch("/", {method: "POST", body: "x"}).then((reply) => String(reply.status))`);
   seen.worker = await page.evaluate(`navigator.serviceWorker.register("/headers?Content-Type=text/javascript").then(() => "installed", () => "refused")`);
 
+  await page.evaluate((path) => fetch(path).then((reply) => reply.text()), cacheable);
   await page.goto(second.url);
+  seen.cached = await page.evaluate((url) => fetch(url, { cache: "force-cache" }).then(() => "read", () => "refused"), first.origin + cacheable);
   seen.pried = await page.evaluate(pry, first.origin);
 
   await page.goto(`http://127.0.0.1:${embedder.address().port}/`);

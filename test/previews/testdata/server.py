@@ -53,6 +53,10 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(json.dumps(seen).encode(), headers=[("Access-Control-Allow-Origin", "*")])
 
     def do_POST(self):
+        if self.path == "/early":
+            self.close_connection = True
+            self.answer(b"too large", 413)
+            return
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.answer(hashlib.sha256(body).hexdigest().encode())
 

@@ -48,6 +48,8 @@ func confine(reply http.Header, request http.Header) {
 	if !strings.Contains(reply.Get("Cache-Control"), "private") {
 		reply.Add("Cache-Control", "private")
 	}
+	// Previews of one site share a browser's cache, which must not answer what would have been refused.
+	reply.Add("Vary", "Origin, Sec-Fetch-Site, "+tokenHeader)
 	// This turns off document.domain.
 	reply.Set("Origin-Agent-Cluster", "?1")
 	if request.Get("Sec-Fetch-Site") == "" {

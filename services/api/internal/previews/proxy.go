@@ -1,15 +1,10 @@
 package previews
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
-	"net/http/httputil"
 	"strconv"
 	"sync"
 
@@ -17,7 +12,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
-	"github.com/glovebox-dev/glovebox/internal/publicport"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
@@ -81,26 +75,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, to target, names a
 	defer cut(nil)
 	defer context.AfterFunc(route.life, func() { cut(context.Cause(route.life)) })()
 
-	// A server may answer while it reads.
-	_ = http.NewResponseController(w).EnableFullDuplex()
 	names.port = strconv.Itoa(int(to.port))
-	watched := &hijackWatch{ResponseWriter: w}
-	var failure error
-	publicport.Serve(ctx, watched, r, &httputil.ReverseProxy{
-		Transport: route.transport, FlushInterval: -1, ErrorLog: silent, BufferPool: &buffers,
-		Rewrite: func(request *httputil.ProxyRequest) {
-			request.Out.URL.RawQuery = request.In.URL.RawQuery
-			stripTokens(request.Out)
-			names.inward(request.Out)
-		},
-		ModifyResponse: func(response *http.Response) error {
-			confine(response.Header, r.Header)
-			names.outward(response.Header)
-			return nil
-		},
-		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
-	}, func() {})
-	if failure == nil || watched.hijacked {
+	failure := exchange(ctx, w, r, route.transport, names)
+	if failure == nil {
 		return nil
 	}
 	if cause, ok := errors.AsType[*connect.Error](context.Cause(ctx)); ok {
@@ -108,26 +85,3 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request, to target, names a
 	}
 	return port.Explain(ctx, failure, "the server on port %d gave no answer in HTTP; it may have crashed, or speak TLS or another protocol")
 }
-
-// silent drops complaints about what a sandbox or its client did, which they could make without end.
-var silent = log.New(io.Discard, "", 0)
-
-type hijackWatch struct {
-	http.ResponseWriter
-	hijacked bool
-}
-
-func (w *hijackWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-func (w *hijackWatch) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	w.hijacked = err == nil
-	return conn, buffered, err
-}
-
-type bufferPool struct{ pool sync.Pool }
-
-var buffers = bufferPool{sync.Pool{New: func() any { return new([32 << 10]byte) }}}
-
-func (b *bufferPool) Get() []byte       { return b.pool.Get().(*[32 << 10]byte)[:] }
-func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*[32 << 10]byte)(buffer)) }
