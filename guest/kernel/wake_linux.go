@@ -18,7 +18,11 @@ import (
 
 // Hold stops the commands of a microVM, so that none goes on after a restore with the old time or
 // random numbers. gVisor takes both from the host.
-func (k *Kernel) Hold() error { return k.freeze("1") }
+func (k *Kernel) Hold() error {
+	k.packing.Lock() // One that the host has given up on is about to thaw them.
+	defer k.packing.Unlock()
+	return k.freeze("1")
+}
 
 // Wake brings the kernel up to date, and then lets the commands go on.
 func (k *Kernel) Wake(wake *guestv1.Wake) error {

@@ -12,7 +12,9 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func TestMain(m *testing.M) { stack.Main(m, "--pool-min=-1", "--max-volumes=4", "--max-volumes-mib=100") }
+func TestMain(m *testing.M) {
+	stack.Main(m, "--pool-min=-1", "--max-volumes=4", "--max-volumes-mib=100")
+}
 
 type options = glovebox.SandboxOptions
 

@@ -3,8 +3,10 @@ package volumes
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -50,4 +52,12 @@ func TestAVolumeOutlastsRestartsAndHosts(t *testing.T) {
 	startAPI()
 	stack.Contains(t, awaitFree(t, cell.Client).Message, fmt.Sprint("sandbox ", id), "are lost")
 	equal(t, "what it holds", once(t, cell.Client, with("data"), "echo $(cat log)"), "crash shutdown unattended")
+
+	stack.Eventually(t, func() error { // An API meters as it starts.
+		usage, err := cell.Client.Usage.GetUsage(t.Context(), &v1.GetUsageRequest{})
+		if !strings.Contains(usage.String(), "stored_byte_hours") {
+			return fmt.Errorf("the volume is not metered: %v (%w)", usage, err)
+		}
+		return nil
+	})
 }

@@ -1,6 +1,7 @@
 package volumes
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -99,7 +100,7 @@ func TestAFullVolumeFitsAgain(t *testing.T) {
 	tenant, o := newTenant(t), with("data")
 	o.MemoryMiB = 24
 	stack.Contains(t, once(t, tenant.Client, o, "yes | head -c 16M >large && echo fits; yes >more"), "fits", "No space left")
-	equal(t, "all but a little", once(t, tenant.Client, o, "stat -c %s large; rm large; [ $(stat -c %s more) -lt 1048576 ] && rm more && echo little"), "16777216\nlittle")
+	equal(t, "all but a little", once(t, tenant.Client, o, "stat -c %s large; rm large; [ $(stat -c %s more) -le 131072 ] && rm more && echo little"), "16777216\nlittle")
 	stack.Contains(t, once(t, tenant.Client, o, "for i in {1..5000}; do echo >$i || break; done"), "No space left")
 	equal(t, "small files", once(t, tenant.Client, o, "ls | wc -l | cut -c1-2"), "41")
 }
@@ -139,6 +140,26 @@ func TestStoredBytesAreSealed(t *testing.T) {
 	stack.Refused(t, errOf(tenant.CreateSandbox(t.Context(), with("data"))), connect.CodeDataLoss, "volume data is damaged")
 	stack.Check(t, os.WriteFile(path, content, 0))
 	equal(t, "once it is mended", once(t, tenant.Client, with("data"), "ls"), "marker7f3a")
+}
+
+func TestALastSaveOutlastsAStoreThatIsDown(t *testing.T) {
+	t.Parallel()
+	tenant := newTenant(t)
+	once(t, tenant.Client, with("data"), "echo old >note")
+	box := newBox(t, tenant.Client, with("data"))
+	output(t, box, "echo new >note")
+	folder := filepath.Dir(stored(t, tenant)[0])
+	stack.Check(t, errors.Join(os.Rename(folder, folder+".away"), os.WriteFile(folder, nil, 0)))
+
+	stack.Refused(t, errOf(tenant.Volumes.SaveVolume(t.Context(), &v1.SaveVolumeRequest{Name: "data"})), connect.CodeUnavailable, "was not saved", "object store")
+	equal(t, "the kill", must(box.Kill(t.Context()))(t).Ending, "killed")
+	stack.Contains(t, must(tenant.GetVolume(t.Context(), "data"))(t).Message, "not saved yet")
+	reader := &v1.CreateSandboxRequest{Isolation: "process", Volumes: with("data:ro").Volumes}
+	stack.Refused(t, errOf(tenant.Sandboxes.CreateSandbox(t.Context(), reader)), connect.CodeUnavailable, "not saved yet")
+
+	stack.Check(t, os.Remove(folder))
+	equal(t, "its message", awaitFree(t, tenant.Client).Message, "")
+	equal(t, "what it holds", once(t, tenant.Client, with("data:ro"), "cat note"), "new")
 }
 
 func TestLimitsAndBadInput(t *testing.T) {

@@ -2895,10 +2895,10 @@ components:
             properties:
                 name:
                     type: string
-                    description: Lower-case letters, digits and hyphens.
+                    description: Lower-case letters, digits and hyphens, but no hyphen first.
                 sizeMib:
                     type: integer
-                    description: Default 1024.
+                    description: Default 1024, at most 65536.
                     format: uint32
         CreateWebhookRequest:
             type: object
@@ -4729,7 +4729,7 @@ components:
                     format: uint32
                 usedBytes:
                     type: string
-                    description: The size of its files when it was last saved.
+                    description: The size of its files when it was last saved. Zero for a key that is not cleared for its labels.
                 labels:
                     type: array
                     items:
@@ -4746,7 +4746,7 @@ components:
                     format: date-time
                 message:
                     type: string
-                    description: Why its last sandbox's changes were not saved.
+                    description: Why its last writer's changes were not saved, or are not yet. The next save clears it.
             description: Volume is a folder that sandboxes find at /volumes/NAME. One at a time may write to it.
         VolumeMount:
             type: object

@@ -77,6 +77,8 @@ func (s *Service) place(ctx context.Context, p *auth.Principal, o order, plan ad
 			err = context.Cause(waiting)
 		} else if o.from != nil {
 			return db.Sandbox{}, withSnapshot(err, o.from)
+		} else if len(shape.Volumes) > 0 {
+			err = withVolumeSizes(err, shape)
 		}
 		return db.Sandbox{}, s.withAdvice(err, admit.Boundary{Trust: o.GetTrust(), Isolation: o.GetIsolation()}, &p.Tenant, shape.Isolation)
 	}

@@ -3,8 +3,12 @@ package compute
 import (
 	"context"
 	"errors"
+	"strings"
+
+	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -57,4 +61,12 @@ func (s *Service) saveVolumesOf(ctx context.Context, run db.Run, got outcome) {
 		}
 		got.result.Message += failures
 	}
+}
+
+// withVolumeSizes explains a refusal for want of disk, which the scheduler puts down to a scratch disk.
+func withVolumeSizes(err error, shape *hostv1.Shape) error {
+	if known, ok := errors.AsType[*connect.Error](err); ok && strings.Contains(known.Message(), "disk") {
+		return fault.New(known.Code(), "%s. Volumes count as disk, at their whole size, here %d MiB", known.Message(), fleet.VolumeMiB(shape))
+	}
+	return err
 }

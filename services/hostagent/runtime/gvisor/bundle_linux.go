@@ -88,18 +88,18 @@ func (i *instance) writeSpec(shape *hostv1.Shape) error {
 		},
 	}
 	// This makes a disk a tmpfs whose pages are in a file of the host's, and in snapshots.
-	addDisk := func(folder string, mib uint32) {
-		size := fmt.Sprint("size=", uint64(mib)<<20)
+	addDisk := func(folder string, bytes uint64) {
+		size := fmt.Sprint("size=", bytes)
 		spec.Mounts = append(spec.Mounts, bind(folder, "rw", size))
 		for key, value := range map[string]string{"source": i.source(folder), "type": "tmpfs", "share": "container", "options": size} {
 			spec.Annotations["dev.gvisor.spec.mount."+path.Base(folder)+"."+key] = value
 		}
 	}
 	if shape.DiskMib > 0 {
-		addDisk(channel.StageDisk, shape.DiskMib)
+		addDisk(channel.StageDisk, uint64(shape.DiskMib)<<20)
 	}
 	for index, volume := range shape.Volumes {
-		addDisk(channel.StageVolume(index), volume.SizeMib)
+		addDisk(channel.StageVolume(index), uint64(volume.SizeMib)<<20+runtime.VolumeSurplus)
 	}
 	encoded, err := json.Marshal(spec)
 	if err != nil {

@@ -33,7 +33,7 @@ export type Volume = Message<"glovebox.v1.Volume"> & {
   sizeMib: number;
 
   /**
-   * The size of its files when it was last saved.
+   * The size of its files when it was last saved. Zero for a key that is not cleared for its labels.
    *
    * @generated from field: uint64 used_bytes = 3;
    */
@@ -64,7 +64,7 @@ export type Volume = Message<"glovebox.v1.Volume"> & {
   savedAt?: Timestamp | undefined;
 
   /**
-   * Why its last sandbox's changes were not saved.
+   * Why its last writer's changes were not saved, or are not yet. The next save clears it.
    *
    * @generated from field: string message = 8;
    */
@@ -109,14 +109,14 @@ export const VolumeMountSchema: GenMessage<VolumeMount> = /*@__PURE__*/
  */
 export type CreateVolumeRequest = Message<"glovebox.v1.CreateVolumeRequest"> & {
   /**
-   * Lower-case letters, digits and hyphens.
+   * Lower-case letters, digits and hyphens, but no hyphen first.
    *
    * @generated from field: string name = 1;
    */
   name: string;
 
   /**
-   * Default 1024.
+   * Default 1024, at most 65536.
    *
    * @generated from field: uint32 size_mib = 2;
    */

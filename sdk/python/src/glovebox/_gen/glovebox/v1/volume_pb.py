@@ -40,7 +40,7 @@ class Volume(Message[_VolumeFields]):
             uint32 size_mib = 2;
             ```
         used_bytes:
-            The size of its files when it was last saved.
+            The size of its files when it was last saved. Zero for a key that is not cleared for its labels.
 
             ```proto
             uint64 used_bytes = 3;
@@ -66,7 +66,7 @@ class Volume(Message[_VolumeFields]):
             optional google.protobuf.Timestamp saved_at = 7;
             ```
         message:
-            Why its last sandbox's changes were not saved.
+            Why its last writer's changes were not saved, or are not yet. The next save clears it.
 
             ```proto
             string message = 8;
@@ -148,13 +148,13 @@ class CreateVolumeRequest(Message[_CreateVolumeRequestFields]):
 
     Attributes:
         name:
-            Lower-case letters, digits and hyphens.
+            Lower-case letters, digits and hyphens, but no hyphen first.
 
             ```proto
             string name = 1;
             ```
         size_mib:
-            Default 1024.
+            Default 1024, at most 65536.
 
             ```proto
             uint32 size_mib = 2;
