@@ -72,8 +72,8 @@ func (t transfers) download(w http.ResponseWriter, r *http.Request) error {
 		header.Set("Content-Range", fmt.Sprintf("bytes */%d", size))
 		return withStatus(http.StatusRequestedRangeNotSatisfiable, connect.CodeOutOfRange, "the range is past the end of the file, which has %d bytes", size)
 	}
-	if err := file.fill(); err != nil && err != io.EOF {
-		return err
+	if file.fill() != nil && file.stream.Err() != nil { // Up to here an error can still be told.
+		return file.stream.Err()
 	}
 
 	// What a sandbox wrote is never a page, whatever its name.

@@ -182,13 +182,13 @@ func (u *uploader) write(ctx context.Context, name string, content io.Reader) (*
 	}
 	next := &v1.WriteFileRequest{Header: &v1.UploadHeader{SandboxId: u.caller.sandboxID, User: string(u.caller.user), Path: name, Attributes: u.attributes}}
 	for {
-		size, err := gather(content, u.buffer)
-		if err != nil && err != io.EOF {
+		size, ended, err := gather(content, u.buffer)
+		if err != nil {
 			cancel()
 			_, _ = stream.CloseAndReceive()
 			return nil, fault.Invalid("body", "it broke off (%.200v), so %s is unchanged", err, name)
 		}
-		next.Data, next.Done = u.buffer[:size], err == io.EOF
+		next.Data, next.Done = u.buffer[:size], ended
 		// When Send fails the API has answered early, and CloseAndReceive says with what.
 		if stream.Send(next) != nil || next.Done {
 			return stream.CloseAndReceive()
@@ -197,12 +197,15 @@ func (u *uploader) write(ctx context.Context, name string, content io.Reader) (*
 	}
 }
 
-// gather is [io.ReadFull] with the reader's own error, so that an end and a break stay apart.
-func gather(from io.Reader, into []byte) (size int, err error) {
-	for size < len(into) && err == nil {
-		var n int
-		n, err = from.Read(into[size:])
-		size += n
+// gather is like [io.ReadFull], but keeps a reader's end apart from its breaking off.
+func gather(from io.Reader, into []byte) (size int, ended bool, _ error) {
+	for size < len(into) {
+		n, err := from.Read(into[size:])
+		if size += n; err == io.EOF {
+			return size, true, nil
+		} else if err != nil {
+			return size, false, err
+		}
 	}
-	return size, err
+	return size, false, nil
 }
