@@ -58,7 +58,9 @@ class Inside(unittest.TestCase):
 
     def test_endings(self):
         failed = self.failure("echo out; echo err >&2; exit 3")
-        self.assertEqual((failed.exit_code, failed.stdout, failed.stderr, failed.error), (3, "out\n", "err\n", "exit status 3"))
+        self.assertEqual(
+            (failed.exit_code, failed.stdout, failed.stderr, failed.error), (3, "out\n", "err\n", "exit status 3")
+        )
         signaled = self.failure("kill -TERM $$")
         self.assertEqual((signaled.exit_code, signaled.error), (-1, "signal: terminated"))
         with self.assertRaises(TimeoutException):
@@ -113,7 +115,8 @@ class Inside(unittest.TestCase):
         self.assertEqual(self.files.get_info(self.files.write("own", "", user="root").path, user="root").owner, "root")
 
     def test_entries(self):
-        self.out("mkdir -p t/a/b/c t/shut; cd t; touch a/f; chmod 0 shut; ln -s a dir; ln -s dir/f file; ln -s loop loop; ln -s nowhere void")
+        self.out("mkdir -p t/a/b/c t/shut; cd t; touch a/f; chmod 0 shut")
+        self.out("cd t; ln -s a dir; ln -s dir/f file; ln -s loop loop; ln -s nowhere void")
         got = [(e.path.removeprefix("/home/user/t/"), e.type, e.symlink_target) for e in self.files.list("t", depth=2)]
         folder, file, link, t = FileType.DIR, FileType.FILE, FileType.SYMLINK, "/home/user/t/"
         self.assertEqual(
