@@ -183,9 +183,13 @@ func (a *Adapter) running(ctx context.Context, id string, wake bool) (*v1.Sandbo
 
 // unlessGone returns the error of a call in a visit, or the one that clients expect if the sandbox no longer runs.
 func (a *Adapter) unlessGone(ctx context.Context, err error) error {
+	id := visitOf(ctx).Sandbox.Id
+	if saysEnded(err, id) {
+		return errGone("%s has ended", id)
+	}
 	switch connect.CodeOf(err) {
 	case connect.CodeFailedPrecondition, connect.CodeNotFound, connect.CodeUnavailable, connect.CodeAborted:
-		if _, gone := a.running(ctx, visitOf(ctx).Sandbox.Id, false); connect.CodeOf(gone) == connect.CodeUnavailable {
+		if _, gone := a.running(ctx, id, false); connect.CodeOf(gone) == connect.CodeUnavailable {
 			return gone
 		}
 	}

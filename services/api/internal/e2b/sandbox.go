@@ -61,8 +61,16 @@ func (a *Adapter) started(r *http.Request) (*v1.Sandbox, error) {
 	return sandbox, err
 }
 
+// saysEnded reports an end that a host may know of before the sandbox's record does.
+func saysEnded(err error, id string) bool {
+	return says(err, connect.CodeFailedPrecondition, "sandbox "+id+" has ended")
+}
+
 // unlessEnded returns the error of a call on a request's sandbox, or not_found if that has ended meanwhile.
 func (a *Adapter) unlessEnded(r *http.Request, err error) error {
+	if id := r.PathValue("id"); saysEnded(err, id) {
+		return fault.New(connect.CodeNotFound, "sandbox %q was not found: it has ended", id)
+	}
 	if connect.CodeOf(err) == connect.CodeFailedPrecondition {
 		if _, ended := a.live(r); connect.CodeOf(ended) == connect.CodeNotFound {
 			return ended
