@@ -142,7 +142,8 @@ export class Connection {
     if (!(error instanceof ConnectError)) return error;
     const { cause, rawMessage } = error;
     const system = systemCode(cause) ?? "";
-    if (/^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL)$/.test(system)) {
+    const dialing = system !== "" && (cause as { syscall?: string }).syscall === "connect";
+    if (dialing || /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/.test(system)) {
       const advice = "start Glovebox with `make up` or `sudo glovebox up`, or check GLOVEBOX_URL";
       return new UnavailableError(`nothing answers at ${this.url} (${system}); ${advice}`, { cause });
     }

@@ -1,10 +1,12 @@
+import { toJson } from "@bufbuild/protobuf";
+
 import { onAbort, undo, unlessAborted, withGrace } from "./abort.js";
 import type { AttachOptions, CommandOptions, Output, Run, RunRequest, StartOptions } from "./command.js";
 import { type Connection, keyed, type Stream } from "./connection.js";
 import type { Content } from "./content.js";
 import { AbortedError, CommandError, DeniedError, FailedPreconditionError } from "./errors.js";
 import { Feed } from "./feed.js";
-import type { RunEvent, Run as RunInfo } from "./gen/glovebox/v1/run_pb.js";
+import { type RunEvent, type Run as RunInfo, RunSchema } from "./gen/glovebox/v1/run_pb.js";
 import type { CallOptions, WaitingOptions } from "./options.js";
 import { OutputTrack } from "./output.js";
 import { Resuming } from "./resume.js";
@@ -201,8 +203,11 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
 
   #result(finished: RunInfo): Run {
     const [stdout, stderr] = [this.#stdout.kept(), this.#stderr.kept()];
+    const ok = finished.ending === "exited" && finished.exitCode === 0;
+    // JSON.stringify would refuse the message's bigints.
+    Object.defineProperty(finished, "toJSON", { value: () => Object.assign({ ok }, toJson(RunSchema, finished, { alwaysEmitImplicit: true })) });
     return Object.assign(finished, {
-      ok: finished.ending === "exited" && finished.exitCode === 0,
+      ok,
       stdout: stdout.text,
       stderr: stderr.text,
       stdoutBytes: stdout.bytes,

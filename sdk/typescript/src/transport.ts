@@ -1,5 +1,6 @@
 import http from "node:http";
 import https from "node:https";
+import type { Socket } from "node:net";
 
 import type { Interceptor, Transport } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
@@ -9,10 +10,19 @@ import { ServerStreams } from "./server-stream.js";
 
 /** The largest message is a run whose two streams are not UTF-8, and so come both as bytes and as text three times their size. */
 const readMaxBytes = 64 << 20;
+const dialMs = 10_000;
 
 /** An idle socket does not keep the process alive, and `timeout` closes no other. TCP's probes find a peer that is gone. */
 export function createAgent(url: string): http.Agent {
-  return new (url.startsWith("https:") ? https : http).Agent({ keepAlive: true, keepAliveMsecs: 15_000, timeout: 60_000 });
+  const agent = new (url.startsWith("https:") ? https : http).Agent({ keepAlive: true, keepAliveMsecs: 15_000, timeout: 60_000 });
+  const dial = agent.createConnection.bind(agent);
+  agent.createConnection = (...how) => {
+    const socket = dial(...how) as Socket;
+    const giveUp = (): unknown => socket.destroy(Object.assign(new Error("no connection was made in time"), { code: "ETIMEDOUT", syscall: "connect" }));
+    const timer = setTimeout(giveUp, dialMs);
+    return socket.once("connect", () => clearTimeout(timer)).once("close", () => clearTimeout(timer));
+  };
+  return agent;
 }
 
 export function createTransport({ url, key }: Instance, agent: http.Agent): Transport {

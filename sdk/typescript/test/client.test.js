@@ -78,6 +78,11 @@ test("a loop and a wait share the output, and writes keep their order", async ()
   assert.deepEqual([text, (await result).stdout], ["ab", "ab"]);
 });
 
+test("a result can be written as JSON", async () => {
+  const { ok, stdout, exitCode, createdAt } = JSON.parse(JSON.stringify(await sandbox.run("echo hi")));
+  assert.deepEqual([ok, stdout, exitCode, Date.parse(createdAt) > 0], [true, "hi\n", 0, true]);
+});
+
 test("closing a watch ends its loop", async () => {
   const watch = await client.events({ sandboxId: sandbox.id });
   const pending = watch[Symbol.asyncIterator]().next();
