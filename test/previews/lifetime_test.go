@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"github.com/jackc/pgx/v5"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -29,8 +30,9 @@ func TestWhatEndsAPreviewCutsItsConnections(t *testing.T) {
 		// forward is how a forwarded connection ends, if it does.
 		forward connect.Code
 	}{
-		"deletion": {func(s site) error { return s.client.DeletePreview(s.ctx, s.Id) }, 401, "no longer exists", 0},
-		"expiry":   {nil, 401, "has expired", 0},
+		"deletion":                    {func(s site) error { return s.client.DeletePreview(s.ctx, s.Id) }, 401, "no longer exists", 0},
+		"deletion at another replica": {deleteRow, 401, "no longer exists", 0},
+		"expiry":                      {nil, 401, "has expired", 0},
 		"revocation": {func(s site) error {
 			return errOf(s.admin.Keys.RevokeKey(s.ctx, &v1.RevokeKeyRequest{Id: s.key.Id}))
 		}, 401, "was revoked", connect.CodeUnauthenticated},
@@ -77,6 +79,15 @@ func TestWhatEndsAPreviewCutsItsConnections(t *testing.T) {
 			}
 		})
 	}
+}
+
+// deleteRow is all that a replica can count on to learn of another's deletion.
+func deleteRow(s site) error {
+	conn, err := pgx.Connect(s.ctx, "postgres://cluster_owner@/api?sslmode=disable&host="+stack.Shared(s.t).RunPath("db"))
+	if err != nil {
+		return err
+	}
+	return errors.Join(errOf(conn.Exec(s.ctx, "DELETE FROM previews WHERE id = $1", s.Id)), conn.Close(s.ctx))
 }
 
 // anyCode is for a server that is killed, whose kernel may end its connections in good order first.

@@ -34,6 +34,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
 		"--listen " + taken.Addr().String():         "address already in use",
 		"--tools-listen " + taken.Addr().String():   "another address with --tools-listen",
+		"--preview-listen " + taken.Addr().String(): "another address with --preview-listen",
+		"--preview-domain a.example:80":             "--preview-domain",
 		"--tools-secret-key-file " + file:           "is empty",
 		"--data " + file:                            "not a directory",
 		"--data " + open:                            "other users can write",
