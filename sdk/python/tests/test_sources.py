@@ -2,10 +2,11 @@
 
 import asyncio
 import io
+import threading
 import unittest
 from datetime import timedelta
 
-from glovebox import AsyncSandbox, CommandError, NotFoundError, Sandbox
+from glovebox import AsyncSandbox, CommandError, FailedPreconditionError, NotFoundError, Sandbox
 
 
 def broken():
@@ -37,6 +38,7 @@ class Sources(unittest.TestCase):
         self.sandbox.files.write("kept", "old")
         self.assertRaisesRegex(OSError, "the disk failed", self.sandbox.files.write, "kept", broken())
         self.assertEqual(self.sandbox.files.read("kept"), b"old")
+        self.assertEqual([self.sandbox.files.exists(path) for path in ("kept", "kept/below")], [True, False])
 
     def test_a_failed_read_never_passes_for_the_end_of_input(self):
         self.assertRaisesRegex(OSError, "the disk failed", self.sandbox.run, "wc; touch whole", stdin=broken())
@@ -45,6 +47,22 @@ class Sources(unittest.TestCase):
     def test_a_source_that_is_another_call_can_fail_too(self):
         with self.assertRaises(NotFoundError):
             self.sandbox.run("cat", stdin=self.sandbox.files.stream("missing"))
+
+    def test_input_outlasts_a_pause(self):
+        paused = threading.Event()
+
+        def lines():
+            paused.wait()
+            yield "late"
+
+        with Sandbox.create() as sandbox:
+            fed, other = sandbox.start("cat", stdin=lines()), sandbox.start("cat", open_stdin=True)
+            sandbox.pause()
+            paused.set()
+            self.assertRaisesRegex(FailedPreconditionError, "paused", other.close_stdin)
+            self.assertRaisesRegex(FailedPreconditionError, "paused", sandbox.files.exists, "a")
+            sandbox.resume()
+            self.assertEqual(fed.wait().stdout, "late")
 
     def test_mistakes_are_named(self):
         self.assertRaisesRegex(TypeError, "polcy", Sandbox.create, polcy="risk: [deploy]")

@@ -1,13 +1,16 @@
+import hashlib
 import pickle
 import random
 import subprocess
 import sys
 import unittest
+from types import SimpleNamespace
 
 import glovebox
 from glovebox._cells import parse_exact
 from glovebox._errors import denied, from_code
 from glovebox._runs import OutputTrack
+from glovebox.v1 import Approval, ApprovalBody, HeldRequest
 
 
 class Values(unittest.TestCase):
@@ -23,6 +26,21 @@ class Values(unittest.TestCase):
                 seen += output.text
         self.assertEqual((seen, track.text(), track.end()), (text, text, None))
         self.assertRaises(glovebox.OutOfRangeError, track.take, len(data) + 1, b"x")
+
+    def test_a_held_body_is_read_in_pieces_and_checked(self):
+        client = glovebox.Client("https://glovebox.example", "key")
+        held = HeldRequest(body_size=5, body_sha256=hashlib.sha256(b"whole").hexdigest())
+
+        def read(body):
+            client.api.approvals = SimpleNamespace(
+                get_approval=lambda _: Approval(request=held),
+                read_approval_body=lambda request: ApprovalBody(data=body[request.offset :][:2]),
+            )
+            return client.approvals.read_body("apr_1")
+
+        self.assertEqual(read(b"whole"), b"whole")
+        for body in (b"who", b"whale", b"wholesale"):
+            self.assertRaises(glovebox.DataLossError, read, body)
 
     def test_errors_cross_processes(self):
         for error in (from_code("internal", "why"), denied(approval_id="apr_1", sandbox_id="sbx_1", reason="no")):

@@ -16,7 +16,7 @@ from ._gen.glovebox.v1.volume_pb import VolumeMount
 from ._sources import Content, as_bytes
 
 Seconds: TypeAlias = float | timedelta
-Command: TypeAlias = str | Sequence[str]
+Command: TypeAlias = str | Sequence[str | os.PathLike[str]]
 Policy: TypeAlias = str | Mapping[str, Any]
 User: TypeAlias = Literal["user", "root"]
 Language: TypeAlias = Literal["python", "javascript"]
@@ -122,6 +122,8 @@ def duration(seconds: Seconds | None) -> Duration | None:
 def policy_text(policy: Policy | None) -> str:
     if policy is None or isinstance(policy, str):
         return policy or ""
+    if not isinstance(policy, Mapping):
+        raise TypeError(f"a policy is text or a mapping, not {type(policy).__name__}")
     return json.dumps(dict(policy))
 
 
@@ -169,7 +171,7 @@ def _run_request(command: Command, options: CommandOptions, fields: dict[str, An
     terminal = options.get("terminal")
     return CreateRunRequest(
         **fields | _given(options, "cwd", "user", "tag"),
-        command=["/bin/sh", "-c", command] if isinstance(command, str) else list(command),
+        command=["/bin/sh", "-c", command] if isinstance(command, str) else [os.fspath(word) for word in command],
         env=dict(options.get("env") or {}),
         timeout=duration(options.get("timeout")),
         terminal=TerminalSize(rows=terminal[0], columns=terminal[1]) if terminal else None,

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 from .. import _awaiting as system
-from .._errors import AbortedError, NotFoundError, UnavailableError
+from .._errors import AbortedError, FailedPreconditionError, NotFoundError, UnavailableError
 from .._gen.glovebox.v1 import file_pb
 from .._gen.glovebox.v1.file_pb import FileEvent, FileInfo
 from .._options import LocalPath
@@ -58,8 +58,8 @@ class AsyncFiles:
     async def exists(self, path: str) -> bool:
         try:
             await self.stat(path)
-        except NotFoundError:
-            await self.stat("/")  # It may be the sandbox that does not exist.
+        except (NotFoundError, FailedPreconditionError):  # The second is for a path below a file.
+            await self.stat("/")  # Either may be about the sandbox itself.
             return False
         return True
 

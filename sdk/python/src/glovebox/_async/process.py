@@ -2,19 +2,22 @@
 
 import collections
 import contextlib
+import functools
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from signal import Signals
-from typing import Self
+from typing import Self, TypeVar
 
 from .. import _awaiting as system
 from .._errors import CommandError, FailedPreconditionError, denied
 from .._gen.glovebox.v1 import run_pb
-from .._gen.glovebox.v1.sandbox_pb import KillSandboxRequest
+from .._gen.glovebox.v1.sandbox_pb import GetSandboxRequest, KillSandboxRequest
 from .._options import CommandOptions, idempotency_header
 from .._runs import Output, OutputTrack, Run, finished_run
 from .feed import AsyncFeed
-from .link import AsyncLink, clean_up
+from .link import POLL_INTERVAL, AsyncLink, clean_up
+
+T = TypeVar("T")
 
 
 class AsyncProcess:
@@ -68,11 +71,20 @@ class AsyncProcess:
 
     async def write(self, data: system.Source) -> None:
         """Writes to standard input or the terminal, and returns once the command has room for it all."""
-        await self._write(data, close=False)
+        async with self._writing, contextlib.aclosing(system.pieces(data)) as pieces:
+            offset = await self._send_input()  # An empty write tells how much all writers have given so far.
+            async for piece in pieces:
+                await self._send_input(piece, offset)
+                offset += len(piece)
 
     async def close_stdin(self) -> None:
         """Ends standard input. On a terminal this types end-of-file."""
-        await self._write(b"", close=True)
+
+        async def close() -> None:
+            await self._send_input(b"", await self._send_input(), close=True)
+
+        async with self._writing:
+            await self._unless_ended(close)
 
     async def resize(self, rows: int, columns: int) -> None:
         request = run_pb.ResizeRunRequest(id=self.id, terminal=run_pb.TerminalSize(rows=rows, columns=columns))
@@ -87,9 +99,7 @@ class AsyncProcess:
 
     async def kill(self) -> None:
         """Ends the command and all that it started. Killing one that has ended changes nothing."""
-        if self._result is None:
-            with contextlib.suppress(FailedPreconditionError):
-                await self.signal("KILL")
+        await self._unless_ended(lambda: self.signal("KILL"))
 
     async def detach(self) -> None:
         """Hangs up and leaves the command going, also at the end of a `with` block."""
@@ -171,35 +181,44 @@ class AsyncProcess:
                 await system.notify(self._callbacks[output.stream], output.text)
             return output
 
-    async def _write(self, source: system.Source, *, close: bool, offset: int | None = None) -> None:
-        async def write(data: bytes = b"", last: bool = False) -> bool:
-            nonlocal offset
-            request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=last, offset=offset)
+    async def _unless_ended(self, action: Callable[[], Awaitable[T]], *, outlast_pause: bool = False) -> T | None:
+        """Returns None if the command no longer takes the call. A paused sandbox refuses it with the same code."""
+        refusals = 0
+        while refusals < 2 and self._result is None:  # One refusal may come from a pause that is just over.
             try:
-                reply = await self._link.repeat(self._link.api.runs.write_run_input, request)
+                return await action()
             except FailedPreconditionError:
-                if close:  # A command need not read its input to the end.
-                    return False
-                raise
-            offset = reply.offset if offset is None else offset + len(data)
-            return True
+                request = GetSandboxRequest(id=self._latest.sandbox_id)
+                sandbox = await self._link.repeat(self._link.api.sandboxes.get_sandbox, request)
+                if sandbox.state not in ("pausing", "paused", "resuming"):
+                    refusals += 1
+                elif outlast_pause:
+                    refusals = 0
+                    await system.sleep(POLL_INTERVAL)
+                else:
+                    raise
+        return None
 
-        async with self._writing, contextlib.aclosing(system.pieces(source)) as pieces:
-            # An empty write tells how much all writers have given so far.
-            if offset is None and not await write():
-                return
-            async for piece in pieces:
-                if not await write(piece):
-                    return
-            if close:
-                await write(last=True)
+    async def _send_input(self, data: bytes = b"", offset: int | None = None, *, close: bool = False) -> int:
+        request = run_pb.WriteRunInputRequest(id=self.id, data=data, close=close, offset=offset)
+        return (await self._link.repeat(self._link.api.runs.write_run_input, request)).offset
 
     def _copy_input(self, source: system.Source) -> None:
         """Input is closed only at its true end, so that a failed read never passes for a whole input."""
 
+        async def taken(data: bytes, offset: int, *, close: bool = False) -> bool:
+            send = functools.partial(self._send_input, data, offset, close=close)
+            return await self._unless_ended(send, outlast_pause=True) is not None
+
         async def copy() -> None:
+            offset = 0
             try:
-                await self._write(source, close=True, offset=0)
+                async with self._writing, contextlib.aclosing(system.pieces(source)) as pieces:
+                    async for piece in pieces:
+                        if not await taken(piece, offset):
+                            return  # A command need not read all its input.
+                        offset += len(piece)
+                    await taken(b"", offset, close=True)
             except Exception as error:
                 self._input_failure = error
                 await clean_up(error, f"{self.id} could not be killed, and may go on", self.kill)

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 from typing import Any
 
 from .. import _blocking as system
-from .._errors import AbortedError, NotFoundError, UnavailableError
+from .._errors import AbortedError, FailedPreconditionError, NotFoundError, UnavailableError
 from .._gen.glovebox.v1 import file_pb
 from .._gen.glovebox.v1.file_pb import FileEvent, FileInfo
 from .._options import LocalPath
@@ -59,8 +59,8 @@ class Files:
     def exists(self, path: str) -> bool:
         try:
             self.stat(path)
-        except NotFoundError:
-            self.stat("/")  # It may be the sandbox that does not exist.
+        except (NotFoundError, FailedPreconditionError):  # The second is for a path below a file.
+            self.stat("/")  # Either may be about the sandbox itself.
             return False
         return True
 
