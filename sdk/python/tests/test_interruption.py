@@ -1,6 +1,7 @@
 """Whatever stops the caller leaves nothing running. These tests need an instance, as in GLOVEBOX_URL."""
 
 import asyncio
+import functools
 import os
 import signal
 import threading
@@ -55,9 +56,21 @@ class CtrlC(unittest.TestCase):
             Sandbox.create(task_id=task.id)
         self.assertEqual(states(task), ["ended"])
 
+    def test_it_kills_a_command_that_nobody_streams(self):
+        def press_once_it_runs():
+            with changes:
+                next(changes)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        with Sandbox.create() as sandbox:
+            changes = sandbox.files.watch(".")
+            threading.Thread(target=press_once_it_runs).start()
+            self.assertRaises(KeyboardInterrupt, sandbox.run, "touch begun; sleep 600")
+            self.assertEqual(exit_codes(sandbox), [137])
+
     def test_it_finds_a_command_whose_id_never_arrived(self):
         with Sandbox.create() as sandbox:
-            for begin in (sandbox.run, sandbox.start):
+            for begin in (functools.partial(sandbox.run, on_stdout=print), sandbox.start):
                 with self.assertRaises(KeyboardInterrupt), interrupt_first_reply():
                     begin("sleep 600")
             self.assertEqual(exit_codes(sandbox), [137, 137])

@@ -2,6 +2,7 @@
 
 import functools
 import ssl
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
@@ -25,6 +26,8 @@ POLL_INTERVAL = 0.2
 # An API that never answered is more often absent than restarting.
 _UNREACHED_PATIENCE = 0.5
 _UNDO_SECONDS = 5.0
+# More than the API takes to say that it is unavailable, and less than a proxy lets a call be silent.
+_LONG_CALL = 15.0
 
 
 class AsyncCall(Protocol[Request, Reply]):
@@ -57,14 +60,18 @@ class AsyncLink:
         patience = self._retry_for if self.http.reached else min(self._retry_for, _UNREACHED_PATIENCE)
         await system.sleep(backoff.next_pause(error, patience))
 
-    async def attempt(self, action: Callable[[], Awaitable[T]], *, repeatable: bool = True) -> T:
+    async def attempt(self, action: Callable[[], Awaitable[T]], *, repeatable: bool = True, lasting: bool = False) -> T:
+        """A `lasting` call is silent while it goes well, so a failure after a long time is a new outage."""
         backoff = Backoff()
         while True:
+            began = time.monotonic()
             try:
                 return await action()
             except GloveboxError as error:
                 if not repeatable and not had_no_effect(error):
                     raise
+                if lasting and not had_no_effect(error) and time.monotonic() - began > _LONG_CALL:
+                    backoff.reset()
                 await self.pause(backoff, error)
 
     async def repeat(self, call: AsyncCall[Request, T], request: Request) -> T:

@@ -3,6 +3,7 @@
 
 import functools
 import ssl
+import time
 from collections.abc import Iterator, Awaitable, Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
@@ -26,6 +27,8 @@ POLL_INTERVAL = 0.2
 # An API that never answered is more often absent than restarting.
 _UNREACHED_PATIENCE = 0.5
 _UNDO_SECONDS = 5.0
+# More than the API takes to say that it is unavailable, and less than a proxy lets a call be silent.
+_LONG_CALL = 15.0
 
 
 class Call(Protocol[Request, Reply]):
@@ -58,14 +61,18 @@ class Link:
         patience = self._retry_for if self.http.reached else min(self._retry_for, _UNREACHED_PATIENCE)
         system.sleep(backoff.next_pause(error, patience))
 
-    def attempt(self, action: Callable[[], T], *, repeatable: bool = True) -> T:
+    def attempt(self, action: Callable[[], T], *, repeatable: bool = True, lasting: bool = False) -> T:
+        """A `lasting` call is silent while it goes well, so a failure after a long time is a new outage."""
         backoff = Backoff()
         while True:
+            began = time.monotonic()
             try:
                 return action()
             except GloveboxError as error:
                 if not repeatable and not had_no_effect(error):
                     raise
+                if lasting and not had_no_effect(error) and time.monotonic() - began > _LONG_CALL:
+                    backoff.reset()
                 self.pause(backoff, error)
 
     def repeat(self, call: Call[Request, T], request: Request) -> T:

@@ -141,6 +141,16 @@ class Process:
     def _note(self, run: run_pb.Run) -> None:
         self._latest, self.id, self.pid = run, run.id, run.pid or self.pid
 
+    def _run_whole(self, request: run_pb.CreateRunRequest, key: Mapping[str, str]) -> None:
+        """Gets the result in one reply, which is quicker than a stream."""
+        create = self._link.api.runs.create_run
+        self._note(run := self._link.attempt(lambda: create(request, headers=key), lasting=True))
+        if run.state == "finished":
+            self._stdout.offset = self._stderr.offset = None
+            self._stdout.take(run.stdout_offset, run.stdout_raw or run.stdout.encode())
+            self._stderr.take(run.stderr_offset, run.stderr_raw or run.stderr.encode())
+            self._started, self._result = True, finished_run(run, self._stdout, self._stderr)
+
     def _await_start(self, on_waiting: Callable[[str], object] | None) -> None:
         while not self._started:
             self._advance()
@@ -239,6 +249,8 @@ def run_command(
     process = Process(link, options, (0, 0), owned=True)
     process._opening = (request, idempotency_header(options.get("idempotency_key")))
     with process:
+        if request.sandbox_id and stdin is None and not any(process._callbacks.values()):
+            process._run_whole(*process._opening)
         process._await_start(on_waiting)
         if stdin is not None:
             process._copy_input(stdin)
