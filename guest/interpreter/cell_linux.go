@@ -14,6 +14,7 @@ import (
 const (
 	// interruptPatience is how long a cell that has timed out may hold its kernel.
 	interruptPatience = 5 * time.Second
+	remindEvery       = 100 * time.Millisecond
 
 	maxErrorName    = 256
 	maxErrorMessage = 16 << 10
@@ -55,7 +56,7 @@ func (l *life) follow(c *caller) outcome {
 	// A kernel that is stuck takes nothing. One that has ended says so below.
 	go func(number uint32) { _ = l.link.execute(number, strings.Join(c.Args, ""), variables(c.Env)) }(l.count)
 	var begun, interrupted bool
-	var overdue <-chan time.Time
+	var overdue, remind <-chan time.Time
 	for gone := c.gone; ; {
 		select {
 		case p := <-l.progress:
@@ -69,6 +70,10 @@ func (l *life) follow(c *caller) outcome {
 			interrupted = true
 		case <-gone:
 			interrupted, gone, overdue = true, nil, time.After(interruptPatience)
+		case <-remind:
+			l.process.remind()
+			remind = time.After(remindEvery)
+			continue
 		case <-overdue:
 			l.end(fmt.Errorf("the kernel was killed, since a cell went on for %v after its timeout or kill", interruptPatience))
 			continue
@@ -78,6 +83,7 @@ func (l *life) follow(c *caller) outcome {
 		if begun && interrupted {
 			l.link.interrupt(l.count)
 			l.process.signal(unix.SIGINT)
+			remind = time.After(remindEvery)
 		}
 	}
 }

@@ -12,7 +12,10 @@ import (
 )
 
 // node speaks with kernel.cjs, in lines of JSON. That reads descriptor 4, and writes 5.
-type node struct{ requests *os.File }
+type node struct {
+	life     *life
+	requests *os.File
+}
 
 // nodeMessage is progress, or a result with the receipt that it wants.
 type nodeMessage struct {
@@ -57,11 +60,13 @@ func startJavaScript(l *life, folder string) (link, error) {
 			}
 		}
 	}()
-	return node{requests}, nil
+	return node{l, requests}, nil
 }
 
 func (n node) execute(number uint32, code string, env map[string]string) error {
 	_, err := n.requests.Write(cellwire.Line(map[string]any{"number": number, "code": code, "env": env}))
+	// An interrupt may follow at once, and so also frees a cell that waits behind a busy timer.
+	n.life.report(progress{Number: number})
 	return err
 }
 

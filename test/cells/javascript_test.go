@@ -74,12 +74,18 @@ func TestJavaScript(t *testing.T) {
 		k.ok("let x = 0, laps = 0, ticks = 0; const sleep = ms => new Promise(r => setTimeout(r, ms)); void (async () => { for (;;) await sleep(5), ticks++ })()")
 		for _, code := range []string{
 			"for (;;);", "await new Promise(() => {})", "await sleep(1); for (;;);", "for (;;) await 0", "for (;;) console.log('a'.repeat(1000))", "for (;;) display(1)",
-			"require('child_process').execSync('sleep 600')", "await new Promise(() => setTimeout(() => { for (;;); }))", "/(a+)+b/.test('a'.repeat(99))",
+			"require('child_process').execSync('sleep 600')", "/(a+)+b/.test('a'.repeat(99))",
 			"async function main() { for (;;) try { await sleep(1); laps++ } catch {} }\nmain()",
 		} {
 			k.interrupt(k.busy("x++; console.log('begun');\n" + code))
 		}
+		k.interrupt(k.busy("x++; await new Promise(() => setTimeout(() => { console.log('begun'); for (;;); }))"))
 		k.gives("const was = [laps, ticks]; await sleep(50); [x, laps === was[0], ticks > was[1]]", "[10,true,true]")
+		k.ok("void setTimeout(() => { require('fs').writeFileSync('busy', ''); for (;;); }, 100)")
+		k.sh("until [ -e busy ]; do sleep 0.02; done")
+		behind := k.start("await sleep(600e3)")
+		k.sh("sleep 0.2") // So that the interrupt finds it in the kernel.
+		equal(k, "a cell behind a busy timer", k.interrupt(behind).Error.Name, "Interrupted")
 		for range 10 {
 			k.interrupt(k.start("await sleep(600e3)"))
 			k.gives("x", "10")

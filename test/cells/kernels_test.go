@@ -154,3 +154,14 @@ func TestWhatIsMissingOrTooLargeIsNamed(t *testing.T) {
 	large := k.ok("'" + strings.Repeat("€", 333_000) + "'.length")
 	equal(t, "large code, after those failures", value(large).Json+large.Message, "333000")
 }
+
+func TestTheNumberOfKernelsIsLimited(t *testing.T) {
+	t.Parallel()
+	k := newNode(t)
+	// A copy's list of kernels starts no process.
+	k.sh(`jq -n '[range(32) | {id: "krn_\(. + 10)000000000000000000000000", language: "python", cwd: "/"}]' >/tmp/.glovebox-kernels-1000`)
+	node := glovebox.KernelOptions{Language: k.language}
+	stack.Refused(t, errOf(k.box.CreateKernel(t.Context(), node)), connect.CodeResourceExhausted, "32 kernels")
+	stack.Check(t, k.box.DeleteKernel(t.Context(), must(k.box.ListKernels(t.Context()))(t)[0].Id))
+	must(k.box.CreateKernel(t.Context(), node))(t)
+}

@@ -126,6 +126,10 @@ print('\ud800', end='')
 		}
 		k.gives("x", "17")
 		equal(k, "left", k.sh("pgrep -x sleep || true"), "")
+		k.interrupt(k.busy("class Slow:\n    def __del__(self): print('begun'); time.sleep(600)\nSlow().__class__\ntime.sleep(600)"))
+		tidy := k.interrupt(k.busy("try:\n    print('begun'); time.sleep(600)\nfinally:\n    time.sleep(0.3); tidied = True"))
+		equal(k, "the error", tidy.Error.Name, "KeyboardInterrupt")
+		k.gives("tidied", "true")
 		// However early it comes, an interrupt is not lost and does not reach the next cell.
 		for range 10 {
 			k.interrupt(k.start("time.sleep(600)"))

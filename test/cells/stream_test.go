@@ -157,3 +157,29 @@ func TestTheCommandLine(t *testing.T) {
 	cli(0, "kernel", "delete", id, made)
 	stack.Contains(t, cli(125, cell("x")...).Stderr, "not found")
 }
+
+// It is not parallel, since the instance is shared.
+func TestACellOutlivesTheAPI(t *testing.T) {
+	k := newNode(t)
+	waiting := k.busy("const x = 42; console.log('begun'); while (!require('fs').existsSync('go')) await new Promise(r => setTimeout(r, 20)); x")
+	stack.Shared(t).Kill(t, "api")
+	k.sh("touch go")
+	equal(t, "its value", value(k.ended("ok", waiting.wait())).Json, "42")
+	k.gives("x", "42")
+}
+
+func TestACellHasItsRunsTokensAndDenials(t *testing.T) {
+	t.Parallel()
+	client, ctx := stack.Shared(t).Client, t.Context()
+	put := stack.Shared(t).Command(t, "secret", "put", "tickets", "--host", "api.tickets.example", "--scope", "tickets:read")
+	put.Stdin = strings.NewReader("the-real-secret")
+	equal(t, "storing a secret", stack.Run(t, put).Code, 0)
+	box := must(client.CreateSandbox(ctx, glovebox.SandboxOptions{
+		Isolation: "process", Policy: `egress: {allow: [{host: api.tickets.example, token_scope: "tickets:read", token_env: TOKEN}]}`,
+	}))(t)
+	t.Cleanup(func() { _, _ = box.Kill(context.Background()) })
+	k := kernel{t, client, box, "javascript"}
+	k.gives("process.env.TOKEN", `"`+k.sh("printenv TOKEN")+`"`)
+	denied := k.ok("require('child_process').spawnSync('curl', ['http://other.example/']).status")
+	stack.Contains(t, fmt.Sprint(denied.Denials), "other.example")
+}

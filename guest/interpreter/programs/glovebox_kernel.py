@@ -54,7 +54,11 @@ class Variables:
 
 
 class Interrupts:
-    """Lets SIGINT stop a cell's code, and never the kernel's own."""
+    """Lets SIGINT stop a cell's code, and never the kernel's own.
+
+    One that could not be raised stays pending. The keeper follows it with SIGURG until the cell has
+    ended, which tries again, and also wakes a system call that began just after the SIGINT.
+    """
 
     def __init__(self, kernel: Any) -> None:
         self.shell = kernel.shell
@@ -65,11 +69,27 @@ class Interrupts:
         kernel.pre_handler_hook = self.arm
         kernel.post_handler_hook = lambda: None
         kernel._cancel_on_sigint = self.awaiting
+        self.report_unraisable, sys.unraisablehook = sys.unraisablehook, self.unraisable
 
     def arm(self) -> None:
         self.pending = False
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, self.handle)
+            signal.signal(signal.SIGURG, self.try_again)
+
+    def try_again(self, number: int, frame: FrameType | None) -> None:
+        if self.pending:
+            self.handle(number, frame)
+
+    def unraisable(self, report: sys.UnraisableHookArgs) -> None:
+        if report.exc_type is KeyboardInterrupt:  # It came during a finalizer, or a hook of fork.
+            self.pending = True
+        else:
+            self.report_unraisable(report)
+
+    def cancel(self, cell: asyncio.Future[Any]) -> None:
+        if cell.cancel():
+            self.pending = False
 
     async def run_statement(self, *args: Any, **kwargs: Any) -> Any:
         if self.pending:
@@ -88,10 +108,11 @@ class Interrupts:
     def handle(self, _: int, frame: FrameType | None) -> None:
         stack = [each for each, _ in traceback.walk_stack(frame)] if frame else []
         if any(each.f_code is self.run_code.__code__ for each in stack):
+            self.pending = False
             raise KeyboardInterrupt
         self.pending = True
         if self.awaited:
-            self.awaited.get_loop().call_soon_threadsafe(self.awaited.cancel)
+            self.awaited.get_loop().call_soon_threadsafe(self.cancel, self.awaited)
             # KeyboardInterrupt in a task would stop the event loop.
             if any(each.f_globals is self.shell.user_ns for each in stack):
                 raise asyncio.CancelledError
@@ -266,7 +287,7 @@ def expect_user_packages() -> None:
 
 def main() -> None:
     variables = Variables()
-    os.environ["IPYTHONDIR"] = OWN_FOLDER
+    os.environ.update(IPYTHONDIR=OWN_FOLDER, PYDEVD_DISABLE_FILE_VALIDATION="1")
     expect_user_packages()
     sys.path[:] = [folder for folder in sys.path if folder != OWN_FOLDER] + [LIBRARIES]
     try:

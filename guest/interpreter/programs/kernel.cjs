@@ -131,7 +131,6 @@ function answer(cell, error) {
 async function execute({ number, code, env }) {
   const cell = (current = { number, interrupted: false });
   applyVariables(env);
-  keeper.send({ number });
   try {
     origin = cell;
     const evaluated = evaluate(code, `<cell ${number}>`);
