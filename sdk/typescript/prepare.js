@@ -6,10 +6,11 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 process.chdir(import.meta.dirname);
 const lock = readFileSync("package-lock.json", "utf8");
 const installed = "node_modules/.glovebox-lock";
+const tsc = "node_modules/typescript/bin/tsc";
 // Standard output belongs to the npm that called, which may be writing JSON there.
 const stdio = ["ignore", process.stderr, process.stderr];
 
-if (!existsSync(installed) || readFileSync(installed, "utf8") !== lock) {
+if (![installed, tsc].every(existsSync) || readFileSync(installed, "utf8") !== lock) {
   // The flags undo what the calling npm passes down.
   const here = "--prefix=. --global=false --dry-run=false --package-lock --include=dev --include=optional";
   execSync(`npm ci ${here} --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error`, { stdio });
@@ -17,4 +18,4 @@ if (!existsSync(installed) || readFileSync(installed, "utf8") !== lock) {
 }
 const args = process.argv.slice(2);
 if (args.length === 0) rmSync("dist", { recursive: true, force: true });
-process.exitCode = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc", ...args], { stdio }).status ?? 1;
+process.exitCode = spawnSync(process.execPath, [tsc, ...args], { stdio }).status ?? 1;
