@@ -16,6 +16,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
 	"github.com/glovebox-dev/glovebox/internal/fault"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
@@ -46,12 +47,16 @@ type cachedKey struct {
 }
 
 // limiters are one tenant's. An admin's revocations and stops are counted apart,
-// so that the key which uses up the rate can be stopped. So are the tool layer's own refusals.
-type limiters struct{ calls, brakes, refusals *rate.Limiter }
+// so that the key which uses up the rate can be stopped. So are the tool layer's own refusals,
+// and requests to ports, which a sandbox's page or a preview's visitor can make without a key.
+type limiters struct{ calls, brakes, refusals, ports *rate.Limiter }
 
 func (l limiters) allow(p *Principal, procedure string) bool {
 	if slices.Contains(brakes, procedure) && p.Administers() && !p.Stopped() {
 		return l.brakes.Allow()
+	}
+	if procedure == gloveboxv1connect.PortServiceForwardPortProcedure {
+		return l.ports.Allow()
 	}
 	return p.Delegated && slices.Contains(reports, procedure) || l.calls.Allow()
 }
@@ -177,8 +182,8 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 	}
 	perSecond := int(row.Tenant.RequestsPerSecond)
 	if limiter := k.limiters[row.Tenant.Name].calls; limiter == nil || limiter.Burst() != 2*perSecond {
-		limit, burst := rate.Limit(perSecond), 2*perSecond
-		k.limiters[row.Tenant.Name] = limiters{rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst), rate.NewLimiter(limit, burst)}
+		fresh := func() *rate.Limiter { return rate.NewLimiter(rate.Limit(perSecond), 2*perSecond) }
+		k.limiters[row.Tenant.Name] = limiters{fresh(), fresh(), fresh(), fresh()}
 	}
 	return key, nil
 }
