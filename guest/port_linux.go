@@ -40,14 +40,18 @@ func portCall(call *guestv1.PortCall, stream *yamux.Stream) error {
 	}
 	defer conn.Close()
 	if channel.Send(stream, &guestv1.Reply{Started: true}) == nil {
-		carry(conn, stream)
+		carry(conn, stream, stallPatience)
 	}
 	return nil
 }
 
 func dialLoopback(port uint16) (*net.TCPConn, error) {
 	dialer := net.Dialer{Timeout: acceptPatience, KeepAlive: -1}
-	conn, err := dialer.Dial("tcp", netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port).String())
+	var conn net.Conn
+	err := error(unix.ECONNREFUSED)
+	if address := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port); !network.IsOwn(address) {
+		conn, err = dialer.Dial("tcp", address.String())
+	}
 	if errors.Is(err, unix.ECONNREFUSED) {
 		if conn, err = dialer.Dial("tcp", netip.AddrPortFrom(netip.IPv6Loopback(), port).String()); err != nil && !os.IsTimeout(err) {
 			return nil, files.Errorf(guestv1.Code_CODE_NOT_FOUND, "nothing listens")
@@ -63,7 +67,7 @@ func dialLoopback(port uint16) (*net.TCPConn, error) {
 
 // carry returns when the host hangs up. It hangs up itself only if the connection
 // breaks, and after all that the server had sent, which may be its reason.
-func carry(conn *net.TCPConn, stream *yamux.Stream) {
+func carry(conn *net.TCPConn, stream *yamux.Stream, patience time.Duration) {
 	link, answered := portlink.New(stream, stream), make(chan struct{})
 	go func() {
 		defer close(answered)
@@ -77,7 +81,7 @@ func carry(conn *net.TCPConn, stream *yamux.Stream) {
 	}()
 	var refused error
 	err := portlink.Pour(link, func(data []byte) error {
-		_ = conn.SetWriteDeadline(time.Now().Add(stallPatience))
+		_ = conn.SetWriteDeadline(time.Now().Add(patience))
 		_, refused = conn.Write(data)
 		return refused
 	})

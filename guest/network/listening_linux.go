@@ -12,12 +12,18 @@ import (
 	"sync/atomic"
 )
 
-// trapPort is the port of the guest's own listener, once it has one.
-var trapPort atomic.Uint32
+// trapAddress is that of the guest's own listener, once it has one.
+var trapAddress atomic.Pointer[netip.AddrPort]
+
+// IsOwn reports whether the guest itself listens at an address, for connections to egress.
+func IsOwn(address netip.AddrPort) bool {
+	own := trapAddress.Load()
+	return own != nil && own.Port() == address.Port() && own.Addr().Unmap() == address.Addr()
+}
 
 // Listening returns the TCP ports on which commands can be reached at 127.0.0.1 or ::1.
 func Listening() (ports []uint32, _ error) {
-	seen := map[uint32]bool{trapPort.Load(): true}
+	seen := map[uint32]bool{}
 	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		table, err := os.Open(path)
 		if errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(path, "6") {
@@ -54,5 +60,8 @@ func loopbackListener(line string) (port uint32, ok bool) {
 	address, _ := netip.AddrFromSlice(raw)
 	address = address.Unmap()
 	parsed, err := strconv.ParseUint(number, 16, 16)
-	return uint32(parsed), err == nil && (address.IsUnspecified() || address == netip.IPv6Loopback() || address == netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	if err != nil || IsOwn(netip.AddrPortFrom(address, uint16(parsed))) {
+		return 0, false
+	}
+	return uint32(parsed), address.IsUnspecified() || address == netip.IPv6Loopback() || address == netip.AddrFrom4([4]byte{127, 0, 0, 1})
 }

@@ -61,7 +61,7 @@ func (n *network) ensureRunning() bool {
 	if !n.running {
 		listener, err := n.trap.set(&n.book)
 		if n.running = err == nil; n.running {
-			trapPort.Store(uint32(portOf(listener)))
+			trapAddress.Store(new(listener.Addr().(*net.TCPAddr).AddrPort()))
 			go n.forwardConnections(listener)
 		}
 	}

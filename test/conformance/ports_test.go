@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"connectrpc.com/connect"
 
+	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -34,6 +38,10 @@ def listen_on(conn):
 def reset(conn):
     conn.recv(1)
     conn.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+def page(conn):
+    conn.recv(1 << 16)
+    conn.sendall(b"HTTP/1.0 200 OK\r\n\r\npage")
+serve(socket.AF_INET, "", 8003, page)
 serve(socket.AF_INET, "127.0.0.1", 80, echo)
 serve(socket.AF_INET6, "::1", 8001, listen_on)
 serve(socket.AF_INET, "", 8002, reset)
@@ -57,10 +65,32 @@ func TestPortsAndSamples(t *testing.T) {
 	}
 	type halfCloser interface{ CloseWrite() error }
 
-	if ports, err := b.Ports(ctx); fmt.Sprint(ports, err) != "[80 8001 8002] <nil>" {
+	if ports, err := b.Ports(ctx); fmt.Sprint(ports, err) != "[80 8001 8002 8003] <nil>" {
 		t.Errorf("the ports are %v, %v", ports, err)
 	}
 	stack.Refused(t, errOf(b.Dial(ctx, 81)), connect.CodeUnavailable, "nothing listens on port 81")
+
+	own := b.exec(t, command{Args: []string{"awk", `$4 == "0A" { print substr($2, 10) }`, "/proc/net/tcp"}}).Stdout
+	if len(strings.Fields(own)) != 4 {
+		t.Errorf("with the guest's own, these ports are open: %q", own)
+	}
+	for hex := range strings.FieldsSeq(own) {
+		if port, _ := strconv.ParseUint(hex, 16, 16); port != 80 && port != 8002 && port != 8003 {
+			stack.Refused(t, errOf(b.Dial(ctx, int(port))), connect.CodeUnavailable, "nothing listens")
+		}
+	}
+
+	preview, err := b.Preview(ctx, 8003, glovebox.PreviewOptions{})
+	check(t, err)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, preview.DirectUrl, nil)
+	check(t, err)
+	request.Header.Set(glovebox.PreviewTokenHeader, preview.Token)
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	defer response.Body.Close()
+	if page, err := io.ReadAll(response.Body); err != nil || string(page) != "page" {
+		t.Errorf("the preview shows %q, %v", page, err)
+	}
 
 	echo, sent := dial(80), make([]byte, load(t, 8<<20, 1<<20))
 	_, _ = rand.Read(sent)
