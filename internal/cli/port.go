@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
@@ -86,9 +87,11 @@ func portCommand() *cobra.Command {
 func listenLocally(cmd *cobra.Command, address string, port int) (net.Listener, error) {
 	const loopback = "127.0.0.1:"
 	if address == "" {
-		if listener, err := net.Listen("tcp", loopback+strconv.Itoa(port)); err == nil {
+		listener, err := net.Listen("tcp", loopback+strconv.Itoa(port))
+		if err == nil {
 			return listener, nil
 		}
+		warn(cmd, "local port %d is not free (%v), so another is used; --listen chooses one", port, errors.Unwrap(err))
 		return net.Listen("tcp", loopback+"0")
 	}
 	if !strings.Contains(address, ":") {
@@ -104,7 +107,7 @@ func listenLocally(cmd *cobra.Command, address string, port int) (net.Listener, 
 	return listener, nil
 }
 
-// forward serves until the sandbox ends. A connection that fails is reported, and ends no other.
+// forward serves until the sandbox ends or the key is revoked. A connection that fails is reported, and ends no other.
 func forward(ctx context.Context, cmd *cobra.Command, listener net.Listener, sandbox *glovebox.Sandbox, port int) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
@@ -113,6 +116,8 @@ func forward(ctx context.Context, cmd *cobra.Command, listener net.Listener, san
 		for pace.Pause(ctx, endCheckEvery) == nil {
 			if info, err := sandbox.Info(ctx); err == nil && info.GetEndedAt() != nil {
 				end(fmt.Errorf("sandbox %s has ended (%s)", sandbox.ID, info.GetEnding()))
+			} else if code := connect.CodeOf(err); code == connect.CodeUnauthenticated || code == connect.CodeNotFound {
+				end(err)
 			}
 		}
 	}()
@@ -125,18 +130,17 @@ func forward(ctx context.Context, cmd *cobra.Command, listener net.Listener, san
 		}
 		go func() {
 			defer local.Close()
-			if err := carry(ctx, local.(*net.TCPConn), sandbox, port); err != nil {
-				// A reset, so that no cut looks like an end.
-				_ = local.(*net.TCPConn).SetLinger(0)
-				if _, own := errors.AsType[*net.OpError](err); !own && ctx.Err() == nil {
-					warn(cmd, "%v", err)
-				}
+			err := carry(ctx, local.(*net.TCPConn), sandbox, port)
+			if _, own := errors.AsType[*net.OpError](err); err != nil && !own && ctx.Err() == nil {
+				warn(cmd, "%v", err)
 			}
 		}()
 	}
 }
 
 func carry(ctx context.Context, local *net.TCPConn, sandbox *glovebox.Sandbox, port int) error {
+	// Until the server has ended its direction, a close is a reset, also at this program's exit. So no cut looks like an end.
+	_ = local.SetLinger(0)
 	remote, err := sandbox.Dial(ctx, port)
 	if err != nil {
 		return err
@@ -157,6 +161,7 @@ func carry(ctx context.Context, local *net.TCPConn, sandbox *glovebox.Sandbox, p
 	} else if err != nil {
 		return err
 	}
+	_ = local.SetLinger(-1)
 	if err := local.CloseWrite(); err != nil {
 		return err
 	}
