@@ -73,6 +73,48 @@ func TestABadForwardIsNamed(t *testing.T) {
 	stack.Refused(t, errOf(s.sandbox.Dial(s.ctx, -1)), connect.CodeInvalidArgument, "port: -1")
 }
 
+func TestAForwardInAScript(t *testing.T) {
+	s := newSite(t)
+	taken := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer taken.Close()
+	_, number, _ := net.SplitHostPort(taken.Addr().String())
+	s.serve(number)
+	start := func(flags ...string) (_ *exec.Cmd, address string, stderr *strings.Builder) {
+		cmd := stack.Shared(t).Command(t, append([]string{"sandbox", "port", s.sandbox.ID, number}, flags...)...)
+		stderr = new(strings.Builder)
+		cmd.Env, cmd.Stderr = append(cmd.Env, "GLOVEBOX_KEY="+s.key.GetKey()), stderr
+		stdout := must(cmd.StdoutPipe())(t)
+		stack.Check(t, cmd.Start())
+		address, _ = bufio.NewReader(stdout).ReadString('\n')
+		return cmd, strings.TrimSpace(address), stderr
+	}
+	fails := func(cmd *exec.Cmd, stderr *strings.Builder, says string) {
+		t.Helper()
+		if err := cmd.Wait(); err == nil || !strings.Contains(stderr.String(), says) {
+			t.Errorf("the forward ended with %v: %s", err, stderr)
+		}
+	}
+
+	cmd, address, stderr := start("--listen", number)
+	equal(t, "the address of a forward that failed", address, "")
+	fails(cmd, stderr, "already in use")
+
+	cmd, address, stderr = start()
+	conn := must(net.Dial("tcp", address))(t)
+	defer conn.Close()
+	must(io.WriteString(conn, "GET /events HTTP/1.1\r\nHost: localhost:"+number+"\r\n\r\n"))(t)
+	must(conn.Read(make([]byte, 1)))(t)
+	stack.Check(t, cmd.Process.Kill())
+	fails(cmd, stderr, "local port "+number+" is not free")
+	if _, err := io.ReadAll(conn); err == nil {
+		t.Error("a connection that the forward's exit cut seemed to end well")
+	}
+
+	cmd, _, stderr = start()
+	must(s.admin.Keys.RevokeKey(s.ctx, &v1.RevokeKeyRequest{Id: s.key.Id}))(t)
+	fails(cmd, stderr, "revoked")
+}
+
 func TestTheCommandLine(t *testing.T) {
 	s, instance := newSite(t), stack.Shared(t)
 	command := func(args ...string) *exec.Cmd {
@@ -89,7 +131,7 @@ func TestTheCommandLine(t *testing.T) {
 	stack.Contains(t, run("sandbox", "metrics", id), "CPUS", " MiB")
 	stack.Contains(t, run("sandbox", "port", id, "http"), "PORT must be between 1 and 65535")
 	link := strings.TrimSpace(run("preview", "create", id, "5173", "--ttl", "1m"))
-	equal(t, "opening the link", s.do("GET", link, nil, "").status, 303)
+	equal(t, "opening the link", s.do("GET", link, nil, "").status, 200)
 	equal(t, "the deletion", run("preview", "delete", s.Id), s.Id+"\n")
 	origin, _, _ := strings.Cut(link, "/?")
 	if listed := run("preview", "list", id); !strings.Contains(listed, origin) || strings.Contains(listed, s.Id) {

@@ -182,6 +182,19 @@ func TestTheLogHasPreviewsAndNoFlood(t *testing.T) {
 	})
 }
 
+func TestVisitorsCannotUseUpTheTenantsCalls(t *testing.T) {
+	s := newSite(t)
+	must(stack.Shared(t).Client.Tenants.UpdateTenant(s.ctx, &v1.UpdateTenantRequest{
+		Name: s.admin.Name, Settings: &v1.TenantSettings{RequestsPerSecond: new(uint32(1))},
+	}))(t)
+	got := s.get("/")
+	for got.status == http.StatusOK {
+		got = s.get("/")
+	}
+	got.want(t, http.StatusTooManyRequests, "requests_per_second of 1")
+	stack.Check(t, s.client.DeletePreview(s.ctx, s.Id))
+}
+
 func TestASandboxTakesSoManyConnections(t *testing.T) {
 	s := newSite(t)
 	s.deafServer()

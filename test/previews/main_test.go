@@ -78,10 +78,7 @@ func (s site) start(options glovebox.SandboxOptions) site {
 	options.Isolation = "process"
 	s.sandbox = must(s.client.CreateSandbox(ctx, options))(t)
 	t.Cleanup(func() { _, _ = s.admin.Sandbox(s.sandbox.ID).Kill(context.Background()) })
-	// As a daemon, it does not keep the sandbox from being idle.
-	run := must(s.sandbox.Exec(ctx, glovebox.Command{Args: []string{"sh", "-c",
-		`setsid python3 -c "$0" "$1" >out 2>&1 & until test -s out; do sleep 0.02; done; cat out`, serverScript, fmt.Sprint(port)}}))(t)
-	equal(t, "the server's output", run.Stdout, "ready\n")
+	s.serve(fmt.Sprint(port))
 	s = s.another(glovebox.PreviewOptions{})
 	transport := &http.Transport{
 		DialContext:     func(context.Context, string, string) (net.Conn, error) { return s.dial() },
@@ -90,6 +87,13 @@ func (s site) start(options glovebox.SandboxOptions) site {
 	t.Cleanup(transport.CloseIdleConnections)
 	s.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return s
+}
+
+// serve starts the server as a daemon, which does not keep the sandbox from being idle.
+func (s site) serve(port string) {
+	run := must(s.sandbox.Exec(s.ctx, glovebox.Command{Args: []string{"sh", "-c",
+		`setsid python3 -c "$0" "$1" >$1 2>&1 & until test -s $1; do sleep 0.02; done; cat $1`, serverScript, port}}))(s.t)
+	equal(s.t, "the server's output", run.Stdout, "ready\n")
 }
 
 // another returns the same server with a new preview.
@@ -106,6 +110,9 @@ func (s site) dial() (net.Conn, error) {
 type header map[string]string
 
 func (s site) token() header { return header{glovebox.PreviewTokenHeader: s.Token} }
+
+// opening is how a browser without TLS asks for a page.
+var opening = header{"Accept": "text/html,*/*"}
 
 type reply struct {
 	status int

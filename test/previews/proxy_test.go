@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/test/stack"
@@ -39,6 +40,50 @@ func TestAProgramReachesTheServer(t *testing.T) {
 	s.do(http.MethodPost, s.Origin, s.token(), upload).want(t, http.StatusBadGateway, "nothing listens on port 81")
 }
 
+func TestTheURLWorksWithoutCookies(t *testing.T) {
+	s := newSite(t)
+	link := func(path string) string { return s.Origin + path + "glovebox_token=" + s.Token }
+	page := s.do(http.MethodGet, s.Url, nil, "").want(t, http.StatusOK, "</script>").header
+	equal(t, "caching", page.Get("Cache-Control"), "no-store")
+	s.do(http.MethodGet, s.Url, header{"Sec-Fetch-Mode": "cors"}, "").want(t, http.StatusOK) // As Node's fetch asks.
+	s.do(http.MethodGet, s.Url, header{"Sec-Fetch-Mode": "navigate"}, "").want(t, http.StatusSeeOther)
+	s.do(http.MethodPost, s.Url, opening, "").want(t, http.StatusForbidden, "a form cannot be sent")
+
+	for location, want := range map[string]string{
+		"next?a=1#b":                      link("/next?a=1&") + "#b",
+		"http://localhost:5173/":          link("/?"),
+		`/\elsewhere.example`:             link("/%5Celsewhere.example?"),
+		"//elsewhere.example/":            "//elsewhere.example/",
+		s.Origin + "@elsewhere.example/":  s.Origin + "@elsewhere.example/",
+		"http://localhost:5174/elsewhere": "http://localhost:5174/elsewhere",
+	} {
+		got := s.do(http.MethodGet, link("/redirect?Location="+url.QueryEscape(location)+"&"), nil, "").want(t, http.StatusFound)
+		equal(t, location, got.header.Get("Location"), want)
+	}
+	if requests := s.requests(); strings.Contains(requests, "gbp_") {
+		t.Errorf("the token reached the sandbox:\n%s", requests)
+	}
+}
+
+func TestOnlyContinueComesBeforeAReply(t *testing.T) {
+	s := newSite(t)
+	conn := must(s.dial())(t)
+	defer conn.Close()
+	stack.Check(t, conn.SetDeadline(time.Now().Add(stack.Patience)))
+	replies := bufio.NewReader(conn)
+	send := func(text string) int {
+		must(io.WriteString(conn, text))(t)
+		response, err := http.ReadResponse(replies, nil)
+		stack.Check(t, err)
+		stack.Check(t, response.Body.Close())
+		return response.StatusCode
+	}
+	head := " HTTP/1.1\r\nHost: a.example\r\n" + glovebox.PreviewTokenHeader + ": " + s.Token + "\r\n"
+	equal(t, "after hints", send("GET /hints"+head+"\r\n"), http.StatusOK)
+	equal(t, "before an upload", send("POST /"+head+"Expect: 100-continue\r\nContent-Length: 1\r\n\r\n"), http.StatusContinue)
+	equal(t, "after it", send("x"), http.StatusOK)
+}
+
 func TestTheTokenAdmitsAndGoesNoFurther(t *testing.T) {
 	s := newSite(t)
 	other := s.another(glovebox.PreviewOptions{})
@@ -59,7 +104,7 @@ func TestTheTokenAdmitsAndGoesNoFurther(t *testing.T) {
 		t.Errorf("the preview port answered a call of the API with %d", status)
 	}
 
-	opened := s.do(http.MethodGet, s.Origin+"//elsewhere.example/?a=1&glovebox_token="+s.Token+"&b", nil, "").want(t, http.StatusSeeOther)
+	opened := s.do(http.MethodGet, s.Origin+"//elsewhere.example/?a=1&glovebox_token="+s.Token+"&b", opening, "").want(t, http.StatusSeeOther)
 	equal(t, "the redirect", opened.header.Get("Location"), s.Origin+"//elsewhere.example/?a=1&b")
 	cookie := must(http.ParseSetCookie(opened.header.Get("Set-Cookie")))(t)
 	equal(t, "a host-only cookie that scripts cannot read", cookie.HttpOnly && cookie.Domain == "", true)
@@ -113,12 +158,14 @@ func TestOnlyAPreviewsOwnPagesUseItsCookie(t *testing.T) {
 
 	got := s.get("/headers?"+url.Values{
 		"Set-Cookie": {"a=1; dOmain = previews.localhost; Path=/x", "glovebox-preview=planted", "=glovebox-preview; Domain=localhost"},
-		"Location":   {"http://localhost:5173/next?a"}, "Cache-Control": {"max-age=60"}, "Clear-Site-Data": {`"cookies"`},
+		"Location":   {"http://localhost:5173/next?a"}, "Cache-Control": {`private="a", Public, max-age=60`, "s-maxage=9"},
 	}.Encode()).want(t, http.StatusOK).header
+	for _, name := range []string{"Clear-Site-Data", "NEL", "X-Accel-Redirect", "CDN-Cache-Control", "Surrogate-Control"} {
+		equal(t, name, s.get("/headers?"+name+"=x").header.Get(name), "")
+	}
 	equal(t, "cookies", strings.Join(got.Values("Set-Cookie"), "|"), "a=1; Path=/x")
 	equal(t, "the redirect", got.Get("Location"), s.Origin+"/next?a")
-	equal(t, "Clear-Site-Data", got.Get("Clear-Site-Data"), "")
-	equal(t, "caching", strings.Join(got.Values("Cache-Control"), ", "), "max-age=60, private")
+	equal(t, "caching", strings.Join(got.Values("Cache-Control"), ", "), "private, max-age=60")
 	stack.Contains(t, got.Get("Content-Security-Policy")+got.Get("Cross-Origin-Resource-Policy"), "frame-ancestors 'self'", "same-origin")
 }
 

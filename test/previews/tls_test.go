@@ -25,7 +25,7 @@ func TestUnderTLSAndAcrossRestarts(t *testing.T) {
 	defer client.Close()
 	s := site{t: t, client: client, admin: &stack.Tenant{Client: client}}.start(glovebox.SandboxOptions{})
 
-	response, err := s.open(http.MethodGet, s.Url, nil, "")
+	response, err := s.open(http.MethodGet, s.Url, opening, "")
 	stack.Check(t, err)
 	stack.Check(t, response.Body.Close())
 	cookie := response.Cookies()[0]

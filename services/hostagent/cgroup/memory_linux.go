@@ -6,6 +6,6 @@ func (t v1) Memory(name string) uint64 {
 }
 
 func (t v2) Memory(name string) uint64 {
-	stat := t.top + "/" + name + "/commands/memory.stat"
+	stat := t.commands(name) + "/memory.stat"
 	return counter(stat, "anon") + counter(stat, "shmem")
 }

@@ -46,6 +46,11 @@ class Handler(BaseHTTPRequestHandler):
             self.events()
         elif url.path == "/headers":
             self.answer(b"", headers=parse_qsl(url.query))
+        elif url.path == "/redirect":
+            self.answer(b"", 302, parse_qsl(url.query))
+        elif url.path == "/hints":
+            self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nSet-Cookie: a=1; Domain=previews.localhost\r\n\r\n")
+            self.answer(b"")
         elif url.path == "/garbage":
             self.wfile.write(b"this is no HTTP\r\n\r\n")
         else:

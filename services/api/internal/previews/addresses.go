@@ -3,6 +3,7 @@ package previews
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"strings"
 )
 
@@ -12,6 +13,8 @@ type addresses struct {
 	public, port string
 	// host, if set, takes the place of localhost and the port.
 	host string
+	// token is set for a program that gave it in the query.
+	token string
 }
 
 func (a addresses) inward(r *http.Request) {
@@ -33,8 +36,23 @@ func (a addresses) outward(reply http.Header) {
 	}
 }
 
+// keepToken lets a program follow the server's redirect within the preview. No other address gets the token.
+func (a addresses) keepToken(reply *http.Response) {
+	// A browser must not later open this address from its cache, as a page.
+	reply.Header.Set("Cache-Control", "no-store")
+	location := reply.Header.Get("Location")
+	asked, err := url.Parse(a.public + reply.Request.URL.RequestURI())
+	if err != nil || location == "" || reply.StatusCode/100 != 3 {
+		return
+	}
+	if next, err := asked.Parse(location); err == nil && next.User == nil && next.Scheme+"://"+next.Host == a.public {
+		next.RawQuery = strings.TrimPrefix(next.RawQuery+"&"+tokenParameter+"="+a.token, "&")
+		reply.Header.Set("Location", next.String())
+	}
+}
+
 // cutOrigin returns what follows the origin of a URL, if it has this one.
-func cutOrigin(url, origin string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(url, origin)
+func cutOrigin(address, origin string) (rest string, ok bool) {
+	rest, ok = strings.CutPrefix(address, origin)
 	return rest, ok && (rest == "" || strings.ContainsAny(rest[:1], "/?#"))
 }

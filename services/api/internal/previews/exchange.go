@@ -19,7 +19,7 @@ import (
 func exchange(ctx context.Context, w http.ResponseWriter, r *http.Request, server http.RoundTripper, names addresses) (failure error) {
 	// A server may answer while it reads.
 	_ = http.NewResponseController(w).EnableFullDuplex()
-	client, upload := &hijackWatch{ResponseWriter: w}, &endWatch{ReadCloser: r.Body}
+	client, upload := &clientWriter{ResponseWriter: w}, &endWatch{ReadCloser: r.Body}
 	r = r.WithContext(ctx)
 	r.Body = upload
 	// What is left of an upload must not be taken for the connection's next request.
@@ -38,6 +38,9 @@ func exchange(ctx context.Context, w http.ResponseWriter, r *http.Request, serve
 		ModifyResponse: func(response *http.Response) error {
 			confine(response.Header, r.Header)
 			names.outward(response.Header)
+			if names.token != "" {
+				names.keepToken(response)
+			}
 			closeIfEarly(response.Header)
 			return nil
 		},
@@ -67,14 +70,22 @@ func (w *endWatch) Read(p []byte) (int, error) {
 // silent drops complaints about what a sandbox or its client did, which they could make without end.
 var silent = log.New(io.Discard, "", 0)
 
-type hijackWatch struct {
+// clientWriter notes a hijack, and holds back what the proxy would pass on unchecked.
+type clientWriter struct {
 	http.ResponseWriter
 	hijacked bool
 }
 
-func (w *hijackWatch) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *clientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w *hijackWatch) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+// WriteHeader drops informational replies, whose headers [confine] does not see. `100 Continue` goes out when the upload is first read.
+func (w *clientWriter) WriteHeader(status int) {
+	if status >= http.StatusOK {
+		w.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (w *clientWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
 	w.hijacked = err == nil
 	return conn, buffered, err

@@ -29,6 +29,7 @@ var (
 	errDeleted = fault.New(connect.CodeUnauthenticated, "this preview was deleted; ask for a new one")
 	errRevoked = fault.New(connect.CodeUnauthenticated, "the key that made this preview was revoked; ask for a new one")
 	errForeign = fault.Denied("another page made this request; only a preview's own pages may use its cookie")
+	errPosted  = fault.Denied("a form cannot be sent to a URL with the token, which its page would see; open the URL first, and leave the token out")
 	errWorker  = fault.Denied("a preview cannot install a service worker, which would see its token; `glovebox sandbox port` allows one")
 )
 
@@ -52,6 +53,7 @@ func (s *Service) visit(w http.ResponseWriter, r *http.Request, label string) er
 		return err
 	}
 	origin := s.Site.Origin(preview.Label)
+	names, inQuery := addresses{public: origin}, linked != "" && r.Header.Get(tokenHeader) == ""
 	switch {
 	case expired(preview):
 		return s.refuse(preview, "expired", errExpired)
@@ -59,19 +61,23 @@ func (s *Service) visit(w http.ResponseWriter, r *http.Request, label string) er
 		return s.refuse(preview, "origin", errForeign)
 	case r.Header.Get("Service-Worker") != "":
 		return s.refuse(preview, "service_worker", errWorker)
-	case given != "" && r.Header.Get(tokenHeader) == "" && label != "" && reads(r):
+	case label == "":
+		names.public = s.Site.URL()
+	case inQuery && !navigates(r):
+		names.token = given
+	case inQuery && !reads(r):
+		return s.refuse(preview, "origin", errPosted)
+	case inQuery:
 		// The page must not find the token in its address.
 		http.SetCookie(w, s.Site.cookie(r, given, preview.ExpiresAt))
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("Location", strings.TrimSuffix(origin+"/"+strings.TrimPrefix(r.URL.EscapedPath(), "/")+"?"+query, "?"))
 		w.WriteHeader(http.StatusSeeOther)
 		return nil
-	case label == "":
-		origin = s.Site.URL()
 	}
 	ctx, cancel := context.WithDeadlineCause(r.Context(), preview.ExpiresAt, errExpired)
 	defer cancel()
-	err = s.Proxy.serve(w, r.WithContext(ctx), targetOf(preview), addresses{public: origin})
+	err = s.Proxy.serve(w, r.WithContext(ctx), targetOf(preview), names)
 	if _, revoked := errors.AsType[auth.BadKey](err); revoked {
 		return s.refuse(preview, "revoked", errRevoked)
 	} else if connect.CodeOf(err) == connect.CodePermissionDenied {
