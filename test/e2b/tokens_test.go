@@ -20,11 +20,13 @@ func TestTokenOpensOneSandboxUntilItsKeyIsRevoked(t *testing.T) {
 	mine, second := runner.create(`{"secure": false}`), runner.create(`{}`)
 	runner.health(mine).is(204)
 	for _, token := range []string{"", second.Access, mine.Traffic, strings.Replace(mine.Traffic, "gbxt", "gbxa", 1),
-		strings.Replace(mine.Access, key.Id, other.Id, 1), mine.Access[:len(mine.Access)-1], e2bKey(key.GetKey())} {
+		strings.Replace(mine.Access, key.Id, other.Id, 1), strings.Replace(second.Access, second.ID, mine.ID, 1),
+		mine.Access[:len(mine.Access)-1], e2bKey(key.GetKey())} {
 		runner.get(mine.ID, "/health", "X-Access-Token", token, "E2b-Traffic-Access-Token", mine.Traffic).is(401, "access token")
 	}
 	runner.get(mine.ID, "/execute", "E2b-Sandbox-Port", "49999", "E2b-Traffic-Access-Token", mine.Traffic).is(401)
 	runner.get("", "/health", "X-Access-Token", mine.Access, "Host", "49983-"+mine.ID+"."+mine.Domain).is(204)
+	runner.get("", "/health", "X-Access-Token", mine.Access).is(204)
 
 	var admins box
 	admin.call("POST "+mine.path("/connect"), "").is(200).into(&admins)

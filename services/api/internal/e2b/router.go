@@ -129,7 +129,7 @@ func (a *Adapter) letIn(r *http.Request, to destination) (*http.Request, error) 
 
 func (a *Adapter) holderOf(r *http.Request, to destination) (_ holder, signed bool, _ error) {
 	signed = to.port == envdPort && isSigned(r) && r.Header.Get(accessHeader) == ""
-	if to.sandboxID == "" && !signed {
+	if to.sandboxID == "" && !signed && r.Header.Get(accessHeader) == "" {
 		return holder{}, false, fault.New(connect.CodeNotFound, "this request is for no preview, and has no %s header to name a sandbox", sandboxHeader)
 	}
 	stamp, err := a.tokens.stamp(r.Context())
@@ -140,16 +140,16 @@ func (a *Adapter) holderOf(r *http.Request, to destination) (_ holder, signed bo
 		h, err := a.signer(r, stamp, to.sandboxID)
 		return h, true, err
 	}
-	if keyID, ok := stamp.open(accessToken, to.sandboxID, r.Header.Get(accessHeader)); ok {
-		return holder{to.sandboxID, keyID}, false, nil
+	if h, ok := stamp.open(accessToken, to.sandboxID, r.Header.Get(accessHeader)); ok {
+		return h, false, nil
 	}
 	// Clients send only the traffic token with their calls about the interpreter's contexts.
 	isTraffic := to.port != envdPort && (to.port != interpreterPort || r.URL.Path == "/contexts" || strings.HasPrefix(r.URL.Path, "/contexts/"))
 	if !isTraffic {
 		return holder{}, false, fault.New(connect.CodeUnauthenticated, "this call needs the sandbox's access token in the header %s, whatever `secure` was", accessHeader)
 	}
-	if keyID, ok := stamp.open(trafficToken, to.sandboxID, r.Header.Get(trafficHeader)); ok {
-		return holder{to.sandboxID, keyID}, false, nil
+	if h, ok := stamp.open(trafficToken, to.sandboxID, r.Header.Get(trafficHeader)); ok {
+		return h, false, nil
 	}
 	return holder{}, false, fault.Denied("no port is public: send the sandbox's traffic access token in the header %s, or make a URL for a browser with `glovebox preview create`", trafficHeader)
 }

@@ -1,6 +1,7 @@
 package e2b
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -11,8 +12,8 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fault"
 )
 
-// A token is KIND.KEY_ID.MAC, where the MAC also covers the sandbox's id. So it is stored
-// nowhere, and stands for one key in one sandbox. What that key may do there is the API's to say.
+// A token is KIND.SANDBOX_ID.KEY_ID.MAC. So it is stored nowhere,
+// and stands for one key in one sandbox. What that key may do there is the API's to say.
 type tokenKind string
 
 const (
@@ -29,17 +30,20 @@ type holder struct{ sandboxID, keyID string }
 type stamp []byte
 
 func (s stamp) token(kind tokenKind, h holder) string {
-	head := string(kind) + "." + h.keyID + "."
+	head := string(kind) + "." + h.sandboxID + "." + h.keyID + "."
 	mac := hmac.New(sha256.New, s)
-	mac.Write([]byte(head + h.sandboxID))
+	mac.Write([]byte(head))
 	return head + hex.EncodeToString(mac.Sum(nil))
 }
 
-// open returns the key for which a token was made, if it is of this kind and for this sandbox.
-func (s stamp) open(kind tokenKind, sandboxID, token string) (keyID string, ok bool) {
-	_, rest, _ := strings.Cut(token, ".")
-	keyID, _, _ = strings.Cut(rest, ".")
-	return keyID, hmac.Equal([]byte(token), []byte(s.token(kind, holder{sandboxID, keyID})))
+// open returns a token's holder, if it is of this kind and for this sandbox. Some older clients name no sandbox.
+func (s stamp) open(kind tokenKind, sandboxID, token string) (_ holder, ok bool) {
+	parts := strings.SplitN(token, ".", 4)
+	if len(parts) < 4 {
+		return holder{}, false
+	}
+	h := holder{cmp.Or(sandboxID, parts[1]), parts[2]}
+	return h, hmac.Equal([]byte(token), []byte(s.token(kind, h)))
 }
 
 // mint reads the secret when it is first needed, since its store may be down when the API starts.
