@@ -39,6 +39,14 @@ var mayCall = map[protoreflect.Name]string{
 	"ReadFile": runners, "WriteFile": runners, "ReadFolder": runners, "WriteFolder": runners, "AddInput": runners, "StatFile": runners,
 	"ListFiles": runners, "MakeFolder": runners, "MoveFile": runners, "RemoveFile": runners, "WatchFiles": runners,
 
+	"CreateVolume": runners, "SaveVolume": runners, "DeleteVolume": runners, "GetVolume": readers, "ListVolumes": readers,
+
+	"CreatePreview": runners, "DeletePreview": runners, "ListPorts": runners, "ForwardPort": runners,
+	"ListPreviews": readers, "GetPreviewSite": readers, "ListSamples": readers,
+
+	"RunCell": runners, "StreamCell": runners, "AttachCell": runners, "InterruptCell": runners,
+	"CreateKernel": runners, "ListKernels": runners, "RestartKernel": runners, "DeleteKernel": runners,
+
 	"CreateTask": runners, "StopTask": runners,
 	"GetTask": readers, "ListTasks": readers,
 
@@ -218,6 +226,9 @@ func TestRevocationEndsOpenCalls(t *testing.T) {
 				"AttachRun":   opened(t, must(key.Runs.AttachRun(ctx, &v1.AttachRunRequest{Id: run.Id}))(t)),
 				"StreamRun": opened(t, must(key.Runs.StreamRun(ctx, &v1.StreamRunRequest{
 					Run: &v1.CreateRunRequest{SandboxId: sandbox.ID, Command: []string{"sleep", "600"}},
+				}))(t)),
+				"StreamCell": opened(t, must(key.Interpreter.StreamCell(ctx, &v1.StreamCellRequest{
+					Cell: &v1.RunCellRequest{SandboxId: sandbox.ID, Language: "javascript", Code: endlessCell},
 				}))(t)),
 				"GetRun": func() error { return <-waited },
 			}

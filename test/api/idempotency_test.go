@@ -26,19 +26,24 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 		"CreateRun": {"run.started", "cwd"}, "CreateSandbox": {"sandbox.created", "template"}, "CreateTask": {"task.created", "name"},
 		"CreateKey": {"key.created", "name"}, "CreateTenant": {"", "name"}, "CreateInput": {"input.stored", "name"},
 		"CreateWebhook": {"webhook.created", "url"}, "CreateSnapshot": {"snapshot.created", "name"},
+		"CreateVolume": {"volume.created", "name"}, "CreatePreview": {"preview.created", "sandbox_id"},
+		"CreateKernel": {"run.started", "cwd"}, "RunCell": {"run.started", "code"},
 	}
 	for _, m := range methods() {
-		if !strings.HasPrefix(string(m.Name()), "Create") {
+		create, known := creates[m.Name()]
+		if !known && !strings.HasPrefix(string(m.Name()), "Create") {
 			continue
 		}
 		t.Run(string(m.Name()), func(t *testing.T) {
-			create, known := creates[m.Name()]
 			if !known {
 				t.Fatal("this create is new: add it to creates")
 			}
 			own, id := objectsOf(newTenant(t)), protoreflect.Name("id")
 			if mayCall[m.Name()] == operators {
-				own, id = objectsOf(operator(own.stack)), "name"
+				own = objectsOf(operator(own.stack))
+			}
+			if m.Output().Fields().ByName(id) == nil {
+				id = "name"
 			}
 			request, key, earlier := own.validRequest(t, m), rand.Text(), len(own.history(t))
 			var turn atomic.Int32
@@ -69,11 +74,14 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 			made := slices.DeleteFunc(own.history(t)[earlier:], func(event *v1.Event) bool { return event.Type != create.event })
 			equal(t, create.event+" events", len(made), 1)
 			for _, other := range []caller{own.newKey(t, "admin"), newTenant(t)} {
-				if m.Name() == "CreateSnapshot" && other.tenant != own.tenant { // It names a sandbox.
-					stack.Refused(t, errOf(other.call(t, "rest", m, request, "Idempotency-Key", key)), connect.CodeNotFound)
-					continue
-				}
-				if text(must(other.call(t, "rest", m, request, "Idempotency-Key", key))(t), id) == text(replies[0], id) {
+				switch reply, err := other.call(t, "rest", m, request, "Idempotency-Key", key); {
+				case request["sandbox_id"] != nil && other.tenant != own.tenant:
+					stack.Refused(t, err, connect.CodeNotFound)
+				case id == "name" && other.tenant == own.tenant:
+					stack.Refused(t, err, connect.CodeAlreadyExists, text(replies[0], id))
+				case err != nil:
+					t.Error(err)
+				case proto.Equal(reply, replies[0]), id == "id" && text(reply, id) == text(replies[0], id):
 					t.Error("another key got this key's object")
 				}
 			}

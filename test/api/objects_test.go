@@ -3,10 +3,12 @@ package api
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	"google.golang.org/protobuf/proto"
@@ -15,6 +17,7 @@ import (
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/images"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // This file is what the tests that walk the RPCs know of the API. A new kind of
@@ -29,7 +32,7 @@ type objects struct {
 func objectsOf(c caller) *objects { return &objects{c, map[string]string{}} }
 
 // makers make an object of each kind. A field refers to a kind if it is called
-// KIND_id, or `id` in that kind's service; [kindOf] knows those that go by name.
+// KIND_id, or `id` in that kind's service; [kindOf] knows the rest.
 func makers() map[string]func(testing.TB, *objects) string {
 	return map[string]func(testing.TB, *objects) string{
 		"tenant": func(_ testing.TB, o *objects) string { return o.tenant },
@@ -71,7 +74,41 @@ func makers() map[string]func(testing.TB, *objects) string {
 				glovebox.Command{Args: []string{"sleep", "600"}, Terminal: &v1.TerminalSize{Rows: 24, Columns: 80}},
 				glovebox.BackgroundOptions{OpenStdin: true}))(t).Id
 		},
+		"volume": func(t testing.TB, o *objects) string { return must(o.CreateVolume(t.Context(), newName(), 16))(t).Name },
+		"preview": func(t testing.TB, o *objects) string {
+			sandbox := o.Sandbox(o.id(t, "sandbox"))
+			listen(t, sandbox)
+			return must(sandbox.Preview(t.Context(), serverPort, glovebox.PreviewOptions{}))(t).Id
+		},
+		"kernel": func(t testing.TB, o *objects) string {
+			return must(o.Sandbox(o.id(t, "sandbox")).CreateKernel(t.Context(), glovebox.KernelOptions{Language: "javascript"}))(t).Id
+		},
+		"cell": func(t testing.TB, o *objects) string {
+			stream := must(o.Interpreter.StreamCell(patient(t), &v1.StreamCellRequest{
+				Cell: &v1.RunCellRequest{SandboxId: o.id(t, "sandbox"), KernelId: o.id(t, "kernel"), Code: endlessCell},
+			}))(t)
+			opened(t, stream)
+			return stream.Msg().GetStarted().GetId()
+		},
 	}
+}
+
+// endlessCell is JavaScript, whose kernel starts sooner than Python's.
+const endlessCell = "await new Promise(() => {})"
+
+const serverPort = 8000
+
+// listen returns once serverPort takes connections.
+func listen(t testing.TB, sandbox *glovebox.Sandbox) {
+	t.Helper()
+	server := fmt.Sprintf("import socket, time; server = socket.create_server(('127.0.0.1', %d)); time.sleep(600)", serverPort)
+	must(sandbox.Background(t.Context(), glovebox.Command{Args: []string{"python3", "-S", "-c", server}}, glovebox.BackgroundOptions{}))(t)
+	stack.Eventually(t, func() error {
+		if ports := must(sandbox.Ports(t.Context()))(t); !slices.Contains(ports, serverPort) {
+			return fmt.Errorf("the open ports are %v", ports)
+		}
+		return nil
+	})
 }
 
 func (c caller) newArtifact(t testing.TB) string {
@@ -88,7 +125,7 @@ const hookURL = "https://hooks.example/"
 var noEvents = []string{"nothing.happened"}
 
 // sharedKinds belong to a tenant and to none of its keys.
-var sharedKinds = []string{"named_policy", "input", "template"}
+var sharedKinds = []string{"named_policy", "input", "template", "volume"}
 
 func newName() string { return "test-" + strings.ToLower(rand.Text()) }
 
@@ -101,6 +138,7 @@ var plainFields = []string{
 	"events", "url", "comment", "rules", "sha256",
 	"architecture", "args", "cmd", "context", "dockerfile", "entrypoint", "layers", "ready", "shell", "steps", "workdir",
 	"budget", "by", "format", "from", "month", "to", "type",
+	"attributes", "code", "language", "metadata", "on_expiry", "tag",
 }
 
 // validRequest is a request that works, given the objects that it cannot do without.
@@ -133,13 +171,22 @@ func (o *objects) validRequest(t testing.TB, m method) fields {
 		"UpdateTenant":  {"settings.max_sandboxes": 99},
 		"UploadLayer":   {"data": []byte(emptyTar), "done": true},
 		"BuildTemplate": {"name": newName(), "from": "scratch", "isolation": "process"},
+		"CreateVolume":  {"name": newName(), "size_mib": 16},
+		"CreatePreview": {"port": serverPort},
+		"ForwardPort":   {"target.port": serverPort},
+		"RunCell":       {"language": "javascript"},
+		"StreamCell":    {"cell.language": "javascript"},
+		"CreateKernel":  {"language": "javascript"},
 	}[m.Name()]
+	if m.Name() == "ForwardPort" {
+		o.id(t, "preview") // Its server listens on that port.
+	}
 	if m.Name() == "ImportTemplate" {
 		request = fields{"name": newName(), "image.layers": []string{must(o.UploadLayer(t.Context(), emptyTar.Open))(t)}}
 	}
 	for _, field := range textFields(m.Input(), "") {
 		rules, _ := proto.GetExtension(field.Options(), validate.E_Field).(*validate.FieldRules)
-		if kind := kindOf(t, m, field); kind != "" && rules.GetString().GetMinLen() > 0 {
+		if kind := kindOf(t, m, field); kind != "" && rules.GetString().GetMinLen() > 0 && !strings.Contains(field.path, "[]") {
 			request = request.with(field.path, o.id(t, kind))
 		}
 	}
@@ -202,6 +249,10 @@ func (f textField) in(request fields, value string) fields {
 		request = maps.Clone(request)
 		delete(request, strings.TrimSuffix(f.path, "sandbox_id")+"isolation")
 	}
+	if f.Name() == "kernel_id" { // And a kernel its language.
+		request = maps.Clone(request)
+		delete(request, strings.TrimSuffix(f.path, "kernel_id")+"language")
+	}
 	return request.with(f.path, wrapped)
 }
 
@@ -210,7 +261,10 @@ func kindOf(t testing.TB, m method, field textField) string {
 	t.Helper()
 	service := strings.ToLower(strings.TrimSuffix(string(m.Parent().Name()), "Service"))
 	kind := strings.TrimSuffix(string(field.Name()), "_id")
-	if kind == "id" || kind == "name" && service == "tenant" && m.Name() != "CreateTenant" {
+	if kind == "id" && (service == "port" || service == "interpreter") { // The RPC's last word says which of their kinds.
+		name := string(m.Name())
+		kind = strings.ToLower(name[strings.LastIndexFunc(name, unicode.IsUpper):])
+	} else if kind == "id" || kind == "name" && service == "tenant" && m.Name() != "CreateTenant" {
 		kind = service
 	}
 	if kind == "name" && (service == "policy" || service == "secret") && !strings.HasPrefix(string(m.Name()), "Put") {
@@ -219,6 +273,8 @@ func kindOf(t testing.TB, m method, field textField) string {
 		kind = "template"
 	} else if kind == "policy_name" {
 		kind = "named_policy"
+	} else if kind == "name" && (service == "volume" && m.Name() != "CreateVolume" || field.Parent().Name() == "VolumeMount") {
+		kind = "volume"
 	}
 	if makers()[kind] != nil {
 		return kind

@@ -22,7 +22,7 @@ func TestPagesStayCorrectWhileItemsAreAdded(t *testing.T) {
 		"ListRuns": "CreateRun", "ListSandboxes": "CreateSandbox", "ListTasks": "CreateTask",
 		"ListKeys": "CreateKey", "ListTenants": "CreateTenant", "ListFiles": "MakeFolder",
 		"ListPolicies": "PutPolicy", "ListInputs": "CreateInput", "ListSecrets": "PutSecret", "ListWebhooks": "CreateWebhook",
-		"ListSnapshots": "CreateSnapshot",
+		"ListSnapshots": "CreateSnapshot", "ListVolumes": "CreateVolume", "ListPreviews": "CreatePreview",
 	}
 	// The items of these come about in other ways.
 	kinds := map[protoreflect.Name]string{"ListArtifacts": "artifact", "ListApprovals": "approval"}

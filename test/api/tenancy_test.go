@@ -32,7 +32,7 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 			t.Run(string(m.Name())+"/"+field.path, func(t *testing.T) {
 				for _, protocol := range protocols(m) {
 					_, foreign := stranger.call(t, protocol, m, field.in(valid, id))
-					stack.Refused(t, foreign, connect.CodeNotFound, id)
+					stack.Refused(t, foreign, connect.CodeNotFound, id, strings.TrimPrefix(kind, "named_")+" ")
 					_, missing := stranger.call(t, protocol, m, field.in(valid, neverMade(id)))
 					equal(t, protocol+": the answer, beside that for an id that nobody has",
 						fmt.Sprint(foreign), strings.ReplaceAll(fmt.Sprint(missing), neverMade(id), id))
@@ -69,7 +69,11 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 	stack.Refused(t, stranger.http(t, "PUT", content, "changed").err(), connect.CodeNotFound)
 
 	equal(t, "the victim's files", shell(t, victim.Sandbox(victim.id(t, "sandbox")), "ls; cat note"), "note\nprivate")
-	equal(t, "the victim's run", must(victim.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: victim.id(t, "run")}))(t).State, "running")
+	for _, kind := range []string{"run", "cell"} {
+		equal(t, "the victim's "+kind, must(victim.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: victim.id(t, kind)}))(t).State, "running")
+	}
+	equal(t, "the victim's previews", len(stack.All(t, victim.Sandbox(victim.id(t, "sandbox")).Previews(t.Context()))), 1)
+	equal(t, "the writer of the victim's volume", must(victim.GetVolume(t.Context(), victim.id(t, "volume")))(t).SandboxId, "")
 	equal(t, "the victim's task", must(victim.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: victim.id(t, "task")}))(t).State, "active")
 	for _, key := range stack.All(t, victim.ListKeys(t.Context(), "")) {
 		equal(t, "the revocation of the victim's key", key.RevokedAt, nil)
@@ -104,6 +108,7 @@ func TestListsAndEventsHoldNothingOfAnotherTenant(t *testing.T) {
 		equal(t, "another tenant's "+kind+" is listed", strings.Contains(seen.String(), victim.id(t, kind)), false)
 	}
 	equal(t, "a key's secret is listed", strings.Contains(seen.String(), "gbx_"), false)
+	equal(t, "a preview's token is listed", strings.Contains(seen.String(), "gbp_"), false)
 }
 
 func TestDeletingATenantEndsItsKeysAndSandboxes(t *testing.T) {

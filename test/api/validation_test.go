@@ -24,7 +24,11 @@ func TestEveryTextFieldRefusesBadText(t *testing.T) {
 		}
 		for _, field := range textFields(m.Input(), "") {
 			valid := own.validRequest(t, m)
-			for name, value := range map[string]string{"NUL": "a\x00b", "long": strings.Repeat("a", 300<<10)} {
+			tooLong := 300 << 10
+			if field.Name() == "code" {
+				tooLong = 1_000_001
+			}
+			for name, value := range map[string]string{"NUL": "a\x00b", "long": strings.Repeat("a", tooLong)} {
 				t.Run(fmt.Sprintf("%s/%s/%s", m.Name(), field.path, name), func(t *testing.T) {
 					_, err := by.call(t, "connect", m, field.in(valid, value))
 					if kindOf(t, m, field) != "" && name == "NUL" {
@@ -44,6 +48,7 @@ func TestEveryTextFieldRefusesBadText(t *testing.T) {
 
 func TestABadFieldIsNamed(t *testing.T) {
 	own := objectsOf(newTenant(t))
+	volume := own.id(t, "volume")
 	input := func(names ...string) (inputs []fields) {
 		for _, name := range names {
 			inputs = append(inputs, fields{"name": name})
@@ -60,22 +65,34 @@ func TestABadFieldIsNamed(t *testing.T) {
 		{"CreateRun CreateSandbox", "memory_mib", []any{15, 16385, math.MaxUint32}},
 		{"CreateRun CreateSandbox", "disk_mib", []any{15, 65537, math.MaxUint32}},
 		{"CreateRun CreateSandbox", "max_processes", []any{15, 4097, math.MaxUint32}},
-		{"CreateRun CreateSandbox", "env", []any{fields{"": "b"}, fields{"A=B": "c"}}},
+		{"CreateRun CreateSandbox RunCell", "env", []any{fields{"": "b"}, fields{"A=B": "c"}}},
 		{"CreateRun CreateSandbox", "inputs", []any{input(""), input("../up"), input("/root"), input("a", "a"), input("a", "a/b")}},
 		{"CreateRun CreateSandbox CreateTask", "policy", []any{"filez: {}", "[", "files: {deny: [relative]}"}},
 		{"CreateRun", "command", []any{[]string{}, []string{""}}},
-		{"CreateRun", "timeout", []any{"0s", "-1s", "86401s", "315576000000s"}},
+		{"CreateRun RunCell", "timeout", []any{"0s", "-1s", "86401s", "315576000000s"}},
 		{"CreateRun StatFile", "user", []any{"nobody"}},
 		{"CreateRun ResizeRun", "terminal.rows", []any{0, 65536}},
 		{"CreateSandbox ExtendSandbox", "ttl", []any{"0s", "-1s", "86401s", "315576000000s"}},
 		{"GetRun", "wait", []any{"-1s", "601s"}},
 		{"SignalRun", "signal", []any{"", "SIGKILL", "9"}},
-		{"WriteRunInput WriteFile", "data", []any{make([]byte, 1<<20+1)}},
+		{"WriteRunInput WriteFile ForwardPort", "data", []any{make([]byte, 1<<20+1)}},
 		{"WriteFile", "header.mode", []any{0o4755}},
 		{"WriteFile", "done", []any{false}},
 		{"AddInput", "header.path", []any{"../up", "/root"}},
 		{"StatFile ListFiles MakeFolder RemoveFile", "path", []any{""}},
 		{"ListSandboxes", "state", []any{"running"}},
+		{"ListRuns", "state", []any{"live"}},
+		{"CreateSandbox", "metadata", []any{fields{"": "b"}, fields{"A=B": "c"}, fields{"a\x00": "b"}}},
+		{"CreateSandbox", "on_expiry", []any{"kill"}},
+		{"CreateSandbox", "cwd", []any{"relative"}},
+		{"CreateRun CreateSandbox", "volumes", []any{input(""), input(volume, volume), input("a", "b", "c", "d", "e")}},
+		{"WriteFile", "header.attributes", []any{fields{"": "b"}, fields{"a\x00": "b"}}},
+		{"CreateVolume", "name", []any{"", "Upper", "-a", "a/b", ".."}},
+		{"CreateVolume", "size_mib", []any{15, 65537, math.MaxUint32}},
+		{"CreatePreview", "port", []any{0, 65536}},
+		{"CreatePreview", "ttl", []any{"0s", "-1s", "604801s", "315576000000s"}},
+		{"ForwardPort", "target.port", []any{0, 65536}},
+		{"RunCell CreateKernel", "language", []any{"ruby", "Python"}},
 		{"CreateKey", "role", []any{"", "operator"}},
 		{"WatchEvents", "after", []any{"-1", "now"}},
 	} {

@@ -143,6 +143,10 @@ func (c caller) call(t testing.TB, protocol string, m method, request fields, he
 		*reply.(*dynamicpb.Message) = *dynamicpb.NewMessage(m.Output())
 		return nil
 	})}
+	bidirectional := m.IsStreamingClient() && m.IsStreamingServer()
+	if bidirectional {
+		transport = http2
+	}
 	if protocol == "grpc" {
 		transport, options = http2, append(options, connect.WithGRPC())
 	}
@@ -151,6 +155,11 @@ func (c caller) call(t testing.TB, protocol string, m method, request fields, he
 	var reply *connect.Response[dynamicpb.Message]
 	var err error
 	switch {
+	case bidirectional:
+		stream := client.CallBidiStream(ctx)
+		defer func() { cancel(); _ = stream.CloseRequest(); _ = stream.CloseResponse() }()
+		_ = stream.Send(message) // If it fails, the reply says why.
+		return stream.Receive()
 	case m.IsStreamingServer():
 		stream, err := client.CallServerStream(ctx, connect.NewRequest(message))
 		if err != nil {
@@ -160,7 +169,11 @@ func (c caller) call(t testing.TB, protocol string, m method, request fields, he
 		if !stream.Receive() {
 			return nil, cmp.Or(stream.Err(), io.ErrUnexpectedEOF)
 		}
-		return stream.Msg(), nil
+		first := stream.Msg()
+		// Only the sandbox knows its kernels, so this one can be refused after it has started.
+		for m.Name() == "StreamCell" && stream.Receive() {
+		}
+		return first, stream.Err()
 	case m.IsStreamingClient():
 		stream := client.CallClientStream(ctx)
 		_ = stream.Send(message) // If it fails, the reply says why.

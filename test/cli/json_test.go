@@ -71,6 +71,21 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"snapshot get", snapshot, "format"},
 		{"sandbox create", "--snapshot " + snapshot + " --idle-pause 1m --ttl 1s", "idlePause"},
 		{"snapshot delete", snapshot, ""},
+		{"sandbox ports", id, "items"},
+		{"sandbox metrics", id, "items"},
+		{"preview create", id + " 8000", "url"},
+		{"preview list", id, "items"},
+		{"preview delete", sh.json("preview create " + id + " 8000").text("id"), ""},
+		{"sandbox cell", id + " 6*7 --language javascript", "results"},
+		{"kernel create", id + " --language javascript", "cwd"},
+		{"kernel list", id, "items"},
+		{"kernel restart", id + " javascript", "language"},
+		{"kernel delete", id + " javascript", ""},
+		{"volume create", name + " --size 16MiB", "sizeMib"},
+		{"volume list", "", "items"},
+		{"volume get", name, "usedBytes"},
+		{"volume save", name, "name"},
+		{"volume delete", name, ""},
 		{"runs list", "", "items"},
 		{"runs get", sleeper, "state"},
 		{"runs attach", finished, "ending"},
@@ -120,6 +135,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"pack revoke", "mirror.json", "state"},
 		{"pack delete", "mirror.json", ""},
 		{"mcp config", "", "stdio"},
+		{"e2b env", "", "E2B_API_KEY"},
 		{"approval list", "--all", "items"},
 		{"approval show", pending(), "promotion"},
 		{"approval approve", pending(), "decisions"},
@@ -182,6 +198,15 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 			}
 		}
 	}
+	delete(untried, "sandbox port")
+	forward := sh.command("sandbox port --json " + id + " 8000 --listen 0")
+	output := new(screen)
+	forward.Stdout = output
+	must(t, forward.Start())
+	output.await(t, "}\n")
+	must(t, forward.Process.Signal(syscall.SIGTERM))
+	exitCode(forward)
+	contains(t, decode(t, output.String()).text("address"), "127.0.0.1:")
 	if len(untried) > 0 {
 		t.Errorf("add these commands to this test: %q", slices.Sorted(maps.Keys(untried)))
 	}
