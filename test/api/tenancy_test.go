@@ -80,6 +80,22 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 	}
 }
 
+func TestAnIDOfAnotherKindIsNotFound(t *testing.T) {
+	own := objectsOf(newTenant(t))
+	for _, m := range methods() {
+		for _, field := range textFields(m.Input(), "") {
+			// A cell's id is a run's, so that is the nearest miss.
+			if kind := kindOf(t, m, field); kind != "" && kind != "run" && mayCall[m.Name()] != operators {
+				id := own.id(t, "run")
+				if _, err := own.call(t, "connect", m, field.in(own.validRequest(t, m), id)); connect.CodeOf(err) != connect.CodeNotFound {
+					t.Errorf("%s with a run's id as %s: %v", m.Name(), field.path, err)
+				}
+			}
+		}
+	}
+	equal(t, "the run", must(own.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: own.id(t, "run")}))(t).State, "running")
+}
+
 func TestListsAndEventsHoldNothingOfAnotherTenant(t *testing.T) {
 	victim, stranger := objectsOf(newTenant(t)), objectsOf(newTenant(t))
 	for _, tenant := range []*objects{victim, stranger} {

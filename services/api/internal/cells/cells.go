@@ -93,14 +93,15 @@ func (s *Service) Stream(ctx context.Context, p *auth.Principal, req *v1.RunCell
 
 // Attach sends a cell's events after the offset in req, then its end.
 func (s *Service) Attach(ctx context.Context, p *auth.Principal, req *v1.AttachCellRequest, to Sink) error {
-	return s.Compute.AttachRun(ctx, p, &v1.AttachRunRequest{Id: req.Id, StdoutOffset: &req.Offset, StderrOffset: new(uint64)}, newRelay(to, req.Offset))
+	err := s.Compute.AttachRun(ctx, p, &v1.AttachRunRequest{Id: req.Id, StdoutOffset: &req.Offset, StderrOffset: new(uint64)}, newRelay(to, req.Offset))
+	return asCell(err, req.Id)
 }
 
 // Interrupt interrupts a cell, unless it has finished.
 func (s *Service) Interrupt(ctx context.Context, p *auth.Principal, id string) error {
 	run, err := s.Compute.GetRun(ctx, p, &v1.GetRunRequest{Id: id})
 	if err != nil {
-		return err
+		return asCell(err, id)
 	} else if !isCell(run) {
 		return fault.NotFound("cell", id)
 	}
@@ -111,6 +112,14 @@ func (s *Service) Interrupt(ctx context.Context, p *auth.Principal, id string) e
 	// Either it has just ended, and its record follows, or its sandbox is paused.
 	if run, _ = s.Compute.GetRun(ctx, p, &v1.GetRunRequest{Id: id, Wait: recordPatience}); run.FinishedAt != nil {
 		return nil
+	}
+	return err
+}
+
+// asCell words a run that is missing as the cell that was asked for.
+func asCell(err error, id string) error {
+	if err != nil && err.Error() == fault.NotFound("run", id).Error() {
+		return fault.NotFound("cell", id)
 	}
 	return err
 }
