@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// MaxDepth bounds the nesting of folders, since each level holds a descriptor.
-	MaxDepth = 512
+	// MaxDepth bounds the nesting of folders, since each level holds a descriptor. No path can name a deeper one.
+	MaxDepth = 2048
 	// maxEntry leaves room for a file's extended attributes.
 	maxEntry  = 1 << 20
 	chunkSize = 64 << 10

@@ -90,8 +90,8 @@ func TestSnapshotsAreBoundedAndErased(t *testing.T) {
 	stack.Check(t, tenant.DeleteSnapshot(t.Context(), first.Id))
 	equal(t, "after a deletion", len(stored(t, tenant)), 2)
 
-	output(t, box, "mkdir -p $(printf 'a/%.0s' $(seq 600))")
-	stack.Refused(t, errOf(take(0)), connect.CodeFailedPrecondition, "nested more than 512")
+	output(t, box, "mkdir -p $(printf 'a/%.0s' $(seq 2100))")
+	stack.Refused(t, errOf(take(0)), connect.CodeFailedPrecondition, "nested more than 2048")
 	equal(t, "afterwards", output(t, box, "echo running"), "running\n")
 
 	must(stack.Shared(t).Client.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: tenant.Name}))(t)

@@ -25,6 +25,8 @@ type Machine struct {
 	Template template.Template
 	// IdleCPU is what it used before it was taken. It is read ahead, to spare a warm start the time.
 	IdleCPU time.Duration
+	// filled is set if it starts with files that may be labelled, which the error of a start must not quote.
+	filled bool
 }
 
 // Boot starts a machine. On error nothing is left behind.
@@ -47,6 +49,7 @@ func Boot(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root tem
 	if err != nil {
 		return nil, err
 	}
+	m.filled = len(shape.Volumes) > 0
 	return m.begin(ctx, shape)
 }
 
@@ -66,6 +69,7 @@ func Restore(ctx context.Context, rt runtime.Runtime, shape *hostv1.Shape, root 
 	if err != nil || runtime.KeepsMemory(rt) {
 		return m, err
 	}
+	m.filled = true
 	return m.runStart(ctx, shape)
 }
 

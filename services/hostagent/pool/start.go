@@ -35,14 +35,18 @@ const (
 type outcome struct {
 	exit *guestv1.Exit
 	tail []byte
+	// mute keeps no tail.
+	mute bool
 }
 
 func (o *outcome) add(reply *guestv1.Reply) error {
+	if o.exit = reply.Exit; o.mute {
+		return nil
+	}
 	for _, piece := range reply.Output {
 		o.tail = append(o.tail, piece.Data[max(0, len(piece.Data)-tailBytes):]...)
 		o.tail = o.tail[max(0, len(o.tail)-tailBytes):]
 	}
-	o.exit = reply.Exit
 	return nil
 }
 
@@ -62,6 +66,8 @@ func (o *outcome) String() string {
 	}
 	if tail := strings.TrimSpace(string(o.tail)); tail != "" {
 		text += ", and last wrote:\n" + tail
+	} else if o.mute {
+		text += " (its output is not shown, since it may quote a volume or a snapshot)"
 	}
 	return strings.ToValidUTF8(text, "?")
 }
@@ -108,7 +114,7 @@ func (m *Machine) launch(ctx context.Context, start *guestv1.Start) error {
 
 // finish waits for a command that was launched, and has the guest forget it.
 func (m *Machine) finish(ctx context.Context, id string) (*outcome, error) {
-	got := new(outcome)
+	got := &outcome{mute: m.filled}
 	err := m.Guest.Each(ctx, &guestv1.Request{Await: &guestv1.RunRef{RunId: id}}, got.add)
 	if err == nil {
 		_, err = m.Guest.Do(ctx, &guestv1.Request{Release: &guestv1.RunRef{RunId: id}})
@@ -169,7 +175,7 @@ func (m *Machine) awaitReady(ctx context.Context, shape *hostv1.Shape) error {
 	if err := m.launch(waiting, m.command(StartRunID, start.Command, shape)); err != nil || len(start.Ready) == 0 {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	var started outcome
+	started := outcome{mute: m.filled}
 	followed := make(chan struct{})
 	go func() {
 		defer close(followed)

@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -32,6 +34,7 @@ func (s *Sandbox) serveNetwork(machine *pool.Machine) {
 		machine.Guest.ServeUplinks(s.openUplink)
 		return
 	}
+	var mu sync.Mutex
 	var link *net.UnixConn
 	hangUp := func() {
 		if link != nil {
@@ -39,9 +42,20 @@ func (s *Sandbox) serveNetwork(machine *pool.Machine) {
 			link = nil
 		}
 	}
-	defer hangUp()
+	// Egress ends every connection with the link. A machine can outlast its sandbox, for its volumes or its outputs, and only its guest says that the commands are dead.
+	cut := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		hangUp()
+	}
+	defer cut()
+	defer context.AfterFunc(s.life, cut)()
 	send := func(to uplink.Destination, conn syscall.Conn) error {
-		if link != nil && uplink.Send(link, to, conn) == nil {
+		mu.Lock()
+		defer mu.Unlock()
+		if err := s.life.Err(); err != nil {
+			return err
+		} else if link != nil && uplink.Send(link, to, conn) == nil {
 			return nil
 		}
 		hangUp() // Egress has dropped it.

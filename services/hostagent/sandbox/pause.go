@@ -284,7 +284,8 @@ func (t *Table) Leave(ctx context.Context, id string, turn uint64) error {
 		return nil
 	}
 	s.left.Store(s.Hold.paused())
-	s.unwanted = true
+	// Only a snapshot can have taken its place. Any other may hold the only copy of its volumes.
+	s.unwanted = runtime.KeepsMemory(s.machine.Runtime) && (s.Hold.paused() || s.Origin.Turn > 0)
 	s.beginEnd(endKilled)
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -79,7 +79,7 @@ type Sandbox struct {
 	ending string
 	// closing is set while an expired sandbox is kept for its /outputs.
 	closing bool
-	// unwanted is set once the database no longer has it here, so that nothing of its volumes may be kept.
+	// unwanted is set once it may go on elsewhere, so that nothing of its volumes may be kept.
 	unwanted bool
 	// due is set while one with a Renewal is past its deadline, and waits to be paused.
 	due bool
