@@ -72,6 +72,8 @@ func sandboxCommand() *cobra.Command {
 		info, err := client.Sandbox(args[0]).Kill(cmd.Context())
 		if err != nil {
 			return err
+		} else if info.GetState() == "ended" && info.GetMessage() != "" {
+			warn(cmd, "%s", info.GetMessage())
 		}
 		return printBrief(cmd, info, info.GetId())
 	})

@@ -20,10 +20,12 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 	t.Parallel()
 	cell := stack.StartHostless(t)
 	first := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
-	box := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour}))(t)
+	must(cell.Client.CreateVolume(t.Context(), "data", 16))(t)
+	volumes := []*glovebox.VolumeMount{{Name: "data"}}
+	box := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour, Volumes: volumes}))(t)
 	// Its memory makes each pause and resume long enough to be interrupted.
 	waiter := must(box.Background(t.Context(), sh("head -c 16M /dev/urandom >large; n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
-	output(t, box, `until [ "$(stat -c %s large)" = 16777216 ]; do sleep 0.1; done`)
+	output(t, box, `echo first >/volumes/data/log; until [ "$(stat -c %s large)" = 16777216 ]; do sleep 0.1; done`)
 	frozen := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: "process"}))(t)
 	ticker := must(frozen.Background(t.Context(), sh("while sleep 0.05; do echo >>ticks; done"), glovebox.BackgroundOptions{}))(t)
 	must(frozen.Pause(t.Context()))(t)
@@ -78,11 +80,12 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 	second := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
 	stack.Eventually(t, func() error { return errOf(box.Resume(t.Context())) })
 	equal(t, "its new host", must(box.Info(t.Context()))(t).HostId, second.ID)
-	output(t, box, "touch stop")
+	output(t, box, "echo second >>/volumes/data/log; touch stop")
 	process := must(cell.Client.Attach(t.Context(), waiter.Id, glovebox.AttachOptions{}))(t)
 	equal(t, "its command", must(process.Wait())(t).Stdout, "before\n42\n")
 
-	must(box.Kill(t.Context()))(t)
+	equal(t, "what its kill says", must(box.Kill(t.Context()))(t).Message, "")
+	equal(t, "its volume", must(cell.Client.Run(t.Context(), options{Isolation: "process", Volumes: volumes}, sh("cat /volumes/data/log")))(t).Stdout, "first\nsecond\n")
 	stack.Eventually(t, func() error {
 		entries := must(cell.Client.Audit.ListEntries(t.Context(), &v1.ListEntriesRequest{SandboxId: box.ID, Type: "usage.metered"}))(t)
 		series, sources := map[string]bool{}, map[string]bool{}

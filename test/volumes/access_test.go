@@ -9,6 +9,7 @@ import (
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/images"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -52,6 +53,55 @@ func TestAVolumeWithPersonalDataNeedsAnApproval(t *testing.T) {
 	once(t, client, o, "cp /inputs/names .")
 	equal(t, "what it holds", once(t, client, approved(with("people:ro")), "cat names"), "Ada")
 	equal(t, "what was asked", strings.Join(reasons, "|"), "an input is labelled pii; it writes to volume people|a volume is labelled pii; it reads volume people")
+}
+
+func TestAStartThatFailsQuotesNoLabelledFile(t *testing.T) {
+	t.Parallel()
+	tenant, o := newTenant(t), with("data")
+	start := &glovebox.StartCommand{Command: []string{"sh", "-c", "cat /volumes/data/secret /workspace/secret 2>/dev/null; ! [ -e /volumes/data/secret -o -e /workspace/secret ] && : >/tmp/up"}, Ready: []string{"sh", "-c", "[ ! -e /workspace/secret -a -e /tmp/up ]"}}
+	must(tenant.ImportTemplate(t.Context(), "app", images.Local(images.Shell(t)), start))(t)
+	o.Template, o.Inputs = "app", []*v1.Input{{Name: "secret", Content: []byte("marker7f3a"), Label: "confidential"}}
+	must(tenant.Run(t.Context(), o, glovebox.Command{Args: []string{"sh", "-c", "cat /inputs/secret >secret"}}))(t)
+	box := newBox(t, tenant.Client, options{Template: "app", Inputs: o.Inputs})
+	must(box.Exec(t.Context(), glovebox.Command{Args: []string{"sh", "-c", "cat /inputs/secret >/workspace/secret"}}))(t)
+	snapshot := must(box.Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t)
+
+	for _, o := range []options{{Isolation: "process", Template: "app", Volumes: with("data:ro").Volumes}, {SnapshotID: snapshot.Id}} {
+		err := errOf(tenant.CreateSandbox(t.Context(), o))
+		stack.Refused(t, err, connect.CodeFailedPrecondition, "exited with 1", "not shown")
+		equal(t, "whether it quotes the file", strings.Contains(fmt.Sprint(err), "marker"), false)
+	}
+}
+
+func TestWhoWroteToAVolumeCannotApproveItsUse(t *testing.T) {
+	t.Parallel()
+	tenant := newTenant(t)
+	keyOf := func(role, owner string) *glovebox.Client {
+		key := must(stack.Shared(t).Client.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: tenant.Name, Role: role, Owner: owner}))(t)
+		return stack.Shared(t).ClientFor(t, key.GetKey())
+	}
+	approve := func(client *glovebox.Client, id string) error {
+		return errOf(client.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))
+	}
+	developer, meddler, latecomer, asker := keyOf("runner", "developer"), keyOf("admin", "meddler"), keyOf("admin", "latecomer"), keyOf("runner", "asker")
+	box := newBox(t, developer, with("data"))
+	output(t, meddler.Sandbox(box.ID), "echo planted >script")
+	must(box.Kill(t.Context()))(t)
+
+	o := with("data:ro")
+	o.Policy, o.OnWaiting = "risk: [deploy]", func(id string) {
+		equal(t, "the askers", fmt.Sprint(must(latecomer.GetApproval(t.Context(), id))(t).CoAskers), "[developer meddler]")
+		stack.Refused(t, approve(meddler, id), connect.CodePermissionDenied, "two-person")
+		once(t, asker, with("data"), "echo own >script")
+		stack.Check(t, approve(latecomer, id))
+	}
+	equal(t, "once another has approved", once(t, asker, o, "cat script"), "own")
+
+	o.OnWaiting = func(id string) {
+		once(t, latecomer, with("data"), "echo late >script")
+		stack.Check(t, approve(latecomer, id))
+	}
+	stack.Contains(t, fmt.Sprint(asker.Run(t.Context(), o, sh("cat script"))), "their writers are no longer")
 }
 
 func TestWhoMayUseAVolume(t *testing.T) {

@@ -31,7 +31,10 @@ func TestMetadataFiltersListsAndGoesWithCopies(t *testing.T) {
 	equal(t, "by two", list(glovebox.SandboxFilter{State: "all", Metadata: notes{"team": "a=b", "user": ""}}), second.ID)
 	equal(t, "in a task", list(glovebox.SandboxFilter{TaskID: first.Created.TaskId, Metadata: notes{"team": "a"}}), "")
 	stack.Refused(t, errOf(tenant.Sandboxes.ListSandboxes(t.Context(), &v1.ListSandboxesRequest{Metadata: []string{"team"}})), connect.CodeInvalidArgument, "NAME=value")
-	stack.Refused(t, errOf(tenant.CreateSandbox(t.Context(), options{Metadata: notes{"a=b": ""}})), connect.CodeInvalidArgument, "metadata")
+	stack.Refused(t, errOf(tenant.Sandboxes.ListSandboxes(t.Context(), &v1.ListSandboxesRequest{Metadata: []string{"a=\x00"}})), connect.CodeInvalidArgument, "metadata")
+	for _, bad := range []notes{{"a=b": ""}, {"": ""}, {"a\x00": ""}, {"a": "\x00"}} {
+		stack.Refused(t, errOf(tenant.CreateSandbox(t.Context(), options{Metadata: bad})), connect.CodeInvalidArgument, "metadata")
+	}
 
 	snapshot := must(first.Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t)
 	copied := newBox(t, tenant.Client, options{SnapshotID: snapshot.Id, Metadata: notes{"user": "2"}})
@@ -51,7 +54,7 @@ func TestAWaitingSandboxShowsItsSettings(t *testing.T) {
 
 func TestAWorkingFolderMustBeUsable(t *testing.T) {
 	t.Parallel()
-	for _, cwd := range []string{"app", "/usr/missing", "/etc/passwd"} {
+	for _, cwd := range []string{"app", "/usr/missing", "/etc/passwd", "/tmp/\x00"} {
 		stack.Refused(t, errOf(stack.Shared(t).Client.CreateSandbox(t.Context(), options{Isolation: "process", Cwd: cwd})), connect.CodeInvalidArgument, "cwd")
 	}
 }

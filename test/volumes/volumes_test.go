@@ -111,9 +111,10 @@ func TestWhatASandboxPlantsHarmsOnlyItsOwnSave(t *testing.T) {
 	once(t, tenant.Client, with("data"), "echo kept >note; truncate -s 1T holes; ln -s / top; ln -s /workspace out; mkdir secrets; echo key >secrets/key")
 	equal(t, "the size of its files", must(tenant.GetVolume(t.Context(), "data"))(t).UsedBytes, 1<<40+9)
 
-	stack.Contains(t, once(t, tenant.Client, with("data"), "rm note; mkdir -p $(printf 'd/%.0s' {1..600})"), "volume data", "are lost", "nested more than 512")
-	volume := must(tenant.GetVolume(t.Context(), "data"))(t)
-	stack.Contains(t, volume.Message+"|"+volume.SandboxId+"|", "nested more than 512", "||")
+	once(t, tenant.Client, with("data"), "mkdir -p $(printf 'd/%.0s' {1..2000})")
+	stack.Contains(t, once(t, tenant.Client, with("data"), "rm note; cd $(printf 'd/%.0s' {1..2000}) && mkdir -p $(printf 'd/%.0s' {1..50})"), "volume data", "are lost", "nested more than 2048")
+	stack.Refused(t, errOf(tenant.SaveVolume(t.Context(), "data")), connect.CodeDataLoss, "nested more than 2048")
+	equal(t, "the last good save", once(t, tenant.Client, with("data"), "rm -r d; cat note"), "kept")
 
 	ruled := func(rules string) options {
 		o := with("data")
@@ -152,14 +153,22 @@ func TestALastSaveOutlastsAStoreThatIsDown(t *testing.T) {
 	stack.Check(t, errors.Join(os.Rename(folder, folder+".away"), os.WriteFile(folder, nil, 0)))
 
 	stack.Refused(t, errOf(tenant.Volumes.SaveVolume(t.Context(), &v1.SaveVolumeRequest{Name: "data"})), connect.CodeUnavailable, "was not saved", "object store")
-	equal(t, "the kill", must(box.Kill(t.Context()))(t).Ending, "killed")
+	must(tenant.CreateVolume(t.Context(), "other", 16))(t)
+	// Each tries for some seconds, so they do that side by side.
+	run := must(tenant.Runs.CreateRun(t.Context(), &v1.CreateRunRequest{Isolation: "process", Volumes: with("other").Volumes, Command: []string{"true"}, Background: true}))(t)
+	stack.Contains(t, must(box.Kill(t.Context()))(t).Message, "volume data", "not saved yet")
 	stack.Contains(t, must(tenant.GetVolume(t.Context(), "data"))(t).Message, "not saved yet")
 	reader := &v1.CreateSandboxRequest{Isolation: "process", Volumes: with("data:ro").Volumes}
 	stack.Refused(t, errOf(tenant.Sandboxes.CreateSandbox(t.Context(), reader)), connect.CodeUnavailable, "not saved yet")
 
+	process := must(tenant.Attach(t.Context(), run.Id, glovebox.AttachOptions{}))(t)
+	stack.Contains(t, must(process.Wait())(t).Message, "volume other", "not saved yet")
+	stack.Check(t, tenant.DeleteVolume(t.Context(), "other"))
+
 	stack.Check(t, os.Remove(folder))
 	equal(t, "its message", awaitFree(t, tenant.Client).Message, "")
 	equal(t, "what it holds", once(t, tenant.Client, with("data:ro"), "cat note"), "new")
+	equal(t, "a second kill", must(box.Kill(t.Context()))(t).Message, "")
 }
 
 func TestLimitsAndBadInput(t *testing.T) {

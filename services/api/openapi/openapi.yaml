@@ -2217,7 +2217,9 @@ paths:
         post:
             tags:
                 - VolumeService
-            description: SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+            description: |-
+                SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+                 Without a writer, it fails with `data_loss` if the last one's changes were lost.
             operationId: VolumeService_SaveVolume
             parameters:
                 - name: name
@@ -4215,7 +4217,7 @@ components:
                     description: The approval that it waits for, or that denied it.
                 message:
                     type: string
-                    description: Why a sandbox that waited did not start.
+                    description: 'Why a sandbox that waited did not start. In the reply to a kill: which of its volumes are not saved.'
                 emulated:
                     type: boolean
                     description: Whether its processor is emulated, which is slow and not a boundary to rely on. Known once it has started.

@@ -52,7 +52,7 @@ type Sandbox struct {
 	Trust     string                 `protobuf:"bytes,17,opt,name=trust,proto3" json:"trust,omitempty"`
 	// The approval that it waits for, or that denied it.
 	ApprovalId string `protobuf:"bytes,18,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
-	// Why a sandbox that waited did not start.
+	// Why a sandbox that waited did not start. In the reply to a kill: which of its volumes are not saved.
 	Message string `protobuf:"bytes,19,opt,name=message,proto3" json:"message,omitempty"`
 	// Whether its processor is emulated, which is slow and not a boundary to rely on. Known once it has started.
 	Emulated bool `protobuf:"varint,20,opt,name=emulated,proto3" json:"emulated,omitempty"`

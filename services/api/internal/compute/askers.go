@@ -17,22 +17,23 @@ func (s *Service) joinAskers(ctx context.Context, p *auth.Principal, taskID, own
 	return s.store.AddCoAsker(ctx, p.Owner, p.Tenant.Name, taskID)
 }
 
-// inheritAskers makes those who shaped a snapshot askers of another task that starts from it.
+// inheritAskers makes those who shaped a snapshot or a volume askers of another task that starts from it.
 // A new task is committed with them.
 func (s *Service) inheritAskers(ctx context.Context, p *auth.Principal, o order, task *db.Task) error {
-	if o.from == nil || o.from.TaskID == task.ID {
-		return nil
+	askers := o.volumeMarks.Askers
+	if o.from != nil && o.from.TaskID != task.ID {
+		source, err := s.store.GetTaskSubject(ctx, o.from.Tenant, o.from.TaskID)
+		if err != nil {
+			return err
+		}
+		askers = slices.Concat(askers, source.CoAskers, []string{source.Owner})
 	}
-	source, err := s.store.GetTaskSubject(ctx, o.from.Tenant, o.from.TaskID)
-	if err != nil {
-		return err
-	}
-	for _, asker := range append(source.CoAskers, source.Owner) {
+	for _, asker := range askers {
 		if asker == p.Owner || slices.Contains(task.CoAskers, asker) { // The caller is one already.
 			continue
 		}
 		if task.CoAskers = append(task.CoAskers, asker); o.GetTaskId() != "" {
-			if err := s.store.AddCoAsker(ctx, asker, o.from.Tenant, task.ID); err != nil {
+			if err := s.store.AddCoAsker(ctx, asker, p.Tenant.Name, task.ID); err != nil {
 				return err
 			}
 		}

@@ -81,6 +81,12 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 	for _, mount := range o.mounts {
 		parts = append(parts, []byte(mount.ID))
 	}
+	// Otherwise one could write to a volume after the ask, and then approve it.
+	for _, writer := range slices.Compact(slices.Sorted(slices.Values(o.volumeMarks.Askers))) {
+		if writer != p.Owner {
+			parts = append(parts, []byte(writer))
+		}
+	}
 	for _, file := range a.files {
 		sum := sha256.Sum256(file.Content)
 		input := &v1.ExecutionInput{Name: file.Name, Size: uint64(len(file.Content))}
@@ -97,13 +103,13 @@ func (s *Service) passGate(ctx context.Context, p *auth.Principal, o order, a ad
 		}
 		return s.ask(ctx, p, o, a.task, intent, db.InsertExecutionParams{SandboxID: sandboxID, Request: request, Settings: settings})
 	} else if !bytes.Equal(intent.Digest, o.approved.Digest) {
-		return fault.Precondition("its policy, risks, isolation, template, inputs or volumes are no longer those that were approved; ask again")
+		return fault.Precondition("its policy, risks, isolation, template, inputs, volumes or their writers are no longer those that were approved; ask again")
 	}
 	return nil
 }
 
 func piiReason(o order) string {
-	if slices.Contains(o.volumeLabels, admit.PII) {
+	if slices.Contains(o.volumeMarks.Labels, admit.PII) {
 		return "a volume is labelled pii"
 	}
 	return "an input is labelled pii"

@@ -48,9 +48,9 @@ type order struct {
 	settings  settings
 	// call is set, by reserve, for the sandbox of a tool call.
 	call *toolCall
-	// mounts are set by reserve too, with the labels that they need.
-	mounts       volumes.Mounts
-	volumeLabels []string
+	// mounts are set by reserve too, with the marks that they pass on.
+	mounts      volumes.Mounts
+	volumeMarks volumes.Marks
 }
 
 // envNames lists the variables that the sandbox is given, with those of its snapshot.

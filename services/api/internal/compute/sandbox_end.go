@@ -44,7 +44,7 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 			return sandbox, err
 		}
 		if sandbox, err = s.GetSandbox(ctx, p, id); err == nil {
-			s.Volumes.Close(ctx, sandbox) // A volume's message says how that went.
+			s.Volumes.Close(ctx, sandbox)
 		}
 		return sandbox, err
 	}

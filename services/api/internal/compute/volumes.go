@@ -23,11 +23,11 @@ func (s *Service) admitVolumes(ctx context.Context, p *auth.Principal, o *order,
 	} else if o.from != nil {
 		return nil, fault.Invalid("volumes", "cannot go with snapshot_id, since a snapshot settles a sandbox's file systems")
 	}
-	if o.mounts, o.volumeLabels, err = s.Volumes.Admit(ctx, p, o.GetVolumes()); err != nil {
+	if o.mounts, o.volumeMarks, err = s.Volumes.Admit(ctx, p, o.GetVolumes()); err != nil {
 		return nil, err
 	}
 	plan.Shape.Volumes = o.mounts.ForHost()
-	return admit.AddLabels("volumes", labels, o.volumeLabels...)
+	return admit.AddLabels("volumes", labels, o.volumeMarks.Labels...)
 }
 
 // withVolumes inserts a sandbox, and gives it its volumes.
@@ -35,7 +35,7 @@ func (s *Service) withVolumes(q *db.Queries, p *auth.Principal, o order, row db.
 	if len(o.mounts) == 0 {
 		return insert()
 	}
-	err := s.Volumes.Hold(s.life, q, db.Sandbox{Tenant: row.Tenant, ID: row.ID, TaskID: row.TaskID}, o.mounts, o.volumeLabels, p.KeyID, insert)
+	err := s.Volumes.Hold(s.life, q, db.Sandbox{Tenant: row.Tenant, ID: row.ID, TaskID: row.TaskID}, o.mounts, o.volumeMarks, p.KeyID, insert)
 	if errors.Is(err, volumes.ErrChanged) {
 		return refusal{fault.Unavailable("volumes: %v; try again", err), true}
 	}
@@ -47,15 +47,12 @@ func (s *Service) saveVolumesOf(ctx context.Context, run db.Run, got outcome) {
 	if !run.OwnsSandbox || !got.started.GetWritesVolumes() {
 		return
 	}
-	sandbox, err := s.store.GetSandbox(s.life, run.Tenant, run.SandboxID)
-	if err == nil {
-		// Whatever then becomes of this replica, the host keeps the volumes.
-		_, err = s.hostOf(sandbox).KillSandbox(s.life, &hostv1.KillSandboxRequest{SandboxId: sandbox.ID})
+	failures := "its volumes are not saved yet" // The next mount sees to them, or the volumes' own upkeep.
+	if sandbox, err := s.store.GetSandbox(s.life, run.Tenant, run.SandboxID); err == nil {
+		s.Volumes.Close(ctx, sandbox)
+		failures = s.Volumes.Unsaved(s.life, sandbox)
 	}
-	if err != nil {
-		return // The next mount sees to them, or the volumes' own upkeep.
-	}
-	if failures := s.Volumes.Close(ctx, sandbox); failures != "" {
+	if failures != "" {
 		if got.result.Message != "" {
 			got.result.Message += "; "
 		}

@@ -62,7 +62,12 @@ func (h Sandboxes) KillSandbox(ctx context.Context, req *v1.KillSandboxRequest) 
 		}
 		sandbox, err = h.Compute.KillSandbox(ctx, p, req.Id)
 	}
-	return reply(sandboxMessage)(sandbox, err)
+	if err != nil {
+		return nil, err
+	}
+	killed := sandboxMessage(sandbox)
+	killed.Message = h.Compute.Volumes.Unsaved(ctx, sandbox)
+	return killed, nil
 }
 
 func sandboxMessage(s db.Sandbox) *v1.Sandbox {

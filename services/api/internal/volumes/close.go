@@ -27,25 +27,36 @@ const (
 	restartPatience = 5 * time.Second
 )
 
-// closing is one try at the last saves of a sandbox. failures is set before done is closed.
-type closing struct {
-	done     chan struct{}
-	failures []string
+// Close makes the last saves of a sandbox, which it ends on its host, and frees its volumes.
+// They go on without the caller, and are tried again for a while. [Service.Unsaved] says how they went.
+func (s *Service) Close(ctx context.Context, sandbox db.Sandbox) {
+	if !MountsOf(sandbox).Writes() {
+		return
+	}
+	select {
+	case <-s.beginClose(sandbox):
+	case <-ctx.Done():
+	}
 }
 
-// Close makes the last saves of a sandbox, which it ends on its host, and frees its volumes. It
-// returns, in words, those that failed. They go on without the caller, and are tried again for a while.
-func (s *Service) Close(ctx context.Context, sandbox db.Sandbox) (failures string) {
-	if !MountsOf(sandbox).Writes() {
-		return ""
+// Unsaved says, in words, which changes of a sandbox that has ended are not stored. It is empty if all are.
+func (s *Service) Unsaved(ctx context.Context, sandbox db.Sandbox) string {
+	var failures []string
+	for _, mount := range MountsOf(sandbox) {
+		if mount.ReadOnly {
+			continue
+		}
+		switch row, err := s.Store.GetVolume(ctx, sandbox.Tenant, mount.Name); {
+		case store.NoRow(err):
+		case err != nil:
+			failures = append(failures, "volume "+mount.Name+": it is not known yet whether it is saved")
+		case strings.Contains(row.Message, sandbox.ID):
+			failures = append(failures, "volume "+mount.Name+": "+row.Message)
+		case row.SandboxID == sandbox.ID:
+			failures = append(failures, "volume "+mount.Name+": it is still being saved")
+		}
 	}
-	c := s.beginClose(sandbox)
-	select {
-	case <-c.done:
-		return strings.Join(c.failures, "; ")
-	case <-ctx.Done():
-		return ""
-	}
+	return strings.Join(failures, "; ")
 }
 
 // CloseSoon is [Service.Close] without the wait.
@@ -55,20 +66,18 @@ func (s *Service) CloseSoon(sandbox db.Sandbox) {
 	}
 }
 
-func (s *Service) beginClose(sandbox db.Sandbox) *closing {
-	c := &closing{done: make(chan struct{})}
-	if running, found := s.closings.LoadOrStore(sandbox.ID, c); found {
-		return running.(*closing)
+// beginClose returns a channel that closes after one try at a sandbox's last saves.
+func (s *Service) beginClose(sandbox db.Sandbox) <-chan struct{} {
+	done := make(chan struct{})
+	if running, found := s.closings.LoadOrStore(sandbox.ID, done); found {
+		return running.(chan struct{})
 	}
 	go func() {
-		defer close(c.done)
+		defer close(done)
 		defer s.closings.Delete(sandbox.ID)
 		rows, err := s.Store.VolumesOfSandbox(s.life, sandbox.ID)
 		for _, row := range rows {
-			failure, closeErr := s.closeOne(sandbox, row)
-			if err = errors.Join(err, closeErr); failure != "" {
-				c.failures = append(c.failures, "volume "+row.Name+": "+failure)
-			}
+			err = errors.Join(err, s.closeOne(sandbox, row))
 		}
 		if err != nil && s.life.Err() == nil {
 			slog.Warn("the volumes of an ended sandbox will be saved later", "sandbox", sandbox.ID, "error", err)
@@ -76,14 +85,13 @@ func (s *Service) beginClose(sandbox db.Sandbox) *closing {
 			s.DropLeftovers(s.life, s.hostOf(sandbox), sandbox.ID)
 		}
 	}()
-	return c
+	return done
 }
 
-// closeOne returns the volume's new message.
-func (s *Service) closeOne(sandbox db.Sandbox, row db.Volume) (failure string, err error) {
+func (s *Service) closeOne(sandbox db.Sandbox, row db.Volume) (err error) {
 	// Its pause has saved it, or no command of its own ever ran.
 	if sandbox.PauseSnapshotID != "" || sandbox.Ending == "failed" {
-		return "", s.free(sandbox, row, "")
+		return s.free(sandbox, row, "")
 	}
 	o, given := order{sandbox: sandbox, row: row, last: true}, *cmp.Or(sandbox.MovedAt, &sandbox.CreatedAt)
 	for retry := (hosts.Retry{For: restartPatience}); ; {
@@ -94,29 +102,28 @@ func (s *Service) closeOne(sandbox db.Sandbox, row db.Volume) (failure string, e
 	}
 	known, ok := errors.AsType[*connect.Error](err)
 	if err == nil || errors.Is(err, errFreed) {
-		return "", nil
+		return nil
 	} else if !ok || s.life.Err() != nil {
-		return "", err
+		return err
 	}
 	reason := known.Message()
 	switch {
 	case known.Code() == connect.CodeNotFound && !sandbox.Started && sandbox.Ending == "killed":
-		return "", s.free(sandbox, row, "")
+		return s.free(sandbox, row, "")
 	case known.Code() == connect.CodeNotFound:
 		reason = "its host no longer has them"
 	case known.Code() == connect.CodeDataLoss:
 	case s.Fleet.Gone(sandbox.HostID, given) && !s.isLive(sandbox.HostID):
 		reason = "its host was lost"
 	default:
-		failure = fmt.Sprintf("the changes of sandbox %s are not saved yet, and will be tried again: %s", sandbox.ID, reason)
+		failure := fmt.Sprintf("the changes of sandbox %s are not saved yet, and will be tried again: %s", sandbox.ID, reason)
 		if overdue, err := s.Store.NoteVolumeFailure(s.life, failure, row.ID, sandbox.ID); store.NoRow(err) {
-			return "", nil
+			return nil
 		} else if !overdue {
-			return failure, err
+			return err
 		}
 	}
-	failure = fmt.Sprintf("the changes of sandbox %s since the last save are lost: %s", sandbox.ID, reason)
-	return failure, s.free(sandbox, row, failure)
+	return s.free(sandbox, row, fmt.Sprintf("the changes of sandbox %s since the last save are lost: %s", sandbox.ID, reason))
 }
 
 func (s *Service) isLive(hostID string) bool {

@@ -61,33 +61,44 @@ func (mounts Mounts) Shown() (shown []*v1.VolumeMount) {
 	return shown
 }
 
-// Admit checks what a request asks for, and returns the labels that its task must have first.
-func (s *Service) Admit(ctx context.Context, p *auth.Principal, asked []*v1.VolumeMount) (mounts Mounts, labels []string, err error) {
+// Marks are what volumes have from the tasks that wrote to them, and pass on to those that mount them.
+type Marks struct{ Labels, Askers []string }
+
+func (m Marks) cover(row db.Volume) bool {
+	holds := func(all, some []string) bool {
+		return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
+	}
+	return holds(m.Labels, row.Labels) && holds(m.Askers, row.Askers)
+}
+
+// Admit checks what a request asks for, and returns the marks that its task must have first.
+func (s *Service) Admit(ctx context.Context, p *auth.Principal, asked []*v1.VolumeMount) (mounts Mounts, marks Marks, err error) {
 	for i, mount := range asked {
 		if slices.ContainsFunc(mounts, func(m Mount) bool { return m.Name == mount.GetName() }) {
-			return nil, nil, fault.Invalid(fmt.Sprintf("volumes[%d].name", i), "%q is given twice", mount.GetName())
+			return nil, marks, fault.Invalid(fmt.Sprintf("volumes[%d].name", i), "%q is given twice", mount.GetName())
 		}
 		row, err := s.settled(ctx, p, mount.GetName())
 		if err != nil {
-			return nil, nil, err
+			return nil, marks, err
 		} else if row.SandboxID != "" && !mount.ReadOnly {
-			return nil, nil, errHeld(row)
+			return nil, marks, errHeld(row)
 		}
-		mounts, labels = append(mounts, Mount{Name: row.Name, ID: row.ID, SizeMiB: uint32(row.SizeMib), ReadOnly: mount.ReadOnly}), append(labels, row.Labels...)
+		mounts = append(mounts, Mount{Name: row.Name, ID: row.ID, SizeMiB: uint32(row.SizeMib), ReadOnly: mount.ReadOnly})
+		marks = Marks{append(marks.Labels, row.Labels...), append(marks.Askers, row.Askers...)}
 	}
 	slices.SortFunc(mounts, func(a, b Mount) int { return strings.Compare(a.Name, b.Name) })
-	return mounts, labels, nil
+	return mounts, marks, nil
 }
 
 func errHeld(row db.Volume) error {
 	return fault.Precondition("volumes: sandbox %s writes to volume %s, and only one may at a time; wait for it to end, kill it, or mount the volume read-only", row.SandboxID, row.Name)
 }
 
-// ErrChanged means that a volume has got a label, or been made anew, since it was admitted.
+// ErrChanged means that a volume has got a mark, or been made anew, since it was admitted.
 var ErrChanged = errors.New("a volume changed while its sandbox was admitted")
 
-// Hold gives a sandbox its volumes, around the insert that makes it in the same transaction. Its task has been given labels.
-func (s *Service) Hold(ctx context.Context, q *db.Queries, sandbox db.Sandbox, mounts Mounts, labels []string, byKeyID string, insert func() error) error {
+// Hold gives a sandbox its volumes, around the insert that makes it in the same transaction. Its task has been given marks.
+func (s *Service) Hold(ctx context.Context, q *db.Queries, sandbox db.Sandbox, mounts Mounts, marks Marks, byKeyID string, insert func() error) error {
 	mounts = slices.Clone(mounts)
 	var announced [][]byte
 	for i, mount := range mounts {
@@ -97,7 +108,7 @@ func (s *Service) Hold(ctx context.Context, q *db.Queries, sandbox db.Sandbox, m
 			return fault.NotFound("volume", mount.Name)
 		case err != nil:
 			return err
-		case row.ID != mount.ID, slices.ContainsFunc(row.Labels, func(label string) bool { return !slices.Contains(labels, label) }):
+		case row.ID != mount.ID, !marks.cover(row):
 			return ErrChanged
 		case !mount.ReadOnly && row.SandboxID != "":
 			return errHeld(row)

@@ -36,22 +36,22 @@ const (
 // errFreed means that the sandbox is no longer the volume's writer.
 var errFreed = errors.New("the volume has been freed")
 
-// Save stores what a volume's writer has there now. Without one, all is stored already.
+// Save stores what a volume's writer has there now. Without one, it fails if the last one's changes were lost.
 func (s *Service) Save(ctx context.Context, p *auth.Principal, name string) (db.Volume, error) {
 	row, err := s.settled(ctx, p, name)
-	if err != nil || row.SandboxID == "" {
-		return shown(p, row), err
-	}
-	sandbox, err := s.Store.GetSandbox(ctx, row.Tenant, row.SandboxID)
-	if err != nil {
-		return row, err
-	}
-	if sandbox.PauseSnapshotID == "" { // Otherwise its pause has saved it.
-		if err := s.saveLive(ctx, sandbox, row, p.KeyID); err != nil {
-			return row, err
+	if err == nil && row.SandboxID != "" {
+		var sandbox db.Sandbox
+		if sandbox, err = s.Store.GetSandbox(ctx, row.Tenant, row.SandboxID); err == nil && sandbox.PauseSnapshotID == "" { // Otherwise its pause has saved it.
+			err = s.saveLive(ctx, sandbox, row, p.KeyID)
+		}
+		if err == nil {
+			row, err = s.find(ctx, row.Tenant, name)
 		}
 	}
-	return s.Get(ctx, p, name)
+	if err == nil && row.SandboxID == "" && row.Message != "" {
+		err = fault.New(connect.CodeDataLoss, "volume %s was not saved: %s", name, row.Message)
+	}
+	return shown(p, row), err
 }
 
 // SaveAll saves the volumes of a sandbox that goes on.
@@ -151,8 +151,8 @@ func (s *Service) write(ctx context.Context, o order, draft db.VolumeContent) er
 		return hosts.Explain(cmp.Or(stream.Err(), io.ErrUnexpectedEOF))
 	}
 	used := max(stream.Msg().UsedBytes, 0)
-	// The host has all of the content by now, so the task's labels cover it.
-	if _, err := s.Store.LabelVolume(ctx, o.sandbox.TaskID, o.row.ID, draft.ID); err != nil {
+	// The host has all of the content by now, so the task's labels and askers cover it.
+	if _, err := s.Store.MarkVolume(ctx, o.sandbox.TaskID, o.row.ID, draft.ID); err != nil {
 		return err
 	}
 	size, err := s.objects.Put(ctx, objectOf(draft, o.row.Name), sealed.Content{Reader: hosts.Bytes(stream, (*hostv1.VolumePiece).GetData), Stop: cancel})

@@ -62,7 +62,7 @@ type Service struct {
 	objects sealed.Store
 	// life is the context of the last saves, which outlive their callers.
 	life context.Context
-	// closings holds a *closing for each sandbox whose last saves this replica is making, by id.
+	// closings holds a channel for each sandbox whose last saves this replica is making, by id.
 	closings sync.Map
 }
 
@@ -166,9 +166,9 @@ func (s *Service) usable(ctx context.Context, p *auth.Principal, name string) (d
 	return row, err
 }
 
-// Delete makes a volume unusable at once. [Service.Tend] erases its content.
+// Delete makes a volume unusable at once. [Service.Tend] erases its content. It waits for no last save.
 func (s *Service) Delete(ctx context.Context, p *auth.Principal, name string) error {
-	row, err := s.settled(ctx, p, name)
+	row, err := s.usable(ctx, p, name)
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,9 @@ func (s *Service) Delete(ctx context.Context, p *auth.Principal, name string) er
 		case err != nil:
 			return err
 		case locked.SandboxID != "":
-			return fault.Precondition("sandbox %s writes to volume %s; kill it first", locked.SandboxID, name)
+			if writer, err := q.GetSandbox(ctx, row.Tenant, locked.SandboxID); err != nil || writer.EndedAt == nil {
+				return cmp.Or(err, fault.Precondition("sandbox %s writes to volume %s; kill it first", locked.SandboxID, name))
+			}
 		}
 		if err := q.DeleteVolume(ctx, row.ID); err != nil {
 			return err

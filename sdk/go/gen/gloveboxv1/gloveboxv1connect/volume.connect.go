@@ -58,6 +58,7 @@ type VolumeServiceClient interface {
 	// ListVolumes lists volumes by name.
 	ListVolumes(context.Context, *gloveboxv1.ListVolumesRequest) (*gloveboxv1.ListVolumesResponse, error)
 	// SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+	// Without a writer, it fails with `data_loss` if the last one's changes were lost.
 	SaveVolume(context.Context, *gloveboxv1.SaveVolumeRequest) (*gloveboxv1.Volume, error)
 	// DeleteVolume erases a volume that no sandbox writes to.
 	DeleteVolume(context.Context, *gloveboxv1.DeleteVolumeRequest) (*gloveboxv1.DeleteVolumeResponse, error)
@@ -172,6 +173,7 @@ type VolumeServiceHandler interface {
 	// ListVolumes lists volumes by name.
 	ListVolumes(context.Context, *gloveboxv1.ListVolumesRequest) (*gloveboxv1.ListVolumesResponse, error)
 	// SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+	// Without a writer, it fails with `data_loss` if the last one's changes were lost.
 	SaveVolume(context.Context, *gloveboxv1.SaveVolumeRequest) (*gloveboxv1.Volume, error)
 	// DeleteVolume erases a volume that no sandbox writes to.
 	DeleteVolume(context.Context, *gloveboxv1.DeleteVolumeRequest) (*gloveboxv1.DeleteVolumeResponse, error)

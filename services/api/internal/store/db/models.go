@@ -321,6 +321,7 @@ type Volume struct {
 	OwnerKeyID   string
 	SizeMib      int32
 	Labels       []string
+	Askers       []string
 	ContentID    string
 	UsedBytes    int64
 	SavedAt      *time.Time
@@ -328,6 +329,7 @@ type Volume struct {
 	DraftID      string
 	DraftUntil   *time.Time
 	FailingSince *time.Time
+	FailedAt     *time.Time
 	Message      string
 	CreatedAt    time.Time
 }

@@ -84,9 +84,12 @@ func (q *Queries) DeleteVolumeContent(ctx context.Context, id string) error {
 
 const endedWriters = `-- name: EndedWriters :many
 SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, s.volumes FROM sandboxes s
-WHERE s.ended_at IS NOT NULL AND (s.tenant, s.id) IN (SELECT v.tenant, v.sandbox_id FROM volumes v WHERE v.sandbox_id <> '')
+WHERE s.ended_at IS NOT NULL AND (s.tenant, s.id) IN (
+    SELECT v.tenant, v.sandbox_id FROM volumes v
+    WHERE v.sandbox_id <> '' AND (v.failing_since IS NULL OR now() - v.failed_at > least((now() - v.failing_since) / 10, interval '5 minutes')))
 `
 
+// EndedWriters leaves a save that fails alone for a tenth of the time that it has been failing, up to 5 minutes.
 func (q *Queries) EndedWriters(ctx context.Context) ([]Sandbox, error) {
 	rows, err := q.db.Query(ctx, endedWriters)
 	if err != nil {
@@ -157,7 +160,7 @@ WITH sized AS (
 UPDATE volumes v SET content_id = v.draft_id, draft_id = '', used_bytes = $1, saved_at = now(), message = '', failing_since = NULL,
     sandbox_id = CASE WHEN $2::boolean THEN '' ELSE v.sandbox_id END
 WHERE v.id = $3 AND v.draft_id = $4::text
-RETURNING v.tenant, v.name, v.id, v.owner_key_id, v.size_mib, v.labels, v.content_id, v.used_bytes, v.saved_at, v.sandbox_id, v.draft_id, v.draft_until, v.failing_since, v.message, v.created_at
+RETURNING v.tenant, v.name, v.id, v.owner_key_id, v.size_mib, v.labels, v.askers, v.content_id, v.used_bytes, v.saved_at, v.sandbox_id, v.draft_id, v.draft_until, v.failing_since, v.failed_at, v.message, v.created_at
 `
 
 type FinishVolumeSaveParams struct {
@@ -184,6 +187,7 @@ func (q *Queries) FinishVolumeSave(ctx context.Context, arg FinishVolumeSavePara
 		&i.OwnerKeyID,
 		&i.SizeMib,
 		&i.Labels,
+		&i.Askers,
 		&i.ContentID,
 		&i.UsedBytes,
 		&i.SavedAt,
@@ -191,6 +195,7 @@ func (q *Queries) FinishVolumeSave(ctx context.Context, arg FinishVolumeSavePara
 		&i.DraftID,
 		&i.DraftUntil,
 		&i.FailingSince,
+		&i.FailedAt,
 		&i.Message,
 		&i.CreatedAt,
 	)
@@ -266,7 +271,7 @@ func (q *Queries) GetStartingSandboxOnHost(ctx context.Context, hostID string, i
 }
 
 const getVolume = `-- name: GetVolume :one
-SELECT tenant, name, id, owner_key_id, size_mib, labels, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, message, created_at FROM volumes WHERE tenant = $1 AND name = $2
+SELECT tenant, name, id, owner_key_id, size_mib, labels, askers, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, failed_at, message, created_at FROM volumes WHERE tenant = $1 AND name = $2
 `
 
 func (q *Queries) GetVolume(ctx context.Context, tenant string, name string) (Volume, error) {
@@ -279,6 +284,7 @@ func (q *Queries) GetVolume(ctx context.Context, tenant string, name string) (Vo
 		&i.OwnerKeyID,
 		&i.SizeMib,
 		&i.Labels,
+		&i.Askers,
 		&i.ContentID,
 		&i.UsedBytes,
 		&i.SavedAt,
@@ -286,6 +292,7 @@ func (q *Queries) GetVolume(ctx context.Context, tenant string, name string) (Vo
 		&i.DraftID,
 		&i.DraftUntil,
 		&i.FailingSince,
+		&i.FailedAt,
 		&i.Message,
 		&i.CreatedAt,
 	)
@@ -321,7 +328,7 @@ func (q *Queries) HoldVolume(ctx context.Context, sandboxID string, iD string) e
 const insertVolume = `-- name: InsertVolume :one
 INSERT INTO volumes (tenant, name, id, owner_key_id, size_mib) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT DO NOTHING
-RETURNING tenant, name, id, owner_key_id, size_mib, labels, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, message, created_at
+RETURNING tenant, name, id, owner_key_id, size_mib, labels, askers, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, failed_at, message, created_at
 `
 
 type InsertVolumeParams struct {
@@ -348,6 +355,7 @@ func (q *Queries) InsertVolume(ctx context.Context, arg InsertVolumeParams) (Vol
 		&i.OwnerKeyID,
 		&i.SizeMib,
 		&i.Labels,
+		&i.Askers,
 		&i.ContentID,
 		&i.UsedBytes,
 		&i.SavedAt,
@@ -355,36 +363,7 @@ func (q *Queries) InsertVolume(ctx context.Context, arg InsertVolumeParams) (Vol
 		&i.DraftID,
 		&i.DraftUntil,
 		&i.FailingSince,
-		&i.Message,
-		&i.CreatedAt,
-	)
-	return i, err
-}
-
-const labelVolume = `-- name: LabelVolume :one
-UPDATE volumes v SET labels = ARRAY(
-    SELECT DISTINCT label COLLATE "C" FROM unnest(v.labels || (SELECT t.labels FROM tasks t WHERE t.tenant = v.tenant AND t.id = $1::text)) label ORDER BY 1)
-WHERE v.id = $2 AND v.draft_id = $3
-RETURNING tenant, name, id, owner_key_id, size_mib, labels, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, message, created_at
-`
-
-func (q *Queries) LabelVolume(ctx context.Context, taskID string, iD string, draftID string) (Volume, error) {
-	row := q.db.QueryRow(ctx, labelVolume, taskID, iD, draftID)
-	var i Volume
-	err := row.Scan(
-		&i.Tenant,
-		&i.Name,
-		&i.ID,
-		&i.OwnerKeyID,
-		&i.SizeMib,
-		&i.Labels,
-		&i.ContentID,
-		&i.UsedBytes,
-		&i.SavedAt,
-		&i.SandboxID,
-		&i.DraftID,
-		&i.DraftUntil,
-		&i.FailingSince,
+		&i.FailedAt,
 		&i.Message,
 		&i.CreatedAt,
 	)
@@ -392,7 +371,7 @@ func (q *Queries) LabelVolume(ctx context.Context, taskID string, iD string, dra
 }
 
 const listVolumes = `-- name: ListVolumes :many
-SELECT tenant, name, id, owner_key_id, size_mib, labels, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, message, created_at FROM volumes WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3
+SELECT tenant, name, id, owner_key_id, size_mib, labels, askers, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, failed_at, message, created_at FROM volumes WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3
 `
 
 func (q *Queries) ListVolumes(ctx context.Context, tenant string, after string, count int32) ([]Volume, error) {
@@ -411,6 +390,7 @@ func (q *Queries) ListVolumes(ctx context.Context, tenant string, after string, 
 			&i.OwnerKeyID,
 			&i.SizeMib,
 			&i.Labels,
+			&i.Askers,
 			&i.ContentID,
 			&i.UsedBytes,
 			&i.SavedAt,
@@ -418,6 +398,7 @@ func (q *Queries) ListVolumes(ctx context.Context, tenant string, after string, 
 			&i.DraftID,
 			&i.DraftUntil,
 			&i.FailingSince,
+			&i.FailedAt,
 			&i.Message,
 			&i.CreatedAt,
 		); err != nil {
@@ -432,7 +413,7 @@ func (q *Queries) ListVolumes(ctx context.Context, tenant string, after string, 
 }
 
 const lockVolume = `-- name: LockVolume :one
-SELECT tenant, name, id, owner_key_id, size_mib, labels, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, message, created_at FROM volumes WHERE tenant = $1 AND name = $2 FOR UPDATE
+SELECT tenant, name, id, owner_key_id, size_mib, labels, askers, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, failed_at, message, created_at FROM volumes WHERE tenant = $1 AND name = $2 FOR UPDATE
 `
 
 func (q *Queries) LockVolume(ctx context.Context, tenant string, name string) (Volume, error) {
@@ -445,6 +426,7 @@ func (q *Queries) LockVolume(ctx context.Context, tenant string, name string) (V
 		&i.OwnerKeyID,
 		&i.SizeMib,
 		&i.Labels,
+		&i.Askers,
 		&i.ContentID,
 		&i.UsedBytes,
 		&i.SavedAt,
@@ -452,15 +434,33 @@ func (q *Queries) LockVolume(ctx context.Context, tenant string, name string) (V
 		&i.DraftID,
 		&i.DraftUntil,
 		&i.FailingSince,
+		&i.FailedAt,
 		&i.Message,
 		&i.CreatedAt,
 	)
 	return i, err
 }
 
+const markVolume = `-- name: MarkVolume :one
+UPDATE volumes v SET
+    labels = ARRAY(SELECT DISTINCT label COLLATE "C" FROM unnest(v.labels || t.labels) label ORDER BY 1),
+    askers = ARRAY(SELECT DISTINCT asker COLLATE "C" FROM unnest(array_append(v.askers || t.co_askers, k.owner)) asker ORDER BY 1)
+FROM tasks t JOIN keys k ON k.id = t.key_id COLLATE "C"
+WHERE t.tenant = v.tenant AND t.id = $1::text AND v.id = $2::text AND v.draft_id = $3::text
+RETURNING v.id
+`
+
+// MarkVolume gives a volume the labels and the askers of a task.
+func (q *Queries) MarkVolume(ctx context.Context, taskID string, iD string, draftID string) (string, error) {
+	row := q.db.QueryRow(ctx, markVolume, taskID, iD, draftID)
+	var id string
+	err := row.Scan(&id)
+	return id, err
+}
+
 const noteVolumeFailure = `-- name: NoteVolumeFailure :one
-UPDATE volumes SET message = $1, failing_since = coalesce(failing_since, now()) WHERE id = $2 AND sandbox_id = $3
-RETURNING (now() - failing_since > interval '5 minutes')::boolean AS overdue
+UPDATE volumes SET message = $1, failing_since = coalesce(failing_since, now()), failed_at = now() WHERE id = $2 AND sandbox_id = $3
+RETURNING (now() - failing_since > interval '24 hours')::boolean AS overdue
 `
 
 func (q *Queries) NoteVolumeFailure(ctx context.Context, message string, iD string, sandboxID string) (bool, error) {
@@ -544,7 +544,7 @@ func (q *Queries) VolumeUse(ctx context.Context, tenant string) (VolumeUseRow, e
 }
 
 const volumesOfSandbox = `-- name: VolumesOfSandbox :many
-SELECT tenant, name, id, owner_key_id, size_mib, labels, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, message, created_at FROM volumes WHERE sandbox_id = $1 AND sandbox_id <> '' ORDER BY name
+SELECT tenant, name, id, owner_key_id, size_mib, labels, askers, content_id, used_bytes, saved_at, sandbox_id, draft_id, draft_until, failing_since, failed_at, message, created_at FROM volumes WHERE sandbox_id = $1 AND sandbox_id <> '' ORDER BY name
 `
 
 func (q *Queries) VolumesOfSandbox(ctx context.Context, sandboxID string) ([]Volume, error) {
@@ -563,6 +563,7 @@ func (q *Queries) VolumesOfSandbox(ctx context.Context, sandboxID string) ([]Vol
 			&i.OwnerKeyID,
 			&i.SizeMib,
 			&i.Labels,
+			&i.Askers,
 			&i.ContentID,
 			&i.UsedBytes,
 			&i.SavedAt,
@@ -570,6 +571,7 @@ func (q *Queries) VolumesOfSandbox(ctx context.Context, sandboxID string) ([]Vol
 			&i.DraftID,
 			&i.DraftUntil,
 			&i.FailingSince,
+			&i.FailedAt,
 			&i.Message,
 			&i.CreatedAt,
 		); err != nil {

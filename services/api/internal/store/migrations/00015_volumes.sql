@@ -8,6 +8,8 @@ CREATE TABLE volumes (
     owner_key_id  text NOT NULL,
     size_mib      integer NOT NULL,
     labels        text[] NOT NULL DEFAULT '{}',
+    -- The askers of every task that has written to it.
+    askers        text[] NOT NULL DEFAULT '{}',
     -- Empty until its first save.
     content_id    text COLLATE "C" NOT NULL DEFAULT '',
     used_bytes    bigint NOT NULL DEFAULT 0,
@@ -17,8 +19,9 @@ CREATE TABLE volumes (
     -- The one save that is under way. The replica at work keeps draft_until in the future.
     draft_id      text COLLATE "C" NOT NULL DEFAULT '',
     draft_until   timestamptz,
-    -- When its writer's last save first failed.
+    -- When its writer's last save first failed, and when it did so last.
     failing_since timestamptz,
+    failed_at     timestamptz,
     message       text NOT NULL DEFAULT '',
     created_at    timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant, name)

@@ -33,8 +33,11 @@ UPDATE sandboxes SET volumes = @volumes WHERE tenant = @tenant AND id = @id;
 SELECT * FROM volumes WHERE sandbox_id = @sandbox_id AND sandbox_id <> '' ORDER BY name;
 
 -- name: EndedWriters :many
+-- EndedWriters leaves a save that fails alone for a tenth of the time that it has been failing, up to 5 minutes.
 SELECT s.* FROM sandboxes s
-WHERE s.ended_at IS NOT NULL AND (s.tenant, s.id) IN (SELECT v.tenant, v.sandbox_id FROM volumes v WHERE v.sandbox_id <> '');
+WHERE s.ended_at IS NOT NULL AND (s.tenant, s.id) IN (
+    SELECT v.tenant, v.sandbox_id FROM volumes v
+    WHERE v.sandbox_id <> '' AND (v.failing_since IS NULL OR now() - v.failed_at > least((now() - v.failing_since) / 10, interval '5 minutes')));
 
 -- name: BeginVolumeSave :execrows
 -- BeginVolumeSave does nothing while another save is under way, or once the sandbox is not the writer.
@@ -54,11 +57,14 @@ UPDATE volumes SET draft_id = '' WHERE id = $1 AND draft_id = $2;
 -- name: AbandonLapsedVolumeSaves :exec
 UPDATE volumes SET draft_id = '' WHERE sandbox_id <> '' AND draft_id <> '' AND draft_until < now();
 
--- name: LabelVolume :one
-UPDATE volumes v SET labels = ARRAY(
-    SELECT DISTINCT label COLLATE "C" FROM unnest(v.labels || (SELECT t.labels FROM tasks t WHERE t.tenant = v.tenant AND t.id = @task_id::text)) label ORDER BY 1)
-WHERE v.id = @id AND v.draft_id = @draft_id
-RETURNING *;
+-- name: MarkVolume :one
+-- MarkVolume gives a volume the labels and the askers of a task.
+UPDATE volumes v SET
+    labels = ARRAY(SELECT DISTINCT label COLLATE "C" FROM unnest(v.labels || t.labels) label ORDER BY 1),
+    askers = ARRAY(SELECT DISTINCT asker COLLATE "C" FROM unnest(array_append(v.askers || t.co_askers, k.owner)) asker ORDER BY 1)
+FROM tasks t JOIN keys k ON k.id = t.key_id COLLATE "C"
+WHERE t.tenant = v.tenant AND t.id = @task_id::text AND v.id = @id::text AND v.draft_id = @draft_id::text
+RETURNING v.id;
 
 -- name: FinishVolumeSave :one
 WITH sized AS (
@@ -70,8 +76,8 @@ WHERE v.id = @id AND v.draft_id = @draft_id::text
 RETURNING v.*;
 
 -- name: NoteVolumeFailure :one
-UPDATE volumes SET message = @message, failing_since = coalesce(failing_since, now()) WHERE id = @id AND sandbox_id = @sandbox_id
-RETURNING (now() - failing_since > interval '5 minutes')::boolean AS overdue;
+UPDATE volumes SET message = @message, failing_since = coalesce(failing_since, now()), failed_at = now() WHERE id = @id AND sandbox_id = @sandbox_id
+RETURNING (now() - failing_since > interval '24 hours')::boolean AS overdue;
 
 -- name: FreeVolume :execrows
 -- FreeVolume keeps an earlier message unless there is a new one.

@@ -127,7 +127,7 @@ export type Sandbox = Message<"glovebox.v1.Sandbox"> & {
   approvalId: string;
 
   /**
-   * Why a sandbox that waited did not start.
+   * Why a sandbox that waited did not start. In the reply to a kill: which of its volumes are not saved.
    *
    * @generated from field: string message = 19;
    */

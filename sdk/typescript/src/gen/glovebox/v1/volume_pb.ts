@@ -280,6 +280,7 @@ export const VolumeService: GenService<{
   },
   /**
    * SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+   * Without a writer, it fails with `data_loss` if the last one's changes were lost.
    *
    * @generated from rpc glovebox.v1.VolumeService.SaveVolume
    */

@@ -120,7 +120,7 @@ class Sandbox(Message[_SandboxFields]):
             string approval_id = 18;
             ```
         message:
-            Why a sandbox that waited did not start.
+            Why a sandbox that waited did not start. In the reply to a kill: which of its volumes are not saved.
 
             ```proto
             string message = 19;

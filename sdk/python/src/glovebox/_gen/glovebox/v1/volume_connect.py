@@ -52,6 +52,7 @@ class VolumeService(Protocol):
     async def save_volume(self, request: SaveVolumeRequest, ctx: RequestContext[SaveVolumeRequest, Volume], /) -> Volume:
         """
         SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+        Without a writer, it fails with `data_loss` if the last one's changes were lost.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -228,6 +229,7 @@ class VolumeServiceClient(ConnectClient):
     ) -> Volume:
         """
         SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+        Without a writer, it fails with `data_loss` if the last one's changes were lost.
         """
         return await self.execute_unary(
             request=request,
@@ -290,6 +292,7 @@ class VolumeServiceSync(Protocol):
     def save_volume(self, request: SaveVolumeRequest, ctx: RequestContext[SaveVolumeRequest, Volume], /) -> Volume:
         """
         SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+        Without a writer, it fails with `data_loss` if the last one's changes were lost.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -461,6 +464,7 @@ class VolumeServiceClientSync(ConnectClientSync):
     ) -> Volume:
         """
         SaveVolume stores what the sandbox that writes to a volume has there now. The sandbox's end does so too.
+        Without a writer, it fails with `data_loss` if the last one's changes were lost.
         """
         return self.execute_unary(
             request=request,
