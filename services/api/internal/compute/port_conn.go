@@ -121,7 +121,7 @@ func (p *Port) Forward(ctx context.Context, client PortClient) error {
 	if errors.Is(err, errForwarded) {
 		return nil
 	}
-	return p.Explain(ctx, err, "the connection to port %d was cut inside the sandbox, or on the way to it")
+	return p.Explain(ctx, err, "the connection to port %d was cut: inside the sandbox, by a pause or a snapshot, or on the way to it")
 }
 
 var errForwarded = errors.New("both directions have ended")
