@@ -42,7 +42,7 @@ down: ## stop what `make up` started, and keep its data
 	@test -x bin/glovebox || $(MAKE) build
 	@bin/glovebox down
 
-generate: ## regenerate code from proto/ and the SQL queries
+generate: ## regenerate code from proto/, the SQL queries and the Python SDK's async layer
 	@scripts/generate
 
 lint: ## run the linters, and check generated code, go.mod and the other platforms' builds
@@ -60,8 +60,10 @@ test-deps:
 	@scripts/deps --tests
 
 # The suites that need runsc or a monitor run by themselves, one after another.
+# Tools are installed here, as the user, also those that tests find by calling scripts/tools.
 test-packages: test-deps build
-	@tools=$$(scripts/tools grpcurl vault seaweedfs mcp-clients); PATH="$$tools:$$PATH" \
+	@tools=$$(scripts/tools grpcurl vault seaweedfs mcp-clients); PATH="$$tools:$$PATH"; \
+		scripts/tools sdk-python e2b playwright >/dev/null; \
 		$(go-test) -p 4 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(microvm|snapshots)"))
 
 test-gvisor: test-deps build ## run the conformance suite on gVisor
@@ -78,6 +80,7 @@ test-kvm: ## run it on Firecracker, which needs hardware virtualization
 	@$(go-test) ./test/conformance -isolation microvm -monitor firecracker
 
 bench: test-deps build ## compare Glovebox with its peers (BENCHFLAGS go to the benchmark)
+	@scripts/tools sdk-python >/dev/null
 	@GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root run ./bench $(BENCHFLAGS)
 
 install: build ## copy both programs to PREFIX/bin

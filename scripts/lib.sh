@@ -14,6 +14,23 @@ die() {
 	exit 1
 }
 
+# find_python prints the name of a Python that the SDK runs on, and that can make a virtual environment.
+find_python() {
+	local name
+	for name in python3 python3.{14..11}; do
+		if "$name" -SE -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+			echo "$name"
+			return
+		fi
+	done
+	return 1
+}
+
+# python_package names the package that has one. Ubuntu 22.04's python3 is too old.
+python_package() {
+	if grep -qs 'CODENAME=jammy' /etc/os-release; then echo python3.11-venv; else echo python3-venv; fi
+}
+
 is_root() { [[ $EUID -eq 0 ]]; }
 
 # ask_for_root REASON says why before sudo asks. sudo remembers the answer for later calls.
