@@ -6,7 +6,7 @@ import threading
 import unittest
 from datetime import timedelta
 
-from glovebox import AsyncSandbox, CommandError, FailedPreconditionError, NotFoundError, Sandbox
+from glovebox import AsyncSandbox, CommandError, FailedPreconditionError, NotFoundError, Sandbox, _sources
 
 
 def broken():
@@ -25,6 +25,10 @@ class Sources(unittest.TestCase):
             self.sandbox.files.write("kind", source)
             self.assertEqual(self.sandbox.files.read("kind"), data)
         self.assertEqual(self.sandbox.files.read_text("/inputs/a"), "é")
+
+    def test_a_file_does_not_take_a_call_for_each_line(self):
+        with open(__file__, encoding="utf-8") as text, open(__file__, "rb", buffering=0) as raw:
+            self.assertEqual([len(list(_sources.pieces(file))) for file in (text, raw)], [1, 1])
 
     def test_async_iterables_arrive(self):
         async def main():
@@ -69,4 +73,7 @@ class Sources(unittest.TestCase):
         self.assertRaisesRegex(TypeError, "volumes must be a list", Sandbox.create, volumes="cache")
         self.assertRaises(TypeError, self.sandbox.run, "true", env={"A": 1})
         self.assertRaisesRegex(TypeError, "not int", self.sandbox.files.write, "number", 5)
+        self.assertRaisesRegex(TypeError, "not dict", self.sandbox.files.write, "a.json", {"a": 1})
+        self.assertRaisesRegex(TypeError, "seconds or a timedelta", self.sandbox.run, "true", timeout="5s")
+        self.assertRaisesRegex(ValueError, "finite", self.sandbox.run, "true", timeout=float("inf"))
         self.assertRaisesRegex(CommandError, "exit code 3\nwhy", self.sandbox.run, "echo why >&2; exit 3", check=True)

@@ -38,9 +38,12 @@ async def connect(sock: socket.socket, address: Any) -> None:
 
 async def send(sock: socket.socket, data: bytes) -> None:
     await asyncio.get_running_loop().sock_sendall(sock, data)
+    await asyncio.sleep(0)
 
 
 async def receive(sock: socket.socket, size: int) -> bytes:
+    # sock_recv yields only if nothing has come, so a steady stream would hold up timeouts and all other tasks.
+    await asyncio.sleep(0)
     return await asyncio.get_running_loop().sock_recv(sock, size)
 
 

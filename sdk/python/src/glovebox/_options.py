@@ -1,10 +1,11 @@
 """The keyword arguments that several methods share, and the requests that they become."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, SupportsFloat, TypeAlias, TypedDict
 
 from protobuf.wkt import Duration
 
@@ -116,7 +117,13 @@ def check_names(options: Mapping[str, object], kind: Any) -> None:
 def duration(seconds: Seconds | None) -> Duration | None:
     if seconds is None:
         return None
-    return Duration.from_timedelta(seconds) if isinstance(seconds, timedelta) else Duration.from_seconds(seconds)
+    if isinstance(seconds, timedelta):
+        return Duration.from_timedelta(seconds)
+    if not isinstance(seconds, SupportsFloat):
+        raise TypeError(f"a time is seconds or a timedelta, not {type(seconds).__name__}")
+    if not math.isfinite(seconds):
+        raise ValueError(f"a time must be finite, not {seconds}; None takes the default")
+    return Duration.from_seconds(seconds)
 
 
 def policy_text(policy: Policy | None) -> str:

@@ -13,7 +13,14 @@ from ._instance import Instance
 
 # A run keeps 4 MiB of the output that it has sent, so a stream can resume only if less than that was on its way.
 _RECEIVE_BUFFER = 512 << 10
-_KEEPALIVE_SECONDS = 15
+# No call has a timeout, so only these notice a peer that has vanished, in a minute. Each system has some of them.
+_VIGILANCE = {
+    "TCP_KEEPIDLE": 15,
+    "TCP_KEEPALIVE": 15,
+    "TCP_KEEPINTVL": 15,
+    "TCP_KEEPCNT": 3,
+    "TCP_USER_TIMEOUT": 60_000,  # No probe goes out while a request is unacknowledged.
+}
 
 
 class Route:
@@ -61,9 +68,8 @@ def new_socket(family: int) -> socket.socket:
     made = socket.socket(family, socket.SOCK_STREAM)
     made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     made.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
-    # No call has a timeout, so only these probes notice a peer that has vanished.
     made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):
+    for name, value in _VIGILANCE.items():
         with contextlib.suppress(AttributeError, OSError):
-            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEPALIVE_SECONDS)
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
     return made

@@ -1,6 +1,7 @@
 """Cuts what a caller uploads or types into the pieces that one message holds."""
 
-from collections.abc import Generator, Iterable
+import io
+from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import IO, TypeAlias
 
 PIECE_SIZE = 256 << 10
@@ -23,14 +24,21 @@ def split(content: Content) -> Generator[bytes]:
         yield data[start : start + PIECE_SIZE]
 
 
+def _reader(source: object) -> Callable[[int], Content] | None:
+    """Returns a way to read a file that does not wait for a pipe to fill a piece. Text from a pipe goes by lines."""
+    if isinstance(source, io.RawIOBase) or (isinstance(source, io.TextIOBase) and source.seekable()):
+        return source.read
+    return getattr(source, "read1", None)
+
+
 def pieces(source: Source) -> Generator[bytes]:
     """Yields no empty piece."""
     if isinstance(source, Content):
         yield from split(source)
-    elif read := getattr(source, "read1", None):  # Unlike `read`, it does not wait for a pipe to fill a piece.
+    elif read := _reader(source):
         while data := read(PIECE_SIZE):
             yield from split(data)
-    elif not isinstance(source, Iterable):
+    elif isinstance(source, Mapping) or not isinstance(source, Iterable):
         raise TypeError(f"expected bytes, text, an open file or an iterable of bytes, not {type(source).__name__}")
     else:
         for item in source:

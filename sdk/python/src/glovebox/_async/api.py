@@ -80,3 +80,6 @@ class AsyncApi:
             )
             setattr(self, name, client)
             return client
+
+        def __dir__(self) -> list[str]:
+            return list(AsyncApi.__annotations__)

@@ -23,11 +23,16 @@ _CONNECT_SECONDS = 10
 _READ_SIZE = 64 << 10
 
 
+class _NothingYet(Exception):
+    """A read would have had to wait."""
+
+
 class AsyncConnection:
     def __init__(self, sock: socket.socket) -> None:
         self.parser = h11.Connection(h11.CLIENT)
         self._socket = sock
         self._tls: ssl.SSLObject | None = None
+        self._waits = True
         weakref.finalize(self, sock.close)  # A client need not be closed.
 
     @classmethod
@@ -67,7 +72,22 @@ class AsyncConnection:
                 return event
             self.parser.receive_data(await _guarded(self._receive))
 
-    def is_stale(self) -> bool:
+    async def response(self) -> h11.Response:
+        while not isinstance(event := await self.next_event(), h11.Response):
+            pass
+        return event
+
+    async def early_response(self) -> h11.Response | None:
+        """Returns the response if it has come already."""
+        self._waits = False
+        try:
+            return await self.response()
+        except _NothingYet:
+            return None
+        finally:
+            self._waits = True
+
+    def is_readable(self) -> bool:
         """An idle connection has something to read only if the peer has hung up."""
         if not hasattr(select, "poll"):
             return bool(select.select([self._socket], [], [], 0)[0])
@@ -100,16 +120,19 @@ class AsyncConnection:
         target = f"[{route.host}]:{route.port}" if ":" in route.host else f"{route.host}:{route.port}"
         request = h11.Request(method="CONNECT", target=target, headers=[("host", target), *route.proxy_headers])
         await self.send(self.parser.send(request) + self.parser.send(h11.EndOfMessage()))
-        while not isinstance(reply := await self.next_event(), h11.Response):
-            pass
-        if reply.status_code // 100 != 2:
+        if (reply := await self.response()).status_code // 100 != 2:
             raise UnavailableError(f"the proxy answered {reply.status_code}")
         self.parser = h11.Connection(h11.CLIENT)
 
     async def _receive(self) -> bytes:
         if not self._tls:
-            return await system.receive(self._socket, _READ_SIZE)
+            return await self._read_socket()
         return await self._drive(functools.partial(self._tls.read, _READ_SIZE))
+
+    async def _read_socket(self) -> bytes:
+        if not self._waits and not self.is_readable():
+            raise _NothingYet
+        return await system.receive(self._socket, _READ_SIZE)
 
     async def _drive(self, step: Callable[[], T]) -> T:
         """Repeats a step of TLS until it has had the bytes that it needs."""
@@ -118,7 +141,7 @@ class AsyncConnection:
                 return step()
             if self._outgoing.pending:
                 await system.send(self._socket, self._outgoing.read())
-            if data := await system.receive(self._socket, _READ_SIZE):
+            if data := await self._read_socket():
                 self._incoming.write(data)
             else:
                 self._incoming.write_eof()

@@ -68,7 +68,7 @@ class AsyncFiles:
         return await self._link.repeat(self._link.api.files.make_folder, file_pb.MakeFolderRequest(**self._at(path)))
 
     async def move(self, path: str, destination: str) -> FileInfo:
-        request = file_pb.MoveFileRequest(**self._at(path), destination=destination)
+        request = file_pb.MoveFileRequest(**self._at(path), destination=os.fspath(destination))
         return await self._link.once(self._link.api.files.move_file, request)
 
     async def remove(self, path: str, *, recursive: bool = False) -> None:

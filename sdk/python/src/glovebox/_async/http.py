@@ -14,17 +14,20 @@ import h11
 from pyqwest import FullResponse, Headers
 
 from .. import _awaiting as system
-from .._errors import FailedPreconditionError, UnavailableError
+from .._errors import FailedPreconditionError, GloveboxError, UnavailableError, from_code
 from .._route import Route
 from .connection import AsyncConnection
 
 T = TypeVar("T")
 
 _MAX_IDLE = 64
-_IDLE_SECONDS = 60
+# Less than the 60 after which the usual proxies hang up, perhaps just as a request is on its way.
+_IDLE_SECONDS = 50
 _FLUSH_SIZE = 64 << 10
 _ENVELOPE_HEAD = 5
 _END_OF_STREAM = 0b10
+# What a status means when it comes from a proxy, or from some other server.
+_FOREIGN_CODES = {401: "unauthenticated", 403: "permission_denied"} | dict.fromkeys((429, 502, 503, 504), "unavailable")
 
 
 class AsyncHttp:
@@ -33,7 +36,7 @@ class AsyncHttp:
     def __init__(self, route: Route, key: str) -> None:
         self.reached = False
         """Whether the API has ever accepted a connection."""
-        self._route = route
+        self.route = route
         self._forwarded = route.proxied and not route.secure
         self._headers = [("host", route.authority), ("authorization", f"Bearer {key}")]
         if self._forwarded:
@@ -50,7 +53,7 @@ class AsyncHttp:
         content: bytes | AsyncIterator[bytes],
         timeout: float | None = None,
     ) -> "AsyncExchange":
-        target = url if self._forwarded else url.removeprefix(self._route.origin)
+        target = url if self._forwarded else url.removeprefix(self.route.origin)
         # `identity` is every encoding's default, and each header costs time.
         lines = self._headers + [line for line in headers.items() if line[1] != "identity" or "encoding" not in line[0]]
 
@@ -74,10 +77,10 @@ class AsyncHttp:
         with contextlib.suppress(IndexError):
             while True:
                 connection, owner, since = self._idle.pop()
-                if owner == os.getpid() and time.monotonic() - since < _IDLE_SECONDS and not connection.is_stale():
+                if owner == os.getpid() and time.monotonic() - since < _IDLE_SECONDS and not connection.is_readable():
                     return connection
                 connection.close()
-        connection = await AsyncConnection.open(self._route)
+        connection = await AsyncConnection.open(self.route)
         self.reached = True
         return connection
 
@@ -111,14 +114,14 @@ class AsyncExchange:
     async def __aenter__(self) -> Self:
         self._connection = await self._bounded(self._http.take)
         try:
-            await self._bounded(self._send)
-            while not isinstance(response := await self._bounded(self._connection.next_event), h11.Response):
-                pass
+            response = await self._bounded(self._send) or await self._bounded(self._connection.response)
+            self.status = response.status_code
+            self.headers = Headers([(name.decode(), value.decode("latin-1")) for name, value in response.headers])
+            if not self.headers.get("content-type", "").startswith("application/"):
+                raise self._foreign(response)
         except BaseException:
             self._connection.close()
             raise
-        self.status = response.status_code
-        self.headers = Headers([(name.decode(), value.decode("latin-1")) for name, value in response.headers])
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -157,8 +160,16 @@ class AsyncExchange:
         event = await self._bounded(self._connection.next_event)
         return bytes(event.data) if isinstance(event, h11.Data) else b""
 
-    async def _send(self) -> None:
-        """What is small goes in one write, with its length."""
+    def _foreign(self, response: h11.Response) -> GloveboxError:
+        code = _FOREIGN_CODES.get(self.status, "unknown")
+        said = f"{self.status} {response.reason.decode('latin-1')}".strip()
+        if place := self.headers.get("location"):
+            said += f" to {place!r}"
+        advice = "" if code == "unavailable" else "; check GLOVEBOX_URL, and any proxy on the way"
+        return from_code(code, f"something other than Glovebox answered at {self._http.route.origin} ({said}){advice}")
+
+    async def _send(self) -> h11.Response | None:
+        """What is small goes in one write, with its length. A response that comes early ends an upload."""
         parser, data = self._connection.parser, b""
         if isinstance(self._content, bytes):
             data = self._content
@@ -167,11 +178,14 @@ class AsyncExchange:
                 if len(data := data + more) >= _FLUSH_SIZE:
                     head = parser.send(self._head(None)) if parser.our_state is h11.IDLE else b""
                     if not await self._flush(head + parser.send(h11.Data(data))):
-                        return
+                        return None
+                    if response := await self._connection.early_response():
+                        return response
                     data = b""
         head = parser.send(self._head(len(data))) if parser.our_state is h11.IDLE else b""
         body = parser.send(h11.Data(data)) if data else b""
         self._sent = await self._flush(head + body + parser.send(h11.EndOfMessage()))
+        return None
 
     async def _flush(self, data: bytes) -> bool:
         try:

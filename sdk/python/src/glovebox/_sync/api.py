@@ -81,3 +81,6 @@ class Api:
             )
             setattr(self, name, client)
             return client
+
+        def __dir__(self) -> list[str]:
+            return list(Api.__annotations__)

@@ -24,11 +24,16 @@ _CONNECT_SECONDS = 10
 _READ_SIZE = 64 << 10
 
 
+class _NothingYet(Exception):
+    """A read would have had to wait."""
+
+
 class Connection:
     def __init__(self, sock: socket.socket) -> None:
         self.parser = h11.Connection(h11.CLIENT)
         self._socket = sock
         self._tls: ssl.SSLObject | None = None
+        self._waits = True
         weakref.finalize(self, sock.close)  # A client need not be closed.
 
     @classmethod
@@ -68,7 +73,22 @@ class Connection:
                 return event
             self.parser.receive_data(_guarded(self._receive))
 
-    def is_stale(self) -> bool:
+    def response(self) -> h11.Response:
+        while not isinstance(event := self.next_event(), h11.Response):
+            pass
+        return event
+
+    def early_response(self) -> h11.Response | None:
+        """Returns the response if it has come already."""
+        self._waits = False
+        try:
+            return self.response()
+        except _NothingYet:
+            return None
+        finally:
+            self._waits = True
+
+    def is_readable(self) -> bool:
         """An idle connection has something to read only if the peer has hung up."""
         if not hasattr(select, "poll"):
             return bool(select.select([self._socket], [], [], 0)[0])
@@ -101,16 +121,19 @@ class Connection:
         target = f"[{route.host}]:{route.port}" if ":" in route.host else f"{route.host}:{route.port}"
         request = h11.Request(method="CONNECT", target=target, headers=[("host", target), *route.proxy_headers])
         self.send(self.parser.send(request) + self.parser.send(h11.EndOfMessage()))
-        while not isinstance(reply := self.next_event(), h11.Response):
-            pass
-        if reply.status_code // 100 != 2:
+        if (reply := self.response()).status_code // 100 != 2:
             raise UnavailableError(f"the proxy answered {reply.status_code}")
         self.parser = h11.Connection(h11.CLIENT)
 
     def _receive(self) -> bytes:
         if not self._tls:
-            return system.receive(self._socket, _READ_SIZE)
+            return self._read_socket()
         return self._drive(functools.partial(self._tls.read, _READ_SIZE))
+
+    def _read_socket(self) -> bytes:
+        if not self._waits and not self.is_readable():
+            raise _NothingYet
+        return system.receive(self._socket, _READ_SIZE)
 
     def _drive(self, step: Callable[[], T]) -> T:
         """Repeats a step of TLS until it has had the bytes that it needs."""
@@ -119,7 +142,7 @@ class Connection:
                 return step()
             if self._outgoing.pending:
                 system.send(self._socket, self._outgoing.read())
-            if data := system.receive(self._socket, _READ_SIZE):
+            if data := self._read_socket():
                 self._incoming.write(data)
             else:
                 self._incoming.write_eof()

@@ -69,7 +69,7 @@ class Files:
         return self._link.repeat(self._link.api.files.make_folder, file_pb.MakeFolderRequest(**self._at(path)))
 
     def move(self, path: str, destination: str) -> FileInfo:
-        request = file_pb.MoveFileRequest(**self._at(path), destination=destination)
+        request = file_pb.MoveFileRequest(**self._at(path), destination=os.fspath(destination))
         return self._link.once(self._link.api.files.move_file, request)
 
     def remove(self, path: str, *, recursive: bool = False) -> None:
