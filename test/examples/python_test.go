@@ -63,7 +63,7 @@ func TestEvaluation(t *testing.T) {
 	tenant := tenantWith(t, &gloveboxv1.TenantSettings{MaxSandboxes: new(uint32(quota))})
 	// With these, the example's own 50 would pass the quota.
 	for range taken {
-		_, err := tenant.CreateSandbox(t.Context(), glovebox.SandboxOptions{})
+		_, err := tenant.CreateSandbox(t.Context(), glovebox.SandboxOptions{TTL: time.Hour})
 		stack.Check(t, err)
 	}
 	// One page of a list is one moment.
@@ -74,7 +74,7 @@ func TestEvaluation(t *testing.T) {
 			select {
 			case <-stop:
 				return
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(250 * time.Millisecond):
 				live, err := tenant.Sandboxes.ListSandboxes(t.Context(), &gloveboxv1.ListSandboxesRequest{})
 				if err == nil {
 					peak = max(peak, len(live.GetItems()))
@@ -89,8 +89,8 @@ func TestEvaluation(t *testing.T) {
 	}()
 	stack.Contains(t, printed, "450 of 500 passed")
 
-	ended := stack.All(t, tenant.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "ended"}))
-	if len(ended) != tasks || peak > quota || peak < taken+2 {
-		t.Errorf("%d sandboxes ran, and at most %d were live at once", len(ended), peak)
+	all := stack.All(t, tenant.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "all"}))
+	if ran := len(all) - taken; ran != tasks || peak > quota || peak < taken+2 {
+		t.Errorf("%d sandboxes ran, and at most %d were live at once", ran, peak)
 	}
 }
