@@ -104,7 +104,9 @@ func (s *Service) Create(ctx context.Context, p *auth.Principal, req *v1.CreateV
 		})
 	})
 	if earlier != "" {
-		return s.Get(ctx, p, req.Name)
+		if row, err = s.Get(ctx, p, req.Name); err == nil && row.ID != earlier {
+			return db.Volume{}, fault.New(connect.CodeAlreadyExists, "this %s made a volume %s that was deleted, and another has its name now", idempotency.Header, req.Name)
+		}
 	}
 	return row, err
 }
