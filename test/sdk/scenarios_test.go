@@ -64,12 +64,20 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-func play(t *testing.T, s *stack.Stack, sdk runner, scenario scenario) {
+// processTenant returns a new tenant whose sandboxes are `process` by default, and who may approve its own.
+func processTenant(t *testing.T) *stack.Tenant {
+	t.Helper()
+	s := stack.Shared(t)
 	tenant := s.NewTenant(t)
 	_, err := s.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{
 		Name: tenant.Name, Settings: &gloveboxv1.TenantSettings{DefaultIsolation: new("process"), TwoPerson: new(false)},
 	})
 	must(t, err)
+	return tenant
+}
+
+func play(t *testing.T, s *stack.Stack, sdk runner, scenario scenario) {
+	tenant := processTenant(t)
 	defer func() {
 		for _, sandbox := range stack.All(t, tenant.ListSandboxes(t.Context(), glovebox.SandboxFilter{})) {
 			_, err := tenant.Sandbox(sandbox.GetId()).Kill(t.Context())

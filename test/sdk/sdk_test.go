@@ -8,7 +8,8 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func TestMain(m *testing.M) { stack.Main(m) }
+// Requests to shop.example are held and denied, so its route is never taken.
+func TestMain(m *testing.M) { stack.Main(m, "--egress-route=shop.example:80=127.0.0.1:1") }
 
 var process = glovebox.SandboxOptions{Isolation: "process"}
 

@@ -1,7 +1,12 @@
 package sdk
 
 import (
+	"context"
+	"crypto/tls"
 	"encoding/json"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/selfsigned"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -24,6 +31,9 @@ func init() {
 		must(t, os.CopyFS(project, os.DirFS("runners/typescript")))
 		tools := filepath.Join(clone, "sdk/typescript/node_modules")
 		compile(t, tools, project, "--typeRoots", filepath.Join(tools, "@types"), "--types", "node", "--skipLibCheck", "runner.mts")
+		// This sees no types of Node, and checks the package's declarations too.
+		must(t, os.WriteFile(filepath.Join(project, "typed.mts"), []byte(typedModule), 0o644))
+		compile(t, tools, project, "--noEmit", "typed.mts")
 		return startRunner(t, exec.Command("node", filepath.Join(project, "runner.mjs")))
 	}
 }
@@ -49,56 +59,91 @@ func compile(t *testing.T, tools, project string, args ...string) {
 }
 
 const (
-	firstModule = `import { Sandbox } from "glovebox";
+	typedModule = `import { Sandbox } from "glovebox";
 import { PackService } from "glovebox/gen/glovebox/tools/v1/pack_pb";
 
-await using sandbox = await Sandbox.create({ isolation: "process" });
+await using sandbox = await Sandbox.create();
 console.log((await sandbox.run("echo hi")).stdout + PackService.name);
 // @ts-expect-error The types are real ones.
-void (() => sandbox.run(7));
+await sandbox.run(7);
 `
-	firstScript = `require("glovebox").run(["echo", "hi"], { isolation: "process" }).then((run) => process.stdout.write(run.stdout));`
+	requiringScript = `const { PackService } = require("glovebox/gen/glovebox/tools/v1/pack_pb");
+require("glovebox").run(["echo", PackService.name]).then((run) => process.stdout.write(run.stdout));`
 )
 
-func TestTypeScriptInstallsFromAClone(t *testing.T) {
+// firstExample returns a page's first program, which must also parse on the oldest Node.
+func firstExample(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile(page)
+	must(t, err)
+	_, program, _ := strings.Cut(string(text), "```js\n")
+	program, _, _ = strings.Cut(program, "```")
+	if program == "" || strings.Contains(program, "using ") {
+		t.Fatalf("%s must begin with a program for Node 20, not %q", page, program)
+	}
+	return program
+}
+
+// behindTLS returns an https address of the API, and the variable that makes Node trust it.
+func behindTLS(t *testing.T, api string) (address, trust string) {
+	t.Helper()
+	target, err := url.Parse(api)
+	must(t, err)
+	server := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(target))
+	certificate, path := selfsigned.New(t), filepath.Join(t.TempDir(), "ca.pem")
+	must(t, os.WriteFile(path, certificate.PEM, 0o644))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate.TLS}}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	return server.URL, "NODE_EXTRA_CA_CERTS=" + path
+}
+
+// TestCodingAgent installs from a folder, and the scenarios from a package.
+func TestTypeScriptInstallsFromAGitURL(t *testing.T) {
 	t.Parallel()
-	clone := freshClone(t)
+	clone, project := freshClone(t), newProject(t)
 	_, err := stack.Program(clone, "sh", "-ec", "git init -q; git add -A; git -c user.name=test -c user.email=test@glovebox.example commit -qm test")
 	must(t, err)
-	s, sdk := stack.Shared(t), filepath.Join(clone, "sdk/typescript")
-	install := func(source string) string {
-		project := newProject(t)
-		_, err := stack.NPM(project, "install", source)
-		must(t, err)
-		return project
-	}
-	expect := func(project, want string, args ...string) {
-		cmd := exec.Command("node", args...)
-		cmd.Dir, cmd.Env = project, append(withoutInstance(), "GLOVEBOX_URL="+s.URL, "GLOVEBOX_KEY="+s.NewTenant(t).Key)
-		if got, err := cmd.CombinedOutput(); err != nil || string(got) != want {
-			t.Errorf("node %s: %v\n%s", args, err, got)
-		}
-	}
-	expect(install(sdk), "hi\n", "-e", firstScript)
+	_, err = stack.NPM(project, "install", "git+file://"+clone)
+	must(t, err)
 
-	// This project has no types of Node, and checks the package's declarations too.
-	project := install("git+file://" + clone)
-	must(t, os.WriteFile(filepath.Join(project, "first.mts"), []byte(firstModule), 0o644))
-	compile(t, filepath.Join(sdk, "node_modules"), project, "first.mts")
-	expect(project, "hi\nPackService\n", "first.mjs")
-
-	t.Run("the package's own tests", func(t *testing.T) {
-		tests, err := filepath.Glob(filepath.Join(sdk, "test/*.test.js"))
-		must(t, err)
-		if len(tests) == 0 {
-			t.Fatal("there are none")
-		}
-		cmd := exec.Command("node", append([]string{"--test"}, tests...)...)
-		cmd.Env = append(withoutInstance(), "GLOVEBOX_URL="+s.URL, "GLOVEBOX_KEY="+s.NewTenant(t).Key)
-		if said, err := cmd.CombinedOutput(); err != nil {
-			t.Errorf("%v\n%s", err, said)
-		}
+	s, tenant := stack.Shared(t), processTenant(t)
+	_, err = s.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{
+		Name: tenant.Name, Settings: &gloveboxv1.TenantSettings{Ceiling: new("egress: {allow: [{host: shop.example, port: 80}]}")},
 	})
+	must(t, err)
+	secure, trust := behindTLS(t, s.URL)
+	node := func(t *testing.T, api string, args ...string) string {
+		t.Helper()
+		ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, "node", args...)
+		cmd.Dir, cmd.Env = project, append(withoutInstance(), "GLOVEBOX_URL="+api, "GLOVEBOX_KEY="+tenant.Key, "SECURE_URL="+secure, trust)
+		said, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("node %s: %v\n%s", args, err, said)
+		}
+		return string(said)
+	}
+
+	first := firstExample(t, "../../docs/sdk-typescript.md")
+	if first != firstExample(t, "../../sdk/typescript/README.md") {
+		t.Error("the package's README and the manual begin with different programs")
+	}
+	must(t, os.WriteFile(filepath.Join(project, "first.mjs"), []byte(first), 0o644))
+	if got := node(t, secure, "first.mjs") + node(t, s.URL, "-e", requiringScript); got != "42\n\nPackService\n" {
+		t.Errorf("got %q", got)
+	}
+
+	tests := filepath.Join(project, "node_modules/glovebox/sdk/typescript/test")
+	must(t, os.CopyFS(tests, os.DirFS("../../sdk/typescript/test")))
+	files, err := os.ReadDir(tests)
+	must(t, err)
+	for _, file := range files {
+		t.Run(file.Name(), func(t *testing.T) {
+			stack.Contains(t, node(t, s.URL, "--test-reporter=tap", filepath.Join(tests, file.Name())), "\nok 1 ", "# fail 0\n")
+		})
+	}
 }
 
 func TestTheRootManifestFollowsTheSDKs(t *testing.T) {

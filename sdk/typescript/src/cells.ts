@@ -4,7 +4,7 @@ import { AbortedError } from "./errors.js";
 import { parseExact, type Value } from "./exact.js";
 import { Feed } from "./feed.js";
 import type * as api from "./gen/glovebox/v1/interpreter_pb.js";
-import { type CallOptions, type CreateOptions, duration } from "./options.js";
+import { type CallOptions, type CreateOptions, defined, duration } from "./options.js";
 import { maxKept } from "./output.js";
 import { Resuming } from "./resume.js";
 
@@ -96,7 +96,7 @@ export class RunningCell implements AsyncIterable<CellOutput>, AsyncDisposable {
     options: CellOptions,
   ): Promise<RunningCell> {
     const headers = keyed(options);
-    const cell = { ...what, env: options.env, timeout: duration(options.timeoutMs) };
+    const cell = { ...what, env: defined(options.env), timeout: duration(options.timeoutMs) };
     const stream = await withGrace(options.signal, (signal) =>
       connection.backoff(signal).repeat(() => connection.open(connection.api.interpreter.streamCell, { cell }, { signal, headers })),
     );

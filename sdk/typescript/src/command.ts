@@ -3,7 +3,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Content } from "./content.js";
 import { InvalidArgumentError } from "./errors.js";
 import type { CreateRunRequestSchema, Run as RunInfo } from "./gen/glovebox/v1/run_pb.js";
-import { type CallOptions, type CreateOptions, duration, type User, type WaitingOptions } from "./options.js";
+import { type CallOptions, type CreateOptions, defined, duration, type User, type WaitingOptions } from "./options.js";
 
 /** A string runs in `/bin/sh`. An array is a program and its arguments, and no shell is involved. */
 export type Command = string | readonly string[];
@@ -68,9 +68,10 @@ export function commandFields(command: Command, options: CommandOptions): RunReq
   if (typeof command !== "string" && !(Array.isArray(command) && command.every((word) => typeof word === "string"))) {
     throw new InvalidArgumentError("a command must be a string, or an array of strings");
   }
-  const { env, cwd, user, terminal, tag } = options;
+  const { cwd, user, terminal, tag } = options;
   return {
-    ...{ env, cwd, user, terminal, tag },
+    ...{ cwd, user, terminal, tag },
+    env: defined(options.env),
     command: typeof command === "string" ? ["/bin/sh", "-c", command] : [...command],
     timeout: duration(options.timeoutMs),
     openStdin: options.stdin !== undefined,

@@ -44,6 +44,10 @@ export class Connection {
     private readonly retryForMs: number,
   ) {}
 
+  get reached(): boolean {
+    return this.#reached;
+  }
+
   get patienceMs(): number {
     return this.#reached ? this.retryForMs : Math.min(this.retryForMs, unreachedPatienceMs);
   }

@@ -82,21 +82,27 @@ export interface SandboxOptions extends MachineOptions, CreateOptions {
 export function duration(ms: number | undefined): Duration | undefined {
   if (ms === undefined) return undefined;
   if (!Number.isFinite(ms)) throw new InvalidArgumentError(`a time must be a finite number of milliseconds, not ${ms}`);
-  return durationFromMs(ms);
+  return durationFromMs(Math.ceil(ms));
+}
+
+/** @internal Leaves out what is unset, such as a missing `process.env.TOKEN`, which would arrive as the text "undefined". */
+export function defined(values: Record<string, string> | undefined): Record<string, string> | undefined {
+  return values && Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined && value !== null));
 }
 
 /** @internal */
 export function policyText(policy: Policy | undefined): string | undefined {
-  return typeof policy === "object" ? JSON.stringify(policy, null, 1) : policy;
+  return policy && typeof policy === "object" ? JSON.stringify(policy, null, 1) : policy;
 }
 
 type MachineFields = Omit<MessageInitShape<typeof CreateSandboxRequestSchema>, "$typeName">;
 
 /** @internal */
 export function machineFields(options: MachineOptions): MachineFields {
-  const { trust, isolation, template, policyName, taskId, cpus, memoryMib, diskMib, maxProcesses, env } = options;
+  const { trust, isolation, template, policyName, taskId, cpus, memoryMib, diskMib, maxProcesses } = options;
   return {
-    ...{ trust, isolation, template, policyName, taskId, cpus, memoryMib, diskMib, maxProcesses, env },
+    ...{ trust, isolation, template, policyName, taskId, cpus, memoryMib, diskMib, maxProcesses },
+    env: defined(options.env),
     policy: policyText(options.policy),
     inputs: options.inputs?.map((input) => ("content" in input ? { ...input, content: toBytes(input.content) } : input)),
     volumes: options.volumes?.map((volume) => (typeof volume === "string" ? { name: volume } : volume)),

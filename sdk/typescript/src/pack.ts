@@ -47,7 +47,9 @@ export async function* pack(root: string, skipped: Skipped[]): AsyncGenerator<Ui
       if (info.isFile()) {
         await addFile(header, info.size);
       } else if (info.isSymbolicLink()) {
-        await addEmpty({ ...header, type: "symlink", linkname: await readlink(join(root, name)) });
+        const target = await readlink(join(root, name), "buffer");
+        if (isUtf8(target)) await addEmpty({ ...header, type: "symlink", linkname: target.toString() });
+        else skipped.push({ path: name, reason: "its target is not UTF-8" });
       } else if (info.isDirectory()) {
         await addEmpty({ ...header, type: "directory", name: `${name}/` });
         await addContents(`${name}/`);

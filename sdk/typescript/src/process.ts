@@ -3,7 +3,7 @@ import { toJson } from "@bufbuild/protobuf";
 import { onAbort, undo, unlessAborted, withGrace } from "./abort.js";
 import type { AttachOptions, CommandOptions, Output, Run, RunRequest, StartOptions } from "./command.js";
 import { type Connection, keyed, type Stream } from "./connection.js";
-import type { Content } from "./content.js";
+import { adopt, type Content, release } from "./content.js";
 import { AbortedError, CommandError, DeniedError, FailedPreconditionError } from "./errors.js";
 import { Feed } from "./feed.js";
 import { type RunEvent, type Run as RunInfo, RunSchema } from "./gen/glovebox/v1/run_pb.js";
@@ -57,34 +57,50 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
 
   /** @internal */
   static async run(connection: Connection, run: RunRequest, options: CommandOptions & WaitingOptions): Promise<Run> {
-    const headers = keyed(options);
-    const stream = await withGrace(options.signal, (signal) =>
-      connection.backoff(signal).repeat(() => connection.open(connection.api.runs.streamRun, { run }, { signal, headers })),
-    );
-    const process = new Process(connection, runOf(stream.first), { ...options, stdoutOffset: 0, stderrOffset: 0 }, true, stream);
-    await process.#begin();
+    const process = await Process.#begun(options.stdin, async () => {
+      const headers = keyed(options);
+      const stream = await withGrace(options.signal, (signal) =>
+        connection.backoff(signal).repeat(() => connection.open(connection.api.runs.streamRun, { run }, { signal, headers })),
+      );
+      return new Process(connection, runOf(stream.first), { ...options, stdoutOffset: 0, stderrOffset: 0 }, true, stream);
+    });
     return process.wait();
   }
 
   /** @internal It holds no connection until somebody reads. */
-  static async start(connection: Connection, run: RunRequest, options: StartOptions & WaitingOptions): Promise<Process> {
+  static start(connection: Connection, run: RunRequest, options: StartOptions & WaitingOptions): Promise<Process> {
     const { dropOutput } = options;
     const openStdin = run.openStdin || (options.openStdin ?? options.terminal !== undefined);
-    const info = await withGrace(options.signal, (signal) =>
-      connection.create(connection.api.runs.createRun, { ...run, background: true, openStdin, dropOutput }, { ...options, signal }),
-    );
     const offset = dropOutput ? undefined : 0;
-    return new Process(connection, info, { ...options, stdoutOffset: offset, stderrOffset: offset }, true).#begin();
+    return Process.#begun(options.stdin, async () => {
+      const info = await withGrace(options.signal, (signal) =>
+        connection.create(connection.api.runs.createRun, { ...run, background: true, openStdin, dropOutput }, { ...options, signal }),
+      );
+      return new Process(connection, info, { ...options, stdoutOffset: offset, stderrOffset: offset }, true);
+    });
   }
 
   /** @internal */
-  static async attach(connection: Connection, id: string, options: AttachOptions): Promise<Process> {
+  static attach(connection: Connection, id: string, options: AttachOptions): Promise<Process> {
     const { signal } = options;
-    const [stdoutOffset, stderrOffset] = [options.stdoutOffset, options.stderrOffset].map((at) => (at === undefined ? at : BigInt(at)));
-    const stream = await connection
-      .backoff(signal)
-      .repeat(() => connection.open(connection.api.runs.attachRun, { id, stdoutOffset, stderrOffset }, { signal }));
-    return new Process(connection, runOf(stream.first), options, false, stream).#begin();
+    return Process.#begun(options.stdin, async () => {
+      const [stdoutOffset, stderrOffset] = [options.stdoutOffset, options.stderrOffset].map((at) => (at === undefined ? at : BigInt(at)));
+      const stream = await connection
+        .backoff(signal)
+        .repeat(() => connection.open(connection.api.runs.attachRun, { id, stdoutOffset, stderrOffset }, { signal }));
+      return new Process(connection, runOf(stream.first), options, false, stream);
+    });
+  }
+
+  /** Has charge of the input until the run can take it. */
+  static async #begun(source: Content | undefined, open: () => Promise<Process>): Promise<Process> {
+    const stdin = source === undefined ? source : adopt(source);
+    try {
+      return await (await open()).#begin(stdin);
+    } catch (error) {
+      release(stdin);
+      throw error;
+    }
   }
 
   /** Its process id inside a live sandbox. */
@@ -141,8 +157,8 @@ export class Process implements AsyncIterable<Output>, AsyncDisposable {
     await this.#giveUp(new AbortedError(`the scope of ${this.id} was left`));
   }
 
-  async #begin(): Promise<this> {
-    const { stdin, onStdout, onStderr, onWaiting } = this.#options;
+  async #begin(stdin: Content | undefined): Promise<this> {
+    const { onStdout, onStderr, onWaiting } = this.#options;
     const { signal } = this.#stop;
     try {
       if (this.#info.state === "waiting") await unlessAborted(onWaiting?.(this.#info.approvalId), signal);

@@ -1,3 +1,5 @@
+import { setImmediate } from "node:timers/promises";
+
 import { sleep } from "./abort.js";
 import { ResourceExhaustedError, UnavailableError } from "./errors.js";
 
@@ -11,13 +13,22 @@ export const longPollMs = 25_000;
 /** Paces polls that come back early. */
 export const pollPauseMs = 200;
 
+/**
+ * Lets the agent drop the idle connections that were closed while the program was busy, for a call that has only one attempt.
+ * The first turn of the event loop may be past its poll, the second reads their end, and the third closes them.
+ */
+export async function noticeClosed(): Promise<void> {
+  for (let turn = 0; turn < 3; turn++) await setImmediate();
+}
+
 /** Paces the attempts during one outage. */
 export class Backoff {
+  readonly #made = performance.now();
   #since: number | undefined;
   #pauseMs = 0;
 
   constructor(
-    private readonly patience: { readonly patienceMs: number },
+    private readonly patience: { readonly patienceMs: number; readonly reached: boolean },
     private readonly signal: AbortSignal | undefined,
   ) {}
 
@@ -37,7 +48,8 @@ export class Backoff {
     this.signal?.throwIfAborted();
     const askedMs = error instanceof ResourceExhaustedError ? error.retryAfterMs : undefined;
     if (askedMs === undefined && !(repeatable && error instanceof UnavailableError)) throw error;
-    this.#since ??= performance.now();
+    // The first attempt counts if nothing ever answered, so that a connection that timed out is not tried twice.
+    this.#since ??= this.patience.reached ? performance.now() : this.#made;
     this.#pauseMs = Math.min(Math.max(2 * this.#pauseMs, firstPauseMs), longestPauseMs);
     const pauseMs = (askedMs ?? 0) + (this.#pauseMs * (1 + Math.random())) / 2;
     if (performance.now() - this.#since + pauseMs > this.patience.patienceMs) throw error;
@@ -45,6 +57,7 @@ export class Backoff {
   }
 
   async repeat<T>(attempt: () => Promise<T>, repeatable = true): Promise<T> {
+    if (!repeatable) await noticeClosed();
     for (;;) {
       try {
         return await attempt();

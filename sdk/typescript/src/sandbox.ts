@@ -16,6 +16,7 @@ import { Kernels } from "./kernels.js";
 import {
   type CallOptions,
   type CreateOptions,
+  defined,
   duration,
   type InputOptions,
   machineFields,
@@ -192,9 +193,9 @@ export class Sandboxes {
   /** As `Sandbox.create`. */
   async create(options: SandboxOptions = {}): Promise<Sandbox> {
     const connection = this.#connection;
-    const { onExpiry, snapshotId, metadata, cwd } = options;
+    const { onExpiry, snapshotId, cwd } = options;
     const times = { ttl: duration(options.ttlMs), idlePause: duration(options.idlePauseMs) };
-    const request = { ...machineFields(options), ...times, onExpiry, snapshotId, metadata, cwd };
+    const request = { ...machineFields(options), ...times, onExpiry, snapshotId, cwd, metadata: defined(options.metadata) };
     const info = await withGrace(options.signal, (signal) => connection.create(connection.api.sandboxes.createSandbox, request, { ...options, signal }));
     const [sandbox] = await awaitStart(connection, [info], options);
     return sandbox as Sandbox;

@@ -15,9 +15,10 @@ const contentType = "application/connect+proto";
 
 /**
  * Makes Connect's calls of one request and many replies, which every command is.
- * connect-node's way to make them costs a third of a short command's time.
+ * connect-node's way to make them adds a third to a short command's time.
  */
 export class ServerStreams {
+  readonly #url: string;
   readonly #target: http.RequestOptions;
   readonly #headers: Record<string, string>;
 
@@ -27,6 +28,7 @@ export class ServerStreams {
     private readonly maxBytes: number,
   ) {
     const { protocol, hostname, port, path } = urlToHttpOptions(new URL(url));
+    this.#url = url;
     this.#target = { protocol, hostname, port, agent, method: "POST", path: path?.replace(/\/$/, "") };
     this.#headers = { Authorization: `Bearer ${key}`, "Content-Type": contentType, "Connect-Protocol-Version": "1" };
   }
@@ -58,7 +60,8 @@ export class ServerStreams {
     const header = (): Headers => new Headers(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
     if (response.statusCode !== 200 || response.headers["content-type"] !== contentType) {
       request.destroy();
-      throw new ConnectError(`HTTP ${response.statusCode} with ${response.headers["content-type"]}`, codeFromHttpStatus(response.statusCode ?? 0), header());
+      const reply = `HTTP ${response.statusCode} with ${response.headers["content-type"] ?? "no content type"}`;
+      throw new ConnectError(`${this.#url} did not answer as Glovebox does, but ${reply}`, codeFromHttpStatus(response.statusCode ?? 0), header());
     }
     let trailer: Headers | undefined;
     async function* messages(): AsyncGenerator<MessageShape<O>, void, undefined> {

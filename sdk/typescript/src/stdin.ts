@@ -1,5 +1,6 @@
+import { unlessAborted } from "./abort.js";
 import type { Connection } from "./connection.js";
-import { chunks, type Content } from "./content.js";
+import { adopt, chunks, type Content, release } from "./content.js";
 import type { CallOptions } from "./options.js";
 
 /** Writes to a run's input in the order of the calls. Each piece has its offset, so a retry writes nothing twice. */
@@ -14,13 +15,22 @@ export class Stdin {
   ) {}
 
   /** Closes only after content has ended well, so that a failed read never passes for a whole input. */
-  write(content: Content, close: boolean, options: CallOptions): Promise<void> {
+  async write(source: Content, close: boolean, options: CallOptions): Promise<void> {
+    const content = adopt(source);
+    const pieces = chunks(content);
     const done = this.#turn.then(async () => {
-      for await (const data of chunks(content)) await this.#send({ data }, options);
+      options.signal?.throwIfAborted();
+      for (let data; (data = (await unlessAborted(pieces.next(), options.signal)).value); ) await this.#send({ data }, options);
       if (close) await this.#send({ data: new Uint8Array(), close }, options);
     });
     this.#turn = done.catch(() => undefined);
-    return done;
+    try {
+      await unlessAborted(done, options.signal);
+    } finally {
+      release(content);
+      // Content that has stalled would never let this return.
+      pieces.return().catch(() => undefined);
+    }
   }
 
   async #send(piece: { data: Uint8Array; close?: boolean }, options: CallOptions): Promise<void> {

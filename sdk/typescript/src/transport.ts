@@ -11,16 +11,25 @@ import { ServerStreams } from "./server-stream.js";
 /** The largest message is a run whose two streams are not UTF-8, and so come both as bytes and as text three times their size. */
 const readMaxBytes = 64 << 20;
 const dialMs = 10_000;
+/** Below the idle timeout of the usual proxies, so that no call meets a connection just as they close it. */
+const idleMs = 30_000;
+/** After so long a silence, TCP's probes look for a peer that is gone. */
+const probeAfterMs = 15_000;
 
-/** An idle socket does not keep the process alive, and `timeout` closes no other. TCP's probes find a peer that is gone. */
+/** An idle socket does not keep the process alive, and `timeout` closes no other. */
 export function createAgent(url: string): http.Agent {
-  const agent = new (url.startsWith("https:") ? https : http).Agent({ keepAlive: true, keepAliveMsecs: 15_000, timeout: 60_000 });
+  const secure = url.startsWith("https:");
+  const agent = new (secure ? https : http).Agent({ keepAlive: true, keepAliveMsecs: probeAfterMs, timeout: idleMs });
   const dial = agent.createConnection.bind(agent);
   agent.createConnection = (...how) => {
     const socket = dial(...how) as Socket;
     const giveUp = (): unknown => socket.destroy(Object.assign(new Error("no connection was made in time"), { code: "ETIMEDOUT", syscall: "connect" }));
     const timer = setTimeout(giveUp, dialMs);
-    return socket.once("connect", () => clearTimeout(timer)).once("close", () => clearTimeout(timer));
+    return socket.once("close", () => clearTimeout(timer)).once(secure ? "secureConnect" : "connect", () => {
+      clearTimeout(timer);
+      // Node sets neither on a new TLS socket, where each call would wait 40 ms for an acknowledgement.
+      socket.setNoDelay(true).setKeepAlive(true, probeAfterMs);
+    });
   };
   return agent;
 }

@@ -77,6 +77,8 @@ class Unpacked {
   }
 
   async #place(header: tar.Headers, content: AsyncIterable<Uint8Array>): Promise<void> {
+    // The archive's reader has replaced the bytes that are not UTF-8, so two such names would become one file.
+    if (`${header.name}${header.linkname}`.includes("\uFFFD")) throw new Refusal("its name or its target is not UTF-8");
     const name = localName(header.name);
     if (!name) throw new Refusal("its name leads outside the folder");
     const mode = (header.mode ?? 0o644) & 0o777;

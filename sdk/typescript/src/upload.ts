@@ -1,7 +1,8 @@
 import type { Connection, Wire } from "./connection.js";
-import { chunks, type Content } from "./content.js";
+import { adopt, chunks, type Content, isWhole, release } from "./content.js";
 import type { FileInfo } from "./gen/glovebox/v1/file_pb.js";
 import type { CallOptions } from "./options.js";
+import { noticeClosed } from "./retry.js";
 
 interface Piece {
   data?: Uint8Array;
@@ -12,13 +13,14 @@ interface Piece {
  * Sends `opening`, then content, and `done` only once the content has ended well. If the content
  * comes from a function, the upload can start again after a dropped connection.
  */
-export function upload<Opening>(
+export async function upload<Opening>(
   connection: Connection,
   method: (messages: AsyncIterable<NoInfer<Opening> | Piece>, wire: Wire) => Promise<FileInfo>,
   opening: Opening,
-  content: Content | (() => Content),
+  source: Content | (() => Content),
   { signal }: CallOptions,
 ): Promise<FileInfo> {
+  const content = typeof source === "function" ? source : adopt(source);
   async function attempt(): Promise<FileInfo> {
     let failed: { error: unknown } | undefined;
     // Connect would wrap the content's own error, and throws its own into the outer generator.
@@ -41,5 +43,11 @@ export function upload<Opening>(
       throw failed ? failed.error : error;
     }
   }
-  return typeof content === "function" ? connection.backoff(signal).repeat(attempt) : attempt();
+  if (typeof content === "function" || isWhole(content)) return connection.backoff(signal).repeat(attempt, typeof content === "function");
+  try {
+    await noticeClosed();
+    return await attempt();
+  } finally {
+    release(content);
+  }
 }

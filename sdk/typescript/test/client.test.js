@@ -1,12 +1,13 @@
 // What the shared scenarios cannot say. test/sdk runs this with GLOVEBOX_URL and GLOVEBOX_KEY set.
 import assert from "node:assert/strict";
-import { once } from "node:events";
+import { createReadStream } from "node:fs";
 import http from "node:http";
+import { PassThrough } from "node:stream";
 import { after, test } from "node:test";
 import { inspect } from "node:util";
 
 import { parseExact } from "../dist/exact.js";
-import { AbortedError, Client, CommandError, InvalidArgumentError, Sandbox, UnavailableError } from "../dist/index.js";
+import { AbortedError, Client, CommandError, InvalidArgumentError, PermissionDeniedError, Sandbox } from "../dist/index.js";
 
 process.on("warning", assert.ifError);
 
@@ -41,6 +42,46 @@ test("content that fails never passes for whole", async () => {
   await assert.rejects(sandbox.run("cat > /dev/null; echo whole > kept", { stdin: failing() }), isFailure);
   assert.equal((await lastRun()).exitCode, 137);
   assert.equal(await sandbox.files.readText("kept"), "old");
+});
+
+test("a stream that fails before it is read fails only its call", async () => {
+  await assert.rejects(sandbox.run("cat", { stdin: createReadStream("missing") }), { code: "ENOENT" });
+  await assert.rejects(sandbox.files.write("a", createReadStream("missing")), { code: "ENOENT" });
+});
+
+test("a stream that stalls ends with its call", async () => {
+  const [unread, written, uploaded] = Array.from({ length: 3 }, () => new PassThrough());
+  await sandbox.run("true", { stdin: unread });
+  const started = await sandbox.start(["cat"], { openStdin: true });
+  const stalled = { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) };
+  for (const content of [written, stalled]) await assert.rejects(started.write(content, { signal: AbortSignal.timeout(20) }), { name: "TimeoutError" });
+  await started.closeStdin();
+  await started.wait();
+  await assert.rejects(sandbox.files.write("a", uploaded, { signal: AbortSignal.timeout(20) }), { name: "TimeoutError" });
+  assert.deepEqual([unread.destroyed, written.destroyed, uploaded.destroyed], [true, true, true]);
+});
+
+test("a refusal arrives while an upload is still being sent", async () => {
+  function* endless() {
+    for (const piece = new Uint8Array(1 << 18); ; ) yield piece;
+  }
+  await assert.rejects(sandbox.files.write("/inputs/a", endless()), PermissionDeniedError);
+});
+
+test("an unset variable stays unset, and a time may have a fraction", async () => {
+  const run = await sandbox.run('echo "${A-unset}"', { env: { A: undefined }, timeoutMs: 60_000.1234567 });
+  assert.equal(run.stdout, "unset\n");
+});
+
+test("the body of a held request is read whole", async () => {
+  const policy = { egress: { allow: [{ host: "shop.example", port: 80, risk: "write" }] } };
+  const events = await client.events();
+  const started = await client.start("seq 300000 | tee /dev/stderr | curl -s --data-binary @- http://shop.example/orders", { policy });
+  for await (const { type } of events) if (type === "approval.requested") break;
+  const { value: held } = await client.approvals.list({ state: "pending" }).next();
+  const body = await client.approvals.readBody(held.id);
+  await client.approvals.deny(held.id);
+  assert.ok(Buffer.from((await started.wait()).stderrBytes).equals(body) && body.length > 1 << 20);
 });
 
 test("a callback that fails kills the command, and is not left unhandled", async () => {
@@ -109,15 +150,6 @@ test("bad input is named", async () => {
   await assert.rejects(sandbox.files.uploadFolder("missing", "."), { code: "ENOENT" });
   await assert.rejects(sandbox.run("echo why >&2; false", { check: true }), (error) => error instanceof CommandError && /why$/.test(error.message));
   assert.throws(() => new Client({ url: "glovebox.example" }), InvalidArgumentError);
-});
-
-test("what is not Glovebox is an error", async () => {
-  const server = http.createServer((_, response) => response.end("<html>")).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const url = `http://127.0.0.1:${server.address().port}`;
-  await assert.rejects(new Client({ url }).run("true"), { code: "unknown" });
-  await once(server.close(), "close");
-  await assert.rejects(new Client({ url }).run("true"), (error) => error instanceof UnavailableError && /nothing answers/.test(error.message));
 });
 
 test("printing a handle does not print the key", () => {

@@ -78,6 +78,12 @@ test("no random archive changes what is outside", async (t) => {
   }
 });
 
+test("a name that is not UTF-8 is skipped", async (t) => {
+  const { target } = scene(t);
+  const skipped = await unpack(target, archive(["file", "q\uFFFD"], ["symlink", "link", "q\uFFFD"]));
+  assert.deepEqual([skipped.map(({ path }) => path), fs.readdirSync(target)], [["q\uFFFD", "link"], ["out", "shared"]]);
+});
+
 test("an archive that breaks off leaves no part of a file", async (t) => {
   const { target, check } = scene(t);
   const whole = await buffer(archive(["file", "big", "x".repeat(5000)]));
