@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"io"
+	"log"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -93,6 +95,7 @@ func behindTLS(t *testing.T, api string) (address, trust string) {
 	certificate, path := selfsigned.New(t), filepath.Join(t.TempDir(), "ca.pem")
 	must(t, os.WriteFile(path, certificate.PEM, 0o644))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate.TLS}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	return server.URL, "NODE_EXTRA_CA_CERTS=" + path

@@ -25,6 +25,12 @@ async function* failing() {
   throw failure;
 }
 
+function soon() {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(failure), 20);
+  return controller.signal;
+}
+
 async function lastRun() {
   const { value } = await sandbox.runs().next();
   return (await client.attach(value.id)).wait();
@@ -54,10 +60,10 @@ test("a stream that stalls ends with its call", async () => {
   await sandbox.run("true", { stdin: unread });
   const started = await sandbox.start(["cat"], { openStdin: true });
   const stalled = { [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) };
-  for (const content of [written, stalled]) await assert.rejects(started.write(content, { signal: AbortSignal.timeout(20) }), { name: "TimeoutError" });
+  for (const content of [written, stalled]) await assert.rejects(started.write(content, { signal: soon() }), isFailure);
   await started.closeStdin();
   await started.wait();
-  await assert.rejects(sandbox.files.write("a", uploaded, { signal: AbortSignal.timeout(20) }), { name: "TimeoutError" });
+  await assert.rejects(sandbox.files.write("a", uploaded, { signal: soon() }), isFailure);
   assert.deepEqual([unread.destroyed, written.destroyed, uploaded.destroyed], [true, true, true]);
 });
 

@@ -1,7 +1,15 @@
 - name: a sandbox's life
   steps:
     - {do: create, with: {isolation: process, memory_mib: 128, ttl: 90.5}, as: box, want: {state: running, memory_mib: 128}}
+    # The API itself says how many seconds it was given.
+    - shell: &life |
+        info=$(curl -s --noproxy '*' -H "Authorization: Bearer $KEY" "$URL")
+        at() { date +%s -d "$(echo "$info" | grep -o "\"$1\": *\"[^\"]*" | cut -d '"' -f 4)"; }
+        echo $(($(at expiresAt) - $(at createdAt)))
+      with: &box {URL: $url/v1/sandboxes/$box, KEY: $key}
+      want: {stdout: '~^(89|9\d|1[0-3]\d)\n'}
     - {do: sandbox.extend, with: {sandbox: $box, ttl: 600}, want: {id: $box}}
+    - {shell: *life, with: *box, want: {stdout: '~^(599|6\d\d)\n'}}
     - {do: scoped, as: gone}
     - {do: sandbox.info, with: {sandbox: $gone}, want: {state: ended, ending: killed}}
     - {do: sandboxes.list, want: {items: [{id: $box}]}}
