@@ -16,6 +16,7 @@ import (
 )
 
 func TestFollowingTheLogOutlivesAKilledAPIAndLedger(t *testing.T) {
+	t.Parallel()
 	s := stack.Start(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()

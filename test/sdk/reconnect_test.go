@@ -38,6 +38,7 @@ func readAcrossKills(t *testing.T, s *stack.Stack, r io.Reader, want []byte) {
 }
 
 func TestStreamsOutliveAKilledAPI(t *testing.T) {
+	t.Parallel()
 	s, content := stack.Start(t), noise()
 
 	t.Run("a command's input and output", func(t *testing.T) {

@@ -149,3 +149,14 @@ func TestAChosenKeyLetsAnotherClientRepeatARun(t *testing.T) {
 		t.Errorf("first %v, then %v", first, second)
 	}
 }
+
+func TestTheToolLayersClientPassesAWaitOn(t *testing.T) {
+	p := newProxy(t, stack.Shared(t).URL)
+	must(t, p.arm(fault{Method: "GetSandbox", Fault: "throttle"}))
+	client, err := glovebox.New(glovebox.Options{URL: p.url, Key: "gbx_any", Delegate: "token"})
+	must(t, err)
+	defer client.Close()
+	_, err = client.Sandbox("sbx_any").Info(t.Context())
+	stack.Refused(t, err, connect.CodeResourceExhausted, "too many calls")
+	must(t, p.expect(map[string]int{"GetSandbox": 1}))
+}

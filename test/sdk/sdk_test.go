@@ -9,7 +9,7 @@ import (
 )
 
 // Requests to shop.example are held and denied, so its route is never taken.
-func TestMain(m *testing.M) { stack.Main(m, "--egress-route=shop.example:80=127.0.0.1:1") }
+func TestMain(m *testing.M) { stack.Main(m, "--egress-route=shop.example:443=127.0.0.1:1") }
 
 var process = glovebox.SandboxOptions{Isolation: "process"}
 

@@ -112,7 +112,7 @@ func TestTypeScriptInstallsFromAGitURL(t *testing.T) {
 
 	s, tenant := stack.Shared(t), processTenant(t)
 	_, err = s.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{
-		Name: tenant.Name, Settings: &gloveboxv1.TenantSettings{Ceiling: new("egress: {allow: [{host: shop.example, port: 80}]}")},
+		Name: tenant.Name, Settings: &gloveboxv1.TenantSettings{Ceiling: new("egress: {allow: [{host: shop.example}]}")},
 	})
 	must(t, err)
 	secure, trust := behindTLS(t, s.URL)

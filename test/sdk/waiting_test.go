@@ -89,6 +89,7 @@ func TestAnEndedContextWithdrawsWhatWaits(t *testing.T) {
 }
 
 func TestAWaitOutlivesAKilledAPI(t *testing.T) {
+	t.Parallel()
 	s := stack.Start(t)
 	asked, ended := make(chan string, 2*len(starters)), make(chan error, len(starters))
 	for name, start := range starters {

@@ -80,14 +80,16 @@ test("an unset variable stays unset, and a time may have a fraction", async () =
 });
 
 test("the body of a held request is read whole", async () => {
-  const policy = { egress: { allow: [{ host: "shop.example", port: 80, risk: "write" }] } };
+  const policy = { egress: { allow: [{ host: "shop.example", risk: "write" }] } };
   const events = await client.events();
-  const started = await client.start("seq 300000 | tee /dev/stderr | curl -s --data-binary @- http://shop.example/orders", { policy });
+  const started = await client.start("seq 300000 | tee /dev/stderr | curl -s --data-binary @- https://shop.example/orders", { policy });
+  const ended = started.wait().finally(() => events.close());
   for await (const { type } of events) if (type === "approval.requested") break;
   const { value: held } = await client.approvals.list({ state: "pending" }).next();
+  if (!held) assert.fail((await ended).stdout);
   const body = await client.approvals.readBody(held.id);
   await client.approvals.deny(held.id);
-  assert.ok(Buffer.from((await started.wait()).stderrBytes).equals(body) && body.length > 1 << 20);
+  assert.ok(Buffer.from((await ended).stderrBytes).equals(body) && body.length > 1 << 20);
 });
 
 test("a callback that fails kills the command, and is not left unhandled", async () => {
