@@ -118,3 +118,13 @@ func TestARepeatedRunRunsOnceAndGetsTheWholeResult(t *testing.T) {
 		}
 	}
 }
+
+func TestARepeatedCreateGetsNoLaterVolumeOfItsName(t *testing.T) {
+	admin, ctx := newTenant(t), t.Context()
+	repeated := glovebox.WithIdempotencyKey(ctx, "first")
+	must(admin.CreateVolume(repeated, "cache", 16))(t)
+	must(0, admin.DeleteVolume(ctx, "cache"))(t)
+	stack.Refused(t, errOf(admin.CreateVolume(repeated, "cache", 16)), connect.CodeNotFound)
+	must(admin.CreateVolume(ctx, "cache", 32))(t)
+	stack.Refused(t, errOf(admin.CreateVolume(repeated, "cache", 16)), connect.CodeAlreadyExists, "Idempotency-Key")
+}
