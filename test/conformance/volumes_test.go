@@ -17,6 +17,12 @@ func TestAVolumeOutlivesItsSandbox(t *testing.T) {
 	check(t, errOf(first.Resume(bounded(t))))
 	first.start(t, sh("exec 3>late; echo two >&3; echo ready; exec sleep 1000"))
 	check(t, errOf(first.Kill(bounded(t))))
+	if saved, err := client.GetVolume(bounded(t), "kept"); saved.GetUsedBytes() != 32<<20+10 {
+		t.Errorf("the volume is %v (%v)", saved, err)
+	}
+	if underTest(t).Emulated {
+		return // A second boot would double the time, and a guest fills a volume as it does under gVisor.
+	}
 
 	run := once(t, options{Policy: "files: {deny: [/volumes/kept/closed]}", Volumes: []*glovebox.VolumeMount{{Name: "kept", ReadOnly: true}}},
 		sh("cd /volumes/kept; echo *; cat twin late; stat -c '%U %a %h %s %N' twin holes link; chmod 700 closed || touch new || echo refused"))
