@@ -45,7 +45,7 @@ func Describe(err error) *guestv1.Error {
 		described.Code = errnoCodes[errno]
 	}
 	if errno == syscall.ENOSPC {
-		described.Message += "; the sandbox's disk is full: give it more memory, or a scratch disk with --disk (a volume holds only its own size)"
+		described.Message += "; the sandbox's disk is full: give it more memory, or a scratch disk with --disk"
 	}
 	return described
 }

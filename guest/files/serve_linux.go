@@ -14,6 +14,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/rootfs"
 )
 
 // Serve reads one call from conn and answers it.
@@ -24,6 +25,9 @@ func Serve(conn io.ReadWriter) error {
 	}
 	call.Path, call.Destination = absolute(call.Path), absolute(call.Destination)
 	last, err := perform(&call, conn)
+	if errors.Is(err, syscall.ENOSPC) && strings.HasPrefix(path.Clean(call.Path), rootfs.Volumes+"/") {
+		err = Errorf(guestv1.Code_CODE_RESOURCE_EXHAUSTED, "%v; the volume is full: remove files from it, or use a larger one", err)
+	}
 	return finish(conn, last, err)
 }
 

@@ -102,7 +102,9 @@ func TestAFullVolumeFitsAgain(t *testing.T) {
 	stack.Contains(t, once(t, tenant.Client, o, "yes | head -c 16M >large && echo fits; yes >more"), "fits", "No space left")
 	equal(t, "all but a little", once(t, tenant.Client, o, "stat -c %s large; rm large; [ $(stat -c %s more) -le 131072 ] && rm more && echo little"), "16777216\nlittle")
 	stack.Contains(t, once(t, tenant.Client, o, "for i in {1..5000}; do echo >$i || break; done"), "No space left")
-	equal(t, "small files", once(t, tenant.Client, o, "ls | wc -l | cut -c1-2"), "41")
+	box := newBox(t, tenant.Client, o)
+	equal(t, "small files", output(t, box, "ls | wc -l | cut -c1-2"), "41")
+	stack.Refused(t, errOf(box.WriteFile(t.Context(), "/volumes/data/more", strings.NewReader(strings.Repeat("y", 1<<20)), 0)), connect.CodeResourceExhausted, "the volume is full")
 }
 
 func TestWhatASandboxPlantsHarmsOnlyItsOwnSave(t *testing.T) {
