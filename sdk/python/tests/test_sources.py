@@ -2,8 +2,10 @@
 
 import asyncio
 import io
+import os
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from glovebox import AsyncSandbox, CommandError, FailedPreconditionError, NotFoundError, Sandbox, _sources
@@ -37,6 +39,31 @@ class Sources(unittest.TestCase):
             return (await sandbox.run("cat copy -", stdin=sandbox.files.stream("copy"))).stdout
 
         self.assertEqual(asyncio.run(main()), "éé")
+
+    def test_a_source_that_blocks_holds_up_neither_other_work_nor_the_loops_end(self):
+        released, ended = threading.Event(), []
+        self.addCleanup(released.set)
+
+        def silent():
+            ended.append(released.wait(60))
+            yield "late"
+
+        async def main():
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+            sandbox = await AsyncSandbox.connect(self.sandbox.id)
+            await sandbox.start("cat", stdin=silent())
+            return (await sandbox.run("cat", stdin=["soon"])).stdout
+
+        self.assertEqual((asyncio.run(main()), ended), ("soon", []))
+
+    def test_a_pipe_gives_what_it_had_buffered_and_can_be_closed_while_it_is_silent(self):
+        near, far = os.pipe()
+        self.addCleanup(os.close, far)
+        with open(near, "rb") as pipe:
+            os.write(far, b"header\none\n")
+            pipe.readline()
+            os.write(far, b"two\n")
+            self.assertEqual(self.sandbox.run("head -n 2", stdin=pipe).stdout, "one\ntwo\n")
 
     def test_a_failed_read_changes_no_file(self):
         self.sandbox.files.write("kept", "old")

@@ -1,9 +1,12 @@
 """All that the async layer needs of asyncio. `_blocking` has the same names for the sync layer."""
 
 import asyncio
+import concurrent.futures
+import contextvars
 import functools
 import inspect
 import socket
+import threading
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Coroutine, Generator
 from contextlib import AbstractAsyncContextManager
 from types import TracebackType
@@ -78,6 +81,21 @@ async def offload(action: Callable[[], T]) -> T:
     return await asyncio.to_thread(action)
 
 
+async def _on_own_thread(action: Callable[[], T]) -> T:
+    """Is for what may block for ever. In the loop's small pool, that would stall other work and the loop's end."""
+    outcome: concurrent.futures.Future[T] = concurrent.futures.Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(action())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=[work], name="glovebox", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
 async def notify(callback: Callable[[T], object] | None, value: T) -> None:
     if callback and inspect.isawaitable(result := callback(value)):
         await result
@@ -93,7 +111,7 @@ async def pieces(source: Source) -> AsyncGenerator[bytes]:
             yield piece
     else:
         blocking = _sources.pieces(source)
-        while piece := await offload(lambda: next(blocking, b"")):
+        while piece := await _on_own_thread(lambda: next(blocking, b"")):
             yield piece
 
 

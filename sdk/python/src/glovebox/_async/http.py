@@ -114,7 +114,7 @@ class AsyncExchange:
     async def __aenter__(self) -> Self:
         self._connection = await self._bounded(self._http.take)
         try:
-            response = await self._bounded(self._send) or await self._bounded(self._connection.response)
+            response = await self._bounded(self._ask)
             self.status = response.status_code
             self.headers = Headers([(name.decode(), value.decode("latin-1")) for name, value in response.headers])
             if not self.headers.get("content-type", "").startswith("application/"):
@@ -159,6 +159,9 @@ class AsyncExchange:
     async def _read(self) -> bytes:
         event = await self._bounded(self._connection.next_event)
         return bytes(event.data) if isinstance(event, h11.Data) else b""
+
+    async def _ask(self) -> h11.Response:
+        return await self._send() or await self._connection.response()
 
     def _foreign(self, response: h11.Response) -> GloveboxError:
         code = _FOREIGN_CODES.get(self.status, "unknown")
