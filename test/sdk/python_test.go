@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
@@ -19,13 +18,7 @@ func init() {
 
 // pythonTenant returns the variables that name a new tenant, whose sandboxes are `process` by default.
 func pythonTenant(t *testing.T) []string {
-	s := stack.Shared(t)
-	tenant := s.NewTenant(t)
-	_, err := s.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{
-		Name: tenant.Name, Settings: &gloveboxv1.TenantSettings{DefaultIsolation: new("process")},
-	})
-	must(t, err)
-	return []string{"GLOVEBOX_URL=" + s.URL, "GLOVEBOX_KEY=" + tenant.Key}
+	return []string{"GLOVEBOX_URL=" + stack.Shared(t).URL, "GLOVEBOX_KEY=" + processTenant(t).Key}
 }
 
 func runForPython(t *testing.T, cmd *exec.Cmd) string {

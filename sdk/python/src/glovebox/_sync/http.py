@@ -115,7 +115,7 @@ class Exchange:
     def __enter__(self) -> Self:
         self._connection = self._bounded(self._http.take)
         try:
-            response = self._bounded(self._send) or self._bounded(self._connection.response)
+            response = self._bounded(self._ask)
             self.status = response.status_code
             self.headers = Headers([(name.decode(), value.decode("latin-1")) for name, value in response.headers])
             if not self.headers.get("content-type", "").startswith("application/"):
@@ -160,6 +160,9 @@ class Exchange:
     def _read(self) -> bytes:
         event = self._bounded(self._connection.next_event)
         return bytes(event.data) if isinstance(event, h11.Data) else b""
+
+    def _ask(self) -> h11.Response:
+        return self._send() or self._connection.response()
 
     def _foreign(self, response: h11.Response) -> GloveboxError:
         code = _FOREIGN_CODES.get(self.status, "unknown")
