@@ -156,7 +156,7 @@ func (p *packer) opened(ctx context.Context, parent int, e *entry, seen *unix.St
 	return p.data(ctx, fd, stat.Size)
 }
 
-var zeros = make([]byte, chunkSize)
+var zeros [chunkSize]byte
 
 // data takes no time over a hole, whatever its size.
 func (p *packer) data(ctx context.Context, fd int, size int64) error {
