@@ -21,15 +21,19 @@ type request struct {
 	Dir  string
 }
 
-// outcome is the keeper's last line to a call, after lastMark. The lines before it are events.
+// outcome is the keeper's last line to a call, after outcomeMark. The other lines are events.
 type outcome struct {
 	Code int
 	End  cellwire.End
+	// Early marks one that is not the last, and stands only if the call is killed, as at its timeout.
+	Early bool
 }
 
-const lastMark = '!'
+const outcomeMark = '!'
 
-func failure(code int, message string) outcome { return outcome{code, cellwire.End{Message: message}} }
+func failure(code int, message string) outcome {
+	return outcome{Code: code, End: cellwire.End{Message: message}}
+}
 
 // Call makes the call that args name, prints the answer, and returns the exit code.
 func Call(args []string) int {
@@ -57,21 +61,25 @@ func Call(args []string) int {
 	return got.Code
 }
 
-// relay prints events until the outcome comes.
+// relay prints events until the last outcome comes.
 func relay(keeper *bufio.Reader) (got outcome, err error) {
 	for atStart := true; ; {
 		piece, err := keeper.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return got, err
 		}
-		if atStart && piece[0] == lastMark {
+		if atStart && piece[0] == outcomeMark {
 			line := bytes.Clone(piece[1:])
 			if err != nil {
 				rest, _ := keeper.ReadBytes('\n')
 				line = append(line, rest...)
 			}
-			err = json.Unmarshal(line, &got)
-			return got, err
+			got = outcome{}
+			if err = json.Unmarshal(line, &got); err != nil || !got.Early {
+				return got, err
+			}
+			_, _ = os.Stderr.Write(cellwire.Line(got.End))
+			continue
 		}
 		atStart = err == nil
 		if _, err := os.Stdout.Write(piece); err != nil {

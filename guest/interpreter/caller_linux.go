@@ -56,6 +56,6 @@ func (c *caller) await(done <-chan struct{}, l *life) bool {
 // Write waits for the caller to read. What a caller that is gone would have got is dropped.
 func (c *caller) Write(lines []byte) (int, error) { return c.socket.Write(lines) }
 
-func (c *caller) finish(got outcome) {
-	_, _ = c.Write(append([]byte{lastMark}, cellwire.Line(got)...))
+func (c *caller) tell(got outcome) {
+	_, _ = c.Write(append([]byte{outcomeMark}, cellwire.Line(got)...))
 }

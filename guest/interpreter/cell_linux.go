@@ -1,6 +1,7 @@
 package interpreter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -42,12 +43,15 @@ func (l *life) run(c *caller, place *turn, of cellwire.Kernel) outcome {
 		return l.unready(", so this cell did not run")
 	}
 	l.count++
+	known := cellwire.End{Number: l.count}
+	if l.count == 1 && l.loss != "" {
+		known.Message = "this cell ran in a new kernel, without the earlier state: " + l.loss
+	}
+	c.tell(outcome{End: known, Early: true})
 	l.process.output.attach(c)
 	got := l.follow(c)
 	l.process.output.detach()
-	if got.End.Number = l.count; l.count == 1 && l.loss != "" && got.End.Message == "" {
-		got.End.Message = "this cell ran in a new kernel, without the earlier state: " + l.loss
-	}
+	got.End.Number, got.End.Message = known.Number, cmp.Or(got.End.Message, known.Message)
 	return got
 }
 
@@ -83,6 +87,8 @@ func (l *life) follow(c *caller) outcome {
 		if begun && interrupted {
 			l.link.interrupt(l.count)
 			l.process.signal(unix.SIGINT)
+		}
+		if interrupted {
 			remind = time.After(remindEvery)
 		}
 	}

@@ -77,17 +77,17 @@ func (k *keeper) accept(call, id string, socket *os.File) {
 		}
 		switch {
 		case place != nil:
-			c.finish(place.life.run(c, place, k.settle(place.kernel, c.Dir)))
+			c.tell(place.life.run(c, place, k.settle(place.kernel, c.Dir)))
 		case call == cellwire.Create && len(c.Args) == 1:
-			c.finish(k.create(c, id, c.Args[0]))
+			c.tell(k.create(c, id, c.Args[0]))
 		case call == cellwire.Restart:
-			c.finish(k.restart(c, id))
+			c.tell(k.restart(c, id))
 		case call == cellwire.Delete:
-			c.finish(k.remove(id))
+			c.tell(k.remove(id))
 		case call == cellwire.List:
-			c.finish(outcome{End: cellwire.End{Kernels: k.list()}})
+			c.tell(outcome{End: cellwire.End{Kernels: k.list()}})
 		default:
-			c.finish(noKernel)
+			c.tell(noKernel)
 		}
 	}()
 }

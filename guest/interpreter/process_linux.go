@@ -87,7 +87,8 @@ func lookUp(name, folders string) string {
 
 func (p *process) signal(signal unix.Signal) { _ = unix.Kill(-p.pid, signal) }
 
-// remind has a kernel look again at an interrupt that came at a bad moment. A process ignores this signal unless it asks for it.
+// remind has a kernel look again at an interrupt that came at a bad moment, or before its cell began.
+// A process ignores this signal unless it asks for it.
 func (p *process) remind() { _ = unix.Kill(p.pid, unix.SIGURG) }
 
 // fate says how a process that has exited did.

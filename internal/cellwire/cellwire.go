@@ -2,6 +2,7 @@
 //
 // A call is a run of the guest program. For a cell it prints an [Event] on each line of
 // standard output. Every call prints an [End] on standard error, and exits with one of the codes below.
+// A cell also prints one when it begins, in case it is killed. The last counts.
 package cellwire
 
 import (

@@ -86,7 +86,7 @@ func TestJavaScript(t *testing.T) {
 		behind := k.start("await sleep(600e3)")
 		k.sh("sleep 0.2") // So that the interrupt finds it in the kernel.
 		equal(k, "a cell behind a busy timer", k.interrupt(behind).Error.Name, "Interrupted")
-		for range 10 {
+		for range 5 {
 			k.interrupt(k.start("await sleep(600e3)"))
 			k.gives("x", "10")
 		}

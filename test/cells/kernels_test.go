@@ -11,6 +11,8 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/cellwire"
+	"github.com/glovebox-dev/glovebox/internal/channel"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/stack"
@@ -41,7 +43,7 @@ func TestCellsShareOneKernelAndTakeTurns(t *testing.T) {
 		queued = append(queued, k.start(fmt.Sprintf("order.push(%d)", i)))
 	}
 	equal(t, "a cell that never ran", k.interrupt(queued[2]).Number, 0)
-	k.ended("timeout", k.with("order.push('late')", options{Timeout: 100 * time.Millisecond}))
+	equal(t, "one that waited too long", k.ended("timeout", k.with("order.push('late')", options{Timeout: 100 * time.Millisecond})).Number, 0)
 	k.interrupt(first)
 	k.gives("order", "[0,1,3,4]")
 	stack.Check(t, k.client.InterruptCell(t.Context(), first.id))
@@ -51,15 +53,14 @@ func TestATimeoutInterruptsAndThenKills(t *testing.T) {
 	t.Parallel()
 	k := newKernel(t, "python", glovebox.SandboxOptions{})
 	k.ok("import signal, time; x = 1")
-	late := k.ended("timeout", k.with("time.sleep(600)", options{Timeout: 300 * time.Millisecond}))
-	stack.Contains(t, late.Error.Message, "timeout of 300ms")
+	stack.Contains(t, k.overdue("time.sleep(600)").Error.Message, "timeout of 300ms")
 	k.gives("x", "1")
 
 	deaf := k.busy("signal.signal(signal.SIGINT, signal.SIG_IGN); print('begun'); time.sleep(600)")
 	behind := k.start("x")
 	// To the kernel, a kill is what a timeout is.
 	stack.Check(t, k.client.Signal(t.Context(), deaf.id, "KILL"))
-	k.ended("lost", deaf.wait())
+	equal(t, "a killed cell's number", k.ended("lost", deaf.wait()).Number, 0)
 	stack.Contains(t, k.ended("lost", behind.wait()).Message, "went on for 5s", "did not run")
 	stack.Contains(t, k.ends("error", "x").Message, "new kernel", "went on for 5s")
 }
@@ -89,6 +90,17 @@ func TestALostKernelIsToldOfAndReplaced(t *testing.T) {
 	doomed := k.busy(forever)
 	must(k.box.Kill(t.Context()))(t)
 	k.ended("lost", doomed.wait())
+}
+
+func TestAKernelHasACommandsFileRulesAndIsNeverRoots(t *testing.T) {
+	t.Parallel()
+	k := newKernel(t, "javascript", glovebox.SandboxOptions{Policy: "files: {write: [/tmp]}"})
+	const code = "globalThis.first ??= process.getuid(); console.log(first, process.getuid())"
+	// No route starts a kernel as root, but a run can.
+	asRoot := must(k.box.Exec(t.Context(), glovebox.Command{Args: []string{channel.GuestPath, cellwire.Cell, k.language, code}, User: "root"}))(t)
+	stack.Contains(t, asRoot.Stdout, "0 0")
+	equal(t, "the user's", k.ok(code).Stdout, "1000 1000\n")
+	stack.Contains(t, k.ends("error", "require('fs').writeFileSync('/workspace/a', '')").Error.Message, "EACCES")
 }
 
 func TestKernelsHaveStatesOfTheirOwn(t *testing.T) {

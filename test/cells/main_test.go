@@ -3,6 +3,7 @@ package cells
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -79,6 +80,18 @@ func (k kernel) ended(ending string, cell *glovebox.Cell) *glovebox.Cell {
 func (k kernel) ok(code string) *glovebox.Cell {
 	k.Helper()
 	return k.ends("ok", code)
+}
+
+// overdue returns a cell that began and then timed out. On a busy machine, the time may pass before it begins.
+func (k kernel) overdue(code string) (cell *glovebox.Cell) {
+	k.Helper()
+	stack.Eventually(k, func() error {
+		if cell = k.ended("timeout", k.with(code, options{Timeout: 300 * time.Millisecond})); cell.Number == 0 {
+			return errors.New("the cell has no number")
+		}
+		return nil
+	})
+	return cell
 }
 
 // value returns a cell's last value.

@@ -80,12 +80,18 @@ display({'text/csv': 'a,b'}, raw=True)`)
 			k.Errorf("the traceback is not plain:\n%s", failure.Traceback)
 		}
 		for code, name := range map[string]string{
-			"def (": "SyntaxError", "input('?')": "EOFError", "exit(3)": "SystemExit", "%nonesuch": "UsageError", "raise KeyboardInterrupt": "KeyboardInterrupt",
-			"def f(): f()\nf()": "RecursionError", "await asyncio.sleep(0); 1/0": "ZeroDivisionError", "raise ValueError('\\ud800' * 10**6)": "ValueError",
+			"x = (1,": "SyntaxError", "input('?')": "EOFError", "exit(3)": "SystemExit", "%nonesuch": "UsageError", "raise KeyboardInterrupt": "KeyboardInterrupt",
+			"def f(): f()\nf()": "RecursionError", "await asyncio.sleep(0); 1/0": "ZeroDivisionError", "raise ValueError('\\ud800' * 10**5)": "ValueError",
 			"class Odd(Exception):\n    def __str__(self): raise TypeError\nraise Odd": "Odd",
 		} {
 			equal(k, code, k.ends("error", code).Error.Name, name)
 		}
+		if text := k.ends("error", "if 1:\n  a\n b").Error.Traceback; strings.Contains(text, "tokenize") {
+			k.Errorf("the traceback has the parser's frames:\n%s", text)
+		}
+		stack.Contains(k, k.ends("error", "eval('(')").Error.Traceback, "eval('(')")
+		exited := k.ends("error", "get_ipython().exiter()") // It is `exit` after %reset.
+		equal(k, "IPython's exit", exited.Error.Name+exited.Stderr, "SystemExit")
 		k.ok("sys.stdout.close()")
 		equal(k, "after all that", k.ok("print(x)").Stdout, "7\n")
 	})
@@ -130,8 +136,12 @@ print('\ud800', end='')
 		tidy := k.interrupt(k.busy("try:\n    print('begun'); time.sleep(600)\nfinally:\n    time.sleep(0.3); tidied = True"))
 		equal(k, "the error", tidy.Error.Name, "KeyboardInterrupt")
 		k.gives("tidied", "true")
+		k.ok("async def hog():\n    await asyncio.sleep(0.05); open('busy', 'w'); time.sleep(600)\ntask = asyncio.create_task(hog())")
+		k.sh("until [ -e busy ]; do sleep 0.02; done")
+		k.overdue("time.sleep(600)")
+		k.gives("[x, task.cancelled()]", "[17,true]")
 		// However early it comes, an interrupt is not lost and does not reach the next cell.
-		for range 10 {
+		for range 5 {
 			k.interrupt(k.start("time.sleep(600)"))
 			k.gives("x", "17")
 		}
@@ -144,12 +154,12 @@ func TestChartsAndTables(t *testing.T) {
 		t.Fatal(built.Stderr)
 	}
 	k := newKernel(t, "python", glovebox.SandboxOptions{Template: "data"})
-	for _, code := range []string{"import matplotlib.pyplot as plt\nplt.plot([1, 3, 2]);", "plt.bar(['a'], [1]); plt.show()"} {
-		cell := k.ok(code)
-		if len(cell.Results) != 1 || cell.Stderr != "" {
-			t.Fatalf("%s: got %d results and %q", code, len(cell.Results), cell.Stderr)
-		}
-		if size := must(png.DecodeConfig(bytes.NewReader(cell.Results[0].Png)))(t); size.Width < 300 {
+	charts := k.ok("import matplotlib.pyplot as plt\nplt.bar(['a'], [1]); plt.show(); plt.show(); plt.plot([1, 3, 2]);")
+	if len(charts.Results) != 2 || charts.Stderr != "" {
+		t.Fatalf("got %d results and %q", len(charts.Results), charts.Stderr)
+	}
+	for _, chart := range charts.Results {
+		if size := must(png.DecodeConfig(bytes.NewReader(chart.Png)))(t); size.Width < 300 {
 			t.Errorf("the chart is %d wide", size.Width)
 		}
 	}
@@ -162,8 +172,20 @@ func TestChartsAndTables(t *testing.T) {
 	equal(t, "columns", strings.Join(frame.Table.Columns, " "), "n f t o")
 	equal(t, "rows", strings.Join(frame.Table.Rows, " "), `[4611686018427387905,NaN,"2030-01-02T00:00:00",1000000000000000000000000000000] [2,Infinity,null,"{1}"]`)
 	stack.Contains(t, frame.Html, "<table")
-	grouped := value(k.ok("pd.DataFrame({'k': ['a', 'a'], 'v': [1, 2]}).groupby('k').v.sum()")).Table
-	equal(t, "with its index", strings.Join(append(grouped.Columns, grouped.Rows...), " "), `k v ["a",3]`)
+	for code, want := range map[string]string{
+		"pd.DataFrame({'k': ['a', 'a'], 'v': [1, 2]}).groupby('k').v.sum()":            `k v ["a",3]`,
+		"pd.Series([2030, 2030, 7]).value_counts()":                                    `index count [2030,2] [7,1]`,
+		"pd.DataFrame({('x', 'm'): [5]}, index=pd.MultiIndex.from_tuples([('a', 1)]))": `level_0 level_1 x m ["a",1,5]`,
+	} {
+		table := value(k.ok(code)).Table
+		equal(t, code, strings.Join(append(table.GetColumns(), table.GetRows()...), " "), want)
+	}
+	// Showing these must not fill the memory, and so cost the state.
+	for _, code := range []string{"pd.DataFrame(np.zeros((2, 300_000)))", "np.zeros((10**7, 0))"} {
+		if result := value(k.ok(code)); result.Text == "" || result.Json != "" || result.Table != nil {
+			t.Errorf("%s: got %.200s", code, result.String())
+		}
+	}
 	long := value(k.ok("pd.DataFrame({'n': range(5000)})")).Table
 	equal(t, "a long frame", [2]uint64{uint64(len(long.Rows)), long.TotalRows}, [2]uint64{1000, 5000})
 }

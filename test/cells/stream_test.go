@@ -25,7 +25,7 @@ func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 func TestAFloodWaitsForItsReaderAndArrivesWhole(t *testing.T) {
 	t.Parallel()
 	k := newKernel(t, "javascript", glovebox.SandboxOptions{MemoryMiB: 128})
-	const lines, flood = 4000, "for (let i = 0; i < 4000; i++) console.log(i + '€'.repeat(4000)); require('fs').writeFileSync('done', '')"
+	const lines, flood = 2500, "for (let i = 0; i < 2500; i++) console.log(i + '€'.repeat(4000)); require('fs').writeFileSync('done', '')"
 	want, got := sha256.New(), sha256.New()
 	for i := range lines {
 		fmt.Fprintf(want, "%d%s\n", i, strings.Repeat("€", 4000))

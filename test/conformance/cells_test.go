@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
@@ -13,7 +14,7 @@ type interrupter func() error
 
 func (interrupt interrupter) Write(text []byte) (int, error) { return len(text), interrupt() }
 
-func TestAKernelKeepsItsStateThroughAnInterruptAndInACopyWithMemory(t *testing.T) {
+func TestAKernelIsConfinedAndKeepsItsStateThroughAnInterruptAndAFork(t *testing.T) {
 	t.Parallel()
 	spins := map[string]string{"javascript": "x = 42; console.log('ready'); for (;;);"}
 	if !underTest(t).Emulated {
@@ -30,6 +31,13 @@ func TestAKernelKeepsItsStateThroughAnInterruptAndInACopyWithMemory(t *testing.T
 		if cell.Ending != "interrupted" {
 			t.Fatalf("%s: got %v", language, cell)
 		}
+	}
+	const confined = `for pid in self $(pgrep -f 'guest kernel[s]|kernel\.cj[s]|glovebox_kerne[l]'); do
+		grep -hE '^(Uid|Gid|Groups|Cap...|NoNewPrivs|Seccomp.*|[0-9]+):' /proc/$pid/status /proc/$pid/cgroup | tr '\n' ' '; echo
+	done`
+	processes := strings.Split(strings.TrimSpace(b.output(t, command{Args: []string{"sh", "-c", confined}})), "\n")
+	if len(processes) != 2+len(spins) || slices.ContainsFunc(processes, func(each string) bool { return strings.TrimSpace(each) != strings.TrimSpace(processes[0]) }) {
+		t.Errorf("a command, the keeper and the kernels are not confined alike:\n%s", strings.Join(processes, "\n"))
 	}
 	keeping := []*glovebox.Sandbox{b.Sandbox}
 	if slices.Contains(underTest(t).Preserves, "memory") && !underTest(t).Emulated {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import datetime
 import json
+import math
 import os
 import sys
 from typing import Any
@@ -18,6 +19,7 @@ MAX_TEXT_CHARACTERS = 1 << 20
 MAX_JSON_BYTES = 1 << 20
 MAX_DEPTH = 100
 MAX_ROWS = 1000
+MAX_COLUMNS = 10_000
 
 
 class NotPlain(Exception):
@@ -33,7 +35,7 @@ class Plain:
     def copy(self, value: Any, depth: int = 0) -> Any:
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
-            if value.size > self.room or value.dtype.kind in "mM":
+            if 2 * math.prod(max(side, 1) for side in value.shape) > self.room or value.dtype.kind in "mM":
                 raise NotPlain
             value = value.tolist()
         self.room -= len(value) if isinstance(value, str) else value.bit_length() // 4 if isinstance(value, int) else 0
@@ -62,7 +64,7 @@ def of(value: Any) -> dict[str, Any]:
             found = charts.of(value) if os.environ.get("GLOVEBOX_CHART_DATA") else None
             return {CHART_TYPE: found} if found else {}
         if pandas and isinstance(value, (pandas.DataFrame, pandas.Series)):
-            return {TABLE_TYPE: table(pandas, value)}
+            return {TABLE_TYPE: table(pandas, value)} if math.prod(value.shape[1:]) <= MAX_COLUMNS else {}
         plain = Plain().copy(value)
         return {JSON_TYPE: plain} if len(exact(plain)) <= MAX_JSON_BYTES else {}
     except Exception:  # These forms are extras. Whatever is wrong with the value, IPython's own still go out.
@@ -70,14 +72,16 @@ def of(value: Any) -> dict[str, Any]:
 
 
 def table(pandas: Any, frame: Any) -> dict[str, Any]:
-    """Returns a frame's first rows. Its index leads, unless that only numbers them."""
-    head = pandas.DataFrame(frame.head(MAX_ROWS))
+    """Returns a frame's first rows. Its index leads, unless that only numbers them from 0."""
+    fitting = MAX_JSON_BYTES // (2 * math.prod(frame.shape[1:]) + 1)
+    head = pandas.DataFrame(frame.head(min(MAX_ROWS, fitting)))
     index = head.index
-    if any(name is not None for name in index.names) or not pandas.api.types.is_integer_dtype(index.dtype):
+    numbers = pandas.api.types.is_integer_dtype(index.dtype) and index.equals(pandas.RangeIndex(len(index)))
+    if any(name is not None for name in index.names) or not numbers:
         head = head.reset_index(allow_duplicates=True) if len(head.columns) or len(head) else head
     rows: list[str] = []
     room = MAX_JSON_BYTES
-    for values in head.itertuples(index=False, name=None):
+    for values in head.itertuples(index=False, name=None) if len(head.columns) else [()] * len(head):
         row = exact([entry(pandas, value) for value in values])
         if (room := room - len(row)) < 0:
             break

@@ -28,6 +28,8 @@ EXIT_LACKING = 78
 DISPLAYS = ("execute_result", "display_data", "update_display_data")
 INLINE_BACKEND = "module://matplotlib_inline.backend_inline"
 MAX_ERROR_CHARACTERS = 1 << 20
+# So many reminders between cells are not left over from the last one.
+REMINDERS_BEFORE_STOPPING = 3
 OWN_FOLDER = os.path.dirname(__file__)
 # The built-in templates keep ipykernel here, out of pip's sight.
 LIBRARIES = os.path.join(os.path.dirname(os.__file__), "glovebox-kernel")
@@ -58,28 +60,43 @@ class Interrupts:
 
     One that could not be raised stays pending. The keeper follows it with SIGURG until the cell has
     ended, which tries again, and also wakes a system call that began just after the SIGINT.
+    Before a cell has begun only SIGURG comes, which stops a task that keeps the event loop from it.
     """
 
     def __init__(self, kernel: Any) -> None:
         self.shell = kernel.shell
-        self.pending = False
+        self.pending = self.in_cell = self.next_is_interrupted = False
+        self.reminders = 0
         self.awaited: asyncio.Future[Any] | None = None
         self.run_code = self.shell.run_code
         self.shell.run_code = self.run_statement
         kernel.pre_handler_hook = self.arm
-        kernel.post_handler_hook = lambda: None
+        kernel.post_handler_hook = self.rest
         kernel._cancel_on_sigint = self.awaiting
         self.report_unraisable, sys.unraisablehook = sys.unraisablehook, self.unraisable
 
     def arm(self) -> None:
-        self.pending = False
+        self.in_cell, self.pending, self.next_is_interrupted = True, self.next_is_interrupted, False
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, self.handle)
             signal.signal(signal.SIGURG, self.try_again)
 
+    def rest(self) -> None:
+        self.in_cell, self.reminders = False, 0
+
     def try_again(self, number: int, frame: FrameType | None) -> None:
-        if self.pending:
+        if not self.in_cell:
+            self.reminders += 1
+            if self.reminders >= REMINDERS_BEFORE_STOPPING and self.is_users(frame):
+                self.next_is_interrupted = True
+                raise asyncio.CancelledError
+        elif self.pending:
             self.handle(number, frame)
+
+    def is_users(self, frame: FrameType | None) -> bool:
+        return frame is not None and any(
+            each.f_globals is self.shell.user_ns for each, _ in traceback.walk_stack(frame)
+        )
 
     def unraisable(self, report: sys.UnraisableHookArgs) -> None:
         if report.exc_type is KeyboardInterrupt:  # It came during a finalizer, or a hook of fork.
@@ -114,7 +131,7 @@ class Interrupts:
         if self.awaited:
             self.awaited.get_loop().call_soon_threadsafe(self.cancel, self.awaited)
             # KeyboardInterrupt in a task would stop the event loop.
-            if any(each.f_globals is self.shell.user_ns for each in stack):
+            if self.is_users(frame):
                 raise asyncio.CancelledError
 
 
@@ -191,13 +208,19 @@ def describe(error: BaseException) -> dict[str, Any]:
     """Returns an error as a reply holds it, without the kernel's own frames."""
     report = traceback.TracebackException.from_exception(error)
     own = (OWN_FOLDER, *(os.path.dirname(sys.modules[name].__file__ or "") for name in ("IPython", "ipykernel")))
+    name = type(error).__name__
+    # A cell that cannot be parsed has no frames but the parser's.
+    if isinstance(error, SyntaxError) and not any(frame.filename.startswith("<cell ") for frame in report.stack):
+        report.stack.clear()
     link: traceback.TracebackException | None = report
     while link:
         link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(own)]
         link = link.__cause__ or link.__context__
     text = "".join(report.format()).rstrip("\n")
+    if name == "_IncompleteInputError":  # The parser's word for a prompt, which would ask for more.
+        name, text = "SyntaxError", text.replace(name, "SyntaxError")
     return {
-        "ename": type(error).__name__,
+        "ename": name,
         "evalue": forms.abridge(str(report), MAX_ERROR_CHARACTERS),
         "traceback": [forms.abridge(text, MAX_ERROR_CHARACTERS)],
     }
@@ -254,6 +277,7 @@ def adjust_shell(shell: Any) -> None:
     shell.system, shell.display_formatter.format = system, format_value
     shell.set_hook("show_in_pager", lambda _, *args, **kwargs: page(*args, **kwargs), 0)
     shell.user_ns.update(exit=sys.exit, quit=sys.exit)
+    shell.ask_exit = sys.exit  # %reset brings back IPython's own exit, which calls this.
 
 
 def allow_asyncio_run() -> None:
@@ -308,7 +332,7 @@ def main() -> None:
     # ipykernel has asked every program for colours.
     os.environ.clear()
     os.environ.update(variables.given)
-    warnings.filterwarnings("ignore", ".*pickleshare")
+    warnings.filterwarnings("ignore", ".*pickleshare|To exit: use")
     sys.path[:] = [folder for folder in sys.path if not folder.startswith(OWN_FOLDER)]
     sys.argv[:] = [""]
     kernel = app.kernel

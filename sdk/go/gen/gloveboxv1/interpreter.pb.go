@@ -97,7 +97,7 @@ type Cell struct {
 	KernelId  string `protobuf:"bytes,3,opt,name=kernel_id,json=kernelId,proto3" json:"kernel_id,omitempty"`
 	// `ok`, `error`, `interrupted`, `timeout`, or `lost` if the kernel or the sandbox ended. Empty while it runs.
 	Ending string `protobuf:"bytes,4,opt,name=ending,proto3" json:"ending,omitempty"`
-	// Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
+	// Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and if its run or its sandbox was killed.
 	Number uint32 `protobuf:"varint,5,opt,name=number,proto3" json:"number,omitempty"`
 	Stdout string `protobuf:"bytes,6,opt,name=stdout,proto3" json:"stdout,omitempty"`
 	Stderr string `protobuf:"bytes,7,opt,name=stderr,proto3" json:"stderr,omitempty"`

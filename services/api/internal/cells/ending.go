@@ -45,6 +45,9 @@ func conclude(run compute.Run, stderr []byte) (Cell, error) {
 	if err := refusal(run, end); err != nil {
 		return Cell{}, err
 	}
+	if run.Ending != "exited" && run.Ending != "timeout" {
+		end = cellwire.End{} // It is from the cell's beginning.
+	}
 	cell.Number, cell.LimitsHit, cell.Message = end.Number, run.LimitsHit, join(end.Message, run.Message)
 	var stopped *v1.CellError
 	switch {

@@ -103,7 +103,7 @@ func (a *Adapter) endedWithSandbox(ctx context.Context, cell *v1.Cell) bool {
 		if _, gone := a.running(ctx, cell.SandboxId, false); connect.CodeOf(gone) == connect.CodeUnavailable {
 			return true
 		}
-		if cell.Number > 0 || time.Now().After(deadline) || pace.Pause(ctx, endPatience/20) != nil {
+		if cell.Ending == "lost" && cell.Number > 0 || time.Now().After(deadline) || pace.Pause(ctx, endPatience/20) != nil {
 			return false
 		}
 	}

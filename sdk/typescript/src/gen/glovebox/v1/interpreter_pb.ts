@@ -84,7 +84,7 @@ export type Cell = Message<"glovebox.v1.Cell"> & {
   ending: string;
 
   /**
-   * Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
+   * Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and if its run or its sandbox was killed.
    *
    * @generated from field: uint32 number = 5;
    */

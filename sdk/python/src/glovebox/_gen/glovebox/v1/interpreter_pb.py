@@ -103,7 +103,7 @@ class Cell(Message[_CellFields]):
             string ending = 4;
             ```
         number:
-            Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
+            Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and if its run or its sandbox was killed.
 
             ```proto
             uint32 number = 5;
