@@ -16,8 +16,10 @@ func (interrupt interrupter) Write(text []byte) (int, error) { return len(text),
 
 func TestAKernelIsConfinedAndKeepsItsStateThroughAnInterruptAndAFork(t *testing.T) {
 	t.Parallel()
-	spins := map[string]string{"javascript": "x = 42; console.log('ready'); for (;;);"}
+	// An emulated machine runs Linux itself, where test/cells has stopped busy loops in both languages.
+	spins := map[string]string{"javascript": "x = 42; console.log('ready'); await new Promise(() => {})"}
 	if !underTest(t).Emulated {
+		spins["javascript"] = "x = 42; console.log('ready'); for (;;);"
 		spins["python"] = "x = 42; print('ready')\nwhile True: pass"
 	}
 	b, client := newBox(t, options{}), instance(t).Client

@@ -2498,7 +2498,7 @@ components:
                     description: '`ok`, `error`, `interrupted`, `timeout`, or `lost` if the kernel or the sandbox ended. Empty while it runs.'
                 number:
                     type: integer
-                    description: Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and after a timeout.
+                    description: Its place among the kernel's cells, from 1. Zero while it runs, if it never ran, and if its run or its sandbox was killed.
                     format: uint32
                 stdout:
                     type: string

@@ -12,6 +12,8 @@ test("cells keep their state through errors and timeouts", async (t) => {
   const heard = [];
   const first = await run("const x = 6; console.error(process.env.A); x * 7", { envs: { A: "a" }, onStderr: ({ line }) => heard.push(line) });
   assert.deepEqual([heard, first.text, first.executionCount], [["a\n"], "42", 1]);
+  const long = await run("process.stdout.write('é€😀'.repeat(30000)); '😀'.repeat(50000)");
+  assert.ok(long.logs.stdout.join("") === "é€😀".repeat(30000) && long.text === "😀".repeat(50000), "a character was spoilt");
   assert.equal((await run("nope")).error.name, "ReferenceError");
   await assert.rejects(run(forever, { timeoutMs: 300 }), TimeoutError);
 

@@ -2,11 +2,14 @@ package e2b
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
@@ -23,10 +26,25 @@ type object map[string]any
 // verbatim is JSON, which may hold NaN.
 type verbatim string
 
-// lineBreaks are all that Python's client would split a line at, and that JSON may hold unescaped.
-var lineBreaks = strings.NewReplacer("\n", " ", "\r", " ", "\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`)
-
-func (o object) line() []byte { return []byte(lineBreaks.Replace(string(o.encode())) + "\n") }
+// line is in ASCII, since JavaScript's client spoils a character that two reads
+// part, and Python's also splits lines at breaks that JSON may hold unescaped.
+func (o object) line() []byte {
+	text := o.encode()
+	line := make([]byte, 0, len(text)+1)
+	for _, c := range text {
+		switch {
+		case c == '\n' || c == '\r':
+			line = append(line, ' ')
+		case c < utf8.RuneSelf:
+			line = append(line, byte(c))
+		default:
+			for _, unit := range utf16.AppendRune(nil, c) {
+				line = hex.AppendEncode(append(line, `\u`...), []byte{byte(unit >> 8), byte(unit)})
+			}
+		}
+	}
+	return append(line, '\n')
+}
 
 func (o object) encode() verbatim {
 	members := make([]string, 0, len(o))
