@@ -9,6 +9,7 @@ import (
 	"github.com/glovebox-dev/glovebox/guest/files"
 	"github.com/glovebox-dev/glovebox/guest/spawn"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 )
 
 // killPatience is how long one command's processes are hunted before every process is killed instead.
@@ -22,7 +23,7 @@ func refuse(format string, args ...any) error {
 func (r *run) control(ctx context.Context, c *guestv1.Control) (uint64, error) {
 	select {
 	case <-r.ended:
-		return 0, refuse("the run has ended")
+		return 0, refuse(phrase.RunEnded)
 	default:
 	}
 	switch {
@@ -36,6 +37,9 @@ func (r *run) control(ctx context.Context, c *guestv1.Control) (uint64, error) {
 			r.process.SignalTree(unix.SIGWINCH) // Debian's runsc tells nobody.
 		}
 		return 0, err
+	case c.Alone:
+		r.limits.look(1)
+		_ = unix.Kill(r.process.PID, unix.Signal(c.Signal))
 	case unix.Signal(c.Signal) == unix.SIGKILL:
 		r.killing.Lock()
 		defer r.killing.Unlock()
@@ -55,7 +59,7 @@ func (r *run) control(ctx context.Context, c *guestv1.Control) (uint64, error) {
 
 func (r *run) write(ctx context.Context, input *guestv1.Input) (uint64, error) {
 	if !r.takesInput {
-		return 0, refuse("the run's standard input is closed; start it with open_stdin")
+		return 0, refuse(phrase.InputClosed + "; start it with open_stdin")
 	}
 	select {
 	case r.inputTurn <- struct{}{}:

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
@@ -49,5 +50,5 @@ func beginBuild(ctx context.Context, client *glovebox.Client, name string) bool 
 		return false
 	}
 	_, err = client.Sandboxes.CreateSandbox(ctx, &gloveboxv1.CreateSandboxRequest{Template: name, Ttl: durationpb.New(time.Second)})
-	return err != nil && strings.Contains(err.Error(), "the host is building it")
+	return err != nil && strings.Contains(err.Error(), phrase.StillBuilding)
 }

@@ -162,8 +162,9 @@ http.server.HTTPServer(("127.0.0.1", 8000), Echo).serve_forever()`}}, glovebox.B
 	visit("8000").is(403, "no port is public")
 	c.call("GET "+b.path(""), "").is(200, `"state":"paused"`, `"onTimeout":"pause"`)
 	seen := visit("8000", "E2b-Traffic-Access-Token", b.Traffic, "X-Access-Token", b.Access).is(200, "Host: app.example:8000")
-	if strings.Contains(seen.body, "gbx") {
-		t.Errorf("the sandbox saw a token:\n%s", seen.body)
+	misplaced := visit("8000", "E2b-Traffic-Access-Token", b.Traffic, "X-Access-Token", b.Traffic).is(200)
+	if both := seen.body + misplaced.body; strings.Contains(both, "gbx") {
+		t.Errorf("the sandbox saw a token:\n%s", both)
 	}
 	c.health(b).is(204)
 
@@ -175,6 +176,7 @@ http.server.HTTPServer(("127.0.0.1", 8000), Echo).serve_forever()`}}, glovebox.B
 		}
 		return nil
 	})
+	c.get(b.ID, "/metrics", "X-Access-Token", b.Access).is(200, `"mem_total_mib":512`, `"cpu_count":1`)
 	c.call("GET "+b.path("/metrics?end=1"), "").is(200, "[]")
 	c.call("GET /sandboxes/metrics?sandbox_ids=gone,"+b.ID, "").is(200, b.ID)
 }

@@ -2,10 +2,12 @@ package e2b
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"connectrpc.com/connect"
 
@@ -142,8 +144,43 @@ func TestInputStreamsAndSignals(t *testing.T) {
 	}
 }
 
+func TestTimeoutSparesAServerAndAKillDoesNot(t *testing.T) {
+	c, tenant := begin(t)
+	d := daemon{c, c.create(`{}`)}
+	// Each parent starts a child that answers through a named pipe, and that prints after the parent has gone.
+	const parent = `mkfifo $0; (read go <$0; echo log; touch $0.answered) & echo $! >$0.pid; echo up; wait`
+	launch := func(tag string) *e2bv1.Launch {
+		return &e2bv1.Launch{Process: &e2bv1.Program{Cmd: "sh", Args: []string{"-c", parent, tag}}, Tag: &tag}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	timed, err := connect.NewClient[e2bv1.Launch, e2bv1.Progress](d, d.PreviewURL+"/process.Process/Start").CallServerStream(ctx, connect.NewRequest(launch("timed")))
+	stack.Check(t, err)
+	_, _, err = following{ServerStreamForClient: timed}.rest()
+	stack.Refused(t, err, connect.CodeDeadlineExceeded)
+	stack.Eventually(t, func() error {
+		if running, err := unary[e2bv1.Running](d, "/process.Process/List", &e2bv1.Nothing{}); err != nil || len(running.Processes) > 0 {
+			return errors.Join(fmt.Errorf("the list is %v", running), err)
+		}
+		return nil
+	})
+	stack.Contains(t, shell(t, tenant, d.box, "", `timeout 60 sh -c 'echo >timed; until test -e timed.answered; do sleep 0.02; done' && echo answered`), "answered")
+
+	killed := follow(d, "Start", launch("killed"))
+	killed.Receive()
+	_, err = unary[e2bv1.Nothing](d, "/process.Process/SendSignal", &e2bv1.Interruption{Process: byTag("killed"), Signal: e2bv1.Signal_SIGNAL_SIGKILL})
+	stack.Check(t, err)
+	stack.Contains(t, shell(t, tenant, d.box, "", `test -s killed.pid && ! grep -qs . /proc/$(cat killed.pid)/cmdline && echo gone`), "gone")
+
+	// A sandbox's own end is told apart from a command's timeout.
+	last := d.start("last", "exec sleep 600")
+	c.call("POST "+d.path("/timeout"), `{"timeout": 0}`).is(204)
+	_, _, err = last.rest()
+	stack.Refused(t, err, connect.CodeUnavailable, "reached its end of life")
+}
+
 // An API that has restarted remembers nothing, so it is as any other replica.
-func TestProcessesOutliveTheServices(t *testing.T) {
+func TestProcessesAndTokensOutliveTheServices(t *testing.T) {
 	t.Parallel()
 	s := stack.Start(t)
 	c := caller{s, t, newTenant(t, s).Key}
@@ -168,6 +205,7 @@ func TestProcessesOutliveTheServices(t *testing.T) {
 	again.printsAndExits(t, "after")
 	_, err = unary[e2bv1.Changes](d, "/filesystem.Filesystem/GetWatcherEvents", watcher)
 	stack.Refused(t, err, connect.CodeNotFound, "watch again")
+	send(t, http.DefaultClient, "POST", signedURL(c, d.box, "new", "write"), "text", octets...).is(200)
 }
 
 func TestALabelWithholdsAllThatTheSandboxChose(t *testing.T) {

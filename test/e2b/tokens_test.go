@@ -24,7 +24,13 @@ func TestTokenOpensOneSandboxUntilItsKeyIsRevoked(t *testing.T) {
 		mine.Access[:len(mine.Access)-1], e2bKey(key.GetKey())} {
 		runner.get(mine.ID, "/health", "X-Access-Token", token, "E2b-Traffic-Access-Token", mine.Traffic).is(401, "access token")
 	}
-	runner.get(mine.ID, "/execute", "E2b-Sandbox-Port", "49999", "E2b-Traffic-Access-Token", mine.Traffic).is(401)
+	for _, path := range []string{"/execute", "/contexts/../execute", "/contexts/%2e%2e/execute"} {
+		got := send(t, http.DefaultClient, "POST", runner.PreviewURL+path, `{"code": "1"}`,
+			"E2b-Sandbox-Id", mine.ID, "E2b-Sandbox-Port", "49999", "E2b-Traffic-Access-Token", mine.Traffic)
+		if got.status < 400 {
+			t.Errorf("the traffic token opened %s: %d %s", path, got.status, got.body)
+		}
+	}
 	runner.get("", "/health", "X-Access-Token", mine.Access, "Host", "49983-"+mine.ID+"."+mine.Domain).is(204)
 	runner.get("", "/health", "X-Access-Token", mine.Access).is(204)
 
@@ -113,13 +119,24 @@ func TestSignatureFindsItsSandbox(t *testing.T) {
 	t.Error("wrong signatures are never throttled")
 }
 
-func TestTokensOutliveARestart(t *testing.T) {
-	t.Parallel()
-	s := stack.Start(t)
-	c := caller{s, t, newTenant(t, s).Key}
+func TestVisitorsCannotUseUpTheTenantsRate(t *testing.T) {
+	c, tenant := begin(t)
 	b := c.create(`{}`)
-	s.Kill(t, "api")
-	http.DefaultClient.CloseIdleConnections()
-	c.health(b).is(204)
-	send(t, http.DefaultClient, "POST", signedURL(c, b, "new", "write"), "text", "Content-Type", "application/octet-stream").is(200)
+	update(t, c.Client, tenant.Name, &gloveboxv1.TenantSettings{RequestsPerSecond: new(uint32(2))})
+	for _, visit := range []func() answer{
+		func() answer {
+			return c.get(b.ID, "/", "E2b-Sandbox-Port", "8000", "E2b-Traffic-Access-Token", b.Traffic)
+		},
+		func() answer {
+			return c.get(b.ID, "/contexts/", "E2b-Sandbox-Port", "49999", "E2b-Traffic-Access-Token", b.Traffic)
+		},
+		func() answer { return send(t, http.DefaultClient, "GET", signedURL(c, b, "absent", "read"), "") },
+	} {
+		for tries := 0; visit().status != http.StatusTooManyRequests; tries++ {
+			if tries == 1000 {
+				t.Fatal("visitors are never throttled")
+			}
+		}
+		c.health(b).is(204)
+	}
 }

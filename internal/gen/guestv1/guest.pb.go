@@ -1192,7 +1192,9 @@ type Control struct {
 	Input  *Input                 `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
 	Resize *Size                  `protobuf:"bytes,3,opt,name=resize,proto3" json:"resize,omitempty"`
 	// For the process group; SIGKILL reaches all that the command started.
-	Signal        int32 `protobuf:"varint,4,opt,name=signal,proto3" json:"signal,omitempty"`
+	Signal int32 `protobuf:"varint,4,opt,name=signal,proto3" json:"signal,omitempty"`
+	// The signal is for the command's own process alone.
+	Alone         bool `protobuf:"varint,5,opt,name=alone,proto3" json:"alone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1253,6 +1255,13 @@ func (x *Control) GetSignal() int32 {
 		return x.Signal
 	}
 	return 0
+}
+
+func (x *Control) GetAlone() bool {
+	if x != nil {
+		return x.Alone
+	}
+	return false
 }
 
 type Input struct {
@@ -2466,12 +2475,13 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\rstdout_offset\x18\x02 \x01(\x04H\x00R\fstdoutOffset\x88\x01\x01\x12(\n" +
 	"\rstderr_offset\x18\x03 \x01(\x04H\x01R\fstderrOffset\x88\x01\x01B\x10\n" +
 	"\x0e_stdout_offsetB\x10\n" +
-	"\x0e_stderr_offset\"\x99\x01\n" +
+	"\x0e_stderr_offset\"\xaf\x01\n" +
 	"\aControl\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12.\n" +
 	"\x05input\x18\x02 \x01(\v2\x18.glovebox.guest.v1.InputR\x05input\x12/\n" +
 	"\x06resize\x18\x03 \x01(\v2\x17.glovebox.guest.v1.SizeR\x06resize\x12\x16\n" +
-	"\x06signal\x18\x04 \x01(\x05R\x06signal\"Y\n" +
+	"\x06signal\x18\x04 \x01(\x05R\x06signal\x12\x14\n" +
+	"\x05alone\x18\x05 \x01(\bR\x05alone\"Y\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x14\n" +
 	"\x05close\x18\x02 \x01(\bR\x05close\x12\x1b\n" +

@@ -495,10 +495,12 @@ type RunSpec struct {
 	User    string                 `protobuf:"bytes,4,opt,name=user,proto3" json:"user,omitempty"`
 	Cwd     string                 `protobuf:"bytes,5,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	// Unset means the rest of the sandbox's life.
-	Timeout       *durationpb.Duration     `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	OpenStdin     bool                     `protobuf:"varint,7,opt,name=open_stdin,json=openStdin,proto3" json:"open_stdin,omitempty"`
-	Terminal      *gloveboxv1.TerminalSize `protobuf:"bytes,8,opt,name=terminal,proto3" json:"terminal,omitempty"`
-	Keep          Keep                     `protobuf:"varint,9,opt,name=keep,proto3,enum=glovebox.host.v1.Keep" json:"keep,omitempty"`
+	Timeout   *durationpb.Duration     `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	OpenStdin bool                     `protobuf:"varint,7,opt,name=open_stdin,json=openStdin,proto3" json:"open_stdin,omitempty"`
+	Terminal  *gloveboxv1.TerminalSize `protobuf:"bytes,8,opt,name=terminal,proto3" json:"terminal,omitempty"`
+	Keep      Keep                     `protobuf:"varint,9,opt,name=keep,proto3,enum=glovebox.host.v1.Keep" json:"keep,omitempty"`
+	// The timeout kills only the command's own process.
+	SpareChildren bool `protobuf:"varint,10,opt,name=spare_children,json=spareChildren,proto3" json:"spare_children,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,6 +596,13 @@ func (x *RunSpec) GetKeep() Keep {
 		return x.Keep
 	}
 	return Keep_KEEP_UNSPECIFIED
+}
+
+func (x *RunSpec) GetSpareChildren() bool {
+	if x != nil {
+		return x.SpareChildren
+	}
+	return false
 }
 
 type StartSandboxRequest struct {
@@ -2513,7 +2522,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\arenewal\x18\x18 \x01(\v2\x19.google.protobuf.DurationR\arenewal\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x03\n" +
 	"\aRunSpec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\tR\acommand\x124\n" +
@@ -2524,7 +2533,9 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\n" +
 	"open_stdin\x18\a \x01(\bR\topenStdin\x125\n" +
 	"\bterminal\x18\b \x01(\v2\x19.glovebox.v1.TerminalSizeR\bterminal\x12*\n" +
-	"\x04keep\x18\t \x01(\x0e2\x16.glovebox.host.v1.KeepR\x04keep\x1a6\n" +
+	"\x04keep\x18\t \x01(\x0e2\x16.glovebox.host.v1.KeepR\x04keep\x12%\n" +
+	"\x0espare_children\x18\n" +
+	" \x01(\bR\rspareChildren\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"N\n" +

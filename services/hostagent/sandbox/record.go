@@ -58,6 +58,8 @@ type runRecord struct {
 	// Timeout and Deadline are zero for a run that may last as long as its sandbox.
 	Timeout  time.Duration
 	Deadline time.Time
+	// SpareChildren makes the timeout kill only the command's own process.
+	SpareChildren bool
 	// Cause is why the host is killing the run, once it is.
 	Cause cause
 	// Before is the sandbox's usage when the run began.

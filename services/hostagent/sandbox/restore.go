@@ -98,7 +98,7 @@ func (s *Sandbox) resumeRuns(saved *state) (begin func()) {
 	s.Credit = credit{Total: saved.Credit, Until: time.Now()}
 	before := s.machine.Measure()
 	for _, run := range saved.Runs {
-		record := runRecord{ID: run.ID, Began: time.Now(), User: run.User, Timeout: run.Timeout, Cause: run.Cause, Before: before}
+		record := runRecord{ID: run.ID, Began: time.Now(), User: run.User, Timeout: run.Timeout, SpareChildren: run.SpareChildren, Cause: run.Cause, Before: before}
 		if run.Timeout > 0 {
 			record.Deadline = time.Now().Add(run.Left)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 )
@@ -71,7 +72,7 @@ func judge(exit *guestv1.Exit, run runRecord, after runtime.Usage, box record) *
 	switch {
 	case killed && run.Cause == causeTimeout:
 		result.Ending, result.ExitCode = "timeout", exitTimeout
-		result.Message = fmt.Sprintf("the command passed its timeout of %v", run.Timeout)
+		result.Message = fmt.Sprintf("%s of %v", phrase.CommandTimedOut, run.Timeout)
 	case killed && run.Cause == causeExpired:
 		result.Ending, result.ExitCode, result.Message = "timeout", exitTimeout, "the sandbox reached its time to live"
 	case killed && run.Cause == causeKilled:

@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/channel"
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 )
 
@@ -70,7 +71,7 @@ func (s *Sandbox) StartRun(spec *hostv1.RunSpec) (*Run, error) {
 
 // startRun needs the lock.
 func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
-	record := runRecord{ID: spec.Id, Began: time.Now(), User: spec.User}
+	record := runRecord{ID: spec.Id, Began: time.Now(), User: spec.User, SpareChildren: spec.SpareChildren}
 	if spec.Timeout != nil {
 		record.Timeout, record.Deadline = spec.Timeout.AsDuration(), time.Now().Add(spec.Timeout.AsDuration())
 	}
@@ -156,7 +157,7 @@ func (r *Run) follow(request *guestv1.Request) {
 	r.result = judge(exit, r.runRecord, usage, s.record)
 	r.result.Attempts = attempts
 	if r.result.Ending == "killed" && s.ending == endKilled {
-		r.result.Message = "the sandbox was killed"
+		r.result.Message = phrase.SandboxKilled
 	}
 	s.explainFault(r.result, r.Began)
 	r.result.StdoutSize = max(r.result.StdoutSize, r.output.end(0))
@@ -180,8 +181,8 @@ func (r *Run) blame(why cause) {
 	}
 }
 
-// kill asks the guest to kill all that the command started. A guest that does not is destroyed with its sandbox.
-// During a hold it only notes the cause, and the hold's end does the rest.
+// kill asks the guest to kill the command and, unless its timeout spares them, all that it started.
+// A guest that does not is destroyed with its sandbox. During a hold it only notes the cause, and the hold's end does the rest.
 func (r *Run) kill(why cause) {
 	s := r.sandbox
 	s.mu.Lock()
@@ -189,14 +190,14 @@ func (r *Run) kill(why cause) {
 	if s.ending == "" {
 		_ = s.save() // Without it, a crash just now would only leave the ending unnamed.
 	}
-	held, holds := s.Hold.on(), s.holds
+	held, holds, alone := s.Hold.on(), s.holds, why == causeTimeout && r.SpareChildren
 	s.mu.Unlock()
 	if held {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*s.patience())
 	defer cancel()
-	_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL)})
+	_, _ = r.control(ctx, &guestv1.Control{Signal: int32(unix.SIGKILL), Alone: alone})
 	if r.wait(ctx) == nil {
 		return
 	}
@@ -237,7 +238,7 @@ func (r *Run) onceKnown(ctx context.Context, call func() error) error {
 }
 
 func errEnded() error {
-	return connect.NewError(connect.CodeFailedPrecondition, errors.New("the run has ended"))
+	return connect.NewError(connect.CodeFailedPrecondition, errors.New(phrase.RunEnded))
 }
 
 // Control writes to, resizes or signals a running command.

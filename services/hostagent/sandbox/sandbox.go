@@ -19,6 +19,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
@@ -239,7 +240,7 @@ func (s *Sandbox) Guest(reads bool) (*guestconn.Conn, error) {
 }
 
 func (s *Sandbox) endedError() error {
-	return fmt.Errorf("sandbox %s has ended (%s)", s.ID, s.ending)
+	return fmt.Errorf("%s (%s)", phrase.SandboxEnded(s.ID), s.ending)
 }
 
 // Extend makes the sandbox live at least, or exactly, ttl from now, and returns its deadline.

@@ -45,6 +45,8 @@ type runState struct {
 	Timeout time.Duration `json:"timeout"`
 	Left    time.Duration `json:"left"`
 	Cause   cause         `json:"cause"`
+
+	SpareChildren bool `json:"spare_children,omitempty"`
 }
 
 // Save sends a snapshot. A sandbox that is not paused stands still only while that is written to the host's disk.
@@ -123,7 +125,7 @@ func (s *Sandbox) state() state {
 		Life: s.lifeAfterHold(), Credit: s.Credit.Total,
 	}
 	for _, r := range s.runs {
-		run := runState{ID: r.ID, User: r.User, Timeout: r.Timeout, Cause: r.Cause}
+		run := runState{ID: r.ID, User: r.User, Timeout: r.Timeout, SpareChildren: r.SpareChildren, Cause: r.Cause}
 		if !r.Deadline.IsZero() {
 			run.Left = r.Deadline.Sub(later(s.Hold.Since, r.Began))
 		}

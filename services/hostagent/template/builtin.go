@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 )
 
 // retryBuildAfter is how long a failed build answers for those that a sandbox would start.
@@ -109,7 +110,7 @@ func (s *Store) notBuilt(name string) error {
 	if err != nil {
 		return &Error{name, fmt.Sprintf("its build failed; an admin can run `glovebox template build %s` to try again and see why", name)}
 	}
-	reason := "the host is building it, which takes a few minutes, once"
+	reason := phrase.StillBuilding + ", which takes a few minutes, once"
 	if _, stage, ok := strings.Cut(text[strings.LastIndex(strings.TrimSpace(text), "\n")+1:], "] "); ok {
 		reason += " (" + strings.TrimSpace(stage) + ")"
 	}

@@ -496,7 +496,9 @@ type CreateRunRequest struct {
 	Tag string `protobuf:"bytes,24,opt,name=tag,proto3" json:"tag,omitempty"`
 	// Make the command wait only for readers that are attached. Five seconds after the last
 	// has left, the oldest unread output is dropped instead. It cannot go with `drop_output`.
-	Detachable    bool `protobuf:"varint,25,opt,name=detachable,proto3" json:"detachable,omitempty"`
+	Detachable bool `protobuf:"varint,25,opt,name=detachable,proto3" json:"detachable,omitempty"`
+	// Make `timeout` kill only the command's own process. What that has started goes on while the sandbox lives.
+	SpareChildren bool `protobuf:"varint,26,opt,name=spare_children,json=spareChildren,proto3" json:"spare_children,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -702,6 +704,13 @@ func (x *CreateRunRequest) GetTag() string {
 func (x *CreateRunRequest) GetDetachable() bool {
 	if x != nil {
 		return x.Detachable
+	}
+	return false
+}
+
+func (x *CreateRunRequest) GetSpareChildren() bool {
+	if x != nil {
+		return x.SpareChildren
 	}
 	return false
 }
@@ -1519,7 +1528,7 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\x04rule\x18\x06 \x01(\tR\x04rule\"V\n" +
 	"\fTerminalSize\x12\x1f\n" +
 	"\x04rows\x18\x01 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\x04rows\x12%\n" +
-	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\x8a\t\n" +
+	"\acolumns\x18\x02 \x01(\rB\v\xbaH\b*\x06\x18\xff\xff\x03(\x01R\acolumns\"\xb1\t\n" +
 	"\x10CreateRunRequest\x12F\n" +
 	"\x05trust\x18\x01 \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12?\n" +
 	"\tisolation\x18\x02 \x01(\tB!\xbaH\x1er\x1cR\x00R\aprocessR\x06gvisorR\amicrovmR\tisolation\x12$\n" +
@@ -1558,7 +1567,8 @@ const file_glovebox_v1_run_proto_rawDesc = "" +
 	"\x03tag\x18\x18 \x01(\tB\f\xbaH\tr\a(\x80\x02\xba\x01\x01\x00R\x03tag\x12\x1e\n" +
 	"\n" +
 	"detachable\x18\x19 \x01(\bR\n" +
-	"detachable\x1a6\n" +
+	"detachable\x12%\n" +
+	"\x0espare_children\x18\x1a \x01(\bR\rspareChildren\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +

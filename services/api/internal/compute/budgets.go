@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -36,7 +37,7 @@ func (s *Service) blameBudget(run db.Run, result *hostv1.Result) {
 	defer cancel()
 	if row, err := s.store.GetSandboxStanding(ctx, run.Tenant, run.SandboxID); err == nil {
 		if budget, spent := spentBudget(&row); spent {
-			result.Message = "the sandbox was killed, because " + budget.Reason()
+			result.Message = phrase.SandboxKilled + ", because " + budget.Reason()
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
@@ -135,7 +136,7 @@ func (s *Service) pause(sandbox db.Sandbox, why pauseCause) (db.Sandbox, error) 
 	case !ok:
 		return sandbox, err
 	case known.Code() == connect.CodeNotFound:
-		return sandbox, fault.Precondition("sandbox %s has ended; create another", sandbox.ID)
+		return sandbox, fault.Precondition("%s; create another", phrase.SandboxEnded(sandbox.ID))
 	}
 	return sandbox, fault.New(known.Code(), "sandbox %s was not paused: %s", sandbox.ID, known.Message())
 }

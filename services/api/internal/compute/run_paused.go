@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
 
@@ -48,7 +49,7 @@ func (s *Service) finalizePaused(f *finalizer, run *db.Run) bool {
 	case sandbox.Ending == endingExpired:
 		s.conclude(f, *run, outcome{result: &hostv1.Result{Ending: endingTimeout, ExitCode: exitTimeout, Message: "the sandbox was not resumed in time" + unkept}})
 	default:
-		s.conclude(f, *run, outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: "the sandbox was killed while it was paused" + unkept}})
+		s.conclude(f, *run, outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: phrase.SandboxKilled + " while it was paused" + unkept}})
 	}
 	return true
 }

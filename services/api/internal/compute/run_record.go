@@ -11,6 +11,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
@@ -48,7 +49,7 @@ func lost(reason string) outcome {
 }
 
 func killedAtStart() outcome {
-	return outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: "the sandbox was killed while the run started"}}
+	return outcome{result: &hostv1.Result{Ending: endingKilled, ExitCode: exitKilled, Message: phrase.SandboxKilled + " while the run started"}}
 }
 
 // recordStart notes that a run has started, or its process id if that comes later. If that fails the result records it.
@@ -147,7 +148,7 @@ func (s *Service) recordRefusal(run db.Run, start *launch, cause error) error {
 		return err
 	}
 	if !run.OwnsSandbox && connect.CodeOf(cause) == connect.CodeNotFound {
-		return refusal{error: fault.Precondition("sandbox %s has ended; create another", run.SandboxID)}
+		return refusal{error: fault.Precondition("%s; create another", phrase.SandboxEnded(run.SandboxID))}
 	}
 	return refusalOf(cause, run.OwnsSandbox)
 }

@@ -107,7 +107,7 @@ func runSpec(req *v1.CreateRunRequest, until milestone) *hostv1.RunSpec {
 	}
 	return &hostv1.RunSpec{
 		Id: ids.Run.New(), Command: req.Command, Env: req.Env, User: req.User, Cwd: req.Cwd,
-		Timeout: req.Timeout, OpenStdin: req.OpenStdin, Terminal: req.Terminal, Keep: keep,
+		Timeout: req.Timeout, OpenStdin: req.OpenStdin, Terminal: req.Terminal, Keep: keep, SpareChildren: req.SpareChildren,
 	}
 }
 

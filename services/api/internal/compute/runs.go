@@ -11,6 +11,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/page"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
@@ -193,7 +194,7 @@ func (s *Service) ControlRun(ctx context.Context, p *auth.Principal, req *hostv1
 			return nil, err
 		}
 		if run.FinishedAt != nil {
-			return nil, fault.Precondition("run %s has finished", run.ID)
+			return nil, fault.Precondition("%s", phrase.RunFinished(run.ID))
 		} else if run.HostID == "" {
 			return nil, errPaused(run.SandboxID)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/page"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -52,7 +53,7 @@ func (s *Service) standingNow(ctx context.Context, p *auth.Principal, id string)
 	case spent:
 		return row, budget.Refusal()
 	case sandbox.EndedAt != nil:
-		return row, fault.Precondition("sandbox %s has ended (%s); create another", id, sandbox.Ending)
+		return row, fault.Precondition("%s (%s); create another", phrase.SandboxEnded(id), sandbox.Ending)
 	case row.TaskStoppedAt != nil:
 		return row, errTaskStopped(sandbox.TaskID)
 	case isSealed(p, *sandbox):

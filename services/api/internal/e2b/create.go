@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -13,15 +12,14 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 )
 
 const (
 	// patience is how long a call waits for a template's build or an approval. Clients give up after 60 seconds.
-	patience = 50 * time.Second
-	// stillBuilding is in the refusal of a template that a host has yet to build.
-	stillBuilding = "the host is building it"
+	patience      = 50 * time.Second
 	askAgainEvery = time.Second
 )
 
@@ -130,7 +128,7 @@ func (a *Adapter) createOnceBuilt(ctx context.Context, req *v1.CreateSandboxRequ
 			info.RequestHeader().Set("Idempotency-Key", idempotencyKey)
 		}
 		sandbox, err := a.api.Sandboxes.CreateSandbox(call, req)
-		if connect.CodeOf(err) != connect.CodeFailedPrecondition || !strings.Contains(err.Error(), stillBuilding) {
+		if !says(err, connect.CodeFailedPrecondition, phrase.StillBuilding) {
 			return sandbox, err
 		}
 		if time.Now().After(until) {

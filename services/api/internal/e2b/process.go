@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/e2bv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -116,7 +117,7 @@ func (p processes) control(ctx context.Context, sandboxID string, choice *e2bv1.
 }
 
 func (p process) unlessEnded(err error) error {
-	if says(err, connect.CodeFailedPrecondition, "the run has ended") || says(err, connect.CodeFailedPrecondition, p.Id+" has finished") {
+	if says(err, connect.CodeFailedPrecondition, phrase.RunEnded) || says(err, connect.CodeFailedPrecondition, phrase.RunFinished(p.Id)) {
 		return fault.New(connect.CodeNotFound, "process with pid %d not found: it has ended", p.Pid)
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/e2bv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -64,4 +65,6 @@ func (p processes) write(ctx context.Context, runID string, input *e2bv1.Typed) 
 	return nil
 }
 
-func isClosedInput(err error) bool { return says(err, connect.CodeFailedPrecondition, "open_stdin") }
+func isClosedInput(err error) bool {
+	return says(err, connect.CodeFailedPrecondition, phrase.InputClosed)
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/e2bv1"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -53,6 +54,8 @@ func runOf(c caller, req *e2bv1.Launch) (*v1.CreateRunRequest, error) {
 		SandboxId: c.sandboxID, User: string(c.user), Command: append([]string{program.Cmd}, program.Args...),
 		Env: program.Envs, Cwd: c.resolve(program.GetCwd()), Terminal: terminalSize(req.Pty),
 		OpenStdin: req.Pty != nil || req.Stdin == nil || *req.Stdin, Detachable: true, Tag: commandTag,
+		// Users leave `npm run dev` under the default timeout, and count on its server going on.
+		SpareChildren: true,
 	}
 	if req.Pty != nil {
 		run.Tag = terminalTag
@@ -132,9 +135,9 @@ func endOf(run *v1.Run) (*e2bv1.Ended, error) {
 		return nil, fault.Denied("%s", run.Message)
 	case run.Ending == "lost":
 		return nil, fault.Unavailable("%s", run.Message)
-	case run.Ending == "timeout" && strings.HasPrefix(run.Message, "the command"):
+	case run.Ending == "timeout" && strings.HasPrefix(run.Message, phrase.CommandTimedOut):
 		return nil, fault.New(connect.CodeDeadlineExceeded, "%s", run.Message)
-	case run.Ending == "timeout", run.Ending == "killed" && strings.HasPrefix(run.Message, "the sandbox was killed"):
+	case run.Ending == "timeout", run.Ending == "killed" && strings.HasPrefix(run.Message, phrase.SandboxKilled):
 		return nil, errCutShort
 	case run.Ending == "exited":
 		end = &e2bv1.Ended{ExitCode: run.ExitCode, Exited: true, Status: fmt.Sprintf("exit status %d", run.ExitCode)}

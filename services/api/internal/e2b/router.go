@@ -12,6 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/api/internal/server"
 )
 
 // The ports at which clients expect E2B's own services. The adapter answers for them.
@@ -46,10 +47,8 @@ func (a *Adapter) Inside() http.Handler {
 	envd, interpreter := a.envdRoutes(), a.interpreterRoutes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		to, err := a.destination(r)
-		if to.port == envdPort || to.port == interpreterPort {
-			if allowBrowsers(w, r) {
-				return
-			}
+		if to.isE2Bs() && allowBrowsers(w, r) {
+			return
 		}
 		if err == nil {
 			r, err = a.letIn(r, to)
@@ -76,6 +75,9 @@ type destination struct {
 	sandboxID string
 	port      uint16
 }
+
+// isE2Bs reports whether the adapter answers, and no server of the sandbox's.
+func (d destination) isE2Bs() bool { return d.port == envdPort || d.port == interpreterPort }
 
 // destination goes by a host of the form PORT-ID.DOMAIN, and otherwise by the headers.
 func (a *Adapter) destination(r *http.Request) (destination, error) {
@@ -114,44 +116,57 @@ func allowBrowsers(w http.ResponseWriter, r *http.Request) (answered bool) {
 
 // letIn returns r as a visit, or unchanged with an error.
 func (a *Adapter) letIn(r *http.Request, to destination) (*http.Request, error) {
-	h, signed, err := a.holderOf(r, to)
+	h, by, err := a.holderOf(r, to)
 	if err != nil {
 		return r, err
 	}
 	ctx := actAs(r.Context(), r, h.keyID)
+	if by != byAccessToken || !to.isE2Bs() {
+		ctx = server.AsVisitor(ctx, h.keyID)
+	}
 	// Asking whether a sandbox runs does not wake it.
 	sandbox, err := a.running(ctx, h.sandboxID, to.port != envdPort || r.URL.Path != "/health")
 	if err != nil {
 		return r, err
 	}
-	return r.WithContext(context.WithValue(ctx, visitKey{}, &visit{sandbox, h.keyID, signed})), nil
+	return r.WithContext(context.WithValue(ctx, visitKey{}, &visit{sandbox, h.keyID, by == bySignature})), nil
 }
 
-func (a *Adapter) holderOf(r *http.Request, to destination) (_ holder, signed bool, _ error) {
-	signed = to.port == envdPort && isSigned(r) && r.Header.Get(accessHeader) == ""
+// proof is what a request shows to be let in.
+type proof int
+
+const (
+	byNothing proof = iota
+	byAccessToken
+	byTrafficToken
+	bySignature
+)
+
+func (a *Adapter) holderOf(r *http.Request, to destination) (holder, proof, error) {
+	signed := to.port == envdPort && isSigned(r) && r.Header.Get(accessHeader) == ""
 	if to.sandboxID == "" && !signed && r.Header.Get(accessHeader) == "" {
-		return holder{}, false, fault.New(connect.CodeNotFound, "this request is for no preview, and has no %s header to name a sandbox", sandboxHeader)
+		return holder{}, byNothing, fault.New(connect.CodeNotFound, "this request is for no preview, and has no %s header to name a sandbox", sandboxHeader)
 	}
 	stamp, err := a.tokens.stamp(r.Context())
 	if err != nil {
-		return holder{}, false, err
+		return holder{}, byNothing, err
 	}
 	if signed {
 		h, err := a.signer(r, stamp, to.sandboxID)
-		return h, true, err
+		return h, bySignature, err
 	}
 	if h, ok := stamp.open(accessToken, to.sandboxID, r.Header.Get(accessHeader)); ok {
-		return h, false, nil
+		return h, byAccessToken, nil
 	}
 	// Clients send only the traffic token with their calls about the interpreter's contexts.
 	isTraffic := to.port != envdPort && (to.port != interpreterPort || r.URL.Path == "/contexts" || strings.HasPrefix(r.URL.Path, "/contexts/"))
 	if !isTraffic {
-		return holder{}, false, fault.New(connect.CodeUnauthenticated, "this call needs the sandbox's access token in the header %s, whatever `secure` was", accessHeader)
+		return holder{}, byNothing, fault.New(connect.CodeUnauthenticated, "this call needs the sandbox's access token in the header %s, whatever `secure` was", accessHeader)
 	}
 	if h, ok := stamp.open(trafficToken, to.sandboxID, r.Header.Get(trafficHeader)); ok {
-		return h, false, nil
+		return h, byTrafficToken, nil
 	}
-	return holder{}, false, fault.Denied("no port is public: send the sandbox's traffic access token in the header %s, or make a URL for a browser with `glovebox preview create`", trafficHeader)
+	return holder{}, byNothing, fault.Denied("no port is public: send the sandbox's traffic access token in the header %s, or make a URL for a browser with `glovebox preview create`", trafficHeader)
 }
 
 // running returns a sandbox that takes calls. With wake, it resumes one that was made to resume by itself.

@@ -43,6 +43,7 @@ func (m rpcMux) answer(ctx context.Context, err error) error {
 }
 
 // says tells apart the API's errors that share a code, and that E2B's clients must get as different ones.
+// The words are from the package phrase, or else a test in test/e2b holds them.
 func says(err error, code connect.Code, words string) bool {
 	known, ok := errors.AsType[*connect.Error](err)
 	return ok && known.Code() == code && strings.Contains(known.Message(), words)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/phrase"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 )
@@ -63,7 +64,7 @@ func (a *Adapter) started(r *http.Request) (*v1.Sandbox, error) {
 
 // saysEnded reports an end that a host may know of before the sandbox's record does.
 func saysEnded(err error, id string) bool {
-	return says(err, connect.CodeFailedPrecondition, "sandbox "+id+" has ended")
+	return says(err, connect.CodeFailedPrecondition, phrase.SandboxEnded(id))
 }
 
 // unlessEnded returns the error of a call on a request's sandbox, or not_found if that has ended meanwhile.

@@ -23,6 +23,12 @@ const (
 	trafficToken tokenKind = "gbxt"
 )
 
+// isToken goes only by a text's beginning.
+func isToken(text string) bool {
+	kind, _, _ := strings.Cut(text, ".")
+	return tokenKind(kind) == accessToken || tokenKind(kind) == trafficToken
+}
+
 // holder is a key that has the tokens of a sandbox.
 type holder struct{ sandboxID, keyID string }
 

@@ -2,6 +2,7 @@ package e2b
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,7 +21,7 @@ func (a *Adapter) proxy(w http.ResponseWriter, r *http.Request, port uint16) err
 	for _, name := range []string{sandboxHeader, portHeader, trafficHeader} {
 		r.Header.Del(name)
 	}
-	if strings.HasPrefix(r.Header.Get(accessHeader), string(accessToken)+".") { // Any other is meant for the server.
+	if slices.ContainsFunc(r.Header.Values(accessHeader), isToken) { // Any other is meant for the server.
 		r.Header.Del(accessHeader)
 	}
 	err = a.config.Proxy(w, r, v.KeyID, v.Sandbox.Id, port, maskedHost(options.MaskRequestHost, port))

@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/publicport"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 )
@@ -44,10 +45,21 @@ func (g guard) around(procedure string, next http.Handler) http.Handler {
 
 type actingKey struct{}
 
+type actor struct {
+	keyID   string
+	visitor bool
+}
+
 // AsKey makes the requests that carry the context act as a key, whatever their headers say.
 // No request from the network has such a context. The caller has checked the key's secret, or a token that it made.
 func AsKey(ctx context.Context, keyID string) context.Context {
-	return context.WithValue(ctx, actingKey{}, keyID)
+	return context.WithValue(ctx, actingKey{}, actor{keyID: keyID})
+}
+
+// AsVisitor is [AsKey] for one to whom the key has only handed a port or a URL.
+// Its calls count as requests to ports do, so it cannot use up the rate of the tenant's own.
+func AsVisitor(ctx context.Context, keyID string) context.Context {
+	return context.WithValue(ctx, actingKey{}, actor{keyID: keyID, visitor: true})
 }
 
 // Signin returns a function that admits a request which has its key's secret elsewhere than the API
@@ -67,8 +79,11 @@ func Signin(keyring *auth.Keyring, folder *events.Folder) func(r *http.Request, 
 }
 
 func (g guard) enter(r *http.Request, procedure string) (_ context.Context, leave func(), _ error) {
-	if keyID, ok := r.Context().Value(actingKey{}).(string); ok {
-		return g.keyring.EnterAs(r.Context(), keyID, procedure)
+	if as, ok := r.Context().Value(actingKey{}).(actor); ok {
+		if as.visitor {
+			procedure = gloveboxv1connect.PortServiceForwardPortProcedure // It only chooses the rate.
+		}
+		return g.keyring.EnterAs(r.Context(), as.keyID, procedure)
 	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
