@@ -2775,6 +2775,9 @@ components:
                     description: |-
                         Make the command wait only for readers that are attached. Five seconds after the last
                          has left, the oldest unread output is dropped instead. It cannot go with `drop_output`.
+                spareChildren:
+                    type: boolean
+                    description: Make `timeout` kill only the command's own process. What that has started goes on while the sandbox lives.
             description: |-
                 CreateRunRequest describes a command. Without `sandbox_id` it also describes
                  the sandbox to make for it, which ends with the command.
