@@ -50,7 +50,6 @@ func TestCellsShareOneKernelAndTakeTurns(t *testing.T) {
 }
 
 func TestATimeoutInterruptsAndThenKills(t *testing.T) {
-	t.Parallel()
 	k := newKernel(t, "python", glovebox.SandboxOptions{})
 	k.ok("import signal, time; x = 1")
 	stack.Contains(t, k.overdue("time.sleep(600)").Error.Message, "timeout of 300ms")
@@ -61,6 +60,7 @@ func TestATimeoutInterruptsAndThenKills(t *testing.T) {
 	// To the kernel, a kill is what a timeout is.
 	stack.Check(t, k.client.Signal(t.Context(), deaf.id, "KILL"))
 	equal(t, "a killed cell's number", k.ended("lost", deaf.wait()).Number, 0)
+	t.Parallel() // Only now, so that the keeper's 5 seconds pass while other tests run.
 	stack.Contains(t, k.ended("lost", behind.wait()).Message, "went on for 5s", "did not run")
 	stack.Contains(t, k.ends("error", "x").Message, "new kernel", "went on for 5s")
 }
