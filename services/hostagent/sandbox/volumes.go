@@ -38,7 +38,7 @@ type fetched struct {
 
 func (f *fetched) Read(p []byte) (int, error) {
 	n, err := f.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped one is a cut.
+	if err != nil && err != io.EOF { // A wrapped one is a cut.
 		f.err = err
 		return n, errors.New("the volume's content broke off")
 	}

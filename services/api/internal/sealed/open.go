@@ -81,7 +81,7 @@ func (o *Opened) Fill(buffer []byte) (n int, done bool, err error) {
 		more, err = o.plain.Read(buffer[n:])
 		n += more
 	}
-	if err == nil || err == io.EOF { //nolint:errorlint // A wrapped one is a cut.
+	if err == nil || err == io.EOF { // A wrapped one is a cut.
 		return n, err != nil, nil
 	}
 	return n, false, o.explain(err)
