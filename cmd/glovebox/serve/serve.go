@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -33,9 +32,6 @@ the environment or from files, never from the command line.`,
 	cmd.AddCommand(apiCommand(), schedulerCommand(), hostAgentCommand(), egressCommand(), gateCommand(), ledgerCommand(), ledgerSetupCommand(), toolsCommand(), newKeyCommand())
 	return cmd
 }
-
-// gcPercent suits a service's heap, which is a few MiB and by default would be collected many times a second.
-const gcPercent = 300
 
 // process is what every service is given.
 type process struct {
@@ -79,7 +75,7 @@ func service(cmd *cobra.Command, run func(context.Context, process) error) *cobr
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		LogAs(cmd.Name())
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(gcPercent)
+			paceCollector(100)
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGINT)
 		defer stop()
