@@ -110,13 +110,13 @@ func Run(ctx context.Context, config Config) error {
 	tools := &calls.Service{Store: st, Keyring: keyring, Events: log, Fleet: fleet, Compute: work, Permits: rules, Approvals: gate, Artifacts: staging, Budgets: watch}
 	more := &parts{
 		config: config, store: st, nc: nc, keyring: keyring, events: log, folder: folder, fleet: fleet, claims: claims,
-		secrets: secrets, permits: rules, artifacts: staging, compute: work, accounts: tenants, ledger: books,
+		secrets: secrets, artifacts: staging, compute: work,
 	}
-	for _, add := range []func(context.Context) error{more.addPorts, more.addVolumes, more.addInterpreter} {
-		if err := add(ctx); err != nil {
-			return err
-		}
+	if err := more.addPorts(); err != nil {
+		return err
 	}
+	more.addVolumes(ctx)
+	more.addInterpreter()
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
 		Templates: work.Templates, Calls: tools, ToolTokens: toolTokens, More: more.routes,
@@ -125,10 +125,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	routes, err = more.addE2B(ctx, routes)
-	if err != nil {
-		return err
-	}
+	routes = more.addE2B(routes)
 
 	stopLoops := startLoops(ctx, append(slices.Concat(secretLoops, more.loops),
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,

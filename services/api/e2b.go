@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/glovebox-dev/glovebox/internal/secretstore"
@@ -10,7 +9,7 @@ import (
 )
 
 // addE2B returns the handler of the public port, with the adapter beside the API.
-func (p *parts) addE2B(_ context.Context, api http.Handler) (http.Handler, error) {
+func (p *parts) addE2B(api http.Handler) http.Handler {
 	config := e2b.Config{
 		API: api, Signin: server.Signin(p.keyring, p.folder), Proxy: p.ports.ServeAt, Store: p.store, Domain: p.config.PreviewSite.Domain(),
 	}
@@ -23,5 +22,5 @@ func (p *parts) addE2B(_ context.Context, api http.Handler) (http.Handler, error
 	adapter := e2b.New(config)
 	p.unclaimed = adapter.Inside()
 	p.loops = append(p.loops, adapter.Purge)
-	return adapter.Beside(api), nil
+	return adapter.Beside(api)
 }

@@ -7,15 +7,12 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/glovebox-dev/glovebox/internal/publicport"
-	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/artifacts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
-	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
-	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/previews"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
@@ -32,11 +29,8 @@ type parts struct {
 	fleet     *hosts.Fleet
 	claims    *idempotency.Records
 	secrets   *secrets.Service
-	permits   *permits.Service
 	artifacts *artifacts.Service
 	compute   *compute.Service
-	accounts  *accounts.Service
-	ledger    *ledger.Service
 
 	previews *previews.Service
 	// ports answers HTTP requests from the servers in sandboxes.

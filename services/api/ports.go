@@ -1,9 +1,6 @@
 package api
 
 import (
-	"context"
-	"net/http"
-
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/publicport"
@@ -17,7 +14,7 @@ import (
 // maxPortMessageBytes holds a forward's largest piece, also as base64 in JSON.
 const maxPortMessageBytes = 2 << 20
 
-func (p *parts) addPorts(context.Context) (err error) {
+func (p *parts) addPorts() (err error) {
 	ports := compute.NewPorts(p.compute)
 	if p.ports, err = previews.NewProxy(p.store, p.nc, p.keyring, ports); err != nil {
 		return err
@@ -39,10 +36,6 @@ func (p *parts) servePreviews() (failed <-chan error, stop func()) {
 	if p.config.PreviewListener == nil {
 		return nil, func() {}
 	}
-	unclaimed := p.unclaimed
-	if unclaimed == nil {
-		unclaimed = http.NotFoundHandler()
-	}
-	port := publicport.Start(server.Name, p.config.PreviewListener, p.config.TLS, p.previews.Handler(unclaimed))
+	port := publicport.Start(server.Name, p.config.PreviewListener, p.config.TLS, p.previews.Handler(p.unclaimed))
 	return port.Failed(), func() { port.Stop(func() {}) }
 }

@@ -12,7 +12,7 @@ import (
 // VolumeLimits bound each tenant's volumes.
 type VolumeLimits = volumes.Limits
 
-func (p *parts) addVolumes(ctx context.Context) error {
+func (p *parts) addVolumes(ctx context.Context) {
 	kept := volumes.New(ctx, volumes.Config{
 		Store: p.store, Events: p.events, Claims: p.claims, Fleet: p.fleet, Bucket: p.artifacts.Staging, Keys: p.secrets.Values, Limits: p.config.VolumeLimits,
 	})
@@ -21,5 +21,4 @@ func (p *parts) addVolumes(ctx context.Context) error {
 	p.routes = append(p.routes, func(routes *publicport.Routes) {
 		routes.Add(gloveboxv1connect.NewVolumeServiceHandler(handler.Volumes{Volumes: kept}, routes.Options()))
 	})
-	return nil
 }

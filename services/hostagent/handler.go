@@ -67,21 +67,20 @@ func announce(ctx context.Context, run *sandbox.Run, stream frames) error {
 }
 
 // find settles, if asked to, that a run which is not there never will be.
-func (h handler) find(ctx context.Context, sandboxID, runID string, settle bool) (*sandbox.Sandbox, *sandbox.Run, error) {
+func (h handler) find(ctx context.Context, sandboxID, runID string, settle bool) (*sandbox.Run, error) {
 	var settled []string
 	if settle {
 		settled = []string{runID}
 	}
 	s, err := h.table.Find(ctx, sandboxID, settled...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	run, err := s.Run(runID, settle)
-	return s, run, err
+	return s.Run(runID, settle)
 }
 
 func (h handler) AwaitRun(ctx context.Context, request *hostv1.AwaitRunRequest, stream frames) error {
-	_, run, err := h.find(ctx, request.SandboxId, request.RunId, true)
+	run, err := h.find(ctx, request.SandboxId, request.RunId, true)
 	if err != nil {
 		return err
 	}
@@ -89,7 +88,7 @@ func (h handler) AwaitRun(ctx context.Context, request *hostv1.AwaitRunRequest, 
 }
 
 func (h handler) AttachRun(ctx context.Context, request *hostv1.AttachRunRequest, stream frames) error {
-	_, run, err := h.find(ctx, request.SandboxId, request.RunId, false)
+	run, err := h.find(ctx, request.SandboxId, request.RunId, false)
 	if err == nil {
 		err = announce(ctx, run, stream)
 	}
@@ -100,7 +99,7 @@ func (h handler) AttachRun(ctx context.Context, request *hostv1.AttachRunRequest
 }
 
 func (h handler) ControlRun(ctx context.Context, request *hostv1.ControlRunRequest) (*hostv1.ControlRunResponse, error) {
-	_, run, err := h.find(ctx, request.SandboxId, request.RunId, false)
+	run, err := h.find(ctx, request.SandboxId, request.RunId, false)
 	if err != nil {
 		return nil, err
 	}
