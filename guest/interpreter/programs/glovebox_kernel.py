@@ -30,6 +30,7 @@ INLINE_BACKEND = "module://matplotlib_inline.backend_inline"
 MAX_ERROR_CHARACTERS = 1 << 20
 # So many reminders between cells are not left over from the last one.
 REMINDERS_BEFORE_STOPPING = 3
+STARTING_A_CHILD = subprocess.Popen.__init__.__code__
 OWN_FOLDER = os.path.dirname(__file__)
 # The built-in templates keep ipykernel here, out of pip's sight.
 LIBRARIES = os.path.join(os.path.dirname(os.__file__), "glovebox-kernel")
@@ -64,7 +65,7 @@ class Interrupts:
     """
 
     def __init__(self, kernel: Any) -> None:
-        self.shell = kernel.shell
+        self.shell, self.pid = kernel.shell, os.getpid()
         self.pending = self.in_cell = self.next_is_interrupted = False
         self.reminders = 0
         self.awaited: asyncio.Future[Any] | None = None
@@ -124,6 +125,10 @@ class Interrupts:
 
     def handle(self, _: int, frame: FrameType | None) -> None:
         stack = [each for each, _ in traceback.walk_stack(frame)] if frame else []
+        # A child that is being started can miss the signal, and only a whole Popen can be ended by its caller.
+        if os.getpid() == self.pid and any(each.f_code is STARTING_A_CHILD for each in stack):
+            self.pending = True
+            return
         if any(each.f_code is self.run_code.__code__ for each in stack):
             self.pending = False
             raise KeyboardInterrupt
