@@ -373,6 +373,84 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/InterruptCellResponse'
+    /v1/console-links:
+        post:
+            tags:
+                - ConsoleService
+            description: CreateConsoleLink makes a link that signs one browser in, once, as the calling key.
+            operationId: ConsoleService_CreateConsoleLink
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateConsoleLinkRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ConsoleLink'
+    /v1/groups:
+        get:
+            tags:
+                - MemberService
+            description: ListGroups lists the groups that have a role, by name.
+            operationId: MemberService_ListGroups
+            parameters:
+                - name: tenant
+                  in: query
+                  description: Default the caller's. Only an operator names another.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListGroupsResponse'
+        put:
+            tags:
+                - MemberService
+            description: PutGroup gives the members of one of the provider's groups a role in the tenant.
+            operationId: MemberService_PutGroup
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/PutGroupRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Group'
+        delete:
+            tags:
+                - MemberService
+            description: DeleteGroup takes a group's role away, also from those who are signed in.
+            operationId: MemberService_DeleteGroup
+            parameters:
+                - name: name
+                  in: query
+                  schema:
+                    type: string
+                - name: tenant
+                  in: query
+                  description: Default the caller's. Only an operator names another.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/DeleteGroupResponse'
     /v1/hosts:
         get:
             tags:
@@ -386,6 +464,19 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListHostsResponse'
+    /v1/identity:
+        get:
+            tags:
+                - ConsoleService
+            description: GetIdentity returns the caller, and what it may call.
+            operationId: ConsoleService_GetIdentity
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Identity'
     /v1/inputs:
         get:
             tags:
@@ -604,6 +695,81 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/LedgerStatus'
+    /v1/members:
+        get:
+            tags:
+                - MemberService
+            description: ListMembers lists those who have signed in, newest first.
+            operationId: MemberService_ListMembers
+            parameters:
+                - name: pageSize
+                  in: query
+                  description: At most this many items. Default 100.
+                  schema:
+                    type: integer
+                    format: uint32
+                - name: pageToken
+                  in: query
+                  description: The `next_page_token` of the previous page.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/ListMembersResponse'
+    /v1/members/{id}/block:
+        post:
+            tags:
+                - MemberService
+            description: BlockMember signs a member out of the tenant, and keeps them out whatever their groups are.
+            operationId: MemberService_BlockMember
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/BlockMemberRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Member'
+    /v1/members/{id}/unblock:
+        post:
+            tags:
+                - MemberService
+            description: UnblockMember lets a member sign in again.
+            operationId: MemberService_UnblockMember
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/UnblockMemberRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Member'
     /v1/policies:
         get:
             tags:
@@ -2483,6 +2649,11 @@ components:
                     type: string
                     description: Empty with `vault`.
             description: AwsKey signs requests with AWS Signature Version 4.
+        BlockMemberRequest:
+            type: object
+            properties:
+                id:
+                    type: string
         Cell:
             type: object
             properties:
@@ -2615,6 +2786,18 @@ components:
                 size:
                     type: string
             description: Checkpoint is the signed size and root hash of a tenant's log.
+        ConsoleLink:
+            type: object
+            properties:
+                url:
+                    type: string
+                expiresAt:
+                    type: string
+                    format: date-time
+            description: ConsoleLink is as good as its key until it is used or expires.
+        CreateConsoleLinkRequest:
+            type: object
+            properties: {}
         CreateInputRequest:
             type: object
             properties:
@@ -2958,6 +3141,9 @@ components:
                     type: string
                     description: Why the last wipe failed. The host takes no sandbox until one succeeds.
             description: Dedication says whose sandboxes a host takes.
+        DeleteGroupResponse:
+            type: object
+            properties: {}
         DeleteInputResponse:
             type: object
             properties: {}
@@ -3166,6 +3352,22 @@ components:
                     items:
                         $ref: '#/components/schemas/Sandbox'
                     description: One that needs an approval first is `waiting`.
+        Group:
+            type: object
+            properties:
+                name:
+                    type: string
+                role:
+                    type: string
+                cleared:
+                    type: array
+                    items:
+                        type: string
+                    description: The labels whose output its members may read.
+                updatedAt:
+                    type: string
+                    format: date-time
+            description: Group is one of the provider's groups, and its role in a tenant.
         Header:
             type: object
             properties:
@@ -3255,6 +3457,30 @@ components:
                 dedication:
                     $ref: '#/components/schemas/Dedication'
             description: Host is one compute machine, as of its last heartbeat.
+        Identity:
+            type: object
+            properties:
+                tenant:
+                    type: string
+                keyId:
+                    type: string
+                role:
+                    type: string
+                operator:
+                    type: boolean
+                owner:
+                    type: string
+                procedures:
+                    type: array
+                    items:
+                        type: string
+                    description: What the key's role admits, such as `glovebox.v1.SandboxService/KillSandbox`.
+                tenants:
+                    type: array
+                    items:
+                        type: string
+                    description: The tenants that the caller is signed in to. A key has one.
+            description: Identity is who makes a call.
         Image:
             type: object
             properties:
@@ -3467,6 +3693,13 @@ components:
                         $ref: '#/components/schemas/FileInfo'
                 nextPageToken:
                     type: string
+        ListGroupsResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Group'
         ListHostsResponse:
             type: object
             properties:
@@ -3497,6 +3730,15 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Key'
+                nextPageToken:
+                    type: string
+        ListMembersResponse:
+            type: object
+            properties:
+                items:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Member'
                 nextPageToken:
                     type: string
         ListPoliciesResponse:
@@ -3621,6 +3863,35 @@ components:
                     type: string
                 user:
                     type: string
+        Member:
+            type: object
+            properties:
+                id:
+                    type: string
+                owner:
+                    type: string
+                    description: As on their keys.
+                name:
+                    type: string
+                    description: As the provider gave it.
+                role:
+                    type: string
+                    description: Empty if none of their groups has one now.
+                keyId:
+                    type: string
+                    description: The key as which they act. It has no secret.
+                groups:
+                    type: array
+                    items:
+                        type: string
+                    description: Those of their groups that had a role in the tenant at their last sign-in.
+                signedInAt:
+                    type: string
+                    format: date-time
+                blockedAt:
+                    type: string
+                    format: date-time
+            description: Member is a person who has signed in to a tenant.
         MoveFileRequest:
             type: object
             properties:
@@ -3802,6 +4073,22 @@ components:
                         type: string
                         format: bytes
             description: ProvenEntry is an entry with the proof that a checkpoint includes it.
+        PutGroupRequest:
+            type: object
+            properties:
+                name:
+                    type: string
+                    description: Exactly as in the provider's claim.
+                role:
+                    type: string
+                cleared:
+                    type: array
+                    items:
+                        type: string
+                    description: The labels whose output its members may read, or `*` for all. Default none.
+                tenant:
+                    type: string
+                    description: Default the caller's. Only an operator names another.
         PutPolicyRequest:
             type: object
             properties:
@@ -4678,6 +4965,11 @@ components:
                     type: string
                     description: In hex.
             description: ToolCall is one call of a pack.
+        UnblockMemberRequest:
+            type: object
+            properties:
+                id:
+                    type: string
         UpdateTenantRequest:
             type: object
             properties:
@@ -4823,6 +5115,8 @@ tags:
       description: ArtifactService keeps what sandboxes made, until the gate lets it be published.
     - name: AuditService
       description: AuditService reads a tenant's audit log, which only grows. It is for admins and auditors.
+    - name: ConsoleService
+      description: ConsoleService lets a key into the web console, and says who is calling.
     - name: FileService
       description: |-
         FileService works on a live sandbox's files, with the rights that a command
@@ -4840,6 +5134,8 @@ tags:
          a `detachable` run does. A stream can fail after `started` because the kernel does not exist or cannot start.
     - name: KeyService
       description: KeyService manages API keys. It is for admins.
+    - name: MemberService
+      description: MemberService manages the people who sign in to a tenant by OpenID Connect. It is for admins.
     - name: MetricService
       description: MetricService reports what sandboxes use.
     - name: PolicyService
