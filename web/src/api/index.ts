@@ -1,0 +1,10 @@
+export { addressOf, tenant } from "./address";
+export { refreshService } from "./cache";
+export { useChange } from "./changes";
+export { download, save } from "./download";
+export { codeOf, messageOf } from "./errors";
+export { useCan, useIdentity } from "./identity";
+export { useConnectionLost, useEvents } from "./live";
+export { type List, type Read, useList, useRead } from "./reads";
+export { readSettings, refusalOf, request, signedHeaders } from "./session";
+export { call, client } from "./transport";

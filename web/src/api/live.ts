@@ -1,0 +1,114 @@
+import { Code } from "@connectrpc/connect";
+import { type Event, EventService } from "@gen/v1/event_pb";
+import { useEffect, useEffectEvent, useSyncExternalStore } from "react";
+
+import { checkIdentity, refreshAll, refreshFamilies } from "./cache";
+import { codeOf } from "./errors";
+import { client } from "./transport";
+
+/** The least time between two rounds of reading again, so that a busy tenant does not flood the API. */
+const refreshGapMs = 400;
+const firstRetryMs = 500;
+const longestRetryMs = 5000;
+
+let lost = false;
+let interrupt = (): void => undefined;
+const connectionListeners = new Set<() => void>();
+const eventListeners = new Set<(event: Event) => void>();
+const changed = new Set<string>();
+let refreshing = false;
+
+function setLost(now: boolean): void {
+  lost = now;
+  for (const listener of connectionListeners) listener();
+}
+
+function pause(ms: number | undefined, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) resolve();
+    if (ms !== undefined) setTimeout(resolve, ms);
+    signal?.addEventListener("abort", () => resolve());
+  });
+}
+
+async function noteChange(event: Event): Promise<void> {
+  changed.add(event.type.slice(0, event.type.indexOf(".")));
+  if (refreshing) return;
+  refreshing = true;
+  await pause(30); // One act makes several events.
+  while (changed.size > 0) {
+    const families = new Set(changed);
+    changed.clear();
+    await Promise.all([refreshFamilies(families), pause(refreshGapMs)]);
+  }
+  refreshing = false;
+}
+
+async function follow(signal: AbortSignal, onReady: () => void): Promise<void> {
+  for await (const event of client(EventService).watchEvents({}, { signal })) {
+    if (event.type === "ready") {
+      onReady();
+      continue;
+    }
+    void noteChange(event);
+    for (const listener of eventListeners) listener(event);
+  }
+}
+
+/** Drops the stream or the wait, and connects anew. */
+export function reconnect(): void {
+  interrupt();
+}
+
+/**
+ * Follows the tenant's events until `stop` is aborted. Whatever was missed is made up for by reading all again.
+ * A hidden tab lets go of its stream, since plain HTTP gives all of a browser's tabs six connections.
+ */
+export async function watch(stop: AbortSignal): Promise<void> {
+  document.addEventListener("visibilitychange", reconnect, { signal: stop });
+  addEventListener("online", reconnect, { signal: stop });
+  addEventListener("offline", reconnect, { signal: stop });
+  stop.addEventListener("abort", reconnect);
+  let retryMs = firstRetryMs;
+  while (!stop.aborted) {
+    const attempt = new AbortController();
+    interrupt = () => attempt.abort();
+    if (document.hidden) {
+      await pause(undefined, attempt.signal);
+      continue;
+    }
+    try {
+      await follow(attempt.signal, () => {
+        retryMs = firstRetryMs;
+        setLost(false);
+        void refreshAll();
+      });
+    } catch (error) {
+      if (codeOf(error) === Code.Unauthenticated) checkIdentity();
+    }
+    if (attempt.signal.aborted) continue;
+    setLost(true);
+    await pause(retryMs * (0.5 + Math.random()), attempt.signal);
+    retryMs = Math.min(2 * retryMs, longestRetryMs);
+  }
+}
+
+function subscribe(listener: () => void): () => void {
+  connectionListeners.add(listener);
+  return () => connectionListeners.delete(listener);
+}
+
+/** Whether the event stream is down, so that what is shown may be out of date. */
+export function useConnectionLost(): boolean {
+  return useSyncExternalStore(subscribe, () => lost);
+}
+
+/** Calls back with each of the tenant's events. Some are missed while the tab is hidden or the connection is lost. */
+export function useEvents(onEvent: (event: Event) => void): void {
+  const handle = useEffectEvent(onEvent);
+  useEffect(() => {
+    const listener = (event: Event): void => handle(event);
+    eventListeners.add(listener);
+    return () => void eventListeners.delete(listener);
+  }, []);
+}

@@ -1,0 +1,102 @@
+import { create, type DescMessage, type DescMethod, type DescMethodUnary, type MessageInitShape, type MessageShape, toJson } from "@bufbuild/protobuf";
+import { keepPreviousData, useInfiniteQuery, useQuery, type UseQueryResult } from "@tanstack/react-query";
+
+import { call } from "./transport";
+
+/** The families of event that change what a service returns. */
+const changedBy: Record<string, readonly string[]> = {
+  ApprovalService: ["approval", "grant", "write"],
+  ArtifactService: ["artifact", "approval"],
+  ConnectorService: ["connector"],
+  KeyService: ["key", "member"],
+  MemberService: ["member", "group"],
+  PackService: ["pack"],
+  PortService: ["preview"],
+  RuleService: ["rules"],
+  RunService: ["run", "approval"],
+  SandboxService: ["sandbox", "approval"],
+  SecretService: ["secret"],
+  SnapshotService: ["snapshot"],
+  TaskService: ["task", "budget"],
+  TemplateService: ["template"],
+  TenantService: ["tenant", "budget"],
+  VolumeService: ["volume"],
+  WebhookService: ["webhook"],
+};
+
+export interface ReadOptions {
+  /** Default true. */
+  enabled?: boolean;
+  /** Read again after events of these families, such as `sandbox`. Default: those of the method's service. */
+  on?: readonly string[];
+  /** Also read again this often, in milliseconds, while the page is visible. */
+  every?: number;
+  /** Go on with `every` in a hidden tab. */
+  whileHidden?: boolean;
+  /** Keep showing the last input's result while a new input's loads. */
+  keep?: boolean;
+}
+
+/** What is needed to show a read's loading and error states. */
+export interface Read<T> {
+  data: T | undefined;
+  error: Error | null;
+  refetch: () => unknown;
+}
+
+/** A list that grows by pages. */
+export interface List<Item> extends Read<Item[]> {
+  /** Set while there is a further page. */
+  more: (() => void) | undefined;
+  loadingMore: boolean;
+}
+
+function settings(method: DescMethod, input: MessageInitShape<DescMessage>, kind: string, options: ReadOptions) {
+  const service = method.parent.name;
+  return {
+    queryKey: [service, method.name, kind, toJson(method.input, create(method.input, input))],
+    meta: { service, on: options.on ?? changedBy[service] },
+    enabled: options.enabled,
+    refetchInterval: options.every,
+    refetchIntervalInBackground: options.whileHidden,
+    placeholderData: options.keep ? keepPreviousData : undefined,
+  };
+}
+
+/** Reads by one call, and stays current. */
+export function useRead<I extends DescMessage, O extends DescMessage>(
+  method: DescMethodUnary<I, O>,
+  input: MessageInitShape<I>,
+  options: ReadOptions = {},
+): UseQueryResult<MessageShape<O>> {
+  return useQuery({ ...settings(method, input, "one", options), queryFn: ({ signal }) => call(method, input, { signal }) });
+}
+
+type ItemOf<O extends DescMessage> = MessageShape<O> extends { items: (infer Item)[] } ? Item : never;
+
+/** Reads a method that has `items` and page tokens, and stays current. */
+export function useList<I extends DescMessage, O extends DescMessage>(
+  method: DescMethodUnary<I, O>,
+  input: MessageInitShape<I>,
+  options: ReadOptions = {},
+): List<ItemOf<O>> {
+  const query = useInfiniteQuery({
+    ...settings(method, input, "pages", options),
+    initialPageParam: "",
+    queryFn: async ({ signal, pageParam }) =>
+      (await call(method, { ...input, pageToken: pageParam }, { signal })) as unknown as { items: ItemOf<O>[]; nextPageToken?: string },
+    getNextPageParam: (page) => page.nextPageToken || undefined,
+    select: itemsOf,
+  });
+  return {
+    data: query.data,
+    error: query.error,
+    refetch: query.refetch,
+    more: query.hasNextPage ? () => void query.fetchNextPage() : undefined,
+    loadingMore: query.isFetchingNextPage,
+  };
+}
+
+function itemsOf<Item>({ pages }: { pages: { items: Item[] }[] }): Item[] {
+  return pages.flatMap((page) => page.items);
+}

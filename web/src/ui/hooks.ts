@@ -1,0 +1,41 @@
+import { useEffect, useEffectEvent, useState } from "react";
+import { useLocation, useSearch } from "wouter";
+
+/** A parameter of the address, so that it can be shared. Setting it adds no step to the history unless `push` is set. */
+export function useParam(name: string, fallback = ""): [string, (value: string, options?: { push?: boolean }) => void] {
+  const [path, navigate] = useLocation();
+  useSearch(); // It unescapes what it returns, so it only subscribes.
+  const set = (value: string, options?: { push?: boolean }): void => {
+    const parameters = new URLSearchParams(location.search);
+    if (value === fallback) parameters.delete(name);
+    else parameters.set(name, value);
+    navigate(parameters.size > 0 ? `${path}?${parameters}` : path, { replace: !options?.push });
+  };
+  return [new URLSearchParams(location.search).get(name) ?? fallback, set];
+}
+
+/** A value once it has stopped changing. */
+export function useSettled<T>(value: T, ms = 250): T {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), ms);
+    return () => clearTimeout(timer);
+  }, [value, ms]);
+  return settled;
+}
+
+/** Acts on single keys, by their `key`, while nobody is typing and no dialog is open. */
+export function useKeys(actions: Record<string, ((event: KeyboardEvent) => void) | false | undefined>): void {
+  const press = useEffectEvent((event: KeyboardEvent) => {
+    const act = Object.hasOwn(actions, event.key) && actions[event.key];
+    const typing = event.target instanceof Element && event.target.closest("input, textarea, select, [contenteditable]");
+    if (!act || typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+    event.preventDefault();
+    act(event);
+  });
+  useEffect(() => {
+    const listener = (event: KeyboardEvent): void => press(event);
+    addEventListener("keydown", listener);
+    return () => removeEventListener("keydown", listener);
+  }, []);
+}
