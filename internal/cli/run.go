@@ -23,7 +23,7 @@ belong to the command.`
 type commandFlags struct {
 	timeout   duration
 	user, cwd string
-	console
+	attachment
 }
 
 func (f *commandFlags) register(cmd *cobra.Command, defaultTimeout string) {
@@ -32,7 +32,7 @@ func (f *commandFlags) register(cmd *cobra.Command, defaultTimeout string) {
 	flags.Var(&f.timeout, "timeout", "kill the command after this long (default "+defaultTimeout+")")
 	flags.StringVar(&f.cwd, "cwd", "", "the working `FOLDER` (default /workspace)")
 	userFlag(cmd, &f.user)
-	f.console.register(cmd)
+	f.attachment.register(cmd)
 }
 
 func userFlag(cmd *cobra.Command, user *string) {
@@ -82,7 +82,7 @@ func runCommand() *cobra.Command {
 				return err
 			}
 			if len(plan.streamed) > 0 {
-				return runWithStreamedInputs(cmd, client, plan, command, flags.console)
+				return runWithStreamedInputs(cmd, client, plan, command, flags.attachment)
 			}
 			return flags.follow(cmd, client, func(ctx context.Context, s streams) (*glovebox.Process, error) {
 				plan.options.OnWaiting = s.onWaiting
@@ -96,7 +96,7 @@ func runCommand() *cobra.Command {
 }
 
 // runWithStreamedInputs makes a sandbox, fills it, runs the command and kills it.
-func runWithStreamedInputs(cmd *cobra.Command, client *glovebox.Client, plan plan, command glovebox.Command, console console) error {
+func runWithStreamedInputs(cmd *cobra.Command, client *glovebox.Client, plan plan, command glovebox.Command, attachment attachment) error {
 	command.Timeout = cmp.Or(command.Timeout, defaultRunTimeout)
 	// The sandbox outlives the timeout, so that the run ends as `timeout`; and it is short-lived, in case this process dies.
 	plan.options.TTL = max(command.Timeout, 5*time.Second)
@@ -112,7 +112,7 @@ func runWithStreamedInputs(cmd *cobra.Command, client *glovebox.Client, plan pla
 		return err
 	}
 	defer keepAlive(cmd.Context(), sandbox, plan.options.TTL)()
-	return console.follow(cmd, client, func(ctx context.Context, s streams) (*glovebox.Process, error) {
+	return attachment.follow(cmd, client, func(ctx context.Context, s streams) (*glovebox.Process, error) {
 		return sandbox.Start(ctx, s.of(command))
 	})
 }

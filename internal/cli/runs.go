@@ -83,7 +83,7 @@ func runsGetCommand() *cobra.Command {
 }
 
 func attachCommand() *cobra.Command {
-	c := console{observer: true}
+	c := attachment{observer: true}
 	cmd := leaf("attach", "Print a run's output and exit with its code", []operand{runID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
 		return c.follow(cmd, client, func(ctx context.Context, s streams) (*glovebox.Process, error) {
 			return client.Attach(ctx, args[0], glovebox.AttachOptions{Stdin: s.stdin, Stdout: s.stdout, Stderr: s.stderr, OnWaiting: s.onWaiting})

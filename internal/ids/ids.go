@@ -37,6 +37,9 @@ const (
 
 	Call      Kind = "call_"
 	Workspace Kind = "ws_"
+
+	Session Kind = "ses_"
+	Member  Kind = "mem_"
 )
 
 const (

@@ -70,6 +70,8 @@ type Client struct {
 	Fleet       gloveboxv1connect.FleetServiceClient
 	Templates   gloveboxv1connect.TemplateServiceClient
 	Calls       gloveboxv1connect.CallServiceClient
+	Console     gloveboxv1connect.ConsoleServiceClient
+	Members     gloveboxv1connect.MemberServiceClient
 
 	url       string
 	transport *transport
@@ -110,6 +112,8 @@ func New(options Options) (*Client, error) {
 		Fleet:       gloveboxv1connect.NewFleetServiceClient(t, target.url, shared),
 		Templates:   gloveboxv1connect.NewTemplateServiceClient(t, target.url, shared),
 		Calls:       gloveboxv1connect.NewCallServiceClient(t, target.url, shared),
+		Console:     gloveboxv1connect.NewConsoleServiceClient(t, target.url, shared),
+		Members:     gloveboxv1connect.NewMemberServiceClient(t, target.url, shared),
 		url:         target.url,
 		transport:   t,
 		retryFor:    cmp.Or(options.RetryFor, defaultRetryFor),

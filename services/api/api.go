@@ -117,15 +117,19 @@ func Run(ctx context.Context, config Config) error {
 	}
 	more.addVolumes(ctx)
 	more.addInterpreter()
+	withConsole, err := more.addConsole()
+	if err != nil {
+		return err
+	}
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
-		Templates: work.Templates, Calls: tools, ToolTokens: toolTokens, More: more.routes,
+		Templates: work.Templates, Calls: tools, Sessions: more.sessions, ToolTokens: toolTokens, More: more.routes,
 		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
 		return err
 	}
-	routes = more.addE2B(routes)
+	routes = more.addE2B(routes)(withConsole(routes))
 
 	stopLoops := startLoops(ctx, append(slices.Concat(secretLoops, more.loops),
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,

@@ -65,6 +65,7 @@ type Config struct {
 	SnapshotLimits SnapshotLimits
 	// VolumeLimits bound the volumes, which Staging keeps as well.
 	VolumeLimits VolumeLimits
+	Console      ConsoleConfig
 	// Dialer reaches the hosts that tenants name, such as an OAuth token URL. Default: public addresses, directly.
 	Dialer *netguard.Dialer
 	// MaxRequestBytes bounds a request, other than a streamed file. Default 16 MiB, at most 256 MiB.

@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
 	"github.com/glovebox-dev/glovebox/services/api/internal/previews"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/services/api/internal/sessions"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
@@ -32,6 +33,7 @@ type parts struct {
 	artifacts *artifacts.Service
 	compute   *compute.Service
 
+	sessions *sessions.Service
 	previews *previews.Service
 	// ports answers HTTP requests from the servers in sandboxes.
 	ports *previews.Proxy

@@ -47,6 +47,8 @@ var mayCall = map[protoreflect.Name]string{
 	"RunCell": runners, "StreamCell": runners, "AttachCell": runners, "InterruptCell": runners,
 	"CreateKernel": runners, "ListKernels": runners, "RestartKernel": runners, "DeleteKernel": runners,
 
+	"CreateConsoleLink": readers, "GetIdentity": readers,
+
 	"CreateTask": runners, "StopTask": runners,
 	"GetTask": readers, "ListTasks": readers,
 

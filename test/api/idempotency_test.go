@@ -31,7 +31,8 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 	}
 	for _, m := range methods() {
 		create, known := creates[m.Name()]
-		if !known && !strings.HasPrefix(string(m.Name()), "Create") {
+		// A link is shown once and works once, so a repeat makes another.
+		if !known && !strings.HasPrefix(string(m.Name()), "Create") || m.Name() == "CreateConsoleLink" {
 			continue
 		}
 		t.Run(string(m.Name()), func(t *testing.T) {

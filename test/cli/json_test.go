@@ -53,6 +53,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	for _, c := range []struct{ command, args, field string }{
 		{"run", "--isolation process true", "exitCode"},
 		{"sandbox create", "--isolation process --ttl 1s", "state"},
+		{"console", "", "url"},
 		{"sandbox list", "", "items"},
 		{"sandbox get", id, "isolation"},
 		{"sandbox extend", id, "expiresAt"},

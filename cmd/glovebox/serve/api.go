@@ -26,6 +26,7 @@ type APISettings struct {
 	snapshots         snapshotSettings
 	volumes           volumeSettings
 	previews          previewSettings
+	console           consoleSettings
 }
 
 // Flags returns the flags that fill s.
@@ -39,6 +40,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	s.snapshots.addFlags(flags)
 	s.volumes.addFlags(flags)
 	s.previews.addFlags(flags)
+	s.console.addFlags(flags)
 	return flags
 }
 
@@ -50,7 +52,7 @@ func (s *APISettings) Check() error {
 	if (s.certFile == "") != (s.keyFile == "") {
 		return errors.New("pass both --tls-cert and --tls-key, or neither")
 	}
-	return errors.Join(s.Secrets.check(), s.artifacts.check(), s.snapshots.check(), s.previews.check())
+	return errors.Join(s.Secrets.check(), s.artifacts.check(), s.snapshots.check(), s.previews.check(), s.console.check())
 }
 
 // TLS loads the API's certificate. It returns nil if there is none.
@@ -81,6 +83,8 @@ func apiCommand() *cobra.Command {
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL")
 	operatorKey := newSecret(flags, "operator-key", OperatorKeyEnv, "operator's key, from 'glovebox serve new-key'")
 	toolTokens := flags.StringArray("tools-token-sha256", nil, "SHA-256 of the tool layer's token, in `HEX`; repeat it to change tokens (default: none, so no tool can be called)")
+	var tools toolsLink
+	tools.addFlags(flags)
 	data := flags.String("data", "/var/lib/glovebox-api", "`DIR` for the buckets that --staging and --published do not name")
 	runAs, groups := runAsFlag(flags), groupsFlag(flags)
 
@@ -98,6 +102,9 @@ func apiCommand() *cobra.Command {
 		config.VolumeLimits = settings.volumes.limits()
 		config.SnapshotLimits, config.ToolTokenHashes = settings.snapshots.limits(), *toolTokens
 		if err := settings.Secrets.fill(&config); err != nil {
+			return err
+		}
+		if err := errors.Join(settings.console.fill(&config.Console), tools.fill(&config.Console, p.link != nil)); err != nil {
 			return err
 		}
 		if config.TLS, err = settings.TLS(); err != nil {

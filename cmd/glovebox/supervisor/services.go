@@ -106,7 +106,7 @@ func (s *supervisor) startGate(ctx context.Context, broker *broker, databaseURL 
 	return s.startWithDatabase(ctx, broker, service{name: "gate", args: changedFlags(s.gateFlags, ""), env: runtimeEnv()}, gateID, gateSocket, databaseURL)
 }
 
-func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previews *publicPort, databaseURL string) error {
+func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previews, tools *publicPort, databaseURL string) error {
 	storeEnv, err := s.secretStoreEnv()
 	if err != nil {
 		return err
@@ -119,6 +119,7 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previ
 	args = append(args, "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket), "--peer-listen="+serve.InheritedPeerListener)
 	args = append(args, "--data="+s.home.DataPath("artifacts"), s.toolsTokenFlag(), "--preview-listen="+serve.InheritedPreviewListener)
 	args = append(args, "--gate=unix:"+s.home.RunPath(gateSocket), "--ledger=unix:"+s.home.RunPath(ledgerSocket), "--run-in-group="+strconv.Itoa(databaseGroup))
+	args = append(args, "--tools-url="+tools.localURL, "--tools-public-url="+tools.url)
 	spawn := func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, service{
 			name: "api", listener: public.socket, peerListener: permits, previewListener: previews.socket, patience: servicePatience,

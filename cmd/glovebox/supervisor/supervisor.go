@@ -111,7 +111,7 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err := s.startGate(ctx, broker, databases["gate"]); err != nil {
 		return err
 	}
-	if err := s.startAPI(ctx, broker, public, previews, databases["api"]); err != nil {
+	if err := s.startAPI(ctx, broker, public, previews, toolsPort, databases["api"]); err != nil {
 		return err
 	}
 	if err := s.startEgress(ctx); err != nil {

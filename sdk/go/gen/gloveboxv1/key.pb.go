@@ -42,8 +42,10 @@ type Key struct {
 	// The person whom it belongs to, in lower case and with single spaces.
 	Owner string `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
 	// The labels whose output it may read. An admin without a ceiling may read all.
-	Cleared       []string               `protobuf:"bytes,11,rep,name=cleared,proto3" json:"cleared,omitempty"`
-	StoppedAt     *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=stopped_at,json=stoppedAt,proto3" json:"stopped_at,omitempty"`
+	Cleared   []string               `protobuf:"bytes,11,rep,name=cleared,proto3" json:"cleared,omitempty"`
+	StoppedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=stopped_at,json=stoppedAt,proto3" json:"stopped_at,omitempty"`
+	// Set on the key as which a member acts in the console. Such a key has no secret.
+	MemberId      string `protobuf:"bytes,13,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +162,13 @@ func (x *Key) GetStoppedAt() *timestamppb.Timestamp {
 		return x.StoppedAt
 	}
 	return nil
+}
+
+func (x *Key) GetMemberId() string {
+	if x != nil {
+		return x.MemberId
+	}
+	return ""
 }
 
 type CreateKeyRequest struct {
@@ -502,7 +511,7 @@ var File_glovebox_v1_key_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_key_proto_rawDesc = "" +
 	"\n" +
-	"\x15glovebox/v1/key.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\x03\n" +
+	"\x15glovebox/v1/key.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x03\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n" +
 	"\x03key\x18\x02 \x01(\tH\x00R\x03key\x88\x01\x01\x12\x16\n" +
@@ -519,7 +528,8 @@ const file_glovebox_v1_key_proto_rawDesc = "" +
 	" \x01(\tR\x05owner\x12\x18\n" +
 	"\acleared\x18\v \x03(\tR\acleared\x129\n" +
 	"\n" +
-	"stopped_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tstoppedAtB\x06\n" +
+	"stopped_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tstoppedAt\x12\x1b\n" +
+	"\tmember_id\x18\r \x01(\tR\bmemberIdB\x06\n" +
 	"\x04_keyB\n" +
 	"\n" +
 	"\b_ceiling\"\x9b\x02\n" +

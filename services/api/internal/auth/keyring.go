@@ -38,6 +38,8 @@ type Keyring struct {
 	hashes map[string][sha256.Size]byte
 	// drops counts invalidations, so that a lookup which raced one is not cached as fresh.
 	drops uint64
+	// onDrop is [Keyring.OnDrop]'s.
+	onDrop func(tenant string)
 }
 
 type cachedKey struct {
@@ -100,6 +102,15 @@ func (k *Keyring) Enter(ctx context.Context, secret, procedure string, delegated
 
 // EnterAs is [Keyring.Enter] without the secret, for a caller that has checked a token which the key made.
 func (k *Keyring) EnterAs(ctx context.Context, keyID, procedure string) (_ context.Context, leave func(), _ error) {
+	return k.enterAs(ctx, keyID, procedure, false)
+}
+
+// EnterDelegatedAs is [Keyring.EnterAs] for the tool layer.
+func (k *Keyring) EnterDelegatedAs(ctx context.Context, keyID, procedure string) (_ context.Context, leave func(), _ error) {
+	return k.enterAs(ctx, keyID, procedure, true)
+}
+
+func (k *Keyring) enterAs(ctx context.Context, keyID, procedure string, delegated bool) (_ context.Context, leave func(), _ error) {
 	k.mu.Lock()
 	hash, cached := k.hashes[keyID]
 	k.mu.Unlock()
@@ -113,7 +124,7 @@ func (k *Keyring) EnterAs(ctx context.Context, keyID, procedure string) (_ conte
 		}
 		copy(hash[:], key.Hash)
 	}
-	return k.enter(ctx, hash, procedure, false)
+	return k.enter(ctx, hash, procedure, delegated)
 }
 
 func (k *Keyring) enter(ctx context.Context, hash [sha256.Size]byte, procedure string, delegated bool) (_ context.Context, leave func(), _ error) {
@@ -174,6 +185,11 @@ func (k *Keyring) reload(ctx context.Context, hash [sha256.Size]byte) (*cachedKe
 		k.keys[hash], k.hashes[row.Key.ID] = key, hash
 	}
 	principal := PrincipalOf(row.Key, row.Tenant)
+	if was := key.principal.Load(); was != nil && !was.sameRights(principal) {
+		for open := range key.calls {
+			open.end(fault.Unavailable("the role of key %s has changed; make the call again", was.KeyID))
+		}
+	}
 	principal.latest = &key.principal
 	key.principal.Store(principal)
 	key.freshUntil = time.Time{}
@@ -201,6 +217,13 @@ func (k *Keyring) Invalidate(tenant string) {
 	}
 }
 
+// OnDrop has follow called at each invalidation, with its tenant or, if that may be any, with none.
+func (k *Keyring) OnDrop(follow func(tenant string)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.onDrop = follow
+}
+
 // drop marks a tenant's keys as stale, or every key if tenant is empty.
 func (k *Keyring) drop(tenant string) {
 	k.mu.Lock()
@@ -210,7 +233,11 @@ func (k *Keyring) drop(tenant string) {
 			key.freshUntil = time.Time{}
 		}
 	}
+	follow := k.onDrop
 	k.mu.Unlock()
+	if follow != nil {
+		follow(tenant)
+	}
 	select {
 	case k.stale <- struct{}{}:
 	default:

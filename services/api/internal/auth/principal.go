@@ -50,6 +50,11 @@ func (p *Principal) Latest() *Principal {
 	return p.latest.Load()
 }
 
+// sameRights holds for any two readings of one key, unless it is a member's.
+func (p *Principal) sameRights(other *Principal) bool {
+	return p.Role == other.Role && p.Operator == other.Operator && slices.Equal(p.Cleared, other.Cleared)
+}
+
 // Stopped reports whether the key itself has been stopped.
 func (p *Principal) Stopped() bool { return slices.Contains(p.Latest().Tenant.StoppedKeys, p.KeyID) }
 

@@ -159,6 +159,9 @@ var rules = map[string]rule{
 	api.KeyServiceStopKeyProcedure:   admins,
 	api.KeyServiceResumeKeyProcedure: admins,
 
+	api.ConsoleServiceCreateConsoleLinkProcedure: readers,
+	api.ConsoleServiceGetIdentityProcedure:       readers,
+
 	api.SecretServicePutSecretProcedure:    admins,
 	api.SecretServiceGetSecretProcedure:    admins,
 	api.SecretServiceListSecretsProcedure:  admins,
@@ -189,6 +192,17 @@ func openWhileStopped(method string) bool {
 	reading := []string{"Get", "List", "Read", "Watch", "Attach", "Stat", "Check", "Suggest", "Follow", "Export"}
 	return method == "StopKey" || method == "ResumeKey" || method == "BeginCall" || method == "EndCall" ||
 		slices.ContainsFunc(reading, func(verb string) bool { return strings.HasPrefix(method, verb) })
+}
+
+// Procedures lists, in order and without the first slash, what p may call.
+func Procedures(p *Principal) (admitted []string) {
+	for procedure := range rules {
+		if Authorize(p, procedure) == nil {
+			admitted = append(admitted, procedure[1:])
+		}
+	}
+	slices.Sort(admitted)
+	return admitted
 }
 
 // Authorize returns an error unless p may call procedure.

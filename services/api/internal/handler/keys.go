@@ -46,7 +46,7 @@ func (h Keys) ResumeKey(ctx context.Context, req *v1.ResumeKeyRequest) (*v1.Key,
 func keyMessage(key db.Key) *v1.Key {
 	return &v1.Key{
 		Id: key.ID, Tenant: key.Tenant, Role: key.Role, Name: key.Name, Operator: key.Operator, Ceiling: key.Ceiling,
-		Owner: key.Owner, Cleared: key.Cleared,
+		Owner: key.Owner, Cleared: key.Cleared, MemberId: key.MemberID,
 		CreatedAt: timestamp(&key.CreatedAt), RevokedAt: timestamp(key.RevokedAt), StoppedAt: timestamp(key.StoppedAt),
 	}
 }

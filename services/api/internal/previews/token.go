@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/glovebox-dev/glovebox/services/api/internal/sessions"
 )
 
 // The places of a token in a request.
@@ -51,10 +53,12 @@ func cutParameter(query string) (rest, token string) {
 	return strings.Join(pairs, "&"), token
 }
 
-// isTokenCookie also holds for a cookie without a name, whose value a browser sends as if it were both.
+// isTokenCookie holds for the console's cookies too, which a browser sends to every port of their host.
+// It also holds for a cookie without a name, whose value a browser sends as if it were both.
 func isTokenCookie(cookie string) bool {
 	name, _, _ := strings.Cut(strings.TrimLeft(cookie, "= \t"), "=")
-	return strings.Contains(strings.ToLower(name), cookieStem)
+	name = strings.ToLower(name)
+	return strings.Contains(name, cookieStem) || strings.Contains(name, sessions.CookieStem)
 }
 
 // stripTokens removes all that admits a request, and an API key that was sent along by mistake.

@@ -14,6 +14,7 @@ import (
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/sessions"
 )
 
 // guard authenticates a call before any of its body is read, and counts the calls that are refused.
@@ -21,6 +22,7 @@ type guard struct {
 	keyring *auth.Keyring
 	tools   auth.ToolTokens
 	folder  *events.Folder
+	passes  *sessions.Service
 }
 
 // around guards a route that stands for procedure or, without one, for whichever its path names.
@@ -91,6 +93,13 @@ func (g guard) enter(r *http.Request, procedure string) (_ context.Context, leav
 	}
 	tokens := r.Header.Values(auth.DelegateHeader)
 	delegated := len(tokens) == 1 && g.tools.Has(tokens[0])
+	if delegated && sessions.IsPass(secret) {
+		keyID, err := g.passes.KeyOfPass(r.Context(), secret, procedure)
+		if err != nil {
+			return nil, nil, err
+		}
+		return g.keyring.EnterDelegatedAs(r.Context(), keyID, procedure)
+	}
 	ctx, leave, err := g.keyring.Enter(r.Context(), secret, procedure, delegated)
 	if err == nil && len(tokens) > 0 && !delegated {
 		defer leave()

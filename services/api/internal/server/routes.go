@@ -25,6 +25,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
+	"github.com/glovebox-dev/glovebox/services/api/internal/sessions"
 	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 	"github.com/glovebox-dev/glovebox/services/api/internal/templates"
 	"github.com/glovebox-dev/glovebox/services/api/internal/webhooks"
@@ -51,6 +52,7 @@ type Config struct {
 	Ledger    *ledger.Service
 	Templates *templates.Service
 	Calls     *calls.Service
+	Sessions  *sessions.Service
 	// More add services that bring their own handlers.
 	More []func(*publicport.Routes)
 	// ToolTokens let the tool layer act with a caller's key.
@@ -63,7 +65,7 @@ type Config struct {
 
 // Routes returns the handler of the public port.
 func Routes(config Config) (http.Handler, error) {
-	guard := guard{config.Keyring, config.ToolTokens, config.Folder}
+	guard := guard{config.Keyring, config.ToolTokens, config.Folder, config.Sessions}
 	mux, err := publicport.NewRoutes(publicport.Config{
 		Package: "glovebox.v1", Errors: shown, Guard: guard.around, Authorize: authorize, Healthy: config.Healthy, OpenAPI: config.OpenAPI,
 		MaxRequestBytes: config.MaxRequestBytes, TooLargeAdvice: "write large files to a sandbox instead",

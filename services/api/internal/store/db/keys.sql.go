@@ -9,7 +9,7 @@ import (
 )
 
 const authenticate = `-- name: Authenticate :one
-SELECT keys.id, keys.tenant, keys.hash, keys.role, keys.name, keys.operator, keys.created_at, keys.revoked_at, keys.ceiling, keys.owner, keys.cleared, keys.stopped_at, keys.stopped_by_operator, tenants.name, tenants.min_isolation, tenants.default_isolation, tenants.max_sandboxes, tenants.max_milli_cpus, tenants.max_memory_mib, tenants.max_disk_mib, tenants.max_processes, tenants.max_ttl_ms, tenants.requests_per_second, tenants.live_sandboxes, tenants.created_at, tenants.deleted_at, tenants.ceiling, tenants.rego, tenants.redact_patterns, tenants.two_person, tenants.key_writes_per_hour, tenants.stopped_at, tenants.stopped_by_operator, tenants.stopped_keys, tenants.budget, tenants.budget_state, tenants.budget_moved_at
+SELECT keys.id, keys.tenant, keys.hash, keys.role, keys.name, keys.operator, keys.created_at, keys.revoked_at, keys.ceiling, keys.owner, keys.cleared, keys.stopped_at, keys.stopped_by_operator, keys.member_id, tenants.name, tenants.min_isolation, tenants.default_isolation, tenants.max_sandboxes, tenants.max_milli_cpus, tenants.max_memory_mib, tenants.max_disk_mib, tenants.max_processes, tenants.max_ttl_ms, tenants.requests_per_second, tenants.live_sandboxes, tenants.created_at, tenants.deleted_at, tenants.ceiling, tenants.rego, tenants.redact_patterns, tenants.two_person, tenants.key_writes_per_hour, tenants.stopped_at, tenants.stopped_by_operator, tenants.stopped_keys, tenants.budget, tenants.budget_state, tenants.budget_moved_at
 FROM keys JOIN tenants ON tenants.name = keys.tenant
 WHERE keys.hash = $1 AND keys.revoked_at IS NULL AND tenants.deleted_at IS NULL
 `
@@ -36,6 +36,7 @@ func (q *Queries) Authenticate(ctx context.Context, hash []byte) (AuthenticateRo
 		&i.Key.Cleared,
 		&i.Key.StoppedAt,
 		&i.Key.StoppedByOperator,
+		&i.Key.MemberID,
 		&i.Tenant.Name,
 		&i.Tenant.MinIsolation,
 		&i.Tenant.DefaultIsolation,
@@ -65,7 +66,7 @@ func (q *Queries) Authenticate(ctx context.Context, hash []byte) (AuthenticateRo
 }
 
 const getKey = `-- name: GetKey :one
-SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator FROM keys WHERE id = $1
+SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator, member_id FROM keys WHERE id = $1
 `
 
 func (q *Queries) GetKey(ctx context.Context, id string) (Key, error) {
@@ -85,12 +86,13 @@ func (q *Queries) GetKey(ctx context.Context, id string) (Key, error) {
 		&i.Cleared,
 		&i.StoppedAt,
 		&i.StoppedByOperator,
+		&i.MemberID,
 	)
 	return i, err
 }
 
 const getKeyByHash = `-- name: GetKeyByHash :one
-SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator FROM keys WHERE hash = $1
+SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator, member_id FROM keys WHERE hash = $1
 `
 
 func (q *Queries) GetKeyByHash(ctx context.Context, hash []byte) (Key, error) {
@@ -110,15 +112,16 @@ func (q *Queries) GetKeyByHash(ctx context.Context, hash []byte) (Key, error) {
 		&i.Cleared,
 		&i.StoppedAt,
 		&i.StoppedByOperator,
+		&i.MemberID,
 	)
 	return i, err
 }
 
 const insertKey = `-- name: InsertKey :one
-INSERT INTO keys (id, tenant, hash, role, name, operator, ceiling, owner, cleared)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO keys (id, tenant, hash, role, name, operator, ceiling, owner, cleared, member_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT DO NOTHING
-RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator
+RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator, member_id
 `
 
 type InsertKeyParams struct {
@@ -131,6 +134,7 @@ type InsertKeyParams struct {
 	Ceiling  *string
 	Owner    string
 	Cleared  []string
+	MemberID string
 }
 
 // InsertKey returns no row if the secret is already known.
@@ -145,6 +149,7 @@ func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (Key, erro
 		arg.Ceiling,
 		arg.Owner,
 		arg.Cleared,
+		arg.MemberID,
 	)
 	var i Key
 	err := row.Scan(
@@ -161,12 +166,13 @@ func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (Key, erro
 		&i.Cleared,
 		&i.StoppedAt,
 		&i.StoppedByOperator,
+		&i.MemberID,
 	)
 	return i, err
 }
 
 const listKeys = `-- name: ListKeys :many
-SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator FROM keys WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator, member_id FROM keys WHERE tenant = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 func (q *Queries) ListKeys(ctx context.Context, tenant string, before string, count int32) ([]Key, error) {
@@ -192,6 +198,7 @@ func (q *Queries) ListKeys(ctx context.Context, tenant string, before string, co
 			&i.Cleared,
 			&i.StoppedAt,
 			&i.StoppedByOperator,
+			&i.MemberID,
 		); err != nil {
 			return nil, err
 		}
@@ -204,7 +211,7 @@ func (q *Queries) ListKeys(ctx context.Context, tenant string, before string, co
 }
 
 const revokeKey = `-- name: RevokeKey :one
-UPDATE keys SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator
+UPDATE keys SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, tenant, hash, role, name, operator, created_at, revoked_at, ceiling, owner, cleared, stopped_at, stopped_by_operator, member_id
 `
 
 func (q *Queries) RevokeKey(ctx context.Context, id string) (Key, error) {
@@ -224,6 +231,7 @@ func (q *Queries) RevokeKey(ctx context.Context, id string) (Key, error) {
 		&i.Cleared,
 		&i.StoppedAt,
 		&i.StoppedByOperator,
+		&i.MemberID,
 	)
 	return i, err
 }

@@ -73,6 +73,7 @@ type Key struct {
 	Cleared           []string
 	StoppedAt         *time.Time
 	StoppedByOperator bool
+	MemberID          string
 }
 
 type Layer struct {
@@ -83,6 +84,28 @@ type Layer struct {
 	Unpacked int64
 	Entries  int64
 	UsedAt   time.Time
+}
+
+type Member struct {
+	Tenant     string
+	ID         string
+	Issuer     string
+	Subject    string
+	Owner      string
+	Name       string
+	Groups     []string
+	Role       string
+	KeyID      string
+	SignedInAt time.Time
+	BlockedAt  *time.Time
+}
+
+type MemberGroup struct {
+	Tenant    string
+	Name      string
+	Role      string
+	Cleared   []string
+	UpdatedAt time.Time
 }
 
 type Output struct {
@@ -231,6 +254,17 @@ type SecretLease struct {
 	State         string
 	CreatedAt     time.Time
 	RenewAt       *time.Time
+	ExpiresAt     time.Time
+}
+
+type Session struct {
+	ID            string
+	KeyIds        []string
+	Method        string
+	LinkHash      []byte
+	LinkExpiresAt time.Time
+	Hash          []byte
+	UsedAt        time.Time
 	ExpiresAt     time.Time
 }
 

@@ -1,7 +1,7 @@
 -- name: InsertKey :one
 -- InsertKey returns no row if the secret is already known.
-INSERT INTO keys (id, tenant, hash, role, name, operator, ceiling, owner, cleared)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO keys (id, tenant, hash, role, name, operator, ceiling, owner, cleared, member_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT DO NOTHING
 RETURNING *;
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
 
-_KeyFields: TypeAlias = Literal["id", "key", "tenant", "role", "name", "operator", "created_at", "revoked_at", "ceiling", "owner", "cleared", "stopped_at"]
+_KeyFields: TypeAlias = Literal["id", "key", "tenant", "role", "name", "operator", "created_at", "revoked_at", "ceiling", "owner", "cleared", "stopped_at", "member_id"]
 
 class Key(Message[_KeyFields]):
     """
@@ -89,9 +89,15 @@ class Key(Message[_KeyFields]):
             ```proto
             optional google.protobuf.Timestamp stopped_at = 12;
             ```
+        member_id:
+            Set on the key as which a member acts in the console. Such a key has no secret.
+
+            ```proto
+            string member_id = 13;
+            ```
     """
 
-    __slots__ = ("id", "key", "tenant", "role", "name", "operator", "created_at", "revoked_at", "ceiling", "owner", "cleared", "stopped_at")
+    __slots__ = ("id", "key", "tenant", "role", "name", "operator", "created_at", "revoked_at", "ceiling", "owner", "cleared", "stopped_at", "member_id")
 
     if TYPE_CHECKING:
 
@@ -110,6 +116,7 @@ class Key(Message[_KeyFields]):
             owner: str = "",
             cleared: list[str] | None = None,
             stopped_at: Timestamp | None = None,
+            member_id: str = "",
         ) -> None:
             pass
 
@@ -125,6 +132,7 @@ class Key(Message[_KeyFields]):
         owner: str
         cleared: list[str]
         stopped_at: Timestamp | None
+        member_id: str
 
 _CreateKeyRequestFields: TypeAlias = Literal["role", "tenant", "name", "ceiling", "owner", "cleared"]
 
@@ -359,7 +367,7 @@ class ResumeKeyRequest(Message[_ResumeKeyRequestFields]):
 
 
 _DESC = file_desc(
-    b'\n\x15glovebox/v1/key.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x9c\x03\n\x03Key\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n\x03key\x18\x02 \x01(\tH\x00R\x03key\x88\x01\x01\x12\x16\n\x06tenant\x18\x03 \x01(\tR\x06tenant\x12\x12\n\x04role\x18\x04 \x01(\tR\x04role\x12\x12\n\x04name\x18\x05 \x01(\tR\x04name\x12\x1a\n\x08operator\x18\x06 \x01(\x08R\x08operator\x129\n\ncreated_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nrevoked_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\trevokedAt\x12\x1d\n\x07ceiling\x18\t \x01(\tH\x01R\x07ceiling\x88\x01\x01\x12\x14\n\x05owner\x18\n \x01(\tR\x05owner\x12\x18\n\x07cleared\x18\x0b \x03(\tR\x07cleared\x129\n\nstopped_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tstoppedAtB\x06\n\x04_keyB\n\n\x08_ceiling"\x9b\x02\n\x10CreateKeyRequest\x12B\n\x04role\x18\x01 \x01(\tR\x04roleB.\xbaH+r)R\x05adminR\x06runnerR\x05agentR\x08approverR\x07auditor\x12\x1f\n\x06tenant\x18\x02 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@\x12 \n\x04name\x18\x03 \x01(\tR\x04nameB\x0c\xbaH\tr\x07\x18\xc8\x01\xba\x01\x01\x00\x12,\n\x07ceiling\x18\x04 \x01(\tH\x00R\x07ceilingB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12"\n\x05owner\x18\x05 \x01(\tR\x05ownerB\x0c\xbaH\tr\x07\x18\xc8\x01\xba\x01\x01\x00\x12"\n\x07cleared\x18\x06 \x03(\tR\x07clearedB\x08\xbaH\x05\x92\x01\x02\x10 B\n\n\x08_ceiling"\x82\x01\n\x0fListKeysRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02\x12\x1f\n\x06tenant\x18\x03 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@"b\n\x10ListKeysResponse\x12&\n\x05items\x18\x01 \x03(\x0b2\x10.glovebox.v1.KeyR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"-\n\x10RevokeKeyRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"+\n\x0eStopKeyRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"-\n\x10ResumeKeyRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@2\xca\x03\n\nKeyService\x12Q\n\tCreateKey\x12\x1d.glovebox.v1.CreateKeyRequest\x1a\x10.glovebox.v1.Key"\x13\x82\xd3\xe4\x93\x02\r:\x01*"\x08/v1/keys\x12\\\n\x08ListKeys\x12\x1c.glovebox.v1.ListKeysRequest\x1a\x1d.glovebox.v1.ListKeysResponse"\x13\x90\x02\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/keys\x12S\n\tRevokeKey\x12\x1d.glovebox.v1.RevokeKeyRequest\x1a\x10.glovebox.v1.Key"\x15\x82\xd3\xe4\x93\x02\x0f*\r/v1/keys/{id}\x12W\n\x07StopKey\x12\x1b.glovebox.v1.StopKeyRequest\x1a\x10.glovebox.v1.Key"\x1d\x82\xd3\xe4\x93\x02\x17:\x01*"\x12/v1/keys/{id}/stop\x12]\n\tResumeKey\x12\x1d.glovebox.v1.ResumeKeyRequest\x1a\x10.glovebox.v1.Key"\x1f\x82\xd3\xe4\x93\x02\x19:\x01*"\x14/v1/keys/{id}/resumeB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x15glovebox/v1/key.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xb9\x03\n\x03Key\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x15\n\x03key\x18\x02 \x01(\tH\x00R\x03key\x88\x01\x01\x12\x16\n\x06tenant\x18\x03 \x01(\tR\x06tenant\x12\x12\n\x04role\x18\x04 \x01(\tR\x04role\x12\x12\n\x04name\x18\x05 \x01(\tR\x04name\x12\x1a\n\x08operator\x18\x06 \x01(\x08R\x08operator\x129\n\ncreated_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nrevoked_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\trevokedAt\x12\x1d\n\x07ceiling\x18\t \x01(\tH\x01R\x07ceiling\x88\x01\x01\x12\x14\n\x05owner\x18\n \x01(\tR\x05owner\x12\x18\n\x07cleared\x18\x0b \x03(\tR\x07cleared\x129\n\nstopped_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tstoppedAt\x12\x1b\n\tmember_id\x18\r \x01(\tR\x08memberIdB\x06\n\x04_keyB\n\n\x08_ceiling"\x9b\x02\n\x10CreateKeyRequest\x12B\n\x04role\x18\x01 \x01(\tR\x04roleB.\xbaH+r)R\x05adminR\x06runnerR\x05agentR\x08approverR\x07auditor\x12\x1f\n\x06tenant\x18\x02 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@\x12 \n\x04name\x18\x03 \x01(\tR\x04nameB\x0c\xbaH\tr\x07\x18\xc8\x01\xba\x01\x01\x00\x12,\n\x07ceiling\x18\x04 \x01(\tH\x00R\x07ceilingB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12"\n\x05owner\x18\x05 \x01(\tR\x05ownerB\x0c\xbaH\tr\x07\x18\xc8\x01\xba\x01\x01\x00\x12"\n\x07cleared\x18\x06 \x03(\tR\x07clearedB\x08\xbaH\x05\x92\x01\x02\x10 B\n\n\x08_ceiling"\x82\x01\n\x0fListKeysRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02\x12\x1f\n\x06tenant\x18\x03 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@"b\n\x10ListKeysResponse\x12&\n\x05items\x18\x01 \x03(\x0b2\x10.glovebox.v1.KeyR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"-\n\x10RevokeKeyRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"+\n\x0eStopKeyRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"-\n\x10ResumeKeyRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@2\xca\x03\n\nKeyService\x12Q\n\tCreateKey\x12\x1d.glovebox.v1.CreateKeyRequest\x1a\x10.glovebox.v1.Key"\x13\x82\xd3\xe4\x93\x02\r:\x01*"\x08/v1/keys\x12\\\n\x08ListKeys\x12\x1c.glovebox.v1.ListKeysRequest\x1a\x1d.glovebox.v1.ListKeysResponse"\x13\x90\x02\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/keys\x12S\n\tRevokeKey\x12\x1d.glovebox.v1.RevokeKeyRequest\x1a\x10.glovebox.v1.Key"\x15\x82\xd3\xe4\x93\x02\x0f*\r/v1/keys/{id}\x12W\n\x07StopKey\x12\x1b.glovebox.v1.StopKeyRequest\x1a\x10.glovebox.v1.Key"\x1d\x82\xd3\xe4\x93\x02\x17:\x01*"\x12/v1/keys/{id}/stop\x12]\n\tResumeKey\x12\x1d.glovebox.v1.ResumeKeyRequest\x1a\x10.glovebox.v1.Key"\x1f\x82\xd3\xe4\x93\x02\x19:\x01*"\x14/v1/keys/{id}/resumeB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         annotations_pb.desc(),
