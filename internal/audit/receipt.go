@@ -45,27 +45,14 @@ func NewReceipt(hashes tlog.HashReader, c Checkpoint, signed, runID string, reco
 		return nil, err
 	}
 
-	stored := batch{}
-	for _, number := range used {
-		if _, err := tlog.ProveRecord(c.Size, number, stored); err != nil {
-			return nil, err
-		}
+	bearing := make([]Record, len(used))
+	for i, number := range used {
+		bearing[i] = Record{Number: number, Payload: payloads[number]}
 	}
-	if err := stored.fetch(hashes); err != nil {
+	if receipt.Entries, err = Prove(hashes, c.Size, bearing); err != nil {
 		return nil, err
 	}
 	receipt.Checkpoint = signed
-	for _, number := range used {
-		proof, err := tlog.ProveRecord(c.Size, number, stored)
-		if err != nil {
-			return nil, err
-		}
-		proven := &gloveboxv1.ProvenEntry{Number: number, Entry: string(payloads[number])}
-		for _, hash := range proof {
-			proven.Proof = append(proven.Proof, hash[:])
-		}
-		receipt.Entries = append(receipt.Entries, proven)
-	}
 	return receipt, nil
 }
 
@@ -86,7 +73,7 @@ func VerifyReceipt(receipt *gloveboxv1.Receipt, key string) (Report, error) {
 	}
 	var entries []*Entry
 	for _, proven := range receipt.GetEntries() {
-		entry, err := c.includes(proven)
+		entry, err := c.Includes(proven)
 		if err != nil {
 			return Report{}, err
 		}
@@ -111,25 +98,6 @@ func VerifyReceipt(receipt *gloveboxv1.Receipt, key string) (Report, error) {
 		return Report{}, fmt.Errorf("the receipt's %s does not follow from its entries", firstDifference(receipt, want))
 	}
 	return Report{Checkpoint: c, Entries: int64(len(entries))}, nil
-}
-
-func (c Checkpoint) includes(proven *gloveboxv1.ProvenEntry) (*Entry, error) {
-	record := Record{Number: proven.GetNumber(), Payload: []byte(proven.GetEntry())}
-	var proof tlog.RecordProof
-	for _, hash := range proven.GetProof() {
-		if len(hash) != tlog.HashSize {
-			return nil, badEntry(record.Number, "has a hash of %d bytes in its proof", len(hash))
-		}
-		proof = append(proof, tlog.Hash(hash))
-	}
-	if tlog.CheckRecord(proof, c.Size, c.Root, record.Number, tlog.RecordHash(record.Payload)) != nil {
-		return nil, badEntry(record.Number, "was changed: it and its proof do not lead to the signed root")
-	}
-	entry, err := record.entry()
-	if err == nil && entry.Tenant != c.Tenant {
-		return nil, badEntry(record.Number, "is not of the tenant %s", c.Tenant)
-	}
-	return entry, err
 }
 
 func firstDifference(a, b *gloveboxv1.Receipt) string {

@@ -35,7 +35,7 @@ func auditCommand() *cobra.Command {
 		return printExact(cmd, signed.GetNote())
 	})
 	return group("audit", "Read, export and verify the tenant's audit log",
-		auditListCommand(), exportCommand(), key, checkpoint, receiptCommand(), verifyCommand(), ledgerStatusCommand())
+		auditListCommand(), auditCountCommand(), exportCommand(), key, checkpoint, proveCommand(), receiptCommand(), verifyCommand(), ledgerStatusCommand())
 }
 
 // printExact prints a document unchanged, unless it goes to a terminal.

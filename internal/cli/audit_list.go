@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -23,18 +24,38 @@ var entryFamilies = []string{
 
 func auditListCommand() *cobra.Command {
 	var filter glovebox.EntryFilter
+	var types, except string
 	var follow bool
 	var most uint
+	var from, to uint64
 	cmd := leaf("list", "List the log's entries, oldest first", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
-		if err := refuseEmpty(cmd, "sandbox", "task", "run", "key", "type"); err != nil {
+		if err := refuseEmpty(cmd, "sandbox", "task", "run", "key", "type", "except", "search"); err != nil {
 			return err
 		}
-		if follow && !filter.Until.IsZero() {
+		hasFrom, hasTo := cmd.Flags().Changed("from"), cmd.Flags().Changed("to")
+		switch {
+		case follow && !filter.Until.IsZero():
 			return usagef("--follow has no end; drop it or --until")
+		case follow && hasTo:
+			return usagef("--follow has no end; drop it or --to")
+		case hasTo && to < from:
+			return usagef("--to %d is below --from %d", to, from)
+		case max(from, to) > math.MaxInt64:
+			return usagef("no entry has the number %d", max(from, to))
 		}
+		filter.Start = new(int64(from))
 		entries := client.ListEntries(cmd.Context(), filter)
-		if most > 0 {
-			entries = newestEntries(cmd.Context(), client, filter, most)
+		if hasTo {
+			entries = upTo(entries, int64(to))
+		}
+		if most > 0 && hasFrom {
+			entries = limit(entries, most)
+		} else if most > 0 {
+			newest := filter
+			if newest.Start = nil; hasTo {
+				newest.Start = new(int64(to))
+			}
+			entries = newestEntries(cmd.Context(), client, newest, most)
 		}
 		if follow {
 			entries = thenFollow(cmd.Context(), client, filter, entries)
@@ -49,7 +70,15 @@ func auditListCommand() *cobra.Command {
 	taskFilterFlag(cmd, &filter.TaskID)
 	runFilterFlag(cmd, &filter.RunID)
 	keyFilterFlag(cmd, &filter.KeyID)
-	flags.StringVar(&filter.Type, "type", "", "only those of a `TYPE`, such as egress.denied, or of a family, such as egress")
+	flags.StringVar(&types, "type", "", "only those of a `TYPE`, such as egress.denied, or of a family, such as egress; commas part several")
+	flags.StringVar(&except, "except", "", "none of this `TYPE` or family; commas part several")
+	flags.StringVar(&filter.Search, "search", "", "only those that have all these `WORDS` in their type, ids or details")
+	flags.Uint64Var(&from, "from", 0, "start at this entry's `NUMBER`; --limit then keeps the oldest")
+	flags.Uint64Var(&to, "to", 0, "end at this entry's `NUMBER`")
+	for _, name := range []string{"search", "from", "to"} {
+		completeFlag(cmd, name, cobra.NoFileCompletions)
+	}
+	completeFlag(cmd, "except", oneOf(entryFamilies...))
 	completeFlag(cmd, "type", oneOf(entryFamilies...))
 	flags.Var((*moment)(&filter.Since), "since", "only those from this time on, such as 2026-03-01, 2026-03-01T12:00:00Z or 90m for that long ago")
 	flags.Var((*moment)(&filter.Until), "until", "only those before this time")
@@ -58,11 +87,34 @@ func auditListCommand() *cobra.Command {
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing entries as they are added")
 	limitFlag(cmd, &most)
 	cmd.PreRun = func(*cobra.Command, []string) {
-		if filter.Type != "" && !strings.Contains(filter.Type, ".") {
-			filter.Type += ".*"
+		filter.ExceptTypes = splitTypes(except)
+		if filter.Types = splitTypes(types); len(filter.Types) == 1 {
+			filter.Type, filter.Types = filter.Types[0], nil
 		}
 	}
 	return cmd
+}
+
+// splitTypes reads a list with commas, in which a family may lack its `.*`.
+func splitTypes(list string) (types []string) {
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
+		if !strings.Contains(name, ".") {
+			name += ".*"
+		}
+		types = append(types, name)
+	}
+	return types
+}
+
+// upTo ends a list, oldest first, after a number.
+func upTo(list iter.Seq2[*entry, error], last int64) iter.Seq2[*entry, error] {
+	return func(yield func(*entry, error) bool) {
+		for e, err := range list {
+			if e.GetNumber() > last || !yield(e, err) {
+				return
+			}
+		}
+	}
 }
 
 // newestEntries yields the last n, oldest first.
@@ -88,16 +140,16 @@ func newestEntries(ctx context.Context, client *glovebox.Client, filter glovebox
 // thenFollow yields a list, and then the entries that come after it.
 func thenFollow(ctx context.Context, client *glovebox.Client, filter glovebox.EntryFilter, list iter.Seq2[*entry, error]) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
-		var next int64
+		next := *filter.Start
 		// The API follows by number alone, so after an empty list it would send all that is older.
 		if anyTime := filter; !filter.Since.IsZero() {
-			anyTime.Since = time.Time{}
+			anyTime.Since, anyTime.Start = time.Time{}, nil
 			for e, err := range newestEntries(ctx, client, anyTime, 1) {
 				if err != nil {
 					yield(nil, err)
 					return
 				}
-				next = e.GetNumber() + 1
+				next = max(next, e.GetNumber()+1)
 			}
 		}
 		for e, err := range list {

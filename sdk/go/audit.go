@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"connectrpc.com/connect"
@@ -21,6 +22,12 @@ type EntryFilter struct {
 	TaskID, SandboxID, RunID, KeyID string
 	// Type is one type, such as `egress.denied`, or a family, such as `egress.*`.
 	Type string
+	// Types are further types or families, of which an entry may have any. ExceptTypes are left out.
+	Types, ExceptTypes []string
+	// Search is words that must each occur, in any case, in an entry's type, ids or details.
+	Search string
+	// Start is the number at which a list starts, in its direction. Following ignores it.
+	Start *int64
 	// Only entries with a time from Since on, and before Until. Zero sets no bound.
 	Since, Until time.Time
 	// NewestFirst reverses a list. Following ignores it.
@@ -34,6 +41,7 @@ func (c *Client) ListEntries(ctx context.Context, filter EntryFilter) iter.Seq2[
 			PageSize: entriesPerPage, PageToken: token, NewestFirst: filter.NewestFirst,
 			TaskId: filter.TaskID, SandboxId: filter.SandboxID, RunId: filter.RunID, KeyId: filter.KeyID,
 			Type: filter.Type, Since: timestampOf(filter.Since), Until: timestampOf(filter.Until),
+			Types: filter.Types, ExceptTypes: filter.ExceptTypes, Search: filter.Search, Start: filter.Start,
 		}
 	})
 }
@@ -85,6 +93,7 @@ func (f *entryFollower) connect(ctx context.Context, yield func(*Entry, error) b
 	}()
 	stream, err := f.client.Audit.FollowEntries(ctx, &gloveboxv1.FollowEntriesRequest{
 		From: f.next, TaskId: f.filter.TaskID, SandboxId: f.filter.SandboxID, RunId: f.filter.RunID, KeyId: f.filter.KeyID, Type: f.filter.Type,
+		Types: f.filter.Types, ExceptTypes: f.filter.ExceptTypes, Search: f.filter.Search,
 	})
 	if err != nil {
 		return err
@@ -98,6 +107,33 @@ func (f *entryFollower) connect(ctx context.Context, yield func(*Entry, error) b
 		}
 	}
 	return whyEnded(stream)
+}
+
+// CountEntries returns how many entries of each type a task has, or for an empty id the whole log.
+func (c *Client) CountEntries(ctx context.Context, taskID string) ([]*gloveboxv1.TypeCount, error) {
+	var all []*gloveboxv1.TypeCount
+	for start := int64(0); ; {
+		counts, err := repeat(ctx, c, c.Audit.GetEntryCounts, &gloveboxv1.GetEntryCountsRequest{TaskId: taskID, Start: start})
+		if err != nil {
+			return nil, err
+		}
+		for _, some := range counts.GetTypes() {
+			at, found := slices.BinarySearchFunc(all, some, func(a, b *gloveboxv1.TypeCount) int { return cmp.Compare(a.GetType(), b.GetType()) })
+			if found {
+				all[at].Count, all[at].Last = all[at].GetCount()+some.GetCount(), some.GetLast()
+			} else {
+				all = slices.Insert(all, at, some)
+			}
+		}
+		if start = counts.GetNext(); !counts.GetMore() {
+			return all, nil
+		}
+	}
+}
+
+// GetProofs returns up to 50 entries as they were hashed, with the proofs that a new checkpoint includes them.
+func (c *Client) GetProofs(ctx context.Context, numbers ...int64) (*gloveboxv1.Proofs, error) {
+	return repeat(ctx, c, c.Audit.GetProofs, &gloveboxv1.GetProofsRequest{Numbers: numbers})
 }
 
 // GetAuditKey returns the key that verifies the instance's checkpoints.

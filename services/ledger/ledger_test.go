@@ -37,6 +37,8 @@ func TestTheLedger(t *testing.T) {
 		{"a host bills only a tenant that it had", hostsBill},
 		{"a long wait is made up in steps", longWait},
 		{"filters pages and follows", reading},
+		{"searches", searching},
+		{"proves single entries", proving},
 		{"an export comes in small pieces", smallPieces},
 		{"a run without a start has no receipt", noReceipt},
 		{"tampering is found", tampering},
@@ -220,13 +222,17 @@ func reading(r rig) {
 			TaskId: pick("", task), SandboxId: pick("", sandbox), RunId: pick("", run), KeyId: pick("", key),
 			Type: pick("", "run.*", "run.started"), NewestFirst: random.IntN(2) == 0,
 		}
+		f.Types, f.ExceptTypes = strings.Fields(pick("", "", "runs.*", "run.refused runs.other")), strings.Fields(pick("", "", "run.*", "run.refused"))
+		wanted := strings.Fields(f.Type + " " + strings.Join(f.Types, " "))
 		if random.IntN(3) == 0 {
 			f.Since, f.Until = at(), at()
 		}
 		want := slices.DeleteFunc(slices.Clone(all), func(e *v1.Entry) bool {
+			isOf := func(kind string) bool { return strings.HasPrefix(e.Type, strings.TrimSuffix(kind, "*")) }
 			differs := func(wanted, got string) bool { return wanted != "" && wanted != got }
 			return differs(f.TaskId, e.TaskId) || differs(f.SandboxId, e.SandboxId) || differs(f.RunId, e.RunId) || differs(f.KeyId, e.KeyId) ||
-				!strings.HasPrefix(e.Type, strings.TrimSuffix(f.Type, "*")) || f.Since != nil && (e.Time.Seconds < f.Since.Seconds || e.Time.Seconds >= f.Until.Seconds)
+				len(wanted) > 0 && !slices.ContainsFunc(wanted, isOf) || slices.ContainsFunc(f.ExceptTypes, isOf) ||
+				f.Since != nil && (e.Time.Seconds < f.Since.Seconds || e.Time.Seconds >= f.Until.Seconds)
 		})
 		if f.NewestFirst {
 			slices.Reverse(want)

@@ -88,6 +88,32 @@ func (s *service) GetCheckpoint(ctx context.Context, req *ledgerv1.GetCheckpoint
 	return &v1.Checkpoint{Note: signed, Size: c.Size}, err
 }
 
+func (s *service) GetProofs(ctx context.Context, req *ledgerv1.GetProofsRequest) (*v1.Proofs, error) {
+	rows, err := s.queries.PickRecords(ctx, req.Numbers, req.Tenant)
+	if err != nil {
+		return nil, err
+	}
+	var records []audit.Record
+	for _, row := range rows {
+		if row.Payload != nil {
+			records = append(records, audit.Record{Number: row.Number, Payload: row.Payload})
+		}
+	}
+	for _, number := range req.Numbers {
+		if !slices.ContainsFunc(rows, func(row db.PickRecordsRow) bool { return row.Number == number }) {
+			return nil, connect.NewError(connect.CodeNotFound, fmt.Errorf("the log has no entry %d", number))
+		}
+	}
+	// Signed after they were read, it includes them all.
+	log := storedLog{ctx, s.queries, req.Tenant}
+	c, signed, err := s.checkpoint(log)
+	if err != nil {
+		return nil, err
+	}
+	proven, err := audit.Prove(log, c.Size, records)
+	return &v1.Proofs{Checkpoint: signed, Entries: proven}, explainRead(ctx, err)
+}
+
 func (s *service) ExportAudit(ctx context.Context, req *ledgerv1.ExportAuditRequest, stream *connect.ServerStream[v1.AuditChunk]) error {
 	log := &heldLog{storedLog: storedLog{ctx, s.queries, req.Tenant}}
 	if err := log.hold(); err != nil {

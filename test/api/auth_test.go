@@ -68,7 +68,7 @@ var mayCall = map[protoreflect.Name]string{
 	"CreateWebhook": admins, "ListWebhooks": admins, "DeleteWebhook": admins,
 
 	"ListEntries": auditors, "FollowEntries": auditors, "GetCheckpoint": auditors, "ExportAudit": auditors, "GetReceipt": auditors,
-	"GetAuditKey": readers,
+	"GetAuditKey": readers, "GetEntryCounts": auditors, "GetProofs": auditors,
 
 	"GetUsage": "admin runner auditor", "GetInvoice": auditors, "GetPriceBook": readers, "GetLedgerStatus": operators,
 

@@ -137,7 +137,7 @@ var plainFields = []string{
 	"access_key_id", "client_id", "field", "header", "hosts", "layer", "region", "risk", "scope", "scopes", "service", "swap_in", "token_url", "value",
 	"events", "url", "comment", "rules", "sha256",
 	"architecture", "args", "cmd", "context", "dockerfile", "entrypoint", "layers", "ready", "shell", "steps", "workdir",
-	"budget", "by", "format", "from", "month", "to", "type",
+	"budget", "by", "format", "from", "month", "to", "type", "types", "except_types", "search",
 	"attributes", "code", "language", "metadata", "on_expiry", "tag",
 }
 

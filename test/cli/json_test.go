@@ -151,6 +151,8 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"webhook list", "", "items"},
 		{"webhook delete", sh.json("webhook create " + hook).text("id"), ""},
 		{"audit list", "--limit 3", "items"},
+		{"audit count", "", "items"},
+		{"audit prove", "0 --key audit.key", "entries"},
 		{"audit export", "audit.jsonl", "path"},
 		{"audit key", "", "key"},
 		{"audit checkpoint", "", "note"},

@@ -126,7 +126,7 @@ func (x *Confirmation) GetCommitted() bool {
 type ListEntriesRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
-	// Its `page_size` and `page_token` are not used.
+	// Its `page_size`, `page_token` and `start` are not used.
 	Filter *gloveboxv1.ListEntriesRequest `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
 	// The number to start at. Unset means the end that the list starts from.
 	From  *int64 `protobuf:"varint,3,opt,name=from,proto3,oneof" json:"from,omitempty"`
@@ -264,6 +264,118 @@ func (x *ListEntriesResponse) GetMore() bool {
 	return false
 }
 
+type GetEntryCountsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tenant        string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	TaskId        string                 `protobuf:"bytes,2,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	Start         int64                  `protobuf:"varint,3,opt,name=start,proto3" json:"start,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEntryCountsRequest) Reset() {
+	*x = GetEntryCountsRequest{}
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEntryCountsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEntryCountsRequest) ProtoMessage() {}
+
+func (x *GetEntryCountsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEntryCountsRequest.ProtoReflect.Descriptor instead.
+func (*GetEntryCountsRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetEntryCountsRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *GetEntryCountsRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *GetEntryCountsRequest) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+type GetProofsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tenant        string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Numbers       []int64                `protobuf:"varint,2,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetProofsRequest) Reset() {
+	*x = GetProofsRequest{}
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetProofsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetProofsRequest) ProtoMessage() {}
+
+func (x *GetProofsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetProofsRequest.ProtoReflect.Descriptor instead.
+func (*GetProofsRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetProofsRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *GetProofsRequest) GetNumbers() []int64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
 type GetAuditKeyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -272,7 +384,7 @@ type GetAuditKeyRequest struct {
 
 func (x *GetAuditKeyRequest) Reset() {
 	*x = GetAuditKeyRequest{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[4]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -284,7 +396,7 @@ func (x *GetAuditKeyRequest) String() string {
 func (*GetAuditKeyRequest) ProtoMessage() {}
 
 func (x *GetAuditKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[4]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -297,7 +409,7 @@ func (x *GetAuditKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAuditKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetAuditKeyRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{6}
 }
 
 type GetCheckpointRequest struct {
@@ -309,7 +421,7 @@ type GetCheckpointRequest struct {
 
 func (x *GetCheckpointRequest) Reset() {
 	*x = GetCheckpointRequest{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[5]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -321,7 +433,7 @@ func (x *GetCheckpointRequest) String() string {
 func (*GetCheckpointRequest) ProtoMessage() {}
 
 func (x *GetCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[5]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -334,7 +446,7 @@ func (x *GetCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*GetCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetCheckpointRequest) GetTenant() string {
@@ -354,7 +466,7 @@ type ExportAuditRequest struct {
 
 func (x *ExportAuditRequest) Reset() {
 	*x = ExportAuditRequest{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[6]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +478,7 @@ func (x *ExportAuditRequest) String() string {
 func (*ExportAuditRequest) ProtoMessage() {}
 
 func (x *ExportAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[6]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +491,7 @@ func (x *ExportAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportAuditRequest.ProtoReflect.Descriptor instead.
 func (*ExportAuditRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ExportAuditRequest) GetTenant() string {
@@ -406,7 +518,7 @@ type GetReceiptRequest struct {
 
 func (x *GetReceiptRequest) Reset() {
 	*x = GetReceiptRequest{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[7]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +530,7 @@ func (x *GetReceiptRequest) String() string {
 func (*GetReceiptRequest) ProtoMessage() {}
 
 func (x *GetReceiptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[7]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +543,7 @@ func (x *GetReceiptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReceiptRequest.ProtoReflect.Descriptor instead.
 func (*GetReceiptRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetReceiptRequest) GetTenant() string {
@@ -456,7 +568,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[8]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +580,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[8]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +593,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{10}
 }
 
 type ListBudgetsRequest struct {
@@ -494,7 +606,7 @@ type ListBudgetsRequest struct {
 
 func (x *ListBudgetsRequest) Reset() {
 	*x = ListBudgetsRequest{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[9]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +618,7 @@ func (x *ListBudgetsRequest) String() string {
 func (*ListBudgetsRequest) ProtoMessage() {}
 
 func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[9]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +631,7 @@ func (x *ListBudgetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsRequest.ProtoReflect.Descriptor instead.
 func (*ListBudgetsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListBudgetsRequest) GetCursor() string {
@@ -541,7 +653,7 @@ type ListBudgetsResponse struct {
 
 func (x *ListBudgetsResponse) Reset() {
 	*x = ListBudgetsResponse{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[10]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +665,7 @@ func (x *ListBudgetsResponse) String() string {
 func (*ListBudgetsResponse) ProtoMessage() {}
 
 func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[10]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +678,7 @@ func (x *ListBudgetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBudgetsResponse.ProtoReflect.Descriptor instead.
 func (*ListBudgetsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListBudgetsResponse) GetBudgets() []*Budget {
@@ -607,7 +719,7 @@ type Budget struct {
 
 func (x *Budget) Reset() {
 	*x = Budget{}
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[11]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +731,7 @@ func (x *Budget) String() string {
 func (*Budget) ProtoMessage() {}
 
 func (x *Budget) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[11]
+	mi := &file_glovebox_ledger_v1_ledger_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +744,7 @@ func (x *Budget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Budget.ProtoReflect.Descriptor instead.
 func (*Budget) Descriptor() ([]byte, []int) {
-	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_ledger_v1_ledger_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Budget) GetTenant() string {
@@ -690,7 +802,14 @@ const file_glovebox_ledger_v1_ledger_proto_rawDesc = "" +
 	"\x13ListEntriesResponse\x12(\n" +
 	"\x05items\x18\x01 \x03(\v2\x12.glovebox.v1.EntryR\x05items\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x03R\x04next\x12\x12\n" +
-	"\x04more\x18\x03 \x01(\bR\x04more\"\x14\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"^\n" +
+	"\x15GetEntryCountsRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x17\n" +
+	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\x03R\x05start\"D\n" +
+	"\x10GetProofsRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x18\n" +
+	"\anumbers\x18\x02 \x03(\x03R\anumbers\"\x14\n" +
 	"\x12GetAuditKeyRequest\".\n" +
 	"\x14GetCheckpointRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\"D\n" +
@@ -712,10 +831,12 @@ const file_glovebox_ledger_v1_ledger_proto_rawDesc = "" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x12\x16\n" +
 	"\x06amount\x18\x03 \x01(\tR\x06amount\x12\x14\n" +
 	"\x05spent\x18\x04 \x01(\tR\x05spent\x12\x14\n" +
-	"\x05state\x18\x05 \x01(\tR\x05state2\xf9\x03\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state2\x98\x05\n" +
 	"\n" +
 	"LogService\x12^\n" +
-	"\vListEntries\x12&.glovebox.ledger.v1.ListEntriesRequest\x1a'.glovebox.ledger.v1.ListEntriesResponse\x12L\n" +
+	"\vListEntries\x12&.glovebox.ledger.v1.ListEntriesRequest\x1a'.glovebox.ledger.v1.ListEntriesResponse\x12U\n" +
+	"\x0eGetEntryCounts\x12).glovebox.ledger.v1.GetEntryCountsRequest\x1a\x18.glovebox.v1.EntryCounts\x12F\n" +
+	"\tGetProofs\x12$.glovebox.ledger.v1.GetProofsRequest\x1a\x13.glovebox.v1.Proofs\x12L\n" +
 	"\vGetAuditKey\x12&.glovebox.ledger.v1.GetAuditKeyRequest\x1a\x15.glovebox.v1.AuditKey\x12R\n" +
 	"\rGetCheckpoint\x12(.glovebox.ledger.v1.GetCheckpointRequest\x1a\x17.glovebox.v1.Checkpoint\x12P\n" +
 	"\vExportAudit\x12&.glovebox.ledger.v1.ExportAuditRequest\x1a\x17.glovebox.v1.AuditChunk0\x01\x12I\n" +
@@ -741,62 +862,70 @@ func file_glovebox_ledger_v1_ledger_proto_rawDescGZIP() []byte {
 	return file_glovebox_ledger_v1_ledger_proto_rawDescData
 }
 
-var file_glovebox_ledger_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_glovebox_ledger_v1_ledger_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_glovebox_ledger_v1_ledger_proto_goTypes = []any{
 	(*Batch)(nil),                          // 0: glovebox.ledger.v1.Batch
 	(*Confirmation)(nil),                   // 1: glovebox.ledger.v1.Confirmation
 	(*ListEntriesRequest)(nil),             // 2: glovebox.ledger.v1.ListEntriesRequest
 	(*ListEntriesResponse)(nil),            // 3: glovebox.ledger.v1.ListEntriesResponse
-	(*GetAuditKeyRequest)(nil),             // 4: glovebox.ledger.v1.GetAuditKeyRequest
-	(*GetCheckpointRequest)(nil),           // 5: glovebox.ledger.v1.GetCheckpointRequest
-	(*ExportAuditRequest)(nil),             // 6: glovebox.ledger.v1.ExportAuditRequest
-	(*GetReceiptRequest)(nil),              // 7: glovebox.ledger.v1.GetReceiptRequest
-	(*GetStatusRequest)(nil),               // 8: glovebox.ledger.v1.GetStatusRequest
-	(*ListBudgetsRequest)(nil),             // 9: glovebox.ledger.v1.ListBudgetsRequest
-	(*ListBudgetsResponse)(nil),            // 10: glovebox.ledger.v1.ListBudgetsResponse
-	(*Budget)(nil),                         // 11: glovebox.ledger.v1.Budget
-	(*gloveboxv1.ListEntriesRequest)(nil),  // 12: glovebox.v1.ListEntriesRequest
-	(*durationpb.Duration)(nil),            // 13: google.protobuf.Duration
-	(*gloveboxv1.Entry)(nil),               // 14: glovebox.v1.Entry
-	(*gloveboxv1.GetUsageRequest)(nil),     // 15: glovebox.v1.GetUsageRequest
-	(*gloveboxv1.GetInvoiceRequest)(nil),   // 16: glovebox.v1.GetInvoiceRequest
-	(*gloveboxv1.GetPriceBookRequest)(nil), // 17: glovebox.v1.GetPriceBookRequest
-	(*gloveboxv1.AuditKey)(nil),            // 18: glovebox.v1.AuditKey
-	(*gloveboxv1.Checkpoint)(nil),          // 19: glovebox.v1.Checkpoint
-	(*gloveboxv1.AuditChunk)(nil),          // 20: glovebox.v1.AuditChunk
-	(*gloveboxv1.Receipt)(nil),             // 21: glovebox.v1.Receipt
-	(*gloveboxv1.LedgerStatus)(nil),        // 22: glovebox.v1.LedgerStatus
-	(*gloveboxv1.Usage)(nil),               // 23: glovebox.v1.Usage
-	(*gloveboxv1.Invoice)(nil),             // 24: glovebox.v1.Invoice
-	(*gloveboxv1.PriceBook)(nil),           // 25: glovebox.v1.PriceBook
+	(*GetEntryCountsRequest)(nil),          // 4: glovebox.ledger.v1.GetEntryCountsRequest
+	(*GetProofsRequest)(nil),               // 5: glovebox.ledger.v1.GetProofsRequest
+	(*GetAuditKeyRequest)(nil),             // 6: glovebox.ledger.v1.GetAuditKeyRequest
+	(*GetCheckpointRequest)(nil),           // 7: glovebox.ledger.v1.GetCheckpointRequest
+	(*ExportAuditRequest)(nil),             // 8: glovebox.ledger.v1.ExportAuditRequest
+	(*GetReceiptRequest)(nil),              // 9: glovebox.ledger.v1.GetReceiptRequest
+	(*GetStatusRequest)(nil),               // 10: glovebox.ledger.v1.GetStatusRequest
+	(*ListBudgetsRequest)(nil),             // 11: glovebox.ledger.v1.ListBudgetsRequest
+	(*ListBudgetsResponse)(nil),            // 12: glovebox.ledger.v1.ListBudgetsResponse
+	(*Budget)(nil),                         // 13: glovebox.ledger.v1.Budget
+	(*gloveboxv1.ListEntriesRequest)(nil),  // 14: glovebox.v1.ListEntriesRequest
+	(*durationpb.Duration)(nil),            // 15: google.protobuf.Duration
+	(*gloveboxv1.Entry)(nil),               // 16: glovebox.v1.Entry
+	(*gloveboxv1.GetUsageRequest)(nil),     // 17: glovebox.v1.GetUsageRequest
+	(*gloveboxv1.GetInvoiceRequest)(nil),   // 18: glovebox.v1.GetInvoiceRequest
+	(*gloveboxv1.GetPriceBookRequest)(nil), // 19: glovebox.v1.GetPriceBookRequest
+	(*gloveboxv1.EntryCounts)(nil),         // 20: glovebox.v1.EntryCounts
+	(*gloveboxv1.Proofs)(nil),              // 21: glovebox.v1.Proofs
+	(*gloveboxv1.AuditKey)(nil),            // 22: glovebox.v1.AuditKey
+	(*gloveboxv1.Checkpoint)(nil),          // 23: glovebox.v1.Checkpoint
+	(*gloveboxv1.AuditChunk)(nil),          // 24: glovebox.v1.AuditChunk
+	(*gloveboxv1.Receipt)(nil),             // 25: glovebox.v1.Receipt
+	(*gloveboxv1.LedgerStatus)(nil),        // 26: glovebox.v1.LedgerStatus
+	(*gloveboxv1.Usage)(nil),               // 27: glovebox.v1.Usage
+	(*gloveboxv1.Invoice)(nil),             // 28: glovebox.v1.Invoice
+	(*gloveboxv1.PriceBook)(nil),           // 29: glovebox.v1.PriceBook
 }
 var file_glovebox_ledger_v1_ledger_proto_depIdxs = []int32{
-	12, // 0: glovebox.ledger.v1.ListEntriesRequest.filter:type_name -> glovebox.v1.ListEntriesRequest
-	13, // 1: glovebox.ledger.v1.ListEntriesRequest.wait:type_name -> google.protobuf.Duration
-	14, // 2: glovebox.ledger.v1.ListEntriesResponse.items:type_name -> glovebox.v1.Entry
-	11, // 3: glovebox.ledger.v1.ListBudgetsResponse.budgets:type_name -> glovebox.ledger.v1.Budget
+	14, // 0: glovebox.ledger.v1.ListEntriesRequest.filter:type_name -> glovebox.v1.ListEntriesRequest
+	15, // 1: glovebox.ledger.v1.ListEntriesRequest.wait:type_name -> google.protobuf.Duration
+	16, // 2: glovebox.ledger.v1.ListEntriesResponse.items:type_name -> glovebox.v1.Entry
+	13, // 3: glovebox.ledger.v1.ListBudgetsResponse.budgets:type_name -> glovebox.ledger.v1.Budget
 	2,  // 4: glovebox.ledger.v1.LogService.ListEntries:input_type -> glovebox.ledger.v1.ListEntriesRequest
-	4,  // 5: glovebox.ledger.v1.LogService.GetAuditKey:input_type -> glovebox.ledger.v1.GetAuditKeyRequest
-	5,  // 6: glovebox.ledger.v1.LogService.GetCheckpoint:input_type -> glovebox.ledger.v1.GetCheckpointRequest
-	6,  // 7: glovebox.ledger.v1.LogService.ExportAudit:input_type -> glovebox.ledger.v1.ExportAuditRequest
-	7,  // 8: glovebox.ledger.v1.LogService.GetReceipt:input_type -> glovebox.ledger.v1.GetReceiptRequest
-	8,  // 9: glovebox.ledger.v1.LogService.GetStatus:input_type -> glovebox.ledger.v1.GetStatusRequest
-	15, // 10: glovebox.ledger.v1.BillingService.GetUsage:input_type -> glovebox.v1.GetUsageRequest
-	16, // 11: glovebox.ledger.v1.BillingService.GetInvoice:input_type -> glovebox.v1.GetInvoiceRequest
-	17, // 12: glovebox.ledger.v1.BillingService.GetPriceBook:input_type -> glovebox.v1.GetPriceBookRequest
-	9,  // 13: glovebox.ledger.v1.BillingService.ListBudgets:input_type -> glovebox.ledger.v1.ListBudgetsRequest
-	3,  // 14: glovebox.ledger.v1.LogService.ListEntries:output_type -> glovebox.ledger.v1.ListEntriesResponse
-	18, // 15: glovebox.ledger.v1.LogService.GetAuditKey:output_type -> glovebox.v1.AuditKey
-	19, // 16: glovebox.ledger.v1.LogService.GetCheckpoint:output_type -> glovebox.v1.Checkpoint
-	20, // 17: glovebox.ledger.v1.LogService.ExportAudit:output_type -> glovebox.v1.AuditChunk
-	21, // 18: glovebox.ledger.v1.LogService.GetReceipt:output_type -> glovebox.v1.Receipt
-	22, // 19: glovebox.ledger.v1.LogService.GetStatus:output_type -> glovebox.v1.LedgerStatus
-	23, // 20: glovebox.ledger.v1.BillingService.GetUsage:output_type -> glovebox.v1.Usage
-	24, // 21: glovebox.ledger.v1.BillingService.GetInvoice:output_type -> glovebox.v1.Invoice
-	25, // 22: glovebox.ledger.v1.BillingService.GetPriceBook:output_type -> glovebox.v1.PriceBook
-	10, // 23: glovebox.ledger.v1.BillingService.ListBudgets:output_type -> glovebox.ledger.v1.ListBudgetsResponse
-	14, // [14:24] is the sub-list for method output_type
-	4,  // [4:14] is the sub-list for method input_type
+	4,  // 5: glovebox.ledger.v1.LogService.GetEntryCounts:input_type -> glovebox.ledger.v1.GetEntryCountsRequest
+	5,  // 6: glovebox.ledger.v1.LogService.GetProofs:input_type -> glovebox.ledger.v1.GetProofsRequest
+	6,  // 7: glovebox.ledger.v1.LogService.GetAuditKey:input_type -> glovebox.ledger.v1.GetAuditKeyRequest
+	7,  // 8: glovebox.ledger.v1.LogService.GetCheckpoint:input_type -> glovebox.ledger.v1.GetCheckpointRequest
+	8,  // 9: glovebox.ledger.v1.LogService.ExportAudit:input_type -> glovebox.ledger.v1.ExportAuditRequest
+	9,  // 10: glovebox.ledger.v1.LogService.GetReceipt:input_type -> glovebox.ledger.v1.GetReceiptRequest
+	10, // 11: glovebox.ledger.v1.LogService.GetStatus:input_type -> glovebox.ledger.v1.GetStatusRequest
+	17, // 12: glovebox.ledger.v1.BillingService.GetUsage:input_type -> glovebox.v1.GetUsageRequest
+	18, // 13: glovebox.ledger.v1.BillingService.GetInvoice:input_type -> glovebox.v1.GetInvoiceRequest
+	19, // 14: glovebox.ledger.v1.BillingService.GetPriceBook:input_type -> glovebox.v1.GetPriceBookRequest
+	11, // 15: glovebox.ledger.v1.BillingService.ListBudgets:input_type -> glovebox.ledger.v1.ListBudgetsRequest
+	3,  // 16: glovebox.ledger.v1.LogService.ListEntries:output_type -> glovebox.ledger.v1.ListEntriesResponse
+	20, // 17: glovebox.ledger.v1.LogService.GetEntryCounts:output_type -> glovebox.v1.EntryCounts
+	21, // 18: glovebox.ledger.v1.LogService.GetProofs:output_type -> glovebox.v1.Proofs
+	22, // 19: glovebox.ledger.v1.LogService.GetAuditKey:output_type -> glovebox.v1.AuditKey
+	23, // 20: glovebox.ledger.v1.LogService.GetCheckpoint:output_type -> glovebox.v1.Checkpoint
+	24, // 21: glovebox.ledger.v1.LogService.ExportAudit:output_type -> glovebox.v1.AuditChunk
+	25, // 22: glovebox.ledger.v1.LogService.GetReceipt:output_type -> glovebox.v1.Receipt
+	26, // 23: glovebox.ledger.v1.LogService.GetStatus:output_type -> glovebox.v1.LedgerStatus
+	27, // 24: glovebox.ledger.v1.BillingService.GetUsage:output_type -> glovebox.v1.Usage
+	28, // 25: glovebox.ledger.v1.BillingService.GetInvoice:output_type -> glovebox.v1.Invoice
+	29, // 26: glovebox.ledger.v1.BillingService.GetPriceBook:output_type -> glovebox.v1.PriceBook
+	12, // 27: glovebox.ledger.v1.BillingService.ListBudgets:output_type -> glovebox.ledger.v1.ListBudgetsResponse
+	16, // [16:28] is the sub-list for method output_type
+	4,  // [4:16] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -814,7 +943,7 @@ func file_glovebox_ledger_v1_ledger_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_ledger_v1_ledger_proto_rawDesc), len(file_glovebox_ledger_v1_ledger_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -271,6 +271,30 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Checkpoint'
+    /v1/audit/counts:
+        get:
+            tags:
+                - AuditService
+            description: GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+            operationId: AuditService_GetEntryCounts
+            parameters:
+                - name: taskId
+                  in: query
+                  description: Empty counts the whole log.
+                  schema:
+                    type: string
+                - name: start
+                  in: query
+                  description: The number to start at. Pass an earlier reply's `next` to count only what that did not.
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/EntryCounts'
     /v1/audit/entries:
         get:
             tags:
@@ -326,6 +350,30 @@ paths:
                   in: query
                   schema:
                     type: boolean
+                - name: types
+                  in: query
+                  description: Further types or families. An entry may be of any of these, or of `type`.
+                  schema:
+                    type: array
+                    items:
+                        type: string
+                - name: exceptTypes
+                  in: query
+                  description: Types or families to leave out.
+                  schema:
+                    type: array
+                    items:
+                        type: string
+                - name: search
+                  in: query
+                  description: Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+                  schema:
+                    type: string
+                - name: start
+                  in: query
+                  description: 'The number to start at: the lowest, or with `newest_first` the highest. A `page_token` goes before it.'
+                  schema:
+                    type: string
             responses:
                 "200":
                     description: OK
@@ -346,6 +394,26 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/AuditKey'
+    /v1/audit/proofs:
+        get:
+            tags:
+                - AuditService
+            description: GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+            operationId: AuditService_GetProofs
+            parameters:
+                - name: numbers
+                  in: query
+                  schema:
+                    type: array
+                    items:
+                        type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Proofs'
     /v1/cells/{id}/interrupt:
         post:
             tags:
@@ -3237,6 +3305,20 @@ components:
                     type: boolean
                     description: Set once retention has dropped its source and details.
             description: 'Entry is an event in a tenant''s log. Some of its text comes from an agent: escape it before showing it.'
+        EntryCounts:
+            type: object
+            properties:
+                types:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/TypeCount'
+                    description: In the order of their names.
+                next:
+                    type: string
+                more:
+                    type: boolean
+                    description: Whether the count stopped at its limit.
+            description: EntryCounts counts the entries from a request's `start` up to, but without, `next`.
         Execution:
             type: object
             properties:
@@ -3645,6 +3727,9 @@ components:
                 stoppedAt:
                     type: string
                     format: date-time
+                memberId:
+                    type: string
+                    description: Set on the key as which a member acts in the console. Such a key has no secret.
             description: Key lets its holder act for one tenant in one role.
         LedgerStatus:
             type: object
@@ -4059,6 +4144,18 @@ components:
                     type: string
                     description: 'The artifact''s: `outputs`, `result`, `stream`, `file` or `folder` (a tar archive of all that is under the path).'
             description: Promotion publishes an artifact.
+        Proofs:
+            type: object
+            properties:
+                checkpoint:
+                    type: string
+                    description: A signed note.
+                entries:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/ProvenEntry'
+                    description: In the order of the log. One whose payload retention has dropped is left out.
+            description: Proofs shows that a checkpoint includes some entries.
         ProvenEntry:
             type: object
             properties:
@@ -4965,6 +5062,19 @@ components:
                     type: string
                     description: In hex.
             description: ToolCall is one call of a pack.
+        TypeCount:
+            type: object
+            properties:
+                type:
+                    type: string
+                count:
+                    type: string
+                first:
+                    type: string
+                    description: The lowest and the highest of their numbers.
+                last:
+                    type: string
+            description: TypeCount counts the entries of one type. One that stands for several repeats counts once.
         UnblockMemberRequest:
             type: object
             properties:

@@ -38,6 +38,11 @@ const (
 const (
 	// LogServiceListEntriesProcedure is the fully-qualified name of the LogService's ListEntries RPC.
 	LogServiceListEntriesProcedure = "/glovebox.ledger.v1.LogService/ListEntries"
+	// LogServiceGetEntryCountsProcedure is the fully-qualified name of the LogService's GetEntryCounts
+	// RPC.
+	LogServiceGetEntryCountsProcedure = "/glovebox.ledger.v1.LogService/GetEntryCounts"
+	// LogServiceGetProofsProcedure is the fully-qualified name of the LogService's GetProofs RPC.
+	LogServiceGetProofsProcedure = "/glovebox.ledger.v1.LogService/GetProofs"
 	// LogServiceGetAuditKeyProcedure is the fully-qualified name of the LogService's GetAuditKey RPC.
 	LogServiceGetAuditKeyProcedure = "/glovebox.ledger.v1.LogService/GetAuditKey"
 	// LogServiceGetCheckpointProcedure is the fully-qualified name of the LogService's GetCheckpoint
@@ -66,6 +71,8 @@ const (
 type LogServiceClient interface {
 	// ListEntries returns at most `count` entries, and at most about 4 MiB. It may return fewer, or none, although there are more.
 	ListEntries(context.Context, *ledgerv1.ListEntriesRequest) (*ledgerv1.ListEntriesResponse, error)
+	GetEntryCounts(context.Context, *ledgerv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error)
+	GetProofs(context.Context, *ledgerv1.GetProofsRequest) (*gloveboxv1.Proofs, error)
 	GetAuditKey(context.Context, *ledgerv1.GetAuditKeyRequest) (*gloveboxv1.AuditKey, error)
 	GetCheckpoint(context.Context, *ledgerv1.GetCheckpointRequest) (*gloveboxv1.Checkpoint, error)
 	ExportAudit(context.Context, *ledgerv1.ExportAuditRequest) (*connect.ServerStreamForClient[gloveboxv1.AuditChunk], error)
@@ -89,6 +96,18 @@ func NewLogServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...
 			httpClient,
 			baseURL+LogServiceListEntriesProcedure,
 			connect.WithSchema(logServiceMethods.ByName("ListEntries")),
+			connect.WithClientOptions(opts...),
+		),
+		getEntryCounts: connect.NewClient[ledgerv1.GetEntryCountsRequest, gloveboxv1.EntryCounts](
+			httpClient,
+			baseURL+LogServiceGetEntryCountsProcedure,
+			connect.WithSchema(logServiceMethods.ByName("GetEntryCounts")),
+			connect.WithClientOptions(opts...),
+		),
+		getProofs: connect.NewClient[ledgerv1.GetProofsRequest, gloveboxv1.Proofs](
+			httpClient,
+			baseURL+LogServiceGetProofsProcedure,
+			connect.WithSchema(logServiceMethods.ByName("GetProofs")),
 			connect.WithClientOptions(opts...),
 		),
 		getAuditKey: connect.NewClient[ledgerv1.GetAuditKeyRequest, gloveboxv1.AuditKey](
@@ -126,17 +145,37 @@ func NewLogServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...
 
 // logServiceClient implements LogServiceClient.
 type logServiceClient struct {
-	listEntries   *connect.Client[ledgerv1.ListEntriesRequest, ledgerv1.ListEntriesResponse]
-	getAuditKey   *connect.Client[ledgerv1.GetAuditKeyRequest, gloveboxv1.AuditKey]
-	getCheckpoint *connect.Client[ledgerv1.GetCheckpointRequest, gloveboxv1.Checkpoint]
-	exportAudit   *connect.Client[ledgerv1.ExportAuditRequest, gloveboxv1.AuditChunk]
-	getReceipt    *connect.Client[ledgerv1.GetReceiptRequest, gloveboxv1.Receipt]
-	getStatus     *connect.Client[ledgerv1.GetStatusRequest, gloveboxv1.LedgerStatus]
+	listEntries    *connect.Client[ledgerv1.ListEntriesRequest, ledgerv1.ListEntriesResponse]
+	getEntryCounts *connect.Client[ledgerv1.GetEntryCountsRequest, gloveboxv1.EntryCounts]
+	getProofs      *connect.Client[ledgerv1.GetProofsRequest, gloveboxv1.Proofs]
+	getAuditKey    *connect.Client[ledgerv1.GetAuditKeyRequest, gloveboxv1.AuditKey]
+	getCheckpoint  *connect.Client[ledgerv1.GetCheckpointRequest, gloveboxv1.Checkpoint]
+	exportAudit    *connect.Client[ledgerv1.ExportAuditRequest, gloveboxv1.AuditChunk]
+	getReceipt     *connect.Client[ledgerv1.GetReceiptRequest, gloveboxv1.Receipt]
+	getStatus      *connect.Client[ledgerv1.GetStatusRequest, gloveboxv1.LedgerStatus]
 }
 
 // ListEntries calls glovebox.ledger.v1.LogService.ListEntries.
 func (c *logServiceClient) ListEntries(ctx context.Context, req *ledgerv1.ListEntriesRequest) (*ledgerv1.ListEntriesResponse, error) {
 	response, err := c.listEntries.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetEntryCounts calls glovebox.ledger.v1.LogService.GetEntryCounts.
+func (c *logServiceClient) GetEntryCounts(ctx context.Context, req *ledgerv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error) {
+	response, err := c.getEntryCounts.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetProofs calls glovebox.ledger.v1.LogService.GetProofs.
+func (c *logServiceClient) GetProofs(ctx context.Context, req *ledgerv1.GetProofsRequest) (*gloveboxv1.Proofs, error) {
+	response, err := c.getProofs.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -188,6 +227,8 @@ func (c *logServiceClient) GetStatus(ctx context.Context, req *ledgerv1.GetStatu
 type LogServiceHandler interface {
 	// ListEntries returns at most `count` entries, and at most about 4 MiB. It may return fewer, or none, although there are more.
 	ListEntries(context.Context, *ledgerv1.ListEntriesRequest) (*ledgerv1.ListEntriesResponse, error)
+	GetEntryCounts(context.Context, *ledgerv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error)
+	GetProofs(context.Context, *ledgerv1.GetProofsRequest) (*gloveboxv1.Proofs, error)
 	GetAuditKey(context.Context, *ledgerv1.GetAuditKeyRequest) (*gloveboxv1.AuditKey, error)
 	GetCheckpoint(context.Context, *ledgerv1.GetCheckpointRequest) (*gloveboxv1.Checkpoint, error)
 	ExportAudit(context.Context, *ledgerv1.ExportAuditRequest, *connect.ServerStream[gloveboxv1.AuditChunk]) error
@@ -207,6 +248,18 @@ func NewLogServiceHandler(svc LogServiceHandler, opts ...connect.HandlerOption) 
 		LogServiceListEntriesProcedure,
 		svc.ListEntries,
 		connect.WithSchema(logServiceMethods.ByName("ListEntries")),
+		connect.WithHandlerOptions(opts...),
+	)
+	logServiceGetEntryCountsHandler := connect.NewUnaryHandlerSimple(
+		LogServiceGetEntryCountsProcedure,
+		svc.GetEntryCounts,
+		connect.WithSchema(logServiceMethods.ByName("GetEntryCounts")),
+		connect.WithHandlerOptions(opts...),
+	)
+	logServiceGetProofsHandler := connect.NewUnaryHandlerSimple(
+		LogServiceGetProofsProcedure,
+		svc.GetProofs,
+		connect.WithSchema(logServiceMethods.ByName("GetProofs")),
 		connect.WithHandlerOptions(opts...),
 	)
 	logServiceGetAuditKeyHandler := connect.NewUnaryHandlerSimple(
@@ -243,6 +296,10 @@ func NewLogServiceHandler(svc LogServiceHandler, opts ...connect.HandlerOption) 
 		switch r.URL.Path {
 		case LogServiceListEntriesProcedure:
 			logServiceListEntriesHandler.ServeHTTP(w, r)
+		case LogServiceGetEntryCountsProcedure:
+			logServiceGetEntryCountsHandler.ServeHTTP(w, r)
+		case LogServiceGetProofsProcedure:
+			logServiceGetProofsHandler.ServeHTTP(w, r)
 		case LogServiceGetAuditKeyProcedure:
 			logServiceGetAuditKeyHandler.ServeHTTP(w, r)
 		case LogServiceGetCheckpointProcedure:
@@ -264,6 +321,14 @@ type UnimplementedLogServiceHandler struct{}
 
 func (UnimplementedLogServiceHandler) ListEntries(context.Context, *ledgerv1.ListEntriesRequest) (*ledgerv1.ListEntriesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.ledger.v1.LogService.ListEntries is not implemented"))
+}
+
+func (UnimplementedLogServiceHandler) GetEntryCounts(context.Context, *ledgerv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.ledger.v1.LogService.GetEntryCounts is not implemented"))
+}
+
+func (UnimplementedLogServiceHandler) GetProofs(context.Context, *ledgerv1.GetProofsRequest) (*gloveboxv1.Proofs, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.ledger.v1.LogService.GetProofs is not implemented"))
 }
 
 func (UnimplementedLogServiceHandler) GetAuditKey(context.Context, *ledgerv1.GetAuditKeyRequest) (*gloveboxv1.AuditKey, error) {

@@ -169,9 +169,17 @@ type ListEntriesRequest struct {
 	// One type, such as `egress.denied`, or a family, such as `egress.*`.
 	Type string `protobuf:"bytes,7,opt,name=type,proto3" json:"type,omitempty"`
 	// Only entries with a time from `since` on, and before `until`.
-	Since         *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=since,proto3" json:"since,omitempty"`
-	Until         *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=until,proto3" json:"until,omitempty"`
-	NewestFirst   bool                   `protobuf:"varint,10,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	Since       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=since,proto3" json:"since,omitempty"`
+	Until       *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=until,proto3" json:"until,omitempty"`
+	NewestFirst bool                   `protobuf:"varint,10,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	// Further types or families. An entry may be of any of these, or of `type`.
+	Types []string `protobuf:"bytes,11,rep,name=types,proto3" json:"types,omitempty"`
+	// Types or families to leave out.
+	ExceptTypes []string `protobuf:"bytes,12,rep,name=except_types,json=exceptTypes,proto3" json:"except_types,omitempty"`
+	// Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+	Search string `protobuf:"bytes,13,opt,name=search,proto3" json:"search,omitempty"`
+	// The number to start at: the lowest, or with `newest_first` the highest. A `page_token` goes before it.
+	Start         *int64 `protobuf:"varint,14,opt,name=start,proto3,oneof" json:"start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +284,34 @@ func (x *ListEntriesRequest) GetNewestFirst() bool {
 	return false
 }
 
+func (x *ListEntriesRequest) GetTypes() []string {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *ListEntriesRequest) GetExceptTypes() []string {
+	if x != nil {
+		return x.ExceptTypes
+	}
+	return nil
+}
+
+func (x *ListEntriesRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListEntriesRequest) GetStart() int64 {
+	if x != nil && x.Start != nil {
+		return *x.Start
+	}
+	return 0
+}
+
 type ListEntriesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Items         []*Entry               `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -338,7 +374,13 @@ type FollowEntriesRequest struct {
 	// The key that caused it.
 	KeyId string `protobuf:"bytes,5,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	// One type, such as `egress.denied`, or a family, such as `egress.*`.
-	Type          string `protobuf:"bytes,6,opt,name=type,proto3" json:"type,omitempty"`
+	Type string `protobuf:"bytes,6,opt,name=type,proto3" json:"type,omitempty"`
+	// Further types or families. An entry may be of any of these, or of `type`.
+	Types []string `protobuf:"bytes,7,rep,name=types,proto3" json:"types,omitempty"`
+	// Types or families to leave out.
+	ExceptTypes []string `protobuf:"bytes,8,rep,name=except_types,json=exceptTypes,proto3" json:"except_types,omitempty"`
+	// Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+	Search        string `protobuf:"bytes,9,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -415,6 +457,313 @@ func (x *FollowEntriesRequest) GetType() string {
 	return ""
 }
 
+func (x *FollowEntriesRequest) GetTypes() []string {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *FollowEntriesRequest) GetExceptTypes() []string {
+	if x != nil {
+		return x.ExceptTypes
+	}
+	return nil
+}
+
+func (x *FollowEntriesRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+type GetEntryCountsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty counts the whole log.
+	TaskId string `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// The number to start at. Pass an earlier reply's `next` to count only what that did not.
+	Start         int64 `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEntryCountsRequest) Reset() {
+	*x = GetEntryCountsRequest{}
+	mi := &file_glovebox_v1_audit_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEntryCountsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEntryCountsRequest) ProtoMessage() {}
+
+func (x *GetEntryCountsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_audit_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEntryCountsRequest.ProtoReflect.Descriptor instead.
+func (*GetEntryCountsRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetEntryCountsRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *GetEntryCountsRequest) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+// EntryCounts counts the entries from a request's `start` up to, but without, `next`.
+type EntryCounts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of their names.
+	Types []*TypeCount `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
+	Next  int64        `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	// Whether the count stopped at its limit.
+	More          bool `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EntryCounts) Reset() {
+	*x = EntryCounts{}
+	mi := &file_glovebox_v1_audit_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EntryCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EntryCounts) ProtoMessage() {}
+
+func (x *EntryCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_audit_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EntryCounts.ProtoReflect.Descriptor instead.
+func (*EntryCounts) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EntryCounts) GetTypes() []*TypeCount {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *EntryCounts) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+func (x *EntryCounts) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+// TypeCount counts the entries of one type. One that stands for several repeats counts once.
+type TypeCount struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Type  string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Count int64                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The lowest and the highest of their numbers.
+	First         int64 `protobuf:"varint,3,opt,name=first,proto3" json:"first,omitempty"`
+	Last          int64 `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TypeCount) Reset() {
+	*x = TypeCount{}
+	mi := &file_glovebox_v1_audit_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TypeCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TypeCount) ProtoMessage() {}
+
+func (x *TypeCount) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_audit_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TypeCount.ProtoReflect.Descriptor instead.
+func (*TypeCount) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TypeCount) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *TypeCount) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *TypeCount) GetFirst() int64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *TypeCount) GetLast() int64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+type GetProofsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Numbers       []int64                `protobuf:"varint,1,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetProofsRequest) Reset() {
+	*x = GetProofsRequest{}
+	mi := &file_glovebox_v1_audit_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetProofsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetProofsRequest) ProtoMessage() {}
+
+func (x *GetProofsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_audit_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetProofsRequest.ProtoReflect.Descriptor instead.
+func (*GetProofsRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetProofsRequest) GetNumbers() []int64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+// Proofs shows that a checkpoint includes some entries.
+type Proofs struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A signed note.
+	Checkpoint string `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	// In the order of the log. One whose payload retention has dropped is left out.
+	Entries       []*ProvenEntry `protobuf:"bytes,2,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Proofs) Reset() {
+	*x = Proofs{}
+	mi := &file_glovebox_v1_audit_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Proofs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Proofs) ProtoMessage() {}
+
+func (x *Proofs) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_audit_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Proofs.ProtoReflect.Descriptor instead.
+func (*Proofs) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Proofs) GetCheckpoint() string {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return ""
+}
+
+func (x *Proofs) GetEntries() []*ProvenEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
 type GetAuditKeyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -423,7 +772,7 @@ type GetAuditKeyRequest struct {
 
 func (x *GetAuditKeyRequest) Reset() {
 	*x = GetAuditKeyRequest{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[4]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +784,7 @@ func (x *GetAuditKeyRequest) String() string {
 func (*GetAuditKeyRequest) ProtoMessage() {}
 
 func (x *GetAuditKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[4]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +797,7 @@ func (x *GetAuditKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAuditKeyRequest.ProtoReflect.Descriptor instead.
 func (*GetAuditKeyRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{9}
 }
 
 // AuditKey verifies an instance's checkpoints.
@@ -462,7 +811,7 @@ type AuditKey struct {
 
 func (x *AuditKey) Reset() {
 	*x = AuditKey{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[5]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +823,7 @@ func (x *AuditKey) String() string {
 func (*AuditKey) ProtoMessage() {}
 
 func (x *AuditKey) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[5]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +836,7 @@ func (x *AuditKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditKey.ProtoReflect.Descriptor instead.
 func (*AuditKey) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AuditKey) GetKey() string {
@@ -505,7 +854,7 @@ type GetCheckpointRequest struct {
 
 func (x *GetCheckpointRequest) Reset() {
 	*x = GetCheckpointRequest{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[6]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +866,7 @@ func (x *GetCheckpointRequest) String() string {
 func (*GetCheckpointRequest) ProtoMessage() {}
 
 func (x *GetCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[6]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +879,7 @@ func (x *GetCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*GetCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{11}
 }
 
 // Checkpoint is the signed size and root hash of a tenant's log.
@@ -545,7 +894,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[7]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +906,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[7]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +919,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Checkpoint) GetNote() string {
@@ -597,7 +946,7 @@ type ExportAuditRequest struct {
 
 func (x *ExportAuditRequest) Reset() {
 	*x = ExportAuditRequest{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[8]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +958,7 @@ func (x *ExportAuditRequest) String() string {
 func (*ExportAuditRequest) ProtoMessage() {}
 
 func (x *ExportAuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[8]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +971,7 @@ func (x *ExportAuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportAuditRequest.ProtoReflect.Descriptor instead.
 func (*ExportAuditRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExportAuditRequest) GetFormat() string {
@@ -642,7 +991,7 @@ type AuditChunk struct {
 
 func (x *AuditChunk) Reset() {
 	*x = AuditChunk{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[9]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +1003,7 @@ func (x *AuditChunk) String() string {
 func (*AuditChunk) ProtoMessage() {}
 
 func (x *AuditChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[9]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +1016,7 @@ func (x *AuditChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditChunk.ProtoReflect.Descriptor instead.
 func (*AuditChunk) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AuditChunk) GetData() []byte {
@@ -686,7 +1035,7 @@ type GetReceiptRequest struct {
 
 func (x *GetReceiptRequest) Reset() {
 	*x = GetReceiptRequest{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[10]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +1047,7 @@ func (x *GetReceiptRequest) String() string {
 func (*GetReceiptRequest) ProtoMessage() {}
 
 func (x *GetReceiptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[10]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +1060,7 @@ func (x *GetReceiptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReceiptRequest.ProtoReflect.Descriptor instead.
 func (*GetReceiptRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetReceiptRequest) GetRunId() string {
@@ -755,7 +1104,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[11]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -767,7 +1116,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[11]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -780,7 +1129,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Receipt) GetTenant() string {
@@ -926,7 +1275,7 @@ type ReceiptApproval struct {
 
 func (x *ReceiptApproval) Reset() {
 	*x = ReceiptApproval{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[12]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1287,7 @@ func (x *ReceiptApproval) String() string {
 func (*ReceiptApproval) ProtoMessage() {}
 
 func (x *ReceiptApproval) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[12]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1300,7 @@ func (x *ReceiptApproval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiptApproval.ProtoReflect.Descriptor instead.
 func (*ReceiptApproval) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReceiptApproval) GetId() string {
@@ -1007,7 +1356,7 @@ type ReceiptArtifact struct {
 
 func (x *ReceiptArtifact) Reset() {
 	*x = ReceiptArtifact{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[13]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1368,7 @@ func (x *ReceiptArtifact) String() string {
 func (*ReceiptArtifact) ProtoMessage() {}
 
 func (x *ReceiptArtifact) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[13]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1381,7 @@ func (x *ReceiptArtifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiptArtifact.ProtoReflect.Descriptor instead.
 func (*ReceiptArtifact) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReceiptArtifact) GetId() string {
@@ -1062,7 +1411,7 @@ type ProvenEntry struct {
 
 func (x *ProvenEntry) Reset() {
 	*x = ProvenEntry{}
-	mi := &file_glovebox_v1_audit_proto_msgTypes[14]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1423,7 @@ func (x *ProvenEntry) String() string {
 func (*ProvenEntry) ProtoMessage() {}
 
 func (x *ProvenEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_audit_proto_msgTypes[14]
+	mi := &file_glovebox_v1_audit_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1436,7 @@ func (x *ProvenEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvenEntry.ProtoReflect.Descriptor instead.
 func (*ProvenEntry) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_v1_audit_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ProvenEntry) GetNumber() int64 {
@@ -1132,7 +1481,7 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\adropped\x18\v \x01(\bR\adropped\x1a:\n" +
 	"\fDetailsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa1\x05\n" +
 	"\x12ListEntriesRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12'\n" +
 	"\n" +
@@ -1146,10 +1495,15 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\x05since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12!\n" +
 	"\fnewest_first\x18\n" +
-	" \x01(\bR\vnewestFirst\"g\n" +
+	" \x01(\bR\vnewestFirst\x12E\n" +
+	"\x05types\x18\v \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\x05types\x12R\n" +
+	"\fexcept_types\x18\f \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\vexceptTypes\x12 \n" +
+	"\x06search\x18\r \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x06search\x12\"\n" +
+	"\x05start\x18\x0e \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\x05start\x88\x01\x01B\b\n" +
+	"\x06_start\"g\n" +
 	"\x13ListEntriesResponse\x12(\n" +
 	"\x05items\x18\x01 \x03(\v2\x12.glovebox.v1.EntryR\x05items\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xfe\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbb\x03\n" +
 	"\x14FollowEntriesRequest\x12\x1b\n" +
 	"\x04from\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x04from\x12 \n" +
 	"\atask_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12&\n" +
@@ -1157,7 +1511,30 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"sandbox_id\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\tsandboxId\x12\x1e\n" +
 	"\x06run_id\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05runId\x12\x1e\n" +
 	"\x06key_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05keyId\x12?\n" +
-	"\x04type\x18\x06 \x01(\tB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$R\x04type\"\x14\n" +
+	"\x04type\x18\x06 \x01(\tB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$R\x04type\x12E\n" +
+	"\x05types\x18\a \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\x05types\x12R\n" +
+	"\fexcept_types\x18\b \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\vexceptTypes\x12 \n" +
+	"\x06search\x18\t \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x06search\"X\n" +
+	"\x15GetEntryCountsRequest\x12 \n" +
+	"\atask_id\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12\x1d\n" +
+	"\x05start\x18\x02 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x05start\"c\n" +
+	"\vEntryCounts\x12,\n" +
+	"\x05types\x18\x01 \x03(\v2\x16.glovebox.v1.TypeCountR\x05types\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\x12\x12\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"_\n" +
+	"\tTypeCount\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12\x14\n" +
+	"\x05first\x18\x03 \x01(\x03R\x05first\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\x03R\x04last\">\n" +
+	"\x10GetProofsRequest\x12*\n" +
+	"\anumbers\x18\x01 \x03(\x03B\x10\xbaH\r\x92\x01\n" +
+	"\x102\x18\x01\"\x04\"\x02(\x00R\anumbers\"\\\n" +
+	"\x06Proofs\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x01 \x01(\tR\n" +
+	"checkpoint\x122\n" +
+	"\aentries\x18\x02 \x03(\v2\x18.glovebox.v1.ProvenEntryR\aentries\"\x14\n" +
 	"\x12GetAuditKeyRequest\"\x1c\n" +
 	"\bAuditKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\"\x16\n" +
@@ -1209,10 +1586,12 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\vProvenEntry\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x14\n" +
 	"\x05entry\x18\x02 \x01(\tR\x05entry\x12\x14\n" +
-	"\x05proof\x18\x03 \x03(\fR\x05proof2\xcc\x04\n" +
+	"\x05proof\x18\x03 \x03(\fR\x05proof2\x97\x06\n" +
 	"\fAuditService\x12n\n" +
 	"\vListEntries\x12\x1f.glovebox.v1.ListEntriesRequest\x1a .glovebox.v1.ListEntriesResponse\"\x1c\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/audit/entries\x90\x02\x01\x12H\n" +
-	"\rFollowEntries\x12!.glovebox.v1.FollowEntriesRequest\x1a\x12.glovebox.v1.Entry0\x01\x12_\n" +
+	"\rFollowEntries\x12!.glovebox.v1.FollowEntriesRequest\x1a\x12.glovebox.v1.Entry0\x01\x12k\n" +
+	"\x0eGetEntryCounts\x12\".glovebox.v1.GetEntryCountsRequest\x1a\x18.glovebox.v1.EntryCounts\"\x1b\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/audit/counts\x90\x02\x01\x12\\\n" +
+	"\tGetProofs\x12\x1d.glovebox.v1.GetProofsRequest\x1a\x13.glovebox.v1.Proofs\"\x1b\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/audit/proofs\x90\x02\x01\x12_\n" +
 	"\vGetAuditKey\x12\x1f.glovebox.v1.GetAuditKeyRequest\x1a\x15.glovebox.v1.AuditKey\"\x18\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/audit/key\x90\x02\x01\x12l\n" +
 	"\rGetCheckpoint\x12!.glovebox.v1.GetCheckpointRequest\x1a\x17.glovebox.v1.Checkpoint\"\x1f\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/audit/checkpoint\x90\x02\x01\x12I\n" +
 	"\vExportAudit\x12\x1f.glovebox.v1.ExportAuditRequest\x1a\x17.glovebox.v1.AuditChunk0\x01\x12h\n" +
@@ -1231,52 +1610,63 @@ func file_glovebox_v1_audit_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_audit_proto_rawDescData
 }
 
-var file_glovebox_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_glovebox_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_glovebox_v1_audit_proto_goTypes = []any{
 	(*Entry)(nil),                 // 0: glovebox.v1.Entry
 	(*ListEntriesRequest)(nil),    // 1: glovebox.v1.ListEntriesRequest
 	(*ListEntriesResponse)(nil),   // 2: glovebox.v1.ListEntriesResponse
 	(*FollowEntriesRequest)(nil),  // 3: glovebox.v1.FollowEntriesRequest
-	(*GetAuditKeyRequest)(nil),    // 4: glovebox.v1.GetAuditKeyRequest
-	(*AuditKey)(nil),              // 5: glovebox.v1.AuditKey
-	(*GetCheckpointRequest)(nil),  // 6: glovebox.v1.GetCheckpointRequest
-	(*Checkpoint)(nil),            // 7: glovebox.v1.Checkpoint
-	(*ExportAuditRequest)(nil),    // 8: glovebox.v1.ExportAuditRequest
-	(*AuditChunk)(nil),            // 9: glovebox.v1.AuditChunk
-	(*GetReceiptRequest)(nil),     // 10: glovebox.v1.GetReceiptRequest
-	(*Receipt)(nil),               // 11: glovebox.v1.Receipt
-	(*ReceiptApproval)(nil),       // 12: glovebox.v1.ReceiptApproval
-	(*ReceiptArtifact)(nil),       // 13: glovebox.v1.ReceiptArtifact
-	(*ProvenEntry)(nil),           // 14: glovebox.v1.ProvenEntry
-	nil,                           // 15: glovebox.v1.Entry.DetailsEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*GetEntryCountsRequest)(nil), // 4: glovebox.v1.GetEntryCountsRequest
+	(*EntryCounts)(nil),           // 5: glovebox.v1.EntryCounts
+	(*TypeCount)(nil),             // 6: glovebox.v1.TypeCount
+	(*GetProofsRequest)(nil),      // 7: glovebox.v1.GetProofsRequest
+	(*Proofs)(nil),                // 8: glovebox.v1.Proofs
+	(*GetAuditKeyRequest)(nil),    // 9: glovebox.v1.GetAuditKeyRequest
+	(*AuditKey)(nil),              // 10: glovebox.v1.AuditKey
+	(*GetCheckpointRequest)(nil),  // 11: glovebox.v1.GetCheckpointRequest
+	(*Checkpoint)(nil),            // 12: glovebox.v1.Checkpoint
+	(*ExportAuditRequest)(nil),    // 13: glovebox.v1.ExportAuditRequest
+	(*AuditChunk)(nil),            // 14: glovebox.v1.AuditChunk
+	(*GetReceiptRequest)(nil),     // 15: glovebox.v1.GetReceiptRequest
+	(*Receipt)(nil),               // 16: glovebox.v1.Receipt
+	(*ReceiptApproval)(nil),       // 17: glovebox.v1.ReceiptApproval
+	(*ReceiptArtifact)(nil),       // 18: glovebox.v1.ReceiptArtifact
+	(*ProvenEntry)(nil),           // 19: glovebox.v1.ProvenEntry
+	nil,                           // 20: glovebox.v1.Entry.DetailsEntry
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_glovebox_v1_audit_proto_depIdxs = []int32{
-	16, // 0: glovebox.v1.Entry.time:type_name -> google.protobuf.Timestamp
-	15, // 1: glovebox.v1.Entry.details:type_name -> glovebox.v1.Entry.DetailsEntry
-	16, // 2: glovebox.v1.ListEntriesRequest.since:type_name -> google.protobuf.Timestamp
-	16, // 3: glovebox.v1.ListEntriesRequest.until:type_name -> google.protobuf.Timestamp
+	21, // 0: glovebox.v1.Entry.time:type_name -> google.protobuf.Timestamp
+	20, // 1: glovebox.v1.Entry.details:type_name -> glovebox.v1.Entry.DetailsEntry
+	21, // 2: glovebox.v1.ListEntriesRequest.since:type_name -> google.protobuf.Timestamp
+	21, // 3: glovebox.v1.ListEntriesRequest.until:type_name -> google.protobuf.Timestamp
 	0,  // 4: glovebox.v1.ListEntriesResponse.items:type_name -> glovebox.v1.Entry
-	12, // 5: glovebox.v1.Receipt.approvals:type_name -> glovebox.v1.ReceiptApproval
-	13, // 6: glovebox.v1.Receipt.artifacts:type_name -> glovebox.v1.ReceiptArtifact
-	14, // 7: glovebox.v1.Receipt.entries:type_name -> glovebox.v1.ProvenEntry
-	1,  // 8: glovebox.v1.AuditService.ListEntries:input_type -> glovebox.v1.ListEntriesRequest
-	3,  // 9: glovebox.v1.AuditService.FollowEntries:input_type -> glovebox.v1.FollowEntriesRequest
-	4,  // 10: glovebox.v1.AuditService.GetAuditKey:input_type -> glovebox.v1.GetAuditKeyRequest
-	6,  // 11: glovebox.v1.AuditService.GetCheckpoint:input_type -> glovebox.v1.GetCheckpointRequest
-	8,  // 12: glovebox.v1.AuditService.ExportAudit:input_type -> glovebox.v1.ExportAuditRequest
-	10, // 13: glovebox.v1.AuditService.GetReceipt:input_type -> glovebox.v1.GetReceiptRequest
-	2,  // 14: glovebox.v1.AuditService.ListEntries:output_type -> glovebox.v1.ListEntriesResponse
-	0,  // 15: glovebox.v1.AuditService.FollowEntries:output_type -> glovebox.v1.Entry
-	5,  // 16: glovebox.v1.AuditService.GetAuditKey:output_type -> glovebox.v1.AuditKey
-	7,  // 17: glovebox.v1.AuditService.GetCheckpoint:output_type -> glovebox.v1.Checkpoint
-	9,  // 18: glovebox.v1.AuditService.ExportAudit:output_type -> glovebox.v1.AuditChunk
-	11, // 19: glovebox.v1.AuditService.GetReceipt:output_type -> glovebox.v1.Receipt
-	14, // [14:20] is the sub-list for method output_type
-	8,  // [8:14] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	6,  // 5: glovebox.v1.EntryCounts.types:type_name -> glovebox.v1.TypeCount
+	19, // 6: glovebox.v1.Proofs.entries:type_name -> glovebox.v1.ProvenEntry
+	17, // 7: glovebox.v1.Receipt.approvals:type_name -> glovebox.v1.ReceiptApproval
+	18, // 8: glovebox.v1.Receipt.artifacts:type_name -> glovebox.v1.ReceiptArtifact
+	19, // 9: glovebox.v1.Receipt.entries:type_name -> glovebox.v1.ProvenEntry
+	1,  // 10: glovebox.v1.AuditService.ListEntries:input_type -> glovebox.v1.ListEntriesRequest
+	3,  // 11: glovebox.v1.AuditService.FollowEntries:input_type -> glovebox.v1.FollowEntriesRequest
+	4,  // 12: glovebox.v1.AuditService.GetEntryCounts:input_type -> glovebox.v1.GetEntryCountsRequest
+	7,  // 13: glovebox.v1.AuditService.GetProofs:input_type -> glovebox.v1.GetProofsRequest
+	9,  // 14: glovebox.v1.AuditService.GetAuditKey:input_type -> glovebox.v1.GetAuditKeyRequest
+	11, // 15: glovebox.v1.AuditService.GetCheckpoint:input_type -> glovebox.v1.GetCheckpointRequest
+	13, // 16: glovebox.v1.AuditService.ExportAudit:input_type -> glovebox.v1.ExportAuditRequest
+	15, // 17: glovebox.v1.AuditService.GetReceipt:input_type -> glovebox.v1.GetReceiptRequest
+	2,  // 18: glovebox.v1.AuditService.ListEntries:output_type -> glovebox.v1.ListEntriesResponse
+	0,  // 19: glovebox.v1.AuditService.FollowEntries:output_type -> glovebox.v1.Entry
+	5,  // 20: glovebox.v1.AuditService.GetEntryCounts:output_type -> glovebox.v1.EntryCounts
+	8,  // 21: glovebox.v1.AuditService.GetProofs:output_type -> glovebox.v1.Proofs
+	10, // 22: glovebox.v1.AuditService.GetAuditKey:output_type -> glovebox.v1.AuditKey
+	12, // 23: glovebox.v1.AuditService.GetCheckpoint:output_type -> glovebox.v1.Checkpoint
+	14, // 24: glovebox.v1.AuditService.ExportAudit:output_type -> glovebox.v1.AuditChunk
+	16, // 25: glovebox.v1.AuditService.GetReceipt:output_type -> glovebox.v1.Receipt
+	18, // [18:26] is the sub-list for method output_type
+	10, // [10:18] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_audit_proto_init() }
@@ -1284,13 +1674,14 @@ func file_glovebox_v1_audit_proto_init() {
 	if File_glovebox_v1_audit_proto != nil {
 		return
 	}
+	file_glovebox_v1_audit_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_audit_proto_rawDesc), len(file_glovebox_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -138,6 +138,9 @@ var rules = map[string]rule{
 	api.AuditServiceGetReceiptProcedure:    auditors,
 	api.AuditServiceGetAuditKeyProcedure:   readers,
 
+	api.AuditServiceGetEntryCountsProcedure: auditors,
+	api.AuditServiceGetProofsProcedure:      auditors,
+
 	api.UsageServiceGetUsageProcedure:        spenders, // A key that does not audit gets only its own.
 	api.UsageServiceGetInvoiceProcedure:      auditors,
 	api.UsageServiceGetPriceBookProcedure:    readers,

@@ -21,6 +21,14 @@ func (h Ledger) FollowEntries(ctx context.Context, req *v1.FollowEntriesRequest,
 	return h.Ledger.FollowEntries(ctx, auth.From(ctx), req, stream.Send)
 }
 
+func (h Ledger) GetEntryCounts(ctx context.Context, req *v1.GetEntryCountsRequest) (*v1.EntryCounts, error) {
+	return h.Ledger.EntryCounts(ctx, auth.From(ctx), req)
+}
+
+func (h Ledger) GetProofs(ctx context.Context, req *v1.GetProofsRequest) (*v1.Proofs, error) {
+	return h.Ledger.Proofs(ctx, auth.From(ctx), req.Numbers)
+}
+
 func (h Ledger) GetAuditKey(ctx context.Context, _ *v1.GetAuditKeyRequest) (*v1.AuditKey, error) {
 	return h.Ledger.AuditKey(ctx)
 }

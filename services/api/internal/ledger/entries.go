@@ -28,7 +28,7 @@ const (
 
 // ListEntries returns a page of the tenant's log. Its token is the number to go on from.
 func (s *Service) ListEntries(ctx context.Context, p *auth.Principal, req *v1.ListEntriesRequest) (*v1.ListEntriesResponse, error) {
-	query := &ledgerv1.ListEntriesRequest{Tenant: p.Tenant.Name, Filter: req}
+	query := &ledgerv1.ListEntriesRequest{Tenant: p.Tenant.Name, Filter: req, From: req.Start}
 	if req.PageToken != "" {
 		from, err := strconv.ParseUint(req.PageToken, 10, 62)
 		if err != nil {
@@ -65,7 +65,10 @@ func (s *Service) search(ctx context.Context, query *ledgerv1.ListEntriesRequest
 
 // FollowEntries sends the entries that the log has, and each new one, until ctx ends.
 func (s *Service) FollowEntries(ctx context.Context, p *auth.Principal, req *v1.FollowEntriesRequest, send func(*v1.Entry) error) error {
-	filter := &v1.ListEntriesRequest{TaskId: req.TaskId, SandboxId: req.SandboxId, RunId: req.RunId, KeyId: req.KeyId, Type: req.Type}
+	filter := &v1.ListEntriesRequest{
+		TaskId: req.TaskId, SandboxId: req.SandboxId, RunId: req.RunId, KeyId: req.KeyId,
+		Type: req.Type, Types: req.Types, ExceptTypes: req.ExceptTypes, Search: req.Search,
+	}
 	if err := s.checkFilter(ctx, p.Tenant.Name, filter); err != nil {
 		return err
 	}
@@ -82,6 +85,14 @@ func (s *Service) FollowEntries(ctx context.Context, p *auth.Principal, req *v1.
 		}
 		query.From = new(max(found.Next, *query.From))
 	}
+}
+
+// EntryCounts counts a task's entries, or all of the tenant's, by type.
+func (s *Service) EntryCounts(ctx context.Context, p *auth.Principal, req *v1.GetEntryCountsRequest) (*v1.EntryCounts, error) {
+	if err := s.checkFilter(ctx, p.Tenant.Name, &v1.ListEntriesRequest{TaskId: req.TaskId}); err != nil {
+		return nil, err
+	}
+	return hosts.Call(ctx, ledger, 0, s.log.GetEntryCounts, &ledgerv1.GetEntryCountsRequest{Tenant: p.Tenant.Name, TaskId: req.TaskId, Start: req.Start})
 }
 
 // checkFilter returns not_found unless each id that is set is one of the tenant's.

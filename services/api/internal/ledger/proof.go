@@ -32,6 +32,11 @@ func (s *Service) Checkpoint(ctx context.Context, p *auth.Principal) (*v1.Checkp
 	return hosts.Call(ctx, ledger, 0, s.log.GetCheckpoint, &ledgerv1.GetCheckpointRequest{Tenant: p.Tenant.Name})
 }
 
+// Proofs shows that a new checkpoint includes the entries with these numbers.
+func (s *Service) Proofs(ctx context.Context, p *auth.Principal, numbers []int64) (*v1.Proofs, error) {
+	return hosts.Call(ctx, ledger, 0, s.log.GetProofs, &ledgerv1.GetProofsRequest{Tenant: p.Tenant.Name, Numbers: numbers})
+}
+
 // Export sends the tenant's log. That it does is committed before the first piece leaves.
 func (s *Service) Export(ctx context.Context, p *auth.Principal, req *v1.ExportAuditRequest, send func(*v1.AuditChunk) error) error {
 	begun := false

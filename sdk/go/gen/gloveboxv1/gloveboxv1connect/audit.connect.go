@@ -39,6 +39,11 @@ const (
 	// AuditServiceFollowEntriesProcedure is the fully-qualified name of the AuditService's
 	// FollowEntries RPC.
 	AuditServiceFollowEntriesProcedure = "/glovebox.v1.AuditService/FollowEntries"
+	// AuditServiceGetEntryCountsProcedure is the fully-qualified name of the AuditService's
+	// GetEntryCounts RPC.
+	AuditServiceGetEntryCountsProcedure = "/glovebox.v1.AuditService/GetEntryCounts"
+	// AuditServiceGetProofsProcedure is the fully-qualified name of the AuditService's GetProofs RPC.
+	AuditServiceGetProofsProcedure = "/glovebox.v1.AuditService/GetProofs"
 	// AuditServiceGetAuditKeyProcedure is the fully-qualified name of the AuditService's GetAuditKey
 	// RPC.
 	AuditServiceGetAuditKeyProcedure = "/glovebox.v1.AuditService/GetAuditKey"
@@ -58,6 +63,10 @@ type AuditServiceClient interface {
 	ListEntries(context.Context, *gloveboxv1.ListEntriesRequest) (*gloveboxv1.ListEntriesResponse, error)
 	// FollowEntries sends the entries that the log has, and then each new one.
 	FollowEntries(context.Context, *gloveboxv1.FollowEntriesRequest) (*connect.ServerStreamForClient[gloveboxv1.Entry], error)
+	// GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+	GetEntryCounts(context.Context, *gloveboxv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error)
+	// GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+	GetProofs(context.Context, *gloveboxv1.GetProofsRequest) (*gloveboxv1.Proofs, error)
 	// GetAuditKey returns the key that verifies checkpoints.
 	GetAuditKey(context.Context, *gloveboxv1.GetAuditKeyRequest) (*gloveboxv1.AuditKey, error)
 	// GetCheckpoint signs the log as it is now. Keep it, to check later that nothing before it has changed.
@@ -92,6 +101,20 @@ func NewAuditServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(auditServiceMethods.ByName("FollowEntries")),
 			connect.WithClientOptions(opts...),
 		),
+		getEntryCounts: connect.NewClient[gloveboxv1.GetEntryCountsRequest, gloveboxv1.EntryCounts](
+			httpClient,
+			baseURL+AuditServiceGetEntryCountsProcedure,
+			connect.WithSchema(auditServiceMethods.ByName("GetEntryCounts")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		getProofs: connect.NewClient[gloveboxv1.GetProofsRequest, gloveboxv1.Proofs](
+			httpClient,
+			baseURL+AuditServiceGetProofsProcedure,
+			connect.WithSchema(auditServiceMethods.ByName("GetProofs")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		getAuditKey: connect.NewClient[gloveboxv1.GetAuditKeyRequest, gloveboxv1.AuditKey](
 			httpClient,
 			baseURL+AuditServiceGetAuditKeyProcedure,
@@ -124,12 +147,14 @@ func NewAuditServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // auditServiceClient implements AuditServiceClient.
 type auditServiceClient struct {
-	listEntries   *connect.Client[gloveboxv1.ListEntriesRequest, gloveboxv1.ListEntriesResponse]
-	followEntries *connect.Client[gloveboxv1.FollowEntriesRequest, gloveboxv1.Entry]
-	getAuditKey   *connect.Client[gloveboxv1.GetAuditKeyRequest, gloveboxv1.AuditKey]
-	getCheckpoint *connect.Client[gloveboxv1.GetCheckpointRequest, gloveboxv1.Checkpoint]
-	exportAudit   *connect.Client[gloveboxv1.ExportAuditRequest, gloveboxv1.AuditChunk]
-	getReceipt    *connect.Client[gloveboxv1.GetReceiptRequest, gloveboxv1.Receipt]
+	listEntries    *connect.Client[gloveboxv1.ListEntriesRequest, gloveboxv1.ListEntriesResponse]
+	followEntries  *connect.Client[gloveboxv1.FollowEntriesRequest, gloveboxv1.Entry]
+	getEntryCounts *connect.Client[gloveboxv1.GetEntryCountsRequest, gloveboxv1.EntryCounts]
+	getProofs      *connect.Client[gloveboxv1.GetProofsRequest, gloveboxv1.Proofs]
+	getAuditKey    *connect.Client[gloveboxv1.GetAuditKeyRequest, gloveboxv1.AuditKey]
+	getCheckpoint  *connect.Client[gloveboxv1.GetCheckpointRequest, gloveboxv1.Checkpoint]
+	exportAudit    *connect.Client[gloveboxv1.ExportAuditRequest, gloveboxv1.AuditChunk]
+	getReceipt     *connect.Client[gloveboxv1.GetReceiptRequest, gloveboxv1.Receipt]
 }
 
 // ListEntries calls glovebox.v1.AuditService.ListEntries.
@@ -144,6 +169,24 @@ func (c *auditServiceClient) ListEntries(ctx context.Context, req *gloveboxv1.Li
 // FollowEntries calls glovebox.v1.AuditService.FollowEntries.
 func (c *auditServiceClient) FollowEntries(ctx context.Context, req *gloveboxv1.FollowEntriesRequest) (*connect.ServerStreamForClient[gloveboxv1.Entry], error) {
 	return c.followEntries.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// GetEntryCounts calls glovebox.v1.AuditService.GetEntryCounts.
+func (c *auditServiceClient) GetEntryCounts(ctx context.Context, req *gloveboxv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error) {
+	response, err := c.getEntryCounts.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetProofs calls glovebox.v1.AuditService.GetProofs.
+func (c *auditServiceClient) GetProofs(ctx context.Context, req *gloveboxv1.GetProofsRequest) (*gloveboxv1.Proofs, error) {
+	response, err := c.getProofs.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
 }
 
 // GetAuditKey calls glovebox.v1.AuditService.GetAuditKey.
@@ -184,6 +227,10 @@ type AuditServiceHandler interface {
 	ListEntries(context.Context, *gloveboxv1.ListEntriesRequest) (*gloveboxv1.ListEntriesResponse, error)
 	// FollowEntries sends the entries that the log has, and then each new one.
 	FollowEntries(context.Context, *gloveboxv1.FollowEntriesRequest, *connect.ServerStream[gloveboxv1.Entry]) error
+	// GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+	GetEntryCounts(context.Context, *gloveboxv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error)
+	// GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+	GetProofs(context.Context, *gloveboxv1.GetProofsRequest) (*gloveboxv1.Proofs, error)
 	// GetAuditKey returns the key that verifies checkpoints.
 	GetAuditKey(context.Context, *gloveboxv1.GetAuditKeyRequest) (*gloveboxv1.AuditKey, error)
 	// GetCheckpoint signs the log as it is now. Keep it, to check later that nothing before it has changed.
@@ -212,6 +259,20 @@ func NewAuditServiceHandler(svc AuditServiceHandler, opts ...connect.HandlerOpti
 		AuditServiceFollowEntriesProcedure,
 		svc.FollowEntries,
 		connect.WithSchema(auditServiceMethods.ByName("FollowEntries")),
+		connect.WithHandlerOptions(opts...),
+	)
+	auditServiceGetEntryCountsHandler := connect.NewUnaryHandlerSimple(
+		AuditServiceGetEntryCountsProcedure,
+		svc.GetEntryCounts,
+		connect.WithSchema(auditServiceMethods.ByName("GetEntryCounts")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	auditServiceGetProofsHandler := connect.NewUnaryHandlerSimple(
+		AuditServiceGetProofsProcedure,
+		svc.GetProofs,
+		connect.WithSchema(auditServiceMethods.ByName("GetProofs")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
 	auditServiceGetAuditKeyHandler := connect.NewUnaryHandlerSimple(
@@ -247,6 +308,10 @@ func NewAuditServiceHandler(svc AuditServiceHandler, opts ...connect.HandlerOpti
 			auditServiceListEntriesHandler.ServeHTTP(w, r)
 		case AuditServiceFollowEntriesProcedure:
 			auditServiceFollowEntriesHandler.ServeHTTP(w, r)
+		case AuditServiceGetEntryCountsProcedure:
+			auditServiceGetEntryCountsHandler.ServeHTTP(w, r)
+		case AuditServiceGetProofsProcedure:
+			auditServiceGetProofsHandler.ServeHTTP(w, r)
 		case AuditServiceGetAuditKeyProcedure:
 			auditServiceGetAuditKeyHandler.ServeHTTP(w, r)
 		case AuditServiceGetCheckpointProcedure:
@@ -270,6 +335,14 @@ func (UnimplementedAuditServiceHandler) ListEntries(context.Context, *gloveboxv1
 
 func (UnimplementedAuditServiceHandler) FollowEntries(context.Context, *gloveboxv1.FollowEntriesRequest, *connect.ServerStream[gloveboxv1.Entry]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.AuditService.FollowEntries is not implemented"))
+}
+
+func (UnimplementedAuditServiceHandler) GetEntryCounts(context.Context, *gloveboxv1.GetEntryCountsRequest) (*gloveboxv1.EntryCounts, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.AuditService.GetEntryCounts is not implemented"))
+}
+
+func (UnimplementedAuditServiceHandler) GetProofs(context.Context, *gloveboxv1.GetProofsRequest) (*gloveboxv1.Proofs, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.AuditService.GetProofs is not implemented"))
 }
 
 func (UnimplementedAuditServiceHandler) GetAuditKey(context.Context, *gloveboxv1.GetAuditKeyRequest) (*gloveboxv1.AuditKey, error) {

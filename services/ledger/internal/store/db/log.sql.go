@@ -8,6 +8,109 @@ import (
 	"time"
 )
 
+const countOfLog = `-- name: CountOfLog :many
+SELECT type, count(*), min(number)::bigint AS first, max(number)::bigint AS last
+FROM (SELECT type, number FROM entries WHERE tenant = $1 AND number >= $2 AND number <= $3 ORDER BY number LIMIT $4) counted
+GROUP BY type ORDER BY type
+`
+
+type CountOfLogParams struct {
+	Tenant string
+	Low    int64
+	High   int64
+	Most   int32
+}
+
+type CountOfLogRow struct {
+	Type  string
+	Count int64
+	First int64
+	Last  int64
+}
+
+func (q *Queries) CountOfLog(ctx context.Context, arg CountOfLogParams) ([]CountOfLogRow, error) {
+	rows, err := q.db.Query(ctx, countOfLog,
+		arg.Tenant,
+		arg.Low,
+		arg.High,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CountOfLogRow
+	for rows.Next() {
+		var i CountOfLogRow
+		if err := rows.Scan(
+			&i.Type,
+			&i.Count,
+			&i.First,
+			&i.Last,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const countOfTask = `-- name: CountOfTask :many
+SELECT type, count(*), min(number)::bigint AS first, max(number)::bigint AS last
+FROM (SELECT type, number FROM entries WHERE task_id = $1 AND task_id <> '' AND $2::text = tenant || ''
+    AND number >= $3 AND number <= $4 ORDER BY number LIMIT $5) counted
+GROUP BY type ORDER BY type
+`
+
+type CountOfTaskParams struct {
+	TaskID string
+	Tenant string
+	Low    int64
+	High   int64
+	Most   int32
+}
+
+type CountOfTaskRow struct {
+	Type  string
+	Count int64
+	First int64
+	Last  int64
+}
+
+func (q *Queries) CountOfTask(ctx context.Context, arg CountOfTaskParams) ([]CountOfTaskRow, error) {
+	rows, err := q.db.Query(ctx, countOfTask,
+		arg.TaskID,
+		arg.Tenant,
+		arg.Low,
+		arg.High,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CountOfTaskRow
+	for rows.Next() {
+		var i CountOfTaskRow
+		if err := rows.Scan(
+			&i.Type,
+			&i.Count,
+			&i.First,
+			&i.Last,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const dropOldPayloads = `-- name: DropOldPayloads :one
 SELECT drop_old_payloads()::bigint
 `
@@ -185,6 +288,37 @@ func (q *Queries) LoggedIDs(ctx context.Context, tenants []string, ids []string)
 	for rows.Next() {
 		var i LoggedIDsRow
 		if err := rows.Scan(&i.Tenant, &i.ID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const pickRecords = `-- name: PickRecords :many
+SELECT e.number, e.payload FROM unnest($1::bigint[]) AS asked (number)
+JOIN LATERAL (SELECT number, payload FROM entries WHERE tenant = $2 AND entries.number = asked.number OFFSET 0) e ON true
+ORDER BY e.number
+`
+
+type PickRecordsRow struct {
+	Number  int64
+	Payload []byte
+}
+
+func (q *Queries) PickRecords(ctx context.Context, numbers []int64, tenant string) ([]PickRecordsRow, error) {
+	rows, err := q.db.Query(ctx, pickRecords, numbers, tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PickRecordsRow
+	for rows.Next() {
+		var i PickRecordsRow
+		if err := rows.Scan(&i.Number, &i.Payload); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

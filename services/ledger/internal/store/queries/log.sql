@@ -28,6 +28,22 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 -- name: GetRecords :many
 SELECT number, payload, hashes FROM entries WHERE tenant = @tenant AND number >= @first ORDER BY number LIMIT @count;
 
+-- name: PickRecords :many
+SELECT e.number, e.payload FROM unnest(@numbers::bigint[]) AS asked (number)
+JOIN LATERAL (SELECT number, payload FROM entries WHERE tenant = @tenant AND entries.number = asked.number OFFSET 0) e ON true
+ORDER BY e.number;
+
+-- name: CountOfLog :many
+SELECT type, count(*), min(number)::bigint AS first, max(number)::bigint AS last
+FROM (SELECT type, number FROM entries WHERE tenant = @tenant AND number >= @low AND number <= @high ORDER BY number LIMIT @most) counted
+GROUP BY type ORDER BY type;
+
+-- name: CountOfTask :many
+SELECT type, count(*), min(number)::bigint AS first, max(number)::bigint AS last
+FROM (SELECT type, number FROM entries WHERE task_id = @task_id AND task_id <> '' AND @tenant::text = tenant || ''
+    AND number >= @low AND number <= @high ORDER BY number LIMIT @most) counted
+GROUP BY type ORDER BY type;
+
 -- name: RunEntries :many
 SELECT number, type, time, task_id, sandbox_id, payload, hashes FROM entries
 WHERE run_id = @run_id AND run_id <> '' AND @tenant::text = tenant || '' AND (type LIKE 'run.%' OR type = 'artifact.staged');

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file glovebox/v1/audit.proto.
  */
 export const file_glovebox_v1_audit: GenFile = /*@__PURE__*/
-  fileDesc("ChdnbG92ZWJveC92MS9hdWRpdC5wcm90bxILZ2xvdmVib3gudjEiowIKBUVudHJ5Eg4KBm51bWJlchgBIAEoAxIKCgJpZBgCIAEoCRIoCgR0aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgR0eXBlGAQgASgJEg4KBnNvdXJjZRgFIAEoCRIOCgZrZXlfaWQYBiABKAkSDwoHdGFza19pZBgHIAEoCRISCgpzYW5kYm94X2lkGAggASgJEg4KBnJ1bl9pZBgJIAEoCRIwCgdkZXRhaWxzGAogAygLMh8uZ2xvdmVib3gudjEuRW50cnkuRGV0YWlsc0VudHJ5Eg8KB2Ryb3BwZWQYCyABKAgaLgoMRGV0YWlsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEi3wIKEkxpc3RFbnRyaWVzUmVxdWVzdBIbCglwYWdlX3NpemUYASABKA1CCLpIBSoDGOgHEhwKCnBhZ2VfdG9rZW4YAiABKAlCCLpIBXIDGIACEhgKB3Rhc2tfaWQYAyABKAlCB7pIBHICGEASGwoKc2FuZGJveF9pZBgEIAEoCUIHukgEcgIYQBIXCgZydW5faWQYBSABKAlCB7pIBHICGEASFwoGa2V5X2lkGAYgASgJQge6SARyAhhAEjkKBHR5cGUYByABKAlCK7pIKHImMiReKFthLXpfXXsxLDMyfVwuKFthLXpfXXsxLDMyfXxcKikpPyQSKQoFc2luY2UYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIUCgxuZXdlc3RfZmlyc3QYCiABKAgiUQoTTGlzdEVudHJpZXNSZXNwb25zZRIhCgVpdGVtcxgBIAMoCzISLmdsb3ZlYm94LnYxLkVudHJ5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSLRAQoURm9sbG93RW50cmllc1JlcXVlc3QSFQoEZnJvbRgBIAEoA0IHukgEIgIoABIYCgd0YXNrX2lkGAIgASgJQge6SARyAhhAEhsKCnNhbmRib3hfaWQYAyABKAlCB7pIBHICGEASFwoGcnVuX2lkGAQgASgJQge6SARyAhhAEhcKBmtleV9pZBgFIAEoCUIHukgEcgIYQBI5CgR0eXBlGAYgASgJQiu6SChyJjIkXihbYS16X117MSwzMn1cLihbYS16X117MSwzMn18XCopKT8kIhQKEkdldEF1ZGl0S2V5UmVxdWVzdCIXCghBdWRpdEtleRILCgNrZXkYASABKAkiFgoUR2V0Q2hlY2twb2ludFJlcXVlc3QiKAoKQ2hlY2twb2ludBIMCgRub3RlGAEgASgJEgwKBHNpemUYAiABKAMiQAoSRXhwb3J0QXVkaXRSZXF1ZXN0EioKBmZvcm1hdBgBIAEoCUIaukgXchVSAFIFanNvbmxSBG9jc2ZSBG90bHAiGgoKQXVkaXRDaHVuaxIMCgRkYXRhGAEgASgMIi4KEUdldFJlY2VpcHRSZXF1ZXN0EhkKBnJ1bl9pZBgBIAEoCUIJukgGcgQQARhAIr4DCgdSZWNlaXB0Eg4KBnRlbmFudBgBIAEoCRIOCgZydW5faWQYAiABKAkSEgoKc2FuZGJveF9pZBgDIAEoCRIPCgd0YXNrX2lkGAQgASgJEg8KB2NvbW1hbmQYBSABKAkSFgoOY29tbWFuZF9zaGEyNTYYBiABKAkSEQoJaXNvbGF0aW9uGAcgASgJEhcKD3RlbXBsYXRlX2RpZ2VzdBgIIAEoCRIVCg1wb2xpY3lfc2hhMjU2GAkgAygJEg4KBmVuZGluZxgKIAEoCRIRCglleGl0X2NvZGUYCyABKAUSFQoNc3Rkb3V0X3NoYTI1NhgMIAEoCRIVCg1zdGRlcnJfc2hhMjU2GA0gASgJEi8KCWFwcHJvdmFscxgOIAMoCzIcLmdsb3ZlYm94LnYxLlJlY2VpcHRBcHByb3ZhbBIvCglhcnRpZmFjdHMYDyADKAsyHC5nbG92ZWJveC52MS5SZWNlaXB0QXJ0aWZhY3QSEgoKY2hlY2twb2ludBgQIAEoCRIpCgdlbnRyaWVzGBEgAygLMhguZ2xvdmVib3gudjEuUHJvdmVuRW50cnkSEAoIZW11bGF0ZWQYEiABKAgiZwoPUmVjZWlwdEFwcHJvdmFsEgoKAmlkGAEgASgJEg0KBXN0YXRlGAIgASgJEgwKBGtpbmQYAyABKAkSDQoFcmlza3MYBCABKAkSDgoGa2V5X2lkGAUgASgJEgwKBHJ1bGUYBiABKAkiLQoPUmVjZWlwdEFydGlmYWN0EgoKAmlkGAEgASgJEg4KBnNoYTI1NhgCIAEoCSI7CgtQcm92ZW5FbnRyeRIOCgZudW1iZXIYASABKAMSDQoFZW50cnkYAiABKAkSDQoFcHJvb2YYAyADKAwyzAQKDEF1ZGl0U2VydmljZRJuCgtMaXN0RW50cmllcxIfLmdsb3ZlYm94LnYxLkxpc3RFbnRyaWVzUmVxdWVzdBogLmdsb3ZlYm94LnYxLkxpc3RFbnRyaWVzUmVzcG9uc2UiHJACAYLT5JMCExIRL3YxL2F1ZGl0L2VudHJpZXMSSAoNRm9sbG93RW50cmllcxIhLmdsb3ZlYm94LnYxLkZvbGxvd0VudHJpZXNSZXF1ZXN0GhIuZ2xvdmVib3gudjEuRW50cnkwARJfCgtHZXRBdWRpdEtleRIfLmdsb3ZlYm94LnYxLkdldEF1ZGl0S2V5UmVxdWVzdBoVLmdsb3ZlYm94LnYxLkF1ZGl0S2V5IhiQAgGC0+STAg8SDS92MS9hdWRpdC9rZXkSbAoNR2V0Q2hlY2twb2ludBIhLmdsb3ZlYm94LnYxLkdldENoZWNrcG9pbnRSZXF1ZXN0GhcuZ2xvdmVib3gudjEuQ2hlY2twb2ludCIfkAIBgtPkkwIWEhQvdjEvYXVkaXQvY2hlY2twb2ludBJJCgtFeHBvcnRBdWRpdBIfLmdsb3ZlYm94LnYxLkV4cG9ydEF1ZGl0UmVxdWVzdBoXLmdsb3ZlYm94LnYxLkF1ZGl0Q2h1bmswARJoCgpHZXRSZWNlaXB0Eh4uZ2xvdmVib3gudjEuR2V0UmVjZWlwdFJlcXVlc3QaFC5nbG92ZWJveC52MS5SZWNlaXB0IiSQAgGC0+STAhsSGS92MS9ydW5zL3tydW5faWR9L3JlY2VpcHRCOFo2Z2l0aHViLmNvbS9nbG92ZWJveC1kZXYvZ2xvdmVib3gvc2RrL2dvL2dlbi9nbG92ZWJveHYxYgZwcm90bzM", [file_buf_validate_validate, file_google_api_annotations, file_google_protobuf_timestamp]);
+  fileDesc("ChdnbG92ZWJveC92MS9hdWRpdC5wcm90bxILZ2xvdmVib3gudjEiowIKBUVudHJ5Eg4KBm51bWJlchgBIAEoAxIKCgJpZBgCIAEoCRIoCgR0aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgR0eXBlGAQgASgJEg4KBnNvdXJjZRgFIAEoCRIOCgZrZXlfaWQYBiABKAkSDwoHdGFza19pZBgHIAEoCRISCgpzYW5kYm94X2lkGAggASgJEg4KBnJ1bl9pZBgJIAEoCRIwCgdkZXRhaWxzGAogAygLMh8uZ2xvdmVib3gudjEuRW50cnkuRGV0YWlsc0VudHJ5Eg8KB2Ryb3BwZWQYCyABKAgaLgoMRGV0YWlsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEipwQKEkxpc3RFbnRyaWVzUmVxdWVzdBIbCglwYWdlX3NpemUYASABKA1CCLpIBSoDGOgHEhwKCnBhZ2VfdG9rZW4YAiABKAlCCLpIBXIDGIACEhgKB3Rhc2tfaWQYAyABKAlCB7pIBHICGEASGwoKc2FuZGJveF9pZBgEIAEoCUIHukgEcgIYQBIXCgZydW5faWQYBSABKAlCB7pIBHICGEASFwoGa2V5X2lkGAYgASgJQge6SARyAhhAEjkKBHR5cGUYByABKAlCK7pIKHImMiReKFthLXpfXXsxLDMyfVwuKFthLXpfXXsxLDMyfXxcKikpPyQSKQoFc2luY2UYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIUCgxuZXdlc3RfZmlyc3QYCiABKAgSPgoFdHlwZXMYCyADKAlCL7pILJIBKRBAIiVyIzIhXlthLXpfXXsxLDMyfVwuKFthLXpfXXsxLDMyfXxcKikkEkUKDGV4Y2VwdF90eXBlcxgMIAMoCUIvukgskgEpEEAiJXIjMiFeW2Etel9dezEsMzJ9XC4oW2Etel9dezEsMzJ9fFwqKSQSGAoGc2VhcmNoGA0gASgJQgi6SAVyAxiAAhIbCgVzdGFydBgOIAEoA0IHukgEIgIoAEgAiAEBQggKBl9zdGFydCJRChNMaXN0RW50cmllc1Jlc3BvbnNlEiEKBWl0ZW1zGAEgAygLMhIuZ2xvdmVib3gudjEuRW50cnkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIvICChRGb2xsb3dFbnRyaWVzUmVxdWVzdBIVCgRmcm9tGAEgASgDQge6SAQiAigAEhgKB3Rhc2tfaWQYAiABKAlCB7pIBHICGEASGwoKc2FuZGJveF9pZBgDIAEoCUIHukgEcgIYQBIXCgZydW5faWQYBCABKAlCB7pIBHICGEASFwoGa2V5X2lkGAUgASgJQge6SARyAhhAEjkKBHR5cGUYBiABKAlCK7pIKHImMiReKFthLXpfXXsxLDMyfVwuKFthLXpfXXsxLDMyfXxcKikpPyQSPgoFdHlwZXMYByADKAlCL7pILJIBKRBAIiVyIzIhXlthLXpfXXsxLDMyfVwuKFthLXpfXXsxLDMyfXxcKikkEkUKDGV4Y2VwdF90eXBlcxgIIAMoCUIvukgskgEpEEAiJXIjMiFeW2Etel9dezEsMzJ9XC4oW2Etel9dezEsMzJ9fFwqKSQSGAoGc2VhcmNoGAkgASgJQgi6SAVyAxiAAiJJChVHZXRFbnRyeUNvdW50c1JlcXVlc3QSGAoHdGFza19pZBgBIAEoCUIHukgEcgIYQBIWCgVzdGFydBgCIAEoA0IHukgEIgIoACJQCgtFbnRyeUNvdW50cxIlCgV0eXBlcxgBIAMoCzIWLmdsb3ZlYm94LnYxLlR5cGVDb3VudBIMCgRuZXh0GAIgASgDEgwKBG1vcmUYAyABKAgiRQoJVHlwZUNvdW50EgwKBHR5cGUYASABKAkSDQoFY291bnQYAiABKAMSDQoFZmlyc3QYAyABKAMSDAoEbGFzdBgEIAEoAyI1ChBHZXRQcm9vZnNSZXF1ZXN0EiEKB251bWJlcnMYASADKANCELpIDZIBChAyGAEiBCICKAAiRwoGUHJvb2ZzEhIKCmNoZWNrcG9pbnQYASABKAkSKQoHZW50cmllcxgCIAMoCzIYLmdsb3ZlYm94LnYxLlByb3ZlbkVudHJ5IhQKEkdldEF1ZGl0S2V5UmVxdWVzdCIXCghBdWRpdEtleRILCgNrZXkYASABKAkiFgoUR2V0Q2hlY2twb2ludFJlcXVlc3QiKAoKQ2hlY2twb2ludBIMCgRub3RlGAEgASgJEgwKBHNpemUYAiABKAMiQAoSRXhwb3J0QXVkaXRSZXF1ZXN0EioKBmZvcm1hdBgBIAEoCUIaukgXchVSAFIFanNvbmxSBG9jc2ZSBG90bHAiGgoKQXVkaXRDaHVuaxIMCgRkYXRhGAEgASgMIi4KEUdldFJlY2VpcHRSZXF1ZXN0EhkKBnJ1bl9pZBgBIAEoCUIJukgGcgQQARhAIr4DCgdSZWNlaXB0Eg4KBnRlbmFudBgBIAEoCRIOCgZydW5faWQYAiABKAkSEgoKc2FuZGJveF9pZBgDIAEoCRIPCgd0YXNrX2lkGAQgASgJEg8KB2NvbW1hbmQYBSABKAkSFgoOY29tbWFuZF9zaGEyNTYYBiABKAkSEQoJaXNvbGF0aW9uGAcgASgJEhcKD3RlbXBsYXRlX2RpZ2VzdBgIIAEoCRIVCg1wb2xpY3lfc2hhMjU2GAkgAygJEg4KBmVuZGluZxgKIAEoCRIRCglleGl0X2NvZGUYCyABKAUSFQoNc3Rkb3V0X3NoYTI1NhgMIAEoCRIVCg1zdGRlcnJfc2hhMjU2GA0gASgJEi8KCWFwcHJvdmFscxgOIAMoCzIcLmdsb3ZlYm94LnYxLlJlY2VpcHRBcHByb3ZhbBIvCglhcnRpZmFjdHMYDyADKAsyHC5nbG92ZWJveC52MS5SZWNlaXB0QXJ0aWZhY3QSEgoKY2hlY2twb2ludBgQIAEoCRIpCgdlbnRyaWVzGBEgAygLMhguZ2xvdmVib3gudjEuUHJvdmVuRW50cnkSEAoIZW11bGF0ZWQYEiABKAgiZwoPUmVjZWlwdEFwcHJvdmFsEgoKAmlkGAEgASgJEg0KBXN0YXRlGAIgASgJEgwKBGtpbmQYAyABKAkSDQoFcmlza3MYBCABKAkSDgoGa2V5X2lkGAUgASgJEgwKBHJ1bGUYBiABKAkiLQoPUmVjZWlwdEFydGlmYWN0EgoKAmlkGAEgASgJEg4KBnNoYTI1NhgCIAEoCSI7CgtQcm92ZW5FbnRyeRIOCgZudW1iZXIYASABKAMSDQoFZW50cnkYAiABKAkSDQoFcHJvb2YYAyADKAwylwYKDEF1ZGl0U2VydmljZRJuCgtMaXN0RW50cmllcxIfLmdsb3ZlYm94LnYxLkxpc3RFbnRyaWVzUmVxdWVzdBogLmdsb3ZlYm94LnYxLkxpc3RFbnRyaWVzUmVzcG9uc2UiHJACAYLT5JMCExIRL3YxL2F1ZGl0L2VudHJpZXMSSAoNRm9sbG93RW50cmllcxIhLmdsb3ZlYm94LnYxLkZvbGxvd0VudHJpZXNSZXF1ZXN0GhIuZ2xvdmVib3gudjEuRW50cnkwARJrCg5HZXRFbnRyeUNvdW50cxIiLmdsb3ZlYm94LnYxLkdldEVudHJ5Q291bnRzUmVxdWVzdBoYLmdsb3ZlYm94LnYxLkVudHJ5Q291bnRzIhuQAgGC0+STAhISEC92MS9hdWRpdC9jb3VudHMSXAoJR2V0UHJvb2ZzEh0uZ2xvdmVib3gudjEuR2V0UHJvb2ZzUmVxdWVzdBoTLmdsb3ZlYm94LnYxLlByb29mcyIbkAIBgtPkkwISEhAvdjEvYXVkaXQvcHJvb2ZzEl8KC0dldEF1ZGl0S2V5Eh8uZ2xvdmVib3gudjEuR2V0QXVkaXRLZXlSZXF1ZXN0GhUuZ2xvdmVib3gudjEuQXVkaXRLZXkiGJACAYLT5JMCDxINL3YxL2F1ZGl0L2tleRJsCg1HZXRDaGVja3BvaW50EiEuZ2xvdmVib3gudjEuR2V0Q2hlY2twb2ludFJlcXVlc3QaFy5nbG92ZWJveC52MS5DaGVja3BvaW50Ih+QAgGC0+STAhYSFC92MS9hdWRpdC9jaGVja3BvaW50EkkKC0V4cG9ydEF1ZGl0Eh8uZ2xvdmVib3gudjEuRXhwb3J0QXVkaXRSZXF1ZXN0GhcuZ2xvdmVib3gudjEuQXVkaXRDaHVuazABEmgKCkdldFJlY2VpcHQSHi5nbG92ZWJveC52MS5HZXRSZWNlaXB0UmVxdWVzdBoULmdsb3ZlYm94LnYxLlJlY2VpcHQiJJACAYLT5JMCGxIZL3YxL3J1bnMve3J1bl9pZH0vcmVjZWlwdEI4WjZnaXRodWIuY29tL2dsb3ZlYm94LWRldi9nbG92ZWJveC9zZGsvZ28vZ2VuL2dsb3ZlYm94djFiBnByb3RvMw", [file_buf_validate_validate, file_google_api_annotations, file_google_protobuf_timestamp]);
 
 /**
  * Entry is an event in a tenant's log. Some of its text comes from an agent: escape it before showing it.
@@ -160,6 +160,34 @@ export type ListEntriesRequest = Message<"glovebox.v1.ListEntriesRequest"> & {
    * @generated from field: bool newest_first = 10;
    */
   newestFirst: boolean;
+
+  /**
+   * Further types or families. An entry may be of any of these, or of `type`.
+   *
+   * @generated from field: repeated string types = 11;
+   */
+  types: string[];
+
+  /**
+   * Types or families to leave out.
+   *
+   * @generated from field: repeated string except_types = 12;
+   */
+  exceptTypes: string[];
+
+  /**
+   * Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+   *
+   * @generated from field: string search = 13;
+   */
+  search: string;
+
+  /**
+   * The number to start at: the lowest, or with `newest_first` the highest. A `page_token` goes before it.
+   *
+   * @generated from field: optional int64 start = 14;
+   */
+  start?: bigint | undefined;
 };
 
 /**
@@ -230,6 +258,27 @@ export type FollowEntriesRequest = Message<"glovebox.v1.FollowEntriesRequest"> &
    * @generated from field: string type = 6;
    */
   type: string;
+
+  /**
+   * Further types or families. An entry may be of any of these, or of `type`.
+   *
+   * @generated from field: repeated string types = 7;
+   */
+  types: string[];
+
+  /**
+   * Types or families to leave out.
+   *
+   * @generated from field: repeated string except_types = 8;
+   */
+  exceptTypes: string[];
+
+  /**
+   * Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+   *
+   * @generated from field: string search = 9;
+   */
+  search: string;
 };
 
 /**
@@ -238,6 +287,146 @@ export type FollowEntriesRequest = Message<"glovebox.v1.FollowEntriesRequest"> &
  */
 export const FollowEntriesRequestSchema: GenMessage<FollowEntriesRequest> = /*@__PURE__*/
   messageDesc(file_glovebox_v1_audit, 3);
+
+/**
+ * @generated from message glovebox.v1.GetEntryCountsRequest
+ */
+export type GetEntryCountsRequest = Message<"glovebox.v1.GetEntryCountsRequest"> & {
+  /**
+   * Empty counts the whole log.
+   *
+   * @generated from field: string task_id = 1;
+   */
+  taskId: string;
+
+  /**
+   * The number to start at. Pass an earlier reply's `next` to count only what that did not.
+   *
+   * @generated from field: int64 start = 2;
+   */
+  start: bigint;
+};
+
+/**
+ * Describes the message glovebox.v1.GetEntryCountsRequest.
+ * Use `create(GetEntryCountsRequestSchema)` to create a new message.
+ */
+export const GetEntryCountsRequestSchema: GenMessage<GetEntryCountsRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_audit, 4);
+
+/**
+ * EntryCounts counts the entries from a request's `start` up to, but without, `next`.
+ *
+ * @generated from message glovebox.v1.EntryCounts
+ */
+export type EntryCounts = Message<"glovebox.v1.EntryCounts"> & {
+  /**
+   * In the order of their names.
+   *
+   * @generated from field: repeated glovebox.v1.TypeCount types = 1;
+   */
+  types: TypeCount[];
+
+  /**
+   * @generated from field: int64 next = 2;
+   */
+  next: bigint;
+
+  /**
+   * Whether the count stopped at its limit.
+   *
+   * @generated from field: bool more = 3;
+   */
+  more: boolean;
+};
+
+/**
+ * Describes the message glovebox.v1.EntryCounts.
+ * Use `create(EntryCountsSchema)` to create a new message.
+ */
+export const EntryCountsSchema: GenMessage<EntryCounts> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_audit, 5);
+
+/**
+ * TypeCount counts the entries of one type. One that stands for several repeats counts once.
+ *
+ * @generated from message glovebox.v1.TypeCount
+ */
+export type TypeCount = Message<"glovebox.v1.TypeCount"> & {
+  /**
+   * @generated from field: string type = 1;
+   */
+  type: string;
+
+  /**
+   * @generated from field: int64 count = 2;
+   */
+  count: bigint;
+
+  /**
+   * The lowest and the highest of their numbers.
+   *
+   * @generated from field: int64 first = 3;
+   */
+  first: bigint;
+
+  /**
+   * @generated from field: int64 last = 4;
+   */
+  last: bigint;
+};
+
+/**
+ * Describes the message glovebox.v1.TypeCount.
+ * Use `create(TypeCountSchema)` to create a new message.
+ */
+export const TypeCountSchema: GenMessage<TypeCount> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_audit, 6);
+
+/**
+ * @generated from message glovebox.v1.GetProofsRequest
+ */
+export type GetProofsRequest = Message<"glovebox.v1.GetProofsRequest"> & {
+  /**
+   * @generated from field: repeated int64 numbers = 1;
+   */
+  numbers: bigint[];
+};
+
+/**
+ * Describes the message glovebox.v1.GetProofsRequest.
+ * Use `create(GetProofsRequestSchema)` to create a new message.
+ */
+export const GetProofsRequestSchema: GenMessage<GetProofsRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_audit, 7);
+
+/**
+ * Proofs shows that a checkpoint includes some entries.
+ *
+ * @generated from message glovebox.v1.Proofs
+ */
+export type Proofs = Message<"glovebox.v1.Proofs"> & {
+  /**
+   * A signed note.
+   *
+   * @generated from field: string checkpoint = 1;
+   */
+  checkpoint: string;
+
+  /**
+   * In the order of the log. One whose payload retention has dropped is left out.
+   *
+   * @generated from field: repeated glovebox.v1.ProvenEntry entries = 2;
+   */
+  entries: ProvenEntry[];
+};
+
+/**
+ * Describes the message glovebox.v1.Proofs.
+ * Use `create(ProofsSchema)` to create a new message.
+ */
+export const ProofsSchema: GenMessage<Proofs> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_audit, 8);
 
 /**
  * @generated from message glovebox.v1.GetAuditKeyRequest
@@ -250,7 +439,7 @@ export type GetAuditKeyRequest = Message<"glovebox.v1.GetAuditKeyRequest"> & {
  * Use `create(GetAuditKeyRequestSchema)` to create a new message.
  */
 export const GetAuditKeyRequestSchema: GenMessage<GetAuditKeyRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 4);
+  messageDesc(file_glovebox_v1_audit, 9);
 
 /**
  * AuditKey verifies an instance's checkpoints.
@@ -271,7 +460,7 @@ export type AuditKey = Message<"glovebox.v1.AuditKey"> & {
  * Use `create(AuditKeySchema)` to create a new message.
  */
 export const AuditKeySchema: GenMessage<AuditKey> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 5);
+  messageDesc(file_glovebox_v1_audit, 10);
 
 /**
  * @generated from message glovebox.v1.GetCheckpointRequest
@@ -284,7 +473,7 @@ export type GetCheckpointRequest = Message<"glovebox.v1.GetCheckpointRequest"> &
  * Use `create(GetCheckpointRequestSchema)` to create a new message.
  */
 export const GetCheckpointRequestSchema: GenMessage<GetCheckpointRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 6);
+  messageDesc(file_glovebox_v1_audit, 11);
 
 /**
  * Checkpoint is the signed size and root hash of a tenant's log.
@@ -310,7 +499,7 @@ export type Checkpoint = Message<"glovebox.v1.Checkpoint"> & {
  * Use `create(CheckpointSchema)` to create a new message.
  */
 export const CheckpointSchema: GenMessage<Checkpoint> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 7);
+  messageDesc(file_glovebox_v1_audit, 12);
 
 /**
  * @generated from message glovebox.v1.ExportAuditRequest
@@ -329,7 +518,7 @@ export type ExportAuditRequest = Message<"glovebox.v1.ExportAuditRequest"> & {
  * Use `create(ExportAuditRequestSchema)` to create a new message.
  */
 export const ExportAuditRequestSchema: GenMessage<ExportAuditRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 8);
+  messageDesc(file_glovebox_v1_audit, 13);
 
 /**
  * AuditChunk is the next piece of an export.
@@ -348,7 +537,7 @@ export type AuditChunk = Message<"glovebox.v1.AuditChunk"> & {
  * Use `create(AuditChunkSchema)` to create a new message.
  */
 export const AuditChunkSchema: GenMessage<AuditChunk> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 9);
+  messageDesc(file_glovebox_v1_audit, 14);
 
 /**
  * @generated from message glovebox.v1.GetReceiptRequest
@@ -365,7 +554,7 @@ export type GetReceiptRequest = Message<"glovebox.v1.GetReceiptRequest"> & {
  * Use `create(GetReceiptRequestSchema)` to create a new message.
  */
 export const GetReceiptRequestSchema: GenMessage<GetReceiptRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 10);
+  messageDesc(file_glovebox_v1_audit, 15);
 
 /**
  * Receipt is what the log says of one run. All before `checkpoint` follows from the entries.
@@ -483,7 +672,7 @@ export type Receipt = Message<"glovebox.v1.Receipt"> & {
  * Use `create(ReceiptSchema)` to create a new message.
  */
 export const ReceiptSchema: GenMessage<Receipt> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 11);
+  messageDesc(file_glovebox_v1_audit, 16);
 
 /**
  * ReceiptApproval is one decision of the gate.
@@ -531,7 +720,7 @@ export type ReceiptApproval = Message<"glovebox.v1.ReceiptApproval"> & {
  * Use `create(ReceiptApprovalSchema)` to create a new message.
  */
 export const ReceiptApprovalSchema: GenMessage<ReceiptApproval> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 12);
+  messageDesc(file_glovebox_v1_audit, 17);
 
 /**
  * ReceiptArtifact is a file that a run staged.
@@ -555,7 +744,7 @@ export type ReceiptArtifact = Message<"glovebox.v1.ReceiptArtifact"> & {
  * Use `create(ReceiptArtifactSchema)` to create a new message.
  */
 export const ReceiptArtifactSchema: GenMessage<ReceiptArtifact> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 13);
+  messageDesc(file_glovebox_v1_audit, 18);
 
 /**
  * ProvenEntry is an entry with the proof that a checkpoint includes it.
@@ -586,7 +775,7 @@ export type ProvenEntry = Message<"glovebox.v1.ProvenEntry"> & {
  * Use `create(ProvenEntrySchema)` to create a new message.
  */
 export const ProvenEntrySchema: GenMessage<ProvenEntry> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_audit, 14);
+  messageDesc(file_glovebox_v1_audit, 19);
 
 /**
  * AuditService reads a tenant's audit log, which only grows. It is for admins and auditors.
@@ -613,6 +802,26 @@ export const AuditService: GenService<{
     methodKind: "server_streaming";
     input: typeof FollowEntriesRequestSchema;
     output: typeof EntrySchema;
+  },
+  /**
+   * GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+   *
+   * @generated from rpc glovebox.v1.AuditService.GetEntryCounts
+   */
+  getEntryCounts: {
+    methodKind: "unary";
+    input: typeof GetEntryCountsRequestSchema;
+    output: typeof EntryCountsSchema;
+  },
+  /**
+   * GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+   *
+   * @generated from rpc glovebox.v1.AuditService.GetProofs
+   */
+  getProofs: {
+    methodKind: "unary";
+    input: typeof GetProofsRequestSchema;
+    output: typeof ProofsSchema;
   },
   /**
    * GetAuditKey returns the key that verifies checkpoints.

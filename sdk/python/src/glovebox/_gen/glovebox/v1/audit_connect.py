@@ -16,7 +16,7 @@ from connectrpc.server import ConnectASGIApplication, ConnectWSGIApplication, DE
 from protobuf import DescService
 
 from . import audit_pb
-from .audit_pb import AuditChunk, AuditKey, Checkpoint, Entry, ExportAuditRequest, FollowEntriesRequest, GetAuditKeyRequest, GetCheckpointRequest, GetReceiptRequest, ListEntriesRequest, ListEntriesResponse, Receipt
+from .audit_pb import AuditChunk, AuditKey, Checkpoint, Entry, EntryCounts, ExportAuditRequest, FollowEntriesRequest, GetAuditKeyRequest, GetCheckpointRequest, GetEntryCountsRequest, GetProofsRequest, GetReceiptRequest, ListEntriesRequest, ListEntriesResponse, Proofs, Receipt
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
@@ -40,6 +40,18 @@ class AuditService(Protocol):
     def follow_entries(self, request: FollowEntriesRequest, ctx: RequestContext[FollowEntriesRequest, Entry], /) -> AsyncIterator[Entry]:
         """
         FollowEntries sends the entries that the log has, and then each new one.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def get_entry_counts(self, request: GetEntryCountsRequest, ctx: RequestContext[GetEntryCountsRequest, EntryCounts], /) -> EntryCounts:
+        """
+        GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def get_proofs(self, request: GetProofsRequest, ctx: RequestContext[GetProofsRequest, Proofs], /) -> Proofs:
+        """
+        GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -104,6 +116,26 @@ class AuditServiceASGIApplication(ConnectASGIApplication[AuditService]):
                         idempotency_level=IdempotencyLevel.UNKNOWN,
                     ),
                     function=svc.follow_entries,
+                ),
+                "/glovebox.v1.AuditService/GetEntryCounts": Endpoint.unary(
+                    method=MethodInfo(
+                        name="GetEntryCounts",
+                        service_name="glovebox.v1.AuditService",
+                        input=GetEntryCountsRequest,
+                        output=EntryCounts,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=svc.get_entry_counts,
+                ),
+                "/glovebox.v1.AuditService/GetProofs": Endpoint.unary(
+                    method=MethodInfo(
+                        name="GetProofs",
+                        service_name="glovebox.v1.AuditService",
+                        input=GetProofsRequest,
+                        output=Proofs,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=svc.get_proofs,
                 ),
                 "/glovebox.v1.AuditService/GetAuditKey": Endpoint.unary(
                     method=MethodInfo(
@@ -208,6 +240,56 @@ class AuditServiceClient(ConnectClient):
             ),
             headers=headers,
             timeout_ms=timeout_ms,
+        )
+
+    async def get_entry_counts(
+        self,
+        request: GetEntryCountsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> EntryCounts:
+        """
+        GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetEntryCounts",
+                service_name="glovebox.v1.AuditService",
+                input=GetEntryCountsRequest,
+                output=EntryCounts,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+
+    async def get_proofs(
+        self,
+        request: GetProofsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> Proofs:
+        """
+        GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetProofs",
+                service_name="glovebox.v1.AuditService",
+                input=GetProofsRequest,
+                output=Proofs,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
         )
 
     async def get_audit_key(
@@ -324,6 +406,18 @@ class AuditServiceSync(Protocol):
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
+    def get_entry_counts(self, request: GetEntryCountsRequest, ctx: RequestContext[GetEntryCountsRequest, EntryCounts], /) -> EntryCounts:
+        """
+        GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def get_proofs(self, request: GetProofsRequest, ctx: RequestContext[GetProofsRequest, Proofs], /) -> Proofs:
+        """
+        GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
     def get_audit_key(self, request: GetAuditKeyRequest, ctx: RequestContext[GetAuditKeyRequest, AuditKey], /) -> AuditKey:
         """
         GetAuditKey returns the key that verifies checkpoints.
@@ -383,6 +477,26 @@ class AuditServiceWSGIApplication(ConnectWSGIApplication):
                         idempotency_level=IdempotencyLevel.UNKNOWN,
                     ),
                     function=service.follow_entries,
+                ),
+                "/glovebox.v1.AuditService/GetEntryCounts": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="GetEntryCounts",
+                        service_name="glovebox.v1.AuditService",
+                        input=GetEntryCountsRequest,
+                        output=EntryCounts,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=service.get_entry_counts,
+                ),
+                "/glovebox.v1.AuditService/GetProofs": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="GetProofs",
+                        service_name="glovebox.v1.AuditService",
+                        input=GetProofsRequest,
+                        output=Proofs,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=service.get_proofs,
                 ),
                 "/glovebox.v1.AuditService/GetAuditKey": EndpointSync.unary(
                     method=MethodInfo(
@@ -486,6 +600,54 @@ class AuditServiceClientSync(ConnectClientSync):
             ),
             headers=headers,
             timeout_ms=timeout_ms,
+        )
+    def get_entry_counts(
+        self,
+        request: GetEntryCountsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> EntryCounts:
+        """
+        GetEntryCounts counts a task's entries, or all, by type. One call counts at most 100,000.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetEntryCounts",
+                service_name="glovebox.v1.AuditService",
+                input=GetEntryCountsRequest,
+                output=EntryCounts,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+    def get_proofs(
+        self,
+        request: GetProofsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> Proofs:
+        """
+        GetProofs returns entries as they were hashed, with the proofs that a new checkpoint includes them.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetProofs",
+                service_name="glovebox.v1.AuditService",
+                input=GetProofsRequest,
+                output=Proofs,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
         )
     def get_audit_key(
         self,

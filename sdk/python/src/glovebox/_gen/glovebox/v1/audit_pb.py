@@ -122,7 +122,7 @@ class Entry(Message[_EntryFields]):
         details: dict[str, str]
         dropped: bool
 
-_ListEntriesRequestFields: TypeAlias = Literal["page_size", "page_token", "task_id", "sandbox_id", "run_id", "key_id", "type", "since", "until", "newest_first"]
+_ListEntriesRequestFields: TypeAlias = Literal["page_size", "page_token", "task_id", "sandbox_id", "run_id", "key_id", "type", "since", "until", "newest_first", "types", "except_types", "search", "start"]
 
 class ListEntriesRequest(Message[_ListEntriesRequestFields]):
     """
@@ -181,9 +181,33 @@ class ListEntriesRequest(Message[_ListEntriesRequestFields]):
             ```proto
             bool newest_first = 10;
             ```
+        types:
+            Further types or families. An entry may be of any of these, or of `type`.
+
+            ```proto
+            repeated string types = 11;
+            ```
+        except_types:
+            Types or families to leave out.
+
+            ```proto
+            repeated string except_types = 12;
+            ```
+        search:
+            Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+
+            ```proto
+            string search = 13;
+            ```
+        start:
+            The number to start at: the lowest, or with `newest_first` the highest. A `page_token` goes before it.
+
+            ```proto
+            optional int64 start = 14;
+            ```
     """
 
-    __slots__ = ("page_size", "page_token", "task_id", "sandbox_id", "run_id", "key_id", "type", "since", "until", "newest_first")
+    __slots__ = ("page_size", "page_token", "task_id", "sandbox_id", "run_id", "key_id", "type", "since", "until", "newest_first", "types", "except_types", "search", "start")
 
     if TYPE_CHECKING:
 
@@ -200,6 +224,10 @@ class ListEntriesRequest(Message[_ListEntriesRequestFields]):
             since: Timestamp | None = None,
             until: Timestamp | None = None,
             newest_first: bool = False,
+            types: list[str] | None = None,
+            except_types: list[str] | None = None,
+            search: str = "",
+            start: int | None = None,
         ) -> None:
             pass
 
@@ -213,6 +241,10 @@ class ListEntriesRequest(Message[_ListEntriesRequestFields]):
         since: Timestamp | None
         until: Timestamp | None
         newest_first: bool
+        types: list[str]
+        except_types: list[str]
+        search: str
+        start: int
 
 _ListEntriesResponseFields: TypeAlias = Literal["items", "next_page_token"]
 
@@ -248,7 +280,7 @@ class ListEntriesResponse(Message[_ListEntriesResponseFields]):
         items: list[Entry]
         next_page_token: str
 
-_FollowEntriesRequestFields: TypeAlias = Literal["from", "task_id", "sandbox_id", "run_id", "key_id", "type"]
+_FollowEntriesRequestFields: TypeAlias = Literal["from", "task_id", "sandbox_id", "run_id", "key_id", "type", "types", "except_types", "search"]
 
 class FollowEntriesRequest(Message[_FollowEntriesRequestFields]):
     """
@@ -287,9 +319,27 @@ class FollowEntriesRequest(Message[_FollowEntriesRequestFields]):
             ```proto
             string type = 6;
             ```
+        types:
+            Further types or families. An entry may be of any of these, or of `type`.
+
+            ```proto
+            repeated string types = 7;
+            ```
+        except_types:
+            Types or families to leave out.
+
+            ```proto
+            repeated string except_types = 8;
+            ```
+        search:
+            Words that must each occur, in any case, in the entry's type, one of its ids or the value of a detail.
+
+            ```proto
+            string search = 9;
+            ```
     """
 
-    __slots__ = ("from_", "task_id", "sandbox_id", "run_id", "key_id", "type")
+    __slots__ = ("from_", "task_id", "sandbox_id", "run_id", "key_id", "type", "types", "except_types", "search")
 
     if TYPE_CHECKING:
 
@@ -302,6 +352,9 @@ class FollowEntriesRequest(Message[_FollowEntriesRequestFields]):
             run_id: str = "",
             key_id: str = "",
             type: str = "",
+            types: list[str] | None = None,
+            except_types: list[str] | None = None,
+            search: str = "",
         ) -> None:
             pass
 
@@ -311,6 +364,211 @@ class FollowEntriesRequest(Message[_FollowEntriesRequestFields]):
         run_id: str
         key_id: str
         type: str
+        types: list[str]
+        except_types: list[str]
+        search: str
+
+_GetEntryCountsRequestFields: TypeAlias = Literal["task_id", "start"]
+
+class GetEntryCountsRequest(Message[_GetEntryCountsRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.GetEntryCountsRequest
+    ```
+
+    Attributes:
+        task_id:
+            Empty counts the whole log.
+
+            ```proto
+            string task_id = 1;
+            ```
+        start:
+            The number to start at. Pass an earlier reply's `next` to count only what that did not.
+
+            ```proto
+            int64 start = 2;
+            ```
+    """
+
+    __slots__ = ("task_id", "start")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            task_id: str = "",
+            start: int = 0,
+        ) -> None:
+            pass
+
+        task_id: str
+        start: int
+
+_EntryCountsFields: TypeAlias = Literal["types", "next", "more"]
+
+class EntryCounts(Message[_EntryCountsFields]):
+    """
+    EntryCounts counts the entries from a request's `start` up to, but without, `next`.
+
+    ```proto
+    message glovebox.v1.EntryCounts
+    ```
+
+    Attributes:
+        types:
+            In the order of their names.
+
+            ```proto
+            repeated glovebox.v1.TypeCount types = 1;
+            ```
+        next:
+            ```proto
+            int64 next = 2;
+            ```
+        more:
+            Whether the count stopped at its limit.
+
+            ```proto
+            bool more = 3;
+            ```
+    """
+
+    __slots__ = ("types", "next", "more")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            types: list[TypeCount] | None = None,
+            next: int = 0,
+            more: bool = False,
+        ) -> None:
+            pass
+
+        types: list[TypeCount]
+        next: int
+        more: bool
+
+_TypeCountFields: TypeAlias = Literal["type", "count", "first", "last"]
+
+class TypeCount(Message[_TypeCountFields]):
+    """
+    TypeCount counts the entries of one type. One that stands for several repeats counts once.
+
+    ```proto
+    message glovebox.v1.TypeCount
+    ```
+
+    Attributes:
+        type:
+            ```proto
+            string type = 1;
+            ```
+        count:
+            ```proto
+            int64 count = 2;
+            ```
+        first:
+            The lowest and the highest of their numbers.
+
+            ```proto
+            int64 first = 3;
+            ```
+        last:
+            ```proto
+            int64 last = 4;
+            ```
+    """
+
+    __slots__ = ("type", "count", "first", "last")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            type: str = "",
+            count: int = 0,
+            first: int = 0,
+            last: int = 0,
+        ) -> None:
+            pass
+
+        type: str
+        count: int
+        first: int
+        last: int
+
+_GetProofsRequestFields: TypeAlias = Literal["numbers"]
+
+class GetProofsRequest(Message[_GetProofsRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.GetProofsRequest
+    ```
+
+    Attributes:
+        numbers:
+            ```proto
+            repeated int64 numbers = 1 [packed = true];
+            ```
+    """
+
+    __slots__ = ("numbers",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            numbers: list[int] | None = None,
+        ) -> None:
+            pass
+
+        numbers: list[int]
+
+_ProofsFields: TypeAlias = Literal["checkpoint", "entries"]
+
+class Proofs(Message[_ProofsFields]):
+    """
+    Proofs shows that a checkpoint includes some entries.
+
+    ```proto
+    message glovebox.v1.Proofs
+    ```
+
+    Attributes:
+        checkpoint:
+            A signed note.
+
+            ```proto
+            string checkpoint = 1;
+            ```
+        entries:
+            In the order of the log. One whose payload retention has dropped is left out.
+
+            ```proto
+            repeated glovebox.v1.ProvenEntry entries = 2;
+            ```
+    """
+
+    __slots__ = ("checkpoint", "entries")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            checkpoint: str = "",
+            entries: list[ProvenEntry] | None = None,
+        ) -> None:
+            pass
+
+        checkpoint: str
+        entries: list[ProvenEntry]
 
 _GetAuditKeyRequestFields: TypeAlias = NoReturn
 
@@ -798,7 +1056,7 @@ class ProvenEntry(Message[_ProvenEntryFields]):
 
 
 _DESC = file_desc(
-    b'\n\x17glovebox/v1/audit.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x82\x03\n\x05Entry\x12\x16\n\x06number\x18\x01 \x01(\x03R\x06number\x12\x0e\n\x02id\x18\x02 \x01(\tR\x02id\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n\x04type\x18\x04 \x01(\tR\x04type\x12\x16\n\x06source\x18\x05 \x01(\tR\x06source\x12\x15\n\x06key_id\x18\x06 \x01(\tR\x05keyId\x12\x17\n\x07task_id\x18\x07 \x01(\tR\x06taskId\x12\x1d\n\nsandbox_id\x18\x08 \x01(\tR\tsandboxId\x12\x15\n\x06run_id\x18\t \x01(\tR\x05runId\x129\n\x07details\x18\n \x03(\x0b2\x1f.glovebox.v1.Entry.DetailsEntryR\x07details\x12\x18\n\x07dropped\x18\x0b \x01(\x08R\x07dropped\x1a:\n\x0cDetailsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xb6\x03\n\x12ListEntriesRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02\x12 \n\x07task_id\x18\x03 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12&\n\nsandbox_id\x18\x04 \x01(\tR\tsandboxIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06run_id\x18\x05 \x01(\tR\x05runIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06key_id\x18\x06 \x01(\tR\x05keyIdB\x07\xbaH\x04r\x02\x18@\x12?\n\x04type\x18\x07 \x01(\tR\x04typeB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$\x120\n\x05since\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x120\n\x05until\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x05until\x12!\n\x0cnewest_first\x18\n \x01(\x08R\x0bnewestFirst"g\n\x13ListEntriesResponse\x12(\n\x05items\x18\x01 \x03(\x0b2\x12.glovebox.v1.EntryR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xfe\x01\n\x14FollowEntriesRequest\x12\x1b\n\x04from\x18\x01 \x01(\x03R\x04fromB\x07\xbaH\x04"\x02(\x00\x12 \n\x07task_id\x18\x02 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12&\n\nsandbox_id\x18\x03 \x01(\tR\tsandboxIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06run_id\x18\x04 \x01(\tR\x05runIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06key_id\x18\x05 \x01(\tR\x05keyIdB\x07\xbaH\x04r\x02\x18@\x12?\n\x04type\x18\x06 \x01(\tR\x04typeB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$"\x14\n\x12GetAuditKeyRequest"\x1c\n\x08AuditKey\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key"\x16\n\x14GetCheckpointRequest"4\n\nCheckpoint\x12\x12\n\x04note\x18\x01 \x01(\tR\x04note\x12\x12\n\x04size\x18\x02 \x01(\x03R\x04size"H\n\x12ExportAuditRequest\x122\n\x06format\x18\x01 \x01(\tR\x06formatB\x1a\xbaH\x17r\x15R\x00R\x05jsonlR\x04ocsfR\x04otlp" \n\nAuditChunk\x12\x12\n\x04data\x18\x01 \x01(\x0cR\x04data"5\n\x11GetReceiptRequest\x12 \n\x06run_id\x18\x01 \x01(\tR\x05runIdB\t\xbaH\x06r\x04\x10\x01\x18@"\x84\x05\n\x07Receipt\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x1d\n\nsandbox_id\x18\x03 \x01(\tR\tsandboxId\x12\x17\n\x07task_id\x18\x04 \x01(\tR\x06taskId\x12\x18\n\x07command\x18\x05 \x01(\tR\x07command\x12%\n\x0ecommand_sha256\x18\x06 \x01(\tR\rcommandSha256\x12\x1c\n\tisolation\x18\x07 \x01(\tR\tisolation\x12\'\n\x0ftemplate_digest\x18\x08 \x01(\tR\x0etemplateDigest\x12#\n\rpolicy_sha256\x18\t \x03(\tR\x0cpolicySha256\x12\x16\n\x06ending\x18\n \x01(\tR\x06ending\x12\x1b\n\texit_code\x18\x0b \x01(\x05R\x08exitCode\x12#\n\rstdout_sha256\x18\x0c \x01(\tR\x0cstdoutSha256\x12#\n\rstderr_sha256\x18\r \x01(\tR\x0cstderrSha256\x12:\n\tapprovals\x18\x0e \x03(\x0b2\x1c.glovebox.v1.ReceiptApprovalR\tapprovals\x12:\n\tartifacts\x18\x0f \x03(\x0b2\x1c.glovebox.v1.ReceiptArtifactR\tartifacts\x12\x1e\n\ncheckpoint\x18\x10 \x01(\tR\ncheckpoint\x122\n\x07entries\x18\x11 \x03(\x0b2\x18.glovebox.v1.ProvenEntryR\x07entries\x12\x1a\n\x08emulated\x18\x12 \x01(\x08R\x08emulated"\x8c\x01\n\x0fReceiptApproval\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n\x04kind\x18\x03 \x01(\tR\x04kind\x12\x14\n\x05risks\x18\x04 \x01(\tR\x05risks\x12\x15\n\x06key_id\x18\x05 \x01(\tR\x05keyId\x12\x12\n\x04rule\x18\x06 \x01(\tR\x04rule"9\n\x0fReceiptArtifact\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n\x06sha256\x18\x02 \x01(\tR\x06sha256"Q\n\x0bProvenEntry\x12\x16\n\x06number\x18\x01 \x01(\x03R\x06number\x12\x14\n\x05entry\x18\x02 \x01(\tR\x05entry\x12\x14\n\x05proof\x18\x03 \x03(\x0cR\x05proof2\xcc\x04\n\x0cAuditService\x12n\n\x0bListEntries\x12\x1f.glovebox.v1.ListEntriesRequest\x1a .glovebox.v1.ListEntriesResponse"\x1c\x90\x02\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/audit/entries\x12H\n\rFollowEntries\x12!.glovebox.v1.FollowEntriesRequest\x1a\x12.glovebox.v1.Entry0\x01\x12_\n\x0bGetAuditKey\x12\x1f.glovebox.v1.GetAuditKeyRequest\x1a\x15.glovebox.v1.AuditKey"\x18\x90\x02\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/audit/key\x12l\n\rGetCheckpoint\x12!.glovebox.v1.GetCheckpointRequest\x1a\x17.glovebox.v1.Checkpoint"\x1f\x90\x02\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/audit/checkpoint\x12I\n\x0bExportAudit\x12\x1f.glovebox.v1.ExportAuditRequest\x1a\x17.glovebox.v1.AuditChunk0\x01\x12h\n\nGetReceipt\x12\x1e.glovebox.v1.GetReceiptRequest\x1a\x14.glovebox.v1.Receipt"$\x90\x02\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/runs/{run_id}/receiptB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x17glovebox/v1/audit.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x82\x03\n\x05Entry\x12\x16\n\x06number\x18\x01 \x01(\x03R\x06number\x12\x0e\n\x02id\x18\x02 \x01(\tR\x02id\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n\x04type\x18\x04 \x01(\tR\x04type\x12\x16\n\x06source\x18\x05 \x01(\tR\x06source\x12\x15\n\x06key_id\x18\x06 \x01(\tR\x05keyId\x12\x17\n\x07task_id\x18\x07 \x01(\tR\x06taskId\x12\x1d\n\nsandbox_id\x18\x08 \x01(\tR\tsandboxId\x12\x15\n\x06run_id\x18\t \x01(\tR\x05runId\x129\n\x07details\x18\n \x03(\x0b2\x1f.glovebox.v1.Entry.DetailsEntryR\x07details\x12\x18\n\x07dropped\x18\x0b \x01(\x08R\x07dropped\x1a:\n\x0cDetailsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xa1\x05\n\x12ListEntriesRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02\x12 \n\x07task_id\x18\x03 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12&\n\nsandbox_id\x18\x04 \x01(\tR\tsandboxIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06run_id\x18\x05 \x01(\tR\x05runIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06key_id\x18\x06 \x01(\tR\x05keyIdB\x07\xbaH\x04r\x02\x18@\x12?\n\x04type\x18\x07 \x01(\tR\x04typeB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$\x120\n\x05since\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x120\n\x05until\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x05until\x12!\n\x0cnewest_first\x18\n \x01(\x08R\x0bnewestFirst\x12E\n\x05types\x18\x0b \x03(\tR\x05typesB/\xbaH,\x92\x01)\x10@"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$\x12R\n\x0cexcept_types\x18\x0c \x03(\tR\x0bexceptTypesB/\xbaH,\x92\x01)\x10@"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$\x12 \n\x06search\x18\r \x01(\tR\x06searchB\x08\xbaH\x05r\x03\x18\x80\x02\x12"\n\x05start\x18\x0e \x01(\x03H\x00R\x05startB\x07\xbaH\x04"\x02(\x00\x88\x01\x01B\x08\n\x06_start"g\n\x13ListEntriesResponse\x12(\n\x05items\x18\x01 \x03(\x0b2\x12.glovebox.v1.EntryR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xbb\x03\n\x14FollowEntriesRequest\x12\x1b\n\x04from\x18\x01 \x01(\x03R\x04fromB\x07\xbaH\x04"\x02(\x00\x12 \n\x07task_id\x18\x02 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12&\n\nsandbox_id\x18\x03 \x01(\tR\tsandboxIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06run_id\x18\x04 \x01(\tR\x05runIdB\x07\xbaH\x04r\x02\x18@\x12\x1e\n\x06key_id\x18\x05 \x01(\tR\x05keyIdB\x07\xbaH\x04r\x02\x18@\x12?\n\x04type\x18\x06 \x01(\tR\x04typeB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$\x12E\n\x05types\x18\x07 \x03(\tR\x05typesB/\xbaH,\x92\x01)\x10@"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$\x12R\n\x0cexcept_types\x18\x08 \x03(\tR\x0bexceptTypesB/\xbaH,\x92\x01)\x10@"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$\x12 \n\x06search\x18\t \x01(\tR\x06searchB\x08\xbaH\x05r\x03\x18\x80\x02"X\n\x15GetEntryCountsRequest\x12 \n\x07task_id\x18\x01 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12\x1d\n\x05start\x18\x02 \x01(\x03R\x05startB\x07\xbaH\x04"\x02(\x00"c\n\x0bEntryCounts\x12,\n\x05types\x18\x01 \x03(\x0b2\x16.glovebox.v1.TypeCountR\x05types\x12\x12\n\x04next\x18\x02 \x01(\x03R\x04next\x12\x12\n\x04more\x18\x03 \x01(\x08R\x04more"_\n\tTypeCount\x12\x12\n\x04type\x18\x01 \x01(\tR\x04type\x12\x14\n\x05count\x18\x02 \x01(\x03R\x05count\x12\x14\n\x05first\x18\x03 \x01(\x03R\x05first\x12\x12\n\x04last\x18\x04 \x01(\x03R\x04last">\n\x10GetProofsRequest\x12*\n\x07numbers\x18\x01 \x03(\x03R\x07numbersB\x10\xbaH\r\x92\x01\n\x102\x18\x01"\x04"\x02(\x00"\\\n\x06Proofs\x12\x1e\n\ncheckpoint\x18\x01 \x01(\tR\ncheckpoint\x122\n\x07entries\x18\x02 \x03(\x0b2\x18.glovebox.v1.ProvenEntryR\x07entries"\x14\n\x12GetAuditKeyRequest"\x1c\n\x08AuditKey\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key"\x16\n\x14GetCheckpointRequest"4\n\nCheckpoint\x12\x12\n\x04note\x18\x01 \x01(\tR\x04note\x12\x12\n\x04size\x18\x02 \x01(\x03R\x04size"H\n\x12ExportAuditRequest\x122\n\x06format\x18\x01 \x01(\tR\x06formatB\x1a\xbaH\x17r\x15R\x00R\x05jsonlR\x04ocsfR\x04otlp" \n\nAuditChunk\x12\x12\n\x04data\x18\x01 \x01(\x0cR\x04data"5\n\x11GetReceiptRequest\x12 \n\x06run_id\x18\x01 \x01(\tR\x05runIdB\t\xbaH\x06r\x04\x10\x01\x18@"\x84\x05\n\x07Receipt\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x1d\n\nsandbox_id\x18\x03 \x01(\tR\tsandboxId\x12\x17\n\x07task_id\x18\x04 \x01(\tR\x06taskId\x12\x18\n\x07command\x18\x05 \x01(\tR\x07command\x12%\n\x0ecommand_sha256\x18\x06 \x01(\tR\rcommandSha256\x12\x1c\n\tisolation\x18\x07 \x01(\tR\tisolation\x12\'\n\x0ftemplate_digest\x18\x08 \x01(\tR\x0etemplateDigest\x12#\n\rpolicy_sha256\x18\t \x03(\tR\x0cpolicySha256\x12\x16\n\x06ending\x18\n \x01(\tR\x06ending\x12\x1b\n\texit_code\x18\x0b \x01(\x05R\x08exitCode\x12#\n\rstdout_sha256\x18\x0c \x01(\tR\x0cstdoutSha256\x12#\n\rstderr_sha256\x18\r \x01(\tR\x0cstderrSha256\x12:\n\tapprovals\x18\x0e \x03(\x0b2\x1c.glovebox.v1.ReceiptApprovalR\tapprovals\x12:\n\tartifacts\x18\x0f \x03(\x0b2\x1c.glovebox.v1.ReceiptArtifactR\tartifacts\x12\x1e\n\ncheckpoint\x18\x10 \x01(\tR\ncheckpoint\x122\n\x07entries\x18\x11 \x03(\x0b2\x18.glovebox.v1.ProvenEntryR\x07entries\x12\x1a\n\x08emulated\x18\x12 \x01(\x08R\x08emulated"\x8c\x01\n\x0fReceiptApproval\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05state\x18\x02 \x01(\tR\x05state\x12\x12\n\x04kind\x18\x03 \x01(\tR\x04kind\x12\x14\n\x05risks\x18\x04 \x01(\tR\x05risks\x12\x15\n\x06key_id\x18\x05 \x01(\tR\x05keyId\x12\x12\n\x04rule\x18\x06 \x01(\tR\x04rule"9\n\x0fReceiptArtifact\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n\x06sha256\x18\x02 \x01(\tR\x06sha256"Q\n\x0bProvenEntry\x12\x16\n\x06number\x18\x01 \x01(\x03R\x06number\x12\x14\n\x05entry\x18\x02 \x01(\tR\x05entry\x12\x14\n\x05proof\x18\x03 \x03(\x0cR\x05proof2\x97\x06\n\x0cAuditService\x12n\n\x0bListEntries\x12\x1f.glovebox.v1.ListEntriesRequest\x1a .glovebox.v1.ListEntriesResponse"\x1c\x90\x02\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/audit/entries\x12H\n\rFollowEntries\x12!.glovebox.v1.FollowEntriesRequest\x1a\x12.glovebox.v1.Entry0\x01\x12k\n\x0eGetEntryCounts\x12".glovebox.v1.GetEntryCountsRequest\x1a\x18.glovebox.v1.EntryCounts"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/audit/counts\x12\\\n\tGetProofs\x12\x1d.glovebox.v1.GetProofsRequest\x1a\x13.glovebox.v1.Proofs"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/audit/proofs\x12_\n\x0bGetAuditKey\x12\x1f.glovebox.v1.GetAuditKeyRequest\x1a\x15.glovebox.v1.AuditKey"\x18\x90\x02\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/audit/key\x12l\n\rGetCheckpoint\x12!.glovebox.v1.GetCheckpointRequest\x1a\x17.glovebox.v1.Checkpoint"\x1f\x90\x02\x01\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/audit/checkpoint\x12I\n\x0bExportAudit\x12\x1f.glovebox.v1.ExportAuditRequest\x1a\x17.glovebox.v1.AuditChunk0\x01\x12h\n\nGetReceipt\x12\x1e.glovebox.v1.GetReceiptRequest\x1a\x14.glovebox.v1.Receipt"$\x90\x02\x01\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/runs/{run_id}/receiptB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         annotations_pb.desc(),
@@ -809,6 +1067,11 @@ _DESC = file_desc(
         "ListEntriesRequest": ListEntriesRequest,
         "ListEntriesResponse": ListEntriesResponse,
         "FollowEntriesRequest": FollowEntriesRequest,
+        "GetEntryCountsRequest": GetEntryCountsRequest,
+        "EntryCounts": EntryCounts,
+        "TypeCount": TypeCount,
+        "GetProofsRequest": GetProofsRequest,
+        "Proofs": Proofs,
         "GetAuditKeyRequest": GetAuditKeyRequest,
         "AuditKey": AuditKey,
         "GetCheckpointRequest": GetCheckpointRequest,
