@@ -16,7 +16,7 @@ export CGO_ENABLED = 0
 # Tests, linters and tools then reuse what the build compiled.
 export GOFLAGS += -trimpath
 
-.PHONY: help deps build cross up down image generate lint test test-deps test-packages test-gvisor test-microvm test-kvm bench install clean
+.PHONY: help deps console build cross up down image generate lint test test-deps test-packages test-gvisor test-microvm test-kvm bench install clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -24,11 +24,15 @@ help:
 deps: ## install the system packages and the Go that Glovebox needs
 	@scripts/deps
 
-build: ## build bin/glovebox and bin/glovebox-guest
+console: ## build the web console, if its sources have changed
+	@scripts/build-console
+
+# Only the services serve the console, and they need Linux.
+build: $(if $(filter Linux,$(shell uname -s)),console) ## build bin/glovebox and bin/glovebox-guest
 	@scripts/go-toolchain --check
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/glovebox ./cmd/glovebox-guest
 
-cross: ## build for Linux and macOS on amd64 and arm64, into dist/OS-ARCH
+cross: console ## build for Linux and macOS on amd64 and arm64, into dist/OS-ARCH
 	@scripts/go-toolchain --check
 	for arch in amd64 arm64; do \
 		GOOS=darwin GOARCH=$$arch go build -ldflags '-X main.version=$(VERSION)' -o dist/darwin-$$arch/ ./cmd/glovebox; \
@@ -88,4 +92,4 @@ install: build ## copy both programs to PREFIX/bin
 	install -m 0755 bin/glovebox bin/glovebox-guest '$(bindir)/'
 
 clean: ## remove what was built
-	rm -rf bin dist proto/deps
+	rm -rf bin dist proto/deps web/dist/app web/node_modules

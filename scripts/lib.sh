@@ -53,3 +53,10 @@ as_root() {
 	done
 	sudo env "${kept[@]}" "$@"
 }
+
+# has_node MAJOR succeeds if npm, and a Node.js of that version or later, are on PATH.
+has_node() { command -v npm >/dev/null && node -e "process.exit(parseInt(process.versions.node) < $1 ? 1 : 0)" 2>/dev/null; }
+
+# The oldest Node.js that builds the console.
+# shellcheck disable=SC2034
+console_node=18
