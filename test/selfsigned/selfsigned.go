@@ -24,9 +24,18 @@ type Certificate struct {
 // New returns a certificate for 127.0.0.1 and the names.
 func New(t testing.TB, names ...string) Certificate {
 	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	c, err := Make(names...)
 	if err != nil {
 		t.Fatal(err)
+	}
+	return c
+}
+
+// Make is [New] for a TestMain.
+func Make(names ...string) (Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return Certificate{}, err
 	}
 	template := &x509.Certificate{
 		DNSNames: names, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
@@ -40,8 +49,8 @@ func New(t testing.TB, names ...string) Certificate {
 	}
 	c.TLS, err = tls.X509KeyPair(c.PEM, c.KeyPEM)
 	if err := errors.Join(certErr, keyErr, err); err != nil {
-		t.Fatal(err)
+		return Certificate{}, err
 	}
 	c.Roots.AddCert(c.TLS.Leaf)
-	return c
+	return c, nil
 }

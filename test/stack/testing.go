@@ -23,7 +23,10 @@ var shared struct {
 }
 
 // Main is the whole body of a TestMain whose tests call [Shared]. It does not return.
-func Main(m *testing.M, flags ...string) {
+func Main(m *testing.M, flags ...string) { os.Exit(RunTests(m, flags...)) }
+
+// RunTests is [Main] for a TestMain that has more to clean up. It returns the exit code.
+func RunTests(m *testing.M, flags ...string) int {
 	shared.inMain, shared.flags = true, flags
 	code := m.Run()
 	if shared.stack != nil {
@@ -32,7 +35,7 @@ func Main(m *testing.M, flags ...string) {
 			code = 1
 		}
 	}
-	os.Exit(code)
+	return code
 }
 
 // Shared returns the test binary's one instance, which starts on first use.
