@@ -92,4 +92,4 @@ install: build ## copy both programs to PREFIX/bin
 	install -m 0755 bin/glovebox bin/glovebox-guest '$(bindir)/'
 
 clean: ## remove what was built
-	rm -rf bin dist proto/deps web/dist/app web/node_modules
+	rm -rf bin dist proto/deps web/.vite web/dist/app web/node_modules

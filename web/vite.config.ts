@@ -27,6 +27,10 @@ export default defineConfig({
     // A test holds the first page to its budget, as it is transferred.
     reportCompressedSize: false,
     chunkSizeWarningLimit: 600,
+    rollupOptions: {
+      // A library's "use client" means nothing where no server renders.
+      onwarn: (warning, warn) => warning.code !== "MODULE_LEVEL_DIRECTIVE" && warn(warning),
+    },
   },
   server: {
     fs: { allow: [path("."), path("../sdk/typescript/src/gen")] },

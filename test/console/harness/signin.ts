@@ -11,6 +11,7 @@ export async function signInByLink(page: Page, api: Api, next: string): Promise<
   if (page.url().includes(signInPath)) await page.goto("about:blank");
   await page.goto(`${signInPath}${new URL(url).hash}&next=${encodeURIComponent(next)}`);
   await page.waitForURL(({ pathname }) => pathname !== signInPath);
+  if (/^\/console\/[^/]+\/?$/.test(new URL(page.url()).pathname) && !page.url().endsWith(next)) await page.goto(next);
 }
 
 /** Fills in the provider's form, and returns once the console has let the account in or refused it. */

@@ -53,7 +53,7 @@ export class Tenant {
 
   /** Returns the address of one of its pages. */
   path(page = "/"): string {
-    return `/console/${this.name}${page}`;
+    return `/console/${this.name}${page === "/" ? "" : page}`;
   }
 
   /** Returns the tenant's one key of a role, which ROLE@corp.example owns. */

@@ -5,7 +5,7 @@ const globals = require("globals");
 const typescript = require("typescript-eslint");
 
 module.exports = [
-  { ignores: ["sdk/typescript/dist/", "sdk/typescript/src/gen/", "web/dist/"] },
+  { ignores: ["sdk/typescript/dist/", "sdk/typescript/src/gen/", "web/.vite/", "web/dist/"] },
   js.configs.recommended,
   ...typescript.configs.strict.map((config) => ({ ...config, files: ["**/*.ts", "**/*.tsx", "**/*.mts"] })),
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
