@@ -20,12 +20,17 @@ func usageView(by, currency string) view[*usageItem] {
 	owner := map[string][]column[*usageItem]{
 		"key":  {{"Key", (*usageItem).GetKeyId}},
 		"task": {{"Task", (*usageItem).GetTaskId}},
+		"day":  {{"Day", (*usageItem).GetDay}},
+	}
+	var name []column[*usageItem]
+	if by == "key" || by == "task" {
+		name = []column[*usageItem]{{"Name", func(u *usageItem) string { return clip(u.GetName(), 40) }}}
 	}
 	return view[*usageItem]{columns: slices.Concat(owner[by], []column[*usageItem]{
 		{"Meter", (*usageItem).GetMeter},
 		{"Quantity", func(u *usageItem) string { return formatNumber(u.GetQuantity()) }},
 		{"Cost (" + currency + ")", (*usageItem).GetCost},
-	})}
+	}, name)}
 }
 
 func usageCommand() *cobra.Command {
@@ -45,7 +50,8 @@ func usageCommand() *cobra.Command {
 	})
 	dateFlag(cmd, &filter.From, "from", "the first day, in UTC (default the first of this month; with --task, all days)", dayLayout)
 	dateFlag(cmd, &filter.To, "to", "the last day", dayLayout)
-	choiceFlag(cmd, &filter.By, "by", "give each key or task its own sums", []string{"key", "task"})
+	choiceFlag(cmd, &filter.By, "by", "give each key, task or day its own sums", []string{"key", "task", "day"})
+	cmd.Flags().Uint32Var(&filter.Top, "top", 0, "with --by key or task, list only the `N` costliest, at most 1000")
 	taskFilterFlag(cmd, &filter.TaskID)
 	keyFilterFlag(cmd, &filter.KeyID)
 	tenantFlag(cmd, &filter.Tenant)

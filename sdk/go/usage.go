@@ -22,13 +22,15 @@ type UsageFilter struct {
 	Tenant string
 	// From and To are the first and the last day in UTC, as YYYY-MM-DD. Default: this month; with TaskID, all days.
 	From, To string
-	// By is `key` or `task`, to give each its own items.
+	// By is `key`, `task` or `day`, to give each its own items.
 	By            string
 	KeyID, TaskID string
+	// Top keeps only so many keys or tasks, the costliest first.
+	Top uint32
 }
 
 func (f UsageFilter) request(token string) *gloveboxv1.GetUsageRequest {
-	return &gloveboxv1.GetUsageRequest{PageToken: token, Tenant: f.Tenant, From: f.From, To: f.To, By: f.By, KeyId: f.KeyID, TaskId: f.TaskID}
+	return &gloveboxv1.GetUsageRequest{PageToken: token, Tenant: f.Tenant, From: f.From, To: f.To, By: f.By, KeyId: f.KeyID, TaskId: f.TaskID, Top: f.Top}
 }
 
 // ListUsage yields the sum and the cost of each meter.

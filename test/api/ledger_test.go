@@ -154,6 +154,24 @@ func TestWhoSeesWhoseUsage(t *testing.T) {
 	stack.Refused(t, errOf(runner.Usage.GetUsage(ctx, &v1.GetUsageRequest{KeyId: admin.keyID})), connect.CodePermissionDenied, "its own")
 
 	boss := operator(admin.stack)
+	task := must(admin.CreateTask(ctx, &v1.CreateTaskRequest{Name: "nightly"}))(t).Id
+	must(admin.Run(ctx, glovebox.SandboxOptions{Isolation: "process", TaskID: task}, glovebox.Command{Args: []string{"sleep", "0.05"}}))(t)
+	nameSeenBy := func(c caller, request *v1.GetUsageRequest) (name string) {
+		stack.Eventually(t, func() error {
+			items := must(c.Usage.GetUsage(ctx, request))(t).Items
+			if len(items) == 0 {
+				return fmt.Errorf("%v gives no usage", request)
+			}
+			name = items[0].Name
+			return nil
+		})
+		return name
+	}
+	ofTask := &v1.GetUsageRequest{By: "task", TaskId: task, Tenant: admin.tenant}
+	equal(t, "the name of a key", nameSeenBy(runner, &v1.GetUsageRequest{By: "key", Top: 1}), key.Name)
+	equal(t, "the name of a task", nameSeenBy(admin, ofTask), "nightly")
+	equal(t, "the name of another tenant's task", nameSeenBy(boss, ofTask), "")
+
 	must(boss.Tenants.DeleteTenant(ctx, &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
 	equal(t, "what the operator sees of a deleted tenant", keysSeenBy(boss, &v1.GetUsageRequest{By: "key", Tenant: admin.tenant}), both)
 	path := "/v1/invoice.csv?tenant=" + admin.tenant

@@ -30,7 +30,7 @@ func TestCompletionOffersNamesAndLiveObjects(t *testing.T) {
 		{"run --template", "", "base browser data"},
 		{"audit list --sandbox", "", id},
 		{"audit export --format", "", "jsonl ocsf otlp"},
-		{"usage --by", "", "key task"},
+		{"usage --by", "", "key task day"},
 		{"sandbox kill", "", id},
 		{"sandbox exec", "sbx", id},
 		{"sandbox exec " + id + " --user", "", "user root"},

@@ -17,6 +17,9 @@ func TestUsageAndTheInvoice(t *testing.T) {
 		}
 		return nil
 	})
+	contains(t, sh.ok("usage --by day"), "DAY", "  cpu_ms")
+	contains(t, sh.ok("usage --by task --top 1"), "NAME", task+"  cpu_ms")
+	sh.refused(1, "usage --top 1", "key or task")
 	currency := sh.json("prices").text("currency")
 	equal(t, sh.json("usage").text("currency"), currency)
 	contains(t, sh.ok("prices"), "cpu_ms", strings.ToUpper(currency))

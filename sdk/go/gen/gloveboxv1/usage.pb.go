@@ -25,7 +25,7 @@ const (
 
 type GetUsageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// At most this many keys or tasks. Default 100.
+	// At most this many keys, tasks or days. Default 100.
 	PageSize uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the previous page.
 	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -34,10 +34,12 @@ type GetUsageRequest struct {
 	// The first and the last day, as YYYY-MM-DD. Default: this month; with `task_id`, all days.
 	From string `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
 	To   string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
-	// Give each key or each task its own items.
-	By            string `protobuf:"bytes,6,opt,name=by,proto3" json:"by,omitempty"`
-	KeyId         string `protobuf:"bytes,7,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
-	TaskId        string `protobuf:"bytes,8,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// Give each key, task or day its own items. A meter's days add up to its total exactly.
+	By     string `protobuf:"bytes,6,opt,name=by,proto3" json:"by,omitempty"`
+	KeyId  string `protobuf:"bytes,7,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	TaskId string `protobuf:"bytes,8,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// Only so many keys or tasks, the costliest first, on one page.
+	Top           uint32 `protobuf:"varint,9,opt,name=top,proto3" json:"top,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -128,6 +130,13 @@ func (x *GetUsageRequest) GetTaskId() string {
 	return ""
 }
 
+func (x *GetUsageRequest) GetTop() uint32 {
+	if x != nil {
+		return x.Top
+	}
+	return 0
+}
+
 // Usage is what was used in some days.
 type Usage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -198,8 +207,12 @@ type UsageItem struct {
 	// To six places.
 	Cost string `protobuf:"bytes,3,opt,name=cost,proto3" json:"cost,omitempty"`
 	// Set as `by` asks. What belongs to no key or task, such as stored bytes, has neither.
-	KeyId         string `protobuf:"bytes,4,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
-	TaskId        string `protobuf:"bytes,5,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	KeyId  string `protobuf:"bytes,4,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	TaskId string `protobuf:"bytes,5,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// As YYYY-MM-DD.
+	Day string `protobuf:"bytes,6,opt,name=day,proto3" json:"day,omitempty"`
+	// That of the key or task, if it has one.
+	Name          string `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +278,20 @@ func (x *UsageItem) GetKeyId() string {
 func (x *UsageItem) GetTaskId() string {
 	if x != nil {
 		return x.TaskId
+	}
+	return ""
+}
+
+func (x *UsageItem) GetDay() string {
+	if x != nil {
+		return x.Day
+	}
+	return ""
+}
+
+func (x *UsageItem) GetName() string {
+	if x != nil {
+		return x.Name
 	}
 	return ""
 }
@@ -828,27 +855,30 @@ var File_glovebox_v1_usage_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_usage_proto_rawDesc = "" +
 	"\n" +
-	"\x17glovebox/v1/usage.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\"\xdc\x02\n" +
+	"\x17glovebox/v1/usage.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\"\xfd\x02\n" +
 	"\x0fGetUsageRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12'\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\tpageToken\x12\x1f\n" +
 	"\x06tenant\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06tenant\x12:\n" +
 	"\x04from\x18\x04 \x01(\tB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$R\x04from\x126\n" +
-	"\x02to\x18\x05 \x01(\tB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$R\x02to\x12\"\n" +
-	"\x02by\x18\x06 \x01(\tB\x12\xbaH\x0fr\rR\x00R\x03keyR\x04taskR\x02by\x12\x1e\n" +
+	"\x02to\x18\x05 \x01(\tB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$R\x02to\x12'\n" +
+	"\x02by\x18\x06 \x01(\tB\x17\xbaH\x14r\x12R\x00R\x03keyR\x04taskR\x03dayR\x02by\x12\x1e\n" +
 	"\x06key_id\x18\a \x01(\tB\a\xbaH\x04r\x02\x18@R\x05keyId\x12 \n" +
-	"\atask_id\x18\b \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\"y\n" +
+	"\atask_id\x18\b \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12\x1a\n" +
+	"\x03top\x18\t \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\x03top\"y\n" +
 	"\x05Usage\x12,\n" +
 	"\x05items\x18\x01 \x03(\v2\x16.glovebox.v1.UsageItemR\x05items\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n" +
-	"\bcurrency\x18\x03 \x01(\tR\bcurrency\"\x81\x01\n" +
+	"\bcurrency\x18\x03 \x01(\tR\bcurrency\"\xa7\x01\n" +
 	"\tUsageItem\x12\x14\n" +
 	"\x05meter\x18\x01 \x01(\tR\x05meter\x12\x1a\n" +
 	"\bquantity\x18\x02 \x01(\x03R\bquantity\x12\x12\n" +
 	"\x04cost\x18\x03 \x01(\tR\x04cost\x12\x15\n" +
 	"\x06key_id\x18\x04 \x01(\tR\x05keyId\x12\x17\n" +
-	"\atask_id\x18\x05 \x01(\tR\x06taskId\"i\n" +
+	"\atask_id\x18\x05 \x01(\tR\x06taskId\x12\x10\n" +
+	"\x03day\x18\x06 \x01(\tR\x03day\x12\x12\n" +
+	"\x04name\x18\a \x01(\tR\x04name\"i\n" +
 	"\x11GetInvoiceRequest\x12\x1f\n" +
 	"\x06tenant\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06tenant\x123\n" +
 	"\x05month\x18\x02 \x01(\tB\x1d\xbaH\x1ar\x182\x16^([0-9]{4}-[0-9]{2})?$R\x05month\"\xb4\x01\n" +

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -28,7 +29,47 @@ func (s *Service) Usage(ctx context.Context, p *auth.Principal, asked *v1.GetUsa
 		}
 		req.KeyId = p.KeyID
 	}
-	return hosts.Call(ctx, ledger, 0, s.billing.GetUsage, req)
+	usage, err := hosts.Call(ctx, ledger, 0, s.billing.GetUsage, req)
+	if err != nil {
+		return nil, err
+	}
+	namesOf := s.namesOfKeys
+	switch {
+	case req.By == "task" && req.Tenant == p.Tenant.Name: // An operator does not see other tenants' tasks.
+		namesOf = s.namesOfTasks
+	case req.By != "key":
+		return usage, nil
+	}
+	var ids []string
+	for _, item := range usage.Items {
+		ids = append(ids, cmp.Or(item.KeyId, item.TaskId))
+	}
+	names, err := namesOf(ctx, req.Tenant, ids)
+	if err != nil {
+		return nil, err
+	}
+	for i, item := range usage.Items {
+		item.Name = names[ids[i]]
+	}
+	return usage, nil
+}
+
+func (s *Service) namesOfKeys(ctx context.Context, tenant string, ids []string) (map[string]string, error) {
+	keys, err := s.store.NamesOfKeys(ctx, tenant, ids)
+	names := map[string]string{}
+	for _, key := range keys {
+		names[key.ID] = key.Name
+	}
+	return names, err
+}
+
+func (s *Service) namesOfTasks(ctx context.Context, tenant string, ids []string) (map[string]string, error) {
+	tasks, err := s.store.NamesOfTasks(ctx, tenant, ids)
+	names := map[string]string{}
+	for _, task := range tasks {
+		names[task.ID] = task.Name
+	}
+	return names, err
 }
 
 // Invoice prices a tenant's month, and names its keys.
@@ -45,13 +86,9 @@ func (s *Service) Invoice(ctx context.Context, p *auth.Principal, req *v1.GetInv
 	for _, line := range invoice.Lines {
 		keyIDs = append(keyIDs, line.KeyId)
 	}
-	keys, err := s.store.NamesOfKeys(ctx, tenant, keyIDs)
+	names, err := s.namesOfKeys(ctx, tenant, keyIDs)
 	if err != nil {
 		return nil, err
-	}
-	names := map[string]string{}
-	for _, key := range keys {
-		names[key.ID] = key.Name
 	}
 	for _, line := range invoice.Lines {
 		line.KeyName = names[line.KeyId]

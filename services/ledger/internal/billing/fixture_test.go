@@ -45,6 +45,8 @@ func TestWithPostgres(t *testing.T) {
 		"PurgeCountsNothingTwice":            testPurge,
 		"UsageAndInvoice":                    testUsageAndInvoice,
 		"UsagePages":                         testUsagePages,
+		"DaysAddUp":                          testDaysAddUp,
+		"Costliest":                          testCostliest,
 		"PastPricesStay":                     testPastPricesStay,
 		"BudgetStates":                       testBudgetStates,
 		"BudgetsSetInAnyOrder":               testBudgetsSetInAnyOrder,
@@ -152,7 +154,7 @@ func (f *fixture) usage(req *gloveboxv1.GetUsageRequest) string {
 	var items []string
 	for _, i := range reply.Items {
 		if i.Quantity != 0 {
-			items = append(items, strings.TrimSpace(fmt.Sprintf("%s%s %s %d %s", i.KeyId, i.TaskId, i.Meter, i.Quantity, i.Cost)))
+			items = append(items, strings.TrimSpace(fmt.Sprintf("%s %s %d %s", i.KeyId+i.TaskId+i.Day, i.Meter, i.Quantity, i.Cost)))
 		}
 	}
 	return strings.Join(items, "; ")

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -31,9 +30,11 @@ func invalid(format string, args ...any) error {
 type usageQuery struct {
 	tenant, by, keyID, taskID string
 	from, to                  time.Time
-	// start is the least key or task of the page.
+	// start is the least key, task or day of the page.
 	start string
 	size  int
+	// top says that the one page is of the costliest.
+	top bool
 }
 
 func parseUsageQuery(req *gloveboxv1.GetUsageRequest, now time.Time) (q usageQuery, err error) {
@@ -41,8 +42,14 @@ func parseUsageQuery(req *gloveboxv1.GetUsageRequest, now time.Time) (q usageQue
 	switch {
 	case q.tenant == "" || !isName(q.tenant) || !isName(q.keyID) || !isName(q.taskID):
 		return q, invalid("tenant is required, and it, key_id and task_id must be printable names")
-	case q.by != "" && q.by != "key" && q.by != "task":
-		return q, invalid("by must be key or task")
+	case !slices.Contains([]string{"", "key", "task", "day"}, q.by):
+		return q, invalid("by must be key, task or day")
+	case req.Top > 0 && q.by != "key" && q.by != "task":
+		return q, invalid("top ranks keys or tasks; set by to key or task")
+	case req.Top > 0 && req.PageToken != "":
+		return q, invalid("top gives one page; drop page_token")
+	case req.Top > 0:
+		q.top, q.size = true, int(min(req.Top, maxPageSize))
 	}
 	if req.PageToken != "" {
 		token, err := base64.RawURLEncoding.DecodeString(req.PageToken)
@@ -82,21 +89,39 @@ func parseDays(req *gloveboxv1.GetUsageRequest, now time.Time) (from, to time.Ti
 	return from, to, nil
 }
 
+// dayRates selects what one unit of each meter costs on the day k.day.
+var dayRates = eachMeter(`coalesce((SELECT price::float8 / per FROM prices WHERE meter = '@' AND first_day <= k.day ORDER BY first_day DESC LIMIT 1), 0) AS @`)
+
 // sql selects rows for [eachSum] from the smallest table that can answer, for one group more than the page has.
+// Of days it selects all, since a day's rounding depends on those before it.
 func (q usageQuery) sql() string {
 	const (
 		days  = `tenant = @tenant AND day BETWEEN @from AND @to`
 		ofKey = ` AND (@key::text = '' OR key_id = @key)`
 	)
-	group := `''::text`
-	if q.by != "" {
-		group = q.by + "_id"
+	id, onPage := `''::text`, ``
+	switch q.by {
+	case "day":
+		id = `to_char(day, 'YYYY-MM-DD')`
+	case "key", "task":
+		id, onPage = q.by+"_id", ` AND `+q.by+`_id >= @start`
 	}
-	sel := `SELECT ` + group + `, day, ` + meterColumns
+	sel := `SELECT ` + id + `, day, ` + meterColumns
 	switch {
 	case q.taskID != "":
 		return sel + ` FROM (SELECT * FROM usage_by_task WHERE tenant = @tenant AND task_id = @task OFFSET 0) u
-			WHERE ` + days + ofKey + ` AND ` + group + ` >= @start`
+			WHERE ` + days + ofKey + onPage
+	case q.top && q.by == "task":
+		// The database only picks the tasks, in floating point. Their bills are then made as all others are.
+		return `WITH rates AS MATERIALIZED (SELECT day, key_id, ` + dayRates + ` FROM usage_by_key k WHERE ` + days + ofKey + `)
+			` + sel + ` FROM (
+				SELECT u.task_id AS id FROM rates r,
+				LATERAL (SELECT * FROM usage_by_task WHERE tenant = @tenant AND day = r.day AND key_id = r.key_id AND day > '-infinity' OFFSET 0) u
+				GROUP BY id ORDER BY sum(` + strings.ReplaceAll(eachMeter("u.@::float8 * r.@"), ",", " +") + `) DESC, id LIMIT @groups
+			) costliest,
+			LATERAL (SELECT * FROM usage_by_task WHERE tenant = @tenant AND task_id = costliest.id OFFSET 0) u WHERE ` + days + ofKey
+	case q.top:
+		return sel + ` FROM usage_by_key WHERE ` + days + ofKey
 	case q.by == "task":
 		// The page's tasks are among the first of each day and key. The odd terms are those of the index.
 		return sel + ` FROM (
@@ -137,7 +162,7 @@ func reportable(quantity *big.Int) (int64, error) {
 	return quantity.Int64(), nil
 }
 
-// GetUsage lists every meter if the reply is not grouped, and otherwise those that a key or task has used.
+// GetUsage lists every meter if the reply is not grouped, and otherwise those that a key, task or day has used.
 func (s *Service) GetUsage(ctx context.Context, req *gloveboxv1.GetUsageRequest) (*gloveboxv1.Usage, error) {
 	q, err := parseUsageQuery(req, s.now())
 	if err != nil {
@@ -156,28 +181,25 @@ func (s *Service) GetUsage(ctx context.Context, req *gloveboxv1.GetUsageRequest)
 	if q.by == "" && len(bills) == 0 {
 		bills[""] = &bill{}
 	}
-	reply := &gloveboxv1.Usage{Currency: book.currency}
-	groups := slices.Sorted(maps.Keys(bills))
-	if len(groups) > q.size {
-		groups, reply.NextPageToken = groups[:q.size], base64.RawURLEncoding.EncodeToString([]byte(q.by+":"+groups[q.size]))
+	groups := sumGroups(bills)
+	switch {
+	case q.by == "day":
+		roundAsRunningTotals(groups)
+		groups = slices.DeleteFunc(groups, func(g *group) bool { return g.id < q.start })
+	case q.top:
+		slices.SortStableFunc(groups, func(a, b *group) int { return b.total.Cmp(a.total) })
+		groups = groups[:min(len(groups), q.size)]
 	}
-	for _, group := range groups {
-		for m := range meterCount {
-			quantity, cost := bills[group].sum(m)
-			if q.by != "" && quantity.Sign() == 0 {
-				continue
-			}
-			item := &gloveboxv1.UsageItem{Meter: m.String(), Cost: money(cost)}
-			if item.Quantity, err = reportable(quantity); err != nil {
-				return nil, err
-			}
-			if q.by == "key" {
-				item.KeyId = group
-			} else {
-				item.TaskId = group
-			}
-			reply.Items = append(reply.Items, item)
+	reply := &gloveboxv1.Usage{Currency: book.currency}
+	if len(groups) > q.size {
+		groups, reply.NextPageToken = groups[:q.size], base64.RawURLEncoding.EncodeToString([]byte(q.by+":"+groups[q.size].id))
+	}
+	for _, g := range groups {
+		items, err := g.items(q.by)
+		if err != nil {
+			return nil, err
 		}
+		reply.Items = append(reply.Items, items...)
 	}
 	return reply, nil
 }

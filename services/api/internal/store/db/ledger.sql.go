@@ -45,6 +45,35 @@ func (q *Queries) NamesOfKeys(ctx context.Context, tenant string, ids []string) 
 	return items, nil
 }
 
+const namesOfTasks = `-- name: NamesOfTasks :many
+SELECT id, name FROM tasks WHERE tenant = $1 AND id = ANY ($2::text[])
+`
+
+type NamesOfTasksRow struct {
+	ID   string
+	Name string
+}
+
+func (q *Queries) NamesOfTasks(ctx context.Context, tenant string, ids []string) ([]NamesOfTasksRow, error) {
+	rows, err := q.db.Query(ctx, namesOfTasks, tenant, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NamesOfTasksRow
+	for rows.Next() {
+		var i NamesOfTasksRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const oldestUnconfirmed = `-- name: OldestUnconfirmed :one
 SELECT event FROM unconfirmed ORDER BY position LIMIT 1
 `

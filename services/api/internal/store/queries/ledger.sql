@@ -12,6 +12,9 @@ SELECT EXISTS (SELECT 1 FROM tenants WHERE name = $1);
 -- name: NamesOfKeys :many
 SELECT id, name FROM keys WHERE tenant = @tenant AND id = ANY (@ids::text[]);
 
+-- name: NamesOfTasks :many
+SELECT id, name FROM tasks WHERE tenant = @tenant AND id = ANY (@ids::text[]);
+
 -- name: StoredBytes :many
 SELECT held.tenant::text AS tenant, sum(held.size)::bigint AS bytes FROM (
     SELECT a.tenant, a.size FROM artifacts a WHERE a.state IN ('staged', 'publishing', 'promoted')

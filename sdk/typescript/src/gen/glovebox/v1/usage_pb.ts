@@ -12,14 +12,14 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file glovebox/v1/usage.proto.
  */
 export const file_glovebox_v1_usage: GenFile = /*@__PURE__*/
-  fileDesc("ChdnbG92ZWJveC92MS91c2FnZS5wcm90bxILZ2xvdmVib3gudjEiogIKD0dldFVzYWdlUmVxdWVzdBIbCglwYWdlX3NpemUYASABKA1CCLpIBSoDGOgHEhwKCnBhZ2VfdG9rZW4YAiABKAlCCLpIBXIDGIACEhcKBnRlbmFudBgDIAEoCUIHukgEcgIYQBI0CgRmcm9tGAQgASgJQia6SCNyITIfXihbMC05XXs0fS1bMC05XXsyfS1bMC05XXsyfSk/JBIyCgJ0bxgFIAEoCUImukgjciEyH14oWzAtOV17NH0tWzAtOV17Mn0tWzAtOV17Mn0pPyQSHgoCYnkYBiABKAlCErpID3INUgBSA2tleVIEdGFzaxIXCgZrZXlfaWQYByABKAlCB7pIBHICGEASGAoHdGFza19pZBgIIAEoCUIHukgEcgIYQCJZCgVVc2FnZRIlCgVpdGVtcxgBIAMoCzIWLmdsb3ZlYm94LnYxLlVzYWdlSXRlbRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSEAoIY3VycmVuY3kYAyABKAkiWwoJVXNhZ2VJdGVtEg0KBW1ldGVyGAEgASgJEhAKCHF1YW50aXR5GAIgASgDEgwKBGNvc3QYAyABKAkSDgoGa2V5X2lkGAQgASgJEg8KB3Rhc2tfaWQYBSABKAkiWgoRR2V0SW52b2ljZVJlcXVlc3QSFwoGdGVuYW50GAEgASgJQge6SARyAhhAEiwKBW1vbnRoGAIgASgJQh26SBpyGDIWXihbMC05XXs0fS1bMC05XXsyfSk/JCKEAQoHSW52b2ljZRIOCgZ0ZW5hbnQYASABKAkSDQoFbW9udGgYAiABKAkSEAoIY3VycmVuY3kYAyABKAkSJwoFbGluZXMYBCADKAsyGC5nbG92ZWJveC52MS5JbnZvaWNlTGluZRINCgV0b3RhbBgFIAEoCRIQCghsb2dfc2l6ZRgGIAEoAyKRAQoLSW52b2ljZUxpbmUSDQoFbWV0ZXIYASABKAkSDgoGa2V5X2lkGAIgASgJEhAKCGtleV9uYW1lGAMgASgJEhMKC3ByaWNlZF9mcm9tGAQgASgJEhAKCHF1YW50aXR5GAUgASgDEg0KBXByaWNlGAYgASgJEgsKA3BlchgHIAEoAxIOCgZhbW91bnQYCCABKAkiFQoTR2V0UHJpY2VCb29rUmVxdWVzdCJBCglQcmljZUJvb2sSEAoIY3VycmVuY3kYASABKAkSIgoGcHJpY2VzGAIgAygLMhIuZ2xvdmVib3gudjEuUHJpY2UiQAoFUHJpY2USDQoFbWV0ZXIYASABKAkSDAoEZnJvbRgCIAEoCRINCgVwcmljZRgDIAEoCRILCgNwZXIYBCABKAMiGAoWR2V0TGVkZ2VyU3RhdHVzUmVxdWVzdCJJCgxMZWRnZXJTdGF0dXMSDwoHd2FpdGluZxgBIAEoAxIoCglzZXRfYXNpZGUYAiADKAsyFS5nbG92ZWJveC52MS5TZXRBc2lkZSI5CghTZXRBc2lkZRIOCgZzb3VyY2UYASABKAkSDgoGcmVhc29uGAIgASgJEg0KBWNvdW50GAMgASgDMokDCgxVc2FnZVNlcnZpY2USUgoIR2V0VXNhZ2USHC5nbG92ZWJveC52MS5HZXRVc2FnZVJlcXVlc3QaEi5nbG92ZWJveC52MS5Vc2FnZSIUkAIBgtPkkwILEgkvdjEvdXNhZ2USWgoKR2V0SW52b2ljZRIeLmdsb3ZlYm94LnYxLkdldEludm9pY2VSZXF1ZXN0GhQuZ2xvdmVib3gudjEuSW52b2ljZSIWkAIBgtPkkwINEgsvdjEvaW52b2ljZRJfCgxHZXRQcmljZUJvb2sSIC5nbG92ZWJveC52MS5HZXRQcmljZUJvb2tSZXF1ZXN0GhYuZ2xvdmVib3gudjEuUHJpY2VCb29rIhWQAgGC0+STAgwSCi92MS9wcmljZXMSaAoPR2V0TGVkZ2VyU3RhdHVzEiMuZ2xvdmVib3gudjEuR2V0TGVkZ2VyU3RhdHVzUmVxdWVzdBoZLmdsb3ZlYm94LnYxLkxlZGdlclN0YXR1cyIVkAIBgtPkkwIMEgovdjEvbGVkZ2VyQjhaNmdpdGh1Yi5jb20vZ2xvdmVib3gtZGV2L2dsb3ZlYm94L3Nkay9nby9nZW4vZ2xvdmVib3h2MWIGcHJvdG8z", [file_buf_validate_validate, file_google_api_annotations]);
+  fileDesc("ChdnbG92ZWJveC92MS91c2FnZS5wcm90bxILZ2xvdmVib3gudjEivgIKD0dldFVzYWdlUmVxdWVzdBIbCglwYWdlX3NpemUYASABKA1CCLpIBSoDGOgHEhwKCnBhZ2VfdG9rZW4YAiABKAlCCLpIBXIDGIACEhcKBnRlbmFudBgDIAEoCUIHukgEcgIYQBI0CgRmcm9tGAQgASgJQia6SCNyITIfXihbMC05XXs0fS1bMC05XXsyfS1bMC05XXsyfSk/JBIyCgJ0bxgFIAEoCUImukgjciEyH14oWzAtOV17NH0tWzAtOV17Mn0tWzAtOV17Mn0pPyQSIwoCYnkYBiABKAlCF7pIFHISUgBSA2tleVIEdGFza1IDZGF5EhcKBmtleV9pZBgHIAEoCUIHukgEcgIYQBIYCgd0YXNrX2lkGAggASgJQge6SARyAhhAEhUKA3RvcBgJIAEoDUIIukgFKgMY6AciWQoFVXNhZ2USJQoFaXRlbXMYASADKAsyFi5nbG92ZWJveC52MS5Vc2FnZUl0ZW0SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEhAKCGN1cnJlbmN5GAMgASgJInYKCVVzYWdlSXRlbRINCgVtZXRlchgBIAEoCRIQCghxdWFudGl0eRgCIAEoAxIMCgRjb3N0GAMgASgJEg4KBmtleV9pZBgEIAEoCRIPCgd0YXNrX2lkGAUgASgJEgsKA2RheRgGIAEoCRIMCgRuYW1lGAcgASgJIloKEUdldEludm9pY2VSZXF1ZXN0EhcKBnRlbmFudBgBIAEoCUIHukgEcgIYQBIsCgVtb250aBgCIAEoCUIdukgachgyFl4oWzAtOV17NH0tWzAtOV17Mn0pPyQihAEKB0ludm9pY2USDgoGdGVuYW50GAEgASgJEg0KBW1vbnRoGAIgASgJEhAKCGN1cnJlbmN5GAMgASgJEicKBWxpbmVzGAQgAygLMhguZ2xvdmVib3gudjEuSW52b2ljZUxpbmUSDQoFdG90YWwYBSABKAkSEAoIbG9nX3NpemUYBiABKAMikQEKC0ludm9pY2VMaW5lEg0KBW1ldGVyGAEgASgJEg4KBmtleV9pZBgCIAEoCRIQCghrZXlfbmFtZRgDIAEoCRITCgtwcmljZWRfZnJvbRgEIAEoCRIQCghxdWFudGl0eRgFIAEoAxINCgVwcmljZRgGIAEoCRILCgNwZXIYByABKAMSDgoGYW1vdW50GAggASgJIhUKE0dldFByaWNlQm9va1JlcXVlc3QiQQoJUHJpY2VCb29rEhAKCGN1cnJlbmN5GAEgASgJEiIKBnByaWNlcxgCIAMoCzISLmdsb3ZlYm94LnYxLlByaWNlIkAKBVByaWNlEg0KBW1ldGVyGAEgASgJEgwKBGZyb20YAiABKAkSDQoFcHJpY2UYAyABKAkSCwoDcGVyGAQgASgDIhgKFkdldExlZGdlclN0YXR1c1JlcXVlc3QiSQoMTGVkZ2VyU3RhdHVzEg8KB3dhaXRpbmcYASABKAMSKAoJc2V0X2FzaWRlGAIgAygLMhUuZ2xvdmVib3gudjEuU2V0QXNpZGUiOQoIU2V0QXNpZGUSDgoGc291cmNlGAEgASgJEg4KBnJlYXNvbhgCIAEoCRINCgVjb3VudBgDIAEoAzKJAwoMVXNhZ2VTZXJ2aWNlElIKCEdldFVzYWdlEhwuZ2xvdmVib3gudjEuR2V0VXNhZ2VSZXF1ZXN0GhIuZ2xvdmVib3gudjEuVXNhZ2UiFJACAYLT5JMCCxIJL3YxL3VzYWdlEloKCkdldEludm9pY2USHi5nbG92ZWJveC52MS5HZXRJbnZvaWNlUmVxdWVzdBoULmdsb3ZlYm94LnYxLkludm9pY2UiFpACAYLT5JMCDRILL3YxL2ludm9pY2USXwoMR2V0UHJpY2VCb29rEiAuZ2xvdmVib3gudjEuR2V0UHJpY2VCb29rUmVxdWVzdBoWLmdsb3ZlYm94LnYxLlByaWNlQm9vayIVkAIBgtPkkwIMEgovdjEvcHJpY2VzEmgKD0dldExlZGdlclN0YXR1cxIjLmdsb3ZlYm94LnYxLkdldExlZGdlclN0YXR1c1JlcXVlc3QaGS5nbG92ZWJveC52MS5MZWRnZXJTdGF0dXMiFZACAYLT5JMCDBIKL3YxL2xlZGdlckI4WjZnaXRodWIuY29tL2dsb3ZlYm94LWRldi9nbG92ZWJveC9zZGsvZ28vZ2VuL2dsb3ZlYm94djFiBnByb3RvMw", [file_buf_validate_validate, file_google_api_annotations]);
 
 /**
  * @generated from message glovebox.v1.GetUsageRequest
  */
 export type GetUsageRequest = Message<"glovebox.v1.GetUsageRequest"> & {
   /**
-   * At most this many keys or tasks. Default 100.
+   * At most this many keys, tasks or days. Default 100.
    *
    * @generated from field: uint32 page_size = 1;
    */
@@ -52,7 +52,7 @@ export type GetUsageRequest = Message<"glovebox.v1.GetUsageRequest"> & {
   to: string;
 
   /**
-   * Give each key or each task its own items.
+   * Give each key, task or day its own items. A meter's days add up to its total exactly.
    *
    * @generated from field: string by = 6;
    */
@@ -67,6 +67,13 @@ export type GetUsageRequest = Message<"glovebox.v1.GetUsageRequest"> & {
    * @generated from field: string task_id = 8;
    */
   taskId: string;
+
+  /**
+   * Only so many keys or tasks, the costliest first, on one page.
+   *
+   * @generated from field: uint32 top = 9;
+   */
+  top: number;
 };
 
 /**
@@ -141,6 +148,20 @@ export type UsageItem = Message<"glovebox.v1.UsageItem"> & {
    * @generated from field: string task_id = 5;
    */
   taskId: string;
+
+  /**
+   * As YYYY-MM-DD.
+   *
+   * @generated from field: string day = 6;
+   */
+  day: string;
+
+  /**
+   * That of the key or task, if it has one.
+   *
+   * @generated from field: string name = 7;
+   */
+  name: string;
 };
 
 /**

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from protobuf import DescFile
 
 
-_GetUsageRequestFields: TypeAlias = Literal["page_size", "page_token", "tenant", "from", "to", "by", "key_id", "task_id"]
+_GetUsageRequestFields: TypeAlias = Literal["page_size", "page_token", "tenant", "from", "to", "by", "key_id", "task_id", "top"]
 
 class GetUsageRequest(Message[_GetUsageRequestFields]):
     """
@@ -28,7 +28,7 @@ class GetUsageRequest(Message[_GetUsageRequestFields]):
 
     Attributes:
         page_size:
-            At most this many keys or tasks. Default 100.
+            At most this many keys, tasks or days. Default 100.
 
             ```proto
             uint32 page_size = 1;
@@ -56,7 +56,7 @@ class GetUsageRequest(Message[_GetUsageRequestFields]):
             string to = 5;
             ```
         by:
-            Give each key or each task its own items.
+            Give each key, task or day its own items. A meter's days add up to its total exactly.
 
             ```proto
             string by = 6;
@@ -69,9 +69,15 @@ class GetUsageRequest(Message[_GetUsageRequestFields]):
             ```proto
             string task_id = 8;
             ```
+        top:
+            Only so many keys or tasks, the costliest first, on one page.
+
+            ```proto
+            uint32 top = 9;
+            ```
     """
 
-    __slots__ = ("page_size", "page_token", "tenant", "from_", "to", "by", "key_id", "task_id")
+    __slots__ = ("page_size", "page_token", "tenant", "from_", "to", "by", "key_id", "task_id", "top")
 
     if TYPE_CHECKING:
 
@@ -86,6 +92,7 @@ class GetUsageRequest(Message[_GetUsageRequestFields]):
             by: str = "",
             key_id: str = "",
             task_id: str = "",
+            top: int = 0,
         ) -> None:
             pass
 
@@ -97,6 +104,7 @@ class GetUsageRequest(Message[_GetUsageRequestFields]):
         by: str
         key_id: str
         task_id: str
+        top: int
 
 _UsageFields: TypeAlias = Literal["items", "next_page_token", "currency"]
 
@@ -140,7 +148,7 @@ class Usage(Message[_UsageFields]):
         next_page_token: str
         currency: str
 
-_UsageItemFields: TypeAlias = Literal["meter", "quantity", "cost", "key_id", "task_id"]
+_UsageItemFields: TypeAlias = Literal["meter", "quantity", "cost", "key_id", "task_id", "day", "name"]
 
 class UsageItem(Message[_UsageItemFields]):
     """
@@ -177,9 +185,21 @@ class UsageItem(Message[_UsageItemFields]):
             ```proto
             string task_id = 5;
             ```
+        day:
+            As YYYY-MM-DD.
+
+            ```proto
+            string day = 6;
+            ```
+        name:
+            That of the key or task, if it has one.
+
+            ```proto
+            string name = 7;
+            ```
     """
 
-    __slots__ = ("meter", "quantity", "cost", "key_id", "task_id")
+    __slots__ = ("meter", "quantity", "cost", "key_id", "task_id", "day", "name")
 
     if TYPE_CHECKING:
 
@@ -191,6 +211,8 @@ class UsageItem(Message[_UsageItemFields]):
             cost: str = "",
             key_id: str = "",
             task_id: str = "",
+            day: str = "",
+            name: str = "",
         ) -> None:
             pass
 
@@ -199,6 +221,8 @@ class UsageItem(Message[_UsageItemFields]):
         cost: str
         key_id: str
         task_id: str
+        day: str
+        name: str
 
 _GetInvoiceRequestFields: TypeAlias = Literal["tenant", "month"]
 
@@ -584,7 +608,7 @@ class SetAside(Message[_SetAsideFields]):
 
 
 _DESC = file_desc(
-    b'\n\x17glovebox/v1/usage.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto"\xdc\x02\n\x0fGetUsageRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02\x12\x1f\n\x06tenant\x18\x03 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@\x12:\n\x04from\x18\x04 \x01(\tR\x04fromB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$\x126\n\x02to\x18\x05 \x01(\tR\x02toB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$\x12"\n\x02by\x18\x06 \x01(\tR\x02byB\x12\xbaH\x0fr\rR\x00R\x03keyR\x04task\x12\x1e\n\x06key_id\x18\x07 \x01(\tR\x05keyIdB\x07\xbaH\x04r\x02\x18@\x12 \n\x07task_id\x18\x08 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@"y\n\x05Usage\x12,\n\x05items\x18\x01 \x03(\x0b2\x16.glovebox.v1.UsageItemR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n\x08currency\x18\x03 \x01(\tR\x08currency"\x81\x01\n\tUsageItem\x12\x14\n\x05meter\x18\x01 \x01(\tR\x05meter\x12\x1a\n\x08quantity\x18\x02 \x01(\x03R\x08quantity\x12\x12\n\x04cost\x18\x03 \x01(\tR\x04cost\x12\x15\n\x06key_id\x18\x04 \x01(\tR\x05keyId\x12\x17\n\x07task_id\x18\x05 \x01(\tR\x06taskId"i\n\x11GetInvoiceRequest\x12\x1f\n\x06tenant\x18\x01 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@\x123\n\x05month\x18\x02 \x01(\tR\x05monthB\x1d\xbaH\x1ar\x182\x16^([0-9]{4}-[0-9]{2})?$"\xb4\x01\n\x07Invoice\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n\x05month\x18\x02 \x01(\tR\x05month\x12\x1a\n\x08currency\x18\x03 \x01(\tR\x08currency\x12.\n\x05lines\x18\x04 \x03(\x0b2\x18.glovebox.v1.InvoiceLineR\x05lines\x12\x14\n\x05total\x18\x05 \x01(\tR\x05total\x12\x19\n\x08log_size\x18\x06 \x01(\x03R\x07logSize"\xd2\x01\n\x0bInvoiceLine\x12\x14\n\x05meter\x18\x01 \x01(\tR\x05meter\x12\x15\n\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x19\n\x08key_name\x18\x03 \x01(\tR\x07keyName\x12\x1f\n\x0bpriced_from\x18\x04 \x01(\tR\npricedFrom\x12\x1a\n\x08quantity\x18\x05 \x01(\x03R\x08quantity\x12\x14\n\x05price\x18\x06 \x01(\tR\x05price\x12\x10\n\x03per\x18\x07 \x01(\x03R\x03per\x12\x16\n\x06amount\x18\x08 \x01(\tR\x06amount"\x15\n\x13GetPriceBookRequest"S\n\tPriceBook\x12\x1a\n\x08currency\x18\x01 \x01(\tR\x08currency\x12*\n\x06prices\x18\x02 \x03(\x0b2\x12.glovebox.v1.PriceR\x06prices"Y\n\x05Price\x12\x14\n\x05meter\x18\x01 \x01(\tR\x05meter\x12\x12\n\x04from\x18\x02 \x01(\tR\x04from\x12\x14\n\x05price\x18\x03 \x01(\tR\x05price\x12\x10\n\x03per\x18\x04 \x01(\x03R\x03per"\x18\n\x16GetLedgerStatusRequest"\\\n\x0cLedgerStatus\x12\x18\n\x07waiting\x18\x01 \x01(\x03R\x07waiting\x122\n\tset_aside\x18\x02 \x03(\x0b2\x15.glovebox.v1.SetAsideR\x08setAside"P\n\x08SetAside\x12\x16\n\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n\x05count\x18\x03 \x01(\x03R\x05count2\x89\x03\n\x0cUsageService\x12R\n\x08GetUsage\x12\x1c.glovebox.v1.GetUsageRequest\x1a\x12.glovebox.v1.Usage"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/usage\x12Z\n\nGetInvoice\x12\x1e.glovebox.v1.GetInvoiceRequest\x1a\x14.glovebox.v1.Invoice"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\x12\x0b/v1/invoice\x12_\n\x0cGetPriceBook\x12 .glovebox.v1.GetPriceBookRequest\x1a\x16.glovebox.v1.PriceBook"\x15\x90\x02\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/prices\x12h\n\x0fGetLedgerStatus\x12#.glovebox.v1.GetLedgerStatusRequest\x1a\x19.glovebox.v1.LedgerStatus"\x15\x90\x02\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/ledgerB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x17glovebox/v1/usage.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto"\xfd\x02\n\x0fGetUsageRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02\x12\x1f\n\x06tenant\x18\x03 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@\x12:\n\x04from\x18\x04 \x01(\tR\x04fromB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$\x126\n\x02to\x18\x05 \x01(\tR\x02toB&\xbaH#r!2\x1f^([0-9]{4}-[0-9]{2}-[0-9]{2})?$\x12\'\n\x02by\x18\x06 \x01(\tR\x02byB\x17\xbaH\x14r\x12R\x00R\x03keyR\x04taskR\x03day\x12\x1e\n\x06key_id\x18\x07 \x01(\tR\x05keyIdB\x07\xbaH\x04r\x02\x18@\x12 \n\x07task_id\x18\x08 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12\x1a\n\x03top\x18\t \x01(\rR\x03topB\x08\xbaH\x05*\x03\x18\xe8\x07"y\n\x05Usage\x12,\n\x05items\x18\x01 \x03(\x0b2\x16.glovebox.v1.UsageItemR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1a\n\x08currency\x18\x03 \x01(\tR\x08currency"\xa7\x01\n\tUsageItem\x12\x14\n\x05meter\x18\x01 \x01(\tR\x05meter\x12\x1a\n\x08quantity\x18\x02 \x01(\x03R\x08quantity\x12\x12\n\x04cost\x18\x03 \x01(\tR\x04cost\x12\x15\n\x06key_id\x18\x04 \x01(\tR\x05keyId\x12\x17\n\x07task_id\x18\x05 \x01(\tR\x06taskId\x12\x10\n\x03day\x18\x06 \x01(\tR\x03day\x12\x12\n\x04name\x18\x07 \x01(\tR\x04name"i\n\x11GetInvoiceRequest\x12\x1f\n\x06tenant\x18\x01 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@\x123\n\x05month\x18\x02 \x01(\tR\x05monthB\x1d\xbaH\x1ar\x182\x16^([0-9]{4}-[0-9]{2})?$"\xb4\x01\n\x07Invoice\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n\x05month\x18\x02 \x01(\tR\x05month\x12\x1a\n\x08currency\x18\x03 \x01(\tR\x08currency\x12.\n\x05lines\x18\x04 \x03(\x0b2\x18.glovebox.v1.InvoiceLineR\x05lines\x12\x14\n\x05total\x18\x05 \x01(\tR\x05total\x12\x19\n\x08log_size\x18\x06 \x01(\x03R\x07logSize"\xd2\x01\n\x0bInvoiceLine\x12\x14\n\x05meter\x18\x01 \x01(\tR\x05meter\x12\x15\n\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x19\n\x08key_name\x18\x03 \x01(\tR\x07keyName\x12\x1f\n\x0bpriced_from\x18\x04 \x01(\tR\npricedFrom\x12\x1a\n\x08quantity\x18\x05 \x01(\x03R\x08quantity\x12\x14\n\x05price\x18\x06 \x01(\tR\x05price\x12\x10\n\x03per\x18\x07 \x01(\x03R\x03per\x12\x16\n\x06amount\x18\x08 \x01(\tR\x06amount"\x15\n\x13GetPriceBookRequest"S\n\tPriceBook\x12\x1a\n\x08currency\x18\x01 \x01(\tR\x08currency\x12*\n\x06prices\x18\x02 \x03(\x0b2\x12.glovebox.v1.PriceR\x06prices"Y\n\x05Price\x12\x14\n\x05meter\x18\x01 \x01(\tR\x05meter\x12\x12\n\x04from\x18\x02 \x01(\tR\x04from\x12\x14\n\x05price\x18\x03 \x01(\tR\x05price\x12\x10\n\x03per\x18\x04 \x01(\x03R\x03per"\x18\n\x16GetLedgerStatusRequest"\\\n\x0cLedgerStatus\x12\x18\n\x07waiting\x18\x01 \x01(\x03R\x07waiting\x122\n\tset_aside\x18\x02 \x03(\x0b2\x15.glovebox.v1.SetAsideR\x08setAside"P\n\x08SetAside\x12\x16\n\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n\x05count\x18\x03 \x01(\x03R\x05count2\x89\x03\n\x0cUsageService\x12R\n\x08GetUsage\x12\x1c.glovebox.v1.GetUsageRequest\x1a\x12.glovebox.v1.Usage"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/usage\x12Z\n\nGetInvoice\x12\x1e.glovebox.v1.GetInvoiceRequest\x1a\x14.glovebox.v1.Invoice"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\x12\x0b/v1/invoice\x12_\n\x0cGetPriceBook\x12 .glovebox.v1.GetPriceBookRequest\x1a\x16.glovebox.v1.PriceBook"\x15\x90\x02\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/prices\x12h\n\x0fGetLedgerStatus\x12#.glovebox.v1.GetLedgerStatusRequest\x1a\x19.glovebox.v1.LedgerStatus"\x15\x90\x02\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/ledgerB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         annotations_pb.desc(),
