@@ -2324,7 +2324,7 @@ paths:
             parameters:
                 - name: pageSize
                   in: query
-                  description: At most this many keys or tasks. Default 100.
+                  description: At most this many keys, tasks or days. Default 100.
                   schema:
                     type: integer
                     format: uint32
@@ -2349,7 +2349,7 @@ paths:
                     type: string
                 - name: by
                   in: query
-                  description: Give each key or each task its own items.
+                  description: Give each key, task or day its own items. A meter's days add up to its total exactly.
                   schema:
                     type: string
                 - name: keyId
@@ -2360,6 +2360,12 @@ paths:
                   in: query
                   schema:
                     type: string
+                - name: top
+                  in: query
+                  description: Only so many keys or tasks, the costliest first, on one page.
+                  schema:
+                    type: integer
+                    format: uint32
             responses:
                 "200":
                     description: OK
@@ -5115,6 +5121,12 @@ components:
                     description: Set as `by` asks. What belongs to no key or task, such as stored bytes, has neither.
                 taskId:
                     type: string
+                day:
+                    type: string
+                    description: As YYYY-MM-DD.
+                name:
+                    type: string
+                    description: That of the key or task, if it has one.
             description: UsageItem is the sum of one meter.
         VaultLease:
             type: object
