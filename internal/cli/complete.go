@@ -46,6 +46,13 @@ var (
 	inputIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
 		return choices(client.ListInputs(ctx), func(in *storedInput) (string, string) { return in.GetId(), in.GetLabel() })
 	})
+	hostIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) (ids []string) {
+		hosts, _ := client.Fleet.ListHosts(ctx, &gloveboxv1.ListHostsRequest{})
+		for _, h := range hosts.GetItems() {
+			ids = append(ids, h.GetId())
+		}
+		return ids
+	})
 	templateNames = fromAPI(func(ctx context.Context, client *glovebox.Client) (names []string) {
 		templates, _ := client.Templates.ListTemplates(ctx, &gloveboxv1.ListTemplatesRequest{})
 		for _, t := range templates.GetItems() {

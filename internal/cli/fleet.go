@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
@@ -14,8 +13,11 @@ import (
 
 type host = gloveboxv1.Host
 
+var hostID = operand{name: "ID", complete: hostIDs}
+
 var hostView = view[*host]{columns: []column[*host]{
 	{"ID", (*host).GetId},
+	{"Service", formatService},
 	{"Isolations", formatIsolations},
 	{"Tenancy", func(h *host) string { return h.GetDedication().GetTenancy() }},
 	{"State", formatDedication},
@@ -33,7 +35,12 @@ var hostView = view[*host]{columns: []column[*host]{
 	{"Seen", func(h *host) string { return formatTime(h.GetSeenAt()) }},
 }, details: []column[*host]{
 	{"In that state since", func(h *host) string { return formatTime(h.GetDedication().GetSince()) }},
+	{"Cordoned since", func(h *host) string { return formatTime(h.GetCordon().GetSince()) }},
+	{"Comment", func(h *host) string { return h.GetCordon().GetComment() }},
+	{"Drain", formatDrain},
+	{"Deadline", func(h *host) string { return formatTime(h.GetCordon().GetDeadline()) }},
 }, texts: []column[*host]{
+	{"Residents", formatResidents},
 	{"Fault", func(h *host) string { return h.GetDedication().GetFault() }},
 	{"Runtimes", func(h *host) (lines string) {
 		for _, runtime := range h.GetRuntimes() {
@@ -62,6 +69,9 @@ func formatDedication(h *host) string {
 	if d.GetFault() != "" {
 		return formatState(d.GetState(), "failing")
 	}
+	if d.GetState() == "draining" { // That word is kept for an operator's drain.
+		return formatState("emptying", d.GetTenant())
+	}
 	return formatState(d.GetState(), d.GetTenant())
 }
 
@@ -73,17 +83,12 @@ func hostCommand() *cobra.Command {
 		}
 		return hostView.printItems(cmd, hosts.GetItems())
 	})
-	get := leaf("get", "Show a live host: whose it is, its runtimes, and why it lacks others", []operand{{name: "ID"}}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
-		hosts, err := client.Fleet.ListHosts(cmd.Context(), &gloveboxv1.ListHostsRequest{})
+	get := leaf("get", "Show a live host: whose it is, its runtimes, its sandboxes, and how far a drain is", []operand{hostID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+		h, err := client.Fleet.GetHost(cmd.Context(), &gloveboxv1.GetHostRequest{Host: args[0]})
 		if err != nil {
 			return err
 		}
-		for _, h := range hosts.GetItems() {
-			if h.GetId() == args[0] {
-				return hostView.printOne(cmd, h)
-			}
-		}
-		return connect.NewError(connect.CodeNotFound, fmt.Errorf("no live host has the id %q; `glovebox host list` shows them", args[0]))
+		return hostView.printOne(cmd, h)
 	})
-	return group("host", "See the machines that run sandboxes", list, get)
+	return group("host", "See the machines that run sandboxes, and take them out of service", list, get, cordonCommand(), drainCommand(), uncordonCommand())
 }

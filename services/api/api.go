@@ -117,12 +117,13 @@ func Run(ctx context.Context, config Config) error {
 	}
 	more.addVolumes(ctx)
 	more.addInterpreter()
+	more.addCordons()
 	withConsole, err := more.addConsole()
 	if err != nil {
 		return err
 	}
 	routes, err := server.Routes(server.Config{
-		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Hosts: fleet, Secrets: secrets, Permits: rules, Inputs: files,
+		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Secrets: secrets, Permits: rules, Inputs: files,
 		Templates: work.Templates, Calls: tools, Sessions: more.sessions, ToolTokens: toolTokens, More: more.routes,
 		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})

@@ -27,6 +27,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/ledgerlink"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/hostagent/cordon"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
@@ -103,6 +104,7 @@ type agent struct {
 	news      chan struct{}
 
 	dedication *dedication.Keeper
+	cordon     *cordon.Switch
 	fetches    fetches
 	// unavailable says, for each other isolation, why it is not offered.
 	unavailable map[string]string
@@ -206,6 +208,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	a.table = a.newTable()
+	if a.cordon, err = cordon.Open(filepath.Join(a.DataDir, "cordon.json"), a.table.Cordon); err != nil {
+		return err
+	}
 	var adoptions errgroup.Group
 	adoptions.SetLimit(32)
 	for rt, instances := range left {
@@ -263,7 +268,7 @@ func (a *agent) newTable() *sandbox.Table {
 
 func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	mux := http.NewServeMux()
-	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table}, rpc.Options()))
+	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table, a.cordon}, rpc.Options()))
 	mux.Handle(gloveboxv1connect.NewFileServiceHandler(fileHandler{a.table}, rpc.Options()))
 	mux.Handle(hostv1connect.NewBuiltInServiceHandler(builtInHandler{a.templates}, rpc.Options()))
 	mux.Handle(hostv1connect.NewPortServiceHandler(portHandler{a.table}, rpc.Options()))

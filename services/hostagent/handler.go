@@ -10,11 +10,15 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/services/hostagent/cordon"
 	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
 )
 
 // handler serves HostService.
-type handler struct{ table *sandbox.Table }
+type handler struct {
+	table  *sandbox.Table
+	cordon *cordon.Switch
+}
 
 type frames = *connect.ServerStream[hostv1.RunFrame]
 
@@ -160,4 +164,8 @@ func (h handler) ListAttempts(ctx context.Context, request *egressv1.ListAttempt
 
 func (h handler) Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error) {
 	return &hostv1.InventoryResponse{Sandboxes: h.table.Inventory(), KeptVolumes: h.table.Shelf.Sandboxes()}, nil
+}
+
+func (h handler) SetCordon(_ context.Context, request *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error) {
+	return &hostv1.SetCordonResponse{}, h.cordon.Set(request.Cordon)
 }

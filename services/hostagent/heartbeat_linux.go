@@ -72,6 +72,7 @@ func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 		Claimed:   load.Claimed,
 		Changed:   load.Ended,
 		Presets:   a.presets,
+		Cordon:    a.cordon.Report(),
 		Refusing:  a.spool.Err() != nil,
 	}
 	var disk unix.Statfs_t

@@ -21,7 +21,7 @@ func (h handler) SurveyOutputs(ctx context.Context, r *hostv1.SurveyOutputsReque
 		Entries: r.MaxEntries, Depth: r.MaxDepth, Files: r.MaxFiles, FileBytes: r.MaxFileBytes, Bytes: r.MaxBytes,
 	}}
 	outputs := &hostv1.Outputs{}
-	err := fileHandler(h).each(ctx, folder, call, func(reply *guestv1.Reply) error {
+	err := fileHandler{h.table}.each(ctx, folder, call, func(reply *guestv1.Reply) error {
 		if len(outputs.Entries)+len(reply.Files) > int(r.MaxEntries) || len(reply.Files) == 0 && !reply.Done {
 			return connect.NewError(connect.CodeAborted, guestconn.ErrBroken)
 		}

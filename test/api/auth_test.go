@@ -78,7 +78,8 @@ var mayCall = map[protoreflect.Name]string{
 	"GetCaller": toolLayer, "BeginCall": toolLayer, "KeepCall": toolLayer, "CheckCallRequest": toolLayer, "EndCall": toolLayer,
 	"StageCallResult": toolLayer, "RecordToolChange": toolLayer,
 
-	"WatchEvents": readers, "ListHosts": operators,
+	"WatchEvents": readers, "ListHosts": operators, "GetHost": operators,
+	"CordonHost": operators, "DrainHost": operators, "UncordonHost": operators,
 
 	"CreateKey": admins, "ListKeys": admins, "RevokeKey": admins, "StopKey": admins, "ResumeKey": admins,
 

@@ -169,6 +169,7 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"template delete", name, ""},
 		{"host list", "", "items"},
 		{"host get", stack.Shared(t).HostID, "dedication"},
+		{"host uncordon", stack.Shared(t).HostID, "dedication"},
 		{"doctor", "", "items"},
 		{"prepare", "", "kernel"},
 		{"status", "", "url"},
@@ -201,6 +202,8 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 			}
 		}
 	}
+	delete(untried, "host cordon") // The other tests need the one host, so test/hosts tries these two.
+	delete(untried, "host drain")
 	delete(untried, "sandbox port")
 	forward := sh.command("sandbox port --json " + id + " 8000 --listen 0")
 	output := new(screen)

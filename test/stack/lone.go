@@ -3,6 +3,7 @@ package stack
 import (
 	"crypto/rand"
 	"encoding/base64"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -60,4 +61,19 @@ func (s *Stack) PrepareLedger(t testing.TB, outside *Outside) string {
 		t.Fatal(result.Stderr)
 	}
 	return url
+}
+
+// StartAPI starts the API again after a kill, and points URL and Client at its new port.
+func (l *Lone) StartAPI(t testing.TB) {
+	t.Helper()
+	l.Services["api"].Start(t)
+	l.URL = "http://" + l.Services["api"].Address
+	l.Client = l.ClientFor(t, l.Key)
+}
+
+// AddAPI starts another replica of the API, which hosts do not call.
+func (l *Lone) AddAPI(t testing.TB) *Service {
+	t.Helper()
+	first := l.Services["api"]
+	return l.Serve(t, first.env, append(slices.Clone(first.args), "--peer-listen", l.socket("api-"+rand.Text()[:8]))...)
 }

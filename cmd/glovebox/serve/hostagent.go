@@ -73,7 +73,7 @@ func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
 	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool (default 16)")
 	flags.IntVar(&s.spoolMiB, "spool-mib", 0, "take no new work while this many `MIB` of audit events wait on the host for the ledger (default 1024)")
-	flags.StringVar(&s.tenancy, "tenancy", fleet.TenancyAny, "whose sandboxes this host takes: `any` (shared, and dedicated for strict ones when empty), drain (also empties itself for one), shared or dedicated")
+	flags.StringVar(&s.tenancy, "tenancy", fleet.TenancyAny, "whose sandboxes this host takes: `any` (shared, and dedicated for strict ones when empty), drain (also stops taking others until it is empty for one; not the same as 'glovebox host drain'), shared or dedicated")
 	flags.DurationVar(&s.dedicatedIdle, "dedicated-idle", dedication.DefaultIdle, "how long a dedicated host stays its tenant's after the last strict sandbox")
 	flags.StringArrayVar(&s.presets, "preset", nil, "`NAME=URL` of the mirror for the preset pip, npm, go, apt or git (default: the machine's own settings); repeatable")
 	return flags

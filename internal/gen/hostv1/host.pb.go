@@ -85,6 +85,140 @@ func (Keep) EnumDescriptor() ([]byte, []int) {
 	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{0}
 }
 
+// Cordon is an operator's setting, as a host keeps it.
+type Cordon struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host refuses every new sandbox, with `resource_exhausted`, and keeps none warm.
+	On            bool  `protobuf:"varint,1,opt,name=on,proto3" json:"on,omitempty"`
+	Revision      int64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cordon) Reset() {
+	*x = Cordon{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cordon) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cordon) ProtoMessage() {}
+
+func (x *Cordon) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cordon.ProtoReflect.Descriptor instead.
+func (*Cordon) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Cordon) GetOn() bool {
+	if x != nil {
+		return x.On
+	}
+	return false
+}
+
+func (x *Cordon) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+type SetCordonRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cordon        *Cordon                `protobuf:"bytes,1,opt,name=cordon,proto3" json:"cordon,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetCordonRequest) Reset() {
+	*x = SetCordonRequest{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetCordonRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetCordonRequest) ProtoMessage() {}
+
+func (x *SetCordonRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetCordonRequest.ProtoReflect.Descriptor instead.
+func (*SetCordonRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SetCordonRequest) GetCordon() *Cordon {
+	if x != nil {
+		return x.Cordon
+	}
+	return nil
+}
+
+type SetCordonResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetCordonResponse) Reset() {
+	*x = SetCordonResponse{}
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetCordonResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetCordonResponse) ProtoMessage() {}
+
+func (x *SetCordonResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetCordonResponse.ProtoReflect.Descriptor instead.
+func (*SetCordonResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{2}
+}
+
 // Shape is all that is fixed when a sandbox starts, with defaults filled in.
 // Equal shapes share a warm pool.
 type Shape struct {
@@ -105,7 +239,7 @@ type Shape struct {
 
 func (x *Shape) Reset() {
 	*x = Shape{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[0]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -117,7 +251,7 @@ func (x *Shape) String() string {
 func (*Shape) ProtoMessage() {}
 
 func (x *Shape) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[0]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -130,7 +264,7 @@ func (x *Shape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shape.ProtoReflect.Descriptor instead.
 func (*Shape) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{0}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Shape) GetIsolation() string {
@@ -213,7 +347,7 @@ type FileRules struct {
 
 func (x *FileRules) Reset() {
 	*x = FileRules{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[1]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +359,7 @@ func (x *FileRules) String() string {
 func (*FileRules) ProtoMessage() {}
 
 func (x *FileRules) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[1]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +372,7 @@ func (x *FileRules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRules.ProtoReflect.Descriptor instead.
 func (*FileRules) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FileRules) GetScratchRoot() bool {
@@ -294,7 +428,7 @@ type SyscallRules struct {
 
 func (x *SyscallRules) Reset() {
 	*x = SyscallRules{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[2]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +440,7 @@ func (x *SyscallRules) String() string {
 func (*SyscallRules) ProtoMessage() {}
 
 func (x *SyscallRules) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[2]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +453,7 @@ func (x *SyscallRules) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyscallRules.ProtoReflect.Descriptor instead.
 func (*SyscallRules) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SyscallRules) GetProfile() string {
@@ -367,7 +501,7 @@ type SandboxSpec struct {
 
 func (x *SandboxSpec) Reset() {
 	*x = SandboxSpec{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[3]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -379,7 +513,7 @@ func (x *SandboxSpec) String() string {
 func (*SandboxSpec) ProtoMessage() {}
 
 func (x *SandboxSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[3]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -392,7 +526,7 @@ func (x *SandboxSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSpec.ProtoReflect.Descriptor instead.
 func (*SandboxSpec) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SandboxSpec) GetId() string {
@@ -507,7 +641,7 @@ type RunSpec struct {
 
 func (x *RunSpec) Reset() {
 	*x = RunSpec{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[4]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +653,7 @@ func (x *RunSpec) String() string {
 func (*RunSpec) ProtoMessage() {}
 
 func (x *RunSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[4]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +666,7 @@ func (x *RunSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunSpec.ProtoReflect.Descriptor instead.
 func (*RunSpec) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunSpec) GetId() string {
@@ -614,7 +748,7 @@ type StartSandboxRequest struct {
 
 func (x *StartSandboxRequest) Reset() {
 	*x = StartSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[5]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +760,7 @@ func (x *StartSandboxRequest) String() string {
 func (*StartSandboxRequest) ProtoMessage() {}
 
 func (x *StartSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[5]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +773,7 @@ func (x *StartSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartSandboxRequest.ProtoReflect.Descriptor instead.
 func (*StartSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StartSandboxRequest) GetSandbox() *SandboxSpec {
@@ -665,7 +799,7 @@ type StartRunRequest struct {
 
 func (x *StartRunRequest) Reset() {
 	*x = StartRunRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[6]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +811,7 @@ func (x *StartRunRequest) String() string {
 func (*StartRunRequest) ProtoMessage() {}
 
 func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[6]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +824,7 @@ func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunRequest.ProtoReflect.Descriptor instead.
 func (*StartRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StartRunRequest) GetPlace() isStartRunRequest_Place {
@@ -769,7 +903,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[7]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +915,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[7]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +928,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Started) GetWarm() bool {
@@ -863,7 +997,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[8]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +1009,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[8]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +1022,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Result) GetEnding() string {
@@ -974,7 +1108,7 @@ type RunFrame struct {
 
 func (x *RunFrame) Reset() {
 	*x = RunFrame{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[9]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +1120,7 @@ func (x *RunFrame) String() string {
 func (*RunFrame) ProtoMessage() {}
 
 func (x *RunFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[9]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +1133,7 @@ func (x *RunFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFrame.ProtoReflect.Descriptor instead.
 func (*RunFrame) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RunFrame) GetStarted() *Started {
@@ -1033,7 +1167,7 @@ type AwaitRunRequest struct {
 
 func (x *AwaitRunRequest) Reset() {
 	*x = AwaitRunRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[10]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1179,7 @@ func (x *AwaitRunRequest) String() string {
 func (*AwaitRunRequest) ProtoMessage() {}
 
 func (x *AwaitRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[10]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1192,7 @@ func (x *AwaitRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitRunRequest.ProtoReflect.Descriptor instead.
 func (*AwaitRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AwaitRunRequest) GetSandboxId() string {
@@ -1087,7 +1221,7 @@ type AttachRunRequest struct {
 
 func (x *AttachRunRequest) Reset() {
 	*x = AttachRunRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[11]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1099,7 +1233,7 @@ func (x *AttachRunRequest) String() string {
 func (*AttachRunRequest) ProtoMessage() {}
 
 func (x *AttachRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[11]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1112,7 +1246,7 @@ func (x *AttachRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachRunRequest.ProtoReflect.Descriptor instead.
 func (*AttachRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AttachRunRequest) GetSandboxId() string {
@@ -1159,7 +1293,7 @@ type ControlRunRequest struct {
 
 func (x *ControlRunRequest) Reset() {
 	*x = ControlRunRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[12]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1305,7 @@ func (x *ControlRunRequest) String() string {
 func (*ControlRunRequest) ProtoMessage() {}
 
 func (x *ControlRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[12]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1318,7 @@ func (x *ControlRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ControlRunRequest.ProtoReflect.Descriptor instead.
 func (*ControlRunRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ControlRunRequest) GetSandboxId() string {
@@ -1266,7 +1400,7 @@ type ControlRunResponse struct {
 
 func (x *ControlRunResponse) Reset() {
 	*x = ControlRunResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[13]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1412,7 @@ func (x *ControlRunResponse) String() string {
 func (*ControlRunResponse) ProtoMessage() {}
 
 func (x *ControlRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[13]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1425,7 @@ func (x *ControlRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ControlRunResponse.ProtoReflect.Descriptor instead.
 func (*ControlRunResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ControlRunResponse) GetInputOffset() uint64 {
@@ -1312,7 +1446,7 @@ type ExtendSandboxRequest struct {
 
 func (x *ExtendSandboxRequest) Reset() {
 	*x = ExtendSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[14]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1458,7 @@ func (x *ExtendSandboxRequest) String() string {
 func (*ExtendSandboxRequest) ProtoMessage() {}
 
 func (x *ExtendSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[14]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1471,7 @@ func (x *ExtendSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendSandboxRequest.ProtoReflect.Descriptor instead.
 func (*ExtendSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExtendSandboxRequest) GetSandboxId() string {
@@ -1370,7 +1504,7 @@ type ExtendSandboxResponse struct {
 
 func (x *ExtendSandboxResponse) Reset() {
 	*x = ExtendSandboxResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[15]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1516,7 @@ func (x *ExtendSandboxResponse) String() string {
 func (*ExtendSandboxResponse) ProtoMessage() {}
 
 func (x *ExtendSandboxResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[15]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1529,7 @@ func (x *ExtendSandboxResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendSandboxResponse.ProtoReflect.Descriptor instead.
 func (*ExtendSandboxResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExtendSandboxResponse) GetExpiresAt() *timestamppb.Timestamp {
@@ -1421,7 +1555,7 @@ type PauseSandboxRequest struct {
 
 func (x *PauseSandboxRequest) Reset() {
 	*x = PauseSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1567,7 @@ func (x *PauseSandboxRequest) String() string {
 func (*PauseSandboxRequest) ProtoMessage() {}
 
 func (x *PauseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[16]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1580,7 @@ func (x *PauseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*PauseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PauseSandboxRequest) GetSandboxId() string {
@@ -1494,7 +1628,7 @@ type PauseSandboxResponse struct {
 
 func (x *PauseSandboxResponse) Reset() {
 	*x = PauseSandboxResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +1640,7 @@ func (x *PauseSandboxResponse) String() string {
 func (*PauseSandboxResponse) ProtoMessage() {}
 
 func (x *PauseSandboxResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[17]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1653,7 @@ func (x *PauseSandboxResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseSandboxResponse.ProtoReflect.Descriptor instead.
 func (*PauseSandboxResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PauseSandboxResponse) GetFrozen() bool {
@@ -1539,7 +1673,7 @@ type SaveSandboxRequest struct {
 
 func (x *SaveSandboxRequest) Reset() {
 	*x = SaveSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1685,7 @@ func (x *SaveSandboxRequest) String() string {
 func (*SaveSandboxRequest) ProtoMessage() {}
 
 func (x *SaveSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[18]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1698,7 @@ func (x *SaveSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SaveSandboxRequest.ProtoReflect.Descriptor instead.
 func (*SaveSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SaveSandboxRequest) GetSandboxId() string {
@@ -1595,7 +1729,7 @@ type SnapshotPiece struct {
 
 func (x *SnapshotPiece) Reset() {
 	*x = SnapshotPiece{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1741,7 @@ func (x *SnapshotPiece) String() string {
 func (*SnapshotPiece) ProtoMessage() {}
 
 func (x *SnapshotPiece) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[19]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1754,7 @@ func (x *SnapshotPiece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotPiece.ProtoReflect.Descriptor instead.
 func (*SnapshotPiece) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SnapshotPiece) GetFormat() string {
@@ -1661,7 +1795,7 @@ type ResumeSandboxRequest struct {
 
 func (x *ResumeSandboxRequest) Reset() {
 	*x = ResumeSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1807,7 @@ func (x *ResumeSandboxRequest) String() string {
 func (*ResumeSandboxRequest) ProtoMessage() {}
 
 func (x *ResumeSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[20]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1820,7 @@ func (x *ResumeSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeSandboxRequest.ProtoReflect.Descriptor instead.
 func (*ResumeSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{20}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ResumeSandboxRequest) GetSandboxId() string {
@@ -1716,7 +1850,7 @@ type RestoreSandboxRequest struct {
 
 func (x *RestoreSandboxRequest) Reset() {
 	*x = RestoreSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1728,7 +1862,7 @@ func (x *RestoreSandboxRequest) String() string {
 func (*RestoreSandboxRequest) ProtoMessage() {}
 
 func (x *RestoreSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[21]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1741,7 +1875,7 @@ func (x *RestoreSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreSandboxRequest.ProtoReflect.Descriptor instead.
 func (*RestoreSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{21}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RestoreSandboxRequest) GetSandbox() *SandboxSpec {
@@ -1774,7 +1908,7 @@ type KillSandboxRequest struct {
 
 func (x *KillSandboxRequest) Reset() {
 	*x = KillSandboxRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1786,7 +1920,7 @@ func (x *KillSandboxRequest) String() string {
 func (*KillSandboxRequest) ProtoMessage() {}
 
 func (x *KillSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[22]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1799,7 +1933,7 @@ func (x *KillSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillSandboxRequest.ProtoReflect.Descriptor instead.
 func (*KillSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{22}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *KillSandboxRequest) GetSandboxId() string {
@@ -1828,7 +1962,7 @@ type SurveyOutputsRequest struct {
 
 func (x *SurveyOutputsRequest) Reset() {
 	*x = SurveyOutputsRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1974,7 @@ func (x *SurveyOutputsRequest) String() string {
 func (*SurveyOutputsRequest) ProtoMessage() {}
 
 func (x *SurveyOutputsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[23]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1987,7 @@ func (x *SurveyOutputsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SurveyOutputsRequest.ProtoReflect.Descriptor instead.
 func (*SurveyOutputsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{23}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SurveyOutputsRequest) GetSandboxId() string {
@@ -1924,7 +2058,7 @@ type Outputs struct {
 
 func (x *Outputs) Reset() {
 	*x = Outputs{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2070,7 @@ func (x *Outputs) String() string {
 func (*Outputs) ProtoMessage() {}
 
 func (x *Outputs) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[24]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2083,7 @@ func (x *Outputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outputs.ProtoReflect.Descriptor instead.
 func (*Outputs) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{24}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Outputs) GetEntries() []*OutputEntry {
@@ -1980,7 +2114,7 @@ type OutputEntry struct {
 
 func (x *OutputEntry) Reset() {
 	*x = OutputEntry{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1992,7 +2126,7 @@ func (x *OutputEntry) String() string {
 func (*OutputEntry) ProtoMessage() {}
 
 func (x *OutputEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[25]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2005,7 +2139,7 @@ func (x *OutputEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutputEntry.ProtoReflect.Descriptor instead.
 func (*OutputEntry) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{25}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *OutputEntry) GetPath() []byte {
@@ -2050,7 +2184,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[26]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2062,7 +2196,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[26]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2075,7 +2209,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{26}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ReleaseRequest) GetSandboxId() string {
@@ -2107,7 +2241,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[27]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2119,7 +2253,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[27]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2132,7 +2266,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{27}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{30}
 }
 
 type InventoryRequest struct {
@@ -2143,7 +2277,7 @@ type InventoryRequest struct {
 
 func (x *InventoryRequest) Reset() {
 	*x = InventoryRequest{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[28]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2155,7 +2289,7 @@ func (x *InventoryRequest) String() string {
 func (*InventoryRequest) ProtoMessage() {}
 
 func (x *InventoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[28]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2168,7 +2302,7 @@ func (x *InventoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InventoryRequest.ProtoReflect.Descriptor instead.
 func (*InventoryRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{28}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{31}
 }
 
 type InventoryResponse struct {
@@ -2182,7 +2316,7 @@ type InventoryResponse struct {
 
 func (x *InventoryResponse) Reset() {
 	*x = InventoryResponse{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[29]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2194,7 +2328,7 @@ func (x *InventoryResponse) String() string {
 func (*InventoryResponse) ProtoMessage() {}
 
 func (x *InventoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[29]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2207,7 +2341,7 @@ func (x *InventoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InventoryResponse.ProtoReflect.Descriptor instead.
 func (*InventoryResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{29}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *InventoryResponse) GetSandboxes() []*SandboxStatus {
@@ -2250,7 +2384,7 @@ type SandboxStatus struct {
 
 func (x *SandboxStatus) Reset() {
 	*x = SandboxStatus{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[30]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +2396,7 @@ func (x *SandboxStatus) String() string {
 func (*SandboxStatus) ProtoMessage() {}
 
 func (x *SandboxStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[30]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,7 +2409,7 @@ func (x *SandboxStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxStatus.ProtoReflect.Descriptor instead.
 func (*SandboxStatus) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{30}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SandboxStatus) GetId() string {
@@ -2370,14 +2504,15 @@ type Heartbeat struct {
 	// What the installers need here, by the host's mirror settings.
 	Presets []*egressv1.Preset `protobuf:"bytes,9,rep,name=presets,proto3" json:"presets,omitempty"`
 	// Its spool is full or cannot be written, so it refuses new sandboxes.
-	Refusing      bool `protobuf:"varint,16,opt,name=refusing,proto3" json:"refusing,omitempty"`
+	Refusing      bool    `protobuf:"varint,16,opt,name=refusing,proto3" json:"refusing,omitempty"`
+	Cordon        *Cordon `protobuf:"bytes,17,opt,name=cordon,proto3" json:"cordon,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[31]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2389,7 +2524,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_host_proto_msgTypes[31]
+	mi := &file_glovebox_host_v1_host_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2402,7 +2537,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{31}
+	return file_glovebox_host_v1_host_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Heartbeat) GetHost() *gloveboxv1.Host {
@@ -2475,11 +2610,24 @@ func (x *Heartbeat) GetRefusing() bool {
 	return false
 }
 
+func (x *Heartbeat) GetCordon() *Cordon {
+	if x != nil {
+		return x.Cordon
+	}
+	return nil
+}
+
 var File_glovebox_host_v1_host_proto protoreflect.FileDescriptor
 
 const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\n" +
-	"\x1bglovebox/host/v1/host.proto\x12\x10glovebox.host.v1\x1a\x1fglovebox/egress/v1/egress.proto\x1a\x1dglovebox/host/v1/volume.proto\x1a\x17glovebox/v1/fleet.proto\x1a\x15glovebox/v1/run.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe2\x02\n" +
+	"\x1bglovebox/host/v1/host.proto\x12\x10glovebox.host.v1\x1a\x1fglovebox/egress/v1/egress.proto\x1a\x1dglovebox/host/v1/volume.proto\x1a\x17glovebox/v1/fleet.proto\x1a\x15glovebox/v1/run.proto\x1a\x19glovebox/v1/sandbox.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"4\n" +
+	"\x06Cordon\x12\x0e\n" +
+	"\x02on\x18\x01 \x01(\bR\x02on\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x03R\brevision\"D\n" +
+	"\x10SetCordonRequest\x120\n" +
+	"\x06cordon\x18\x01 \x01(\v2\x18.glovebox.host.v1.CordonR\x06cordon\"\x13\n" +
+	"\x11SetCordonResponse\"\xe2\x02\n" +
 	"\x05Shape\x12\x1c\n" +
 	"\tisolation\x18\x01 \x01(\tR\tisolation\x12\x1a\n" +
 	"\btemplate\x18\x02 \x01(\tR\btemplate\x12\x1d\n" +
@@ -2677,7 +2825,7 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x06paused\x18\b \x01(\bR\x06paused\x12\x12\n" +
 	"\x04idle\x18\t \x01(\bR\x04idle\x12\x10\n" +
 	"\x03due\x18\n" +
-	" \x01(\bR\x03due\"\xce\x02\n" +
+	" \x01(\bR\x03due\"\x80\x03\n" +
 	"\tHeartbeat\x12%\n" +
 	"\x04host\x18\x01 \x01(\v2\x11.glovebox.v1.HostR\x04host\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1d\n" +
@@ -2690,13 +2838,14 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\achanged\x18\a \x01(\bR\achanged\x12\x18\n" +
 	"\aleaving\x18\b \x01(\bR\aleaving\x124\n" +
 	"\apresets\x18\t \x03(\v2\x1a.glovebox.egress.v1.PresetR\apresets\x12\x1a\n" +
-	"\brefusing\x18\x10 \x01(\bR\brefusing*[\n" +
+	"\brefusing\x18\x10 \x01(\bR\brefusing\x120\n" +
+	"\x06cordon\x18\x11 \x01(\v2\x18.glovebox.host.v1.CordonR\x06cordon*[\n" +
 	"\x04Keep\x12\x14\n" +
 	"\x10KEEP_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKEEP_HEAD\x10\x01\x12\f\n" +
 	"\bKEEP_ALL\x10\x02\x12\r\n" +
 	"\tKEEP_TAIL\x10\x03\x12\x11\n" +
-	"\rKEEP_ATTACHED\x10\x042\xa3\f\n" +
+	"\rKEEP_ATTACHED\x10\x042\xf9\f\n" +
 	"\vHostService\x12P\n" +
 	"\fStartSandbox\x12%.glovebox.host.v1.StartSandboxRequest\x1a\x19.glovebox.host.v1.Started\x12K\n" +
 	"\bStartRun\x12!.glovebox.host.v1.StartRunRequest\x1a\x1a.glovebox.host.v1.RunFrame0\x01\x12K\n" +
@@ -2717,7 +2866,8 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\aRelease\x12 .glovebox.host.v1.ReleaseRequest\x1a!.glovebox.host.v1.ReleaseResponse\x12T\n" +
 	"\tInventory\x12\".glovebox.host.v1.InventoryRequest\x1a#.glovebox.host.v1.InventoryResponse\x12X\n" +
 	"\rRefreshEgress\x12\".glovebox.egress.v1.RefreshRequest\x1a#.glovebox.egress.v1.RefreshResponse\x12a\n" +
-	"\fListAttempts\x12'.glovebox.egress.v1.ListAttemptsRequest\x1a(.glovebox.egress.v1.ListAttemptsResponseB6Z4github.com/glovebox-dev/glovebox/internal/gen/hostv1b\x06proto3"
+	"\fListAttempts\x12'.glovebox.egress.v1.ListAttemptsRequest\x1a(.glovebox.egress.v1.ListAttemptsResponse\x12T\n" +
+	"\tSetCordon\x12\".glovebox.host.v1.SetCordonRequest\x1a#.glovebox.host.v1.SetCordonResponseB6Z4github.com/glovebox-dev/glovebox/internal/gen/hostv1b\x06proto3"
 
 var (
 	file_glovebox_host_v1_host_proto_rawDescOnce sync.Once
@@ -2732,136 +2882,143 @@ func file_glovebox_host_v1_host_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_host_v1_host_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_glovebox_host_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_glovebox_host_v1_host_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_glovebox_host_v1_host_proto_goTypes = []any{
 	(Keep)(0),                               // 0: glovebox.host.v1.Keep
-	(*Shape)(nil),                           // 1: glovebox.host.v1.Shape
-	(*FileRules)(nil),                       // 2: glovebox.host.v1.FileRules
-	(*SyscallRules)(nil),                    // 3: glovebox.host.v1.SyscallRules
-	(*SandboxSpec)(nil),                     // 4: glovebox.host.v1.SandboxSpec
-	(*RunSpec)(nil),                         // 5: glovebox.host.v1.RunSpec
-	(*StartSandboxRequest)(nil),             // 6: glovebox.host.v1.StartSandboxRequest
-	(*StartRunRequest)(nil),                 // 7: glovebox.host.v1.StartRunRequest
-	(*Started)(nil),                         // 8: glovebox.host.v1.Started
-	(*Result)(nil),                          // 9: glovebox.host.v1.Result
-	(*RunFrame)(nil),                        // 10: glovebox.host.v1.RunFrame
-	(*AwaitRunRequest)(nil),                 // 11: glovebox.host.v1.AwaitRunRequest
-	(*AttachRunRequest)(nil),                // 12: glovebox.host.v1.AttachRunRequest
-	(*ControlRunRequest)(nil),               // 13: glovebox.host.v1.ControlRunRequest
-	(*ControlRunResponse)(nil),              // 14: glovebox.host.v1.ControlRunResponse
-	(*ExtendSandboxRequest)(nil),            // 15: glovebox.host.v1.ExtendSandboxRequest
-	(*ExtendSandboxResponse)(nil),           // 16: glovebox.host.v1.ExtendSandboxResponse
-	(*PauseSandboxRequest)(nil),             // 17: glovebox.host.v1.PauseSandboxRequest
-	(*PauseSandboxResponse)(nil),            // 18: glovebox.host.v1.PauseSandboxResponse
-	(*SaveSandboxRequest)(nil),              // 19: glovebox.host.v1.SaveSandboxRequest
-	(*SnapshotPiece)(nil),                   // 20: glovebox.host.v1.SnapshotPiece
-	(*ResumeSandboxRequest)(nil),            // 21: glovebox.host.v1.ResumeSandboxRequest
-	(*RestoreSandboxRequest)(nil),           // 22: glovebox.host.v1.RestoreSandboxRequest
-	(*KillSandboxRequest)(nil),              // 23: glovebox.host.v1.KillSandboxRequest
-	(*SurveyOutputsRequest)(nil),            // 24: glovebox.host.v1.SurveyOutputsRequest
-	(*Outputs)(nil),                         // 25: glovebox.host.v1.Outputs
-	(*OutputEntry)(nil),                     // 26: glovebox.host.v1.OutputEntry
-	(*ReleaseRequest)(nil),                  // 27: glovebox.host.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),                 // 28: glovebox.host.v1.ReleaseResponse
-	(*InventoryRequest)(nil),                // 29: glovebox.host.v1.InventoryRequest
-	(*InventoryResponse)(nil),               // 30: glovebox.host.v1.InventoryResponse
-	(*SandboxStatus)(nil),                   // 31: glovebox.host.v1.SandboxStatus
-	(*Heartbeat)(nil),                       // 32: glovebox.host.v1.Heartbeat
-	nil,                                     // 33: glovebox.host.v1.SandboxSpec.EnvEntry
-	nil,                                     // 34: glovebox.host.v1.RunSpec.EnvEntry
-	(*Volume)(nil),                          // 35: glovebox.host.v1.Volume
-	(*durationpb.Duration)(nil),             // 36: google.protobuf.Duration
-	(*gloveboxv1.Input)(nil),                // 37: glovebox.v1.Input
-	(*gloveboxv1.TerminalSize)(nil),         // 38: glovebox.v1.TerminalSize
-	(*timestamppb.Timestamp)(nil),           // 39: google.protobuf.Timestamp
-	(*egressv1.Attempt)(nil),                // 40: glovebox.egress.v1.Attempt
-	(*gloveboxv1.Output)(nil),               // 41: glovebox.v1.Output
-	(*gloveboxv1.WriteRunInputRequest)(nil), // 42: glovebox.v1.WriteRunInputRequest
-	(*gloveboxv1.Host)(nil),                 // 43: glovebox.v1.Host
-	(*egressv1.Preset)(nil),                 // 44: glovebox.egress.v1.Preset
-	(*ReadVolumeRequest)(nil),               // 45: glovebox.host.v1.ReadVolumeRequest
-	(*DropVolumesRequest)(nil),              // 46: glovebox.host.v1.DropVolumesRequest
-	(*egressv1.RefreshRequest)(nil),         // 47: glovebox.egress.v1.RefreshRequest
-	(*egressv1.ListAttemptsRequest)(nil),    // 48: glovebox.egress.v1.ListAttemptsRequest
-	(*VolumePiece)(nil),                     // 49: glovebox.host.v1.VolumePiece
-	(*DropVolumesResponse)(nil),             // 50: glovebox.host.v1.DropVolumesResponse
-	(*egressv1.RefreshResponse)(nil),        // 51: glovebox.egress.v1.RefreshResponse
-	(*egressv1.ListAttemptsResponse)(nil),   // 52: glovebox.egress.v1.ListAttemptsResponse
+	(*Cordon)(nil),                          // 1: glovebox.host.v1.Cordon
+	(*SetCordonRequest)(nil),                // 2: glovebox.host.v1.SetCordonRequest
+	(*SetCordonResponse)(nil),               // 3: glovebox.host.v1.SetCordonResponse
+	(*Shape)(nil),                           // 4: glovebox.host.v1.Shape
+	(*FileRules)(nil),                       // 5: glovebox.host.v1.FileRules
+	(*SyscallRules)(nil),                    // 6: glovebox.host.v1.SyscallRules
+	(*SandboxSpec)(nil),                     // 7: glovebox.host.v1.SandboxSpec
+	(*RunSpec)(nil),                         // 8: glovebox.host.v1.RunSpec
+	(*StartSandboxRequest)(nil),             // 9: glovebox.host.v1.StartSandboxRequest
+	(*StartRunRequest)(nil),                 // 10: glovebox.host.v1.StartRunRequest
+	(*Started)(nil),                         // 11: glovebox.host.v1.Started
+	(*Result)(nil),                          // 12: glovebox.host.v1.Result
+	(*RunFrame)(nil),                        // 13: glovebox.host.v1.RunFrame
+	(*AwaitRunRequest)(nil),                 // 14: glovebox.host.v1.AwaitRunRequest
+	(*AttachRunRequest)(nil),                // 15: glovebox.host.v1.AttachRunRequest
+	(*ControlRunRequest)(nil),               // 16: glovebox.host.v1.ControlRunRequest
+	(*ControlRunResponse)(nil),              // 17: glovebox.host.v1.ControlRunResponse
+	(*ExtendSandboxRequest)(nil),            // 18: glovebox.host.v1.ExtendSandboxRequest
+	(*ExtendSandboxResponse)(nil),           // 19: glovebox.host.v1.ExtendSandboxResponse
+	(*PauseSandboxRequest)(nil),             // 20: glovebox.host.v1.PauseSandboxRequest
+	(*PauseSandboxResponse)(nil),            // 21: glovebox.host.v1.PauseSandboxResponse
+	(*SaveSandboxRequest)(nil),              // 22: glovebox.host.v1.SaveSandboxRequest
+	(*SnapshotPiece)(nil),                   // 23: glovebox.host.v1.SnapshotPiece
+	(*ResumeSandboxRequest)(nil),            // 24: glovebox.host.v1.ResumeSandboxRequest
+	(*RestoreSandboxRequest)(nil),           // 25: glovebox.host.v1.RestoreSandboxRequest
+	(*KillSandboxRequest)(nil),              // 26: glovebox.host.v1.KillSandboxRequest
+	(*SurveyOutputsRequest)(nil),            // 27: glovebox.host.v1.SurveyOutputsRequest
+	(*Outputs)(nil),                         // 28: glovebox.host.v1.Outputs
+	(*OutputEntry)(nil),                     // 29: glovebox.host.v1.OutputEntry
+	(*ReleaseRequest)(nil),                  // 30: glovebox.host.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),                 // 31: glovebox.host.v1.ReleaseResponse
+	(*InventoryRequest)(nil),                // 32: glovebox.host.v1.InventoryRequest
+	(*InventoryResponse)(nil),               // 33: glovebox.host.v1.InventoryResponse
+	(*SandboxStatus)(nil),                   // 34: glovebox.host.v1.SandboxStatus
+	(*Heartbeat)(nil),                       // 35: glovebox.host.v1.Heartbeat
+	nil,                                     // 36: glovebox.host.v1.SandboxSpec.EnvEntry
+	nil,                                     // 37: glovebox.host.v1.RunSpec.EnvEntry
+	(*Volume)(nil),                          // 38: glovebox.host.v1.Volume
+	(*durationpb.Duration)(nil),             // 39: google.protobuf.Duration
+	(*gloveboxv1.Input)(nil),                // 40: glovebox.v1.Input
+	(*gloveboxv1.TerminalSize)(nil),         // 41: glovebox.v1.TerminalSize
+	(*timestamppb.Timestamp)(nil),           // 42: google.protobuf.Timestamp
+	(*egressv1.Attempt)(nil),                // 43: glovebox.egress.v1.Attempt
+	(*gloveboxv1.Output)(nil),               // 44: glovebox.v1.Output
+	(*gloveboxv1.WriteRunInputRequest)(nil), // 45: glovebox.v1.WriteRunInputRequest
+	(*gloveboxv1.Host)(nil),                 // 46: glovebox.v1.Host
+	(*egressv1.Preset)(nil),                 // 47: glovebox.egress.v1.Preset
+	(*ReadVolumeRequest)(nil),               // 48: glovebox.host.v1.ReadVolumeRequest
+	(*DropVolumesRequest)(nil),              // 49: glovebox.host.v1.DropVolumesRequest
+	(*egressv1.RefreshRequest)(nil),         // 50: glovebox.egress.v1.RefreshRequest
+	(*egressv1.ListAttemptsRequest)(nil),    // 51: glovebox.egress.v1.ListAttemptsRequest
+	(*VolumePiece)(nil),                     // 52: glovebox.host.v1.VolumePiece
+	(*DropVolumesResponse)(nil),             // 53: glovebox.host.v1.DropVolumesResponse
+	(*egressv1.RefreshResponse)(nil),        // 54: glovebox.egress.v1.RefreshResponse
+	(*egressv1.ListAttemptsResponse)(nil),   // 55: glovebox.egress.v1.ListAttemptsResponse
 }
 var file_glovebox_host_v1_host_proto_depIdxs = []int32{
-	2,  // 0: glovebox.host.v1.Shape.files:type_name -> glovebox.host.v1.FileRules
-	3,  // 1: glovebox.host.v1.Shape.syscalls:type_name -> glovebox.host.v1.SyscallRules
-	35, // 2: glovebox.host.v1.Shape.volumes:type_name -> glovebox.host.v1.Volume
-	1,  // 3: glovebox.host.v1.SandboxSpec.shape:type_name -> glovebox.host.v1.Shape
-	36, // 4: glovebox.host.v1.SandboxSpec.ttl:type_name -> google.protobuf.Duration
-	33, // 5: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
-	37, // 6: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
-	36, // 7: glovebox.host.v1.SandboxSpec.idle_pause:type_name -> google.protobuf.Duration
-	36, // 8: glovebox.host.v1.SandboxSpec.renewal:type_name -> google.protobuf.Duration
-	34, // 9: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
-	36, // 10: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
-	38, // 11: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
-	0,  // 12: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
-	4,  // 13: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	4,  // 14: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	5,  // 15: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
-	39, // 16: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
-	40, // 17: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
-	8,  // 18: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
-	41, // 19: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
-	9,  // 20: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
-	42, // 21: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
-	38, // 22: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
-	36, // 23: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	39, // 24: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 25: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
-	4,  // 26: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
-	26, // 27: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
-	31, // 28: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
-	8,  // 29: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
-	43, // 30: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
-	44, // 31: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
-	6,  // 32: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
-	7,  // 33: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
-	11, // 34: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
-	12, // 35: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
-	13, // 36: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
-	15, // 37: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
-	17, // 38: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
-	19, // 39: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
-	21, // 40: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
-	22, // 41: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
-	23, // 42: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
-	24, // 43: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
-	45, // 44: glovebox.host.v1.HostService.ReadVolume:input_type -> glovebox.host.v1.ReadVolumeRequest
-	46, // 45: glovebox.host.v1.HostService.DropVolumes:input_type -> glovebox.host.v1.DropVolumesRequest
-	27, // 46: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
-	29, // 47: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
-	47, // 48: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
-	48, // 49: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
-	8,  // 50: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
-	10, // 51: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 52: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
-	10, // 53: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
-	14, // 54: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
-	16, // 55: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
-	18, // 56: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
-	20, // 57: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
-	8,  // 58: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
-	8,  // 59: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
-	31, // 60: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
-	25, // 61: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
-	49, // 62: glovebox.host.v1.HostService.ReadVolume:output_type -> glovebox.host.v1.VolumePiece
-	50, // 63: glovebox.host.v1.HostService.DropVolumes:output_type -> glovebox.host.v1.DropVolumesResponse
-	28, // 64: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
-	30, // 65: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
-	51, // 66: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
-	52, // 67: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
-	50, // [50:68] is the sub-list for method output_type
-	32, // [32:50] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	1,  // 0: glovebox.host.v1.SetCordonRequest.cordon:type_name -> glovebox.host.v1.Cordon
+	5,  // 1: glovebox.host.v1.Shape.files:type_name -> glovebox.host.v1.FileRules
+	6,  // 2: glovebox.host.v1.Shape.syscalls:type_name -> glovebox.host.v1.SyscallRules
+	38, // 3: glovebox.host.v1.Shape.volumes:type_name -> glovebox.host.v1.Volume
+	4,  // 4: glovebox.host.v1.SandboxSpec.shape:type_name -> glovebox.host.v1.Shape
+	39, // 5: glovebox.host.v1.SandboxSpec.ttl:type_name -> google.protobuf.Duration
+	36, // 6: glovebox.host.v1.SandboxSpec.env:type_name -> glovebox.host.v1.SandboxSpec.EnvEntry
+	40, // 7: glovebox.host.v1.SandboxSpec.inputs:type_name -> glovebox.v1.Input
+	39, // 8: glovebox.host.v1.SandboxSpec.idle_pause:type_name -> google.protobuf.Duration
+	39, // 9: glovebox.host.v1.SandboxSpec.renewal:type_name -> google.protobuf.Duration
+	37, // 10: glovebox.host.v1.RunSpec.env:type_name -> glovebox.host.v1.RunSpec.EnvEntry
+	39, // 11: glovebox.host.v1.RunSpec.timeout:type_name -> google.protobuf.Duration
+	41, // 12: glovebox.host.v1.RunSpec.terminal:type_name -> glovebox.v1.TerminalSize
+	0,  // 13: glovebox.host.v1.RunSpec.keep:type_name -> glovebox.host.v1.Keep
+	7,  // 14: glovebox.host.v1.StartSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	7,  // 15: glovebox.host.v1.StartRunRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	8,  // 16: glovebox.host.v1.StartRunRequest.run:type_name -> glovebox.host.v1.RunSpec
+	42, // 17: glovebox.host.v1.Started.expires_at:type_name -> google.protobuf.Timestamp
+	43, // 18: glovebox.host.v1.Result.attempts:type_name -> glovebox.egress.v1.Attempt
+	11, // 19: glovebox.host.v1.RunFrame.started:type_name -> glovebox.host.v1.Started
+	44, // 20: glovebox.host.v1.RunFrame.output:type_name -> glovebox.v1.Output
+	12, // 21: glovebox.host.v1.RunFrame.result:type_name -> glovebox.host.v1.Result
+	45, // 22: glovebox.host.v1.ControlRunRequest.input:type_name -> glovebox.v1.WriteRunInputRequest
+	41, // 23: glovebox.host.v1.ControlRunRequest.resize:type_name -> glovebox.v1.TerminalSize
+	39, // 24: glovebox.host.v1.ExtendSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	42, // 25: glovebox.host.v1.ExtendSandboxResponse.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 26: glovebox.host.v1.PauseSandboxRequest.ttl:type_name -> google.protobuf.Duration
+	7,  // 27: glovebox.host.v1.RestoreSandboxRequest.sandbox:type_name -> glovebox.host.v1.SandboxSpec
+	29, // 28: glovebox.host.v1.Outputs.entries:type_name -> glovebox.host.v1.OutputEntry
+	34, // 29: glovebox.host.v1.InventoryResponse.sandboxes:type_name -> glovebox.host.v1.SandboxStatus
+	11, // 30: glovebox.host.v1.SandboxStatus.started:type_name -> glovebox.host.v1.Started
+	46, // 31: glovebox.host.v1.Heartbeat.host:type_name -> glovebox.v1.Host
+	47, // 32: glovebox.host.v1.Heartbeat.presets:type_name -> glovebox.egress.v1.Preset
+	1,  // 33: glovebox.host.v1.Heartbeat.cordon:type_name -> glovebox.host.v1.Cordon
+	9,  // 34: glovebox.host.v1.HostService.StartSandbox:input_type -> glovebox.host.v1.StartSandboxRequest
+	10, // 35: glovebox.host.v1.HostService.StartRun:input_type -> glovebox.host.v1.StartRunRequest
+	14, // 36: glovebox.host.v1.HostService.AwaitRun:input_type -> glovebox.host.v1.AwaitRunRequest
+	15, // 37: glovebox.host.v1.HostService.AttachRun:input_type -> glovebox.host.v1.AttachRunRequest
+	16, // 38: glovebox.host.v1.HostService.ControlRun:input_type -> glovebox.host.v1.ControlRunRequest
+	18, // 39: glovebox.host.v1.HostService.ExtendSandbox:input_type -> glovebox.host.v1.ExtendSandboxRequest
+	20, // 40: glovebox.host.v1.HostService.PauseSandbox:input_type -> glovebox.host.v1.PauseSandboxRequest
+	22, // 41: glovebox.host.v1.HostService.SaveSandbox:input_type -> glovebox.host.v1.SaveSandboxRequest
+	24, // 42: glovebox.host.v1.HostService.ResumeSandbox:input_type -> glovebox.host.v1.ResumeSandboxRequest
+	25, // 43: glovebox.host.v1.HostService.RestoreSandbox:input_type -> glovebox.host.v1.RestoreSandboxRequest
+	26, // 44: glovebox.host.v1.HostService.KillSandbox:input_type -> glovebox.host.v1.KillSandboxRequest
+	27, // 45: glovebox.host.v1.HostService.SurveyOutputs:input_type -> glovebox.host.v1.SurveyOutputsRequest
+	48, // 46: glovebox.host.v1.HostService.ReadVolume:input_type -> glovebox.host.v1.ReadVolumeRequest
+	49, // 47: glovebox.host.v1.HostService.DropVolumes:input_type -> glovebox.host.v1.DropVolumesRequest
+	30, // 48: glovebox.host.v1.HostService.Release:input_type -> glovebox.host.v1.ReleaseRequest
+	32, // 49: glovebox.host.v1.HostService.Inventory:input_type -> glovebox.host.v1.InventoryRequest
+	50, // 50: glovebox.host.v1.HostService.RefreshEgress:input_type -> glovebox.egress.v1.RefreshRequest
+	51, // 51: glovebox.host.v1.HostService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	2,  // 52: glovebox.host.v1.HostService.SetCordon:input_type -> glovebox.host.v1.SetCordonRequest
+	11, // 53: glovebox.host.v1.HostService.StartSandbox:output_type -> glovebox.host.v1.Started
+	13, // 54: glovebox.host.v1.HostService.StartRun:output_type -> glovebox.host.v1.RunFrame
+	13, // 55: glovebox.host.v1.HostService.AwaitRun:output_type -> glovebox.host.v1.RunFrame
+	13, // 56: glovebox.host.v1.HostService.AttachRun:output_type -> glovebox.host.v1.RunFrame
+	17, // 57: glovebox.host.v1.HostService.ControlRun:output_type -> glovebox.host.v1.ControlRunResponse
+	19, // 58: glovebox.host.v1.HostService.ExtendSandbox:output_type -> glovebox.host.v1.ExtendSandboxResponse
+	21, // 59: glovebox.host.v1.HostService.PauseSandbox:output_type -> glovebox.host.v1.PauseSandboxResponse
+	23, // 60: glovebox.host.v1.HostService.SaveSandbox:output_type -> glovebox.host.v1.SnapshotPiece
+	11, // 61: glovebox.host.v1.HostService.ResumeSandbox:output_type -> glovebox.host.v1.Started
+	11, // 62: glovebox.host.v1.HostService.RestoreSandbox:output_type -> glovebox.host.v1.Started
+	34, // 63: glovebox.host.v1.HostService.KillSandbox:output_type -> glovebox.host.v1.SandboxStatus
+	28, // 64: glovebox.host.v1.HostService.SurveyOutputs:output_type -> glovebox.host.v1.Outputs
+	52, // 65: glovebox.host.v1.HostService.ReadVolume:output_type -> glovebox.host.v1.VolumePiece
+	53, // 66: glovebox.host.v1.HostService.DropVolumes:output_type -> glovebox.host.v1.DropVolumesResponse
+	31, // 67: glovebox.host.v1.HostService.Release:output_type -> glovebox.host.v1.ReleaseResponse
+	33, // 68: glovebox.host.v1.HostService.Inventory:output_type -> glovebox.host.v1.InventoryResponse
+	54, // 69: glovebox.host.v1.HostService.RefreshEgress:output_type -> glovebox.egress.v1.RefreshResponse
+	55, // 70: glovebox.host.v1.HostService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	3,  // 71: glovebox.host.v1.HostService.SetCordon:output_type -> glovebox.host.v1.SetCordonResponse
+	53, // [53:72] is the sub-list for method output_type
+	34, // [34:53] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_host_v1_host_proto_init() }
@@ -2870,24 +3027,24 @@ func file_glovebox_host_v1_host_proto_init() {
 		return
 	}
 	file_glovebox_host_v1_volume_proto_init()
-	file_glovebox_host_v1_host_proto_msgTypes[6].OneofWrappers = []any{
+	file_glovebox_host_v1_host_proto_msgTypes[9].OneofWrappers = []any{
 		(*StartRunRequest_SandboxId)(nil),
 		(*StartRunRequest_Sandbox)(nil),
 	}
-	file_glovebox_host_v1_host_proto_msgTypes[11].OneofWrappers = []any{}
-	file_glovebox_host_v1_host_proto_msgTypes[12].OneofWrappers = []any{
+	file_glovebox_host_v1_host_proto_msgTypes[14].OneofWrappers = []any{}
+	file_glovebox_host_v1_host_proto_msgTypes[15].OneofWrappers = []any{
 		(*ControlRunRequest_Input)(nil),
 		(*ControlRunRequest_Resize)(nil),
 		(*ControlRunRequest_Signal)(nil),
 	}
-	file_glovebox_host_v1_host_proto_msgTypes[26].OneofWrappers = []any{}
+	file_glovebox_host_v1_host_proto_msgTypes[29].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_host_v1_host_proto_rawDesc), len(file_glovebox_host_v1_host_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   34,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

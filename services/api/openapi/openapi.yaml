@@ -523,7 +523,7 @@ paths:
         get:
             tags:
                 - FleetService
-            description: ListHosts lists the live hosts. It is for operators.
+            description: ListHosts lists the live hosts.
             operationId: FleetService_ListHosts
             responses:
                 "200":
@@ -532,6 +532,104 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListHostsResponse'
+    /v1/hosts/{host}:
+        get:
+            tags:
+                - FleetService
+            description: GetHost returns a live host, with its `residents`.
+            operationId: FleetService_GetHost
+            parameters:
+                - name: host
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Host'
+    /v1/hosts/{host}/cordon:
+        post:
+            tags:
+                - FleetService
+            description: |-
+                CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+                 It stops a drain that is under way.
+            operationId: FleetService_CordonHost
+            parameters:
+                - name: host
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CordonHostRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Host'
+    /v1/hosts/{host}/drain:
+        post:
+            tags:
+                - FleetService
+            description: |-
+                DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+                 are left to end. A repeat only replaces the deadline.
+            operationId: FleetService_DrainHost
+            parameters:
+                - name: host
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/DrainHostRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Host'
+    /v1/hosts/{host}/uncordon:
+        post:
+            tags:
+                - FleetService
+            description: UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+            operationId: FleetService_UncordonHost
+            parameters:
+                - name: host
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/UncordonHostRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/Host'
     /v1/identity:
         get:
             tags:
@@ -2869,6 +2967,56 @@ components:
                     type: string
                     format: date-time
             description: ConsoleLink is as good as its key until it is used or expires.
+        Cordon:
+            type: object
+            properties:
+                state:
+                    type: string
+                    description: '`cordoned`, `draining`, or `drained` (it holds nothing, and may be stopped).'
+                confirmed:
+                    type: boolean
+                    description: Whether the host itself has said that it refuses sandboxes. A drain waits for that.
+                since:
+                    type: string
+                    format: date-time
+                comment:
+                    type: string
+                drainStartedAt:
+                    type: string
+                    description: The rest is set for a drain.
+                    format: date-time
+                deadline:
+                    type: string
+                    description: When the sandboxes that cannot be moved are killed. Unset means never.
+                    format: date-time
+                drainedAt:
+                    type: string
+                    format: date-time
+                remaining:
+                    type: integer
+                    description: Sandboxes that are still on the host.
+                    format: uint32
+                moved:
+                    type: integer
+                    description: Those that went on on another host.
+                    format: uint32
+                paused:
+                    type: integer
+                    description: Those that are paused on no host, until one takes them.
+                    format: uint32
+                killed:
+                    type: integer
+                    description: Those that were killed at the deadline.
+                    format: uint32
+            description: Cordon says that an operator has taken a host out of service. It has nothing to do with its Dedication.
+        CordonHostRequest:
+            type: object
+            properties:
+                host:
+                    type: string
+                comment:
+                    type: string
+                    description: Why, for other operators and the audit log. If empty, an earlier one stays.
         CreateConsoleLinkRequest:
             type: object
             properties: {}
@@ -3202,11 +3350,11 @@ components:
                 state:
                     type: string
                     description: |-
-                        `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
-                         or `vacant` (wiped, and waiting for a tenant).
+                        `shared`; `draining` (it is emptying for a tenant: it takes no sandbox until its own have ended, and moves
+                         and kills none); `wiping`; `dedicated`; or `vacant` (wiped, and waiting for a tenant).
                 tenant:
                     type: string
-                    description: Whom it is dedicated to, or is being drained or wiped for.
+                    description: Whom it is dedicated to, or is being emptied or wiped for.
                 since:
                     type: string
                     description: When the state began.
@@ -3276,6 +3424,18 @@ components:
                 comment:
                     type: string
                     description: The agent is told this.
+        DrainHostRequest:
+            type: object
+            properties:
+                host:
+                    type: string
+                comment:
+                    type: string
+                    description: Why, for other operators and the audit log. If empty, an earlier one stays.
+                killAfter:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: Kill what cannot be moved after so long, from zero to 30 days. Unset means that nothing is killed.
         Entry:
             type: object
             properties:
@@ -3544,6 +3704,21 @@ components:
                     description: One for each isolation, offered or not.
                 dedication:
                     $ref: '#/components/schemas/Dedication'
+                cordon:
+                    allOf:
+                        - $ref: '#/components/schemas/Cordon'
+                    description: Unset while the host is in service.
+                residents:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Resident'
+                    description: 'Only from GetHost: the first 200 of the sandboxes that are on it or that its drain has paused. Those with a `failure` come first.'
+                outlooks:
+                    type: object
+                    additionalProperties:
+                        type: integer
+                        format: uint32
+                    description: 'Only from GetHost: how many there are in all, by `outlook`.'
             description: Host is one compute machine, as of its last heartbeat.
         Identity:
             type: object
@@ -4344,6 +4519,29 @@ components:
         RemoveFileResponse:
             type: object
             properties: {}
+        Resident:
+            type: object
+            properties:
+                sandboxId:
+                    type: string
+                tenant:
+                    type: string
+                isolation:
+                    type: string
+                outlook:
+                    type: string
+                    description: |-
+                        What a drain does with it. It never kills one that is `starting`, `movable`, `moving`, or `paused` on no host.
+                         It leaves these to end, and kills them at its deadline: `no_memory` (its isolation's snapshots hold none),
+                         `volumes`, `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
+                failure:
+                    type: string
+                    description: Why the last try to pause or resume it failed. The drain tries again.
+                expiresAt:
+                    type: string
+                    description: When it ends by itself, unless it is extended.
+                    format: date-time
+            description: Resident is a sandbox as its host's operator sees it.
         ResizeRunRequest:
             type: object
             properties:
@@ -4626,7 +4824,7 @@ components:
                     format: date-time
                 idle:
                     type: boolean
-                    description: Whether it paused because it was idle, so that the next call wakes it.
+                    description: Whether it paused because it was idle or its host was drained, so that the next call wakes it.
                 callId:
                     type: string
                     description: The tool call that made it. It then runs under the pack's policy, not the task's.
@@ -5086,6 +5284,11 @@ components:
             properties:
                 id:
                     type: string
+        UncordonHostRequest:
+            type: object
+            properties:
+                host:
+                    type: string
         UpdateTenantRequest:
             type: object
             properties:
@@ -5245,7 +5448,10 @@ tags:
          of `user` (default `user`, or `root`) has there. Paths resolve inside the
          sandbox; relative ones start at /workspace.
     - name: FleetService
-      description: FleetService shows what the hosts offer.
+      description: |-
+        FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+
+         A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     - name: InputService
       description: InputService keeps files that a tenant's sandboxes can be given by id. No call returns their content.
     - name: InterpreterService

@@ -50,3 +50,11 @@ func (p *Pools) Refill() {
 	}
 	p.nudge()
 }
+
+// Suspend has the pools shrink to nothing within a second and stay so, or lets them grow again. [Pools.Refill] does not undo it.
+func (p *Pools) Suspend(on bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.suspended = on
+	p.nudge()
+}

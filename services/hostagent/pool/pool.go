@@ -74,6 +74,8 @@ type Pools struct {
 	pools map[string]*pool
 	// discarded machines wait for a worker, so that a claim never waits for a teardown.
 	discarded []*Machine
+	// suspended makes every target zero.
+	suspended bool
 }
 
 // New returns empty pools, which [Pools.Run] fills.
@@ -100,6 +102,9 @@ func (p *Pools) nudge() {
 }
 
 func (p *Pools) target(pl *pool, now time.Time) int {
+	if p.suspended {
+		return 0
+	}
 	return min(max(pl.demand.peak(now), pl.floor), p.Max)
 }
 

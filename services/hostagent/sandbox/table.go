@@ -69,6 +69,7 @@ type Table struct {
 	sandboxes map[string]*Sandbox
 	spent     spentIDs
 	closed    bool
+	cordoned  bool
 	load      Load
 }
 
@@ -127,6 +128,8 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 		return nil, false, notFound("sandbox", spec.Id)
 	case t.closed:
 		return nil, false, refusal(connect.CodeUnavailable, "the host is stopping")
+	case t.cordoned:
+		return nil, false, refusal(connect.CodeResourceExhausted, "the host has been taken out of service; try again")
 	case unrecorded != nil:
 		return nil, false, refusal(connect.CodeUnavailable, "%w", unrecorded)
 	case t.Pools.Runtimes[shape.GetIsolation()] == nil:
@@ -263,6 +266,15 @@ func (t *Table) Load() Load {
 	load := t.load
 	t.load.Claimed, t.load.Ended = nil, false
 	return load
+}
+
+// Cordon has the host refuse new sandboxes and keep none warm, or ends that.
+func (t *Table) Cordon(on bool) {
+	t.mu.Lock()
+	t.cordoned = on
+	t.mu.Unlock()
+	t.Pools.Suspend(on)
+	t.Changed()
 }
 
 // Close refuses new sandboxes, kills the others, and waits until they are gone.

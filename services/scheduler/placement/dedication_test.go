@@ -41,7 +41,7 @@ func TestDedicationRulesHostsOut(t *testing.T) {
 		{"any/wiping/acme", "", shut},
 		{"any/wiping/rival", none, shut},
 		{"any/wiping", none, shut},
-		{"drain/draining/acme+", "still being drained", shut},
+		{"drain/draining/acme+", "still being emptied", shut},
 		{"drain/draining/rival+", none, shut},
 		{"any/of a later release", none, shut},
 	} {

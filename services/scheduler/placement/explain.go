@@ -9,7 +9,7 @@ import (
 
 // Impossible reports whether there are hosts, and waiting for room on them would not help.
 func (d Decision) Impossible() bool {
-	return d.Host == nil && len(d.Losses) > 0 && d.closest() <= TooLittleDisk
+	return d.Host == nil && len(d.Losses) > 0 && d.closest() <= Cordoned
 }
 
 func (d Decision) closest() (closest Reason) {
@@ -85,10 +85,12 @@ func (d Decision) Explain(request *Request) string {
 			return "no suitable host has space for a scratch disk. Leave out --disk"
 		}
 		return fmt.Sprintf("%d MiB of disk is more than any suitable host has free; the most is %d MiB. Pass --disk %[2]dMiB or less", request.GetDiskMib(), disk)
+	case Cordoned:
+		return "no host takes this sandbox now: an operator has taken every suitable one out of service. Try again later, or ask an operator to put one back"
 	}
 	switch {
 	case slices.ContainsFunc(d.Losses, func(l Loss) bool { return l.Reason == BeingDrained }):
-		return "trust strict needs a dedicated host, and one is still being drained for this tenant"
+		return "trust strict needs a dedicated host, and one is still being emptied for this tenant"
 	case closest == Taken && request.GetDedicated():
 		return "trust strict needs a dedicated host, and no suitable host is empty"
 	}

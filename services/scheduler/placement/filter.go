@@ -20,11 +20,12 @@ const (
 	TooFewCPUs
 	TooLittleMemory
 	TooLittleDisk
+	Cordoned
 )
 
 // A host that loses for one of these is full for now.
 const (
-	Taken Reason = iota + TooLittleDisk + 1
+	Taken Reason = iota + Cordoned + 1
 	BeingDrained
 	MemoryCommitted
 	MemoryInUse
@@ -61,6 +62,7 @@ var filters = [...]func(*Host, *Request) bool{
 	},
 	TooLittleMemory: func(h *Host, r *Request) bool { return r.GetMemoryMib() <= h.mostMemory() },
 	TooLittleDisk:   func(h *Host, r *Request) bool { return r.GetDiskMib() <= h.mostDisk() },
+	Cordoned:        func(h *Host, _ *Request) bool { return !h.Beat.GetCordon().GetOn() },
 	Taken:           func(h *Host, r *Request) bool { return h.verdict(r) != fleet.NotNow },
 	BeingDrained:    func(h *Host, r *Request) bool { return h.verdict(r) != fleet.Await },
 	MemoryCommitted: func(h *Host, r *Request) bool {

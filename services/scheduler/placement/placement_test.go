@@ -22,12 +22,24 @@ func host(id string, change func(*Host)) *Host {
 
 func idle(*Host) {}
 
+func cordoned(h *Host) { h.Beat.Cordon = &hostv1.Cordon{On: true} }
+
 func warm(h *Host) {
 	h.Beat.Host.Pools = []*gloveboxv1.Pool{{Key: "other", Ready: 9}, {Key: "key", Ready: 1}}
 }
 
 func request() *Request {
 	return &Request{Isolation: "process", Template: "base", MilliCpus: 2000, MemoryMib: 512, DiskMib: 100, PoolKey: "key"}
+}
+
+func TestACordonIsBlamedOnlyIfNoOtherHostWouldDo(t *testing.T) {
+	unfit, full := func(h *Host) { h.Beat.Host.Isolations = nil }, func(h *Host) { h.Beat.Host.FreeMib = 0 }
+	if d := Place([]*Host{host("a", cordoned), host("b", unfit)}, request()); !d.Impossible() || !strings.Contains(d.Explain(request()), "out of service") {
+		t.Errorf("beside a host that is unfit: %s", d.Explain(request()))
+	}
+	if d := Place([]*Host{host("a", cordoned), host("b", full)}, request()); d.Host != nil || d.Impossible() {
+		t.Errorf("beside a host that is full, the request should wait: %+v", d)
+	}
 }
 
 func TestFilters(t *testing.T) {
@@ -45,6 +57,7 @@ func TestFilters(t *testing.T) {
 		{func(h *Host) { h.Beat.Host.CapacityMib = 500 }, TooLittleMemory, true, "Pass --memory 500MiB"},
 		{func(h *Host) { h.Beat.FreeDiskMib = 99 }, TooLittleDisk, true, "Pass --disk 99MiB"},
 		{func(h *Host) { h.Beat.FreeDiskMib = 0 }, TooLittleDisk, true, "Leave out --disk"},
+		{cordoned, Cordoned, true, "no host takes this sandbox now"},
 		{func(h *Host) { h.Beat.FreeDiskMib, h.PeakDiskMiB = 99, 100 }, DiskInUse, false, "disk space is in use"},
 		{func(h *Host) { h.Reserved.DiskMiB = 901 }, DiskInUse, false, "disk space is in use"},
 		{func(h *Host) { h.Beat.Host.CommittedMib, h.Reserved.MemoryMiB = 3072, 513 }, MemoryCommitted, false, "memory is committed"},

@@ -78,6 +78,8 @@ const (
 	// HostServiceListAttemptsProcedure is the fully-qualified name of the HostService's ListAttempts
 	// RPC.
 	HostServiceListAttemptsProcedure = "/glovebox.host.v1.HostService/ListAttempts"
+	// HostServiceSetCordonProcedure is the fully-qualified name of the HostService's SetCordon RPC.
+	HostServiceSetCordonProcedure = "/glovebox.host.v1.HostService/SetCordon"
 )
 
 // HostServiceClient is a client for the glovebox.host.v1.HostService service.
@@ -129,6 +131,8 @@ type HostServiceClient interface {
 	RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error)
 	// ListAttempts returns what a live sandbox has tried to reach.
 	ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error)
+	// SetCordon returns once the setting would outlast a reboot. One with an earlier revision than the host has changes nothing.
+	SetCordon(context.Context, *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error)
 }
 
 // NewHostServiceClient constructs a client for the glovebox.host.v1.HostService service. By
@@ -250,6 +254,12 @@ func NewHostServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(hostServiceMethods.ByName("ListAttempts")),
 			connect.WithClientOptions(opts...),
 		),
+		setCordon: connect.NewClient[hostv1.SetCordonRequest, hostv1.SetCordonResponse](
+			httpClient,
+			baseURL+HostServiceSetCordonProcedure,
+			connect.WithSchema(hostServiceMethods.ByName("SetCordon")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -273,6 +283,7 @@ type hostServiceClient struct {
 	inventory      *connect.Client[hostv1.InventoryRequest, hostv1.InventoryResponse]
 	refreshEgress  *connect.Client[egressv1.RefreshRequest, egressv1.RefreshResponse]
 	listAttempts   *connect.Client[egressv1.ListAttemptsRequest, egressv1.ListAttemptsResponse]
+	setCordon      *connect.Client[hostv1.SetCordonRequest, hostv1.SetCordonResponse]
 }
 
 // StartSandbox calls glovebox.host.v1.HostService.StartSandbox.
@@ -413,6 +424,15 @@ func (c *hostServiceClient) ListAttempts(ctx context.Context, req *egressv1.List
 	return nil, err
 }
 
+// SetCordon calls glovebox.host.v1.HostService.SetCordon.
+func (c *hostServiceClient) SetCordon(ctx context.Context, req *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error) {
+	response, err := c.setCordon.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // HostServiceHandler is an implementation of the glovebox.host.v1.HostService service.
 type HostServiceHandler interface {
 	// StartSandbox is idempotent by id. A full host refuses with `resource_exhausted`.
@@ -462,6 +482,8 @@ type HostServiceHandler interface {
 	RefreshEgress(context.Context, *egressv1.RefreshRequest) (*egressv1.RefreshResponse, error)
 	// ListAttempts returns what a live sandbox has tried to reach.
 	ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error)
+	// SetCordon returns once the setting would outlast a reboot. One with an earlier revision than the host has changes nothing.
+	SetCordon(context.Context, *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error)
 }
 
 // NewHostServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -579,6 +601,12 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(hostServiceMethods.ByName("ListAttempts")),
 		connect.WithHandlerOptions(opts...),
 	)
+	hostServiceSetCordonHandler := connect.NewUnaryHandlerSimple(
+		HostServiceSetCordonProcedure,
+		svc.SetCordon,
+		connect.WithSchema(hostServiceMethods.ByName("SetCordon")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.host.v1.HostService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case HostServiceStartSandboxProcedure:
@@ -617,6 +645,8 @@ func NewHostServiceHandler(svc HostServiceHandler, opts ...connect.HandlerOption
 			hostServiceRefreshEgressHandler.ServeHTTP(w, r)
 		case HostServiceListAttemptsProcedure:
 			hostServiceListAttemptsHandler.ServeHTTP(w, r)
+		case HostServiceSetCordonProcedure:
+			hostServiceSetCordonHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -696,4 +726,8 @@ func (UnimplementedHostServiceHandler) RefreshEgress(context.Context, *egressv1.
 
 func (UnimplementedHostServiceHandler) ListAttempts(context.Context, *egressv1.ListAttemptsRequest) (*egressv1.ListAttemptsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.ListAttempts is not implemented"))
+}
+
+func (UnimplementedHostServiceHandler) SetCordon(context.Context, *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.HostService.SetCordon is not implemented"))
 }

@@ -7,9 +7,11 @@
 package gloveboxv1
 
 import (
+	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	_ "google.golang.org/genproto/googleapis/api/annotations"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -41,8 +43,14 @@ type Host struct {
 	Pools     []*Pool                `protobuf:"bytes,9,rep,name=pools,proto3" json:"pools,omitempty"`
 	SeenAt    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
 	// One for each isolation, offered or not.
-	Runtimes      []*Runtime  `protobuf:"bytes,11,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
-	Dedication    *Dedication `protobuf:"bytes,12,opt,name=dedication,proto3" json:"dedication,omitempty"`
+	Runtimes   []*Runtime  `protobuf:"bytes,11,rep,name=runtimes,proto3" json:"runtimes,omitempty"`
+	Dedication *Dedication `protobuf:"bytes,12,opt,name=dedication,proto3" json:"dedication,omitempty"`
+	// Unset while the host is in service.
+	Cordon *Cordon `protobuf:"bytes,13,opt,name=cordon,proto3" json:"cordon,omitempty"`
+	// Only from GetHost: the first 200 of the sandboxes that are on it or that its drain has paused. Those with a `failure` come first.
+	Residents []*Resident `protobuf:"bytes,14,rep,name=residents,proto3" json:"residents,omitempty"`
+	// Only from GetHost: how many there are in all, by `outlook`.
+	Outlooks      map[string]uint32 `protobuf:"bytes,15,rep,name=outlooks,proto3" json:"outlooks,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -161,16 +169,260 @@ func (x *Host) GetDedication() *Dedication {
 	return nil
 }
 
+func (x *Host) GetCordon() *Cordon {
+	if x != nil {
+		return x.Cordon
+	}
+	return nil
+}
+
+func (x *Host) GetResidents() []*Resident {
+	if x != nil {
+		return x.Residents
+	}
+	return nil
+}
+
+func (x *Host) GetOutlooks() map[string]uint32 {
+	if x != nil {
+		return x.Outlooks
+	}
+	return nil
+}
+
+// Cordon says that an operator has taken a host out of service. It has nothing to do with its Dedication.
+type Cordon struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `cordoned`, `draining`, or `drained` (it holds nothing, and may be stopped).
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// Whether the host itself has said that it refuses sandboxes. A drain waits for that.
+	Confirmed bool                   `protobuf:"varint,2,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	Since     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
+	Comment   string                 `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	// The rest is set for a drain.
+	DrainStartedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=drain_started_at,json=drainStartedAt,proto3" json:"drain_started_at,omitempty"`
+	// When the sandboxes that cannot be moved are killed. Unset means never.
+	Deadline  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	DrainedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=drained_at,json=drainedAt,proto3" json:"drained_at,omitempty"`
+	// Sandboxes that are still on the host.
+	Remaining uint32 `protobuf:"varint,8,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// Those that went on on another host.
+	Moved uint32 `protobuf:"varint,9,opt,name=moved,proto3" json:"moved,omitempty"`
+	// Those that are paused on no host, until one takes them.
+	Paused uint32 `protobuf:"varint,10,opt,name=paused,proto3" json:"paused,omitempty"`
+	// Those that were killed at the deadline.
+	Killed        uint32 `protobuf:"varint,11,opt,name=killed,proto3" json:"killed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cordon) Reset() {
+	*x = Cordon{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cordon) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cordon) ProtoMessage() {}
+
+func (x *Cordon) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cordon.ProtoReflect.Descriptor instead.
+func (*Cordon) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Cordon) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Cordon) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
+	}
+	return false
+}
+
+func (x *Cordon) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Cordon) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+func (x *Cordon) GetDrainStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DrainStartedAt
+	}
+	return nil
+}
+
+func (x *Cordon) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
+func (x *Cordon) GetDrainedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DrainedAt
+	}
+	return nil
+}
+
+func (x *Cordon) GetRemaining() uint32 {
+	if x != nil {
+		return x.Remaining
+	}
+	return 0
+}
+
+func (x *Cordon) GetMoved() uint32 {
+	if x != nil {
+		return x.Moved
+	}
+	return 0
+}
+
+func (x *Cordon) GetPaused() uint32 {
+	if x != nil {
+		return x.Paused
+	}
+	return 0
+}
+
+func (x *Cordon) GetKilled() uint32 {
+	if x != nil {
+		return x.Killed
+	}
+	return 0
+}
+
+// Resident is a sandbox as its host's operator sees it.
+type Resident struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	Tenant    string                 `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Isolation string                 `protobuf:"bytes,3,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	// What a drain does with it. It never kills one that is `starting`, `movable`, `moving`, or `paused` on no host.
+	// It leaves these to end, and kills them at its deadline: `no_memory` (its isolation's snapshots hold none),
+	// `volumes`, `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
+	Outlook string `protobuf:"bytes,4,opt,name=outlook,proto3" json:"outlook,omitempty"`
+	// Why the last try to pause or resume it failed. The drain tries again.
+	Failure string `protobuf:"bytes,5,opt,name=failure,proto3" json:"failure,omitempty"`
+	// When it ends by itself, unless it is extended.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resident) Reset() {
+	*x = Resident{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resident) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resident) ProtoMessage() {}
+
+func (x *Resident) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resident.ProtoReflect.Descriptor instead.
+func (*Resident) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Resident) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *Resident) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *Resident) GetIsolation() string {
+	if x != nil {
+		return x.Isolation
+	}
+	return ""
+}
+
+func (x *Resident) GetOutlook() string {
+	if x != nil {
+		return x.Outlook
+	}
+	return ""
+}
+
+func (x *Resident) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *Resident) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 // Dedication says whose sandboxes a host takes.
 type Dedication struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The operator's setting: `any` (shared, until it is empty and a `strict` sandbox needs it),
 	// `drain` (the same, and it empties itself for one), `shared` (never dedicated) or `dedicated` (only for `strict` sandboxes).
 	Tenancy string `protobuf:"bytes,1,opt,name=tenancy,proto3" json:"tenancy,omitempty"`
-	// `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
-	// or `vacant` (wiped, and waiting for a tenant).
+	// `shared`; `draining` (it is emptying for a tenant: it takes no sandbox until its own have ended, and moves
+	// and kills none); `wiping`; `dedicated`; or `vacant` (wiped, and waiting for a tenant).
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	// Whom it is dedicated to, or is being drained or wiped for.
+	// Whom it is dedicated to, or is being emptied or wiped for.
 	Tenant string `protobuf:"bytes,3,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	// When the state began.
 	Since *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
@@ -182,7 +434,7 @@ type Dedication struct {
 
 func (x *Dedication) Reset() {
 	*x = Dedication{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -194,7 +446,7 @@ func (x *Dedication) String() string {
 func (*Dedication) ProtoMessage() {}
 
 func (x *Dedication) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[1]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -207,7 +459,7 @@ func (x *Dedication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dedication.ProtoReflect.Descriptor instead.
 func (*Dedication) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Dedication) GetTenancy() string {
@@ -267,7 +519,7 @@ type Runtime struct {
 
 func (x *Runtime) Reset() {
 	*x = Runtime{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -279,7 +531,7 @@ func (x *Runtime) String() string {
 func (*Runtime) ProtoMessage() {}
 
 func (x *Runtime) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[2]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -292,7 +544,7 @@ func (x *Runtime) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Runtime.ProtoReflect.Descriptor instead.
 func (*Runtime) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Runtime) GetIsolation() string {
@@ -362,7 +614,7 @@ type Pool struct {
 
 func (x *Pool) Reset() {
 	*x = Pool{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +626,7 @@ func (x *Pool) String() string {
 func (*Pool) ProtoMessage() {}
 
 func (x *Pool) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[3]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +639,7 @@ func (x *Pool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pool.ProtoReflect.Descriptor instead.
 func (*Pool) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Pool) GetKey() string {
@@ -447,7 +699,7 @@ type ListHostsRequest struct {
 
 func (x *ListHostsRequest) Reset() {
 	*x = ListHostsRequest{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +711,7 @@ func (x *ListHostsRequest) String() string {
 func (*ListHostsRequest) ProtoMessage() {}
 
 func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[4]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +724,7 @@ func (x *ListHostsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsRequest.ProtoReflect.Descriptor instead.
 func (*ListHostsRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{6}
 }
 
 type ListHostsResponse struct {
@@ -484,7 +736,7 @@ type ListHostsResponse struct {
 
 func (x *ListHostsResponse) Reset() {
 	*x = ListHostsResponse{}
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +748,7 @@ func (x *ListHostsResponse) String() string {
 func (*ListHostsResponse) ProtoMessage() {}
 
 func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_v1_fleet_proto_msgTypes[5]
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +761,7 @@ func (x *ListHostsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListHostsResponse.ProtoReflect.Descriptor instead.
 func (*ListHostsResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListHostsResponse) GetItems() []*Host {
@@ -519,11 +771,214 @@ func (x *ListHostsResponse) GetItems() []*Host {
 	return nil
 }
 
+type GetHostRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetHostRequest) Reset() {
+	*x = GetHostRequest{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHostRequest) ProtoMessage() {}
+
+func (x *GetHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHostRequest.ProtoReflect.Descriptor instead.
+func (*GetHostRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetHostRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+type CordonHostRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Host  string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// Why, for other operators and the audit log. If empty, an earlier one stays.
+	Comment       string `protobuf:"bytes,2,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CordonHostRequest) Reset() {
+	*x = CordonHostRequest{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CordonHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CordonHostRequest) ProtoMessage() {}
+
+func (x *CordonHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CordonHostRequest.ProtoReflect.Descriptor instead.
+func (*CordonHostRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CordonHostRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *CordonHostRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+type DrainHostRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Host  string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// Why, for other operators and the audit log. If empty, an earlier one stays.
+	Comment string `protobuf:"bytes,2,opt,name=comment,proto3" json:"comment,omitempty"`
+	// Kill what cannot be moved after so long, from zero to 30 days. Unset means that nothing is killed.
+	KillAfter     *durationpb.Duration `protobuf:"bytes,3,opt,name=kill_after,json=killAfter,proto3" json:"kill_after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainHostRequest) Reset() {
+	*x = DrainHostRequest{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainHostRequest) ProtoMessage() {}
+
+func (x *DrainHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainHostRequest.ProtoReflect.Descriptor instead.
+func (*DrainHostRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DrainHostRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *DrainHostRequest) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
+func (x *DrainHostRequest) GetKillAfter() *durationpb.Duration {
+	if x != nil {
+		return x.KillAfter
+	}
+	return nil
+}
+
+type UncordonHostRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UncordonHostRequest) Reset() {
+	*x = UncordonHostRequest{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UncordonHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UncordonHostRequest) ProtoMessage() {}
+
+func (x *UncordonHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UncordonHostRequest.ProtoReflect.Descriptor instead.
+func (*UncordonHostRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *UncordonHostRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 var File_glovebox_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x03\n" +
+	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x05\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -541,7 +996,36 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\bruntimes\x18\v \x03(\v2\x14.glovebox.v1.RuntimeR\bruntimes\x127\n" +
 	"\n" +
 	"dedication\x18\f \x01(\v2\x17.glovebox.v1.DedicationR\n" +
-	"dedication\"\x9c\x01\n" +
+	"dedication\x12+\n" +
+	"\x06cordon\x18\r \x01(\v2\x13.glovebox.v1.CordonR\x06cordon\x123\n" +
+	"\tresidents\x18\x0e \x03(\v2\x15.glovebox.v1.ResidentR\tresidents\x12;\n" +
+	"\boutlooks\x18\x0f \x03(\v2\x1f.glovebox.v1.Host.OutlooksEntryR\boutlooks\x1a;\n" +
+	"\rOutlooksEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xa5\x03\n" +
+	"\x06Cordon\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x1c\n" +
+	"\tconfirmed\x18\x02 \x01(\bR\tconfirmed\x120\n" +
+	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
+	"\acomment\x18\x04 \x01(\tR\acomment\x12D\n" +
+	"\x10drain_started_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x0edrainStartedAt\x126\n" +
+	"\bdeadline\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x129\n" +
+	"\n" +
+	"drained_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tdrainedAt\x12\x1c\n" +
+	"\tremaining\x18\b \x01(\rR\tremaining\x12\x14\n" +
+	"\x05moved\x18\t \x01(\rR\x05moved\x12\x16\n" +
+	"\x06paused\x18\n" +
+	" \x01(\rR\x06paused\x12\x16\n" +
+	"\x06killed\x18\v \x01(\rR\x06killed\"\xce\x01\n" +
+	"\bResident\x12\x1d\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n" +
+	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x1c\n" +
+	"\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n" +
+	"\aoutlook\x18\x04 \x01(\tR\aoutlook\x12\x18\n" +
+	"\afailure\x18\x05 \x01(\tR\afailure\x129\n" +
+	"\n" +
+	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x9c\x01\n" +
 	"\n" +
 	"Dedication\x12\x18\n" +
 	"\atenancy\x18\x01 \x01(\tR\atenancy\x12\x14\n" +
@@ -568,9 +1052,26 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\x06misses\x18\a \x01(\rR\x06misses\"\x12\n" +
 	"\x10ListHostsRequest\"<\n" +
 	"\x11ListHostsResponse\x12'\n" +
-	"\x05items\x18\x01 \x03(\v2\x11.glovebox.v1.HostR\x05items2p\n" +
+	"\x05items\x18\x01 \x03(\v2\x11.glovebox.v1.HostR\x05items\"M\n" +
+	"\x0eGetHostRequest\x12;\n" +
+	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host\"x\n" +
+	"\x11CordonHostRequest\x12;\n" +
+	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host\x12&\n" +
+	"\acomment\x18\x02 \x01(\tB\f\xbaH\tr\a\x18\x80\x02\xba\x01\x01\x00R\acomment\"\xc2\x01\n" +
+	"\x10DrainHostRequest\x12;\n" +
+	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host\x12&\n" +
+	"\acomment\x18\x02 \x01(\tB\f\xbaH\tr\a\x18\x80\x02\xba\x01\x01\x00R\acomment\x12I\n" +
+	"\n" +
+	"kill_after\x18\x03 \x01(\v2\x19.google.protobuf.DurationB\x0f\xbaH\f\xaa\x01\t\"\x05\b\x80\x9a\x9e\x012\x00R\tkillAfter\"R\n" +
+	"\x13UncordonHostRequest\x12;\n" +
+	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host2\xfa\x03\n" +
 	"\fFleetService\x12`\n" +
-	"\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse\"\x14\x82\xd3\xe4\x93\x02\v\x12\t/v1/hosts\x90\x02\x01B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
+	"\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse\"\x14\x82\xd3\xe4\x93\x02\v\x12\t/v1/hosts\x90\x02\x01\x12V\n" +
+	"\aGetHost\x12\x1b.glovebox.v1.GetHostRequest\x1a\x11.glovebox.v1.Host\"\x1b\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/hosts/{host}\x90\x02\x01\x12c\n" +
+	"\n" +
+	"CordonHost\x12\x1e.glovebox.v1.CordonHostRequest\x1a\x11.glovebox.v1.Host\"\"\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/hosts/{host}/cordon\x12`\n" +
+	"\tDrainHost\x12\x1d.glovebox.v1.DrainHostRequest\x1a\x11.glovebox.v1.Host\"!\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/v1/hosts/{host}/drain\x12i\n" +
+	"\fUncordonHost\x12 .glovebox.v1.UncordonHostRequest\x1a\x11.glovebox.v1.Host\"$\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/v1/hosts/{host}/uncordonB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
 
 var (
 	file_glovebox_v1_fleet_proto_rawDescOnce sync.Once
@@ -584,32 +1085,57 @@ func file_glovebox_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_fleet_proto_rawDescData
 }
 
-var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_glovebox_v1_fleet_proto_goTypes = []any{
 	(*Host)(nil),                  // 0: glovebox.v1.Host
-	(*Dedication)(nil),            // 1: glovebox.v1.Dedication
-	(*Runtime)(nil),               // 2: glovebox.v1.Runtime
-	(*Pool)(nil),                  // 3: glovebox.v1.Pool
-	(*ListHostsRequest)(nil),      // 4: glovebox.v1.ListHostsRequest
-	(*ListHostsResponse)(nil),     // 5: glovebox.v1.ListHostsResponse
-	(*Template)(nil),              // 6: glovebox.v1.Template
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*Cordon)(nil),                // 1: glovebox.v1.Cordon
+	(*Resident)(nil),              // 2: glovebox.v1.Resident
+	(*Dedication)(nil),            // 3: glovebox.v1.Dedication
+	(*Runtime)(nil),               // 4: glovebox.v1.Runtime
+	(*Pool)(nil),                  // 5: glovebox.v1.Pool
+	(*ListHostsRequest)(nil),      // 6: glovebox.v1.ListHostsRequest
+	(*ListHostsResponse)(nil),     // 7: glovebox.v1.ListHostsResponse
+	(*GetHostRequest)(nil),        // 8: glovebox.v1.GetHostRequest
+	(*CordonHostRequest)(nil),     // 9: glovebox.v1.CordonHostRequest
+	(*DrainHostRequest)(nil),      // 10: glovebox.v1.DrainHostRequest
+	(*UncordonHostRequest)(nil),   // 11: glovebox.v1.UncordonHostRequest
+	nil,                           // 12: glovebox.v1.Host.OutlooksEntry
+	(*Template)(nil),              // 13: glovebox.v1.Template
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
 }
 var file_glovebox_v1_fleet_proto_depIdxs = []int32{
-	6, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
-	3, // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
-	7, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
-	2, // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
-	1, // 4: glovebox.v1.Host.dedication:type_name -> glovebox.v1.Dedication
-	7, // 5: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
-	0, // 6: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
-	4, // 7: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
-	5, // 8: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	13, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
+	5,  // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
+	14, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
+	4,  // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
+	3,  // 4: glovebox.v1.Host.dedication:type_name -> glovebox.v1.Dedication
+	1,  // 5: glovebox.v1.Host.cordon:type_name -> glovebox.v1.Cordon
+	2,  // 6: glovebox.v1.Host.residents:type_name -> glovebox.v1.Resident
+	12, // 7: glovebox.v1.Host.outlooks:type_name -> glovebox.v1.Host.OutlooksEntry
+	14, // 8: glovebox.v1.Cordon.since:type_name -> google.protobuf.Timestamp
+	14, // 9: glovebox.v1.Cordon.drain_started_at:type_name -> google.protobuf.Timestamp
+	14, // 10: glovebox.v1.Cordon.deadline:type_name -> google.protobuf.Timestamp
+	14, // 11: glovebox.v1.Cordon.drained_at:type_name -> google.protobuf.Timestamp
+	14, // 12: glovebox.v1.Resident.expires_at:type_name -> google.protobuf.Timestamp
+	14, // 13: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
+	0,  // 14: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
+	15, // 15: glovebox.v1.DrainHostRequest.kill_after:type_name -> google.protobuf.Duration
+	6,  // 16: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
+	8,  // 17: glovebox.v1.FleetService.GetHost:input_type -> glovebox.v1.GetHostRequest
+	9,  // 18: glovebox.v1.FleetService.CordonHost:input_type -> glovebox.v1.CordonHostRequest
+	10, // 19: glovebox.v1.FleetService.DrainHost:input_type -> glovebox.v1.DrainHostRequest
+	11, // 20: glovebox.v1.FleetService.UncordonHost:input_type -> glovebox.v1.UncordonHostRequest
+	7,  // 21: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
+	0,  // 22: glovebox.v1.FleetService.GetHost:output_type -> glovebox.v1.Host
+	0,  // 23: glovebox.v1.FleetService.CordonHost:output_type -> glovebox.v1.Host
+	0,  // 24: glovebox.v1.FleetService.DrainHost:output_type -> glovebox.v1.Host
+	0,  // 25: glovebox.v1.FleetService.UncordonHost:output_type -> glovebox.v1.Host
+	21, // [21:26] is the sub-list for method output_type
+	16, // [16:21] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_fleet_proto_init() }
@@ -624,7 +1150,7 @@ func file_glovebox_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_fleet_proto_rawDesc), len(file_glovebox_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

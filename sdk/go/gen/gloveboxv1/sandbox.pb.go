@@ -61,7 +61,7 @@ type Sandbox struct {
 	IdlePause  *durationpb.Duration `protobuf:"bytes,22,opt,name=idle_pause,json=idlePause,proto3" json:"idle_pause,omitempty"`
 	// Set while it is paused or resuming.
 	PausedAt *timestamppb.Timestamp `protobuf:"bytes,23,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
-	// Whether it paused because it was idle, so that the next call wakes it.
+	// Whether it paused because it was idle or its host was drained, so that the next call wakes it.
 	Idle bool `protobuf:"varint,24,opt,name=idle,proto3" json:"idle,omitempty"`
 	// The tool call that made it. It then runs under the pack's policy, not the task's.
 	CallId   string            `protobuf:"bytes,25,opt,name=call_id,json=callId,proto3" json:"call_id,omitempty"`

@@ -146,7 +146,11 @@ var rules = map[string]rule{
 	api.UsageServiceGetPriceBookProcedure:    readers,
 	api.UsageServiceGetLedgerStatusProcedure: operators,
 
-	api.FleetServiceListHostsProcedure: operators,
+	api.FleetServiceListHostsProcedure:    operators,
+	api.FleetServiceGetHostProcedure:      operators,
+	api.FleetServiceCordonHostProcedure:   operators,
+	api.FleetServiceDrainHostProcedure:    operators,
+	api.FleetServiceUncordonHostProcedure: operators,
 
 	// A name is the whole tenant's, so whoever moves it chooses what every key's sandboxes run.
 	api.TemplateServiceUploadLayerProcedure:    admins,

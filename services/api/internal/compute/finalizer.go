@@ -194,6 +194,7 @@ func (s *Service) collect(ctx context.Context, f *finalizer, run *db.Run, start 
 // conclude stages a run's outputs, records its outcome, wakes those who wait, and then lets the host forget it.
 func (s *Service) conclude(f *finalizer, run db.Run, got outcome) {
 	s.blameBudget(run, got.result)
+	s.blameDrain(run, got.result)
 	if !s.stageOutputs(f, run, &got) {
 		f.done(Run{}, errStopping(run.ID))
 		return

@@ -40,6 +40,8 @@ type pauseCause struct {
 	byKeyID string
 	// due means that its time to live is over.
 	idle, due bool
+	// move is set if its host is being drained, and is committed with the pause.
+	move func(context.Context, *db.Queries, db.Sandbox) error
 }
 
 // errTurnTaken means that the sandbox's row changed first, and must be read again.
@@ -160,6 +162,11 @@ func (s *Service) finishPause(ctx context.Context, sandbox db.Sandbox, why pause
 	if err != nil {
 		return paused, err
 	}
+	if why.move != nil {
+		if err := pace.Pause(ctx, moveGrace); err != nil {
+			return paused, err
+		}
+	}
 	// A frozen sandbox keeps its memory on the host, so it may stay no longer than a running one could.
 	frozenFor := min(s.snapshots.KeepFor, time.Duration(tenant.MaxTTLMs)*time.Millisecond)
 	host, turn := s.hostOf(sandbox), uint64(sandbox.Turn)
@@ -169,10 +176,15 @@ func (s *Service) finishPause(ctx context.Context, sandbox db.Sandbox, why pause
 	}
 	record := func(ctx context.Context, q *db.Queries, snapshotID string, keep time.Duration) (err error) {
 		paused, err = q.FinishPause(ctx, db.FinishPauseParams{
-			Tenant: sandbox.Tenant, ID: sandbox.ID, Turn: sandbox.Turn, Idle: why.idle, SnapshotID: snapshotID, PausedUntil: now().Add(keep),
+			Tenant: sandbox.Tenant, ID: sandbox.ID, Turn: sandbox.Turn, Idle: why.idle || why.move != nil, SnapshotID: snapshotID, PausedUntil: now().Add(keep),
 		})
 		if err != nil {
 			return orTurnTaken(err)
+		}
+		if why.move != nil {
+			if err := why.move(ctx, q, paused); err != nil {
+				return err
+			}
 		}
 		return q.InsertEvent(ctx, sandboxPaused(paused, why))
 	}
@@ -228,6 +240,9 @@ func sandboxPaused(sandbox db.Sandbox, why pauseCause) []byte {
 	details := map[string]string{"idle": strconv.FormatBool(sandbox.Idle), "frozen": strconv.FormatBool(sandbox.HostID != "")}
 	if why.due {
 		details["expired"] = "true"
+	}
+	if why.move != nil {
+		details["drained"] = "true"
 	}
 	return turnEvent("sandbox.paused", sandbox, why.byKeyID, details)
 }

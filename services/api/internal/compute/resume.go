@@ -193,6 +193,9 @@ func (s *Service) beginResume(p *auth.Principal, sandbox, placed db.Sandbox) (re
 		if err != nil {
 			return orTurnTaken(err)
 		}
+		if isDrain(p) && !resuming.Idle {
+			return errTurnTaken // Its owner has paused it meanwhile, which takes no turn.
+		}
 		if taken, err := q.TakeQuota(ctx, sandbox.Tenant, sandbox.OwnerKeyID); err != nil {
 			return err
 		} else if admitted = taken > 0; !admitted {

@@ -2,15 +2,37 @@ package handler
 
 import (
 	"context"
+	"time"
 
-	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
-	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
+	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/cordons"
 )
 
 // Fleet is glovebox.v1.FleetService.
-type Fleet struct{ Hosts *hosts.Fleet }
+type Fleet struct{ Cordons *cordons.Service }
 
-func (h Fleet) ListHosts(context.Context, *v1.ListHostsRequest) (*v1.ListHostsResponse, error) {
-	return &v1.ListHostsResponse{Items: each(h.Hosts.Live(), (*hostv1.Heartbeat).GetHost)}, nil
+func (h Fleet) ListHosts(ctx context.Context, _ *v1.ListHostsRequest) (*v1.ListHostsResponse, error) {
+	hosts, err := h.Cordons.ListHosts(ctx)
+	return &v1.ListHostsResponse{Items: hosts}, err
+}
+
+func (h Fleet) GetHost(ctx context.Context, req *v1.GetHostRequest) (*v1.Host, error) {
+	return h.Cordons.GetHost(ctx, req.Host)
+}
+
+func (h Fleet) CordonHost(ctx context.Context, req *v1.CordonHostRequest) (*v1.Host, error) {
+	return h.Cordons.Change(ctx, auth.From(ctx), req.Host, cordons.Order{Cordon: true, Comment: req.Comment})
+}
+
+func (h Fleet) DrainHost(ctx context.Context, req *v1.DrainHostRequest) (*v1.Host, error) {
+	var killAfter *time.Duration
+	if req.KillAfter != nil {
+		killAfter = new(req.KillAfter.AsDuration())
+	}
+	return h.Cordons.Change(ctx, auth.From(ctx), req.Host, cordons.Order{Cordon: true, Drain: true, KillAfter: killAfter, Comment: req.Comment})
+}
+
+func (h Fleet) UncordonHost(ctx context.Context, req *v1.UncordonHostRequest) (*v1.Host, error) {
+	return h.Cordons.Change(ctx, auth.From(ctx), req.Host, cordons.Order{})
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/handler"
-	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/inputs"
 	"github.com/glovebox-dev/glovebox/services/api/internal/ledger"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
@@ -41,7 +40,6 @@ type Config struct {
 	Compute   *compute.Service
 	Events    *events.Log
 	Folder    *events.Folder
-	Hosts     *hosts.Fleet
 	Secrets   *secrets.Service
 	Permits   *permits.Service
 	Inputs    *inputs.Service
@@ -93,7 +91,6 @@ func Routes(config Config) (http.Handler, error) {
 	add(api.NewWebhookServiceHandler(handler.Webhooks{Webhooks: config.Webhooks}, options))
 	builder := &builds.Service{Templates: config.Templates, Compute: config.Compute, Permits: config.Permits}
 	add(api.NewTemplateServiceHandler(handler.Templates{Templates: config.Templates, Builds: builder}, options))
-	add(api.NewFleetServiceHandler(handler.Fleet{Hosts: config.Hosts}, options))
 	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
 	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
 	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))

@@ -35,12 +35,31 @@ const (
 const (
 	// FleetServiceListHostsProcedure is the fully-qualified name of the FleetService's ListHosts RPC.
 	FleetServiceListHostsProcedure = "/glovebox.v1.FleetService/ListHosts"
+	// FleetServiceGetHostProcedure is the fully-qualified name of the FleetService's GetHost RPC.
+	FleetServiceGetHostProcedure = "/glovebox.v1.FleetService/GetHost"
+	// FleetServiceCordonHostProcedure is the fully-qualified name of the FleetService's CordonHost RPC.
+	FleetServiceCordonHostProcedure = "/glovebox.v1.FleetService/CordonHost"
+	// FleetServiceDrainHostProcedure is the fully-qualified name of the FleetService's DrainHost RPC.
+	FleetServiceDrainHostProcedure = "/glovebox.v1.FleetService/DrainHost"
+	// FleetServiceUncordonHostProcedure is the fully-qualified name of the FleetService's UncordonHost
+	// RPC.
+	FleetServiceUncordonHostProcedure = "/glovebox.v1.FleetService/UncordonHost"
 )
 
 // FleetServiceClient is a client for the glovebox.v1.FleetService service.
 type FleetServiceClient interface {
-	// ListHosts lists the live hosts. It is for operators.
+	// ListHosts lists the live hosts.
 	ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error)
+	// GetHost returns a live host, with its `residents`.
+	GetHost(context.Context, *gloveboxv1.GetHostRequest) (*gloveboxv1.Host, error)
+	// CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+	// It stops a drain that is under way.
+	CordonHost(context.Context, *gloveboxv1.CordonHostRequest) (*gloveboxv1.Host, error)
+	// DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+	// are left to end. A repeat only replaces the deadline.
+	DrainHost(context.Context, *gloveboxv1.DrainHostRequest) (*gloveboxv1.Host, error)
+	// UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+	UncordonHost(context.Context, *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error)
 }
 
 // NewFleetServiceClient constructs a client for the glovebox.v1.FleetService service. By default,
@@ -61,12 +80,41 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		getHost: connect.NewClient[gloveboxv1.GetHostRequest, gloveboxv1.Host](
+			httpClient,
+			baseURL+FleetServiceGetHostProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("GetHost")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		cordonHost: connect.NewClient[gloveboxv1.CordonHostRequest, gloveboxv1.Host](
+			httpClient,
+			baseURL+FleetServiceCordonHostProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("CordonHost")),
+			connect.WithClientOptions(opts...),
+		),
+		drainHost: connect.NewClient[gloveboxv1.DrainHostRequest, gloveboxv1.Host](
+			httpClient,
+			baseURL+FleetServiceDrainHostProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("DrainHost")),
+			connect.WithClientOptions(opts...),
+		),
+		uncordonHost: connect.NewClient[gloveboxv1.UncordonHostRequest, gloveboxv1.Host](
+			httpClient,
+			baseURL+FleetServiceUncordonHostProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("UncordonHost")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
-	listHosts *connect.Client[gloveboxv1.ListHostsRequest, gloveboxv1.ListHostsResponse]
+	listHosts    *connect.Client[gloveboxv1.ListHostsRequest, gloveboxv1.ListHostsResponse]
+	getHost      *connect.Client[gloveboxv1.GetHostRequest, gloveboxv1.Host]
+	cordonHost   *connect.Client[gloveboxv1.CordonHostRequest, gloveboxv1.Host]
+	drainHost    *connect.Client[gloveboxv1.DrainHostRequest, gloveboxv1.Host]
+	uncordonHost *connect.Client[gloveboxv1.UncordonHostRequest, gloveboxv1.Host]
 }
 
 // ListHosts calls glovebox.v1.FleetService.ListHosts.
@@ -78,10 +126,56 @@ func (c *fleetServiceClient) ListHosts(ctx context.Context, req *gloveboxv1.List
 	return nil, err
 }
 
+// GetHost calls glovebox.v1.FleetService.GetHost.
+func (c *fleetServiceClient) GetHost(ctx context.Context, req *gloveboxv1.GetHostRequest) (*gloveboxv1.Host, error) {
+	response, err := c.getHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CordonHost calls glovebox.v1.FleetService.CordonHost.
+func (c *fleetServiceClient) CordonHost(ctx context.Context, req *gloveboxv1.CordonHostRequest) (*gloveboxv1.Host, error) {
+	response, err := c.cordonHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DrainHost calls glovebox.v1.FleetService.DrainHost.
+func (c *fleetServiceClient) DrainHost(ctx context.Context, req *gloveboxv1.DrainHostRequest) (*gloveboxv1.Host, error) {
+	response, err := c.drainHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// UncordonHost calls glovebox.v1.FleetService.UncordonHost.
+func (c *fleetServiceClient) UncordonHost(ctx context.Context, req *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error) {
+	response, err := c.uncordonHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // FleetServiceHandler is an implementation of the glovebox.v1.FleetService service.
 type FleetServiceHandler interface {
-	// ListHosts lists the live hosts. It is for operators.
+	// ListHosts lists the live hosts.
 	ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error)
+	// GetHost returns a live host, with its `residents`.
+	GetHost(context.Context, *gloveboxv1.GetHostRequest) (*gloveboxv1.Host, error)
+	// CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+	// It stops a drain that is under way.
+	CordonHost(context.Context, *gloveboxv1.CordonHostRequest) (*gloveboxv1.Host, error)
+	// DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+	// are left to end. A repeat only replaces the deadline.
+	DrainHost(context.Context, *gloveboxv1.DrainHostRequest) (*gloveboxv1.Host, error)
+	// UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+	UncordonHost(context.Context, *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error)
 }
 
 // NewFleetServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -98,10 +192,43 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceGetHostHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceGetHostProcedure,
+		svc.GetHost,
+		connect.WithSchema(fleetServiceMethods.ByName("GetHost")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceCordonHostHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceCordonHostProcedure,
+		svc.CordonHost,
+		connect.WithSchema(fleetServiceMethods.ByName("CordonHost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceDrainHostHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceDrainHostProcedure,
+		svc.DrainHost,
+		connect.WithSchema(fleetServiceMethods.ByName("DrainHost")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceUncordonHostHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceUncordonHostProcedure,
+		svc.UncordonHost,
+		connect.WithSchema(fleetServiceMethods.ByName("UncordonHost")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.v1.FleetService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case FleetServiceListHostsProcedure:
 			fleetServiceListHostsHandler.ServeHTTP(w, r)
+		case FleetServiceGetHostProcedure:
+			fleetServiceGetHostHandler.ServeHTTP(w, r)
+		case FleetServiceCordonHostProcedure:
+			fleetServiceCordonHostHandler.ServeHTTP(w, r)
+		case FleetServiceDrainHostProcedure:
+			fleetServiceDrainHostHandler.ServeHTTP(w, r)
+		case FleetServiceUncordonHostProcedure:
+			fleetServiceUncordonHostHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -113,4 +240,20 @@ type UnimplementedFleetServiceHandler struct{}
 
 func (UnimplementedFleetServiceHandler) ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.ListHosts is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) GetHost(context.Context, *gloveboxv1.GetHostRequest) (*gloveboxv1.Host, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.GetHost is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) CordonHost(context.Context, *gloveboxv1.CordonHostRequest) (*gloveboxv1.Host, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.CordonHost is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) DrainHost(context.Context, *gloveboxv1.DrainHostRequest) (*gloveboxv1.Host, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.DrainHost is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) UncordonHost(context.Context, *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.UncordonHost is not implemented"))
 }

@@ -48,6 +48,30 @@ type Call struct {
 	LeaseUntil time.Time
 }
 
+type Cordon struct {
+	HostID         string
+	Revision       int64
+	CordonedAt     *time.Time
+	Comment        string
+	KeyTenant      string
+	KeyID          string
+	DrainStartedAt *time.Time
+	Deadline       *time.Time
+	DrainedAt      *time.Time
+}
+
+type Departure struct {
+	Tenant         string
+	SandboxID      string
+	HostID         string
+	DrainStartedAt time.Time
+	State          string
+	PausedAt       *time.Time
+	Failure        string
+	Failures       int32
+	RetryAt        time.Time
+}
+
 type Input struct {
 	Tenant    string
 	ID        string

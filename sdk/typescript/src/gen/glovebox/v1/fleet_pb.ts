@@ -4,18 +4,19 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_buf_validate_validate } from "../../buf/validate/validate_pb.js";
 import type { Template } from "./template_pb.js";
 import { file_glovebox_v1_template } from "./template_pb.js";
 import { file_google_api_annotations } from "../../google/api/annotations_pb.js";
-import type { Timestamp } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file glovebox/v1/fleet.proto.
  */
 export const file_glovebox_v1_fleet: GenFile = /*@__PURE__*/
-  fileDesc("ChdnbG92ZWJveC92MS9mbGVldC5wcm90bxILZ2xvdmVib3gudjEi1AIKBEhvc3QSCgoCaWQYASABKAkSEgoKaXNvbGF0aW9ucxgCIAMoCRIoCgl0ZW1wbGF0ZXMYAyADKAsyFS5nbG92ZWJveC52MS5UZW1wbGF0ZRIMCgRjcHVzGAQgASgNEhQKDGNhcGFjaXR5X21pYhgFIAEoDRIVCg1jb21taXR0ZWRfbWliGAYgASgNEhAKCGZyZWVfbWliGAcgASgNEhEKCXNhbmRib3hlcxgIIAEoDRIgCgVwb29scxgJIAMoCzIRLmdsb3ZlYm94LnYxLlBvb2wSKwoHc2Vlbl9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoIcnVudGltZXMYCyADKAsyFC5nbG92ZWJveC52MS5SdW50aW1lEisKCmRlZGljYXRpb24YDCABKAsyFy5nbG92ZWJveC52MS5EZWRpY2F0aW9uInYKCkRlZGljYXRpb24SDwoHdGVuYW5jeRgBIAEoCRINCgVzdGF0ZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoFc2luY2UYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWZhdWx0GAUgASgJIpUBCgdSdW50aW1lEhEKCWlzb2xhdGlvbhgBIAEoCRITCgt1bmF2YWlsYWJsZRgCIAEoCRIPCgdwcm9ncmFtGAMgASgJEhAKCGVtdWxhdGVkGAQgASgIEhEKCXByZXNlcnZlcxgFIAMoCRIXCg9zbmFwc2hvdF9mb3JtYXQYBiABKAkSEwoLZGlmZmVyZW5jZXMYByADKAkidwoEUG9vbBILCgNrZXkYASABKAkSEQoJaXNvbGF0aW9uGAIgASgJEhIKCm1lbW9yeV9taWIYAyABKA0SDQoFcmVhZHkYBCABKA0SDgoGdGFyZ2V0GAUgASgNEgwKBGhpdHMYBiABKA0SDgoGbWlzc2VzGAcgASgNIhIKEExpc3RIb3N0c1JlcXVlc3QiNQoRTGlzdEhvc3RzUmVzcG9uc2USIAoFaXRlbXMYASADKAsyES5nbG92ZWJveC52MS5Ib3N0MnAKDEZsZWV0U2VydmljZRJgCglMaXN0SG9zdHMSHS5nbG92ZWJveC52MS5MaXN0SG9zdHNSZXF1ZXN0Gh4uZ2xvdmVib3gudjEuTGlzdEhvc3RzUmVzcG9uc2UiFJACAYLT5JMCCxIJL3YxL2hvc3RzQjhaNmdpdGh1Yi5jb20vZ2xvdmVib3gtZGV2L2dsb3ZlYm94L3Nkay9nby9nZW4vZ2xvdmVib3h2MWIGcHJvdG8z", [file_glovebox_v1_template, file_google_api_annotations, file_google_protobuf_timestamp]);
+  fileDesc("ChdnbG92ZWJveC92MS9mbGVldC5wcm90bxILZ2xvdmVib3gudjEihwQKBEhvc3QSCgoCaWQYASABKAkSEgoKaXNvbGF0aW9ucxgCIAMoCRIoCgl0ZW1wbGF0ZXMYAyADKAsyFS5nbG92ZWJveC52MS5UZW1wbGF0ZRIMCgRjcHVzGAQgASgNEhQKDGNhcGFjaXR5X21pYhgFIAEoDRIVCg1jb21taXR0ZWRfbWliGAYgASgNEhAKCGZyZWVfbWliGAcgASgNEhEKCXNhbmRib3hlcxgIIAEoDRIgCgVwb29scxgJIAMoCzIRLmdsb3ZlYm94LnYxLlBvb2wSKwoHc2Vlbl9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoIcnVudGltZXMYCyADKAsyFC5nbG92ZWJveC52MS5SdW50aW1lEisKCmRlZGljYXRpb24YDCABKAsyFy5nbG92ZWJveC52MS5EZWRpY2F0aW9uEiMKBmNvcmRvbhgNIAEoCzITLmdsb3ZlYm94LnYxLkNvcmRvbhIoCglyZXNpZGVudHMYDiADKAsyFS5nbG92ZWJveC52MS5SZXNpZGVudBIxCghvdXRsb29rcxgPIAMoCzIfLmdsb3ZlYm94LnYxLkhvc3QuT3V0bG9va3NFbnRyeRovCg1PdXRsb29rc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDToCOAEivAIKBkNvcmRvbhINCgVzdGF0ZRgBIAEoCRIRCgljb25maXJtZWQYAiABKAgSKQoFc2luY2UYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB2NvbW1lbnQYBCABKAkSNAoQZHJhaW5fc3RhcnRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZGVhZGxpbmUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmRyYWluZWRfYXQYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXJlbWFpbmluZxgIIAEoDRINCgVtb3ZlZBgJIAEoDRIOCgZwYXVzZWQYCiABKA0SDgoGa2lsbGVkGAsgASgNIpMBCghSZXNpZGVudBISCgpzYW5kYm94X2lkGAEgASgJEg4KBnRlbmFudBgCIAEoCRIRCglpc29sYXRpb24YAyABKAkSDwoHb3V0bG9vaxgEIAEoCRIPCgdmYWlsdXJlGAUgASgJEi4KCmV4cGlyZXNfYXQYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wInYKCkRlZGljYXRpb24SDwoHdGVuYW5jeRgBIAEoCRINCgVzdGF0ZRgCIAEoCRIOCgZ0ZW5hbnQYAyABKAkSKQoFc2luY2UYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWZhdWx0GAUgASgJIpUBCgdSdW50aW1lEhEKCWlzb2xhdGlvbhgBIAEoCRITCgt1bmF2YWlsYWJsZRgCIAEoCRIPCgdwcm9ncmFtGAMgASgJEhAKCGVtdWxhdGVkGAQgASgIEhEKCXByZXNlcnZlcxgFIAMoCRIXCg9zbmFwc2hvdF9mb3JtYXQYBiABKAkSEwoLZGlmZmVyZW5jZXMYByADKAkidwoEUG9vbBILCgNrZXkYASABKAkSEQoJaXNvbGF0aW9uGAIgASgJEhIKCm1lbW9yeV9taWIYAyABKA0SDQoFcmVhZHkYBCABKA0SDgoGdGFyZ2V0GAUgASgNEgwKBGhpdHMYBiABKA0SDgoGbWlzc2VzGAcgASgNIhIKEExpc3RIb3N0c1JlcXVlc3QiNQoRTGlzdEhvc3RzUmVzcG9uc2USIAoFaXRlbXMYASADKAsyES5nbG92ZWJveC52MS5Ib3N0IkcKDkdldEhvc3RSZXF1ZXN0EjUKBGhvc3QYASABKAlCJ7pIJHIiMiBeW0EtWmEtejAtOV1bQS1aYS16MC05Xy1dezAsNjN9JCJpChFDb3Jkb25Ib3N0UmVxdWVzdBI1CgRob3N0GAEgASgJQie6SCRyIjIgXltBLVphLXowLTldW0EtWmEtejAtOV8tXXswLDYzfSQSHQoHY29tbWVudBgCIAEoCUIMukgJcgcYgAK6AQEAIqgBChBEcmFpbkhvc3RSZXF1ZXN0EjUKBGhvc3QYASABKAlCJ7pIJHIiMiBeW0EtWmEtejAtOV1bQS1aYS16MC05Xy1dezAsNjN9JBIdCgdjb21tZW50GAIgASgJQgy6SAlyBxiAAroBAQASPgoKa2lsbF9hZnRlchgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIPukgMqgEJIgUIgJqeATIAIkwKE1VuY29yZG9uSG9zdFJlcXVlc3QSNQoEaG9zdBgBIAEoCUInukgkciIyIF5bQS1aYS16MC05XVtBLVphLXowLTlfLV17MCw2M30kMvoDCgxGbGVldFNlcnZpY2USYAoJTGlzdEhvc3RzEh0uZ2xvdmVib3gudjEuTGlzdEhvc3RzUmVxdWVzdBoeLmdsb3ZlYm94LnYxLkxpc3RIb3N0c1Jlc3BvbnNlIhSQAgGC0+STAgsSCS92MS9ob3N0cxJWCgdHZXRIb3N0EhsuZ2xvdmVib3gudjEuR2V0SG9zdFJlcXVlc3QaES5nbG92ZWJveC52MS5Ib3N0IhuQAgGC0+STAhISEC92MS9ob3N0cy97aG9zdH0SYwoKQ29yZG9uSG9zdBIeLmdsb3ZlYm94LnYxLkNvcmRvbkhvc3RSZXF1ZXN0GhEuZ2xvdmVib3gudjEuSG9zdCIigtPkkwIcOgEqIhcvdjEvaG9zdHMve2hvc3R9L2NvcmRvbhJgCglEcmFpbkhvc3QSHS5nbG92ZWJveC52MS5EcmFpbkhvc3RSZXF1ZXN0GhEuZ2xvdmVib3gudjEuSG9zdCIhgtPkkwIbOgEqIhYvdjEvaG9zdHMve2hvc3R9L2RyYWluEmkKDFVuY29yZG9uSG9zdBIgLmdsb3ZlYm94LnYxLlVuY29yZG9uSG9zdFJlcXVlc3QaES5nbG92ZWJveC52MS5Ib3N0IiSC0+STAh46ASoiGS92MS9ob3N0cy97aG9zdH0vdW5jb3Jkb25COFo2Z2l0aHViLmNvbS9nbG92ZWJveC1kZXYvZ2xvdmVib3gvc2RrL2dvL2dlbi9nbG92ZWJveHYxYgZwcm90bzM", [file_buf_validate_validate, file_glovebox_v1_template, file_google_api_annotations, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Host is one compute machine, as of its last heartbeat.
@@ -92,6 +93,27 @@ export type Host = Message<"glovebox.v1.Host"> & {
    * @generated from field: glovebox.v1.Dedication dedication = 12;
    */
   dedication?: Dedication | undefined;
+
+  /**
+   * Unset while the host is in service.
+   *
+   * @generated from field: glovebox.v1.Cordon cordon = 13;
+   */
+  cordon?: Cordon | undefined;
+
+  /**
+   * Only from GetHost: the first 200 of the sandboxes that are on it or that its drain has paused. Those with a `failure` come first.
+   *
+   * @generated from field: repeated glovebox.v1.Resident residents = 14;
+   */
+  residents: Resident[];
+
+  /**
+   * Only from GetHost: how many there are in all, by `outlook`.
+   *
+   * @generated from field: map<string, uint32> outlooks = 15;
+   */
+  outlooks: { [key: string]: number };
 };
 
 /**
@@ -100,6 +122,143 @@ export type Host = Message<"glovebox.v1.Host"> & {
  */
 export const HostSchema: GenMessage<Host> = /*@__PURE__*/
   messageDesc(file_glovebox_v1_fleet, 0);
+
+/**
+ * Cordon says that an operator has taken a host out of service. It has nothing to do with its Dedication.
+ *
+ * @generated from message glovebox.v1.Cordon
+ */
+export type Cordon = Message<"glovebox.v1.Cordon"> & {
+  /**
+   * `cordoned`, `draining`, or `drained` (it holds nothing, and may be stopped).
+   *
+   * @generated from field: string state = 1;
+   */
+  state: string;
+
+  /**
+   * Whether the host itself has said that it refuses sandboxes. A drain waits for that.
+   *
+   * @generated from field: bool confirmed = 2;
+   */
+  confirmed: boolean;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp since = 3;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * @generated from field: string comment = 4;
+   */
+  comment: string;
+
+  /**
+   * The rest is set for a drain.
+   *
+   * @generated from field: google.protobuf.Timestamp drain_started_at = 5;
+   */
+  drainStartedAt?: Timestamp | undefined;
+
+  /**
+   * When the sandboxes that cannot be moved are killed. Unset means never.
+   *
+   * @generated from field: google.protobuf.Timestamp deadline = 6;
+   */
+  deadline?: Timestamp | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp drained_at = 7;
+   */
+  drainedAt?: Timestamp | undefined;
+
+  /**
+   * Sandboxes that are still on the host.
+   *
+   * @generated from field: uint32 remaining = 8;
+   */
+  remaining: number;
+
+  /**
+   * Those that went on on another host.
+   *
+   * @generated from field: uint32 moved = 9;
+   */
+  moved: number;
+
+  /**
+   * Those that are paused on no host, until one takes them.
+   *
+   * @generated from field: uint32 paused = 10;
+   */
+  paused: number;
+
+  /**
+   * Those that were killed at the deadline.
+   *
+   * @generated from field: uint32 killed = 11;
+   */
+  killed: number;
+};
+
+/**
+ * Describes the message glovebox.v1.Cordon.
+ * Use `create(CordonSchema)` to create a new message.
+ */
+export const CordonSchema: GenMessage<Cordon> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 1);
+
+/**
+ * Resident is a sandbox as its host's operator sees it.
+ *
+ * @generated from message glovebox.v1.Resident
+ */
+export type Resident = Message<"glovebox.v1.Resident"> & {
+  /**
+   * @generated from field: string sandbox_id = 1;
+   */
+  sandboxId: string;
+
+  /**
+   * @generated from field: string tenant = 2;
+   */
+  tenant: string;
+
+  /**
+   * @generated from field: string isolation = 3;
+   */
+  isolation: string;
+
+  /**
+   * What a drain does with it. It never kills one that is `starting`, `movable`, `moving`, or `paused` on no host.
+   * It leaves these to end, and kills them at its deadline: `no_memory` (its isolation's snapshots hold none),
+   * `volumes`, `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
+   *
+   * @generated from field: string outlook = 4;
+   */
+  outlook: string;
+
+  /**
+   * Why the last try to pause or resume it failed. The drain tries again.
+   *
+   * @generated from field: string failure = 5;
+   */
+  failure: string;
+
+  /**
+   * When it ends by itself, unless it is extended.
+   *
+   * @generated from field: google.protobuf.Timestamp expires_at = 6;
+   */
+  expiresAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message glovebox.v1.Resident.
+ * Use `create(ResidentSchema)` to create a new message.
+ */
+export const ResidentSchema: GenMessage<Resident> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 2);
 
 /**
  * Dedication says whose sandboxes a host takes.
@@ -116,15 +275,15 @@ export type Dedication = Message<"glovebox.v1.Dedication"> & {
   tenancy: string;
 
   /**
-   * `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
-   * or `vacant` (wiped, and waiting for a tenant).
+   * `shared`; `draining` (it is emptying for a tenant: it takes no sandbox until its own have ended, and moves
+   * and kills none); `wiping`; `dedicated`; or `vacant` (wiped, and waiting for a tenant).
    *
    * @generated from field: string state = 2;
    */
   state: string;
 
   /**
-   * Whom it is dedicated to, or is being drained or wiped for.
+   * Whom it is dedicated to, or is being emptied or wiped for.
    *
    * @generated from field: string tenant = 3;
    */
@@ -150,7 +309,7 @@ export type Dedication = Message<"glovebox.v1.Dedication"> & {
  * Use `create(DedicationSchema)` to create a new message.
  */
 export const DedicationSchema: GenMessage<Dedication> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_fleet, 1);
+  messageDesc(file_glovebox_v1_fleet, 3);
 
 /**
  * Runtime is how a host makes the sandboxes of one isolation, or why it cannot.
@@ -211,7 +370,7 @@ export type Runtime = Message<"glovebox.v1.Runtime"> & {
  * Use `create(RuntimeSchema)` to create a new message.
  */
 export const RuntimeSchema: GenMessage<Runtime> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_fleet, 2);
+  messageDesc(file_glovebox_v1_fleet, 4);
 
 /**
  * Pool is a host's stock of started sandboxes of one shape.
@@ -264,7 +423,7 @@ export type Pool = Message<"glovebox.v1.Pool"> & {
  * Use `create(PoolSchema)` to create a new message.
  */
 export const PoolSchema: GenMessage<Pool> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_fleet, 3);
+  messageDesc(file_glovebox_v1_fleet, 5);
 
 /**
  * @generated from message glovebox.v1.ListHostsRequest
@@ -277,7 +436,7 @@ export type ListHostsRequest = Message<"glovebox.v1.ListHostsRequest"> & {
  * Use `create(ListHostsRequestSchema)` to create a new message.
  */
 export const ListHostsRequestSchema: GenMessage<ListHostsRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_fleet, 4);
+  messageDesc(file_glovebox_v1_fleet, 6);
 
 /**
  * @generated from message glovebox.v1.ListHostsResponse
@@ -294,16 +453,107 @@ export type ListHostsResponse = Message<"glovebox.v1.ListHostsResponse"> & {
  * Use `create(ListHostsResponseSchema)` to create a new message.
  */
 export const ListHostsResponseSchema: GenMessage<ListHostsResponse> = /*@__PURE__*/
-  messageDesc(file_glovebox_v1_fleet, 5);
+  messageDesc(file_glovebox_v1_fleet, 7);
 
 /**
- * FleetService shows what the hosts offer.
+ * @generated from message glovebox.v1.GetHostRequest
+ */
+export type GetHostRequest = Message<"glovebox.v1.GetHostRequest"> & {
+  /**
+   * @generated from field: string host = 1;
+   */
+  host: string;
+};
+
+/**
+ * Describes the message glovebox.v1.GetHostRequest.
+ * Use `create(GetHostRequestSchema)` to create a new message.
+ */
+export const GetHostRequestSchema: GenMessage<GetHostRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 8);
+
+/**
+ * @generated from message glovebox.v1.CordonHostRequest
+ */
+export type CordonHostRequest = Message<"glovebox.v1.CordonHostRequest"> & {
+  /**
+   * @generated from field: string host = 1;
+   */
+  host: string;
+
+  /**
+   * Why, for other operators and the audit log. If empty, an earlier one stays.
+   *
+   * @generated from field: string comment = 2;
+   */
+  comment: string;
+};
+
+/**
+ * Describes the message glovebox.v1.CordonHostRequest.
+ * Use `create(CordonHostRequestSchema)` to create a new message.
+ */
+export const CordonHostRequestSchema: GenMessage<CordonHostRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 9);
+
+/**
+ * @generated from message glovebox.v1.DrainHostRequest
+ */
+export type DrainHostRequest = Message<"glovebox.v1.DrainHostRequest"> & {
+  /**
+   * @generated from field: string host = 1;
+   */
+  host: string;
+
+  /**
+   * Why, for other operators and the audit log. If empty, an earlier one stays.
+   *
+   * @generated from field: string comment = 2;
+   */
+  comment: string;
+
+  /**
+   * Kill what cannot be moved after so long, from zero to 30 days. Unset means that nothing is killed.
+   *
+   * @generated from field: google.protobuf.Duration kill_after = 3;
+   */
+  killAfter?: Duration | undefined;
+};
+
+/**
+ * Describes the message glovebox.v1.DrainHostRequest.
+ * Use `create(DrainHostRequestSchema)` to create a new message.
+ */
+export const DrainHostRequestSchema: GenMessage<DrainHostRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 10);
+
+/**
+ * @generated from message glovebox.v1.UncordonHostRequest
+ */
+export type UncordonHostRequest = Message<"glovebox.v1.UncordonHostRequest"> & {
+  /**
+   * @generated from field: string host = 1;
+   */
+  host: string;
+};
+
+/**
+ * Describes the message glovebox.v1.UncordonHostRequest.
+ * Use `create(UncordonHostRequestSchema)` to create a new message.
+ */
+export const UncordonHostRequestSchema: GenMessage<UncordonHostRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 11);
+
+/**
+ * FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+ *
+ * A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
  *
  * @generated from service glovebox.v1.FleetService
  */
 export const FleetService: GenService<{
   /**
-   * ListHosts lists the live hosts. It is for operators.
+   * ListHosts lists the live hosts.
    *
    * @generated from rpc glovebox.v1.FleetService.ListHosts
    */
@@ -311,6 +561,48 @@ export const FleetService: GenService<{
     methodKind: "unary";
     input: typeof ListHostsRequestSchema;
     output: typeof ListHostsResponseSchema;
+  },
+  /**
+   * GetHost returns a live host, with its `residents`.
+   *
+   * @generated from rpc glovebox.v1.FleetService.GetHost
+   */
+  getHost: {
+    methodKind: "unary";
+    input: typeof GetHostRequestSchema;
+    output: typeof HostSchema;
+  },
+  /**
+   * CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+   * It stops a drain that is under way.
+   *
+   * @generated from rpc glovebox.v1.FleetService.CordonHost
+   */
+  cordonHost: {
+    methodKind: "unary";
+    input: typeof CordonHostRequestSchema;
+    output: typeof HostSchema;
+  },
+  /**
+   * DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+   * are left to end. A repeat only replaces the deadline.
+   *
+   * @generated from rpc glovebox.v1.FleetService.DrainHost
+   */
+  drainHost: {
+    methodKind: "unary";
+    input: typeof DrainHostRequestSchema;
+    output: typeof HostSchema;
+  },
+  /**
+   * UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+   *
+   * @generated from rpc glovebox.v1.FleetService.UncordonHost
+   */
+  uncordonHost: {
+    methodKind: "unary";
+    input: typeof UncordonHostRequestSchema;
+    output: typeof HostSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_glovebox_v1_fleet, 0);

@@ -160,7 +160,7 @@ export type Sandbox = Message<"glovebox.v1.Sandbox"> & {
   pausedAt?: Timestamp | undefined;
 
   /**
-   * Whether it paused because it was idle, so that the next call wakes it.
+   * Whether it paused because it was idle or its host was drained, so that the next call wakes it.
    *
    * @generated from field: bool idle = 24;
    */

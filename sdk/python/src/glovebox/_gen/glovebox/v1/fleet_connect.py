@@ -16,7 +16,7 @@ from connectrpc.server import ConnectASGIApplication, ConnectWSGIApplication, DE
 from protobuf import DescService
 
 from . import fleet_pb
-from .fleet_pb import ListHostsRequest, ListHostsResponse
+from .fleet_pb import CordonHostRequest, DrainHostRequest, GetHostRequest, Host, ListHostsRequest, ListHostsResponse, UncordonHostRequest
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -29,11 +29,39 @@ if TYPE_CHECKING:
 
 class FleetService(Protocol):
     """
-    FleetService shows what the hosts offer.
+    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+
+    A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
     async def list_hosts(self, request: ListHostsRequest, ctx: RequestContext[ListHostsRequest, ListHostsResponse], /) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts. It is for operators.
+        ListHosts lists the live hosts.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def get_host(self, request: GetHostRequest, ctx: RequestContext[GetHostRequest, Host], /) -> Host:
+        """
+        GetHost returns a live host, with its `residents`.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def cordon_host(self, request: CordonHostRequest, ctx: RequestContext[CordonHostRequest, Host], /) -> Host:
+        """
+        CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+        It stops a drain that is under way.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def drain_host(self, request: DrainHostRequest, ctx: RequestContext[DrainHostRequest, Host], /) -> Host:
+        """
+        DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+        are left to end. A repeat only replaces the deadline.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def uncordon_host(self, request: UncordonHostRequest, ctx: RequestContext[UncordonHostRequest, Host], /) -> Host:
+        """
+        UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -65,6 +93,46 @@ class FleetServiceASGIApplication(ConnectASGIApplication[FleetService]):
                     ),
                     function=svc.list_hosts,
                 ),
+                "/glovebox.v1.FleetService/GetHost": Endpoint.unary(
+                    method=MethodInfo(
+                        name="GetHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=GetHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=svc.get_host,
+                ),
+                "/glovebox.v1.FleetService/CordonHost": Endpoint.unary(
+                    method=MethodInfo(
+                        name="CordonHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=CordonHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.cordon_host,
+                ),
+                "/glovebox.v1.FleetService/DrainHost": Endpoint.unary(
+                    method=MethodInfo(
+                        name="DrainHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=DrainHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.drain_host,
+                ),
+                "/glovebox.v1.FleetService/UncordonHost": Endpoint.unary(
+                    method=MethodInfo(
+                        name="UncordonHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=UncordonHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.uncordon_host,
+                ),
             },
             interceptors=interceptors,
             read_max_bytes=read_max_bytes,
@@ -80,7 +148,9 @@ class FleetServiceASGIApplication(ConnectASGIApplication[FleetService]):
 
 class FleetServiceClient(ConnectClient):
     """
-    FleetService shows what the hosts offer.
+    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+
+    A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
     async def list_hosts(
         self,
@@ -91,7 +161,7 @@ class FleetServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts. It is for operators.
+        ListHosts lists the live hosts.
         """
         return await self.execute_unary(
             request=request,
@@ -107,13 +177,137 @@ class FleetServiceClient(ConnectClient):
             use_get=use_get,
         )
 
+    async def get_host(
+        self,
+        request: GetHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> Host:
+        """
+        GetHost returns a live host, with its `residents`.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetHost",
+                service_name="glovebox.v1.FleetService",
+                input=GetHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+
+    async def cordon_host(
+        self,
+        request: CordonHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> Host:
+        """
+        CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+        It stops a drain that is under way.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CordonHost",
+                service_name="glovebox.v1.FleetService",
+                input=CordonHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
+    async def drain_host(
+        self,
+        request: DrainHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> Host:
+        """
+        DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+        are left to end. A repeat only replaces the deadline.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="DrainHost",
+                service_name="glovebox.v1.FleetService",
+                input=DrainHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
+    async def uncordon_host(
+        self,
+        request: UncordonHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> Host:
+        """
+        UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="UncordonHost",
+                service_name="glovebox.v1.FleetService",
+                input=UncordonHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
 class FleetServiceSync(Protocol):
     """
-    FleetService shows what the hosts offer.
+    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+
+    A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
     def list_hosts(self, request: ListHostsRequest, ctx: RequestContext[ListHostsRequest, ListHostsResponse], /) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts. It is for operators.
+        ListHosts lists the live hosts.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def get_host(self, request: GetHostRequest, ctx: RequestContext[GetHostRequest, Host], /) -> Host:
+        """
+        GetHost returns a live host, with its `residents`.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def cordon_host(self, request: CordonHostRequest, ctx: RequestContext[CordonHostRequest, Host], /) -> Host:
+        """
+        CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+        It stops a drain that is under way.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def drain_host(self, request: DrainHostRequest, ctx: RequestContext[DrainHostRequest, Host], /) -> Host:
+        """
+        DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+        are left to end. A repeat only replaces the deadline.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def uncordon_host(self, request: UncordonHostRequest, ctx: RequestContext[UncordonHostRequest, Host], /) -> Host:
+        """
+        UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -143,6 +337,46 @@ class FleetServiceWSGIApplication(ConnectWSGIApplication):
                     ),
                     function=service.list_hosts,
                 ),
+                "/glovebox.v1.FleetService/GetHost": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="GetHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=GetHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=service.get_host,
+                ),
+                "/glovebox.v1.FleetService/CordonHost": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="CordonHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=CordonHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.cordon_host,
+                ),
+                "/glovebox.v1.FleetService/DrainHost": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="DrainHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=DrainHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.drain_host,
+                ),
+                "/glovebox.v1.FleetService/UncordonHost": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="UncordonHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=UncordonHostRequest,
+                        output=Host,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.uncordon_host,
+                ),
             },
             interceptors=interceptors,
             read_max_bytes=read_max_bytes,
@@ -158,7 +392,9 @@ class FleetServiceWSGIApplication(ConnectWSGIApplication):
 
 class FleetServiceClientSync(ConnectClientSync):
     """
-    FleetService shows what the hosts offer.
+    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+
+    A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
     def list_hosts(
         self,
@@ -169,7 +405,7 @@ class FleetServiceClientSync(ConnectClientSync):
         use_get: bool = False,
     ) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts. It is for operators.
+        ListHosts lists the live hosts.
         """
         return self.execute_unary(
             request=request,
@@ -183,4 +419,96 @@ class FleetServiceClientSync(ConnectClientSync):
             headers=headers,
             timeout_ms=timeout_ms,
             use_get=use_get,
+        )
+    def get_host(
+        self,
+        request: GetHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> Host:
+        """
+        GetHost returns a live host, with its `residents`.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetHost",
+                service_name="glovebox.v1.FleetService",
+                input=GetHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+    def cordon_host(
+        self,
+        request: CordonHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> Host:
+        """
+        CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
+        It stops a drain that is under way.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CordonHost",
+                service_name="glovebox.v1.FleetService",
+                input=CordonHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def drain_host(
+        self,
+        request: DrainHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> Host:
+        """
+        DrainHost cordons a host, and begins to move its sandboxes to others. Those that cannot be moved
+        are left to end. A repeat only replaces the deadline.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="DrainHost",
+                service_name="glovebox.v1.FleetService",
+                input=DrainHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def uncordon_host(
+        self,
+        request: UncordonHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> Host:
+        """
+        UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="UncordonHost",
+                service_name="glovebox.v1.FleetService",
+                input=UncordonHostRequest,
+                output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
         )

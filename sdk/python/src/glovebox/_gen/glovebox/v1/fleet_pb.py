@@ -10,19 +10,21 @@ from typing import Literal, NoReturn, TYPE_CHECKING, TypeAlias
 
 from protobuf import Message
 from protobuf._codegen import file_desc
-from protobuf.wkt.google.protobuf import timestamp_pb
+from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 
 from . import template_pb
+from ...buf.validate import validate_pb
 from ...google.api import annotations_pb
 
 if TYPE_CHECKING:
     from protobuf import DescFile
+    from protobuf.wkt.google.protobuf.duration_pb import Duration
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
     from .template_pb import Template
 
 
-_HostFields: TypeAlias = Literal["id", "isolations", "templates", "cpus", "capacity_mib", "committed_mib", "free_mib", "sandboxes", "pools", "seen_at", "runtimes", "dedication"]
+_HostFields: TypeAlias = Literal["id", "isolations", "templates", "cpus", "capacity_mib", "committed_mib", "free_mib", "sandboxes", "pools", "seen_at", "runtimes", "dedication", "cordon", "residents", "outlooks"]
 
 class Host(Message[_HostFields]):
     """
@@ -91,9 +93,27 @@ class Host(Message[_HostFields]):
             ```proto
             optional glovebox.v1.Dedication dedication = 12;
             ```
+        cordon:
+            Unset while the host is in service.
+
+            ```proto
+            optional glovebox.v1.Cordon cordon = 13;
+            ```
+        residents:
+            Only from GetHost: the first 200 of the sandboxes that are on it or that its drain has paused. Those with a `failure` come first.
+
+            ```proto
+            repeated glovebox.v1.Resident residents = 14;
+            ```
+        outlooks:
+            Only from GetHost: how many there are in all, by `outlook`.
+
+            ```proto
+            map<string, uint32> outlooks = 15;
+            ```
     """
 
-    __slots__ = ("id", "isolations", "templates", "cpus", "capacity_mib", "committed_mib", "free_mib", "sandboxes", "pools", "seen_at", "runtimes", "dedication")
+    __slots__ = ("id", "isolations", "templates", "cpus", "capacity_mib", "committed_mib", "free_mib", "sandboxes", "pools", "seen_at", "runtimes", "dedication", "cordon", "residents", "outlooks")
 
     if TYPE_CHECKING:
 
@@ -112,6 +132,9 @@ class Host(Message[_HostFields]):
             seen_at: Timestamp | None = None,
             runtimes: list[Runtime] | None = None,
             dedication: Dedication | None = None,
+            cordon: Cordon | None = None,
+            residents: list[Resident] | None = None,
+            outlooks: dict[str, int] | None = None,
         ) -> None:
             pass
 
@@ -127,6 +150,183 @@ class Host(Message[_HostFields]):
         seen_at: Timestamp | None
         runtimes: list[Runtime]
         dedication: Dedication | None
+        cordon: Cordon | None
+        residents: list[Resident]
+        outlooks: dict[str, int]
+
+_CordonFields: TypeAlias = Literal["state", "confirmed", "since", "comment", "drain_started_at", "deadline", "drained_at", "remaining", "moved", "paused", "killed"]
+
+class Cordon(Message[_CordonFields]):
+    """
+    Cordon says that an operator has taken a host out of service. It has nothing to do with its Dedication.
+
+    ```proto
+    message glovebox.v1.Cordon
+    ```
+
+    Attributes:
+        state:
+            `cordoned`, `draining`, or `drained` (it holds nothing, and may be stopped).
+
+            ```proto
+            string state = 1;
+            ```
+        confirmed:
+            Whether the host itself has said that it refuses sandboxes. A drain waits for that.
+
+            ```proto
+            bool confirmed = 2;
+            ```
+        since:
+            ```proto
+            optional google.protobuf.Timestamp since = 3;
+            ```
+        comment:
+            ```proto
+            string comment = 4;
+            ```
+        drain_started_at:
+            The rest is set for a drain.
+
+            ```proto
+            optional google.protobuf.Timestamp drain_started_at = 5;
+            ```
+        deadline:
+            When the sandboxes that cannot be moved are killed. Unset means never.
+
+            ```proto
+            optional google.protobuf.Timestamp deadline = 6;
+            ```
+        drained_at:
+            ```proto
+            optional google.protobuf.Timestamp drained_at = 7;
+            ```
+        remaining:
+            Sandboxes that are still on the host.
+
+            ```proto
+            uint32 remaining = 8;
+            ```
+        moved:
+            Those that went on on another host.
+
+            ```proto
+            uint32 moved = 9;
+            ```
+        paused:
+            Those that are paused on no host, until one takes them.
+
+            ```proto
+            uint32 paused = 10;
+            ```
+        killed:
+            Those that were killed at the deadline.
+
+            ```proto
+            uint32 killed = 11;
+            ```
+    """
+
+    __slots__ = ("state", "confirmed", "since", "comment", "drain_started_at", "deadline", "drained_at", "remaining", "moved", "paused", "killed")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            state: str = "",
+            confirmed: bool = False,
+            since: Timestamp | None = None,
+            comment: str = "",
+            drain_started_at: Timestamp | None = None,
+            deadline: Timestamp | None = None,
+            drained_at: Timestamp | None = None,
+            remaining: int = 0,
+            moved: int = 0,
+            paused: int = 0,
+            killed: int = 0,
+        ) -> None:
+            pass
+
+        state: str
+        confirmed: bool
+        since: Timestamp | None
+        comment: str
+        drain_started_at: Timestamp | None
+        deadline: Timestamp | None
+        drained_at: Timestamp | None
+        remaining: int
+        moved: int
+        paused: int
+        killed: int
+
+_ResidentFields: TypeAlias = Literal["sandbox_id", "tenant", "isolation", "outlook", "failure", "expires_at"]
+
+class Resident(Message[_ResidentFields]):
+    """
+    Resident is a sandbox as its host's operator sees it.
+
+    ```proto
+    message glovebox.v1.Resident
+    ```
+
+    Attributes:
+        sandbox_id:
+            ```proto
+            string sandbox_id = 1;
+            ```
+        tenant:
+            ```proto
+            string tenant = 2;
+            ```
+        isolation:
+            ```proto
+            string isolation = 3;
+            ```
+        outlook:
+            What a drain does with it. It never kills one that is `starting`, `movable`, `moving`, or `paused` on no host.
+            It leaves these to end, and kills them at its deadline: `no_memory` (its isolation's snapshots hold none),
+            `volumes`, `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
+
+            ```proto
+            string outlook = 4;
+            ```
+        failure:
+            Why the last try to pause or resume it failed. The drain tries again.
+
+            ```proto
+            string failure = 5;
+            ```
+        expires_at:
+            When it ends by itself, unless it is extended.
+
+            ```proto
+            optional google.protobuf.Timestamp expires_at = 6;
+            ```
+    """
+
+    __slots__ = ("sandbox_id", "tenant", "isolation", "outlook", "failure", "expires_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            sandbox_id: str = "",
+            tenant: str = "",
+            isolation: str = "",
+            outlook: str = "",
+            failure: str = "",
+            expires_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        sandbox_id: str
+        tenant: str
+        isolation: str
+        outlook: str
+        failure: str
+        expires_at: Timestamp | None
 
 _DedicationFields: TypeAlias = Literal["tenancy", "state", "tenant", "since", "fault"]
 
@@ -147,14 +347,14 @@ class Dedication(Message[_DedicationFields]):
             string tenancy = 1;
             ```
         state:
-            `shared`; `draining` (it takes no sandbox until its own have ended); `wiping`; `dedicated`;
-            or `vacant` (wiped, and waiting for a tenant).
+            `shared`; `draining` (it is emptying for a tenant: it takes no sandbox until its own have ended, and moves
+            and kills none); `wiping`; `dedicated`; or `vacant` (wiped, and waiting for a tenant).
 
             ```proto
             string state = 2;
             ```
         tenant:
-            Whom it is dedicated to, or is being drained or wiped for.
+            Whom it is dedicated to, or is being emptied or wiped for.
 
             ```proto
             string tenant = 3;
@@ -388,21 +588,165 @@ class ListHostsResponse(Message[_ListHostsResponseFields]):
 
         items: list[Host]
 
+_GetHostRequestFields: TypeAlias = Literal["host"]
+
+class GetHostRequest(Message[_GetHostRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.GetHostRequest
+    ```
+
+    Attributes:
+        host:
+            ```proto
+            string host = 1;
+            ```
+    """
+
+    __slots__ = ("host",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            host: str = "",
+        ) -> None:
+            pass
+
+        host: str
+
+_CordonHostRequestFields: TypeAlias = Literal["host", "comment"]
+
+class CordonHostRequest(Message[_CordonHostRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.CordonHostRequest
+    ```
+
+    Attributes:
+        host:
+            ```proto
+            string host = 1;
+            ```
+        comment:
+            Why, for other operators and the audit log. If empty, an earlier one stays.
+
+            ```proto
+            string comment = 2;
+            ```
+    """
+
+    __slots__ = ("host", "comment")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            host: str = "",
+            comment: str = "",
+        ) -> None:
+            pass
+
+        host: str
+        comment: str
+
+_DrainHostRequestFields: TypeAlias = Literal["host", "comment", "kill_after"]
+
+class DrainHostRequest(Message[_DrainHostRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.DrainHostRequest
+    ```
+
+    Attributes:
+        host:
+            ```proto
+            string host = 1;
+            ```
+        comment:
+            Why, for other operators and the audit log. If empty, an earlier one stays.
+
+            ```proto
+            string comment = 2;
+            ```
+        kill_after:
+            Kill what cannot be moved after so long, from zero to 30 days. Unset means that nothing is killed.
+
+            ```proto
+            optional google.protobuf.Duration kill_after = 3;
+            ```
+    """
+
+    __slots__ = ("host", "comment", "kill_after")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            host: str = "",
+            comment: str = "",
+            kill_after: Duration | None = None,
+        ) -> None:
+            pass
+
+        host: str
+        comment: str
+        kill_after: Duration | None
+
+_UncordonHostRequestFields: TypeAlias = Literal["host"]
+
+class UncordonHostRequest(Message[_UncordonHostRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.UncordonHostRequest
+    ```
+
+    Attributes:
+        host:
+            ```proto
+            string host = 1;
+            ```
+    """
+
+    __slots__ = ("host",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            host: str = "",
+        ) -> None:
+            pass
+
+        host: str
+
 
 _DESC = file_desc(
-    b'\n\x17glovebox/v1/fleet.proto\x12\x0bglovebox.v1\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xc9\x03\n\x04Host\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n\nisolations\x18\x02 \x03(\tR\nisolations\x123\n\ttemplates\x18\x03 \x03(\x0b2\x15.glovebox.v1.TemplateR\ttemplates\x12\x12\n\x04cpus\x18\x04 \x01(\rR\x04cpus\x12!\n\x0ccapacity_mib\x18\x05 \x01(\rR\x0bcapacityMib\x12#\n\rcommitted_mib\x18\x06 \x01(\rR\x0ccommittedMib\x12\x19\n\x08free_mib\x18\x07 \x01(\rR\x07freeMib\x12\x1c\n\tsandboxes\x18\x08 \x01(\rR\tsandboxes\x12\'\n\x05pools\x18\t \x03(\x0b2\x11.glovebox.v1.PoolR\x05pools\x123\n\x07seen_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x06seenAt\x120\n\x08runtimes\x18\x0b \x03(\x0b2\x14.glovebox.v1.RuntimeR\x08runtimes\x127\n\ndedication\x18\x0c \x01(\x0b2\x17.glovebox.v1.DedicationR\ndedication"\x9c\x01\n\nDedication\x12\x18\n\x07tenancy\x18\x01 \x01(\tR\x07tenancy\x12\x14\n\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n\x06tenant\x18\x03 \x01(\tR\x06tenant\x120\n\x05since\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n\x05fault\x18\x05 \x01(\tR\x05fault"\xe8\x01\n\x07Runtime\x12\x1c\n\tisolation\x18\x01 \x01(\tR\tisolation\x12 \n\x0bunavailable\x18\x02 \x01(\tR\x0bunavailable\x12\x18\n\x07program\x18\x03 \x01(\tR\x07program\x12\x1a\n\x08emulated\x18\x04 \x01(\x08R\x08emulated\x12\x1c\n\tpreserves\x18\x05 \x03(\tR\tpreserves\x12\'\n\x0fsnapshot_format\x18\x06 \x01(\tR\x0esnapshotFormat\x12 \n\x0bdifferences\x18\x07 \x03(\tR\x0bdifferences"\xaf\x01\n\x04Pool\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n\tisolation\x18\x02 \x01(\tR\tisolation\x12\x1d\n\nmemory_mib\x18\x03 \x01(\rR\tmemoryMib\x12\x14\n\x05ready\x18\x04 \x01(\rR\x05ready\x12\x16\n\x06target\x18\x05 \x01(\rR\x06target\x12\x12\n\x04hits\x18\x06 \x01(\rR\x04hits\x12\x16\n\x06misses\x18\x07 \x01(\rR\x06misses"\x12\n\x10ListHostsRequest"<\n\x11ListHostsResponse\x12\'\n\x05items\x18\x01 \x03(\x0b2\x11.glovebox.v1.HostR\x05items2p\n\x0cFleetService\x12`\n\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/hostsB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x17glovebox/v1/fleet.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xa5\x05\n\x04Host\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n\nisolations\x18\x02 \x03(\tR\nisolations\x123\n\ttemplates\x18\x03 \x03(\x0b2\x15.glovebox.v1.TemplateR\ttemplates\x12\x12\n\x04cpus\x18\x04 \x01(\rR\x04cpus\x12!\n\x0ccapacity_mib\x18\x05 \x01(\rR\x0bcapacityMib\x12#\n\rcommitted_mib\x18\x06 \x01(\rR\x0ccommittedMib\x12\x19\n\x08free_mib\x18\x07 \x01(\rR\x07freeMib\x12\x1c\n\tsandboxes\x18\x08 \x01(\rR\tsandboxes\x12\'\n\x05pools\x18\t \x03(\x0b2\x11.glovebox.v1.PoolR\x05pools\x123\n\x07seen_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x06seenAt\x120\n\x08runtimes\x18\x0b \x03(\x0b2\x14.glovebox.v1.RuntimeR\x08runtimes\x127\n\ndedication\x18\x0c \x01(\x0b2\x17.glovebox.v1.DedicationR\ndedication\x12+\n\x06cordon\x18\r \x01(\x0b2\x13.glovebox.v1.CordonR\x06cordon\x123\n\tresidents\x18\x0e \x03(\x0b2\x15.glovebox.v1.ResidentR\tresidents\x12;\n\x08outlooks\x18\x0f \x03(\x0b2\x1f.glovebox.v1.Host.OutlooksEntryR\x08outlooks\x1a;\n\rOutlooksEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\rR\x05value:\x028\x01"\xa5\x03\n\x06Cordon\x12\x14\n\x05state\x18\x01 \x01(\tR\x05state\x12\x1c\n\tconfirmed\x18\x02 \x01(\x08R\tconfirmed\x120\n\x05since\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12D\n\x10drain_started_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0edrainStartedAt\x126\n\x08deadline\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\x08deadline\x129\n\ndrained_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tdrainedAt\x12\x1c\n\tremaining\x18\x08 \x01(\rR\tremaining\x12\x14\n\x05moved\x18\t \x01(\rR\x05moved\x12\x16\n\x06paused\x18\n \x01(\rR\x06paused\x12\x16\n\x06killed\x18\x0b \x01(\rR\x06killed"\xce\x01\n\x08Resident\x12\x1d\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x1c\n\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n\x07outlook\x18\x04 \x01(\tR\x07outlook\x12\x18\n\x07failure\x18\x05 \x01(\tR\x07failure\x129\n\nexpires_at\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"\x9c\x01\n\nDedication\x12\x18\n\x07tenancy\x18\x01 \x01(\tR\x07tenancy\x12\x14\n\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n\x06tenant\x18\x03 \x01(\tR\x06tenant\x120\n\x05since\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n\x05fault\x18\x05 \x01(\tR\x05fault"\xe8\x01\n\x07Runtime\x12\x1c\n\tisolation\x18\x01 \x01(\tR\tisolation\x12 \n\x0bunavailable\x18\x02 \x01(\tR\x0bunavailable\x12\x18\n\x07program\x18\x03 \x01(\tR\x07program\x12\x1a\n\x08emulated\x18\x04 \x01(\x08R\x08emulated\x12\x1c\n\tpreserves\x18\x05 \x03(\tR\tpreserves\x12\'\n\x0fsnapshot_format\x18\x06 \x01(\tR\x0esnapshotFormat\x12 \n\x0bdifferences\x18\x07 \x03(\tR\x0bdifferences"\xaf\x01\n\x04Pool\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n\tisolation\x18\x02 \x01(\tR\tisolation\x12\x1d\n\nmemory_mib\x18\x03 \x01(\rR\tmemoryMib\x12\x14\n\x05ready\x18\x04 \x01(\rR\x05ready\x12\x16\n\x06target\x18\x05 \x01(\rR\x06target\x12\x12\n\x04hits\x18\x06 \x01(\rR\x04hits\x12\x16\n\x06misses\x18\x07 \x01(\rR\x06misses"\x12\n\x10ListHostsRequest"<\n\x11ListHostsResponse\x12\'\n\x05items\x18\x01 \x03(\x0b2\x11.glovebox.v1.HostR\x05items"M\n\x0eGetHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"x\n\x11CordonHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$\x12&\n\x07comment\x18\x02 \x01(\tR\x07commentB\x0c\xbaH\tr\x07\x18\x80\x02\xba\x01\x01\x00"\xc2\x01\n\x10DrainHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$\x12&\n\x07comment\x18\x02 \x01(\tR\x07commentB\x0c\xbaH\tr\x07\x18\x80\x02\xba\x01\x01\x00\x12I\n\nkill_after\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\tkillAfterB\x0f\xbaH\x0c\xaa\x01\t"\x05\x08\x80\x9a\x9e\x012\x00"R\n\x13UncordonHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$2\xfa\x03\n\x0cFleetService\x12`\n\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/hosts\x12V\n\x07GetHost\x12\x1b.glovebox.v1.GetHostRequest\x1a\x11.glovebox.v1.Host"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/hosts/{host}\x12c\n\nCordonHost\x12\x1e.glovebox.v1.CordonHostRequest\x1a\x11.glovebox.v1.Host""\x82\xd3\xe4\x93\x02\x1c:\x01*"\x17/v1/hosts/{host}/cordon\x12`\n\tDrainHost\x12\x1d.glovebox.v1.DrainHostRequest\x1a\x11.glovebox.v1.Host"!\x82\xd3\xe4\x93\x02\x1b:\x01*"\x16/v1/hosts/{host}/drain\x12i\n\x0cUncordonHost\x12 .glovebox.v1.UncordonHostRequest\x1a\x11.glovebox.v1.Host"$\x82\xd3\xe4\x93\x02\x1e:\x01*"\x19/v1/hosts/{host}/uncordonB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
+        validate_pb.desc(),
         template_pb.desc(),
         annotations_pb.desc(),
+        duration_pb.desc(),
         timestamp_pb.desc(),
     ],
     {
         "Host": Host,
+        "Cordon": Cordon,
+        "Resident": Resident,
         "Dedication": Dedication,
         "Runtime": Runtime,
         "Pool": Pool,
         "ListHostsRequest": ListHostsRequest,
         "ListHostsResponse": ListHostsResponse,
+        "GetHostRequest": GetHostRequest,
+        "CordonHostRequest": CordonHostRequest,
+        "DrainHostRequest": DrainHostRequest,
+        "UncordonHostRequest": UncordonHostRequest,
     },
 )
 

@@ -148,7 +148,7 @@ class Sandbox(Message[_SandboxFields]):
             optional google.protobuf.Timestamp paused_at = 23;
             ```
         idle:
-            Whether it paused because it was idle, so that the next call wakes it.
+            Whether it paused because it was idle or its host was drained, so that the next call wakes it.
 
             ```proto
             bool idle = 24;
