@@ -52,7 +52,8 @@ func policyCommand() *cobra.Command {
 		return printBrief(cmd, deleted, bareName(args[0]))
 	})
 	return group("policy", "Check, store and change what a task's code may reach",
-		policyCheckCommand(), policySuggestCommand(), policyApplyCommand(), put, get, list, remove)
+		policyCheckCommand(), policyTestCommand(), policyShowCommand(), policySuggestCommand(), policyAllowCommand(), policyApplyCommand(),
+		put, get, list, remove)
 }
 
 func policySuggestCommand() *cobra.Command {

@@ -25,10 +25,11 @@ func policyCheckCommand() *cobra.Command {
 FILE may be - for standard input.
 
 If an instance answers, the policy is also checked against the tenant's and the
-key's ceiling, or against --ceiling. Without FILE, --ceiling and --rego check
-those files alone. A Rego module needs an instance and an admin's key.`
+key's ceiling, or against --ceiling. Without FILE, --ceiling, --rego and --rules
+check those files alone. A Rego module needs an instance and an admin's key.`
 	cmd.Flags().String("ceiling", "", "a ceiling `FILE` to check, and to check the policy against")
 	cmd.Flags().String("rego", "", "a Rego `FILE` to check")
+	cmd.Flags().String("rules", "", "a `FILE` of standing rules to check")
 	cmd.Flags().BoolVar(&offline, "offline", false, "ask no instance")
 	choiceFlag(cmd, &request.Trust, "trust", "the trust that the policy is meant for: "+either(trusts), trusts)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -38,10 +39,13 @@ those files alone. A Rego module needs an instance and an admin's key.`
 		if request.Rego, err = textFromFlag(cmd, "rego"); err != nil {
 			return err
 		}
+		if request.Rules, err = textFromFlag(cmd, "rules"); err != nil {
+			return err
+		}
 		c := check{cmd: cmd, request: request, verdict: verdict{Errors: []checkFault{}}}
 		if len(args) > 0 {
 			err = c.readPolicy(args[0])
-		} else if request.Ceiling == nil && request.Rego == nil {
+		} else if request.Ceiling == nil && request.Rego == nil && request.Rules == nil {
 			err = usagef("FILE is missing")
 		}
 		if err != nil {
@@ -50,6 +54,10 @@ those files alone. A Rego module needs an instance and an admin's key.`
 		if request.Ceiling != nil {
 			_, err := policy.ParseCeiling(*request.Ceiling)
 			c.note("ceiling", err)
+		}
+		if request.Rules != nil {
+			_, err := policy.ParseStanding(*request.Rules)
+			c.note("rules", err)
 		}
 		if err := c.askInstance(offline); err != nil {
 			return err
@@ -79,7 +87,7 @@ type checkedLimits struct {
 }
 
 type checkFault struct {
-	// Source is `policy`, `ceiling` or `rego`.
+	// Source is `policy`, `ceiling`, `rego` or `rules`.
 	Source string `json:"source"`
 	policy.Error
 }
@@ -182,13 +190,16 @@ func (c *check) print() error {
 	if c.request.Rego != nil {
 		fmt.Fprintln(table, "Rego:\tvalid")
 	}
+	if c.request.Rules != nil {
+		fmt.Fprintln(table, "Rules:\tvalid")
+	}
 	return table.Flush()
 }
 
 // failure lists the faults under the name of the file that each is in.
 func (c *check) failure() error {
 	var lines []string
-	for _, source := range []string{"policy", "ceiling", "rego"} {
+	for _, source := range []string{"policy", "ceiling", "rego", "rules"} {
 		var faults policy.Errors
 		for _, fault := range c.Errors {
 			if fault.Source == source {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,6 +18,7 @@ func readJSON(text string) (*yaml.Node, *Error) {
 		document     yaml.Node
 		open         = []*yaml.Node{&document}
 		line, offset = 1, 0
+		column       = 0
 	)
 	for len(open) > 1 || len(document.Content) == 0 {
 		token, err := decoder.Token()
@@ -24,9 +26,15 @@ func readJSON(text string) (*yaml.Node, *Error) {
 			return nil, FaultAt(line, "not valid JSON: %v", err)
 		}
 		end := int(decoder.InputOffset())
-		line, offset = line+strings.Count(text[offset:end], "\n"), end
+		read := text[offset:end]
+		line, offset = line+strings.Count(read, "\n"), end
+		if at := strings.LastIndexByte(read, '\n'); at >= 0 {
+			column, read = 0, read[at+1:]
+		}
+		column += utf8.RuneCountInString(read)
 
-		n := &yaml.Node{Kind: yaml.ScalarNode, Line: line}
+		// The column is that of the token's end, which for an object or a list is its bracket.
+		n := &yaml.Node{Kind: yaml.ScalarNode, Line: line, Column: column}
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
 			open = open[:len(open)-1]

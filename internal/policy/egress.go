@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/glovebox-dev/glovebox/internal/document"
+	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 )
 
 // PresetNames are the installers that a policy can ask for.
@@ -27,6 +28,13 @@ type Preset struct {
 
 // Credential is a rule's use of a secret. Env may be empty.
 type Credential struct{ Host, Scope, Env string }
+
+// ServedBy reports whether a secret has the rule's scope and is bound to some host of the rule.
+func (c Credential) ServedBy(b *egressv1.Binding) bool {
+	return b.Scope == c.Scope && slices.ContainsFunc(b.Hosts, func(bound string) bool {
+		return HostMatches(bound, c.Host) || HostMatches(c.Host, bound)
+	})
+}
 
 // Egress returns the egress rules.
 func (p *Policy) Egress() Egress { return p.egress }

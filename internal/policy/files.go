@@ -37,6 +37,24 @@ func (p *Policy) Files() *hostv1.FileRules {
 	}
 }
 
+// Trees returns what can be read and written, with the defaults spelled out, and what stays read-only inside those.
+func (p *Policy) Trees() (read, write, readOnly []string) {
+	f := p.files
+	read, write = []string{"/"}, writable
+	if f.limitRead {
+		read = f.reads
+	}
+	if f.limitWrite {
+		write = f.writes
+	} else if f.scratchRoot {
+		write = []string{"/"}
+	}
+	if slices.Contains(write, "/") {
+		readOnly = neverWritable
+	}
+	return slices.Clone(read), slices.Clone(write), slices.Clone(readOnly)
+}
+
 func (f *files) read(r *reader, section value) {
 	var deny, reads, writes []pathRule
 	root := "read-only"

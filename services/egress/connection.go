@@ -128,7 +128,7 @@ func (c *connection) serve() {
 	if refusal == nil {
 		v = c.judgeConnection(p)
 	}
-	if v.refusal == nil && v.stake.stops() {
+	if v.refusal == nil && v.stake.Stops() {
 		v.refusal = c.passGate(p, v.stake)
 	}
 	if v.refusal == nil && v.mode != engine.Inspect {

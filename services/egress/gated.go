@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
 	"github.com/glovebox-dev/glovebox/internal/grant"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/policy/stake"
 	"github.com/glovebox-dev/glovebox/services/egress/journal"
 )
 
@@ -182,7 +183,7 @@ func (e *exchange) passGate(w http.ResponseWriter, r *http.Request, f *flow) *re
 		return refusal
 	}
 	e.held = body
-	if !slices.Contains(e.verdict.stake.risks, riskPII) && e.asked.Override == "" && !e.asked.Upgrade && e.message.IsEmptyPush(e.verdict.slot, body.bytes) {
+	if !slices.Contains(e.verdict.stake.Risks, riskPII) && e.asked.Override == "" && !e.asked.Upgrade && e.message.IsEmptyPush(e.verdict.slot, body.bytes) {
 		return e.forward(w, r)
 	}
 	e.message.Release() // The body is counted as held now, and may be for minutes.
@@ -204,9 +205,9 @@ func (e *exchange) passGate(w http.ResponseWriter, r *http.Request, f *flow) *re
 }
 
 // passGate lets a connection that cannot be inspected go on, if its sandbox's grant covers it.
-func (c *connection) passGate(p *permit, s stake) *refusal {
+func (c *connection) passGate(p *permit, s stake.Stake) *refusal {
 	leave, refusal := c.box.ask(c.life, p, &gatev1.Intent{
-		Digest: grant.Digest(fmt.Append(nil, c.to.Host, " ", c.to.Port)), Risks: s.risks, Reason: s.reason,
+		Digest: grant.Digest(fmt.Append(nil, c.to.Host, " ", c.to.Port)), Risks: s.Risks, Reason: s.Reason,
 		Act: &gatev1.Intent_Connection{Connection: &gatev1.Connection{Host: c.to.Host, Port: uint32(c.to.Port)}},
 	})
 	if refusal != nil {
@@ -217,8 +218,8 @@ func (c *connection) passGate(p *permit, s stake) *refusal {
 }
 
 // labelFor has the task labelled before it can get a byte at risk pii.
-func (b *sandbox) labelFor(s stake) *refusal {
-	if !slices.Contains(s.risks, riskPII) || b.labelled.Load() {
+func (b *sandbox) labelFor(s stake.Stake) *refusal {
+	if !slices.Contains(s.Risks, riskPII) || b.labelled.Load() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(b.service.life, 2*gateTimeout)

@@ -154,12 +154,12 @@ func (e *exchange) intent(r *http.Request, body []byte) *gatev1.Intent {
 		parts = append(parts, []byte(strings.Join(header[name], "\n")))
 	}
 	digest := grant.Digest(parts...)
-	if key := strings.Join(r.Header["Idempotency-Key"], "\n"); e.verdict.stake.write && key != "" {
+	if key := strings.Join(r.Header["Idempotency-Key"], "\n"); e.verdict.stake.Write && key != "" {
 		request.WriteKey = grant.Digest([]byte(request.Host), []byte(key))
-	} else if e.verdict.stake.write {
+	} else if e.verdict.stake.Write {
 		request.WriteKey = digest
 	}
-	return &gatev1.Intent{Digest: digest, Risks: e.verdict.stake.risks, Reason: e.verdict.stake.reason, Act: &gatev1.Intent_Request{Request: request}}
+	return &gatev1.Intent{Digest: digest, Risks: e.verdict.stake.Risks, Reason: e.verdict.stake.Reason, Act: &gatev1.Intent_Request{Request: request}}
 }
 
 // asApproved returns a held request with the header that the gate has for it. The digest

@@ -34,16 +34,6 @@ func newPermit(message *egressv1.Permit, sandboxID string) (*permit, error) {
 	return p, nil
 }
 
-// binding returns the secret that is stored for a scope and a host, or nil.
-func (p *permit) binding(scope, host string) *egressv1.Binding {
-	for _, binding := range p.Bindings {
-		if binding.Scope == scope && isBound(binding, host) {
-			return binding
-		}
-	}
-	return nil
-}
-
 func isBound(binding *egressv1.Binding, host string) bool {
 	return slices.ContainsFunc(binding.Hosts, func(pattern string) bool { return policy.HostMatches(pattern, host) })
 }

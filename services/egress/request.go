@@ -75,7 +75,7 @@ func (c *connection) exchange(w http.ResponseWriter, r *http.Request, asked engi
 	}
 	defer c.box.end(f)
 	e := &exchange{conn: c, permit: p, verdict: v, asked: asked, message: message}
-	if v.stake.stops() {
+	if v.stake.Stops() {
 		return e.passGate(w, r, f)
 	}
 	return e.forward(w, r)

@@ -24,7 +24,7 @@ const (
 // send lets out a held request whose grant has been spent.
 func (e *exchange) send(w http.ResponseWriter, r *http.Request, intent *gatev1.Intent, p pass) *refusal {
 	e.approvalID = p.approvalID
-	if !e.verdict.stake.write {
+	if !e.verdict.stake.Write {
 		return e.sendApproved(w, e.asApproved(r.Context(), r, p.header))
 	}
 	e.write = &write{box: e.conn.box, pass: p, recorder: recorder{ResponseWriter: w}}

@@ -54,6 +54,7 @@ var mayCall = map[protoreflect.Name]string{
 
 	"PutPolicy": admins, "DeletePolicy": admins, "ApplyPolicy": admins, "SuggestPolicy": runners,
 	"GetPolicy": readers, "ListPolicies": readers, "CheckPolicy": readers,
+	"CheckEgress": readers, "SuggestRule": readers, "GetEffectivePolicy": readers,
 
 	"CreateInput": admins, "DeleteInput": admins, "ListInputs": readers,
 

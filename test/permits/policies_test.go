@@ -80,3 +80,16 @@ func TestOnlyEgressChangesInALiveTask(t *testing.T) {
 	sh.ok("policy delete start")
 	sh.refused(125, "run --isolation process --policy @start true", "not found")
 }
+
+func TestAPutDoesNotUndoAnUnseenChange(t *testing.T) {
+	admin := newTenant(t, "")
+	put := func(text string, previous *string) error {
+		return errOf(admin.Policies.PutPolicy(t.Context(), &v1.PutPolicyRequest{Name: "agent", Policy: text, Previous: previous, OnlyNew: previous == nil}))
+	}
+	stack.Refused(t, put("# 1", new("")), connect.CodeAborted, "deleted")
+	stack.Check(t, put("# 1", nil))
+	stack.Refused(t, put("# 2", nil), connect.CodeAlreadyExists, "agent")
+	stack.Check(t, put("# 2", new("# 1")))
+	stack.Check(t, put("# 2", new("# 1"))) // A retry.
+	stack.Refused(t, put("# 3", new("# 1")), connect.CodeAborted, "changed")
+}

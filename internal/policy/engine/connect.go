@@ -74,6 +74,20 @@ func (e *Engine) Suggest(ctx context.Context, host string, port uint16, mode Mod
 	return a.Fix
 }
 
+// Carry judges a connection as [TCP] or [Passthrough] alone, whichever mode [Engine.Connect] would choose.
+func (e *Engine) Carry(ctx context.Context, host string, port uint16, mode Mode) (Decision, error) {
+	q, refused := newQuestion(host, port)
+	if refused != nil {
+		return refused.Decision, nil
+	}
+	q.protocol = mode.String()
+	a, err := e.ask(ctx, q)
+	if err != nil {
+		return Decision{Reason: err.Error()}, err
+	}
+	return a.Decision, nil
+}
+
 // protocolsFor returns the protocols worth asking about, from the most inspected to the least.
 func (e *Engine) protocolsFor(q question) []string {
 	return slices.DeleteFunc([]string{https, plainHTTP, passthrough, tcp}, func(protocol string) bool {

@@ -31,22 +31,32 @@ const (
 // ports maps the protocols of a rule to their ports. Zero is any port.
 type ports map[string]uint16
 
-// grant is what an allow rule adds to a decision.
+// grant is an allow rule: one of the policy's, its default, or an origin of a preset.
 type grant struct {
-	host   string
-	scope  Scope
-	mirror bool
+	policy.Rule
+	cause, preset string
+	ports         ports
+	mirror        bool
+	term          *ast.Term
 }
 
-func (e *Engine) addAllow(g grant, rule object, paths []string) {
+// denial is a deny rule, with the words of its refusals.
+type denial struct {
+	policy.Rule
+	source, message string
+}
+
+func (e *Engine) addAllow(g grant, rule object) {
 	rule["id"] = number(len(e.grants))
+	entry := e.newEntry(rule, allowedPaths(g.Paths))
+	g.term = entry.term
 	e.grants = append(e.grants, g)
-	e.allow.add(g.host, e.newEntry(rule, allowedPaths(paths)))
+	e.allow.add(g.Host, entry)
 }
 
 func (e *Engine) addPolicy() {
 	for _, rule := range e.egress.Allow {
-		e.addAllow(grant{host: rule.Host, scope: Scope{rule.Scope, rule.Env}}, namedRule(rule), rule.Paths)
+		e.addAllow(grant{Rule: rule, cause: CauseRule, ports: policyPorts(rule)}, namedRule(rule))
 		if rule.Risk != "" {
 			data := limits(rule)
 			data["risk"] = riskLevel(rule.Risk)
@@ -54,17 +64,18 @@ func (e *Engine) addPolicy() {
 		}
 	}
 	if e.egress.PublicLine > 0 {
-		e.addAllow(grant{host: policy.Any}, publicRule(), nil)
+		e.addAllow(grant{Rule: policy.Rule{Host: policy.Any, Line: e.egress.PublicLine}, cause: CauseDefault, ports: anyInspected()}, publicRule())
 	}
 	for _, rule := range e.egress.Deny {
-		e.addDeny("the policy", rule, e.deny)
+		e.addDeny(SourcePolicy, "the policy", rule, e.deny)
 	}
 }
 
-func (e *Engine) addDeny(source string, rule policy.Rule, into ...index) {
+func (e *Engine) addDeny(source, name string, rule policy.Rule, into ...index) {
 	data := limits(rule)
 	data["id"] = number(len(e.refusals))
-	e.refusals = append(e.refusals, cmp.Or(rule.Reason, fmt.Sprintf("the deny rule on line %d of %s refuses this", rule.Line, source)))
+	message := cmp.Or(rule.Reason, fmt.Sprintf("the deny rule on line %d of %s refuses this", rule.Line, name))
+	e.refusals = append(e.refusals, denial{rule, source, message})
 	entry := e.newEntry(data, rule.Paths)
 	for _, x := range into {
 		x.add(rule.Host, entry)
@@ -75,7 +86,8 @@ func (e *Engine) addPresets(offered []*egressv1.Preset) error {
 	for _, preset := range offered {
 		name := preset.GetName()
 		e.offered[name] = true
-		if !slices.ContainsFunc(e.egress.Presets, func(p policy.Preset) bool { return p.Name == name }) {
+		named := slices.IndexFunc(e.egress.Presets, func(p policy.Preset) bool { return p.Name == name })
+		if named < 0 {
 			continue
 		}
 		for _, origin := range preset.GetOrigins() {
@@ -87,9 +99,11 @@ func (e *Engine) addPresets(offered []*egressv1.Preset) error {
 			if origin.GetPlain() {
 				protocol = plainHTTP
 			}
-			data := allowRule(rule, ports{protocol: rule.Port})
+			rule.Line = e.egress.Presets[named].Line
+			g := grant{Rule: rule, cause: CausePreset, preset: name, ports: ports{protocol: rule.Port}, mirror: origin.GetMirror()}
+			data := allowRule(rule, g.ports)
 			data["needs"], data["preset"] = ast.StringTerm(name), yes
-			e.addAllow(grant{host: rule.Host, mirror: origin.GetMirror()}, data, rule.Paths)
+			e.addAllow(g, data)
 		}
 	}
 	return nil
@@ -114,14 +128,14 @@ func originRule(origin *egressv1.PresetOrigin) (policy.Rule, error) {
 	return rule, nil
 }
 
-func (e *Engine) addCeiling(name, text string) error {
+func (e *Engine) addCeiling(source, name, text string) error {
 	parsed, err := policy.ParseCeiling(text)
 	if err != nil {
 		// Not wrapped: its lines must not be taken for the policy's.
 		return fmt.Errorf("%s: %s", name, err.Error())
 	}
 	egress := parsed.Egress()
-	c := ceiling{name: name, defaultReason: egress.DefaultReason, allow: index{}}
+	c := ceiling{source: source, name: name, defaultReason: egress.DefaultReason, allow: index{}}
 	add := func(rule policy.Rule, p ports, grants ...string) {
 		data := allowRule(rule, p)
 		data["grants"], data["scopes"] = set(grants...), set(slices.Concat(rule.Scopes, []string{rule.Scope})...)
@@ -132,6 +146,9 @@ func (e *Engine) addCeiling(name, text string) error {
 	}
 	for _, rule := range egress.Allow {
 		add(rule, ceilingPorts(rule), needsHost)
+		if slices.Index(policy.Risks(), rule.Risk) > 0 {
+			c.risky = append(c.risky, rule)
+		}
 	}
 	var broad []string
 	if egress.PublicLine > 0 {
@@ -144,7 +161,7 @@ func (e *Engine) addCeiling(name, text string) error {
 		add(policy.Rule{Host: policy.Any}, anyInspected(), broad...)
 	}
 	for _, rule := range egress.Deny {
-		e.addDeny(name, rule, e.deny, e.ceilingDeny)
+		e.addDeny(source, name, rule, e.deny, e.ceilingDeny)
 	}
 	e.ceilings = append(e.ceilings, c)
 	return nil

@@ -80,4 +80,31 @@ type Decision struct {
 	CeilingRisk string
 	// Mirror is whether the operator named the origin, so that it may have a private address.
 	Mirror bool
+	// Cause is what decides. It is empty for a request that cannot be read.
+	Cause string
+	// Source is the text that decides, if one does, and Lines are those of its rules that do: the deny rule,
+	// or the allow rules that match, whether or not they suffice. The slice is shared and must not be changed.
+	Source string
+	Lines  []int
 }
+
+// The causes of a decision.
+const (
+	CauseRule     = "rule"
+	CausePreset   = "preset"
+	CauseDefault  = "default"
+	CauseUnlisted = "unlisted"
+	CauseDenyRule = "deny_rule"
+	CauseCeiling  = "ceiling"
+	CauseLabel    = "label"
+	CauseTrust    = "trust"
+	CauseRego     = "rego"
+)
+
+// The texts that rules come from.
+const (
+	SourcePolicy        = "policy"
+	SourceTenantCeiling = "tenant_ceiling"
+	SourceKeyCeiling    = "key_ceiling"
+	SourceRego          = "rego"
+)

@@ -15,7 +15,7 @@ package glovebox.egress
 
 verdict := {"cause": "deny", "listed": listed, "rule": min(denials)} if {
 	count(denials) > 0
-} else := {"cause": "read-only", "listed": listed} if {
+} else := {"cause": "read-only", "listed": listed, "rules": matched} if {
 	beyond_read_only
 } else := {"cause": "allow", "listed": true, "rules": granted, "risk": risk, "raised": raised} if {
 	count(granted) > 0
@@ -24,7 +24,7 @@ verdict := {"cause": "deny", "listed": listed, "rule": min(denials)} if {
 } else := {"cause": shortfall, "listed": listed, "ceiling": min(short)} if {
 	short := short_ceilings({"needs": "host"})
 	count(short) > 0
-} else := {"cause": shortfall, "listed": listed, "fixable": true, "risk": risk, "raised": raised}
+} else := {"cause": shortfall, "listed": listed, "rules": matched, "fixable": true, "risk": risk, "raised": raised}
 
 # fit is the verdict on input.rule, of which the question describes a part, before anything runs.
 # A denial that leaves some of the rule's requests is no fault.
@@ -48,6 +48,8 @@ partial(rule) if {
 # Allowing: a rule must hold for every method and every reading.
 
 matching := [rule | some rule in input.allow; admits(rule)]
+
+matched := [rule.id | some rule in matching]
 
 listed := count(matching) > 0
 

@@ -33,7 +33,7 @@ type Engine struct {
 	ceilings []ceiling
 	// grants and refusals give meaning to the ids of allow and deny rules.
 	grants   []grant
-	refusals []string
+	refusals []denial
 	// pathLists counts the rules that limit paths.
 	pathLists int
 	// tenantModule is nil if the tenant has none.
@@ -43,8 +43,10 @@ type Engine struct {
 }
 
 type ceiling struct {
-	name, defaultReason string
-	allow               index
+	source, name, defaultReason string
+	allow                       index
+	// risky holds its rules that state a risk above read.
+	risky []policy.Rule
 }
 
 // New checks and indexes rules. A fault in the policy itself is a [policy.Errors].
@@ -71,11 +73,11 @@ func New(rules *egressv1.Rules) (*Engine, error) {
 	if err := e.addPresets(rules.GetPresets()); err != nil {
 		return nil, err
 	}
-	if err := e.addCeiling("the tenant's ceiling", rules.GetTenantCeiling()); err != nil {
+	if err := e.addCeiling(SourceTenantCeiling, "the tenant's ceiling", rules.GetTenantCeiling()); err != nil {
 		return nil, err
 	}
 	if rules != nil && rules.KeyCeiling != nil {
-		if err := e.addCeiling("the key's ceiling", rules.GetKeyCeiling()); err != nil {
+		if err := e.addCeiling(SourceKeyCeiling, "the key's ceiling", rules.GetKeyCeiling()); err != nil {
 			return nil, err
 		}
 	}

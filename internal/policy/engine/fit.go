@@ -125,7 +125,7 @@ func (e *Engine) misfit(v verdict, what string) string {
 	case causeAllow:
 		return ""
 	case causeDeny:
-		return "a ceiling denies " + what + ": " + e.refusals[v.rule]
+		return "a ceiling denies " + what + ": " + e.refusals[v.rule].message
 	case causeReadOnly:
 		return readOnlyReason
 	case causeInexact:

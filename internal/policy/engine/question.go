@@ -77,6 +77,7 @@ func (e *Engine) ask(ctx context.Context, q question) (*answer, error) {
 		return nil, err
 	}
 	a := &answer{cause: v.cause, listed: v.listed}
+	a.Cause, a.Source, a.Lines = e.trace(v)
 	if v.cause == causeAllow {
 		e.grant(a, v)
 	} else {
@@ -90,7 +91,7 @@ func (e *Engine) ask(ctx context.Context, q question) (*answer, error) {
 				return nil, err
 			}
 			if reason != "" {
-				return &answer{Decision: Decision{Reason: reason}, listed: v.listed}, nil
+				return &answer{Decision: Decision{Reason: reason, Cause: CauseRego, Source: SourceRego}, listed: v.listed}, nil
 			}
 		}
 	}
@@ -102,16 +103,40 @@ func (e *Engine) ask(ctx context.Context, q question) (*answer, error) {
 	return a, nil
 }
 
+// trace names what a verdict rests on. A ceiling that leaves no room for a rule comes before the lack of one.
+func (e *Engine) trace(v verdict) (cause, source string, lines []int) {
+	switch {
+	case v.cause == causeDeny:
+		return CauseDenyRule, e.refusals[v.rule].source, []int{e.refusals[v.rule].Line}
+	case v.ceiling >= 0:
+		return CauseCeiling, e.ceilings[v.ceiling].source, nil
+	}
+	for _, id := range v.rules {
+		source, lines = SourcePolicy, append(lines, e.grants[id].Line)
+	}
+	switch v.cause {
+	case causeAllow:
+		cause = e.grants[v.rules[0]].cause
+	case causeReadOnly, causeInexact:
+		cause = CauseTrust
+	case causeLabels:
+		cause = CauseLabel
+	default:
+		cause = CauseUnlisted
+	}
+	return cause, source, slices.Clip(lines)
+}
+
 func (e *Engine) grant(a *answer, v verdict) {
 	a.Allow, a.Risk, a.CeilingRisk = true, policy.Risks()[max(v.risk, v.raised)], policy.Risks()[v.risk]
 	for _, id := range v.rules {
 		g := e.grants[id]
-		if g.scope.Name != "" && !slices.Contains(a.Scopes, g.scope) {
-			a.Scopes = append(a.Scopes, g.scope)
+		if scope := (Scope{g.Scope, g.Env}); scope.Name != "" && !slices.Contains(a.Scopes, scope) {
+			a.Scopes = append(a.Scopes, scope)
 		}
 		a.Mirror = a.Mirror || g.mirror
-		closeness := 2 * len(g.host)
-		if strings.HasPrefix(g.host, "*") {
+		closeness := 2 * len(g.Host)
+		if strings.HasPrefix(g.Host, "*") {
 			closeness--
 		}
 		a.closeness = max(a.closeness, closeness)
@@ -129,7 +154,7 @@ func (e *Engine) explain(q question, v verdict) string {
 	var reason string
 	switch v.cause {
 	case causeDeny:
-		return e.refusals[v.rule]
+		return e.refusals[v.rule].message
 	case causeReadOnly:
 		return readOnlyReason
 	case causeCeiling:

@@ -45,6 +45,9 @@ func NewMessage(r *http.Request, room chan struct{}) *Message {
 	return &Message{request: r, room: room}
 }
 
+// Request returns the request, whose body must be left alone.
+func (m *Message) Request() *http.Request { return m.request }
+
 // Release gives back the room that the body took. It may be called again.
 func (m *Message) Release() {
 	if m.hasRoom {

@@ -90,7 +90,11 @@ type PutPolicyRequest struct {
 	// Lower-case letters, digits, dots, hyphens and underscores.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// YAML or JSON text.
-	Policy        string `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy string `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
+	// The text that it replaces. If another is stored, or none, the call fails with `aborted`.
+	Previous *string `protobuf:"bytes,3,opt,name=previous,proto3,oneof" json:"previous,omitempty"`
+	// Fail with `already_exists` if the name is taken.
+	OnlyNew       bool `protobuf:"varint,4,opt,name=only_new,json=onlyNew,proto3" json:"only_new,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,6 +141,20 @@ func (x *PutPolicyRequest) GetPolicy() string {
 		return x.Policy
 	}
 	return ""
+}
+
+func (x *PutPolicyRequest) GetPrevious() string {
+	if x != nil && x.Previous != nil {
+		return *x.Previous
+	}
+	return ""
+}
+
+func (x *PutPolicyRequest) GetOnlyNew() bool {
+	if x != nil {
+		return x.OnlyNew
+	}
+	return false
 }
 
 type GetPolicyRequest struct {
@@ -377,7 +395,9 @@ type CheckPolicyRequest struct {
 	// A ceiling to check, and to check `policy` against in place of the tenant's and the key's.
 	Ceiling *string `protobuf:"bytes,3,opt,name=ceiling,proto3,oneof" json:"ceiling,omitempty"`
 	// A Rego module to check. Only an admin may give one.
-	Rego          *string `protobuf:"bytes,4,opt,name=rego,proto3,oneof" json:"rego,omitempty"`
+	Rego *string `protobuf:"bytes,4,opt,name=rego,proto3,oneof" json:"rego,omitempty"`
+	// Standing rules to check.
+	Rules         *string `protobuf:"bytes,5,opt,name=rules,proto3,oneof" json:"rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,12 +460,21 @@ func (x *CheckPolicyRequest) GetRego() string {
 	return ""
 }
 
+func (x *CheckPolicyRequest) GetRules() string {
+	if x != nil && x.Rules != nil {
+		return *x.Rules
+	}
+	return ""
+}
+
 type CheckPolicyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty if all is well.
 	Faults []*PolicyFault `protobuf:"bytes,1,rep,name=faults,proto3" json:"faults,omitempty"`
 	// What must still be done before a task can use the policy, such as storing a secret.
-	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Whether each text could be stored. Any faults are then about what the policy may allow.
+	Readable      bool `protobuf:"varint,3,opt,name=readable,proto3" json:"readable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -494,10 +523,17 @@ func (x *CheckPolicyResponse) GetWarnings() []string {
 	return nil
 }
 
-// PolicyFault is one fault in a policy, a ceiling or a Rego module.
+func (x *CheckPolicyResponse) GetReadable() bool {
+	if x != nil {
+		return x.Readable
+	}
+	return false
+}
+
+// PolicyFault is one fault in a policy, a ceiling, a Rego module or standing rules.
 type PolicyFault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// `policy`, `ceiling` or `rego`.
+	// `policy`, `ceiling`, `rego` or `rules`.
 	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	// Counted from 1. Zero where `message` says the place, or there is none.
 	Line uint32 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
@@ -670,7 +706,9 @@ type ApplyPolicyRequest struct {
 	// YAML or JSON text.
 	Policy string `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
 	// A stored policy, in place of `policy`.
-	PolicyName    string `protobuf:"bytes,3,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	PolicyName string `protobuf:"bytes,3,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	// The text that it replaces. If the task has another, the call fails with `aborted`.
+	Previous      *string `protobuf:"bytes,4,opt,name=previous,proto3,oneof" json:"previous,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,6 +764,980 @@ func (x *ApplyPolicyRequest) GetPolicyName() string {
 	return ""
 }
 
+func (x *ApplyPolicyRequest) GetPrevious() string {
+	if x != nil && x.Previous != nil {
+		return *x.Previous
+	}
+	return ""
+}
+
+type CheckEgressRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An `https`, `http`, `wss` or `ws` URL; or `tcp://HOST:PORT` or `passthrough://HOST:PORT`.
+	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// Default GET. A connection has none.
+	Method string `protobuf:"bytes,2,opt,name=method,proto3" json:"method,omitempty"`
+	// YAML or JSON text, judged under the calling key's ceiling. With a task or a sandbox, it stands in for their policy.
+	Policy *string `protobuf:"bytes,3,opt,name=policy,proto3,oneof" json:"policy,omitempty"`
+	// A stored policy, in place of `policy`.
+	PolicyName string `protobuf:"bytes,4,opt,name=policy_name,json=policyName,proto3" json:"policy_name,omitempty"`
+	// Judge by this task's policy, labels and key. The request must pass at the trust of each
+	// of its live sandboxes, or else at that of its last.
+	TaskId string `protobuf:"bytes,5,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// Judge as for this sandbox, in place of `task_id`.
+	SandboxId string `protobuf:"bytes,6,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	// In place of the sandboxes' trust.
+	Trust string `protobuf:"bytes,7,opt,name=trust,proto3" json:"trust,omitempty"`
+	// Beside those that the task carries.
+	Labels        []string `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckEgressRequest) Reset() {
+	*x = CheckEgressRequest{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckEgressRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckEgressRequest) ProtoMessage() {}
+
+func (x *CheckEgressRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckEgressRequest.ProtoReflect.Descriptor instead.
+func (*CheckEgressRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *CheckEgressRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetPolicy() string {
+	if x != nil && x.Policy != nil {
+		return *x.Policy
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetPolicyName() string {
+	if x != nil {
+		return x.PolicyName
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetTrust() string {
+	if x != nil {
+		return x.Trust
+	}
+	return ""
+}
+
+func (x *CheckEgressRequest) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+// EgressVerdict is what egress would do with a request that presents its rule's token, if there is one.
+type EgressVerdict struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `allowed`, `denied`, or `held` at the gate, where a person, a standing rule or an earlier grant decides.
+	Outcome string `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// What decides. To let it out: `rule`, `preset` or `default`. To deny it: `unlisted`, `deny_rule`, `ceiling`,
+	// `label`, `trust`, `rego`, `secret`, `address`, `malformed`, `protocol` (a rule carries the connection in
+	// another way) or `undeclared` (a connection whose risk the policy does not declare).
+	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	// For a denial, in egress's words.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Where the deciding rule is: `policy`, `tenant_ceiling`, `key_ceiling` or `rego`. Empty if there is none.
+	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// Its line there, counted from 1, or 0. For a label, the trust or a secret, that of the rule which falls short.
+	Line uint32 `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
+	// The scope of the secret that goes with it.
+	Scope string `protobuf:"bytes,6,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The highest of the rules' and the secret's. Empty for a denial.
+	Risk string `protobuf:"bytes,7,opt,name=risk,proto3" json:"risk,omitempty"`
+	// What it was judged with.
+	Trust  string   `protobuf:"bytes,8,opt,name=trust,proto3" json:"trust,omitempty"`
+	Labels []string `protobuf:"bytes,9,rep,name=labels,proto3" json:"labels,omitempty"`
+	// The ways in which servers read the path, if there are several.
+	Readings []string `protobuf:"bytes,10,rep,name=readings,proto3" json:"readings,omitempty"`
+	// For a denial, an entry for `egress.allow` that would let it out. Empty if none would.
+	Rule string `protobuf:"bytes,11,opt,name=rule,proto3" json:"rule,omitempty"`
+	// For a denial, what would help.
+	Advice string `protobuf:"bytes,12,opt,name=advice,proto3" json:"advice,omitempty"`
+	// What else bears on it, such as a fault that keeps a task from using the policy.
+	Warnings []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// From CheckEgress, the policy's text with `rule` added.
+	AmendedPolicy string `protobuf:"bytes,14,opt,name=amended_policy,json=amendedPolicy,proto3" json:"amended_policy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EgressVerdict) Reset() {
+	*x = EgressVerdict{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EgressVerdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EgressVerdict) ProtoMessage() {}
+
+func (x *EgressVerdict) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EgressVerdict.ProtoReflect.Descriptor instead.
+func (*EgressVerdict) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *EgressVerdict) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *EgressVerdict) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetRisk() string {
+	if x != nil {
+		return x.Risk
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetTrust() string {
+	if x != nil {
+		return x.Trust
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *EgressVerdict) GetReadings() []string {
+	if x != nil {
+		return x.Readings
+	}
+	return nil
+}
+
+func (x *EgressVerdict) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetAdvice() string {
+	if x != nil {
+		return x.Advice
+	}
+	return ""
+}
+
+func (x *EgressVerdict) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *EgressVerdict) GetAmendedPolicy() string {
+	if x != nil {
+		return x.AmendedPolicy
+	}
+	return ""
+}
+
+// SuggestRuleRequest has a request as a denial reports it. No field is a pattern.
+type SuggestRuleRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	TaskId string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	Host   string                 `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	// Default 443, or 80 for `http`.
+	Port uint32 `protobuf:"varint,3,opt,name=port,proto3" json:"port,omitempty"`
+	// Default `https`, or `http` on port 80.
+	Protocol string `protobuf:"bytes,4,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	// Default GET.
+	Method string `protobuf:"bytes,5,opt,name=method,proto3" json:"method,omitempty"`
+	// As it was sent. Default `/`.
+	Path string `protobuf:"bytes,6,opt,name=path,proto3" json:"path,omitempty"`
+	// The task's sandbox that tried it, if that is known.
+	SandboxId     string `protobuf:"bytes,7,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SuggestRuleRequest) Reset() {
+	*x = SuggestRuleRequest{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SuggestRuleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SuggestRuleRequest) ProtoMessage() {}
+
+func (x *SuggestRuleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SuggestRuleRequest.ProtoReflect.Descriptor instead.
+func (*SuggestRuleRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SuggestRuleRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *SuggestRuleRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *SuggestRuleRequest) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *SuggestRuleRequest) GetProtocol() string {
+	if x != nil {
+		return x.Protocol
+	}
+	return ""
+}
+
+func (x *SuggestRuleRequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *SuggestRuleRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *SuggestRuleRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+type SuggestRuleResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What egress would do now. Without `policy`, its `advice` says what would help.
+	Verdict *EgressVerdict `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	// The task's policy as it is, for ApplyPolicy's `previous`.
+	Previous string `protobuf:"bytes,2,opt,name=previous,proto3" json:"previous,omitempty"`
+	// That with `verdict.rule` added. Empty if the request passes already, or no rule would help.
+	Policy string `protobuf:"bytes,3,opt,name=policy,proto3" json:"policy,omitempty"`
+	// What egress would do under `policy`. Its `warnings` say what to weigh before applying it.
+	After *EgressVerdict `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	// Whether ApplyPolicy would take `policy`. If not, the warnings say why.
+	Applicable    bool `protobuf:"varint,5,opt,name=applicable,proto3" json:"applicable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SuggestRuleResponse) Reset() {
+	*x = SuggestRuleResponse{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SuggestRuleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SuggestRuleResponse) ProtoMessage() {}
+
+func (x *SuggestRuleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SuggestRuleResponse.ProtoReflect.Descriptor instead.
+func (*SuggestRuleResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SuggestRuleResponse) GetVerdict() *EgressVerdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
+}
+
+func (x *SuggestRuleResponse) GetPrevious() string {
+	if x != nil {
+		return x.Previous
+	}
+	return ""
+}
+
+func (x *SuggestRuleResponse) GetPolicy() string {
+	if x != nil {
+		return x.Policy
+	}
+	return ""
+}
+
+func (x *SuggestRuleResponse) GetAfter() *EgressVerdict {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *SuggestRuleResponse) GetApplicable() bool {
+	if x != nil {
+		return x.Applicable
+	}
+	return false
+}
+
+type GetEffectivePolicyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SandboxId     string                 `protobuf:"bytes,1,opt,name=sandbox_id,json=sandboxId,proto3" json:"sandbox_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetEffectivePolicyRequest) Reset() {
+	*x = GetEffectivePolicyRequest{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetEffectivePolicyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetEffectivePolicyRequest) ProtoMessage() {}
+
+func (x *GetEffectivePolicyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetEffectivePolicyRequest.ProtoReflect.Descriptor instead.
+func (*GetEffectivePolicyRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *GetEffectivePolicyRequest) GetSandboxId() string {
+	if x != nil {
+		return x.SandboxId
+	}
+	return ""
+}
+
+// EffectivePolicy is a sandbox's policy with its defaults, under its trust, its task's labels and the ceilings.
+type EffectivePolicy struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	TaskId string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// The text: the task's, or the pack's for the sandbox of a tool call.
+	Policy   string   `protobuf:"bytes,2,opt,name=policy,proto3" json:"policy,omitempty"`
+	FromPack bool     `protobuf:"varint,3,opt,name=from_pack,json=fromPack,proto3" json:"from_pack,omitempty"`
+	Trust    string   `protobuf:"bytes,4,opt,name=trust,proto3" json:"trust,omitempty"`
+	Labels   []string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty"`
+	// The policy's rules, then its default, then each origin of its presets.
+	Allow []*EffectiveRule `protobuf:"bytes,6,rep,name=allow,proto3" json:"allow,omitempty"`
+	// The policy's deny rules, then the ceilings'.
+	Deny []*EffectiveRule `protobuf:"bytes,7,rep,name=deny,proto3" json:"deny,omitempty"`
+	// The ceilings' rules that state a risk above `read`.
+	Risky []*EffectiveRule `protobuf:"bytes,8,rep,name=risky,proto3" json:"risky,omitempty"`
+	// Whether the tenant's Rego may refuse more.
+	Rego           bool            `protobuf:"varint,9,opt,name=rego,proto3" json:"rego,omitempty"`
+	Files          *EffectiveFiles `protobuf:"bytes,10,opt,name=files,proto3" json:"files,omitempty"`
+	SyscallProfile string          `protobuf:"bytes,11,opt,name=syscall_profile,json=syscallProfile,proto3" json:"syscall_profile,omitempty"`
+	// The calls that are allowed beyond the profile.
+	Syscalls []string `protobuf:"bytes,12,rep,name=syscalls,proto3" json:"syscalls,omitempty"`
+	// The risks and scopes that are asked about once, before the start.
+	Declared []string `protobuf:"bytes,13,rep,name=declared,proto3" json:"declared,omitempty"`
+	// The task's limits. Unset means none.
+	MaxWrites      uint32   `protobuf:"varint,14,opt,name=max_writes,json=maxWrites,proto3" json:"max_writes,omitempty"`
+	MaxRequests    *uint64  `protobuf:"varint,15,opt,name=max_requests,json=maxRequests,proto3,oneof" json:"max_requests,omitempty"`
+	MaxUploadBytes *uint64  `protobuf:"varint,16,opt,name=max_upload_bytes,json=maxUploadBytes,proto3,oneof" json:"max_upload_bytes,omitempty"`
+	Warnings       []string `protobuf:"bytes,17,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *EffectivePolicy) Reset() {
+	*x = EffectivePolicy{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EffectivePolicy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EffectivePolicy) ProtoMessage() {}
+
+func (x *EffectivePolicy) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EffectivePolicy.ProtoReflect.Descriptor instead.
+func (*EffectivePolicy) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *EffectivePolicy) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *EffectivePolicy) GetPolicy() string {
+	if x != nil {
+		return x.Policy
+	}
+	return ""
+}
+
+func (x *EffectivePolicy) GetFromPack() bool {
+	if x != nil {
+		return x.FromPack
+	}
+	return false
+}
+
+func (x *EffectivePolicy) GetTrust() string {
+	if x != nil {
+		return x.Trust
+	}
+	return ""
+}
+
+func (x *EffectivePolicy) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetAllow() []*EffectiveRule {
+	if x != nil {
+		return x.Allow
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetDeny() []*EffectiveRule {
+	if x != nil {
+		return x.Deny
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetRisky() []*EffectiveRule {
+	if x != nil {
+		return x.Risky
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetRego() bool {
+	if x != nil {
+		return x.Rego
+	}
+	return false
+}
+
+func (x *EffectivePolicy) GetFiles() *EffectiveFiles {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetSyscallProfile() string {
+	if x != nil {
+		return x.SyscallProfile
+	}
+	return ""
+}
+
+func (x *EffectivePolicy) GetSyscalls() []string {
+	if x != nil {
+		return x.Syscalls
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetDeclared() []string {
+	if x != nil {
+		return x.Declared
+	}
+	return nil
+}
+
+func (x *EffectivePolicy) GetMaxWrites() uint32 {
+	if x != nil {
+		return x.MaxWrites
+	}
+	return 0
+}
+
+func (x *EffectivePolicy) GetMaxRequests() uint64 {
+	if x != nil && x.MaxRequests != nil {
+		return *x.MaxRequests
+	}
+	return 0
+}
+
+func (x *EffectivePolicy) GetMaxUploadBytes() uint64 {
+	if x != nil && x.MaxUploadBytes != nil {
+		return *x.MaxUploadBytes
+	}
+	return 0
+}
+
+func (x *EffectivePolicy) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+// EffectiveRule is one egress rule. An empty list means all.
+type EffectiveRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `policy`, `preset`, `default`, `tenant_ceiling` or `key_ceiling`.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Line   uint32 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	Preset string `protobuf:"bytes,3,opt,name=preset,proto3" json:"preset,omitempty"`
+	// A name, `*.SUFFIX` or `*`.
+	Host    string           `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
+	Ports   []*EffectivePort `protobuf:"bytes,5,rep,name=ports,proto3" json:"ports,omitempty"`
+	Methods []string         `protobuf:"bytes,6,rep,name=methods,proto3" json:"methods,omitempty"`
+	Paths   []string         `protobuf:"bytes,7,rep,name=paths,proto3" json:"paths,omitempty"`
+	Scope   string           `protobuf:"bytes,8,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The risk of the scope's secret. Empty if none is stored.
+	SecretRisk string `protobuf:"bytes,9,opt,name=secret_risk,json=secretRisk,proto3" json:"secret_risk,omitempty"`
+	// What the policy and the ceilings state for all its requests.
+	Risk    string   `protobuf:"bytes,10,opt,name=risk,proto3" json:"risk,omitempty"`
+	Accepts []string `protobuf:"bytes,11,rep,name=accepts,proto3" json:"accepts,omitempty"`
+	// For an allow rule: `active`; `narrowed` if part of it is taken away; `void` if all is.
+	State string `protobuf:"bytes,12,opt,name=state,proto3" json:"state,omitempty"`
+	// What takes it away: `label`, `trust`, `ceiling`, `deny_rule`, `secret` or `undeclared`.
+	Cause string `protobuf:"bytes,13,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Why that is; or a deny rule's own reason.
+	Reason        string `protobuf:"bytes,14,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EffectiveRule) Reset() {
+	*x = EffectiveRule{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EffectiveRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EffectiveRule) ProtoMessage() {}
+
+func (x *EffectiveRule) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EffectiveRule.ProtoReflect.Descriptor instead.
+func (*EffectiveRule) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *EffectiveRule) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *EffectiveRule) GetPreset() string {
+	if x != nil {
+		return x.Preset
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetPorts() []*EffectivePort {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
+func (x *EffectiveRule) GetMethods() []string {
+	if x != nil {
+		return x.Methods
+	}
+	return nil
+}
+
+func (x *EffectiveRule) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *EffectiveRule) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetSecretRisk() string {
+	if x != nil {
+		return x.SecretRisk
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetRisk() string {
+	if x != nil {
+		return x.Risk
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetAccepts() []string {
+	if x != nil {
+		return x.Accepts
+	}
+	return nil
+}
+
+func (x *EffectiveRule) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *EffectiveRule) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type EffectivePort struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `https`, `http`, `passthrough` or `tcp`. Empty means any.
+	Protocol string `protobuf:"bytes,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	// Zero means any.
+	Port          uint32 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EffectivePort) Reset() {
+	*x = EffectivePort{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EffectivePort) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EffectivePort) ProtoMessage() {}
+
+func (x *EffectivePort) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EffectivePort.ProtoReflect.Descriptor instead.
+func (*EffectivePort) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *EffectivePort) GetProtocol() string {
+	if x != nil {
+		return x.Protocol
+	}
+	return ""
+}
+
+func (x *EffectivePort) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+type EffectiveFiles struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the root has a throwaway writable layer.
+	ScratchRoot bool `protobuf:"varint,1,opt,name=scratch_root,json=scratchRoot,proto3" json:"scratch_root,omitempty"`
+	// The only trees that can be read, beside those that can be written.
+	Read []string `protobuf:"bytes,2,rep,name=read,proto3" json:"read,omitempty"`
+	// The only trees that can be written.
+	Write []string `protobuf:"bytes,3,rep,name=write,proto3" json:"write,omitempty"`
+	// What stays read-only inside them.
+	ReadOnly      []string `protobuf:"bytes,4,rep,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	Deny          []string `protobuf:"bytes,5,rep,name=deny,proto3" json:"deny,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EffectiveFiles) Reset() {
+	*x = EffectiveFiles{}
+	mi := &file_glovebox_v1_policy_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EffectiveFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EffectiveFiles) ProtoMessage() {}
+
+func (x *EffectiveFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_policy_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EffectiveFiles.ProtoReflect.Descriptor instead.
+func (*EffectiveFiles) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_policy_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *EffectiveFiles) GetScratchRoot() bool {
+	if x != nil {
+		return x.ScratchRoot
+	}
+	return false
+}
+
+func (x *EffectiveFiles) GetRead() []string {
+	if x != nil {
+		return x.Read
+	}
+	return nil
+}
+
+func (x *EffectiveFiles) GetWrite() []string {
+	if x != nil {
+		return x.Write
+	}
+	return nil
+}
+
+func (x *EffectiveFiles) GetReadOnly() []string {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return nil
+}
+
+func (x *EffectiveFiles) GetDeny() []string {
+	if x != nil {
+		return x.Deny
+	}
+	return nil
+}
+
 var File_glovebox_v1_policy_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_policy_proto_rawDesc = "" +
@@ -735,10 +1747,14 @@ const file_glovebox_v1_policy_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06policy\x18\x02 \x01(\tR\x06policy\x129\n" +
 	"\n" +
-	"updated_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"b\n" +
+	"updated_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"\xba\x01\n" +
 	"\x10PutPolicyRequest\x126\n" +
 	"\x04name\x18\x01 \x01(\tB\"\xbaH\x1fr\x1d2\x1b^[a-z0-9][a-z0-9._-]{0,62}$R\x04name\x12\x16\n" +
-	"\x06policy\x18\x02 \x01(\tR\x06policy\"1\n" +
+	"\x06policy\x18\x02 \x01(\tR\x06policy\x12.\n" +
+	"\bprevious\x18\x03 \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x00R\bprevious\x88\x01\x01\x12\x19\n" +
+	"\bonly_new\x18\x04 \x01(\bR\aonlyNewB\v\n" +
+	"\t_previous\"1\n" +
 	"\x10GetPolicyRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x04name\"e\n" +
 	"\x13ListPoliciesRequest\x12%\n" +
@@ -750,7 +1766,7 @@ const file_glovebox_v1_policy_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"4\n" +
 	"\x13DeletePolicyRequest\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x04name\"\x16\n" +
-	"\x14DeletePolicyResponse\"\xee\x01\n" +
+	"\x14DeletePolicyResponse\"\xa2\x02\n" +
 	"\x12CheckPolicyRequest\x12%\n" +
 	"\x06policy\x18\x01 \x01(\tB\r\xbaH\n" +
 	"r\b(\x80\x80\x10\xba\x01\x01\x00R\x06policy\x12F\n" +
@@ -758,13 +1774,17 @@ const file_glovebox_v1_policy_proto_rawDesc = "" +
 	"\aceiling\x18\x03 \x01(\tB\r\xbaH\n" +
 	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x00R\aceiling\x88\x01\x01\x12&\n" +
 	"\x04rego\x18\x04 \x01(\tB\r\xbaH\n" +
-	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x01R\x04rego\x88\x01\x01B\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x01R\x04rego\x88\x01\x01\x12(\n" +
+	"\x05rules\x18\x05 \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x02R\x05rules\x88\x01\x01B\n" +
 	"\n" +
 	"\b_ceilingB\a\n" +
-	"\x05_rego\"c\n" +
+	"\x05_regoB\b\n" +
+	"\x06_rules\"\x7f\n" +
 	"\x13CheckPolicyResponse\x120\n" +
 	"\x06faults\x18\x01 \x03(\v2\x18.glovebox.v1.PolicyFaultR\x06faults\x12\x1a\n" +
-	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"e\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\x12\x1a\n" +
+	"\breadable\x18\x03 \x01(\bR\breadable\"e\n" +
 	"\vPolicyFault\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\rR\x04line\x12\x10\n" +
@@ -775,12 +1795,114 @@ const file_glovebox_v1_policy_proto_rawDesc = "" +
 	"sandbox_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\tsandboxId\x12\x1e\n" +
 	"\x06run_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05runId\"/\n" +
 	"\x15SuggestPolicyResponse\x12\x16\n" +
-	"\x06policy\x18\x01 \x01(\tR\x06policy\"z\n" +
+	"\x06policy\x18\x01 \x01(\tR\x06policy\"\xb7\x01\n" +
 	"\x12ApplyPolicyRequest\x12\"\n" +
 	"\atask_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x06taskId\x12\x16\n" +
 	"\x06policy\x18\x02 \x01(\tR\x06policy\x12(\n" +
 	"\vpolicy_name\x18\x03 \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
-	"policyName2\xa6\x06\n" +
+	"policyName\x12.\n" +
+	"\bprevious\x18\x04 \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x00R\bprevious\x88\x01\x01B\v\n" +
+	"\t_previous\"\x99\x03\n" +
+	"\x12CheckEgressRequest\x12!\n" +
+	"\x03url\x18\x01 \x01(\tB\x0f\xbaH\fr\n" +
+	"\x10\x01(\x80\x80\x01\xba\x01\x01\x00R\x03url\x12#\n" +
+	"\x06method\x18\x02 \x01(\tB\v\xbaH\br\x06(@\xba\x01\x01\x00R\x06method\x12*\n" +
+	"\x06policy\x18\x03 \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x10\xba\x01\x01\x00H\x00R\x06policy\x88\x01\x01\x12(\n" +
+	"\vpolicy_name\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\n" +
+	"policyName\x12 \n" +
+	"\atask_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12&\n" +
+	"\n" +
+	"sandbox_id\x18\x06 \x01(\tB\a\xbaH\x04r\x02\x18@R\tsandboxId\x12F\n" +
+	"\x05trust\x18\a \x01(\tB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strictR\x05trust\x12H\n" +
+	"\x06labels\x18\b \x03(\tB0\xbaH-\x92\x01*\x10 \"&r$2\"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$R\x06labelsB\t\n" +
+	"\a_policy\"\xe6\x02\n" +
+	"\rEgressVerdict\x12\x18\n" +
+	"\aoutcome\x18\x01 \x01(\tR\aoutcome\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\x12\x12\n" +
+	"\x04line\x18\x05 \x01(\rR\x04line\x12\x14\n" +
+	"\x05scope\x18\x06 \x01(\tR\x05scope\x12\x12\n" +
+	"\x04risk\x18\a \x01(\tR\x04risk\x12\x14\n" +
+	"\x05trust\x18\b \x01(\tR\x05trust\x12\x16\n" +
+	"\x06labels\x18\t \x03(\tR\x06labels\x12\x1a\n" +
+	"\breadings\x18\n" +
+	" \x03(\tR\breadings\x12\x12\n" +
+	"\x04rule\x18\v \x01(\tR\x04rule\x12\x16\n" +
+	"\x06advice\x18\f \x01(\tR\x06advice\x12\x1a\n" +
+	"\bwarnings\x18\r \x03(\tR\bwarnings\x12%\n" +
+	"\x0eamended_policy\x18\x0e \x01(\tR\ramendedPolicy\"\xaf\x02\n" +
+	"\x12SuggestRuleRequest\x12\"\n" +
+	"\atask_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\x06taskId\x12\"\n" +
+	"\x04host\x18\x02 \x01(\tB\x0e\xbaH\vr\t\x10\x01(\x80\b\xba\x01\x01\x00R\x04host\x12\x1d\n" +
+	"\x04port\x18\x03 \x01(\rB\t\xbaH\x06*\x04\x18\xff\xff\x03R\x04port\x12B\n" +
+	"\bprotocol\x18\x04 \x01(\tB&\xbaH#r!R\x00R\x05httpsR\x04httpR\vpassthroughR\x03tcpR\bprotocol\x12#\n" +
+	"\x06method\x18\x05 \x01(\tB\v\xbaH\br\x06(@\xba\x01\x01\x00R\x06method\x12!\n" +
+	"\x04path\x18\x06 \x01(\tB\r\xbaH\n" +
+	"r\b(\x80\x80\x01\xba\x01\x01\x00R\x04path\x12&\n" +
+	"\n" +
+	"sandbox_id\x18\a \x01(\tB\a\xbaH\x04r\x02\x18@R\tsandboxId\"\xd1\x01\n" +
+	"\x13SuggestRuleResponse\x124\n" +
+	"\averdict\x18\x01 \x01(\v2\x1a.glovebox.v1.EgressVerdictR\averdict\x12\x1a\n" +
+	"\bprevious\x18\x02 \x01(\tR\bprevious\x12\x16\n" +
+	"\x06policy\x18\x03 \x01(\tR\x06policy\x120\n" +
+	"\x05after\x18\x04 \x01(\v2\x1a.glovebox.v1.EgressVerdictR\x05after\x12\x1e\n" +
+	"\n" +
+	"applicable\x18\x05 \x01(\bR\n" +
+	"applicable\"E\n" +
+	"\x19GetEffectivePolicyRequest\x12(\n" +
+	"\n" +
+	"sandbox_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18@R\tsandboxId\"\x81\x05\n" +
+	"\x0fEffectivePolicy\x12\x17\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x16\n" +
+	"\x06policy\x18\x02 \x01(\tR\x06policy\x12\x1b\n" +
+	"\tfrom_pack\x18\x03 \x01(\bR\bfromPack\x12\x14\n" +
+	"\x05trust\x18\x04 \x01(\tR\x05trust\x12\x16\n" +
+	"\x06labels\x18\x05 \x03(\tR\x06labels\x120\n" +
+	"\x05allow\x18\x06 \x03(\v2\x1a.glovebox.v1.EffectiveRuleR\x05allow\x12.\n" +
+	"\x04deny\x18\a \x03(\v2\x1a.glovebox.v1.EffectiveRuleR\x04deny\x120\n" +
+	"\x05risky\x18\b \x03(\v2\x1a.glovebox.v1.EffectiveRuleR\x05risky\x12\x12\n" +
+	"\x04rego\x18\t \x01(\bR\x04rego\x121\n" +
+	"\x05files\x18\n" +
+	" \x01(\v2\x1b.glovebox.v1.EffectiveFilesR\x05files\x12'\n" +
+	"\x0fsyscall_profile\x18\v \x01(\tR\x0esyscallProfile\x12\x1a\n" +
+	"\bsyscalls\x18\f \x03(\tR\bsyscalls\x12\x1a\n" +
+	"\bdeclared\x18\r \x03(\tR\bdeclared\x12\x1d\n" +
+	"\n" +
+	"max_writes\x18\x0e \x01(\rR\tmaxWrites\x12&\n" +
+	"\fmax_requests\x18\x0f \x01(\x04H\x00R\vmaxRequests\x88\x01\x01\x12-\n" +
+	"\x10max_upload_bytes\x18\x10 \x01(\x04H\x01R\x0emaxUploadBytes\x88\x01\x01\x12\x1a\n" +
+	"\bwarnings\x18\x11 \x03(\tR\bwarningsB\x0f\n" +
+	"\r_max_requestsB\x13\n" +
+	"\x11_max_upload_bytes\"\xf2\x02\n" +
+	"\rEffectiveRule\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\rR\x04line\x12\x16\n" +
+	"\x06preset\x18\x03 \x01(\tR\x06preset\x12\x12\n" +
+	"\x04host\x18\x04 \x01(\tR\x04host\x120\n" +
+	"\x05ports\x18\x05 \x03(\v2\x1a.glovebox.v1.EffectivePortR\x05ports\x12\x18\n" +
+	"\amethods\x18\x06 \x03(\tR\amethods\x12\x14\n" +
+	"\x05paths\x18\a \x03(\tR\x05paths\x12\x14\n" +
+	"\x05scope\x18\b \x01(\tR\x05scope\x12\x1f\n" +
+	"\vsecret_risk\x18\t \x01(\tR\n" +
+	"secretRisk\x12\x12\n" +
+	"\x04risk\x18\n" +
+	" \x01(\tR\x04risk\x12\x18\n" +
+	"\aaccepts\x18\v \x03(\tR\aaccepts\x12\x14\n" +
+	"\x05state\x18\f \x01(\tR\x05state\x12\x14\n" +
+	"\x05cause\x18\r \x01(\tR\x05cause\x12\x16\n" +
+	"\x06reason\x18\x0e \x01(\tR\x06reason\"?\n" +
+	"\rEffectivePort\x12\x1a\n" +
+	"\bprotocol\x18\x01 \x01(\tR\bprotocol\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\"\x8e\x01\n" +
+	"\x0eEffectiveFiles\x12!\n" +
+	"\fscratch_root\x18\x01 \x01(\bR\vscratchRoot\x12\x12\n" +
+	"\x04read\x18\x02 \x03(\tR\x04read\x12\x14\n" +
+	"\x05write\x18\x03 \x03(\tR\x05write\x12\x1b\n" +
+	"\tread_only\x18\x04 \x03(\tR\breadOnly\x12\x12\n" +
+	"\x04deny\x18\x05 \x03(\tR\x04deny2\xa9\t\n" +
 	"\rPolicyService\x12d\n" +
 	"\tPutPolicy\x12\x1d.glovebox.v1.PutPolicyRequest\x1a\x18.glovebox.v1.NamedPolicy\"\x1e\x82\xd3\xe4\x93\x02\x18:\x01*\x1a\x13/v1/policies/{name}\x12d\n" +
 	"\tGetPolicy\x12\x1d.glovebox.v1.GetPolicyRequest\x1a\x18.glovebox.v1.NamedPolicy\"\x1e\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/policies/{name}\x90\x02\x01\x12l\n" +
@@ -788,6 +1910,9 @@ const file_glovebox_v1_policy_proto_rawDesc = "" +
 	"\fDeletePolicy\x12 .glovebox.v1.DeletePolicyRequest\x1a!.glovebox.v1.DeletePolicyResponse\"\x1b\x82\xd3\xe4\x93\x02\x15*\x13/v1/policies/{name}\x12n\n" +
 	"\vCheckPolicy\x12\x1f.glovebox.v1.CheckPolicyRequest\x1a .glovebox.v1.CheckPolicyResponse\"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*\"\x11/v1/policy-checks\x12\x8e\x01\n" +
 	"\rSuggestPolicy\x12!.glovebox.v1.SuggestPolicyRequest\x1a\".glovebox.v1.SuggestPolicyResponse\"6\x82\xd3\xe4\x93\x02-\x12+/v1/sandboxes/{sandbox_id}/suggested-policy\x90\x02\x01\x12h\n" +
+	"\vCheckEgress\x12\x1f.glovebox.v1.CheckEgressRequest\x1a\x1a.glovebox.v1.EgressVerdict\"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*\"\x11/v1/egress-checks\x12\x81\x01\n" +
+	"\vSuggestRule\x12\x1f.glovebox.v1.SuggestRuleRequest\x1a .glovebox.v1.SuggestRuleResponse\"/\x82\xd3\xe4\x93\x02):\x01*\"$/v1/tasks/{task_id}/rule-suggestions\x12\x92\x01\n" +
+	"\x12GetEffectivePolicy\x12&.glovebox.v1.GetEffectivePolicyRequest\x1a\x1c.glovebox.v1.EffectivePolicy\"6\x82\xd3\xe4\x93\x02-\x12+/v1/sandboxes/{sandbox_id}/effective-policy\x90\x02\x01\x12h\n" +
 	"\vApplyPolicy\x12\x1f.glovebox.v1.ApplyPolicyRequest\x1a\x11.glovebox.v1.Task\"%\x82\xd3\xe4\x93\x02\x1f:\x01*\x1a\x1a/v1/tasks/{task_id}/policyB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
 
 var (
@@ -802,47 +1927,69 @@ func file_glovebox_v1_policy_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_policy_proto_rawDescData
 }
 
-var file_glovebox_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_glovebox_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_glovebox_v1_policy_proto_goTypes = []any{
-	(*NamedPolicy)(nil),           // 0: glovebox.v1.NamedPolicy
-	(*PutPolicyRequest)(nil),      // 1: glovebox.v1.PutPolicyRequest
-	(*GetPolicyRequest)(nil),      // 2: glovebox.v1.GetPolicyRequest
-	(*ListPoliciesRequest)(nil),   // 3: glovebox.v1.ListPoliciesRequest
-	(*ListPoliciesResponse)(nil),  // 4: glovebox.v1.ListPoliciesResponse
-	(*DeletePolicyRequest)(nil),   // 5: glovebox.v1.DeletePolicyRequest
-	(*DeletePolicyResponse)(nil),  // 6: glovebox.v1.DeletePolicyResponse
-	(*CheckPolicyRequest)(nil),    // 7: glovebox.v1.CheckPolicyRequest
-	(*CheckPolicyResponse)(nil),   // 8: glovebox.v1.CheckPolicyResponse
-	(*PolicyFault)(nil),           // 9: glovebox.v1.PolicyFault
-	(*SuggestPolicyRequest)(nil),  // 10: glovebox.v1.SuggestPolicyRequest
-	(*SuggestPolicyResponse)(nil), // 11: glovebox.v1.SuggestPolicyResponse
-	(*ApplyPolicyRequest)(nil),    // 12: glovebox.v1.ApplyPolicyRequest
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*Task)(nil),                  // 14: glovebox.v1.Task
+	(*NamedPolicy)(nil),               // 0: glovebox.v1.NamedPolicy
+	(*PutPolicyRequest)(nil),          // 1: glovebox.v1.PutPolicyRequest
+	(*GetPolicyRequest)(nil),          // 2: glovebox.v1.GetPolicyRequest
+	(*ListPoliciesRequest)(nil),       // 3: glovebox.v1.ListPoliciesRequest
+	(*ListPoliciesResponse)(nil),      // 4: glovebox.v1.ListPoliciesResponse
+	(*DeletePolicyRequest)(nil),       // 5: glovebox.v1.DeletePolicyRequest
+	(*DeletePolicyResponse)(nil),      // 6: glovebox.v1.DeletePolicyResponse
+	(*CheckPolicyRequest)(nil),        // 7: glovebox.v1.CheckPolicyRequest
+	(*CheckPolicyResponse)(nil),       // 8: glovebox.v1.CheckPolicyResponse
+	(*PolicyFault)(nil),               // 9: glovebox.v1.PolicyFault
+	(*SuggestPolicyRequest)(nil),      // 10: glovebox.v1.SuggestPolicyRequest
+	(*SuggestPolicyResponse)(nil),     // 11: glovebox.v1.SuggestPolicyResponse
+	(*ApplyPolicyRequest)(nil),        // 12: glovebox.v1.ApplyPolicyRequest
+	(*CheckEgressRequest)(nil),        // 13: glovebox.v1.CheckEgressRequest
+	(*EgressVerdict)(nil),             // 14: glovebox.v1.EgressVerdict
+	(*SuggestRuleRequest)(nil),        // 15: glovebox.v1.SuggestRuleRequest
+	(*SuggestRuleResponse)(nil),       // 16: glovebox.v1.SuggestRuleResponse
+	(*GetEffectivePolicyRequest)(nil), // 17: glovebox.v1.GetEffectivePolicyRequest
+	(*EffectivePolicy)(nil),           // 18: glovebox.v1.EffectivePolicy
+	(*EffectiveRule)(nil),             // 19: glovebox.v1.EffectiveRule
+	(*EffectivePort)(nil),             // 20: glovebox.v1.EffectivePort
+	(*EffectiveFiles)(nil),            // 21: glovebox.v1.EffectiveFiles
+	(*timestamppb.Timestamp)(nil),     // 22: google.protobuf.Timestamp
+	(*Task)(nil),                      // 23: glovebox.v1.Task
 }
 var file_glovebox_v1_policy_proto_depIdxs = []int32{
-	13, // 0: glovebox.v1.NamedPolicy.updated_at:type_name -> google.protobuf.Timestamp
+	22, // 0: glovebox.v1.NamedPolicy.updated_at:type_name -> google.protobuf.Timestamp
 	0,  // 1: glovebox.v1.ListPoliciesResponse.items:type_name -> glovebox.v1.NamedPolicy
 	9,  // 2: glovebox.v1.CheckPolicyResponse.faults:type_name -> glovebox.v1.PolicyFault
-	1,  // 3: glovebox.v1.PolicyService.PutPolicy:input_type -> glovebox.v1.PutPolicyRequest
-	2,  // 4: glovebox.v1.PolicyService.GetPolicy:input_type -> glovebox.v1.GetPolicyRequest
-	3,  // 5: glovebox.v1.PolicyService.ListPolicies:input_type -> glovebox.v1.ListPoliciesRequest
-	5,  // 6: glovebox.v1.PolicyService.DeletePolicy:input_type -> glovebox.v1.DeletePolicyRequest
-	7,  // 7: glovebox.v1.PolicyService.CheckPolicy:input_type -> glovebox.v1.CheckPolicyRequest
-	10, // 8: glovebox.v1.PolicyService.SuggestPolicy:input_type -> glovebox.v1.SuggestPolicyRequest
-	12, // 9: glovebox.v1.PolicyService.ApplyPolicy:input_type -> glovebox.v1.ApplyPolicyRequest
-	0,  // 10: glovebox.v1.PolicyService.PutPolicy:output_type -> glovebox.v1.NamedPolicy
-	0,  // 11: glovebox.v1.PolicyService.GetPolicy:output_type -> glovebox.v1.NamedPolicy
-	4,  // 12: glovebox.v1.PolicyService.ListPolicies:output_type -> glovebox.v1.ListPoliciesResponse
-	6,  // 13: glovebox.v1.PolicyService.DeletePolicy:output_type -> glovebox.v1.DeletePolicyResponse
-	8,  // 14: glovebox.v1.PolicyService.CheckPolicy:output_type -> glovebox.v1.CheckPolicyResponse
-	11, // 15: glovebox.v1.PolicyService.SuggestPolicy:output_type -> glovebox.v1.SuggestPolicyResponse
-	14, // 16: glovebox.v1.PolicyService.ApplyPolicy:output_type -> glovebox.v1.Task
-	10, // [10:17] is the sub-list for method output_type
-	3,  // [3:10] is the sub-list for method input_type
-	3,  // [3:3] is the sub-list for extension type_name
-	3,  // [3:3] is the sub-list for extension extendee
-	0,  // [0:3] is the sub-list for field type_name
+	14, // 3: glovebox.v1.SuggestRuleResponse.verdict:type_name -> glovebox.v1.EgressVerdict
+	14, // 4: glovebox.v1.SuggestRuleResponse.after:type_name -> glovebox.v1.EgressVerdict
+	19, // 5: glovebox.v1.EffectivePolicy.allow:type_name -> glovebox.v1.EffectiveRule
+	19, // 6: glovebox.v1.EffectivePolicy.deny:type_name -> glovebox.v1.EffectiveRule
+	19, // 7: glovebox.v1.EffectivePolicy.risky:type_name -> glovebox.v1.EffectiveRule
+	21, // 8: glovebox.v1.EffectivePolicy.files:type_name -> glovebox.v1.EffectiveFiles
+	20, // 9: glovebox.v1.EffectiveRule.ports:type_name -> glovebox.v1.EffectivePort
+	1,  // 10: glovebox.v1.PolicyService.PutPolicy:input_type -> glovebox.v1.PutPolicyRequest
+	2,  // 11: glovebox.v1.PolicyService.GetPolicy:input_type -> glovebox.v1.GetPolicyRequest
+	3,  // 12: glovebox.v1.PolicyService.ListPolicies:input_type -> glovebox.v1.ListPoliciesRequest
+	5,  // 13: glovebox.v1.PolicyService.DeletePolicy:input_type -> glovebox.v1.DeletePolicyRequest
+	7,  // 14: glovebox.v1.PolicyService.CheckPolicy:input_type -> glovebox.v1.CheckPolicyRequest
+	10, // 15: glovebox.v1.PolicyService.SuggestPolicy:input_type -> glovebox.v1.SuggestPolicyRequest
+	13, // 16: glovebox.v1.PolicyService.CheckEgress:input_type -> glovebox.v1.CheckEgressRequest
+	15, // 17: glovebox.v1.PolicyService.SuggestRule:input_type -> glovebox.v1.SuggestRuleRequest
+	17, // 18: glovebox.v1.PolicyService.GetEffectivePolicy:input_type -> glovebox.v1.GetEffectivePolicyRequest
+	12, // 19: glovebox.v1.PolicyService.ApplyPolicy:input_type -> glovebox.v1.ApplyPolicyRequest
+	0,  // 20: glovebox.v1.PolicyService.PutPolicy:output_type -> glovebox.v1.NamedPolicy
+	0,  // 21: glovebox.v1.PolicyService.GetPolicy:output_type -> glovebox.v1.NamedPolicy
+	4,  // 22: glovebox.v1.PolicyService.ListPolicies:output_type -> glovebox.v1.ListPoliciesResponse
+	6,  // 23: glovebox.v1.PolicyService.DeletePolicy:output_type -> glovebox.v1.DeletePolicyResponse
+	8,  // 24: glovebox.v1.PolicyService.CheckPolicy:output_type -> glovebox.v1.CheckPolicyResponse
+	11, // 25: glovebox.v1.PolicyService.SuggestPolicy:output_type -> glovebox.v1.SuggestPolicyResponse
+	14, // 26: glovebox.v1.PolicyService.CheckEgress:output_type -> glovebox.v1.EgressVerdict
+	16, // 27: glovebox.v1.PolicyService.SuggestRule:output_type -> glovebox.v1.SuggestRuleResponse
+	18, // 28: glovebox.v1.PolicyService.GetEffectivePolicy:output_type -> glovebox.v1.EffectivePolicy
+	23, // 29: glovebox.v1.PolicyService.ApplyPolicy:output_type -> glovebox.v1.Task
+	20, // [20:30] is the sub-list for method output_type
+	10, // [10:20] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_policy_proto_init() }
@@ -851,14 +1998,18 @@ func file_glovebox_v1_policy_proto_init() {
 		return
 	}
 	file_glovebox_v1_task_proto_init()
+	file_glovebox_v1_policy_proto_msgTypes[1].OneofWrappers = []any{}
 	file_glovebox_v1_policy_proto_msgTypes[7].OneofWrappers = []any{}
+	file_glovebox_v1_policy_proto_msgTypes[12].OneofWrappers = []any{}
+	file_glovebox_v1_policy_proto_msgTypes[13].OneofWrappers = []any{}
+	file_glovebox_v1_policy_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_policy_proto_rawDesc), len(file_glovebox_v1_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

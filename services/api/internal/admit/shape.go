@@ -95,6 +95,13 @@ func setSize(shape *hostv1.Shape, req SandboxRequest, tenant *db.Tenant) error {
 // MilliCPUs converts a number of CPUs that has passed its field's rules.
 func MilliCPUs(cpus float64) uint32 { return uint32(math.Round(cpus * 1000)) }
 
+// Syscalls returns the syscall rules of a sandbox with this policy and trust.
+func Syscalls(parsed *policy.Policy, trust string) (*hostv1.SyscallRules, error) {
+	shape := fleet.DefaultShape("")
+	err := setRules(shape, parsed, trust)
+	return shape.Syscalls, err
+}
+
 func setRules(shape *hostv1.Shape, parsed *policy.Policy, trust string) error {
 	const tightProfile = "tool"
 	shape.Files = parsed.Files()

@@ -106,6 +106,10 @@ var rules = map[string]rule{
 	api.PolicyServiceListPoliciesProcedure:  readers,
 	api.PolicyServiceCheckPolicyProcedure:   readers,
 
+	api.PolicyServiceCheckEgressProcedure:        readers,
+	api.PolicyServiceSuggestRuleProcedure:        readers,
+	api.PolicyServiceGetEffectivePolicyProcedure: readers,
+
 	api.InputServiceCreateInputProcedure: admins,
 	api.InputServiceDeleteInputProcedure: admins,
 	api.InputServiceListInputsProcedure:  readers,

@@ -3,6 +3,8 @@ package compute
 import (
 	"context"
 
+	"connectrpc.com/connect"
+
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
@@ -39,6 +41,13 @@ func (s *Service) ApplyPolicy(ctx context.Context, p *auth.Principal, req *v1.Ap
 	}
 	// Not ctx: a caller that hangs up must not leave a commit that the hosts never hear of.
 	err = s.store.Tx(s.life, func(q *db.Queries) (err error) {
+		if req.Previous != nil {
+			if current, err := q.LockTask(s.life, task.Tenant, task.ID); err != nil {
+				return err
+			} else if current.Policy != *req.Previous && current.Policy != text {
+				return fault.New(connect.CodeAborted, "the policy of task %s has changed since you read it; read it again", task.ID)
+			}
+		}
 		if task, err = q.SetTaskPolicy(s.life, task.Tenant, task.ID, text); store.NoRow(err) {
 			return fault.Precondition("task %s has been stopped; create another", req.TaskId)
 		} else if err != nil {

@@ -42,6 +42,18 @@ func (h Policies) SuggestPolicy(ctx context.Context, req *v1.SuggestPolicyReques
 	return &v1.SuggestPolicyResponse{Policy: text}, err
 }
 
+func (h Policies) CheckEgress(ctx context.Context, req *v1.CheckEgressRequest) (*v1.EgressVerdict, error) {
+	return h.Permits.CheckEgress(ctx, auth.From(ctx), req)
+}
+
+func (h Policies) SuggestRule(ctx context.Context, req *v1.SuggestRuleRequest) (*v1.SuggestRuleResponse, error) {
+	return h.Permits.SuggestRule(ctx, auth.From(ctx), req)
+}
+
+func (h Policies) GetEffectivePolicy(ctx context.Context, req *v1.GetEffectivePolicyRequest) (*v1.EffectivePolicy, error) {
+	return h.Permits.Effective(ctx, auth.From(ctx), req.SandboxId)
+}
+
 func (h Policies) ApplyPolicy(ctx context.Context, req *v1.ApplyPolicyRequest) (*v1.Task, error) {
 	return reply(taskMessage)(h.Compute.ApplyPolicy(ctx, auth.From(ctx), req))
 }

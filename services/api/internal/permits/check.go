@@ -12,7 +12,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 )
 
-// Check is [Service.Admit] as a report, which also covers a ceiling and a Rego module that are not stored yet.
+// Check is [Service.Admit] as a report, which also covers a ceiling, a Rego module and standing rules that are not stored yet.
 func (s *Service) Check(ctx context.Context, p *auth.Principal, req *v1.CheckPolicyRequest) (*v1.CheckPolicyResponse, error) {
 	report := &v1.CheckPolicyResponse{}
 	parsed, err := policy.Parse(req.Policy)
@@ -23,7 +23,8 @@ func (s *Service) Check(ctx context.Context, p *auth.Principal, req *v1.CheckPol
 		addFaults(report, "ceiling", err)
 		rules.TenantCeiling, rules.KeyCeiling = *req.Ceiling, nil
 	}
-	if len(report.Faults) == 0 && parsed.HasEgress() {
+	report.Readable = len(report.Faults) == 0
+	if report.Readable && parsed.HasEgress() {
 		faults, err := s.fit(ctx, parsed, rules)
 		if err != nil {
 			return nil, err
@@ -38,7 +39,14 @@ func (s *Service) Check(ctx context.Context, p *auth.Principal, req *v1.CheckPol
 		if !p.Administers() {
 			return nil, fault.Denied("checking a Rego module needs an admin's key without a ceiling")
 		}
-		addFaults(report, "rego", engine.CheckRego(*req.Rego))
+		err := engine.CheckRego(*req.Rego)
+		addFaults(report, "rego", err)
+		report.Readable = report.Readable && err == nil
+	}
+	if req.Rules != nil {
+		_, err := policy.ParseStanding(*req.Rules)
+		addFaults(report, "rules", err)
+		report.Readable = report.Readable && err == nil
 	}
 	return report, nil
 }

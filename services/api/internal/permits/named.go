@@ -31,6 +31,9 @@ func (s *Service) PutPolicy(ctx context.Context, p *auth.Principal, req *v1.PutP
 		if err := store.LockStorage(ctx, q, tenant); err != nil {
 			return err
 		}
+		if err := checkUnchanged(ctx, q, tenant, req); err != nil {
+			return err
+		}
 		if stored, err = q.PutPolicy(ctx, tenant, req.Name, req.Policy); err != nil {
 			return err
 		}
@@ -42,6 +45,29 @@ func (s *Service) PutPolicy(ctx context.Context, p *auth.Principal, req *v1.PutP
 		return q.InsertEvent(ctx, policyEvent("policy.stored", p, map[string]string{"policy": req.Name, events.Private + "sha256": events.SHA256(req.Policy)}))
 	})
 	return stored, err
+}
+
+// checkUnchanged keeps a put from undoing what its author has not seen. The repeat of one that succeeded passes.
+func checkUnchanged(ctx context.Context, q *db.Queries, tenant string, req *v1.PutPolicyRequest) error {
+	if req.Previous == nil && !req.OnlyNew {
+		return nil
+	} else if req.Previous != nil && req.OnlyNew {
+		return fault.Invalid("only_new", "cannot go with previous; give one of them")
+	}
+	current, err := q.GetPolicy(ctx, tenant, req.Name)
+	switch {
+	case store.NoRow(err) && req.OnlyNew:
+		return nil
+	case store.NoRow(err):
+		return fault.New(connect.CodeAborted, "policy %s has been deleted since you read it", req.Name)
+	case err != nil:
+		return err
+	case req.OnlyNew:
+		return fault.New(connect.CodeAlreadyExists, "a policy named %s exists; choose another name", req.Name)
+	case current.Policy != *req.Previous && current.Policy != req.Policy:
+		return fault.New(connect.CodeAborted, "policy %s has changed since you read it; read it again", req.Name)
+	}
+	return nil
 }
 
 // GetPolicy returns one of the tenant's stored policies.

@@ -113,13 +113,6 @@ func (s *Service) bindings(ctx context.Context, tenant string, parsed *policy.Po
 	slices.Sort(scopes)
 	bindings, err := s.Secrets.Bindings(ctx, tenant, slices.Compact(scopes))
 	return slices.DeleteFunc(bindings, func(b *egressv1.Binding) bool {
-		return !slices.ContainsFunc(credentials, func(c policy.Credential) bool { return serves(b, c) })
+		return !slices.ContainsFunc(credentials, func(c policy.Credential) bool { return c.ServedBy(b) })
 	}), err
-}
-
-// serves reports whether a secret has a rule's scope and is bound to some host of that rule.
-func serves(b *egressv1.Binding, c policy.Credential) bool {
-	return b.Scope == c.Scope && slices.ContainsFunc(b.Hosts, func(bound string) bool {
-		return policy.HostMatches(bound, c.Host) || policy.HostMatches(c.Host, bound)
-	})
 }

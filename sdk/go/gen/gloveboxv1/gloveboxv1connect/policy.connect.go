@@ -49,6 +49,15 @@ const (
 	// PolicyServiceSuggestPolicyProcedure is the fully-qualified name of the PolicyService's
 	// SuggestPolicy RPC.
 	PolicyServiceSuggestPolicyProcedure = "/glovebox.v1.PolicyService/SuggestPolicy"
+	// PolicyServiceCheckEgressProcedure is the fully-qualified name of the PolicyService's CheckEgress
+	// RPC.
+	PolicyServiceCheckEgressProcedure = "/glovebox.v1.PolicyService/CheckEgress"
+	// PolicyServiceSuggestRuleProcedure is the fully-qualified name of the PolicyService's SuggestRule
+	// RPC.
+	PolicyServiceSuggestRuleProcedure = "/glovebox.v1.PolicyService/SuggestRule"
+	// PolicyServiceGetEffectivePolicyProcedure is the fully-qualified name of the PolicyService's
+	// GetEffectivePolicy RPC.
+	PolicyServiceGetEffectivePolicyProcedure = "/glovebox.v1.PolicyService/GetEffectivePolicy"
 	// PolicyServiceApplyPolicyProcedure is the fully-qualified name of the PolicyService's ApplyPolicy
 	// RPC.
 	PolicyServiceApplyPolicyProcedure = "/glovebox.v1.PolicyService/ApplyPolicy"
@@ -68,6 +77,14 @@ type PolicyServiceClient interface {
 	CheckPolicy(context.Context, *gloveboxv1.CheckPolicyRequest) (*gloveboxv1.CheckPolicyResponse, error)
 	// SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
 	SuggestPolicy(context.Context, *gloveboxv1.SuggestPolicyRequest) (*gloveboxv1.SuggestPolicyResponse, error)
+	// CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+	// cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+	CheckEgress(context.Context, *gloveboxv1.CheckEgressRequest) (*gloveboxv1.EgressVerdict, error)
+	// SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+	// why no rule would. It changes nothing.
+	SuggestRule(context.Context, *gloveboxv1.SuggestRuleRequest) (*gloveboxv1.SuggestRuleResponse, error)
+	// GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
+	GetEffectivePolicy(context.Context, *gloveboxv1.GetEffectivePolicyRequest) (*gloveboxv1.EffectivePolicy, error)
 	// ApplyPolicy replaces a task's policy with one that differs only in `egress`, and returns once
 	// what it no longer allows has been cut. With `unavailable` the change may be stored but unconfirmed: repeat it.
 	ApplyPolicy(context.Context, *gloveboxv1.ApplyPolicyRequest) (*gloveboxv1.Task, error)
@@ -123,6 +140,25 @@ func NewPolicyServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		checkEgress: connect.NewClient[gloveboxv1.CheckEgressRequest, gloveboxv1.EgressVerdict](
+			httpClient,
+			baseURL+PolicyServiceCheckEgressProcedure,
+			connect.WithSchema(policyServiceMethods.ByName("CheckEgress")),
+			connect.WithClientOptions(opts...),
+		),
+		suggestRule: connect.NewClient[gloveboxv1.SuggestRuleRequest, gloveboxv1.SuggestRuleResponse](
+			httpClient,
+			baseURL+PolicyServiceSuggestRuleProcedure,
+			connect.WithSchema(policyServiceMethods.ByName("SuggestRule")),
+			connect.WithClientOptions(opts...),
+		),
+		getEffectivePolicy: connect.NewClient[gloveboxv1.GetEffectivePolicyRequest, gloveboxv1.EffectivePolicy](
+			httpClient,
+			baseURL+PolicyServiceGetEffectivePolicyProcedure,
+			connect.WithSchema(policyServiceMethods.ByName("GetEffectivePolicy")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		applyPolicy: connect.NewClient[gloveboxv1.ApplyPolicyRequest, gloveboxv1.Task](
 			httpClient,
 			baseURL+PolicyServiceApplyPolicyProcedure,
@@ -134,13 +170,16 @@ func NewPolicyServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 
 // policyServiceClient implements PolicyServiceClient.
 type policyServiceClient struct {
-	putPolicy     *connect.Client[gloveboxv1.PutPolicyRequest, gloveboxv1.NamedPolicy]
-	getPolicy     *connect.Client[gloveboxv1.GetPolicyRequest, gloveboxv1.NamedPolicy]
-	listPolicies  *connect.Client[gloveboxv1.ListPoliciesRequest, gloveboxv1.ListPoliciesResponse]
-	deletePolicy  *connect.Client[gloveboxv1.DeletePolicyRequest, gloveboxv1.DeletePolicyResponse]
-	checkPolicy   *connect.Client[gloveboxv1.CheckPolicyRequest, gloveboxv1.CheckPolicyResponse]
-	suggestPolicy *connect.Client[gloveboxv1.SuggestPolicyRequest, gloveboxv1.SuggestPolicyResponse]
-	applyPolicy   *connect.Client[gloveboxv1.ApplyPolicyRequest, gloveboxv1.Task]
+	putPolicy          *connect.Client[gloveboxv1.PutPolicyRequest, gloveboxv1.NamedPolicy]
+	getPolicy          *connect.Client[gloveboxv1.GetPolicyRequest, gloveboxv1.NamedPolicy]
+	listPolicies       *connect.Client[gloveboxv1.ListPoliciesRequest, gloveboxv1.ListPoliciesResponse]
+	deletePolicy       *connect.Client[gloveboxv1.DeletePolicyRequest, gloveboxv1.DeletePolicyResponse]
+	checkPolicy        *connect.Client[gloveboxv1.CheckPolicyRequest, gloveboxv1.CheckPolicyResponse]
+	suggestPolicy      *connect.Client[gloveboxv1.SuggestPolicyRequest, gloveboxv1.SuggestPolicyResponse]
+	checkEgress        *connect.Client[gloveboxv1.CheckEgressRequest, gloveboxv1.EgressVerdict]
+	suggestRule        *connect.Client[gloveboxv1.SuggestRuleRequest, gloveboxv1.SuggestRuleResponse]
+	getEffectivePolicy *connect.Client[gloveboxv1.GetEffectivePolicyRequest, gloveboxv1.EffectivePolicy]
+	applyPolicy        *connect.Client[gloveboxv1.ApplyPolicyRequest, gloveboxv1.Task]
 }
 
 // PutPolicy calls glovebox.v1.PolicyService.PutPolicy.
@@ -197,6 +236,33 @@ func (c *policyServiceClient) SuggestPolicy(ctx context.Context, req *gloveboxv1
 	return nil, err
 }
 
+// CheckEgress calls glovebox.v1.PolicyService.CheckEgress.
+func (c *policyServiceClient) CheckEgress(ctx context.Context, req *gloveboxv1.CheckEgressRequest) (*gloveboxv1.EgressVerdict, error) {
+	response, err := c.checkEgress.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SuggestRule calls glovebox.v1.PolicyService.SuggestRule.
+func (c *policyServiceClient) SuggestRule(ctx context.Context, req *gloveboxv1.SuggestRuleRequest) (*gloveboxv1.SuggestRuleResponse, error) {
+	response, err := c.suggestRule.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetEffectivePolicy calls glovebox.v1.PolicyService.GetEffectivePolicy.
+func (c *policyServiceClient) GetEffectivePolicy(ctx context.Context, req *gloveboxv1.GetEffectivePolicyRequest) (*gloveboxv1.EffectivePolicy, error) {
+	response, err := c.getEffectivePolicy.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ApplyPolicy calls glovebox.v1.PolicyService.ApplyPolicy.
 func (c *policyServiceClient) ApplyPolicy(ctx context.Context, req *gloveboxv1.ApplyPolicyRequest) (*gloveboxv1.Task, error) {
 	response, err := c.applyPolicy.CallUnary(ctx, connect.NewRequest(req))
@@ -220,6 +286,14 @@ type PolicyServiceHandler interface {
 	CheckPolicy(context.Context, *gloveboxv1.CheckPolicyRequest) (*gloveboxv1.CheckPolicyResponse, error)
 	// SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
 	SuggestPolicy(context.Context, *gloveboxv1.SuggestPolicyRequest) (*gloveboxv1.SuggestPolicyResponse, error)
+	// CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+	// cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+	CheckEgress(context.Context, *gloveboxv1.CheckEgressRequest) (*gloveboxv1.EgressVerdict, error)
+	// SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+	// why no rule would. It changes nothing.
+	SuggestRule(context.Context, *gloveboxv1.SuggestRuleRequest) (*gloveboxv1.SuggestRuleResponse, error)
+	// GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
+	GetEffectivePolicy(context.Context, *gloveboxv1.GetEffectivePolicyRequest) (*gloveboxv1.EffectivePolicy, error)
 	// ApplyPolicy replaces a task's policy with one that differs only in `egress`, and returns once
 	// what it no longer allows has been cut. With `unavailable` the change may be stored but unconfirmed: repeat it.
 	ApplyPolicy(context.Context, *gloveboxv1.ApplyPolicyRequest) (*gloveboxv1.Task, error)
@@ -271,6 +345,25 @@ func NewPolicyServiceHandler(svc PolicyServiceHandler, opts ...connect.HandlerOp
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	policyServiceCheckEgressHandler := connect.NewUnaryHandlerSimple(
+		PolicyServiceCheckEgressProcedure,
+		svc.CheckEgress,
+		connect.WithSchema(policyServiceMethods.ByName("CheckEgress")),
+		connect.WithHandlerOptions(opts...),
+	)
+	policyServiceSuggestRuleHandler := connect.NewUnaryHandlerSimple(
+		PolicyServiceSuggestRuleProcedure,
+		svc.SuggestRule,
+		connect.WithSchema(policyServiceMethods.ByName("SuggestRule")),
+		connect.WithHandlerOptions(opts...),
+	)
+	policyServiceGetEffectivePolicyHandler := connect.NewUnaryHandlerSimple(
+		PolicyServiceGetEffectivePolicyProcedure,
+		svc.GetEffectivePolicy,
+		connect.WithSchema(policyServiceMethods.ByName("GetEffectivePolicy")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	policyServiceApplyPolicyHandler := connect.NewUnaryHandlerSimple(
 		PolicyServiceApplyPolicyProcedure,
 		svc.ApplyPolicy,
@@ -291,6 +384,12 @@ func NewPolicyServiceHandler(svc PolicyServiceHandler, opts ...connect.HandlerOp
 			policyServiceCheckPolicyHandler.ServeHTTP(w, r)
 		case PolicyServiceSuggestPolicyProcedure:
 			policyServiceSuggestPolicyHandler.ServeHTTP(w, r)
+		case PolicyServiceCheckEgressProcedure:
+			policyServiceCheckEgressHandler.ServeHTTP(w, r)
+		case PolicyServiceSuggestRuleProcedure:
+			policyServiceSuggestRuleHandler.ServeHTTP(w, r)
+		case PolicyServiceGetEffectivePolicyProcedure:
+			policyServiceGetEffectivePolicyHandler.ServeHTTP(w, r)
 		case PolicyServiceApplyPolicyProcedure:
 			policyServiceApplyPolicyHandler.ServeHTTP(w, r)
 		default:
@@ -324,6 +423,18 @@ func (UnimplementedPolicyServiceHandler) CheckPolicy(context.Context, *gloveboxv
 
 func (UnimplementedPolicyServiceHandler) SuggestPolicy(context.Context, *gloveboxv1.SuggestPolicyRequest) (*gloveboxv1.SuggestPolicyResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.PolicyService.SuggestPolicy is not implemented"))
+}
+
+func (UnimplementedPolicyServiceHandler) CheckEgress(context.Context, *gloveboxv1.CheckEgressRequest) (*gloveboxv1.EgressVerdict, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.PolicyService.CheckEgress is not implemented"))
+}
+
+func (UnimplementedPolicyServiceHandler) SuggestRule(context.Context, *gloveboxv1.SuggestRuleRequest) (*gloveboxv1.SuggestRuleResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.PolicyService.SuggestRule is not implemented"))
+}
+
+func (UnimplementedPolicyServiceHandler) GetEffectivePolicy(context.Context, *gloveboxv1.GetEffectivePolicyRequest) (*gloveboxv1.EffectivePolicy, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.PolicyService.GetEffectivePolicy is not implemented"))
 }
 
 func (UnimplementedPolicyServiceHandler) ApplyPolicy(context.Context, *gloveboxv1.ApplyPolicyRequest) (*gloveboxv1.Task, error) {

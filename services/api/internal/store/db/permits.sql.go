@@ -137,6 +137,30 @@ func (q *Queries) HostsOfTenant(ctx context.Context, tenant string) ([]HostsOfTe
 	return items, nil
 }
 
+const lastTrustOfTask = `-- name: LastTrustOfTask :many
+SELECT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND call_id = '' ORDER BY id DESC LIMIT 1
+`
+
+func (q *Queries) LastTrustOfTask(ctx context.Context, tenant string, taskID string) ([]string, error) {
+	rows, err := q.db.Query(ctx, lastTrustOfTask, tenant, taskID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var trust string
+		if err := rows.Scan(&trust); err != nil {
+			return nil, err
+		}
+		items = append(items, trust)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const trustsOfTask = `-- name: TrustsOfTask :many
 SELECT DISTINCT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL AND call_id = ''
 `

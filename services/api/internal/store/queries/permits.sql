@@ -23,6 +23,9 @@ SELECT DISTINCT host_id, host_address FROM sandboxes WHERE tenant = $1 AND task_
 -- A call's sandbox is not under the task's policy.
 SELECT DISTINCT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND ended_at IS NULL AND call_id = '';
 
+-- name: LastTrustOfTask :many
+SELECT trust FROM sandboxes WHERE tenant = $1 AND task_id = $2 AND call_id = '' ORDER BY id DESC LIMIT 1;
+
 -- name: GetTaskBounds :one
 -- GetTaskBounds reads, in one snapshot, all that decides what the tool layer may send for a task.
 SELECT t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling

@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file glovebox/v1/policy.proto.
  */
 export const file_glovebox_v1_policy: GenFile = /*@__PURE__*/
-  fileDesc("ChhnbG92ZWJveC92MS9wb2xpY3kucHJvdG8SC2dsb3ZlYm94LnYxIlsKC05hbWVkUG9saWN5EgwKBG5hbWUYASABKAkSDgoGcG9saWN5GAIgASgJEi4KCnVwZGF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIlQKEFB1dFBvbGljeVJlcXVlc3QSMAoEbmFtZRgBIAEoCUIiukgfch0yG15bYS16MC05XVthLXowLTkuXy1dezAsNjJ9JBIOCgZwb2xpY3kYAiABKAkiKwoQR2V0UG9saWN5UmVxdWVzdBIXCgRuYW1lGAEgASgJQgm6SAZyBBABGEAiUAoTTGlzdFBvbGljaWVzUmVxdWVzdBIbCglwYWdlX3NpemUYASABKA1CCLpIBSoDGOgHEhwKCnBhZ2VfdG9rZW4YAiABKAlCCLpIBXIDGIACIlgKFExpc3RQb2xpY2llc1Jlc3BvbnNlEicKBWl0ZW1zGAEgAygLMhguZ2xvdmVib3gudjEuTmFtZWRQb2xpY3kSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIi4KE0RlbGV0ZVBvbGljeVJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJukgGcgQQARhAIhYKFERlbGV0ZVBvbGljeVJlc3BvbnNlItABChJDaGVja1BvbGljeVJlcXVlc3QSHQoGcG9saWN5GAEgASgJQg26SApyCCiAgBC6AQEAEj8KBXRydXN0GAIgASgJQjC6SC1yK1IAUglyZWFkLW9ubHlSA2FwaVIEY29kZVIJdW50cnVzdGVkUgZzdHJpY3QSIwoHY2VpbGluZxgDIAEoCUINukgKcggogIAQugEBAEgAiAEBEiAKBHJlZ28YBCABKAlCDbpICnIIKICAELoBAQBIAYgBAUIKCghfY2VpbGluZ0IHCgVfcmVnbyJRChNDaGVja1BvbGljeVJlc3BvbnNlEigKBmZhdWx0cxgBIAMoCzIYLmdsb3ZlYm94LnYxLlBvbGljeUZhdWx0EhAKCHdhcm5pbmdzGAIgAygJIkkKC1BvbGljeUZhdWx0Eg4KBnNvdXJjZRgBIAEoCRIMCgRsaW5lGAIgASgNEgsKA2tleRgDIAEoCRIPCgdtZXNzYWdlGAQgASgJIk4KFFN1Z2dlc3RQb2xpY3lSZXF1ZXN0Eh0KCnNhbmRib3hfaWQYASABKAlCCbpIBnIEEAEYQBIXCgZydW5faWQYAiABKAlCB7pIBHICGEAiJwoVU3VnZ2VzdFBvbGljeVJlc3BvbnNlEg4KBnBvbGljeRgBIAEoCSJeChJBcHBseVBvbGljeVJlcXVlc3QSGgoHdGFza19pZBgBIAEoCUIJukgGcgQQARhAEg4KBnBvbGljeRgCIAEoCRIcCgtwb2xpY3lfbmFtZRgDIAEoCUIHukgEcgIYQDKmBgoNUG9saWN5U2VydmljZRJkCglQdXRQb2xpY3kSHS5nbG92ZWJveC52MS5QdXRQb2xpY3lSZXF1ZXN0GhguZ2xvdmVib3gudjEuTmFtZWRQb2xpY3kiHoLT5JMCGDoBKhoTL3YxL3BvbGljaWVzL3tuYW1lfRJkCglHZXRQb2xpY3kSHS5nbG92ZWJveC52MS5HZXRQb2xpY3lSZXF1ZXN0GhguZ2xvdmVib3gudjEuTmFtZWRQb2xpY3kiHpACAYLT5JMCFRITL3YxL3BvbGljaWVzL3tuYW1lfRJsCgxMaXN0UG9saWNpZXMSIC5nbG92ZWJveC52MS5MaXN0UG9saWNpZXNSZXF1ZXN0GiEuZ2xvdmVib3gudjEuTGlzdFBvbGljaWVzUmVzcG9uc2UiF5ACAYLT5JMCDhIML3YxL3BvbGljaWVzEnAKDERlbGV0ZVBvbGljeRIgLmdsb3ZlYm94LnYxLkRlbGV0ZVBvbGljeVJlcXVlc3QaIS5nbG92ZWJveC52MS5EZWxldGVQb2xpY3lSZXNwb25zZSIbgtPkkwIVKhMvdjEvcG9saWNpZXMve25hbWV9Em4KC0NoZWNrUG9saWN5Eh8uZ2xvdmVib3gudjEuQ2hlY2tQb2xpY3lSZXF1ZXN0GiAuZ2xvdmVib3gudjEuQ2hlY2tQb2xpY3lSZXNwb25zZSIcgtPkkwIWOgEqIhEvdjEvcG9saWN5LWNoZWNrcxKOAQoNU3VnZ2VzdFBvbGljeRIhLmdsb3ZlYm94LnYxLlN1Z2dlc3RQb2xpY3lSZXF1ZXN0GiIuZ2xvdmVib3gudjEuU3VnZ2VzdFBvbGljeVJlc3BvbnNlIjaQAgGC0+STAi0SKy92MS9zYW5kYm94ZXMve3NhbmRib3hfaWR9L3N1Z2dlc3RlZC1wb2xpY3kSaAoLQXBwbHlQb2xpY3kSHy5nbG92ZWJveC52MS5BcHBseVBvbGljeVJlcXVlc3QaES5nbG92ZWJveC52MS5UYXNrIiWC0+STAh86ASoaGi92MS90YXNrcy97dGFza19pZH0vcG9saWN5QjhaNmdpdGh1Yi5jb20vZ2xvdmVib3gtZGV2L2dsb3ZlYm94L3Nkay9nby9nZW4vZ2xvdmVib3h2MWIGcHJvdG8z", [file_buf_validate_validate, file_glovebox_v1_task, file_google_api_annotations, file_google_protobuf_timestamp]);
+  fileDesc("ChhnbG92ZWJveC92MS9wb2xpY3kucHJvdG8SC2dsb3ZlYm94LnYxIlsKC05hbWVkUG9saWN5EgwKBG5hbWUYASABKAkSDgoGcG9saWN5GAIgASgJEi4KCnVwZGF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIpkBChBQdXRQb2xpY3lSZXF1ZXN0EjAKBG5hbWUYASABKAlCIrpIH3IdMhteW2EtejAtOV1bYS16MC05Ll8tXXswLDYyfSQSDgoGcG9saWN5GAIgASgJEiQKCHByZXZpb3VzGAMgASgJQg26SApyCCiAgBC6AQEASACIAQESEAoIb25seV9uZXcYBCABKAhCCwoJX3ByZXZpb3VzIisKEEdldFBvbGljeVJlcXVlc3QSFwoEbmFtZRgBIAEoCUIJukgGcgQQARhAIlAKE0xpc3RQb2xpY2llc1JlcXVlc3QSGwoJcGFnZV9zaXplGAEgASgNQgi6SAUqAxjoBxIcCgpwYWdlX3Rva2VuGAIgASgJQgi6SAVyAxiAAiJYChRMaXN0UG9saWNpZXNSZXNwb25zZRInCgVpdGVtcxgBIAMoCzIYLmdsb3ZlYm94LnYxLk5hbWVkUG9saWN5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSIuChNEZWxldGVQb2xpY3lSZXF1ZXN0EhcKBG5hbWUYASABKAlCCbpIBnIEEAEYQCIWChREZWxldGVQb2xpY3lSZXNwb25zZSL9AQoSQ2hlY2tQb2xpY3lSZXF1ZXN0Eh0KBnBvbGljeRgBIAEoCUINukgKcggogIAQugEBABI/CgV0cnVzdBgCIAEoCUIwukgtcitSAFIJcmVhZC1vbmx5UgNhcGlSBGNvZGVSCXVudHJ1c3RlZFIGc3RyaWN0EiMKB2NlaWxpbmcYAyABKAlCDbpICnIIKICAELoBAQBIAIgBARIgCgRyZWdvGAQgASgJQg26SApyCCiAgBC6AQEASAGIAQESIQoFcnVsZXMYBSABKAlCDbpICnIIKICAELoBAQBIAogBAUIKCghfY2VpbGluZ0IHCgVfcmVnb0IICgZfcnVsZXMiYwoTQ2hlY2tQb2xpY3lSZXNwb25zZRIoCgZmYXVsdHMYASADKAsyGC5nbG92ZWJveC52MS5Qb2xpY3lGYXVsdBIQCgh3YXJuaW5ncxgCIAMoCRIQCghyZWFkYWJsZRgDIAEoCCJJCgtQb2xpY3lGYXVsdBIOCgZzb3VyY2UYASABKAkSDAoEbGluZRgCIAEoDRILCgNrZXkYAyABKAkSDwoHbWVzc2FnZRgEIAEoCSJOChRTdWdnZXN0UG9saWN5UmVxdWVzdBIdCgpzYW5kYm94X2lkGAEgASgJQgm6SAZyBBABGEASFwoGcnVuX2lkGAIgASgJQge6SARyAhhAIicKFVN1Z2dlc3RQb2xpY3lSZXNwb25zZRIOCgZwb2xpY3kYASABKAkikQEKEkFwcGx5UG9saWN5UmVxdWVzdBIaCgd0YXNrX2lkGAEgASgJQgm6SAZyBBABGEASDgoGcG9saWN5GAIgASgJEhwKC3BvbGljeV9uYW1lGAMgASgJQge6SARyAhhAEiQKCHByZXZpb3VzGAQgASgJQg26SApyCCiAgBC6AQEASACIAQFCCwoJX3ByZXZpb3VzItYCChJDaGVja0VncmVzc1JlcXVlc3QSHAoDdXJsGAEgASgJQg+6SAxyChABKICAAboBAQASGwoGbWV0aG9kGAIgASgJQgu6SAhyBihAugEBABIiCgZwb2xpY3kYAyABKAlCDbpICnIIKICAELoBAQBIAIgBARIcCgtwb2xpY3lfbmFtZRgEIAEoCUIHukgEcgIYQBIYCgd0YXNrX2lkGAUgASgJQge6SARyAhhAEhsKCnNhbmRib3hfaWQYBiABKAlCB7pIBHICGEASPwoFdHJ1c3QYByABKAlCMLpILXIrUgBSCXJlYWQtb25seVIDYXBpUgRjb2RlUgl1bnRydXN0ZWRSBnN0cmljdBJACgZsYWJlbHMYCCADKAlCMLpILZIBKhAgIiZyJDIiXltBLVphLXowLTldW0EtWmEtejAtOV8uOi1dezAsNjN9JEIJCgdfcG9saWN5IvMBCg1FZ3Jlc3NWZXJkaWN0Eg8KB291dGNvbWUYASABKAkSDQoFY2F1c2UYAiABKAkSDgoGcmVhc29uGAMgASgJEg4KBnNvdXJjZRgEIAEoCRIMCgRsaW5lGAUgASgNEg0KBXNjb3BlGAYgASgJEgwKBHJpc2sYByABKAkSDQoFdHJ1c3QYCCABKAkSDgoGbGFiZWxzGAkgAygJEhAKCHJlYWRpbmdzGAogAygJEgwKBHJ1bGUYCyABKAkSDgoGYWR2aWNlGAwgASgJEhAKCHdhcm5pbmdzGA0gAygJEhYKDmFtZW5kZWRfcG9saWN5GA4gASgJIvgBChJTdWdnZXN0UnVsZVJlcXVlc3QSGgoHdGFza19pZBgBIAEoCUIJukgGcgQQARhAEhwKBGhvc3QYAiABKAlCDrpIC3IJEAEogAi6AQEAEhcKBHBvcnQYAyABKA1CCbpIBioEGP//AxI4Cghwcm90b2NvbBgEIAEoCUImukgjciFSAFIFaHR0cHNSBGh0dHBSC3Bhc3N0aHJvdWdoUgN0Y3ASGwoGbWV0aG9kGAUgASgJQgu6SAhyBihAugEBABIbCgRwYXRoGAYgASgJQg26SApyCCiAgAG6AQEAEhsKCnNhbmRib3hfaWQYByABKAlCB7pIBHICGEAiowEKE1N1Z2dlc3RSdWxlUmVzcG9uc2USKwoHdmVyZGljdBgBIAEoCzIaLmdsb3ZlYm94LnYxLkVncmVzc1ZlcmRpY3QSEAoIcHJldmlvdXMYAiABKAkSDgoGcG9saWN5GAMgASgJEikKBWFmdGVyGAQgASgLMhouZ2xvdmVib3gudjEuRWdyZXNzVmVyZGljdBISCgphcHBsaWNhYmxlGAUgASgIIjoKGUdldEVmZmVjdGl2ZVBvbGljeVJlcXVlc3QSHQoKc2FuZGJveF9pZBgBIAEoCUIJukgGcgQQARhAIuEDCg9FZmZlY3RpdmVQb2xpY3kSDwoHdGFza19pZBgBIAEoCRIOCgZwb2xpY3kYAiABKAkSEQoJZnJvbV9wYWNrGAMgASgIEg0KBXRydXN0GAQgASgJEg4KBmxhYmVscxgFIAMoCRIpCgVhbGxvdxgGIAMoCzIaLmdsb3ZlYm94LnYxLkVmZmVjdGl2ZVJ1bGUSKAoEZGVueRgHIAMoCzIaLmdsb3ZlYm94LnYxLkVmZmVjdGl2ZVJ1bGUSKQoFcmlza3kYCCADKAsyGi5nbG92ZWJveC52MS5FZmZlY3RpdmVSdWxlEgwKBHJlZ28YCSABKAgSKgoFZmlsZXMYCiABKAsyGy5nbG92ZWJveC52MS5FZmZlY3RpdmVGaWxlcxIXCg9zeXNjYWxsX3Byb2ZpbGUYCyABKAkSEAoIc3lzY2FsbHMYDCADKAkSEAoIZGVjbGFyZWQYDSADKAkSEgoKbWF4X3dyaXRlcxgOIAEoDRIZCgxtYXhfcmVxdWVzdHMYDyABKARIAIgBARIdChBtYXhfdXBsb2FkX2J5dGVzGBAgASgESAGIAQESEAoId2FybmluZ3MYESADKAlCDwoNX21heF9yZXF1ZXN0c0ITChFfbWF4X3VwbG9hZF9ieXRlcyKHAgoNRWZmZWN0aXZlUnVsZRIOCgZzb3VyY2UYASABKAkSDAoEbGluZRgCIAEoDRIOCgZwcmVzZXQYAyABKAkSDAoEaG9zdBgEIAEoCRIpCgVwb3J0cxgFIAMoCzIaLmdsb3ZlYm94LnYxLkVmZmVjdGl2ZVBvcnQSDwoHbWV0aG9kcxgGIAMoCRINCgVwYXRocxgHIAMoCRINCgVzY29wZRgIIAEoCRITCgtzZWNyZXRfcmlzaxgJIAEoCRIMCgRyaXNrGAogASgJEg8KB2FjY2VwdHMYCyADKAkSDQoFc3RhdGUYDCABKAkSDQoFY2F1c2UYDSABKAkSDgoGcmVhc29uGA4gASgJIi8KDUVmZmVjdGl2ZVBvcnQSEAoIcHJvdG9jb2wYASABKAkSDAoEcG9ydBgCIAEoDSJkCg5FZmZlY3RpdmVGaWxlcxIUCgxzY3JhdGNoX3Jvb3QYASABKAgSDAoEcmVhZBgCIAMoCRINCgV3cml0ZRgDIAMoCRIRCglyZWFkX29ubHkYBCADKAkSDAoEZGVueRgFIAMoCTKpCQoNUG9saWN5U2VydmljZRJkCglQdXRQb2xpY3kSHS5nbG92ZWJveC52MS5QdXRQb2xpY3lSZXF1ZXN0GhguZ2xvdmVib3gudjEuTmFtZWRQb2xpY3kiHoLT5JMCGDoBKhoTL3YxL3BvbGljaWVzL3tuYW1lfRJkCglHZXRQb2xpY3kSHS5nbG92ZWJveC52MS5HZXRQb2xpY3lSZXF1ZXN0GhguZ2xvdmVib3gudjEuTmFtZWRQb2xpY3kiHpACAYLT5JMCFRITL3YxL3BvbGljaWVzL3tuYW1lfRJsCgxMaXN0UG9saWNpZXMSIC5nbG92ZWJveC52MS5MaXN0UG9saWNpZXNSZXF1ZXN0GiEuZ2xvdmVib3gudjEuTGlzdFBvbGljaWVzUmVzcG9uc2UiF5ACAYLT5JMCDhIML3YxL3BvbGljaWVzEnAKDERlbGV0ZVBvbGljeRIgLmdsb3ZlYm94LnYxLkRlbGV0ZVBvbGljeVJlcXVlc3QaIS5nbG92ZWJveC52MS5EZWxldGVQb2xpY3lSZXNwb25zZSIbgtPkkwIVKhMvdjEvcG9saWNpZXMve25hbWV9Em4KC0NoZWNrUG9saWN5Eh8uZ2xvdmVib3gudjEuQ2hlY2tQb2xpY3lSZXF1ZXN0GiAuZ2xvdmVib3gudjEuQ2hlY2tQb2xpY3lSZXNwb25zZSIcgtPkkwIWOgEqIhEvdjEvcG9saWN5LWNoZWNrcxKOAQoNU3VnZ2VzdFBvbGljeRIhLmdsb3ZlYm94LnYxLlN1Z2dlc3RQb2xpY3lSZXF1ZXN0GiIuZ2xvdmVib3gudjEuU3VnZ2VzdFBvbGljeVJlc3BvbnNlIjaQAgGC0+STAi0SKy92MS9zYW5kYm94ZXMve3NhbmRib3hfaWR9L3N1Z2dlc3RlZC1wb2xpY3kSaAoLQ2hlY2tFZ3Jlc3MSHy5nbG92ZWJveC52MS5DaGVja0VncmVzc1JlcXVlc3QaGi5nbG92ZWJveC52MS5FZ3Jlc3NWZXJkaWN0IhyC0+STAhY6ASoiES92MS9lZ3Jlc3MtY2hlY2tzEoEBCgtTdWdnZXN0UnVsZRIfLmdsb3ZlYm94LnYxLlN1Z2dlc3RSdWxlUmVxdWVzdBogLmdsb3ZlYm94LnYxLlN1Z2dlc3RSdWxlUmVzcG9uc2UiL4LT5JMCKToBKiIkL3YxL3Rhc2tzL3t0YXNrX2lkfS9ydWxlLXN1Z2dlc3Rpb25zEpIBChJHZXRFZmZlY3RpdmVQb2xpY3kSJi5nbG92ZWJveC52MS5HZXRFZmZlY3RpdmVQb2xpY3lSZXF1ZXN0GhwuZ2xvdmVib3gudjEuRWZmZWN0aXZlUG9saWN5IjaQAgGC0+STAi0SKy92MS9zYW5kYm94ZXMve3NhbmRib3hfaWR9L2VmZmVjdGl2ZS1wb2xpY3kSaAoLQXBwbHlQb2xpY3kSHy5nbG92ZWJveC52MS5BcHBseVBvbGljeVJlcXVlc3QaES5nbG92ZWJveC52MS5UYXNrIiWC0+STAh86ASoaGi92MS90YXNrcy97dGFza19pZH0vcG9saWN5QjhaNmdpdGh1Yi5jb20vZ2xvdmVib3gtZGV2L2dsb3ZlYm94L3Nkay9nby9nZW4vZ2xvdmVib3h2MWIGcHJvdG8z", [file_buf_validate_validate, file_glovebox_v1_task, file_google_api_annotations, file_google_protobuf_timestamp]);
 
 /**
  * NamedPolicy is a policy that a tenant has stored.
@@ -64,6 +64,20 @@ export type PutPolicyRequest = Message<"glovebox.v1.PutPolicyRequest"> & {
    * @generated from field: string policy = 2;
    */
   policy: string;
+
+  /**
+   * The text that it replaces. If another is stored, or none, the call fails with `aborted`.
+   *
+   * @generated from field: optional string previous = 3;
+   */
+  previous?: string | undefined;
+
+  /**
+   * Fail with `already_exists` if the name is taken.
+   *
+   * @generated from field: bool only_new = 4;
+   */
+  onlyNew: boolean;
 };
 
 /**
@@ -197,6 +211,13 @@ export type CheckPolicyRequest = Message<"glovebox.v1.CheckPolicyRequest"> & {
    * @generated from field: optional string rego = 4;
    */
   rego?: string | undefined;
+
+  /**
+   * Standing rules to check.
+   *
+   * @generated from field: optional string rules = 5;
+   */
+  rules?: string | undefined;
 };
 
 /**
@@ -223,6 +244,13 @@ export type CheckPolicyResponse = Message<"glovebox.v1.CheckPolicyResponse"> & {
    * @generated from field: repeated string warnings = 2;
    */
   warnings: string[];
+
+  /**
+   * Whether each text could be stored. Any faults are then about what the policy may allow.
+   *
+   * @generated from field: bool readable = 3;
+   */
+  readable: boolean;
 };
 
 /**
@@ -233,13 +261,13 @@ export const CheckPolicyResponseSchema: GenMessage<CheckPolicyResponse> = /*@__P
   messageDesc(file_glovebox_v1_policy, 8);
 
 /**
- * PolicyFault is one fault in a policy, a ceiling or a Rego module.
+ * PolicyFault is one fault in a policy, a ceiling, a Rego module or standing rules.
  *
  * @generated from message glovebox.v1.PolicyFault
  */
 export type PolicyFault = Message<"glovebox.v1.PolicyFault"> & {
   /**
-   * `policy`, `ceiling` or `rego`.
+   * `policy`, `ceiling`, `rego` or `rules`.
    *
    * @generated from field: string source = 1;
    */
@@ -337,6 +365,13 @@ export type ApplyPolicyRequest = Message<"glovebox.v1.ApplyPolicyRequest"> & {
    * @generated from field: string policy_name = 3;
    */
   policyName: string;
+
+  /**
+   * The text that it replaces. If the task has another, the call fails with `aborted`.
+   *
+   * @generated from field: optional string previous = 4;
+   */
+  previous?: string | undefined;
 };
 
 /**
@@ -345,6 +380,594 @@ export type ApplyPolicyRequest = Message<"glovebox.v1.ApplyPolicyRequest"> & {
  */
 export const ApplyPolicyRequestSchema: GenMessage<ApplyPolicyRequest> = /*@__PURE__*/
   messageDesc(file_glovebox_v1_policy, 12);
+
+/**
+ * @generated from message glovebox.v1.CheckEgressRequest
+ */
+export type CheckEgressRequest = Message<"glovebox.v1.CheckEgressRequest"> & {
+  /**
+   * An `https`, `http`, `wss` or `ws` URL; or `tcp://HOST:PORT` or `passthrough://HOST:PORT`.
+   *
+   * @generated from field: string url = 1;
+   */
+  url: string;
+
+  /**
+   * Default GET. A connection has none.
+   *
+   * @generated from field: string method = 2;
+   */
+  method: string;
+
+  /**
+   * YAML or JSON text, judged under the calling key's ceiling. With a task or a sandbox, it stands in for their policy.
+   *
+   * @generated from field: optional string policy = 3;
+   */
+  policy?: string | undefined;
+
+  /**
+   * A stored policy, in place of `policy`.
+   *
+   * @generated from field: string policy_name = 4;
+   */
+  policyName: string;
+
+  /**
+   * Judge by this task's policy, labels and key. The request must pass at the trust of each
+   * of its live sandboxes, or else at that of its last.
+   *
+   * @generated from field: string task_id = 5;
+   */
+  taskId: string;
+
+  /**
+   * Judge as for this sandbox, in place of `task_id`.
+   *
+   * @generated from field: string sandbox_id = 6;
+   */
+  sandboxId: string;
+
+  /**
+   * In place of the sandboxes' trust.
+   *
+   * @generated from field: string trust = 7;
+   */
+  trust: string;
+
+  /**
+   * Beside those that the task carries.
+   *
+   * @generated from field: repeated string labels = 8;
+   */
+  labels: string[];
+};
+
+/**
+ * Describes the message glovebox.v1.CheckEgressRequest.
+ * Use `create(CheckEgressRequestSchema)` to create a new message.
+ */
+export const CheckEgressRequestSchema: GenMessage<CheckEgressRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 13);
+
+/**
+ * EgressVerdict is what egress would do with a request that presents its rule's token, if there is one.
+ *
+ * @generated from message glovebox.v1.EgressVerdict
+ */
+export type EgressVerdict = Message<"glovebox.v1.EgressVerdict"> & {
+  /**
+   * `allowed`, `denied`, or `held` at the gate, where a person, a standing rule or an earlier grant decides.
+   *
+   * @generated from field: string outcome = 1;
+   */
+  outcome: string;
+
+  /**
+   * What decides. To let it out: `rule`, `preset` or `default`. To deny it: `unlisted`, `deny_rule`, `ceiling`,
+   * `label`, `trust`, `rego`, `secret`, `address`, `malformed`, `protocol` (a rule carries the connection in
+   * another way) or `undeclared` (a connection whose risk the policy does not declare).
+   *
+   * @generated from field: string cause = 2;
+   */
+  cause: string;
+
+  /**
+   * For a denial, in egress's words.
+   *
+   * @generated from field: string reason = 3;
+   */
+  reason: string;
+
+  /**
+   * Where the deciding rule is: `policy`, `tenant_ceiling`, `key_ceiling` or `rego`. Empty if there is none.
+   *
+   * @generated from field: string source = 4;
+   */
+  source: string;
+
+  /**
+   * Its line there, counted from 1, or 0. For a label, the trust or a secret, that of the rule which falls short.
+   *
+   * @generated from field: uint32 line = 5;
+   */
+  line: number;
+
+  /**
+   * The scope of the secret that goes with it.
+   *
+   * @generated from field: string scope = 6;
+   */
+  scope: string;
+
+  /**
+   * The highest of the rules' and the secret's. Empty for a denial.
+   *
+   * @generated from field: string risk = 7;
+   */
+  risk: string;
+
+  /**
+   * What it was judged with.
+   *
+   * @generated from field: string trust = 8;
+   */
+  trust: string;
+
+  /**
+   * @generated from field: repeated string labels = 9;
+   */
+  labels: string[];
+
+  /**
+   * The ways in which servers read the path, if there are several.
+   *
+   * @generated from field: repeated string readings = 10;
+   */
+  readings: string[];
+
+  /**
+   * For a denial, an entry for `egress.allow` that would let it out. Empty if none would.
+   *
+   * @generated from field: string rule = 11;
+   */
+  rule: string;
+
+  /**
+   * For a denial, what would help.
+   *
+   * @generated from field: string advice = 12;
+   */
+  advice: string;
+
+  /**
+   * What else bears on it, such as a fault that keeps a task from using the policy.
+   *
+   * @generated from field: repeated string warnings = 13;
+   */
+  warnings: string[];
+
+  /**
+   * From CheckEgress, the policy's text with `rule` added.
+   *
+   * @generated from field: string amended_policy = 14;
+   */
+  amendedPolicy: string;
+};
+
+/**
+ * Describes the message glovebox.v1.EgressVerdict.
+ * Use `create(EgressVerdictSchema)` to create a new message.
+ */
+export const EgressVerdictSchema: GenMessage<EgressVerdict> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 14);
+
+/**
+ * SuggestRuleRequest has a request as a denial reports it. No field is a pattern.
+ *
+ * @generated from message glovebox.v1.SuggestRuleRequest
+ */
+export type SuggestRuleRequest = Message<"glovebox.v1.SuggestRuleRequest"> & {
+  /**
+   * @generated from field: string task_id = 1;
+   */
+  taskId: string;
+
+  /**
+   * @generated from field: string host = 2;
+   */
+  host: string;
+
+  /**
+   * Default 443, or 80 for `http`.
+   *
+   * @generated from field: uint32 port = 3;
+   */
+  port: number;
+
+  /**
+   * Default `https`, or `http` on port 80.
+   *
+   * @generated from field: string protocol = 4;
+   */
+  protocol: string;
+
+  /**
+   * Default GET.
+   *
+   * @generated from field: string method = 5;
+   */
+  method: string;
+
+  /**
+   * As it was sent. Default `/`.
+   *
+   * @generated from field: string path = 6;
+   */
+  path: string;
+
+  /**
+   * The task's sandbox that tried it, if that is known.
+   *
+   * @generated from field: string sandbox_id = 7;
+   */
+  sandboxId: string;
+};
+
+/**
+ * Describes the message glovebox.v1.SuggestRuleRequest.
+ * Use `create(SuggestRuleRequestSchema)` to create a new message.
+ */
+export const SuggestRuleRequestSchema: GenMessage<SuggestRuleRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 15);
+
+/**
+ * @generated from message glovebox.v1.SuggestRuleResponse
+ */
+export type SuggestRuleResponse = Message<"glovebox.v1.SuggestRuleResponse"> & {
+  /**
+   * What egress would do now. Without `policy`, its `advice` says what would help.
+   *
+   * @generated from field: glovebox.v1.EgressVerdict verdict = 1;
+   */
+  verdict?: EgressVerdict | undefined;
+
+  /**
+   * The task's policy as it is, for ApplyPolicy's `previous`.
+   *
+   * @generated from field: string previous = 2;
+   */
+  previous: string;
+
+  /**
+   * That with `verdict.rule` added. Empty if the request passes already, or no rule would help.
+   *
+   * @generated from field: string policy = 3;
+   */
+  policy: string;
+
+  /**
+   * What egress would do under `policy`. Its `warnings` say what to weigh before applying it.
+   *
+   * @generated from field: glovebox.v1.EgressVerdict after = 4;
+   */
+  after?: EgressVerdict | undefined;
+
+  /**
+   * Whether ApplyPolicy would take `policy`. If not, the warnings say why.
+   *
+   * @generated from field: bool applicable = 5;
+   */
+  applicable: boolean;
+};
+
+/**
+ * Describes the message glovebox.v1.SuggestRuleResponse.
+ * Use `create(SuggestRuleResponseSchema)` to create a new message.
+ */
+export const SuggestRuleResponseSchema: GenMessage<SuggestRuleResponse> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 16);
+
+/**
+ * @generated from message glovebox.v1.GetEffectivePolicyRequest
+ */
+export type GetEffectivePolicyRequest = Message<"glovebox.v1.GetEffectivePolicyRequest"> & {
+  /**
+   * @generated from field: string sandbox_id = 1;
+   */
+  sandboxId: string;
+};
+
+/**
+ * Describes the message glovebox.v1.GetEffectivePolicyRequest.
+ * Use `create(GetEffectivePolicyRequestSchema)` to create a new message.
+ */
+export const GetEffectivePolicyRequestSchema: GenMessage<GetEffectivePolicyRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 17);
+
+/**
+ * EffectivePolicy is a sandbox's policy with its defaults, under its trust, its task's labels and the ceilings.
+ *
+ * @generated from message glovebox.v1.EffectivePolicy
+ */
+export type EffectivePolicy = Message<"glovebox.v1.EffectivePolicy"> & {
+  /**
+   * @generated from field: string task_id = 1;
+   */
+  taskId: string;
+
+  /**
+   * The text: the task's, or the pack's for the sandbox of a tool call.
+   *
+   * @generated from field: string policy = 2;
+   */
+  policy: string;
+
+  /**
+   * @generated from field: bool from_pack = 3;
+   */
+  fromPack: boolean;
+
+  /**
+   * @generated from field: string trust = 4;
+   */
+  trust: string;
+
+  /**
+   * @generated from field: repeated string labels = 5;
+   */
+  labels: string[];
+
+  /**
+   * The policy's rules, then its default, then each origin of its presets.
+   *
+   * @generated from field: repeated glovebox.v1.EffectiveRule allow = 6;
+   */
+  allow: EffectiveRule[];
+
+  /**
+   * The policy's deny rules, then the ceilings'.
+   *
+   * @generated from field: repeated glovebox.v1.EffectiveRule deny = 7;
+   */
+  deny: EffectiveRule[];
+
+  /**
+   * The ceilings' rules that state a risk above `read`.
+   *
+   * @generated from field: repeated glovebox.v1.EffectiveRule risky = 8;
+   */
+  risky: EffectiveRule[];
+
+  /**
+   * Whether the tenant's Rego may refuse more.
+   *
+   * @generated from field: bool rego = 9;
+   */
+  rego: boolean;
+
+  /**
+   * @generated from field: glovebox.v1.EffectiveFiles files = 10;
+   */
+  files?: EffectiveFiles | undefined;
+
+  /**
+   * @generated from field: string syscall_profile = 11;
+   */
+  syscallProfile: string;
+
+  /**
+   * The calls that are allowed beyond the profile.
+   *
+   * @generated from field: repeated string syscalls = 12;
+   */
+  syscalls: string[];
+
+  /**
+   * The risks and scopes that are asked about once, before the start.
+   *
+   * @generated from field: repeated string declared = 13;
+   */
+  declared: string[];
+
+  /**
+   * The task's limits. Unset means none.
+   *
+   * @generated from field: uint32 max_writes = 14;
+   */
+  maxWrites: number;
+
+  /**
+   * @generated from field: optional uint64 max_requests = 15;
+   */
+  maxRequests?: bigint | undefined;
+
+  /**
+   * @generated from field: optional uint64 max_upload_bytes = 16;
+   */
+  maxUploadBytes?: bigint | undefined;
+
+  /**
+   * @generated from field: repeated string warnings = 17;
+   */
+  warnings: string[];
+};
+
+/**
+ * Describes the message glovebox.v1.EffectivePolicy.
+ * Use `create(EffectivePolicySchema)` to create a new message.
+ */
+export const EffectivePolicySchema: GenMessage<EffectivePolicy> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 18);
+
+/**
+ * EffectiveRule is one egress rule. An empty list means all.
+ *
+ * @generated from message glovebox.v1.EffectiveRule
+ */
+export type EffectiveRule = Message<"glovebox.v1.EffectiveRule"> & {
+  /**
+   * `policy`, `preset`, `default`, `tenant_ceiling` or `key_ceiling`.
+   *
+   * @generated from field: string source = 1;
+   */
+  source: string;
+
+  /**
+   * @generated from field: uint32 line = 2;
+   */
+  line: number;
+
+  /**
+   * @generated from field: string preset = 3;
+   */
+  preset: string;
+
+  /**
+   * A name, `*.SUFFIX` or `*`.
+   *
+   * @generated from field: string host = 4;
+   */
+  host: string;
+
+  /**
+   * @generated from field: repeated glovebox.v1.EffectivePort ports = 5;
+   */
+  ports: EffectivePort[];
+
+  /**
+   * @generated from field: repeated string methods = 6;
+   */
+  methods: string[];
+
+  /**
+   * @generated from field: repeated string paths = 7;
+   */
+  paths: string[];
+
+  /**
+   * @generated from field: string scope = 8;
+   */
+  scope: string;
+
+  /**
+   * The risk of the scope's secret. Empty if none is stored.
+   *
+   * @generated from field: string secret_risk = 9;
+   */
+  secretRisk: string;
+
+  /**
+   * What the policy and the ceilings state for all its requests.
+   *
+   * @generated from field: string risk = 10;
+   */
+  risk: string;
+
+  /**
+   * @generated from field: repeated string accepts = 11;
+   */
+  accepts: string[];
+
+  /**
+   * For an allow rule: `active`; `narrowed` if part of it is taken away; `void` if all is.
+   *
+   * @generated from field: string state = 12;
+   */
+  state: string;
+
+  /**
+   * What takes it away: `label`, `trust`, `ceiling`, `deny_rule`, `secret` or `undeclared`.
+   *
+   * @generated from field: string cause = 13;
+   */
+  cause: string;
+
+  /**
+   * Why that is; or a deny rule's own reason.
+   *
+   * @generated from field: string reason = 14;
+   */
+  reason: string;
+};
+
+/**
+ * Describes the message glovebox.v1.EffectiveRule.
+ * Use `create(EffectiveRuleSchema)` to create a new message.
+ */
+export const EffectiveRuleSchema: GenMessage<EffectiveRule> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 19);
+
+/**
+ * @generated from message glovebox.v1.EffectivePort
+ */
+export type EffectivePort = Message<"glovebox.v1.EffectivePort"> & {
+  /**
+   * `https`, `http`, `passthrough` or `tcp`. Empty means any.
+   *
+   * @generated from field: string protocol = 1;
+   */
+  protocol: string;
+
+  /**
+   * Zero means any.
+   *
+   * @generated from field: uint32 port = 2;
+   */
+  port: number;
+};
+
+/**
+ * Describes the message glovebox.v1.EffectivePort.
+ * Use `create(EffectivePortSchema)` to create a new message.
+ */
+export const EffectivePortSchema: GenMessage<EffectivePort> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 20);
+
+/**
+ * @generated from message glovebox.v1.EffectiveFiles
+ */
+export type EffectiveFiles = Message<"glovebox.v1.EffectiveFiles"> & {
+  /**
+   * Whether the root has a throwaway writable layer.
+   *
+   * @generated from field: bool scratch_root = 1;
+   */
+  scratchRoot: boolean;
+
+  /**
+   * The only trees that can be read, beside those that can be written.
+   *
+   * @generated from field: repeated string read = 2;
+   */
+  read: string[];
+
+  /**
+   * The only trees that can be written.
+   *
+   * @generated from field: repeated string write = 3;
+   */
+  write: string[];
+
+  /**
+   * What stays read-only inside them.
+   *
+   * @generated from field: repeated string read_only = 4;
+   */
+  readOnly: string[];
+
+  /**
+   * @generated from field: repeated string deny = 5;
+   */
+  deny: string[];
+};
+
+/**
+ * Describes the message glovebox.v1.EffectiveFiles.
+ * Use `create(EffectiveFilesSchema)` to create a new message.
+ */
+export const EffectiveFilesSchema: GenMessage<EffectiveFiles> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_policy, 21);
 
 /**
  * PolicyService stores, checks, suggests and applies policies.
@@ -411,6 +1034,38 @@ export const PolicyService: GenService<{
     methodKind: "unary";
     input: typeof SuggestPolicyRequestSchema;
     output: typeof SuggestPolicyResponseSchema;
+  },
+  /**
+   * CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+   * cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+   *
+   * @generated from rpc glovebox.v1.PolicyService.CheckEgress
+   */
+  checkEgress: {
+    methodKind: "unary";
+    input: typeof CheckEgressRequestSchema;
+    output: typeof EgressVerdictSchema;
+  },
+  /**
+   * SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+   * why no rule would. It changes nothing.
+   *
+   * @generated from rpc glovebox.v1.PolicyService.SuggestRule
+   */
+  suggestRule: {
+    methodKind: "unary";
+    input: typeof SuggestRuleRequestSchema;
+    output: typeof SuggestRuleResponseSchema;
+  },
+  /**
+   * GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
+   *
+   * @generated from rpc glovebox.v1.PolicyService.GetEffectivePolicy
+   */
+  getEffectivePolicy: {
+    methodKind: "unary";
+    input: typeof GetEffectivePolicyRequestSchema;
+    output: typeof EffectivePolicySchema;
   },
   /**
    * ApplyPolicy replaces a task's policy with one that differs only in `egress`, and returns once

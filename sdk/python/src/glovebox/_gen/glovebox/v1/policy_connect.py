@@ -16,7 +16,7 @@ from connectrpc.server import ConnectASGIApplication, ConnectWSGIApplication, DE
 from protobuf import DescService
 
 from . import policy_pb
-from .policy_pb import ApplyPolicyRequest, CheckPolicyRequest, CheckPolicyResponse, DeletePolicyRequest, DeletePolicyResponse, GetPolicyRequest, ListPoliciesRequest, ListPoliciesResponse, NamedPolicy, PutPolicyRequest, SuggestPolicyRequest, SuggestPolicyResponse
+from .policy_pb import ApplyPolicyRequest, CheckEgressRequest, CheckPolicyRequest, CheckPolicyResponse, DeletePolicyRequest, DeletePolicyResponse, EffectivePolicy, EgressVerdict, GetEffectivePolicyRequest, GetPolicyRequest, ListPoliciesRequest, ListPoliciesResponse, NamedPolicy, PutPolicyRequest, SuggestPolicyRequest, SuggestPolicyResponse, SuggestRuleRequest, SuggestRuleResponse
 from .task_pb import Task
 
 if TYPE_CHECKING:
@@ -65,6 +65,26 @@ class PolicyService(Protocol):
     async def suggest_policy(self, request: SuggestPolicyRequest, ctx: RequestContext[SuggestPolicyRequest, SuggestPolicyResponse], /) -> SuggestPolicyResponse:
         """
         SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def check_egress(self, request: CheckEgressRequest, ctx: RequestContext[CheckEgressRequest, EgressVerdict], /) -> EgressVerdict:
+        """
+        CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+        cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def suggest_rule(self, request: SuggestRuleRequest, ctx: RequestContext[SuggestRuleRequest, SuggestRuleResponse], /) -> SuggestRuleResponse:
+        """
+        SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+        why no rule would. It changes nothing.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def get_effective_policy(self, request: GetEffectivePolicyRequest, ctx: RequestContext[GetEffectivePolicyRequest, EffectivePolicy], /) -> EffectivePolicy:
+        """
+        GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -152,6 +172,36 @@ class PolicyServiceASGIApplication(ConnectASGIApplication[PolicyService]):
                         idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
                     ),
                     function=svc.suggest_policy,
+                ),
+                "/glovebox.v1.PolicyService/CheckEgress": Endpoint.unary(
+                    method=MethodInfo(
+                        name="CheckEgress",
+                        service_name="glovebox.v1.PolicyService",
+                        input=CheckEgressRequest,
+                        output=EgressVerdict,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.check_egress,
+                ),
+                "/glovebox.v1.PolicyService/SuggestRule": Endpoint.unary(
+                    method=MethodInfo(
+                        name="SuggestRule",
+                        service_name="glovebox.v1.PolicyService",
+                        input=SuggestRuleRequest,
+                        output=SuggestRuleResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.suggest_rule,
+                ),
+                "/glovebox.v1.PolicyService/GetEffectivePolicy": Endpoint.unary(
+                    method=MethodInfo(
+                        name="GetEffectivePolicy",
+                        service_name="glovebox.v1.PolicyService",
+                        input=GetEffectivePolicyRequest,
+                        output=EffectivePolicy,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=svc.get_effective_policy,
                 ),
                 "/glovebox.v1.PolicyService/ApplyPolicy": Endpoint.unary(
                     method=MethodInfo(
@@ -324,6 +374,79 @@ class PolicyServiceClient(ConnectClient):
             use_get=use_get,
         )
 
+    async def check_egress(
+        self,
+        request: CheckEgressRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> EgressVerdict:
+        """
+        CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+        cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CheckEgress",
+                service_name="glovebox.v1.PolicyService",
+                input=CheckEgressRequest,
+                output=EgressVerdict,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
+    async def suggest_rule(
+        self,
+        request: SuggestRuleRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> SuggestRuleResponse:
+        """
+        SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+        why no rule would. It changes nothing.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="SuggestRule",
+                service_name="glovebox.v1.PolicyService",
+                input=SuggestRuleRequest,
+                output=SuggestRuleResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
+    async def get_effective_policy(
+        self,
+        request: GetEffectivePolicyRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> EffectivePolicy:
+        """
+        GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetEffectivePolicy",
+                service_name="glovebox.v1.PolicyService",
+                input=GetEffectivePolicyRequest,
+                output=EffectivePolicy,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+
     async def apply_policy(
         self,
         request: ApplyPolicyRequest,
@@ -385,6 +508,26 @@ class PolicyServiceSync(Protocol):
     def suggest_policy(self, request: SuggestPolicyRequest, ctx: RequestContext[SuggestPolicyRequest, SuggestPolicyResponse], /) -> SuggestPolicyResponse:
         """
         SuggestPolicy returns the narrowest policy that allows what a sandbox has tried.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def check_egress(self, request: CheckEgressRequest, ctx: RequestContext[CheckEgressRequest, EgressVerdict], /) -> EgressVerdict:
+        """
+        CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+        cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def suggest_rule(self, request: SuggestRuleRequest, ctx: RequestContext[SuggestRuleRequest, SuggestRuleResponse], /) -> SuggestRuleResponse:
+        """
+        SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+        why no rule would. It changes nothing.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def get_effective_policy(self, request: GetEffectivePolicyRequest, ctx: RequestContext[GetEffectivePolicyRequest, EffectivePolicy], /) -> EffectivePolicy:
+        """
+        GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -470,6 +613,36 @@ class PolicyServiceWSGIApplication(ConnectWSGIApplication):
                         idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
                     ),
                     function=service.suggest_policy,
+                ),
+                "/glovebox.v1.PolicyService/CheckEgress": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="CheckEgress",
+                        service_name="glovebox.v1.PolicyService",
+                        input=CheckEgressRequest,
+                        output=EgressVerdict,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.check_egress,
+                ),
+                "/glovebox.v1.PolicyService/SuggestRule": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="SuggestRule",
+                        service_name="glovebox.v1.PolicyService",
+                        input=SuggestRuleRequest,
+                        output=SuggestRuleResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.suggest_rule,
+                ),
+                "/glovebox.v1.PolicyService/GetEffectivePolicy": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="GetEffectivePolicy",
+                        service_name="glovebox.v1.PolicyService",
+                        input=GetEffectivePolicyRequest,
+                        output=EffectivePolicy,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                    ),
+                    function=service.get_effective_policy,
                 ),
                 "/glovebox.v1.PolicyService/ApplyPolicy": EndpointSync.unary(
                     method=MethodInfo(
@@ -630,6 +803,76 @@ class PolicyServiceClientSync(ConnectClientSync):
                 service_name="glovebox.v1.PolicyService",
                 input=SuggestPolicyRequest,
                 output=SuggestPolicyResponse,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+    def check_egress(
+        self,
+        request: CheckEgressRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> EgressVerdict:
+        """
+        CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+        cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CheckEgress",
+                service_name="glovebox.v1.PolicyService",
+                input=CheckEgressRequest,
+                output=EgressVerdict,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def suggest_rule(
+        self,
+        request: SuggestRuleRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> SuggestRuleResponse:
+        """
+        SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+        why no rule would. It changes nothing.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="SuggestRule",
+                service_name="glovebox.v1.PolicyService",
+                input=SuggestRuleRequest,
+                output=SuggestRuleResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def get_effective_policy(
+        self,
+        request: GetEffectivePolicyRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> EffectivePolicy:
+        """
+        GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="GetEffectivePolicy",
+                service_name="glovebox.v1.PolicyService",
+                input=GetEffectivePolicyRequest,
+                output=EffectivePolicy,
                 idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
             ),
             headers=headers,

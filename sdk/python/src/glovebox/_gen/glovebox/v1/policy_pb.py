@@ -63,7 +63,7 @@ class NamedPolicy(Message[_NamedPolicyFields]):
         policy: str
         updated_at: Timestamp | None
 
-_PutPolicyRequestFields: TypeAlias = Literal["name", "policy"]
+_PutPolicyRequestFields: TypeAlias = Literal["name", "policy", "previous", "only_new"]
 
 class PutPolicyRequest(Message[_PutPolicyRequestFields]):
     """
@@ -84,9 +84,21 @@ class PutPolicyRequest(Message[_PutPolicyRequestFields]):
             ```proto
             string policy = 2;
             ```
+        previous:
+            The text that it replaces. If another is stored, or none, the call fails with `aborted`.
+
+            ```proto
+            optional string previous = 3;
+            ```
+        only_new:
+            Fail with `already_exists` if the name is taken.
+
+            ```proto
+            bool only_new = 4;
+            ```
     """
 
-    __slots__ = ("name", "policy")
+    __slots__ = ("name", "policy", "previous", "only_new")
 
     if TYPE_CHECKING:
 
@@ -95,11 +107,15 @@ class PutPolicyRequest(Message[_PutPolicyRequestFields]):
             *,
             name: str = "",
             policy: str = "",
+            previous: str | None = None,
+            only_new: bool = False,
         ) -> None:
             pass
 
         name: str
         policy: str
+        previous: str
+        only_new: bool
 
 _GetPolicyRequestFields: TypeAlias = Literal["name"]
 
@@ -247,7 +263,7 @@ class DeletePolicyResponse(Message[_DeletePolicyResponseFields]):
         ) -> None:
             pass
 
-_CheckPolicyRequestFields: TypeAlias = Literal["policy", "trust", "ceiling", "rego"]
+_CheckPolicyRequestFields: TypeAlias = Literal["policy", "trust", "ceiling", "rego", "rules"]
 
 class CheckPolicyRequest(Message[_CheckPolicyRequestFields]):
     """
@@ -278,9 +294,15 @@ class CheckPolicyRequest(Message[_CheckPolicyRequestFields]):
             ```proto
             optional string rego = 4;
             ```
+        rules:
+            Standing rules to check.
+
+            ```proto
+            optional string rules = 5;
+            ```
     """
 
-    __slots__ = ("policy", "trust", "ceiling", "rego")
+    __slots__ = ("policy", "trust", "ceiling", "rego", "rules")
 
     if TYPE_CHECKING:
 
@@ -291,6 +313,7 @@ class CheckPolicyRequest(Message[_CheckPolicyRequestFields]):
             trust: str = "",
             ceiling: str | None = None,
             rego: str | None = None,
+            rules: str | None = None,
         ) -> None:
             pass
 
@@ -298,8 +321,9 @@ class CheckPolicyRequest(Message[_CheckPolicyRequestFields]):
         trust: str
         ceiling: str
         rego: str
+        rules: str
 
-_CheckPolicyResponseFields: TypeAlias = Literal["faults", "warnings"]
+_CheckPolicyResponseFields: TypeAlias = Literal["faults", "warnings", "readable"]
 
 class CheckPolicyResponse(Message[_CheckPolicyResponseFields]):
     """
@@ -320,9 +344,15 @@ class CheckPolicyResponse(Message[_CheckPolicyResponseFields]):
             ```proto
             repeated string warnings = 2;
             ```
+        readable:
+            Whether each text could be stored. Any faults are then about what the policy may allow.
+
+            ```proto
+            bool readable = 3;
+            ```
     """
 
-    __slots__ = ("faults", "warnings")
+    __slots__ = ("faults", "warnings", "readable")
 
     if TYPE_CHECKING:
 
@@ -331,17 +361,19 @@ class CheckPolicyResponse(Message[_CheckPolicyResponseFields]):
             *,
             faults: list[PolicyFault] | None = None,
             warnings: list[str] | None = None,
+            readable: bool = False,
         ) -> None:
             pass
 
         faults: list[PolicyFault]
         warnings: list[str]
+        readable: bool
 
 _PolicyFaultFields: TypeAlias = Literal["source", "line", "key", "message"]
 
 class PolicyFault(Message[_PolicyFaultFields]):
     """
-    PolicyFault is one fault in a policy, a ceiling or a Rego module.
+    PolicyFault is one fault in a policy, a ceiling, a Rego module or standing rules.
 
     ```proto
     message glovebox.v1.PolicyFault
@@ -349,7 +381,7 @@ class PolicyFault(Message[_PolicyFaultFields]):
 
     Attributes:
         source:
-            `policy`, `ceiling` or `rego`.
+            `policy`, `ceiling`, `rego` or `rules`.
 
             ```proto
             string source = 1;
@@ -457,7 +489,7 @@ class SuggestPolicyResponse(Message[_SuggestPolicyResponseFields]):
 
         policy: str
 
-_ApplyPolicyRequestFields: TypeAlias = Literal["task_id", "policy", "policy_name"]
+_ApplyPolicyRequestFields: TypeAlias = Literal["task_id", "policy", "policy_name", "previous"]
 
 class ApplyPolicyRequest(Message[_ApplyPolicyRequestFields]):
     """
@@ -482,9 +514,15 @@ class ApplyPolicyRequest(Message[_ApplyPolicyRequestFields]):
             ```proto
             string policy_name = 3;
             ```
+        previous:
+            The text that it replaces. If the task has another, the call fails with `aborted`.
+
+            ```proto
+            optional string previous = 4;
+            ```
     """
 
-    __slots__ = ("task_id", "policy", "policy_name")
+    __slots__ = ("task_id", "policy", "policy_name", "previous")
 
     if TYPE_CHECKING:
 
@@ -494,16 +532,769 @@ class ApplyPolicyRequest(Message[_ApplyPolicyRequestFields]):
             task_id: str = "",
             policy: str = "",
             policy_name: str = "",
+            previous: str | None = None,
         ) -> None:
             pass
 
         task_id: str
         policy: str
         policy_name: str
+        previous: str
+
+_CheckEgressRequestFields: TypeAlias = Literal["url", "method", "policy", "policy_name", "task_id", "sandbox_id", "trust", "labels"]
+
+class CheckEgressRequest(Message[_CheckEgressRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.CheckEgressRequest
+    ```
+
+    Attributes:
+        url:
+            An `https`, `http`, `wss` or `ws` URL; or `tcp://HOST:PORT` or `passthrough://HOST:PORT`.
+
+            ```proto
+            string url = 1;
+            ```
+        method:
+            Default GET. A connection has none.
+
+            ```proto
+            string method = 2;
+            ```
+        policy:
+            YAML or JSON text, judged under the calling key's ceiling. With a task or a sandbox, it stands in for their policy.
+
+            ```proto
+            optional string policy = 3;
+            ```
+        policy_name:
+            A stored policy, in place of `policy`.
+
+            ```proto
+            string policy_name = 4;
+            ```
+        task_id:
+            Judge by this task's policy, labels and key. The request must pass at the trust of each
+            of its live sandboxes, or else at that of its last.
+
+            ```proto
+            string task_id = 5;
+            ```
+        sandbox_id:
+            Judge as for this sandbox, in place of `task_id`.
+
+            ```proto
+            string sandbox_id = 6;
+            ```
+        trust:
+            In place of the sandboxes' trust.
+
+            ```proto
+            string trust = 7;
+            ```
+        labels:
+            Beside those that the task carries.
+
+            ```proto
+            repeated string labels = 8;
+            ```
+    """
+
+    __slots__ = ("url", "method", "policy", "policy_name", "task_id", "sandbox_id", "trust", "labels")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            url: str = "",
+            method: str = "",
+            policy: str | None = None,
+            policy_name: str = "",
+            task_id: str = "",
+            sandbox_id: str = "",
+            trust: str = "",
+            labels: list[str] | None = None,
+        ) -> None:
+            pass
+
+        url: str
+        method: str
+        policy: str
+        policy_name: str
+        task_id: str
+        sandbox_id: str
+        trust: str
+        labels: list[str]
+
+_EgressVerdictFields: TypeAlias = Literal["outcome", "cause", "reason", "source", "line", "scope", "risk", "trust", "labels", "readings", "rule", "advice", "warnings", "amended_policy"]
+
+class EgressVerdict(Message[_EgressVerdictFields]):
+    """
+    EgressVerdict is what egress would do with a request that presents its rule's token, if there is one.
+
+    ```proto
+    message glovebox.v1.EgressVerdict
+    ```
+
+    Attributes:
+        outcome:
+            `allowed`, `denied`, or `held` at the gate, where a person, a standing rule or an earlier grant decides.
+
+            ```proto
+            string outcome = 1;
+            ```
+        cause:
+            What decides. To let it out: `rule`, `preset` or `default`. To deny it: `unlisted`, `deny_rule`, `ceiling`,
+            `label`, `trust`, `rego`, `secret`, `address`, `malformed`, `protocol` (a rule carries the connection in
+            another way) or `undeclared` (a connection whose risk the policy does not declare).
+
+            ```proto
+            string cause = 2;
+            ```
+        reason:
+            For a denial, in egress's words.
+
+            ```proto
+            string reason = 3;
+            ```
+        source:
+            Where the deciding rule is: `policy`, `tenant_ceiling`, `key_ceiling` or `rego`. Empty if there is none.
+
+            ```proto
+            string source = 4;
+            ```
+        line:
+            Its line there, counted from 1, or 0. For a label, the trust or a secret, that of the rule which falls short.
+
+            ```proto
+            uint32 line = 5;
+            ```
+        scope:
+            The scope of the secret that goes with it.
+
+            ```proto
+            string scope = 6;
+            ```
+        risk:
+            The highest of the rules' and the secret's. Empty for a denial.
+
+            ```proto
+            string risk = 7;
+            ```
+        trust:
+            What it was judged with.
+
+            ```proto
+            string trust = 8;
+            ```
+        labels:
+            ```proto
+            repeated string labels = 9;
+            ```
+        readings:
+            The ways in which servers read the path, if there are several.
+
+            ```proto
+            repeated string readings = 10;
+            ```
+        rule:
+            For a denial, an entry for `egress.allow` that would let it out. Empty if none would.
+
+            ```proto
+            string rule = 11;
+            ```
+        advice:
+            For a denial, what would help.
+
+            ```proto
+            string advice = 12;
+            ```
+        warnings:
+            What else bears on it, such as a fault that keeps a task from using the policy.
+
+            ```proto
+            repeated string warnings = 13;
+            ```
+        amended_policy:
+            From CheckEgress, the policy's text with `rule` added.
+
+            ```proto
+            string amended_policy = 14;
+            ```
+    """
+
+    __slots__ = ("outcome", "cause", "reason", "source", "line", "scope", "risk", "trust", "labels", "readings", "rule", "advice", "warnings", "amended_policy")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            outcome: str = "",
+            cause: str = "",
+            reason: str = "",
+            source: str = "",
+            line: int = 0,
+            scope: str = "",
+            risk: str = "",
+            trust: str = "",
+            labels: list[str] | None = None,
+            readings: list[str] | None = None,
+            rule: str = "",
+            advice: str = "",
+            warnings: list[str] | None = None,
+            amended_policy: str = "",
+        ) -> None:
+            pass
+
+        outcome: str
+        cause: str
+        reason: str
+        source: str
+        line: int
+        scope: str
+        risk: str
+        trust: str
+        labels: list[str]
+        readings: list[str]
+        rule: str
+        advice: str
+        warnings: list[str]
+        amended_policy: str
+
+_SuggestRuleRequestFields: TypeAlias = Literal["task_id", "host", "port", "protocol", "method", "path", "sandbox_id"]
+
+class SuggestRuleRequest(Message[_SuggestRuleRequestFields]):
+    """
+    SuggestRuleRequest has a request as a denial reports it. No field is a pattern.
+
+    ```proto
+    message glovebox.v1.SuggestRuleRequest
+    ```
+
+    Attributes:
+        task_id:
+            ```proto
+            string task_id = 1;
+            ```
+        host:
+            ```proto
+            string host = 2;
+            ```
+        port:
+            Default 443, or 80 for `http`.
+
+            ```proto
+            uint32 port = 3;
+            ```
+        protocol:
+            Default `https`, or `http` on port 80.
+
+            ```proto
+            string protocol = 4;
+            ```
+        method:
+            Default GET.
+
+            ```proto
+            string method = 5;
+            ```
+        path:
+            As it was sent. Default `/`.
+
+            ```proto
+            string path = 6;
+            ```
+        sandbox_id:
+            The task's sandbox that tried it, if that is known.
+
+            ```proto
+            string sandbox_id = 7;
+            ```
+    """
+
+    __slots__ = ("task_id", "host", "port", "protocol", "method", "path", "sandbox_id")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            task_id: str = "",
+            host: str = "",
+            port: int = 0,
+            protocol: str = "",
+            method: str = "",
+            path: str = "",
+            sandbox_id: str = "",
+        ) -> None:
+            pass
+
+        task_id: str
+        host: str
+        port: int
+        protocol: str
+        method: str
+        path: str
+        sandbox_id: str
+
+_SuggestRuleResponseFields: TypeAlias = Literal["verdict", "previous", "policy", "after", "applicable"]
+
+class SuggestRuleResponse(Message[_SuggestRuleResponseFields]):
+    """
+    ```proto
+    message glovebox.v1.SuggestRuleResponse
+    ```
+
+    Attributes:
+        verdict:
+            What egress would do now. Without `policy`, its `advice` says what would help.
+
+            ```proto
+            optional glovebox.v1.EgressVerdict verdict = 1;
+            ```
+        previous:
+            The task's policy as it is, for ApplyPolicy's `previous`.
+
+            ```proto
+            string previous = 2;
+            ```
+        policy:
+            That with `verdict.rule` added. Empty if the request passes already, or no rule would help.
+
+            ```proto
+            string policy = 3;
+            ```
+        after:
+            What egress would do under `policy`. Its `warnings` say what to weigh before applying it.
+
+            ```proto
+            optional glovebox.v1.EgressVerdict after = 4;
+            ```
+        applicable:
+            Whether ApplyPolicy would take `policy`. If not, the warnings say why.
+
+            ```proto
+            bool applicable = 5;
+            ```
+    """
+
+    __slots__ = ("verdict", "previous", "policy", "after", "applicable")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            verdict: EgressVerdict | None = None,
+            previous: str = "",
+            policy: str = "",
+            after: EgressVerdict | None = None,
+            applicable: bool = False,
+        ) -> None:
+            pass
+
+        verdict: EgressVerdict | None
+        previous: str
+        policy: str
+        after: EgressVerdict | None
+        applicable: bool
+
+_GetEffectivePolicyRequestFields: TypeAlias = Literal["sandbox_id"]
+
+class GetEffectivePolicyRequest(Message[_GetEffectivePolicyRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.GetEffectivePolicyRequest
+    ```
+
+    Attributes:
+        sandbox_id:
+            ```proto
+            string sandbox_id = 1;
+            ```
+    """
+
+    __slots__ = ("sandbox_id",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            sandbox_id: str = "",
+        ) -> None:
+            pass
+
+        sandbox_id: str
+
+_EffectivePolicyFields: TypeAlias = Literal["task_id", "policy", "from_pack", "trust", "labels", "allow", "deny", "risky", "rego", "files", "syscall_profile", "syscalls", "declared", "max_writes", "max_requests", "max_upload_bytes", "warnings"]
+
+class EffectivePolicy(Message[_EffectivePolicyFields]):
+    """
+    EffectivePolicy is a sandbox's policy with its defaults, under its trust, its task's labels and the ceilings.
+
+    ```proto
+    message glovebox.v1.EffectivePolicy
+    ```
+
+    Attributes:
+        task_id:
+            ```proto
+            string task_id = 1;
+            ```
+        policy:
+            The text: the task's, or the pack's for the sandbox of a tool call.
+
+            ```proto
+            string policy = 2;
+            ```
+        from_pack:
+            ```proto
+            bool from_pack = 3;
+            ```
+        trust:
+            ```proto
+            string trust = 4;
+            ```
+        labels:
+            ```proto
+            repeated string labels = 5;
+            ```
+        allow:
+            The policy's rules, then its default, then each origin of its presets.
+
+            ```proto
+            repeated glovebox.v1.EffectiveRule allow = 6;
+            ```
+        deny:
+            The policy's deny rules, then the ceilings'.
+
+            ```proto
+            repeated glovebox.v1.EffectiveRule deny = 7;
+            ```
+        risky:
+            The ceilings' rules that state a risk above `read`.
+
+            ```proto
+            repeated glovebox.v1.EffectiveRule risky = 8;
+            ```
+        rego:
+            Whether the tenant's Rego may refuse more.
+
+            ```proto
+            bool rego = 9;
+            ```
+        files:
+            ```proto
+            optional glovebox.v1.EffectiveFiles files = 10;
+            ```
+        syscall_profile:
+            ```proto
+            string syscall_profile = 11;
+            ```
+        syscalls:
+            The calls that are allowed beyond the profile.
+
+            ```proto
+            repeated string syscalls = 12;
+            ```
+        declared:
+            The risks and scopes that are asked about once, before the start.
+
+            ```proto
+            repeated string declared = 13;
+            ```
+        max_writes:
+            The task's limits. Unset means none.
+
+            ```proto
+            uint32 max_writes = 14;
+            ```
+        max_requests:
+            ```proto
+            optional uint64 max_requests = 15;
+            ```
+        max_upload_bytes:
+            ```proto
+            optional uint64 max_upload_bytes = 16;
+            ```
+        warnings:
+            ```proto
+            repeated string warnings = 17;
+            ```
+    """
+
+    __slots__ = ("task_id", "policy", "from_pack", "trust", "labels", "allow", "deny", "risky", "rego", "files", "syscall_profile", "syscalls", "declared", "max_writes", "max_requests", "max_upload_bytes", "warnings")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            task_id: str = "",
+            policy: str = "",
+            from_pack: bool = False,
+            trust: str = "",
+            labels: list[str] | None = None,
+            allow: list[EffectiveRule] | None = None,
+            deny: list[EffectiveRule] | None = None,
+            risky: list[EffectiveRule] | None = None,
+            rego: bool = False,
+            files: EffectiveFiles | None = None,
+            syscall_profile: str = "",
+            syscalls: list[str] | None = None,
+            declared: list[str] | None = None,
+            max_writes: int = 0,
+            max_requests: int | None = None,
+            max_upload_bytes: int | None = None,
+            warnings: list[str] | None = None,
+        ) -> None:
+            pass
+
+        task_id: str
+        policy: str
+        from_pack: bool
+        trust: str
+        labels: list[str]
+        allow: list[EffectiveRule]
+        deny: list[EffectiveRule]
+        risky: list[EffectiveRule]
+        rego: bool
+        files: EffectiveFiles | None
+        syscall_profile: str
+        syscalls: list[str]
+        declared: list[str]
+        max_writes: int
+        max_requests: int
+        max_upload_bytes: int
+        warnings: list[str]
+
+_EffectiveRuleFields: TypeAlias = Literal["source", "line", "preset", "host", "ports", "methods", "paths", "scope", "secret_risk", "risk", "accepts", "state", "cause", "reason"]
+
+class EffectiveRule(Message[_EffectiveRuleFields]):
+    """
+    EffectiveRule is one egress rule. An empty list means all.
+
+    ```proto
+    message glovebox.v1.EffectiveRule
+    ```
+
+    Attributes:
+        source:
+            `policy`, `preset`, `default`, `tenant_ceiling` or `key_ceiling`.
+
+            ```proto
+            string source = 1;
+            ```
+        line:
+            ```proto
+            uint32 line = 2;
+            ```
+        preset:
+            ```proto
+            string preset = 3;
+            ```
+        host:
+            A name, `*.SUFFIX` or `*`.
+
+            ```proto
+            string host = 4;
+            ```
+        ports:
+            ```proto
+            repeated glovebox.v1.EffectivePort ports = 5;
+            ```
+        methods:
+            ```proto
+            repeated string methods = 6;
+            ```
+        paths:
+            ```proto
+            repeated string paths = 7;
+            ```
+        scope:
+            ```proto
+            string scope = 8;
+            ```
+        secret_risk:
+            The risk of the scope's secret. Empty if none is stored.
+
+            ```proto
+            string secret_risk = 9;
+            ```
+        risk:
+            What the policy and the ceilings state for all its requests.
+
+            ```proto
+            string risk = 10;
+            ```
+        accepts:
+            ```proto
+            repeated string accepts = 11;
+            ```
+        state:
+            For an allow rule: `active`; `narrowed` if part of it is taken away; `void` if all is.
+
+            ```proto
+            string state = 12;
+            ```
+        cause:
+            What takes it away: `label`, `trust`, `ceiling`, `deny_rule`, `secret` or `undeclared`.
+
+            ```proto
+            string cause = 13;
+            ```
+        reason:
+            Why that is; or a deny rule's own reason.
+
+            ```proto
+            string reason = 14;
+            ```
+    """
+
+    __slots__ = ("source", "line", "preset", "host", "ports", "methods", "paths", "scope", "secret_risk", "risk", "accepts", "state", "cause", "reason")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            source: str = "",
+            line: int = 0,
+            preset: str = "",
+            host: str = "",
+            ports: list[EffectivePort] | None = None,
+            methods: list[str] | None = None,
+            paths: list[str] | None = None,
+            scope: str = "",
+            secret_risk: str = "",
+            risk: str = "",
+            accepts: list[str] | None = None,
+            state: str = "",
+            cause: str = "",
+            reason: str = "",
+        ) -> None:
+            pass
+
+        source: str
+        line: int
+        preset: str
+        host: str
+        ports: list[EffectivePort]
+        methods: list[str]
+        paths: list[str]
+        scope: str
+        secret_risk: str
+        risk: str
+        accepts: list[str]
+        state: str
+        cause: str
+        reason: str
+
+_EffectivePortFields: TypeAlias = Literal["protocol", "port"]
+
+class EffectivePort(Message[_EffectivePortFields]):
+    """
+    ```proto
+    message glovebox.v1.EffectivePort
+    ```
+
+    Attributes:
+        protocol:
+            `https`, `http`, `passthrough` or `tcp`. Empty means any.
+
+            ```proto
+            string protocol = 1;
+            ```
+        port:
+            Zero means any.
+
+            ```proto
+            uint32 port = 2;
+            ```
+    """
+
+    __slots__ = ("protocol", "port")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            protocol: str = "",
+            port: int = 0,
+        ) -> None:
+            pass
+
+        protocol: str
+        port: int
+
+_EffectiveFilesFields: TypeAlias = Literal["scratch_root", "read", "write", "read_only", "deny"]
+
+class EffectiveFiles(Message[_EffectiveFilesFields]):
+    """
+    ```proto
+    message glovebox.v1.EffectiveFiles
+    ```
+
+    Attributes:
+        scratch_root:
+            Whether the root has a throwaway writable layer.
+
+            ```proto
+            bool scratch_root = 1;
+            ```
+        read:
+            The only trees that can be read, beside those that can be written.
+
+            ```proto
+            repeated string read = 2;
+            ```
+        write:
+            The only trees that can be written.
+
+            ```proto
+            repeated string write = 3;
+            ```
+        read_only:
+            What stays read-only inside them.
+
+            ```proto
+            repeated string read_only = 4;
+            ```
+        deny:
+            ```proto
+            repeated string deny = 5;
+            ```
+    """
+
+    __slots__ = ("scratch_root", "read", "write", "read_only", "deny")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            scratch_root: bool = False,
+            read: list[str] | None = None,
+            write: list[str] | None = None,
+            read_only: list[str] | None = None,
+            deny: list[str] | None = None,
+        ) -> None:
+            pass
+
+        scratch_root: bool
+        read: list[str]
+        write: list[str]
+        read_only: list[str]
+        deny: list[str]
 
 
 _DESC = file_desc(
-    b'\n\x18glovebox/v1/policy.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16glovebox/v1/task.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"t\n\x0bNamedPolicy\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy\x129\n\nupdated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt"b\n\x10PutPolicyRequest\x126\n\x04name\x18\x01 \x01(\tR\x04nameB"\xbaH\x1fr\x1d2\x1b^[a-z0-9][a-z0-9._-]{0,62}$\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy"1\n\x10GetPolicyRequest\x12\x1d\n\x04name\x18\x01 \x01(\tR\x04nameB\t\xbaH\x06r\x04\x10\x01\x18@"e\n\x13ListPoliciesRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02"n\n\x14ListPoliciesResponse\x12.\n\x05items\x18\x01 \x03(\x0b2\x18.glovebox.v1.NamedPolicyR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"4\n\x13DeletePolicyRequest\x12\x1d\n\x04name\x18\x01 \x01(\tR\x04nameB\t\xbaH\x06r\x04\x10\x01\x18@"\x16\n\x14DeletePolicyResponse"\xee\x01\n\x12CheckPolicyRequest\x12%\n\x06policy\x18\x01 \x01(\tR\x06policyB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x12F\n\x05trust\x18\x02 \x01(\tR\x05trustB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strict\x12,\n\x07ceiling\x18\x03 \x01(\tH\x00R\x07ceilingB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12&\n\x04rego\x18\x04 \x01(\tH\x01R\x04regoB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01B\n\n\x08_ceilingB\x07\n\x05_rego"c\n\x13CheckPolicyResponse\x120\n\x06faults\x18\x01 \x03(\x0b2\x18.glovebox.v1.PolicyFaultR\x06faults\x12\x1a\n\x08warnings\x18\x02 \x03(\tR\x08warnings"e\n\x0bPolicyFault\x12\x16\n\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n\x04line\x18\x02 \x01(\rR\x04line\x12\x10\n\x03key\x18\x03 \x01(\tR\x03key\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"`\n\x14SuggestPolicyRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x1e\n\x06run_id\x18\x02 \x01(\tR\x05runIdB\x07\xbaH\x04r\x02\x18@"/\n\x15SuggestPolicyResponse\x12\x16\n\x06policy\x18\x01 \x01(\tR\x06policy"z\n\x12ApplyPolicyRequest\x12"\n\x07task_id\x18\x01 \x01(\tR\x06taskIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy\x12(\n\x0bpolicy_name\x18\x03 \x01(\tR\npolicyNameB\x07\xbaH\x04r\x02\x18@2\xa6\x06\n\rPolicyService\x12d\n\tPutPolicy\x12\x1d.glovebox.v1.PutPolicyRequest\x1a\x18.glovebox.v1.NamedPolicy"\x1e\x82\xd3\xe4\x93\x02\x18:\x01*\x1a\x13/v1/policies/{name}\x12d\n\tGetPolicy\x12\x1d.glovebox.v1.GetPolicyRequest\x1a\x18.glovebox.v1.NamedPolicy"\x1e\x90\x02\x01\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/policies/{name}\x12l\n\x0cListPolicies\x12 .glovebox.v1.ListPoliciesRequest\x1a!.glovebox.v1.ListPoliciesResponse"\x17\x90\x02\x01\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/policies\x12p\n\x0cDeletePolicy\x12 .glovebox.v1.DeletePolicyRequest\x1a!.glovebox.v1.DeletePolicyResponse"\x1b\x82\xd3\xe4\x93\x02\x15*\x13/v1/policies/{name}\x12n\n\x0bCheckPolicy\x12\x1f.glovebox.v1.CheckPolicyRequest\x1a .glovebox.v1.CheckPolicyResponse"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*"\x11/v1/policy-checks\x12\x8e\x01\n\rSuggestPolicy\x12!.glovebox.v1.SuggestPolicyRequest\x1a".glovebox.v1.SuggestPolicyResponse"6\x90\x02\x01\x82\xd3\xe4\x93\x02-\x12+/v1/sandboxes/{sandbox_id}/suggested-policy\x12h\n\x0bApplyPolicy\x12\x1f.glovebox.v1.ApplyPolicyRequest\x1a\x11.glovebox.v1.Task"%\x82\xd3\xe4\x93\x02\x1f:\x01*\x1a\x1a/v1/tasks/{task_id}/policyB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x18glovebox/v1/policy.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x16glovebox/v1/task.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"t\n\x0bNamedPolicy\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy\x129\n\nupdated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt"\xba\x01\n\x10PutPolicyRequest\x126\n\x04name\x18\x01 \x01(\tR\x04nameB"\xbaH\x1fr\x1d2\x1b^[a-z0-9][a-z0-9._-]{0,62}$\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy\x12.\n\x08previous\x18\x03 \x01(\tH\x00R\x08previousB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12\x19\n\x08only_new\x18\x04 \x01(\x08R\x07onlyNewB\x0b\n\t_previous"1\n\x10GetPolicyRequest\x12\x1d\n\x04name\x18\x01 \x01(\tR\x04nameB\t\xbaH\x06r\x04\x10\x01\x18@"e\n\x13ListPoliciesRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02"n\n\x14ListPoliciesResponse\x12.\n\x05items\x18\x01 \x03(\x0b2\x18.glovebox.v1.NamedPolicyR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"4\n\x13DeletePolicyRequest\x12\x1d\n\x04name\x18\x01 \x01(\tR\x04nameB\t\xbaH\x06r\x04\x10\x01\x18@"\x16\n\x14DeletePolicyResponse"\xa2\x02\n\x12CheckPolicyRequest\x12%\n\x06policy\x18\x01 \x01(\tR\x06policyB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x12F\n\x05trust\x18\x02 \x01(\tR\x05trustB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strict\x12,\n\x07ceiling\x18\x03 \x01(\tH\x00R\x07ceilingB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12&\n\x04rego\x18\x04 \x01(\tH\x01R\x04regoB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12(\n\x05rules\x18\x05 \x01(\tH\x02R\x05rulesB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01B\n\n\x08_ceilingB\x07\n\x05_regoB\x08\n\x06_rules"\x7f\n\x13CheckPolicyResponse\x120\n\x06faults\x18\x01 \x03(\x0b2\x18.glovebox.v1.PolicyFaultR\x06faults\x12\x1a\n\x08warnings\x18\x02 \x03(\tR\x08warnings\x12\x1a\n\x08readable\x18\x03 \x01(\x08R\x08readable"e\n\x0bPolicyFault\x12\x16\n\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n\x04line\x18\x02 \x01(\rR\x04line\x12\x10\n\x03key\x18\x03 \x01(\tR\x03key\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"`\n\x14SuggestPolicyRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x1e\n\x06run_id\x18\x02 \x01(\tR\x05runIdB\x07\xbaH\x04r\x02\x18@"/\n\x15SuggestPolicyResponse\x12\x16\n\x06policy\x18\x01 \x01(\tR\x06policy"\xb7\x01\n\x12ApplyPolicyRequest\x12"\n\x07task_id\x18\x01 \x01(\tR\x06taskIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy\x12(\n\x0bpolicy_name\x18\x03 \x01(\tR\npolicyNameB\x07\xbaH\x04r\x02\x18@\x12.\n\x08previous\x18\x04 \x01(\tH\x00R\x08previousB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01B\x0b\n\t_previous"\x99\x03\n\x12CheckEgressRequest\x12!\n\x03url\x18\x01 \x01(\tR\x03urlB\x0f\xbaH\x0cr\n\x10\x01(\x80\x80\x01\xba\x01\x01\x00\x12#\n\x06method\x18\x02 \x01(\tR\x06methodB\x0b\xbaH\x08r\x06(@\xba\x01\x01\x00\x12*\n\x06policy\x18\x03 \x01(\tH\x00R\x06policyB\r\xbaH\nr\x08(\x80\x80\x10\xba\x01\x01\x00\x88\x01\x01\x12(\n\x0bpolicy_name\x18\x04 \x01(\tR\npolicyNameB\x07\xbaH\x04r\x02\x18@\x12 \n\x07task_id\x18\x05 \x01(\tR\x06taskIdB\x07\xbaH\x04r\x02\x18@\x12&\n\nsandbox_id\x18\x06 \x01(\tR\tsandboxIdB\x07\xbaH\x04r\x02\x18@\x12F\n\x05trust\x18\x07 \x01(\tR\x05trustB0\xbaH-r+R\x00R\tread-onlyR\x03apiR\x04codeR\tuntrustedR\x06strict\x12H\n\x06labels\x18\x08 \x03(\tR\x06labelsB0\xbaH-\x92\x01*\x10 "&r$2"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}$B\t\n\x07_policy"\xe6\x02\n\rEgressVerdict\x12\x18\n\x07outcome\x18\x01 \x01(\tR\x07outcome\x12\x14\n\x05cause\x18\x02 \x01(\tR\x05cause\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12\x16\n\x06source\x18\x04 \x01(\tR\x06source\x12\x12\n\x04line\x18\x05 \x01(\rR\x04line\x12\x14\n\x05scope\x18\x06 \x01(\tR\x05scope\x12\x12\n\x04risk\x18\x07 \x01(\tR\x04risk\x12\x14\n\x05trust\x18\x08 \x01(\tR\x05trust\x12\x16\n\x06labels\x18\t \x03(\tR\x06labels\x12\x1a\n\x08readings\x18\n \x03(\tR\x08readings\x12\x12\n\x04rule\x18\x0b \x01(\tR\x04rule\x12\x16\n\x06advice\x18\x0c \x01(\tR\x06advice\x12\x1a\n\x08warnings\x18\r \x03(\tR\x08warnings\x12%\n\x0eamended_policy\x18\x0e \x01(\tR\ramendedPolicy"\xaf\x02\n\x12SuggestRuleRequest\x12"\n\x07task_id\x18\x01 \x01(\tR\x06taskIdB\t\xbaH\x06r\x04\x10\x01\x18@\x12"\n\x04host\x18\x02 \x01(\tR\x04hostB\x0e\xbaH\x0br\t\x10\x01(\x80\x08\xba\x01\x01\x00\x12\x1d\n\x04port\x18\x03 \x01(\rR\x04portB\t\xbaH\x06*\x04\x18\xff\xff\x03\x12B\n\x08protocol\x18\x04 \x01(\tR\x08protocolB&\xbaH#r!R\x00R\x05httpsR\x04httpR\x0bpassthroughR\x03tcp\x12#\n\x06method\x18\x05 \x01(\tR\x06methodB\x0b\xbaH\x08r\x06(@\xba\x01\x01\x00\x12!\n\x04path\x18\x06 \x01(\tR\x04pathB\r\xbaH\nr\x08(\x80\x80\x01\xba\x01\x01\x00\x12&\n\nsandbox_id\x18\x07 \x01(\tR\tsandboxIdB\x07\xbaH\x04r\x02\x18@"\xd1\x01\n\x13SuggestRuleResponse\x124\n\x07verdict\x18\x01 \x01(\x0b2\x1a.glovebox.v1.EgressVerdictR\x07verdict\x12\x1a\n\x08previous\x18\x02 \x01(\tR\x08previous\x12\x16\n\x06policy\x18\x03 \x01(\tR\x06policy\x120\n\x05after\x18\x04 \x01(\x0b2\x1a.glovebox.v1.EgressVerdictR\x05after\x12\x1e\n\napplicable\x18\x05 \x01(\x08R\napplicable"E\n\x19GetEffectivePolicyRequest\x12(\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxIdB\t\xbaH\x06r\x04\x10\x01\x18@"\x81\x05\n\x0fEffectivePolicy\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId\x12\x16\n\x06policy\x18\x02 \x01(\tR\x06policy\x12\x1b\n\tfrom_pack\x18\x03 \x01(\x08R\x08fromPack\x12\x14\n\x05trust\x18\x04 \x01(\tR\x05trust\x12\x16\n\x06labels\x18\x05 \x03(\tR\x06labels\x120\n\x05allow\x18\x06 \x03(\x0b2\x1a.glovebox.v1.EffectiveRuleR\x05allow\x12.\n\x04deny\x18\x07 \x03(\x0b2\x1a.glovebox.v1.EffectiveRuleR\x04deny\x120\n\x05risky\x18\x08 \x03(\x0b2\x1a.glovebox.v1.EffectiveRuleR\x05risky\x12\x12\n\x04rego\x18\t \x01(\x08R\x04rego\x121\n\x05files\x18\n \x01(\x0b2\x1b.glovebox.v1.EffectiveFilesR\x05files\x12\'\n\x0fsyscall_profile\x18\x0b \x01(\tR\x0esyscallProfile\x12\x1a\n\x08syscalls\x18\x0c \x03(\tR\x08syscalls\x12\x1a\n\x08declared\x18\r \x03(\tR\x08declared\x12\x1d\n\nmax_writes\x18\x0e \x01(\rR\tmaxWrites\x12&\n\x0cmax_requests\x18\x0f \x01(\x04H\x00R\x0bmaxRequests\x88\x01\x01\x12-\n\x10max_upload_bytes\x18\x10 \x01(\x04H\x01R\x0emaxUploadBytes\x88\x01\x01\x12\x1a\n\x08warnings\x18\x11 \x03(\tR\x08warningsB\x0f\n\r_max_requestsB\x13\n\x11_max_upload_bytes"\xf2\x02\n\rEffectiveRule\x12\x16\n\x06source\x18\x01 \x01(\tR\x06source\x12\x12\n\x04line\x18\x02 \x01(\rR\x04line\x12\x16\n\x06preset\x18\x03 \x01(\tR\x06preset\x12\x12\n\x04host\x18\x04 \x01(\tR\x04host\x120\n\x05ports\x18\x05 \x03(\x0b2\x1a.glovebox.v1.EffectivePortR\x05ports\x12\x18\n\x07methods\x18\x06 \x03(\tR\x07methods\x12\x14\n\x05paths\x18\x07 \x03(\tR\x05paths\x12\x14\n\x05scope\x18\x08 \x01(\tR\x05scope\x12\x1f\n\x0bsecret_risk\x18\t \x01(\tR\nsecretRisk\x12\x12\n\x04risk\x18\n \x01(\tR\x04risk\x12\x18\n\x07accepts\x18\x0b \x03(\tR\x07accepts\x12\x14\n\x05state\x18\x0c \x01(\tR\x05state\x12\x14\n\x05cause\x18\r \x01(\tR\x05cause\x12\x16\n\x06reason\x18\x0e \x01(\tR\x06reason"?\n\rEffectivePort\x12\x1a\n\x08protocol\x18\x01 \x01(\tR\x08protocol\x12\x12\n\x04port\x18\x02 \x01(\rR\x04port"\x8e\x01\n\x0eEffectiveFiles\x12!\n\x0cscratch_root\x18\x01 \x01(\x08R\x0bscratchRoot\x12\x12\n\x04read\x18\x02 \x03(\tR\x04read\x12\x14\n\x05write\x18\x03 \x03(\tR\x05write\x12\x1b\n\tread_only\x18\x04 \x03(\tR\x08readOnly\x12\x12\n\x04deny\x18\x05 \x03(\tR\x04deny2\xa9\t\n\rPolicyService\x12d\n\tPutPolicy\x12\x1d.glovebox.v1.PutPolicyRequest\x1a\x18.glovebox.v1.NamedPolicy"\x1e\x82\xd3\xe4\x93\x02\x18:\x01*\x1a\x13/v1/policies/{name}\x12d\n\tGetPolicy\x12\x1d.glovebox.v1.GetPolicyRequest\x1a\x18.glovebox.v1.NamedPolicy"\x1e\x90\x02\x01\x82\xd3\xe4\x93\x02\x15\x12\x13/v1/policies/{name}\x12l\n\x0cListPolicies\x12 .glovebox.v1.ListPoliciesRequest\x1a!.glovebox.v1.ListPoliciesResponse"\x17\x90\x02\x01\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/policies\x12p\n\x0cDeletePolicy\x12 .glovebox.v1.DeletePolicyRequest\x1a!.glovebox.v1.DeletePolicyResponse"\x1b\x82\xd3\xe4\x93\x02\x15*\x13/v1/policies/{name}\x12n\n\x0bCheckPolicy\x12\x1f.glovebox.v1.CheckPolicyRequest\x1a .glovebox.v1.CheckPolicyResponse"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*"\x11/v1/policy-checks\x12\x8e\x01\n\rSuggestPolicy\x12!.glovebox.v1.SuggestPolicyRequest\x1a".glovebox.v1.SuggestPolicyResponse"6\x90\x02\x01\x82\xd3\xe4\x93\x02-\x12+/v1/sandboxes/{sandbox_id}/suggested-policy\x12h\n\x0bCheckEgress\x12\x1f.glovebox.v1.CheckEgressRequest\x1a\x1a.glovebox.v1.EgressVerdict"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*"\x11/v1/egress-checks\x12\x81\x01\n\x0bSuggestRule\x12\x1f.glovebox.v1.SuggestRuleRequest\x1a .glovebox.v1.SuggestRuleResponse"/\x82\xd3\xe4\x93\x02):\x01*"$/v1/tasks/{task_id}/rule-suggestions\x12\x92\x01\n\x12GetEffectivePolicy\x12&.glovebox.v1.GetEffectivePolicyRequest\x1a\x1c.glovebox.v1.EffectivePolicy"6\x90\x02\x01\x82\xd3\xe4\x93\x02-\x12+/v1/sandboxes/{sandbox_id}/effective-policy\x12h\n\x0bApplyPolicy\x12\x1f.glovebox.v1.ApplyPolicyRequest\x1a\x11.glovebox.v1.Task"%\x82\xd3\xe4\x93\x02\x1f:\x01*\x1a\x1a/v1/tasks/{task_id}/policyB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         task_pb.desc(),
@@ -524,6 +1315,15 @@ _DESC = file_desc(
         "SuggestPolicyRequest": SuggestPolicyRequest,
         "SuggestPolicyResponse": SuggestPolicyResponse,
         "ApplyPolicyRequest": ApplyPolicyRequest,
+        "CheckEgressRequest": CheckEgressRequest,
+        "EgressVerdict": EgressVerdict,
+        "SuggestRuleRequest": SuggestRuleRequest,
+        "SuggestRuleResponse": SuggestRuleResponse,
+        "GetEffectivePolicyRequest": GetEffectivePolicyRequest,
+        "EffectivePolicy": EffectivePolicy,
+        "EffectiveRule": EffectiveRule,
+        "EffectivePort": EffectivePort,
+        "EffectiveFiles": EffectiveFiles,
     },
 )
 

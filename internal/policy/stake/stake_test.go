@@ -1,4 +1,4 @@
-package egress
+package stake
 
 import (
 	"net/http/httptest"
@@ -7,15 +7,14 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
-	"github.com/glovebox-dev/glovebox/services/egress/credential"
 )
 
 func TestAWriteCannotPassForARead(t *testing.T) {
 	const git = "Content-Type: application/x-git-upload-pack-request"
-	bearer := credential.Add(&egressv1.Binding{Risk: "write"})
-	aws := credential.Add(&egressv1.Binding{Risk: "write", Aws: &egressv1.AwsSigning{}})
+	bearer := &egressv1.Binding{Risk: "write"}
+	aws := &egressv1.Binding{Risk: "write", Aws: &egressv1.AwsSigning{}}
 	for _, c := range []struct {
-		slot          *credential.Slot
+		secret        *egressv1.Binding
 		line, headers string
 		passes        bool
 	}{
@@ -38,12 +37,12 @@ func TestAWriteCannotPassForARead(t *testing.T) {
 			name, value, _ := strings.Cut(strings.TrimSpace(header), ": ")
 			r.Header.Add(name, value)
 		}
-		var ceilingRisks []string
-		if c.slot == nil {
-			ceilingRisks = []string{"billing"}
+		decision := engine.Decision{Risk: "read", CeilingRisk: "read"}
+		if c.secret == nil {
+			decision = engine.Decision{Risk: "billing", CeilingRisk: "billing"}
 		}
-		stake, refusal := weigh(engine.Request{TLS: true, Method: method, Path: r.URL.Path}, credential.NewMessage(r, nil), ceilingRisks, c.slot)
-		if refusal != nil || stake.stops() == c.passes || stake.write == c.passes {
+		stake, refusal := OfRequest(engine.Request{TLS: true, Method: method, Path: r.URL.Path}, r, decision, c.secret)
+		if refusal != "" || stake.Stops() == c.passes || stake.Write == c.passes {
 			t.Errorf("%s with %q got %+v and %v", c.line, c.headers, stake, refusal)
 		}
 	}
