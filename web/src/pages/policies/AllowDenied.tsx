@@ -1,0 +1,113 @@
+import { PolicyService, type SuggestRuleResponse } from "@gen/v1/policy_pb";
+import { Lightbulb } from "lucide-react";
+import { type ReactElement, useState } from "react";
+
+import { useCan, useChange, useRead } from "@/api";
+import { Button, CopyButton, Dialog, Field, Input, Loaded, Notice, Refusal, Stack, State, toast, Untrusted, useSettled } from "@/ui";
+
+import css from "./AllowDenied.module.css";
+import { Diff } from "./Diff";
+import { Prose } from "./Prose";
+import { Verdict, Warnings } from "./Verdict";
+
+interface Props {
+  taskId: string;
+  /** The sandbox that tried it, which makes the answer exact for its trust or its pack. */
+  sandboxId?: string;
+  host: string;
+  port: number;
+  /** Empty, like `path`, for a connection or where the log left it out. */
+  method: string;
+  path: string;
+  protocol: string;
+  onClose: () => void;
+}
+
+/** The change to a task's policy that would allow a denied request, or why there is none. */
+export function AllowDenied({ taskId, sandboxId, host, port, protocol, onClose, ...logged }: Props): ReactElement {
+  const connection = protocol === "tcp" || protocol === "passthrough";
+  const unknown = !connection && !(logged.method && logged.path);
+  const [method, setMethod] = useState(logged.method || "GET");
+  const [path, setPath] = useState(logged.path || "/");
+  const asked = { method: useSettled(method), path: useSettled(path) };
+  const read = useRead(PolicyService.method.suggestRule, { taskId, sandboxId, host, port, protocol, ...asked }, { on: ["task", "tenant", "secret"], keep: true });
+  const apply = useChange(PolicyService.method.applyPolicy);
+  const mayApply = useCan(PolicyService.method.applyPolicy);
+  const change = read.error ? undefined : read.data;
+  const current = asked.method === method && asked.path === path && !read.isPlaceholderData;
+
+  const submit = ({ policy, previous }: SuggestRuleResponse): void => {
+    const onSuccess = (): void => {
+      toast("Applied. The task can make this request now.");
+      onClose();
+    };
+    apply.mutate({ taskId, policy, previous }, { onSuccess });
+  };
+  const footer = (
+    <>
+      <Refusal error={apply.error} />
+      {change?.policy && !mayApply && <span className={css.aside}>An admin can apply this.</span>}
+      <Button onClick={onClose}>Close</Button>
+      {change?.policy && <CopyButton text={change.policy}>Copy policy</CopyButton>}
+      {change?.policy && mayApply && (
+        <Button variant="primary" busy={apply.isPending} disabled={!change.applicable || !current} onClick={() => submit(change)}>
+          Apply to task
+        </Button>
+      )}
+    </>
+  );
+  const usualPort = port === { https: 443, http: 80 }[protocol];
+  return (
+    <Dialog wide title={connection ? "Allow this connection" : "Allow this request"} description="The agent chose this address. Allow it only if the task should reach it." onClose={onClose} footer={footer}>
+      <div className={css.request}>
+        <Untrusted exact text={`${connection || unknown ? "" : `${method} `}${protocol && `${protocol}://`}${host}${usualPort ? "" : `:${port}`}${connection || unknown ? "" : path}`} />
+      </div>
+      {unknown && (
+        <div className={css.fields}>
+          <Field label="Method">
+            <Input mono maxLength={32} value={method} onValue={(text) => setMethod(text.toUpperCase())} />
+          </Field>
+          <Field label="Path" hint="The log has no method or path for this denial. Name the request to allow.">
+            <Input mono value={path} onValue={setPath} />
+          </Field>
+        </div>
+      )}
+      <Loaded read={{ data: change, error: read.error, refetch: read.refetch }}>{(data) => <Change change={data} />}</Loaded>
+    </Dialog>
+  );
+}
+
+function Change({ change: { verdict, previous, policy, after } }: { change: SuggestRuleResponse }): ReactElement {
+  if (!policy || !after) {
+    return (
+      <Stack>
+        {verdict && <Verdict verdict={verdict} />}
+        <Notice icon={Lightbulb} title={verdict?.outcome === "denied" ? "No added rule would allow it" : "No change is needed"}>
+          <Prose text={verdict?.advice ?? ""} />
+        </Notice>
+      </Stack>
+    );
+  }
+  return (
+    <Stack>
+      <Diff label="Change to the policy" before={previous} after={policy} />
+      <dl className={css.effect}>
+        <dt>Now</dt>
+        <dd>
+          <State state="denied" />
+        </dd>
+        <dd>
+          <Prose text={verdict?.reason ?? ""} />
+        </dd>
+        <dt>After</dt>
+        <dd>
+          <State state={after.outcome} />
+        </dd>
+        <dd>
+          <Prose text={after.reason} /> Only this task's policy changes.
+        </dd>
+      </dl>
+      <Warnings warnings={after.warnings} />
+    </Stack>
+  );
+}
