@@ -460,6 +460,27 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ConsoleLink'
+    /v1/egress-checks:
+        post:
+            tags:
+                - PolicyService
+            description: |-
+                CheckEgress says what egress would do with a request. It sends nothing and resolves no name, so it
+                 cannot know what the address guard would say. Nor does it ask the gate, or count against `limits`.
+            operationId: PolicyService_CheckEgress
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CheckEgressRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/EgressVerdict'
     /v1/groups:
         get:
             tags:
@@ -1533,6 +1554,25 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Cell'
+    /v1/sandboxes/{sandboxId}/effective-policy:
+        get:
+            tags:
+                - PolicyService
+            description: GetEffectivePolicy returns what binds a sandbox now, or would if it had not ended.
+            operationId: PolicyService_GetEffectivePolicy
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/EffectivePolicy'
     /v1/sandboxes/{sandboxId}/files:
         get:
             tags:
@@ -2187,6 +2227,33 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Task'
+    /v1/tasks/{taskId}/rule-suggestions:
+        post:
+            tags:
+                - PolicyService
+            description: |-
+                SuggestRule returns a task's policy with the narrowest rule added that lets a request out, or says
+                 why no rule would. It changes nothing.
+            operationId: PolicyService_SuggestRule
+            parameters:
+                - name: taskId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/SuggestRuleRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/SuggestRuleResponse'
     /v1/templates:
         get:
             tags:
@@ -2653,6 +2720,9 @@ components:
                 policyName:
                     type: string
                     description: A stored policy, in place of `policy`.
+                previous:
+                    type: string
+                    description: The text that it replaces. If the task has another, the call fails with `aborted`.
         Approval:
             type: object
             properties:
@@ -2922,6 +2992,37 @@ components:
                         type: string
                     description: Its other forms, by media type. Those that are bytes are in base64.
             description: CellResult is one value, in each form that it has.
+        CheckEgressRequest:
+            type: object
+            properties:
+                url:
+                    type: string
+                    description: An `https`, `http`, `wss` or `ws` URL; or `tcp://HOST:PORT` or `passthrough://HOST:PORT`.
+                method:
+                    type: string
+                    description: Default GET. A connection has none.
+                policy:
+                    type: string
+                    description: YAML or JSON text, judged under the calling key's ceiling. With a task or a sandbox, it stands in for their policy.
+                policyName:
+                    type: string
+                    description: A stored policy, in place of `policy`.
+                taskId:
+                    type: string
+                    description: |-
+                        Judge by this task's policy, labels and key. The request must pass at the trust of each
+                         of its live sandboxes, or else at that of its last.
+                sandboxId:
+                    type: string
+                    description: Judge as for this sandbox, in place of `task_id`.
+                trust:
+                    type: string
+                    description: In place of the sandboxes' trust.
+                labels:
+                    type: array
+                    items:
+                        type: string
+                    description: Beside those that the task carries.
         CheckPolicyRequest:
             type: object
             properties:
@@ -2936,6 +3037,9 @@ components:
                 rego:
                     type: string
                     description: A Rego module to check. Only an admin may give one.
+                rules:
+                    type: string
+                    description: Standing rules to check.
         CheckPolicyResponse:
             type: object
             properties:
@@ -2949,6 +3053,9 @@ components:
                     items:
                         type: string
                     description: What must still be done before a task can use the policy, such as storing a secret.
+                readable:
+                    type: boolean
+                    description: Whether each text could be stored. Any faults are then about what the policy may allow.
         Checkpoint:
             type: object
             properties:
@@ -3436,6 +3543,205 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: Kill what cannot be moved after so long, from zero to 30 days. Unset means that nothing is killed.
+        EffectiveFiles:
+            type: object
+            properties:
+                scratchRoot:
+                    type: boolean
+                    description: Whether the root has a throwaway writable layer.
+                read:
+                    type: array
+                    items:
+                        type: string
+                    description: The only trees that can be read, beside those that can be written.
+                write:
+                    type: array
+                    items:
+                        type: string
+                    description: The only trees that can be written.
+                readOnly:
+                    type: array
+                    items:
+                        type: string
+                    description: What stays read-only inside them.
+                deny:
+                    type: array
+                    items:
+                        type: string
+        EffectivePolicy:
+            type: object
+            properties:
+                taskId:
+                    type: string
+                policy:
+                    type: string
+                    description: 'The text: the task''s, or the pack''s for the sandbox of a tool call.'
+                fromPack:
+                    type: boolean
+                trust:
+                    type: string
+                labels:
+                    type: array
+                    items:
+                        type: string
+                allow:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/EffectiveRule'
+                    description: The policy's rules, then its default, then each origin of its presets.
+                deny:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/EffectiveRule'
+                    description: The policy's deny rules, then the ceilings'.
+                risky:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/EffectiveRule'
+                    description: The ceilings' rules that state a risk above `read`.
+                rego:
+                    type: boolean
+                    description: Whether the tenant's Rego may refuse more.
+                files:
+                    $ref: '#/components/schemas/EffectiveFiles'
+                syscallProfile:
+                    type: string
+                syscalls:
+                    type: array
+                    items:
+                        type: string
+                    description: The calls that are allowed beyond the profile.
+                declared:
+                    type: array
+                    items:
+                        type: string
+                    description: The risks and scopes that are asked about once, before the start.
+                maxWrites:
+                    type: integer
+                    description: The task's limits. Unset means none.
+                    format: uint32
+                maxRequests:
+                    type: string
+                maxUploadBytes:
+                    type: string
+                warnings:
+                    type: array
+                    items:
+                        type: string
+            description: EffectivePolicy is a sandbox's policy with its defaults, under its trust, its task's labels and the ceilings.
+        EffectivePort:
+            type: object
+            properties:
+                protocol:
+                    type: string
+                    description: '`https`, `http`, `passthrough` or `tcp`. Empty means any.'
+                port:
+                    type: integer
+                    description: Zero means any.
+                    format: uint32
+        EffectiveRule:
+            type: object
+            properties:
+                source:
+                    type: string
+                    description: '`policy`, `preset`, `default`, `tenant_ceiling` or `key_ceiling`.'
+                line:
+                    type: integer
+                    format: uint32
+                preset:
+                    type: string
+                host:
+                    type: string
+                    description: A name, `*.SUFFIX` or `*`.
+                ports:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/EffectivePort'
+                methods:
+                    type: array
+                    items:
+                        type: string
+                paths:
+                    type: array
+                    items:
+                        type: string
+                scope:
+                    type: string
+                secretRisk:
+                    type: string
+                    description: The risk of the scope's secret. Empty if none is stored.
+                risk:
+                    type: string
+                    description: What the policy and the ceilings state for all its requests.
+                accepts:
+                    type: array
+                    items:
+                        type: string
+                state:
+                    type: string
+                    description: 'For an allow rule: `active`; `narrowed` if part of it is taken away; `void` if all is.'
+                cause:
+                    type: string
+                    description: 'What takes it away: `label`, `trust`, `ceiling`, `deny_rule`, `secret` or `undeclared`.'
+                reason:
+                    type: string
+                    description: Why that is; or a deny rule's own reason.
+            description: EffectiveRule is one egress rule. An empty list means all.
+        EgressVerdict:
+            type: object
+            properties:
+                outcome:
+                    type: string
+                    description: '`allowed`, `denied`, or `held` at the gate, where a person, a standing rule or an earlier grant decides.'
+                cause:
+                    type: string
+                    description: |-
+                        What decides. To let it out: `rule`, `preset` or `default`. To deny it: `unlisted`, `deny_rule`, `ceiling`,
+                         `label`, `trust`, `rego`, `secret`, `address`, `malformed`, `protocol` (a rule carries the connection in
+                         another way) or `undeclared` (a connection whose risk the policy does not declare).
+                reason:
+                    type: string
+                    description: For a denial, in egress's words.
+                source:
+                    type: string
+                    description: 'Where the deciding rule is: `policy`, `tenant_ceiling`, `key_ceiling` or `rego`. Empty if there is none.'
+                line:
+                    type: integer
+                    description: Its line there, counted from 1, or 0. For a label, the trust or a secret, that of the rule which falls short.
+                    format: uint32
+                scope:
+                    type: string
+                    description: The scope of the secret that goes with it.
+                risk:
+                    type: string
+                    description: The highest of the rules' and the secret's. Empty for a denial.
+                trust:
+                    type: string
+                    description: What it was judged with.
+                labels:
+                    type: array
+                    items:
+                        type: string
+                readings:
+                    type: array
+                    items:
+                        type: string
+                    description: The ways in which servers read the path, if there are several.
+                rule:
+                    type: string
+                    description: For a denial, an entry for `egress.allow` that would let it out. Empty if none would.
+                advice:
+                    type: string
+                    description: For a denial, what would help.
+                warnings:
+                    type: array
+                    items:
+                        type: string
+                    description: What else bears on it, such as a fault that keeps a task from using the policy.
+                amendedPolicy:
+                    type: string
+                    description: From CheckEgress, the policy's text with `rule` added.
+            description: EgressVerdict is what egress would do with a request that presents its rule's token, if there is one.
         Entry:
             type: object
             properties:
@@ -4203,7 +4509,7 @@ components:
             properties:
                 source:
                     type: string
-                    description: '`policy`, `ceiling` or `rego`.'
+                    description: '`policy`, `ceiling`, `rego` or `rules`.'
                 line:
                     type: integer
                     description: Counted from 1. Zero where `message` says the place, or there is none.
@@ -4213,7 +4519,7 @@ components:
                     description: Such as `egress.allow`.
                 message:
                     type: string
-            description: PolicyFault is one fault in a policy, a ceiling or a Rego module.
+            description: PolicyFault is one fault in a policy, a ceiling, a Rego module or standing rules.
         Pool:
             type: object
             properties:
@@ -4376,6 +4682,12 @@ components:
                 policy:
                     type: string
                     description: YAML or JSON text.
+                previous:
+                    type: string
+                    description: The text that it replaces. If another is stored, or none, the call fails with `aborted`.
+                onlyNew:
+                    type: boolean
+                    description: Fail with `already_exists` if the name is taken.
         PutRulesRequest:
             type: object
             properties:
@@ -5048,6 +5360,50 @@ components:
                 policy:
                     type: string
                     description: YAML text. Sandboxed code chose its hosts and paths, so read it before using it.
+        SuggestRuleRequest:
+            type: object
+            properties:
+                taskId:
+                    type: string
+                host:
+                    type: string
+                port:
+                    type: integer
+                    description: Default 443, or 80 for `http`.
+                    format: uint32
+                protocol:
+                    type: string
+                    description: Default `https`, or `http` on port 80.
+                method:
+                    type: string
+                    description: Default GET.
+                path:
+                    type: string
+                    description: As it was sent. Default `/`.
+                sandboxId:
+                    type: string
+                    description: The task's sandbox that tried it, if that is known.
+            description: SuggestRuleRequest has a request as a denial reports it. No field is a pattern.
+        SuggestRuleResponse:
+            type: object
+            properties:
+                verdict:
+                    allOf:
+                        - $ref: '#/components/schemas/EgressVerdict'
+                    description: What egress would do now. Without `policy`, its `advice` says what would help.
+                previous:
+                    type: string
+                    description: The task's policy as it is, for ApplyPolicy's `previous`.
+                policy:
+                    type: string
+                    description: That with `verdict.rule` added. Empty if the request passes already, or no rule would help.
+                after:
+                    allOf:
+                        - $ref: '#/components/schemas/EgressVerdict'
+                    description: What egress would do under `policy`. Its `warnings` say what to weigh before applying it.
+                applicable:
+                    type: boolean
+                    description: Whether ApplyPolicy would take `policy`. If not, the warnings say why.
         Table:
             type: object
             properties:

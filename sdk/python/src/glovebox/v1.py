@@ -144,10 +144,17 @@ from ._gen.glovebox.v1.metric_pb import ListSamplesRequest as ListSamplesRequest
 from ._gen.glovebox.v1.metric_pb import ListSamplesResponse as ListSamplesResponse
 from ._gen.glovebox.v1.metric_pb import Sample as Sample
 from ._gen.glovebox.v1.policy_pb import ApplyPolicyRequest as ApplyPolicyRequest
+from ._gen.glovebox.v1.policy_pb import CheckEgressRequest as CheckEgressRequest
 from ._gen.glovebox.v1.policy_pb import CheckPolicyRequest as CheckPolicyRequest
 from ._gen.glovebox.v1.policy_pb import CheckPolicyResponse as CheckPolicyResponse
 from ._gen.glovebox.v1.policy_pb import DeletePolicyRequest as DeletePolicyRequest
 from ._gen.glovebox.v1.policy_pb import DeletePolicyResponse as DeletePolicyResponse
+from ._gen.glovebox.v1.policy_pb import EffectiveFiles as EffectiveFiles
+from ._gen.glovebox.v1.policy_pb import EffectivePolicy as EffectivePolicy
+from ._gen.glovebox.v1.policy_pb import EffectivePort as EffectivePort
+from ._gen.glovebox.v1.policy_pb import EffectiveRule as EffectiveRule
+from ._gen.glovebox.v1.policy_pb import EgressVerdict as EgressVerdict
+from ._gen.glovebox.v1.policy_pb import GetEffectivePolicyRequest as GetEffectivePolicyRequest
 from ._gen.glovebox.v1.policy_pb import GetPolicyRequest as GetPolicyRequest
 from ._gen.glovebox.v1.policy_pb import ListPoliciesRequest as ListPoliciesRequest
 from ._gen.glovebox.v1.policy_pb import ListPoliciesResponse as ListPoliciesResponse
@@ -156,6 +163,8 @@ from ._gen.glovebox.v1.policy_pb import PolicyFault as PolicyFault
 from ._gen.glovebox.v1.policy_pb import PutPolicyRequest as PutPolicyRequest
 from ._gen.glovebox.v1.policy_pb import SuggestPolicyRequest as SuggestPolicyRequest
 from ._gen.glovebox.v1.policy_pb import SuggestPolicyResponse as SuggestPolicyResponse
+from ._gen.glovebox.v1.policy_pb import SuggestRuleRequest as SuggestRuleRequest
+from ._gen.glovebox.v1.policy_pb import SuggestRuleResponse as SuggestRuleResponse
 from ._gen.glovebox.v1.port_pb import CreatePreviewRequest as CreatePreviewRequest
 from ._gen.glovebox.v1.port_pb import DeletePreviewRequest as DeletePreviewRequest
 from ._gen.glovebox.v1.port_pb import DeletePreviewResponse as DeletePreviewResponse
