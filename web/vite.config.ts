@@ -1,6 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig, type ProxyOptions } from "vite";
 
+import { usedIcons } from "./used-icons";
+
 const path = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
 
 // `npm run dev` stands in front of the instance at GLOVEBOX_URL, which takes calls from its own origin only.
@@ -9,6 +11,7 @@ const instance: ProxyOptions = { target, changeOrigin: true, headers: { origin: 
 
 export default defineConfig({
   base: "/console/",
+  plugins: [usedIcons(path("node_modules/lucide-react/dist/esm/lucide-react.mjs"))],
   resolve: {
     alias: { "@gen": path("../sdk/typescript/src/gen/glovebox"), "@": path("src") },
     // The generated code lies outside this package.
