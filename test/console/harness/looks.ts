@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { expect, type Page } from "@playwright/test";
@@ -21,12 +22,14 @@ async function settle(page: Page): Promise<void> {
 
 /** Returns axe's serious and critical violations, in light and in dark. */
 export async function violations(page: Page): Promise<string[]> {
+  // Once for a document, where AxeBuilder would send all of axe for each analysis.
+  if (await page.evaluate(() => !("axe" in window))) await page.evaluate(readFileSync(require.resolve("axe-core/axe.min.js"), "utf8") + ";0");
   const found: string[] = [];
   for (const colorScheme of schemes) {
     await page.emulateMedia({ colorScheme });
     await settle(page);
     // The console has no frames, and the other mode opens a page for each analysis.
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"], preload: false });
+    const axe = new AxeBuilder({ page, axeSource: ";" }).setLegacyMode().options({ resultTypes: ["violations"], preload: false });
     const results = await (colorScheme === "light" ? axe : axe.withRules(colourRules)).analyze();
     for (const { id, impact, nodes } of results.violations) {
       if (impact !== "serious" && impact !== "critical") continue;
