@@ -1,11 +1,68 @@
-import type { ReactElement } from "react";
+import { MousePointerClick, ShieldCheck } from "lucide-react";
+import { type ReactElement, useEffect, useSyncExternalStore } from "react";
+import { useLocation, useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { Card, classes, Empty, Kbd, Page, useKeys, useParam } from "@/ui";
 
+import { Detail } from "./Detail";
+import { filters, Inbox } from "./Inbox";
+import css from "./index.module.css";
+import { useRows } from "./rows";
+
+const roomForBoth = matchMedia("(width >= 1080px)");
+
+function watchRoom(listener: () => void): () => void {
+  roomForBoth.addEventListener("change", listener);
+  return () => roomForBoth.removeEventListener("change", listener);
+}
+
+/** The inbox beside one approval. Only the address says which, so no arrival or decision can change it. */
 export default function Approvals(): ReactElement {
+  const [, navigate] = useLocation();
+  const id = useRoute("/approvals/:id")[1]?.id;
+  const [asked] = useParam("state");
+  const filter = filters.find((each) => each === asked) ?? "pending";
+  const rows = useRows(filter);
+  const both = useSyncExternalStore(watchRoom, () => roomForBoth.matches);
+
+  const hrefOf = (to?: string, state: string = filter): string => `/approvals${to ? `/${to}` : ""}${state === "pending" ? "" : `?state=${state}`}`;
+  const all = rows.data ?? [];
+  const at = all.findIndex((row) => row.id === id);
+  const open = (row: { id: string } | undefined): void => row && navigate(hrefOf(row.id), { replace: id !== undefined });
+  const next = [...all.slice(at + 1), ...all.slice(0, Math.max(0, at))].find(({ state }) => state === "pending");
+  useKeys({ j: () => open(all[at + 1]), k: () => open(all[Math.max(0, at - 1)]), n: () => open(next) });
+
+  const first = both && !id ? (filter === "pending" ? next : all[0]) : undefined;
+  const firstHref = first && hrefOf(first.id);
+  useEffect(() => {
+    if (firstHref) navigate(firstHref, { replace: true });
+  }, [firstHref, navigate]);
+
+  const alone = !both && id !== undefined;
+  const keys = (
+    <span className={css.keys} aria-hidden>
+      <Kbd>J</Kbd>
+      <Kbd>K</Kbd> to move
+    </span>
+  );
   return (
-    <Page title="Approvals">
-      <Skeleton />
-    </Page>
+    <div className={classes(alone && css.alone)}>
+      <Page fill title="Approvals" description={!alone && "What agents have asked to do. None of it happens until it is approved."} actions={both && keys}>
+        <Card flush className={css.card}>
+          <div className={classes(css.panes, both && css.both)}>
+            {!alone && <Inbox rows={rows} filter={filter} selected={id} hrefOf={hrefOf} onFilter={(state) => navigate(hrefOf(undefined, state), { replace: true })} />}
+            {id ? (
+              <Detail key={id} id={id} back={alone ? hrefOf() : undefined} onNext={next && (() => open(next))} />
+            ) : (
+              both && (
+                <Empty icon={all.length > 0 ? MousePointerClick : ShieldCheck} title="No approval is open">
+                  The exact act, why it stopped and what the task did before will show here.
+                </Empty>
+              )
+            )}
+          </div>
+        </Card>
+      </Page>
+    </div>
   );
 }

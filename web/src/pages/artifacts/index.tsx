@@ -1,11 +1,10 @@
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { ArtifactList } from "./ArtifactList";
+import { ArtifactPage } from "./ArtifactPage";
 
 export default function Artifacts(): ReactElement {
-  return (
-    <Page title="Artifacts">
-      <Skeleton />
-    </Page>
-  );
+  const id = useRoute("/artifacts/:id")[1]?.id;
+  return id ? <ArtifactPage key={id} id={id} /> : <ArtifactList />;
 }

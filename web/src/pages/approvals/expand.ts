@@ -1,0 +1,36 @@
+/** What compressed bytes come to. */
+export interface Expansion {
+  content: Uint8Array;
+  /** False if it is damaged, has more after its end, or passes the limit. */
+  whole: boolean;
+}
+
+const mostBytes = 4 << 20;
+/** A piece can grow a thousandfold before the limit is checked. */
+const pieceBytes = 4 << 10;
+
+/** Decompresses gzip, which it knows by its bytes, or what `encoding` says is deflate. */
+export async function expand(content: Uint8Array<ArrayBuffer>, encoding: string): Promise<Expansion | undefined> {
+  const format = content[0] === 0x1f && content[1] === 0x8b ? "gzip" : encoding === "deflate" ? "deflate" : undefined;
+  if (!format) return undefined;
+  let at = 0;
+  const pieces = new ReadableStream<BufferSource>({
+    pull: (stream) => (at < content.length ? stream.enqueue(content.subarray(at, (at += pieceBytes))) : stream.close()),
+  });
+  const reader = pieces.pipeThrough(new DecompressionStream(format)).getReader();
+  const expanded = new Uint8Array(mostBytes);
+  let length = 0;
+  try {
+    for (let { value } = await reader.read(); value; { value } = await reader.read()) {
+      expanded.set(value.subarray(0, mostBytes - length), length);
+      length += value.length;
+      if (length > mostBytes) {
+        await reader.cancel();
+        return { content: expanded, whole: false };
+      }
+    }
+    return { content: expanded.slice(0, length), whole: true };
+  } catch {
+    return length > 0 ? { content: expanded.slice(0, length), whole: false } : undefined;
+  }
+}
