@@ -1,0 +1,55 @@
+import { readFile } from "node:fs/promises";
+import { type Api, expect, expectAccessible, operator, shoot, test } from "../harness";
+
+const micros = (amount: string): number => Math.round(1e6 * Number(amount.replace("$", "")));
+
+async function spend(api: Api, name: string, seconds: number): Promise<void> {
+  const task = await api.post("/v1/tasks", { name });
+  await api.post("/v1/runs", { taskId: task.id, memoryMib: 64, command: ["python3", "-c", `import time\nwhile time.process_time() < ${seconds}: pass`] });
+}
+
+test("usage adds up from its days to the invoice, and a runner sees only its own", async ({ page, tenant, signIn }) => {
+  const [admin, runner] = await Promise.all([tenant.as("admin"), tenant.as("runner")]);
+  await operator.patch(`/v1/tenants/${tenant.name}`, { settings: { budget: "250" } });
+  await Promise.all([spend(admin, "small", 0.1), spend(runner, "<img src=x> large", 0.5)]);
+  await expect.poll(() => admin.list("/v1/audit/entries?type=usage.metered")).toHaveLength(2);
+  const total = (await admin.list<{ cost: string }>("/v1/usage")).reduce((sum, { cost }) => sum + micros(cost), 0);
+  const shown = `$${(total / 1e6).toFixed(6).replace(/0+$/, "")}`;
+  const rows = (name: string) => page.getByRole("table", { name }).locator("tbody tr");
+
+  await signIn("auditor", "/usage");
+  await expect(page.getByText("Spend so far").locator("..")).toContainText(`${shown}<1% of $250.00 budget`);
+  await expect(rows("By meter").first()).toHaveText(/^CPU.*\d CPU-(ms|seconds?)/);
+  await expect(rows("By key")).toHaveText([/^runner/, /^admin/]);
+  await expect(rows("By task")).toHaveText([/^<img src=x> large/, /^small/]);
+
+  const chart = page.getByRole("slider", { name: "Daily cost" });
+  await chart.press("Home");
+  await expect(chart).toHaveAttribute("aria-valuetext", /^\w+ 1, \d+: .*Total \$/);
+  await chart.press("End");
+  await expect(chart).toContainText(`Total${shown}`);
+  await expectAccessible(page);
+  await shoot(page, "usage");
+
+  await rows("By key").getByRole("link", { name: "admin" }).click();
+  await expect(rows("By task")).toHaveText([/^small/]);
+
+  await page.getByRole("link", { name: "Invoice" }).click();
+  await expect(rows("Invoice").first()).toContainText("$0.05 per CPU-hour");
+  await expectAccessible(page);
+  await shoot(page, "invoice");
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Download CSV" }).click()]);
+  expect(await readFile(await download.path(), "utf8")).toContain(`,cpu_ms,${runner.keyId},runner,`);
+  await page.getByRole("button", { name: "Previous month" }).click();
+  await expect(page.getByText("Nothing to bill")).toBeVisible();
+  await expect(page).toHaveURL(/\/usage\/invoice\?month=\d{4}-\d\d$/);
+
+  await signIn(runner, "/usage/invoice");
+  await expect(rows("By task")).toHaveText([/large/]);
+  await expect(page.getByRole("table", { name: "By key" })).toHaveCount(0);
+  await expect(page.getByRole("navigation", { name: "Usage" }).getByRole("link")).toHaveText(["Spend", "Prices"]);
+  await page.getByRole("link", { name: "Prices" }).click();
+  await expect(rows("Prices")).toContainText(["$0.05 per CPU-hour", "$0.008 per GiB-hour", "$0.09 per GiB", "$0.025 per GiB-month", "$1.50 per host-hour"]);
+  await expectAccessible(page);
+  await shoot(page, "prices");
+});
