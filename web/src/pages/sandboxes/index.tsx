@@ -1,11 +1,17 @@
-import type { ReactElement } from "react";
+import { lazy, type ReactElement } from "react";
+import { Route, Switch } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { SandboxList } from "./SandboxList";
+
+const SandboxPage = lazy(() => import("./SandboxPage"));
 
 export default function Sandboxes(): ReactElement {
   return (
-    <Page title="Sandboxes">
-      <Skeleton />
-    </Page>
+    <Switch>
+      <Route path="/sandboxes/:id/:tab?">{({ id, tab }) => <SandboxPage key={id} id={id} tab={tab} />}</Route>
+      <Route>
+        <SandboxList />
+      </Route>
+    </Switch>
   );
 }
