@@ -42,7 +42,7 @@ func formatDrain(h *host) string {
 	if c.GetDrainStartedAt() == nil {
 		return ""
 	}
-	return fmt.Sprintf("%d remaining, %d moved, %d paused on no host, %d killed", c.GetRemaining(), c.GetMoved(), c.GetPaused(), c.GetKilled())
+	return fmt.Sprintf("%d remaining, %d moved, %d paused on no host, %d ended, %d killed", c.GetRemaining(), c.GetMoved(), c.GetPaused(), c.GetEnded(), c.GetKilled())
 }
 
 func formatResidents(h *host) (lines string) {

@@ -123,7 +123,7 @@ func TestACordonAndADrainOfRealHosts(t *testing.T) {
 	awaitDrain(t, cell, old.ID, "draining remaining:2 moved:0 paused:0 killed:0 map[no_memory:1 single_run:1]")
 	stack.Contains(t, cell.CLI(t, "host", "get", old.ID).Stdout, "new kernel", lasting.ID+" of default (process) cannot be moved")
 
-	stack.Contains(t, cell.CLI(t, "host", "drain", old.ID, "--kill-now", "--wait").Stdout, "is drained: 0 remaining, 0 moved, 0 paused on no host, 2 killed")
+	stack.Contains(t, cell.CLI(t, "host", "drain", old.ID, "--kill-now", "--wait").Stdout, "is drained: 0 remaining, 0 moved, 0 paused on no host, 1 ended, 2 killed")
 	stack.Contains(t, must(cell.Client.Runs.GetRun(ctx, &v1.GetRunRequest{Id: oneOff.Id}))(t).Message, "took its host out of service")
 	stack.Contains(t, must(elsewhere.Info(ctx))(t).State, "running")
 	awaitLog(t, cell.Client, lasting.ID, "sandbox", "created paused resumed evicted ended")

@@ -3115,6 +3115,10 @@ components:
                     type: integer
                     description: Those that were killed at the deadline.
                     format: uint32
+                ended:
+                    type: integer
+                    description: Those that ended, or were paused by their owners, meanwhile.
+                    format: uint32
             description: Cordon says that an operator has taken a host out of service. It has nothing to do with its Dedication.
         CordonHostRequest:
             type: object

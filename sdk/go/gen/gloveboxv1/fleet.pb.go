@@ -211,7 +211,9 @@ type Cordon struct {
 	// Those that are paused on no host, until one takes them.
 	Paused uint32 `protobuf:"varint,10,opt,name=paused,proto3" json:"paused,omitempty"`
 	// Those that were killed at the deadline.
-	Killed        uint32 `protobuf:"varint,11,opt,name=killed,proto3" json:"killed,omitempty"`
+	Killed uint32 `protobuf:"varint,11,opt,name=killed,proto3" json:"killed,omitempty"`
+	// Those that ended, or were paused by their owners, meanwhile.
+	Ended         uint32 `protobuf:"varint,12,opt,name=ended,proto3" json:"ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -319,6 +321,13 @@ func (x *Cordon) GetPaused() uint32 {
 func (x *Cordon) GetKilled() uint32 {
 	if x != nil {
 		return x.Killed
+	}
+	return 0
+}
+
+func (x *Cordon) GetEnded() uint32 {
+	if x != nil {
+		return x.Ended
 	}
 	return 0
 }
@@ -1002,7 +1011,7 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\boutlooks\x18\x0f \x03(\v2\x1f.glovebox.v1.Host.OutlooksEntryR\boutlooks\x1a;\n" +
 	"\rOutlooksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xa5\x03\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xbb\x03\n" +
 	"\x06Cordon\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x1c\n" +
 	"\tconfirmed\x18\x02 \x01(\bR\tconfirmed\x120\n" +
@@ -1016,7 +1025,8 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\x05moved\x18\t \x01(\rR\x05moved\x12\x16\n" +
 	"\x06paused\x18\n" +
 	" \x01(\rR\x06paused\x12\x16\n" +
-	"\x06killed\x18\v \x01(\rR\x06killed\"\xce\x01\n" +
+	"\x06killed\x18\v \x01(\rR\x06killed\x12\x14\n" +
+	"\x05ended\x18\f \x01(\rR\x05ended\"\xce\x01\n" +
 	"\bResident\x12\x1d\n" +
 	"\n" +
 	"sandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n" +

@@ -100,6 +100,11 @@ func (s *Service) commit(ctx context.Context, p *auth.Principal, hostID string, 
 		if row, news = o.apply(locked.Cordon, onHost, locked.Now); len(news) > 0 {
 			row.KeyTenant, row.KeyID = p.Tenant.Name, p.KeyID
 		}
+		if row.DrainStartedAt != nil && row.DrainStartedAt.Equal(locked.Now) {
+			if row.DrainSize, err = q.CountResidents(ctx, hostID); err != nil {
+				return err
+			}
+		}
 		if err := q.UpdateCordon(ctx, db.UpdateCordonParams(row)); err != nil {
 			return err
 		}

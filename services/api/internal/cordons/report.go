@@ -106,6 +106,7 @@ func (s *Service) describe(ctx context.Context, beat *hostv1.Heartbeat, row db.C
 	}
 	progress, err := s.store.DrainProgress(ctx, row.HostID, *row.DrainStartedAt)
 	cordon.Remaining, cordon.Moved, cordon.Paused, cordon.Killed = uint32(progress.Remaining), uint32(progress.Moved), uint32(progress.Paused), uint32(progress.Killed)
+	cordon.Ended = uint32(max(row.DrainSize-progress.Remaining-progress.Moved-progress.Paused-progress.Killed, 0))
 	if cordon.State = "draining"; row.DrainedAt != nil {
 		cordon.State = "drained"
 	}

@@ -47,6 +47,17 @@ func (q *Queries) ClaimOwedResumes(ctx context.Context, limit int32) ([]Departur
 	return items, nil
 }
 
+const countResidents = `-- name: CountResidents :one
+SELECT count(*) FROM sandboxes WHERE ended_at IS NULL AND host_id = $1
+`
+
+func (q *Queries) CountResidents(ctx context.Context, hostID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countResidents, hostID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const drainProgress = `-- name: DrainProgress :one
 SELECT (SELECT count(*) FROM sandboxes s WHERE s.ended_at IS NULL AND s.host_id = $1::text) AS remaining,
     count(*) FILTER (WHERE state = 'moved') AS moved,
@@ -98,7 +109,7 @@ func (q *Queries) ForgetDepartures(ctx context.Context, hostID string) error {
 }
 
 const getCordon = `-- name: GetCordon :one
-SELECT host_id, revision, cordoned_at, comment, key_tenant, key_id, drain_started_at, deadline, drained_at FROM cordons WHERE host_id = $1
+SELECT host_id, revision, cordoned_at, comment, key_tenant, key_id, drain_started_at, deadline, drained_at, drain_size FROM cordons WHERE host_id = $1
 `
 
 func (q *Queries) GetCordon(ctx context.Context, hostID string) (Cordon, error) {
@@ -114,6 +125,7 @@ func (q *Queries) GetCordon(ctx context.Context, hostID string) (Cordon, error) 
 		&i.DrainStartedAt,
 		&i.Deadline,
 		&i.DrainedAt,
+		&i.DrainSize,
 	)
 	return i, err
 }
@@ -139,7 +151,7 @@ func (q *Queries) KilledByDrain(ctx context.Context, sandboxID string) (bool, er
 }
 
 const listCordons = `-- name: ListCordons :many
-SELECT host_id, revision, cordoned_at, comment, key_tenant, key_id, drain_started_at, deadline, drained_at FROM cordons WHERE host_id = ANY ($1::text[])
+SELECT host_id, revision, cordoned_at, comment, key_tenant, key_id, drain_started_at, deadline, drained_at, drain_size FROM cordons WHERE host_id = ANY ($1::text[])
 `
 
 func (q *Queries) ListCordons(ctx context.Context, hostIds []string) ([]Cordon, error) {
@@ -161,6 +173,7 @@ func (q *Queries) ListCordons(ctx context.Context, hostIds []string) ([]Cordon, 
 			&i.DrainStartedAt,
 			&i.Deadline,
 			&i.DrainedAt,
+			&i.DrainSize,
 		); err != nil {
 			return nil, err
 		}
@@ -336,7 +349,7 @@ func (q *Queries) ListResidents(ctx context.Context, hostID string) ([]ListResid
 
 const lockCordon = `-- name: LockCordon :one
 INSERT INTO cordons (host_id) VALUES ($1) ON CONFLICT (host_id) DO UPDATE SET host_id = excluded.host_id
-RETURNING cordons.host_id, cordons.revision, cordons.cordoned_at, cordons.comment, cordons.key_tenant, cordons.key_id, cordons.drain_started_at, cordons.deadline, cordons.drained_at, clock_timestamp()::timestamptz AS now
+RETURNING cordons.host_id, cordons.revision, cordons.cordoned_at, cordons.comment, cordons.key_tenant, cordons.key_id, cordons.drain_started_at, cordons.deadline, cordons.drained_at, cordons.drain_size, clock_timestamp()::timestamptz AS now
 `
 
 type LockCordonRow struct {
@@ -358,6 +371,7 @@ func (q *Queries) LockCordon(ctx context.Context, hostID string) (LockCordonRow,
 		&i.Cordon.DrainStartedAt,
 		&i.Cordon.Deadline,
 		&i.Cordon.DrainedAt,
+		&i.Cordon.DrainSize,
 		&i.Now,
 	)
 	return i, err
@@ -479,7 +493,8 @@ func (q *Queries) SettleDepartures(ctx context.Context) error {
 }
 
 const updateCordon = `-- name: UpdateCordon :exec
-UPDATE cordons SET revision = $2, cordoned_at = $3, comment = $4, key_tenant = $5, key_id = $6, drain_started_at = $7, deadline = $8, drained_at = $9
+UPDATE cordons SET revision = $2, cordoned_at = $3, comment = $4, key_tenant = $5, key_id = $6, drain_started_at = $7, deadline = $8, drained_at = $9,
+    drain_size = $10
 WHERE host_id = $1
 `
 
@@ -493,6 +508,7 @@ type UpdateCordonParams struct {
 	DrainStartedAt *time.Time
 	Deadline       *time.Time
 	DrainedAt      *time.Time
+	DrainSize      int64
 }
 
 func (q *Queries) UpdateCordon(ctx context.Context, arg UpdateCordonParams) error {
@@ -506,6 +522,7 @@ func (q *Queries) UpdateCordon(ctx context.Context, arg UpdateCordonParams) erro
 		arg.DrainStartedAt,
 		arg.Deadline,
 		arg.DrainedAt,
+		arg.DrainSize,
 	)
 	return err
 }

@@ -58,6 +58,7 @@ type Cordon struct {
 	DrainStartedAt *time.Time
 	Deadline       *time.Time
 	DrainedAt      *time.Time
+	DrainSize      int64
 }
 
 type Departure struct {

@@ -12,7 +12,9 @@ CREATE TABLE cordons (
     key_id           text NOT NULL DEFAULT '',
     drain_started_at timestamptz,
     deadline         timestamptz,
-    drained_at       timestamptz
+    drained_at       timestamptz,
+    -- How many sandboxes the host had when the drain started.
+    drain_size       bigint NOT NULL DEFAULT 0
 );
 
 -- What a host's drain has done with each sandbox.

@@ -10,8 +10,12 @@ INSERT INTO cordons (host_id) VALUES ($1) ON CONFLICT (host_id) DO UPDATE SET ho
 RETURNING sqlc.embed(cordons), clock_timestamp()::timestamptz AS now;
 
 -- name: UpdateCordon :exec
-UPDATE cordons SET revision = $2, cordoned_at = $3, comment = $4, key_tenant = $5, key_id = $6, drain_started_at = $7, deadline = $8, drained_at = $9
+UPDATE cordons SET revision = $2, cordoned_at = $3, comment = $4, key_tenant = $5, key_id = $6, drain_started_at = $7, deadline = $8, drained_at = $9,
+    drain_size = $10
 WHERE host_id = $1;
+
+-- name: CountResidents :one
+SELECT count(*) FROM sandboxes WHERE ended_at IS NULL AND host_id = $1;
 
 -- name: FinishDrain :execrows
 UPDATE cordons c SET drained_at = now()
