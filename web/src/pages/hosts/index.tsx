@@ -1,11 +1,10 @@
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { HostList } from "./HostList";
+import { HostPage } from "./HostPage";
 
 export default function Hosts(): ReactElement {
-  return (
-    <Page title="Hosts">
-      <Skeleton />
-    </Page>
-  );
+  const [, params] = useRoute("/hosts/:id");
+  return params ? <HostPage key={params.id} id={params.id} /> : <HostList />;
 }
