@@ -1,11 +1,47 @@
+import { TenantService } from "@gen/v1/tenant_pb";
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { tenant as name, useRead } from "@/api";
+import { Loaded, Page, Split, Tabs } from "@/ui";
+
+import { SettingsForm } from "../tenants/SettingsForm";
+import { StoppedNotice, StopSwitch } from "../tenants/StopSwitch";
+import { ThisMonth } from "../tenants/ThisMonth";
+import { Webhooks } from "./Webhooks";
+
+const general = { href: "/settings", label: "General" };
+const webhooks = { href: "/settings/webhooks", label: "Webhooks" };
+
+function General(): ReactElement {
+  const read = useRead(TenantService.method.getTenant, { name }, { on: ["tenant", "budget", "sandbox"] });
+  return (
+    <Loaded read={read} lines={8}>
+      {(tenant) => (
+        <>
+          <StoppedNotice tenant={tenant} />
+          <Split
+            aside={
+              <>
+                <StopSwitch tenant={tenant} />
+                <ThisMonth tenant={tenant} />
+              </>
+            }
+          >
+            <SettingsForm tenant={tenant} />
+          </Split>
+        </>
+      )}
+    </Loaded>
+  );
+}
 
 export default function Settings(): ReactElement {
+  const [onWebhooks] = useRoute(webhooks.href);
   return (
-    <Page title="Settings">
-      <Skeleton />
+    <Page title="Settings" description={`What holds for every key and sandbox of ${name}.`}>
+      <Tabs label="Settings" current={(onWebhooks ? webhooks : general).href} tabs={[general, webhooks]} />
+      {onWebhooks ? <Webhooks /> : <General />}
     </Page>
   );
 }

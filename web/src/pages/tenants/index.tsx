@@ -1,11 +1,10 @@
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { TenantList } from "./TenantList";
+import { TenantPage } from "./TenantPage";
 
 export default function Tenants(): ReactElement {
-  return (
-    <Page title="Tenants">
-      <Skeleton />
-    </Page>
-  );
+  const [, params] = useRoute("/tenants/:name");
+  return params ? <TenantPage key={params.name} name={params.name} /> : <TenantList />;
 }

@@ -1,0 +1,44 @@
+import { Code } from "@connectrpc/connect";
+import { PackService } from "@gen/tools/v1/pack_pb";
+import { TenantService } from "@gen/v1/tenant_pb";
+import { Trash2 } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import { useLocation } from "wouter";
+
+import { call, codeOf, refreshService } from "@/api";
+import { Button, Card, Confirm, Stack, toast } from "@/ui";
+
+export function DeleteTenant({ name }: { name: string }): ReactElement {
+  const [, navigate] = useLocation();
+  const [asking, setAsking] = useState(false);
+  const remove = async (): Promise<void> => {
+    await call(TenantService.method.deleteTenant, { name });
+    navigate("/tenants");
+    void refreshService(TenantService.name);
+    try {
+      await call(PackService.method.forgetTenant, { name });
+    } catch (error) {
+      if (codeOf(error) !== Code.Unimplemented) {
+        return toast(`${name} is deleted, but a tool layer may still store its packs and credentials. Run: glovebox tenant delete ${name}`, "bad");
+      }
+    }
+    toast(`${name} is deleted.`);
+  };
+  return (
+    <Card title="Delete">
+      <Stack gap={3}>
+        <p className="muted small">This cannot be undone, and the name stays taken.</p>
+        <div>
+          <Button variant="danger" icon={Trash2} onClick={() => setAsking(true)}>
+            Delete tenant
+          </Button>
+        </div>
+      </Stack>
+      {asking && (
+        <Confirm title={`Delete ${name}?`} action="Delete for good" typed={name} onClose={() => setAsking(false)} onConfirm={remove}>
+          Its keys are revoked and its sandboxes killed. Its secrets, policies, templates, packs and stored files are erased.
+        </Confirm>
+      )}
+    </Card>
+  );
+}
