@@ -1,11 +1,10 @@
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { TaskList } from "./TaskList";
+import { TaskPage } from "./TaskPage";
 
 export default function Tasks(): ReactElement {
-  return (
-    <Page title="Tasks">
-      <Skeleton />
-    </Page>
-  );
+  const [, parameters] = useRoute("/tasks/:id");
+  return parameters ? <TaskPage key={parameters.id} id={parameters.id} /> : <TaskList />;
 }
