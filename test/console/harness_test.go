@@ -2,7 +2,7 @@ package console
 
 import "testing"
 
-func TestHarness(t *testing.T) {
+func TestHarnessAndFirstPage(t *testing.T) {
 	t.Parallel()
-	play(t, "harness")
+	play(t, "harness weight")
 }
