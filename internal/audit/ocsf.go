@@ -115,9 +115,9 @@ func ocsfClass(e *Entry) (class, activity int, event object) {
 		return fileSystemActivity, activity, object{"actor": actor, "device": sandbox, "file": ocsfFile(e.Details)}
 	case family == "egress":
 		return ocsfEgress(e)
-	case e.Type == "signin.refused":
-		user := object{"uid": cmp.Or(e.KeyID, "unknown")}
-		return authentication, 1, object{"user": user, "service": object{"name": "Glovebox"}, "src_endpoint": ocsfCaller(e)}
+	case e.Type == "signin.refused", e.Type == "signin.succeeded", e.Type == "signin.ended":
+		user := object{"uid": cmp.Or(e.KeyID, "unknown"), "name": e.Details["owner"]}.pruned()
+		return authentication, cmp.Or(map[string]int{"ended": 2}[verb], 1), object{"user": user, "service": object{"name": "Glovebox"}, "src_endpoint": ocsfCaller(e)}
 	}
 	event = object{"actor": actor, "api": object{"operation": cmp.Or(e.Details["procedure"], e.Type)}, "src_endpoint": ocsfCaller(e)}
 	return apiActivity, cmp.Or(apiActivities[verb], otherActivity), event

@@ -37,6 +37,16 @@ var (
 	keyIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
 		return choices(client.ListKeys(ctx, ""), func(k *key) (string, string) { return k.GetId(), k.GetRole() })
 	})
+	memberIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
+		return choices(client.ListMembers(ctx), func(m *member) (string, string) { return m.GetId(), m.GetOwner() })
+	})
+	groupNames = fromAPI(func(ctx context.Context, client *glovebox.Client) (names []string) {
+		groups, _ := client.Members.ListGroups(ctx, &gloveboxv1.ListGroupsRequest{}) // Without them there is nothing to offer.
+		for _, group := range groups.GetItems() {
+			names = append(names, escape(group.GetName())+"\t"+group.GetRole())
+		}
+		return names
+	})
 	tenantNames = fromAPI(func(ctx context.Context, client *glovebox.Client) []string {
 		return choices(client.ListTenants(ctx), func(t *tenant) (string, string) { return t.GetName(), "tenant" })
 	})

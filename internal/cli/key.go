@@ -19,6 +19,9 @@ var keyView = view[*key]{
 			if k.GetOperator() {
 				return k.GetRole() + " (operator)"
 			}
+			if k.GetMemberId() != "" {
+				return k.GetRole() + " (member)"
+			}
 			if k.Ceiling != nil {
 				return k.GetRole() + " (ceiling)"
 			}

@@ -42,7 +42,7 @@ those they use the local instance, whose data is in GLOVEBOX_DATA or /var/lib/gl
 		{"Give agents tools:", []*cobra.Command{packCommand(), mcpCommand(), e2bCommand()}},
 		{"Decide at the gate:", []*cobra.Command{approvalCommand(), artifactCommand(), ruleCommand()}},
 		{"Audit and bill:", []*cobra.Command{auditCommand(), usageCommand(), invoiceCommand(), pricesCommand()}},
-		{"Manage access and hosts:", []*cobra.Command{consoleCommand(), tenantCommand(), keyCommand(), secretCommand(), webhookCommand(), templateCommand(), hostCommand()}},
+		{"Manage access and hosts:", []*cobra.Command{consoleCommand(), tenantCommand(), keyCommand(), memberCommand(), secretCommand(), webhookCommand(), templateCommand(), hostCommand()}},
 		{"Operate an instance:", extra},
 	} {
 		if len(section.commands) > 0 {

@@ -84,6 +84,13 @@ func (c *Client) ListTenants(ctx context.Context) iter.Seq2[*gloveboxv1.Tenant, 
 	})
 }
 
+// ListMembers yields those who have signed in to the tenant by OpenID Connect, newest first.
+func (c *Client) ListMembers(ctx context.Context) iter.Seq2[*gloveboxv1.Member, error] {
+	return pages(ctx, c, c.Members.ListMembers, func(token string) *gloveboxv1.ListMembersRequest {
+		return &gloveboxv1.ListMembersRequest{PageToken: token}
+	})
+}
+
 // ListKeys yields a tenant's keys, newest first. An empty tenant means the caller's.
 func (c *Client) ListKeys(ctx context.Context, tenant string) iter.Seq2[*gloveboxv1.Key, error] {
 	return pages(ctx, c, c.Keys.ListKeys, func(token string) *gloveboxv1.ListKeysRequest {

@@ -100,11 +100,14 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	tenants := &accounts.Service{
-		Store: st, Keyring: keyring, Events: log, Claims: claims, Approvals: gate,
+		Store: st, Keyring: keyring, Events: log, Claims: claims, Approvals: gate, OperatorGroup: config.Console.OperatorGroup,
 		KillSandboxes: work.KillTenantSandboxes, Halt: work.Halt, RefreshEgress: rules.RefreshTenant,
 	}
 	if err := tenants.Bootstrap(ctx, config.OperatorKey); err != nil {
 		return err
+	}
+	if err := tenants.SettleOperators(ctx); err != nil {
+		return fmt.Errorf("check the members who are operators: %w", err)
 	}
 	hooks := newWebhooks(secrets, nc, claims)
 	tools := &calls.Service{Store: st, Keyring: keyring, Events: log, Fleet: fleet, Compute: work, Permits: rules, Approvals: gate, Artifacts: staging, Budgets: watch}
@@ -118,7 +121,7 @@ func Run(ctx context.Context, config Config) error {
 	more.addVolumes(ctx)
 	more.addInterpreter()
 	more.addCordons()
-	withConsole, err := more.addConsole()
+	withConsole, err := more.addConsole(tenants)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,7 @@ var mayCall = map[protoreflect.Name]string{
 	"CreateKernel": runners, "ListKernels": runners, "RestartKernel": runners, "DeleteKernel": runners,
 
 	"CreateConsoleLink": readers, "GetIdentity": readers,
+	"ListMembers": admins, "BlockMember": admins, "UnblockMember": admins, "PutGroup": admins, "ListGroups": admins, "DeleteGroup": admins,
 
 	"CreateTask": runners, "StopTask": runners,
 	"GetTask": readers, "ListTasks": readers,

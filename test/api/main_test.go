@@ -11,10 +11,13 @@ import (
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/oidctest"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func TestMain(m *testing.M) { stack.Main(m) }
+var provider = oidctest.Shared()
+
+func TestMain(m *testing.M) { stack.Main(m, provider.Flags()...) }
 
 // must fails the test if a call did: `must(call())(t)`.
 func must[T any](value T, err error) func(testing.TB) T {

@@ -55,6 +55,13 @@ func makers() map[string]func(testing.TB, *objects) string {
 		"webhook": func(t testing.TB, o *objects) string {
 			return must(o.CreateWebhook(t.Context(), &v1.CreateWebhookRequest{Url: hookURL, Events: noEvents}))(t).Id
 		},
+		"group": func(t testing.TB, o *objects) string {
+			return must(o.Members.PutGroup(t.Context(), &v1.PutGroupRequest{Name: newName(), Role: "runner"}))(t).Name
+		},
+		"member": func(t testing.TB, o *objects) string {
+			provider.Join(t, o.stack.URL, makers()["group"](t, o))
+			return stack.All(t, o.ListMembers(t.Context()))[0].Id
+		},
 		"artifact": func(t testing.TB, o *objects) string { return o.newArtifact(t) },
 		"approval": func(t testing.TB, o *objects) string {
 			o.configure(t, &v1.TenantSettings{TwoPerson: new(false)})
@@ -168,6 +175,7 @@ func (o *objects) validRequest(t testing.TB, m method) fields {
 		"DrainHost":     {"host": "none"},
 		"UncordonHost":  {"host": o.stack.HostID},
 		"CreateKey":     {"role": "runner"},
+		"PutGroup":      {"name": newName(), "role": "runner"},
 		"CreateWebhook": {"url": hookURL, "events": noEvents},
 		"CreateTenant":  {"name": newName()},
 		"PutPolicy":     {"name": newName()},
@@ -278,6 +286,8 @@ func kindOf(t testing.TB, m method, field textField) string {
 		kind = map[string]string{"policy": "named_policy", "secret": "secret"}[service]
 	} else if kind == "name" && (m.Name() == "GetTemplate" || m.Name() == "DeleteTemplate") {
 		kind = "template"
+	} else if kind == "name" && m.Name() == "DeleteGroup" {
+		kind = "group"
 	} else if kind == "policy_name" {
 		kind = "named_policy"
 	} else if kind == "name" && (service == "volume" && m.Name() != "CreateVolume" || field.Parent().Name() == "VolumeMount") {

@@ -25,7 +25,7 @@ func TestPagesStayCorrectWhileItemsAreAdded(t *testing.T) {
 		"ListSnapshots": "CreateSnapshot", "ListVolumes": "CreateVolume", "ListPreviews": "CreatePreview",
 	}
 	// The items of these come about in other ways.
-	kinds := map[protoreflect.Name]string{"ListArtifacts": "artifact", "ListApprovals": "approval"}
+	kinds := map[protoreflect.Name]string{"ListArtifacts": "artifact", "ListApprovals": "approval", "ListMembers": "member"}
 	for _, m := range methods() {
 		// The ledger's lists lag behind what is added, and have tests of their own.
 		if m.Input().Fields().ByName("page_token") == nil || m.Name() == "ListEntries" || m.Name() == "GetUsage" {

@@ -10,10 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/glovebox-dev/glovebox/test/oidctest"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func TestMain(m *testing.M) { stack.Main(m) }
+var provider = oidctest.Shared()
+
+func TestMain(m *testing.M) { stack.Main(m, provider.Flags()...) }
 
 // shell is someone at a prompt, with a key and a working folder.
 type shell struct {

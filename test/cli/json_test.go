@@ -29,6 +29,8 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	id, task, key := sh.sandbox(), sh.ok("task create"), sh.json("key create --role runner").text("id")
 	sleeper, finished := sh.ok("sandbox exec "+id+" -d sleep 600"), sh.ok("sandbox exec "+id+" -d true")
 	snapshot := sh.ok("snapshot create " + id)
+	provider.Join(t, stack.Shared(t).URL, sh.ok("member group put "+name+" --role runner"))
+	member := sh.json("member list").column(t, "id")
 	sh.write("no-rules", "")
 	sh.write("empty.tar", string(make([]byte, 1024)))
 	runner := sh.withKey(sh.json("key create --role runner").text("key"))
@@ -102,6 +104,12 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"tenant stop", name, "stoppedAt"},
 		{"tenant resume", name, "name"},
 		{"tenant delete", name, ""},
+		{"member list", "", "items"},
+		{"member block", member, "blockedAt"},
+		{"member unblock", member, "owner"},
+		{"member group put", name + " --role auditor --cleared pii", "cleared"},
+		{"member group list", "", "items"},
+		{"member group delete", name, ""},
 		{"key create", "--role auditor", "key"},
 		{"key list", "", "items"},
 		{"key stop", key, "stoppedAt"},

@@ -82,7 +82,7 @@ func (s *scene) authority() string { return filepath.Join(s.dir, "ca.pem") }
 
 // flags are for `glovebox up`.
 func (s *scene) flags() []string {
-	flags := []string{"--egress-ca=" + s.authority()}
+	flags := append(s.provider.Flags(), "--egress-ca="+s.authority())
 	for tenant, upstream := range s.upstreams {
 		flags = append(flags, fmt.Sprintf("--egress-route=%s:443=%s@%s", upstreamHost, upstream.server.Listener.Addr(), tenant))
 	}

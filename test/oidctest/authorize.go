@@ -35,8 +35,8 @@ func readRequest(query url.Values) (grant, *url.URL, error) {
 	switch {
 	case query.Get("client_id") != ClientID:
 		err = errors.New("client_id is unknown")
-	case err != nil || back.Hostname() != "localhost" && !net.ParseIP(back.Hostname()).IsLoopback():
-		err = errors.New("redirect_uri must be on loopback")
+	case err != nil || back.Hostname() != "localhost" && !strings.HasSuffix(back.Hostname(), ".example") && !net.ParseIP(back.Hostname()).IsLoopback():
+		err = errors.New("redirect_uri must be on loopback, or under .example")
 	case query.Get("response_type") != "code":
 		err = errors.New("response_type must be code")
 	case !slices.Contains(g.scopes, "openid"):

@@ -20,17 +20,19 @@ const shortestSignin, longestSignin = 5 * time.Minute, 30 * 24 * time.Hour
 type consoleSettings struct {
 	url         string
 	total, idle time.Duration
+	oidc        oidcSettings
 }
 
 func (s *consoleSettings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.url, "console-url", "", "the `URL` at which browsers reach --listen, such as a load balancer's (default: the one that each request names)")
 	flags.DurationVar(&s.total, "console-ttl", 0, "how long a sign-in to the console lasts (default 12h)")
 	flags.DurationVar(&s.idle, "console-idle", 0, "how long a sign-in lasts with no console open (default 2h)")
+	s.oidc.addFlags(flags)
 }
 
 func (s *consoleSettings) check() error {
 	_, err := parseOrigin("--console-url", s.url)
-	return errors.Join(err, checkSignin("--console-ttl", s.total), checkSignin("--console-idle", s.idle))
+	return errors.Join(err, checkSignin("--console-ttl", s.total), checkSignin("--console-idle", s.idle), s.oidc.check())
 }
 
 func checkSignin(flag string, life time.Duration) error {
@@ -43,7 +45,7 @@ func checkSignin(flag string, life time.Duration) error {
 func (s *consoleSettings) fill(config *api.ConsoleConfig) (err error) {
 	config.Lifetimes.Total, config.Lifetimes.Idle = s.total, s.idle
 	config.URL, err = parseOrigin("--console-url", s.url)
-	return err
+	return errors.Join(err, s.oidc.fill(config))
 }
 
 // toolsLink is how the API reaches the tool layer, for the console.

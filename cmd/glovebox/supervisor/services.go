@@ -124,7 +124,7 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previ
 		return s.spawn(ctx, service{
 			name: "api", listener: public.socket, peerListener: permits, previewListener: previews.socket, patience: servicePatience,
 			args: args,
-			env: append(slices.Concat(outboundEnv(), storeEnv, inherited(serve.BucketEnvs...)), serve.NATSURLEnv+"="+broker.url("api"),
+			env: append(slices.Concat(outboundEnv(), storeEnv, inherited(serve.BucketEnvs...), inherited(serve.OIDCSecretEnv)), serve.NATSURLEnv+"="+broker.url("api"),
 				serve.DatabaseURLEnv+"="+databaseURL, serve.OperatorKeyEnv+"="+s.operatorKey()),
 		})
 	}
@@ -161,7 +161,7 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 	if err != nil {
 		return err
 	}
-	private := slices.Concat([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv, serve.ProxyLoginEnv, serve.ToolsTokenEnv},
+	private := slices.Concat([]string{"GLOVEBOX_KEY", serve.DatabaseURLEnv, serve.OperatorKeyEnv, serve.ProxyLoginEnv, serve.ToolsTokenEnv, serve.OIDCSecretEnv},
 		serve.SecretStoreEnvs, serve.ToolsStoreEnvs, serve.BucketEnvs, serve.BillingEnvs)
 	// It builds templates, and for that needs the machine's PATH and proxy settings.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {

@@ -4,6 +4,7 @@ import { ApprovalService, RuleService } from "./gen/glovebox/v1/approval_pb.js";
 import { ArtifactService } from "./gen/glovebox/v1/artifact_pb.js";
 import { AuditService } from "./gen/glovebox/v1/audit_pb.js";
 import { CallService } from "./gen/glovebox/v1/call_pb.js";
+import { ConsoleService, MemberService } from "./gen/glovebox/v1/console_pb.js";
 import { EventService } from "./gen/glovebox/v1/event_pb.js";
 import { FileService } from "./gen/glovebox/v1/file_pb.js";
 import { FleetService } from "./gen/glovebox/v1/fleet_pb.js";
@@ -29,12 +30,14 @@ const services = {
   artifacts: ArtifactService,
   audit: AuditService,
   calls: CallService,
+  console: ConsoleService,
   events: EventService,
   files: FileService,
   fleet: FleetService,
   inputs: InputService,
   interpreter: InterpreterService,
   keys: KeyService,
+  members: MemberService,
   metrics: MetricService,
   policies: PolicyService,
   ports: PortService,

@@ -1,4 +1,4 @@
-// Package accounts manages tenants and their keys.
+// Package accounts manages tenants, their keys and their members.
 package accounts
 
 import (
@@ -32,6 +32,8 @@ type Service struct {
 	Events    *events.Log
 	Claims    *idempotency.Records
 	Approvals *approvals.Service
+	// OperatorGroup, if set, is the provider's group whose members are operators.
+	OperatorGroup string
 	// KillSandboxes ends the sandboxes of a tenant that has been deleted.
 	KillSandboxes func(ctx context.Context, tenant string) error
 	// Halt returns once nothing is left of a committed stop's sandboxes, grants and pending approvals.

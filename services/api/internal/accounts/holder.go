@@ -15,13 +15,18 @@ import (
 // operatorOwner is the person whom the operator's key belongs to.
 const operatorOwner = "operator"
 
-// ownerFor returns the owner of a key that p creates. Owners are stored in the form in which
-// RFC 8266 compares nicknames, so that case, spaces and wide letters do not make two people of one.
+// comparedOwner returns an owner as it is stored. That is the form in which RFC 8266
+// compares nicknames, so that case, spaces and wide letters do not make two people of one.
+func comparedOwner(name string) (string, error) {
+	return precis.Nickname.CompareKey(cases.Fold().String(name))
+}
+
+// ownerFor returns the owner of a key that p creates.
 func ownerFor(p *auth.Principal, named string) (string, error) {
 	if named == "" {
 		return p.Owner, nil
 	}
-	owner, err := precis.Nickname.CompareKey(cases.Fold().String(named))
+	owner, err := comparedOwner(named)
 	switch {
 	case err != nil:
 		return "", fault.Invalid("owner", "%+q must be a name or an address in visible characters, such as ada@corp.example", named)
@@ -42,8 +47,12 @@ func clearance(labels []string) ([]string, error) {
 			return nil, err
 		}
 	}
+	return distinctLabels(labels), nil
+}
+
+func distinctLabels(labels []string) []string {
 	if slices.Contains(labels, auth.AllLabels) {
-		return []string{auth.AllLabels}, nil
+		return []string{auth.AllLabels}
 	}
-	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(labels)))...), nil
+	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(labels)))...)
 }

@@ -75,6 +75,9 @@ func insertKey(ctx context.Context, q *db.Queries, byKeyID string, params db.Ins
 	if key.Ceiling != nil {
 		details[events.Private+"ceiling_sha256"] = events.SHA256(*key.Ceiling)
 	}
+	if key.MemberID != "" {
+		details["member"] = key.MemberID
+	}
 	if key.Operator {
 		details[events.Private+"operator"] = "true"
 	}

@@ -138,7 +138,7 @@ func setBudget(ctx context.Context, q *db.Queries, p *auth.Principal, tenant *db
 	return err
 }
 
-// DeleteTenant revokes a tenant's keys, erases its secrets, stored inputs and policies,
+// DeleteTenant revokes a tenant's keys, erases its secrets, stored inputs, policies and members,
 // kills its sandboxes and voids its grants.
 func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name string) error {
 	if _, err := s.GetTenant(ctx, p, name); err != nil {
@@ -155,6 +155,9 @@ func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name stri
 		if err := q.LockTenantStorage(ctx, name); err != nil {
 			return err
 		}
+		if err := q.LockMembers(ctx); err != nil {
+			return err
+		}
 		if deleted, err := q.DeleteTenant(ctx, name); err != nil || deleted == 0 {
 			return err
 		}
@@ -168,6 +171,9 @@ func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name stri
 			return err
 		}
 		if err := q.DeleteTenantPolicies(ctx, name); err != nil {
+			return err
+		}
+		if err := q.DeleteTenantMembers(ctx, name); err != nil {
 			return err
 		}
 		revoked, err := q.RevokeTenantKeys(ctx, name)

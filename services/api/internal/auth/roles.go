@@ -173,6 +173,13 @@ var rules = map[string]rule{
 	api.ConsoleServiceCreateConsoleLinkProcedure: readers,
 	api.ConsoleServiceGetIdentityProcedure:       readers,
 
+	api.MemberServiceListMembersProcedure:   admins,
+	api.MemberServiceBlockMemberProcedure:   admins,
+	api.MemberServiceUnblockMemberProcedure: admins,
+	api.MemberServicePutGroupProcedure:      admins,
+	api.MemberServiceListGroupsProcedure:    admins,
+	api.MemberServiceDeleteGroupProcedure:   admins,
+
 	api.SecretServicePutSecretProcedure:    admins,
 	api.SecretServiceGetSecretProcedure:    admins,
 	api.SecretServiceListSecretsProcedure:  admins,
@@ -192,6 +199,7 @@ var rules = map[string]rule{
 // brakes are the procedures that end what a runaway key does.
 var brakes = []string{
 	api.KeyServiceRevokeKeyProcedure, api.KeyServiceStopKeyProcedure, api.TenantServiceStopTenantProcedure, api.TaskServiceStopTaskProcedure,
+	api.MemberServiceBlockMemberProcedure,
 	// The tool layer needs these to revoke a pack or delete a credential.
 	api.CallServiceGetCallerProcedure, api.CallServiceRecordToolChangeProcedure,
 }

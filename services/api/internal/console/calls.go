@@ -17,8 +17,6 @@ import (
 const (
 	proofHeader  = "Glovebox-Console"
 	tenantHeader = "Glovebox-Tenant"
-	// maxCookies is how many of one name are tried. A server on another port can add its own, and those come first.
-	maxCookies = 3
 )
 
 // serveCall serves a request that has a proof as the key of its session, or not at all.
@@ -47,9 +45,11 @@ func (c *Console) enter(r *http.Request) (ctx context.Context, leave func(), err
 		return nil, nil, err
 	}
 	err = connect.NewError(connect.CodeUnauthenticated, sessions.ErrEnded)
-	cookies := r.CookiesNamed(c.cookie(r, "").Name)
-	for i := len(cookies) - 1; i >= max(0, len(cookies)-maxCookies) && errors.Is(err, sessions.ErrEnded); i-- {
-		ctx, leave, err = c.Sessions.Enter(r.Context(), sessions.Halves{Cookie: cookies[i].Value, Proof: r.Header.Get(proofHeader)})
+	for _, cookie := range lastCookies(r, c.cookie(r, "").Name) {
+		halves := sessions.Halves{Cookie: cookie.Value, Proof: r.Header.Get(proofHeader)}
+		if ctx, leave, err = c.Sessions.Enter(r.Context(), halves); !errors.Is(err, sessions.ErrEnded) {
+			break
+		}
 	}
 	return ctx, leave, err
 }

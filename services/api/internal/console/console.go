@@ -9,11 +9,16 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/glovebox-dev/glovebox/internal/database"
 	"github.com/glovebox-dev/glovebox/internal/publicport"
 	api "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
+	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/provider"
 	"github.com/glovebox-dev/glovebox/services/api/internal/server"
 	"github.com/glovebox-dev/glovebox/services/api/internal/sessions"
 )
@@ -31,7 +36,10 @@ type Config struct {
 	// Files has what the console's build wrote.
 	Files    fs.FS
 	Sessions *sessions.Service
+	Accounts *accounts.Service
 	Folder   *events.Folder
+	// Provider is nil if browsers sign in only by links.
+	Provider *provider.Provider
 	// URL is where browsers find this port. Default: where each request says that it went.
 	URL   *url.URL
 	Tools Tools
@@ -50,6 +58,8 @@ type Console struct {
 	Config
 	pages *http.ServeMux
 	tools http.Handler
+	// complaints bounds the log of failures that anyone can cause.
+	complaints rate.Sometimes
 }
 
 // New reads the files.
@@ -59,11 +69,14 @@ func New(config Config) (*Console, error) {
 		return nil, err
 	}
 	c := &Console{Config: config, pages: http.NewServeMux(), tools: newToolsProxy(config.Tools)}
+	c.complaints.First, c.complaints.Interval = 20, time.Second
 	c.pages.Handle("GET /{$}", http.RedirectHandler(root, http.StatusFound))
 	c.pages.HandleFunc("GET "+root, files.servePage)
 	c.pages.HandleFunc("GET "+signinPage, files.servePage)
 	c.pages.HandleFunc("GET "+root+"_/", files.serveAsset)
 	c.pages.Handle("GET "+authRoutes+"config", c.route(c.describe))
+	c.pages.HandleFunc("GET "+authRoutes+"oidc", c.beginOIDC)
+	c.pages.HandleFunc("GET "+callbackRoute, c.finishOIDC)
 	c.pages.Handle("POST "+authRoutes+"peek", c.route(c.peek))
 	c.pages.Handle("POST "+authRoutes+"redeem", c.route(c.redeem))
 	c.pages.Handle("POST "+authRoutes+"signout", c.route(c.signOut))

@@ -34,7 +34,7 @@ func (c *Console) route(serve func(http.ResponseWriter, *http.Request) (any, err
 }
 
 func (c *Console) describe(http.ResponseWriter, *http.Request) (any, error) {
-	return map[string]any{"oidc": false, "toolsUrl": c.Tools.PublicURL}, nil
+	return map[string]any{"oidc": c.Provider != nil, "toolsUrl": c.Tools.PublicURL}, nil
 }
 
 // peek says as whom a link would sign in, so that a page can ask before it replaces a sign-in.

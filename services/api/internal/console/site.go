@@ -40,6 +40,12 @@ func (c *Console) cookie(r *http.Request, purpose string) *http.Cookie {
 	return cookie
 }
 
+// lastCookies returns those of one name that are worth trying. A server on another port can add its own, and those with a longer path come first.
+func lastCookies(r *http.Request, name string) []*http.Cookie {
+	cookies := r.CookiesNamed(name)
+	return cookies[max(0, len(cookies)-3):]
+}
+
 // keep sets a cookie. One with no time left is removed.
 func keep(w http.ResponseWriter, cookie *http.Cookie, value string, life time.Duration) {
 	cookie.Value, cookie.MaxAge = value, cmp.Or(int(life.Seconds()), -1)

@@ -92,6 +92,7 @@ func Routes(config Config) (http.Handler, error) {
 	builder := &builds.Service{Templates: config.Templates, Compute: config.Compute, Permits: config.Permits}
 	add(api.NewTemplateServiceHandler(handler.Templates{Templates: config.Templates, Builds: builder}, options))
 	add(api.NewKeyServiceHandler(handler.Keys{Accounts: config.Accounts}, options))
+	add(api.NewMemberServiceHandler(handler.Members{Accounts: config.Accounts}, options))
 	add(api.NewSecretServiceHandler(handler.Secrets{Secrets: config.Secrets}, options))
 	add(api.NewTenantServiceHandler(handler.Tenants{Accounts: config.Accounts}, options))
 	for _, more := range config.More {

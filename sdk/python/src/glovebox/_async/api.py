@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         approval_connect,
         artifact_connect,
         audit_connect,
+        console_connect,
         event_connect,
         file_connect,
         fleet_connect,
@@ -41,12 +42,14 @@ class AsyncApi:
     approvals: approval_connect.ApprovalServiceClient
     artifacts: artifact_connect.ArtifactServiceClient
     audit: audit_connect.AuditServiceClient
+    console: console_connect.ConsoleServiceClient
     events: event_connect.EventServiceClient
     files: file_connect.FileServiceClient
     fleet: fleet_connect.FleetServiceClient
     inputs: input_connect.InputServiceClient
     interpreter: interpreter_connect.InterpreterServiceClient
     keys: key_connect.KeyServiceClient
+    members: console_connect.MemberServiceClient
     metrics: metric_connect.MetricServiceClient
     policies: policy_connect.PolicyServiceClient
     ports: port_connect.PortServiceClient

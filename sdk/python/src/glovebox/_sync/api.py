@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         approval_connect,
         artifact_connect,
         audit_connect,
+        console_connect,
         event_connect,
         file_connect,
         fleet_connect,
@@ -42,12 +43,14 @@ class Api:
     approvals: approval_connect.ApprovalServiceClientSync
     artifacts: artifact_connect.ArtifactServiceClientSync
     audit: audit_connect.AuditServiceClientSync
+    console: console_connect.ConsoleServiceClientSync
     events: event_connect.EventServiceClientSync
     files: file_connect.FileServiceClientSync
     fleet: fleet_connect.FleetServiceClientSync
     inputs: input_connect.InputServiceClientSync
     interpreter: interpreter_connect.InterpreterServiceClientSync
     keys: key_connect.KeyServiceClientSync
+    members: console_connect.MemberServiceClientSync
     metrics: metric_connect.MetricServiceClientSync
     policies: policy_connect.PolicyServiceClientSync
     ports: port_connect.PortServiceClientSync

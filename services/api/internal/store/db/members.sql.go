@@ -8,16 +8,13 @@ import (
 	"time"
 )
 
-const deleteGroup = `-- name: DeleteGroup :execrows
+const deleteGroup = `-- name: DeleteGroup :exec
 DELETE FROM member_groups WHERE tenant = $1 AND name = $2
 `
 
-func (q *Queries) DeleteGroup(ctx context.Context, tenant string, name string) (int64, error) {
-	result, err := q.db.Exec(ctx, deleteGroup, tenant, name)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) DeleteGroup(ctx context.Context, tenant string, name string) error {
+	_, err := q.db.Exec(ctx, deleteGroup, tenant, name)
+	return err
 }
 
 const deleteTenantMembers = `-- name: DeleteTenantMembers :exec

@@ -7,7 +7,7 @@ INSERT INTO member_groups (tenant, name, role, cleared) VALUES ($1, $2, $3, $4)
 ON CONFLICT (tenant, name) DO UPDATE SET role = excluded.role, cleared = excluded.cleared, updated_at = now()
 RETURNING *;
 
--- name: DeleteGroup :execrows
+-- name: DeleteGroup :exec
 DELETE FROM member_groups WHERE tenant = $1 AND name = $2;
 
 -- name: ListGroups :many
