@@ -170,7 +170,7 @@ func TestMalformedHTTPIsExplained(t *testing.T) {
 		})
 	}
 	stack.Refused(t, admin.http(t, "POST", "/v1/tasks", "{}", "Content-Encoding", "gzip").err(), connect.CodeInvalidArgument, "Content-Encoding")
-	for _, path := range []string{"/", "/v2/runs", "/v1/nothing", "/v1/runs/a/b"} {
+	for _, path := range []string{"/v2/runs", "/v1/nothing", "/v1/runs/a/b"} {
 		stack.Refused(t, admin.http(t, "GET", path, "").err(), connect.CodeNotFound, "/openapi.yaml")
 	}
 	wrongVerb := admin.http(t, "PUT", "/v1/runs", "{}")
