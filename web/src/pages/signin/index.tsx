@@ -1,21 +1,82 @@
 import { useQuery } from "@tanstack/react-query";
-import type { ReactElement } from "react";
+import { type ReactElement, useState } from "react";
 
-import { addressOf } from "@/api/address";
-import { redeem } from "@/api/session";
+import { addressOf, readSettings } from "@/api";
 import { Alone } from "@/shell/Alone";
-import { CodeBlock, Refusal } from "@/ui";
+import { Button, LinkButton, Notice, Refusal, Skeleton, Stack } from "@/ui";
 
-const token = new URLSearchParams(location.hash.slice(1)).get("token");
-history.replaceState(null, "", location.pathname + location.search);
-const redeemed = token ? redeem(token).then((name) => location.replace(addressOf("/", name))) : undefined;
+import { settle, takeArrival } from "./arrival";
+import { spentLink, wordsFor } from "./refusals";
+import { Ways } from "./Ways";
+import { Who } from "./Who";
+
+const arrival = takeArrival();
+// A link that is opened on this page changes only the fragment.
+addEventListener("hashchange", () => location.reload());
+
+const once = { retry: false, staleTime: "static", networkMode: "always" } as const;
 
 export default function SignIn(): ReactElement {
-  const { error } = useQuery({ queryKey: ["redeem"], queryFn: () => redeemed?.then(() => true) ?? false, retry: false });
+  const [agreed, setAgreed] = useState(false);
+  const standing = useQuery({ queryKey: ["sign-in", agreed], queryFn: () => settle(arrival, agreed), ...once });
+  const settings = useQuery({ queryKey: ["sign-in settings"], queryFn: readSettings, ...once });
+
+  const failed = [standing, settings].find((query) => query.error);
+  if (failed) {
+    return (
+      <Alone title="Sign in to Glovebox">
+        <Refusal error={failed.error} />
+        <Button size="large" onClick={() => void failed.refetch()}>
+          Try again
+        </Button>
+      </Alone>
+    );
+  }
+  if (!standing.data || standing.data.entered || !settings.data) {
+    return (
+      <Alone title={arrival.token ? "Signing you in" : "Sign in to Glovebox"}>
+        <Skeleton lines={3} />
+      </Alone>
+    );
+  }
+
+  const { current, offered, spent } = standing.data;
+  if (current && offered) {
+    return (
+      <Alone title="Switch to another sign-in?" description="This link signs you out of the current one. Go on only if you asked for it yourself.">
+        <Stack gap={2}>
+          <Who label="Signed in now" person={current} />
+          <Who label="This link" person={offered} />
+        </Stack>
+        <Stack gap={2}>
+          <LinkButton plain variant="primary" size="large" href={addressOf("/", current.tenant)}>
+            Stay signed in
+          </LinkButton>
+          <Button size="large" onClick={() => setAgreed(true)}>
+            Switch
+          </Button>
+        </Stack>
+      </Alone>
+    );
+  }
+
+  const refusal = spent ? spentLink : arrival.error && wordsFor(arrival.error);
   return (
-    <Alone title="Sign in to Glovebox">
-      <Refusal error={error} />
-      <CodeBlock label="The command that prints a sign-in link" text="glovebox console" copy />
+    <Alone title="Sign in to Glovebox" description={!refusal && "See and approve what your agents do."}>
+      {refusal && (
+        <Notice tone="bad" title={refusal.title}>
+          {refusal.advice}
+        </Notice>
+      )}
+      {current && (
+        <Stack gap={2}>
+          <Who label="Signed in now" person={current} />
+          <LinkButton plain variant="primary" size="large" href={addressOf("/", current.tenant)}>
+            Open the console
+          </LinkButton>
+        </Stack>
+      )}
+      <Ways oidc={settings.data.oidc} next={arrival.next} primary={!current} />
     </Alone>
   );
 }

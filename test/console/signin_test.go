@@ -1,0 +1,8 @@
+package console
+
+import "testing"
+
+func TestSignIn(t *testing.T) {
+	t.Parallel()
+	play(t, "signin")
+}
