@@ -11,6 +11,7 @@ import css from "./Editor.module.css";
 import type { Fault } from "./faults";
 import { languages } from "./languages";
 import { type Mark, marks, setMarks } from "./marks";
+import { replacing } from "./replacing";
 import { theme } from "./theme";
 
 export interface EditorHandle {
@@ -70,7 +71,7 @@ export function Editor({ label, value, onValue, language = "yaml", faults = [], 
         history(),
         indentOnInput(),
         bracketMatching(),
-        EditorView.lineWrapping,
+        replacing,
         keymap.of([{ key: "Mod-s", run: () => save() }, ...defaultKeymap, ...historyKeymap]),
         settings.of([]),
         EditorView.updateListener.of(({ docChanged, transactions, state }) => {

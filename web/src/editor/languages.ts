@@ -1,6 +1,7 @@
 import { yaml } from "@codemirror/lang-yaml";
 import { StreamLanguage } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";
+import { EditorView } from "@codemirror/view";
 
 /** A language of `#` comments, quoted strings and keywords. */
 function simple(keyword: RegExp, onlyFirst: boolean): Extension {
@@ -18,7 +19,8 @@ function simple(keyword: RegExp, onlyFirst: boolean): Extension {
 }
 
 export const languages = {
-  text: [],
+  // Only this wraps: in the others, a wrapped line would seem to have another depth.
+  text: EditorView.lineWrapping,
   yaml: yaml(),
   rego: simple(/^(package|import|default|if|else|contains|in|not|some|every|true|false|null)$/, false),
   dockerfile: simple(/^(FROM|RUN|COPY|ADD|ENV|ARG|USER|WORKDIR|SHELL|CMD|ENTRYPOINT|LABEL|EXPOSE|MAINTAINER)$/, true),
