@@ -49,11 +49,13 @@ test("the overview follows a tenant's work, for each role", async ({ page, tenan
   const denied = "https://files.example/report";
   await runner.post("/v1/runs", { taskId, cpus: 0.5, memoryMib: 64, command: ["curl", "-s", denied, denied] });
   await expect(lines(page, "Recent denials")).toHaveText([/GET files\.example\/report.*×2/]);
-  await expect(figure(page, "Denials in 24 hours")).toContainText("2To 1 host, from 1 task");
+  await expect(figure(page, "Denials in 24 hours")).toContainText(/2\s*1 host, 1 task/);
   const [entry] = await admin.list<{ number: string }>("/v1/audit/entries?type=egress.denied&newestFirst=true");
   await expect(lines(page, "Recent denials").getByRole("link")).toHaveAttribute("href", tenant.path(`/tasks/${taskId}?entry=${entry?.number}`));
   await expectAccessible(page);
   await shoot(page, "overview-admin");
+  await lines(page, "Recent denials").getByRole("button", { name: "Allow" }).click();
+  await expect(page.getByRole("dialog")).toContainText("files.example");
 
   await signIn("approver");
   await expect(lines(page, "Waiting for approval")).toHaveCount(1);

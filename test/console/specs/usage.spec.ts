@@ -1,4 +1,7 @@
 import { readFile } from "node:fs/promises";
+import { valueTicks } from "../../../web/src/charts/ticks";
+import { formatMoney, formatPrice, parseMoney, percentOf, sum } from "../../../web/src/pages/usage/money";
+import { addMonths, boundsOf } from "../../../web/src/pages/usage/months";
 import { type Api, expect, expectAccessible, operator, shoot, test } from "../harness";
 
 const micros = (amount: string): number => Math.round(1e6 * Number(amount.replace("$", "")));
@@ -8,12 +11,25 @@ async function spend(api: Api, name: string, seconds: number): Promise<void> {
   await api.post("/v1/runs", { taskId: task.id, memoryMib: 64, command: ["python3", "-c", `import time\nwhile time.process_time() < ${seconds}: pass`] });
 }
 
+test("amounts stay exact and readable, and axes and months are round", () => {
+  const amounts = { "": "$0.00", "0.000001": "$0.000001", "0.012345": "$0.0123", "0.5": "$0.50", "1.005": "$1.01", "999999999999.994999": "$999,999,999,999.99" };
+  for (const [decimal, shown] of Object.entries(amounts)) expect(formatMoney(parseMoney(decimal), "USD")).toBe(shown);
+  expect(sum(["0.1", "0.2"].map(parseMoney))).toBe(parseMoney("0.3"));
+  expect(formatPrice("0.000000000000000001", "EUR")).toBe("€0.000000000000000001");
+  expect([percentOf(9499n, 10_000n), percentOf(1n, 10_000n), percentOf(0n, 0n)]).toEqual(["94%", "<1%", "0%"]);
+
+  expect([valueTicks(0), valueTicks(0.3), valueTicks(18.65)]).toEqual([[0], [0, 0.1, 0.2, 0.3], [0, 5, 10, 15, 20]]);
+  expect(valueTicks(0.000002, { grain: 0.000001 })).toEqual([0, 0.000001, 0.000002]);
+  expect(valueTicks(3000, { bytes: true })).toEqual([0, 1024, 2048, 3072]);
+  expect(boundsOf(addMonths("2027-12", 2))).toEqual({ from: "2028-02-01", to: "2028-02-29" });
+});
+
 test("usage adds up from its days to the invoice, and a runner sees only its own", async ({ page, tenant, signIn }) => {
   const [admin, runner] = await Promise.all([tenant.as("admin"), tenant.as("runner")]);
   await operator.patch(`/v1/tenants/${tenant.name}`, { settings: { budget: "250" } });
   await Promise.all([spend(admin, "small", 0.1), spend(runner, "<img src=x> large", 0.5)]);
   await expect.poll(() => admin.list("/v1/audit/entries?type=usage.metered")).toHaveLength(2);
-  const total = (await admin.list<{ cost: string }>("/v1/usage")).reduce((sum, { cost }) => sum + micros(cost), 0);
+  const total = (await admin.list<{ cost: string }>("/v1/usage")).reduce((all, { cost }) => all + micros(cost), 0);
   const shown = `$${(total / 1e6).toFixed(6).replace(/0+$/, "")}`;
   const rows = (name: string) => page.getByRole("table", { name }).locator("tbody tr");
 
@@ -24,6 +40,8 @@ test("usage adds up from its days to the invoice, and a runner sees only its own
   await expect(rows("By task")).toHaveText([/^<img src=x> large/, /^small/]);
 
   const chart = page.getByRole("slider", { name: "Daily cost" });
+  await chart.hover();
+  await expect(chart).toContainText("Total$");
   await chart.press("Home");
   await expect(chart).toHaveAttribute("aria-valuetext", /^\w+ 1, \d+: .*Total \$/);
   await chart.press("End");
@@ -34,7 +52,7 @@ test("usage adds up from its days to the invoice, and a runner sees only its own
   await rows("By key").getByRole("link", { name: "admin" }).click();
   await expect(rows("By task")).toHaveText([/^small/]);
 
-  await page.getByRole("link", { name: "Invoice" }).click();
+  await page.getByRole("link", { name: "Invoice", exact: true }).click();
   await expect(rows("Invoice").first()).toContainText("$0.05 per CPU-hour");
   await expectAccessible(page);
   await shoot(page, "invoice");

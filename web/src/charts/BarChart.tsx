@@ -19,6 +19,8 @@ interface BarChartProps {
   summary: string;
   bars: Bar[];
   formatTick: (value: number) => string;
+  /** The least difference between two values. */
+  grain?: number;
   height?: number;
   empty?: string;
 }
@@ -26,7 +28,7 @@ interface BarChartProps {
 const leastHeight = 2;
 
 /** Stacked bars, evenly spaced. */
-export function BarChart({ label, summary, bars, formatTick, height = 220, empty = "No data yet" }: BarChartProps): ReactNode {
+export function BarChart({ label, summary, bars, formatTick, grain, height = 220, empty = "No data yet" }: BarChartProps): ReactNode {
   const totals = bars.map((bar) => bar.parts.reduce((sum, part) => sum + part.value, 0));
   const peak = Math.max(0, ...totals);
   const readings = peak > 0 ? bars.flatMap((bar) => bar.reading ?? []) : [];
@@ -65,7 +67,7 @@ export function BarChart({ label, summary, bars, formatTick, height = 220, empty
       label={label}
       summary={peak > 0 ? summary : empty}
       height={height}
-      ticks={valueTicks(peak)}
+      ticks={valueTicks(peak, { grain })}
       formatTick={formatTick}
       marks={marks}
       stops={readings.map((_, index) => middleOf(index))}

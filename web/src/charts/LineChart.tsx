@@ -82,7 +82,7 @@ export function LineChart({ label, points: all, format, limit, bytes, gapMs, fro
       label={label}
       summary={latest ? `Latest ${format(latest.value)}, at most ${format(peak)}${limit ? `, of a limit of ${format(limit)}` : ""}.` : empty}
       height={height}
-      ticks={valueTicks(Math.max(peak, limit ?? 0), bytes)}
+      ticks={valueTicks(Math.max(peak, limit ?? 0), { bytes })}
       formatTick={format}
       marks={(width) => (latest ? timeTicks(start, end, width / 90).map((tick) => ({ share: shareOf(tick.time), label: tick.label })) : [])}
       stops={points.map((point) => shareOf(point.time))}

@@ -1,15 +1,16 @@
-/** Round values from zero to at least `max`, in at most five steps. With `bytes`, they are round in KiB, MiB and so on. */
-export function valueTicks(max: number, bytes = false): number[] {
+/** Round values from zero to at least `max`, in at most four steps. With `bytes`, they are round in KiB, MiB and so on. None splits a `grain`. */
+export function valueTicks(max: number, { bytes = false, grain = 0 } = {}): number[] {
   if (!(max > 0) || !Number.isFinite(max)) return [0];
-  const least = max / 4;
-  const step = bytes ? 2 ** Math.max(0, Math.ceil(Math.log2(least))) : decimalStep(least);
+  const least = Math.max(max / 4, grain);
+  const step = bytes ? 2 ** Math.max(0, Math.ceil(Math.log2(least))) : decimalStep(least, grain);
   const count = Math.ceil(max / step - 1e-9);
   return Array.from({ length: count + 1 }, (_, i) => Number((i * step).toPrecision(12)));
 }
 
-function decimalStep(least: number): number {
+function decimalStep(least: number, grain: number): number {
   const power = 10 ** Math.floor(Math.log10(least));
-  return power * ([1, 2, 2.5, 5].find((factor) => factor * power >= least * (1 - 1e-9)) ?? 10);
+  const factors = power > 2 * grain ? [1, 2, 2.5, 5] : [1, 2, 5];
+  return power * (factors.find((factor) => factor * power >= least * (1 - 1e-9)) ?? 10);
 }
 
 const second = 1000;

@@ -27,14 +27,14 @@ export function Connect({ isolation }: { isolation: string }): ReactElement {
                   <h3>Get a key</h3>
                   <p className="muted small">
                     {makesKeys ? <Link href="/keys">Create a key</Link> : "Ask an admin for a key"} with the role{" "}
-                    {id === "mcp" ? "agent, which calls approved packs and nothing else" : "runner"}. It goes in the place of <code>YOUR_KEY</code>.
+                    <code>{id === "mcp" ? "agent" : "runner"}</code>, and use it as <code>YOUR_KEY</code>.
                   </p>
                 </li>
                 {steps.map(({ title, note, code }) => (
                   <li key={title}>
                     <h3>{title}</h3>
                     {note && <p className="muted small">{note}</p>}
-                    <CodeBlock label={title} text={code} copy nowrap maxHeight={520} />
+                    <CodeBlock label={title} text={code} copy nowrap={code.includes("\n")} maxHeight={520} />
                   </li>
                 ))}
               </ol>

@@ -1,15 +1,18 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { AuditService, type Entry, type ListEntriesResponse } from "@gen/v1/audit_pb";
+import { PolicyService } from "@gen/v1/policy_pb";
 import { Ban } from "lucide-react";
-import type { ReactElement } from "react";
+import { lazy, type ReactElement, Suspense, useState } from "react";
 
-import { type Read, useRead } from "@/api";
-import { Badge, count, Empty, Loaded, plural, Time, Untrusted } from "@/ui";
+import { type Read, useCan, useRead } from "@/api";
+import { Badge, Button, count, Empty, Loaded, plural, Time, Untrusted } from "@/ui";
 
 import { Figure } from "./Figure";
 import css from "./overview.module.css";
 import { Line, Lines, Panel, panelLines } from "./Panel";
 import { TaskName } from "./TaskName";
+
+const AllowDenied = lazy(async () => ({ default: (await import("../policies/AllowDenied")).AllowDenied }));
 
 const dayMs = 86_400_000;
 const allDenials = "/audit?kind=denials";
@@ -28,6 +31,11 @@ function targetOf({ details: { method, host, port, path = "" } }: Entry): string
   if (!host) return "Several hosts";
   const address = !port || (method && ["80", "443"].includes(port)) ? host : `${host}:${port}`;
   return method ? `${method} ${address}${path}` : address;
+}
+
+/** The usual reason repeats the request, which is shown beside it. */
+function reasonOf({ details: { reason = "" } }: Entry): string {
+  return reason.startsWith("no rule allows ") ? "no rule allows it" : reason || "too many to list";
 }
 
 /** Puts together the entries in which one task asked for the same thing, keeping their order. */
@@ -55,13 +63,16 @@ export function DenialsFigure(): ReactElement {
         const partial = nextPageToken !== "" && recent.length === items.length;
         const hosts = plural(new Set(recent.map(({ details }) => details.host)).size, "host");
         const tasks = plural(new Set(recent.map(({ taskId }) => taskId)).size, "task");
-        return { value: count(repeatsOf(recent)) + (partial ? "+" : ""), tone: "bad", note: `${partial ? "Lately to" : "To"} ${hosts}, from ${tasks}` };
+        return { value: count(repeatsOf(recent)) + (partial ? "+" : ""), tone: "bad", note: `${partial ? "At least " : ""}${hosts}, ${tasks}` };
       }}
     />
   );
 }
 
 export function DenialsPanel(): ReactElement {
+  // It is kept here, since newer denials can push its line out of the list.
+  const [allowing, setAllowing] = useState<Entry>();
+  const { host = "", port = "0", method = "", path = "", protocol = "" } = allowing?.details ?? {};
   return (
     <Panel title="Recent denials" href={allDenials} more="All denials">
       <Loaded read={useDenials()}>
@@ -74,21 +85,27 @@ export function DenialsPanel(): ReactElement {
           ) : (
             <Lines label="Recent denials">
               {groups.map(({ latest, all }) => (
-                <DenialLine key={latest.taskId + targetOf(latest)} entry={latest} repeats={repeatsOf(all)} />
+                <DenialLine key={latest.taskId + targetOf(latest)} entry={latest} repeats={repeatsOf(all)} onAllow={() => setAllowing(latest)} />
               ))}
             </Lines>
           );
         }}
       </Loaded>
+      {allowing && (
+        <Suspense>
+          <AllowDenied taskId={allowing.taskId} sandboxId={allowing.sandboxId} port={Number(port)} {...{ host, method, path, protocol }} onClose={() => setAllowing(undefined)} />
+        </Suspense>
+      )}
     </Panel>
   );
 }
 
-function DenialLine({ entry, repeats }: { entry: Entry; repeats: number }): ReactElement {
+function DenialLine({ entry, repeats, onAllow }: { entry: Entry; repeats: number; onAllow: () => void }): ReactElement {
+  const applies = useCan(PolicyService.method.applyPolicy);
   const detail = (
     <>
       <TaskName id={entry.taskId} />
-      {entry.details.reason && <Untrusted text={entry.details.reason} cut />}
+      <Untrusted text={reasonOf(entry)} cut />
     </>
   );
   return (
@@ -97,6 +114,13 @@ function DenialLine({ entry, repeats }: { entry: Entry; repeats: number }): Reac
       <span className={css.when}>
         <Time at={entry.time} />
       </span>
+      {applies && entry.details.host && (
+        <span className={css.wide}>
+          <Button size="small" onClick={onAllow}>
+            Allow…
+          </Button>
+        </span>
+      )}
     </Line>
   );
 }

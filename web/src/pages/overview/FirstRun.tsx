@@ -6,6 +6,7 @@ import { type ReactElement, useState } from "react";
 import { messageOf, useChange } from "@/api";
 import { Button, Card, Field, LinkButton, Notice, Row, Select, Stack, TextArea, Untrusted, useParam } from "@/ui";
 
+import { Prose } from "../policies/Prose";
 import css from "./quickstart.module.css";
 import { Outcome } from "./Runs";
 
@@ -43,9 +44,10 @@ export function FirstRun({ settings, isolation, onIsolation }: Props): ReactElem
   };
 
   return (
-    <Card title="Run a command" description="It gets a sandbox of its own, with no network, which ends with it.">
+    <Card title="Run a command" description="In a new sandbox without network, which ends with the command.">
       <Stack>
         <Row>
+          <span className="muted small">Examples</span>
           {examples.map(([name, text]) => (
             <Button key={name} size="small" onClick={() => setCommand(text)}>
               {name}
@@ -67,8 +69,13 @@ export function FirstRun({ settings, isolation, onIsolation }: Props): ReactElem
           </Button>
         </Row>
         {refusal && (
-          <Notice tone="bad" title="It did not run" action={offered && <Button onClick={() => run(offered)}>Run with {offered} isolation</Button>}>
-            <Untrusted text={refusal} lines />
+          <Notice tone="bad" title="It did not run">
+            <Prose text={refusal} />
+            {offered && (
+              <div className={css.remedy}>
+                <Button onClick={() => run(offered)}>Run with {offered} isolation</Button>
+              </div>
+            )}
           </Notice>
         )}
         <div className={css.terminal} role="log" aria-label="Output" tabIndex={0}>
@@ -96,12 +103,12 @@ function Result({ run }: { run: Run }): ReactElement {
     <>
       {run.message && (
         <Notice tone="warn">
-          <Untrusted text={run.message} />
+          <Prose text={run.message} />
         </Notice>
       )}
       {denial && (
-        <Notice tone="accent" title="The sandbox kept that request in" action={<LinkButton href="/policies">Policies</LinkButton>}>
-          It reaches only what its task's policy names, and nothing names <Untrusted text={denial.host} mono />.
+        <Notice tone="accent" title="That request was denied" action={<LinkButton href="/policies">Policies</LinkButton>}>
+          A sandbox reaches only what its task's policy names, and nothing names <Untrusted text={denial.host} mono />.
         </Notice>
       )}
       <Row justify="space-between">

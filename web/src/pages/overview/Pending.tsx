@@ -80,7 +80,7 @@ function PendingLine({ approval }: { approval: Approval }): ReactElement {
     </>
   );
   return (
-    <Line href={`/approvals/${approval.id}`} title={<Untrusted text={approval.summary} mono exact cut />} detail={detail}>
+    <Line href={`/approvals/${approval.id}`} title={<Untrusted text={approval.summary.replace(/^([A-Z]+) https:\/\//, "$1 ")} mono exact cut />} detail={detail}>
       <span className={css.wide}>
         {approval.risks.slice(0, 2).map((risk) => (
           <Risk key={risk} risk={risk} />

@@ -13,7 +13,7 @@ interface Instance {
 }
 
 const clone = "PATH/TO/glovebox";
-const fromClone = "It is installed from a clone of Glovebox.";
+const fromClone = `${clone} stands for your clone of Glovebox.`;
 
 /** For each client, the way to a first run. */
 export function snippetsFor({ url, toolsUrl, isolation }: Instance): [Snippet, ...Snippet[]] {

@@ -27,6 +27,7 @@ export function DailyCost({ days: { month, currency, items }, height }: { days: 
       summary={`${formatMoney(costOf(items), currency)} in ${formatMonth(month)}, by day and meter.`}
       bars={bars}
       formatTick={(value) => formatTick(value, currency)}
+      grain={approximate(1n)}
       height={height}
       empty={items.length > 0 ? "Too little was used to cost anything" : `Nothing was used in ${formatMonth(month)}`}
     />
@@ -36,11 +37,11 @@ export function DailyCost({ days: { month, currency, items }, height }: { days: 
 /** Names the meters that the chart shows. */
 export function Legend({ days }: { days: Days | undefined }): ReactElement {
   return (
-    <Row gap={3} className="muted small">
+    <Row gap={4} className="muted small">
       {meters
         .filter((meter) => days?.items.some((item) => item.meter === meter.id))
         .map((meter) => (
-          <Row key={meter.id} gap={1} nowrap>
+          <Row key={meter.id} nowrap>
             <Swatch tone={meter.tone} />
             {meter.label}
           </Row>

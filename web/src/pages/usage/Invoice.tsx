@@ -23,8 +23,8 @@ export function Invoice({ month }: { month: string }): ReactElement {
   };
   return (
     <Card
-      title={`Invoice for ${formatMonth(month)}`}
-      description={month === thisMonth() ? "The month so far, with sandboxes that are still running." : "Usage that is reported late still goes into its month."}
+      title={formatMonth(month)}
+      description={month === thisMonth() ? "The month so far." : "Late reports of usage are still added."}
       actions={
         <Button icon={Download} busy={downloading} onClick={save}>
           Download CSV

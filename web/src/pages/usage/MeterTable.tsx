@@ -6,7 +6,7 @@ import { count, Row, Table } from "@/ui";
 
 import { Amount } from "./Amount";
 import { formatQuantity, meters } from "./meters";
-import { percentOf, sum } from "./money";
+import { shareOf, sum } from "./money";
 import { daysOf, today } from "./months";
 import css from "./usage.module.css";
 import { costOf, type Days } from "./useDays";
@@ -46,7 +46,7 @@ export function MeterTable({ days: { month, currency, items } }: { days: Days })
             </span>
           ),
         },
-        { name: "Share", right: true, wide: true, cell: ({ cost }) => <span className="muted">{percentOf(cost, total)}</span> },
+        { name: "Share", right: true, wide: true, cell: ({ cost }) => <span className="muted">{shareOf(cost, total)}</span> },
         { name: "Cost", right: true, cell: ({ cost }) => <Amount amount={cost} currency={currency} /> },
       ]}
     />

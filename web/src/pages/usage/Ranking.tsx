@@ -9,7 +9,7 @@ import { Button, Card, Empty, Loaded, shortId, Table, Untrusted } from "@/ui";
 
 import { Amount } from "./Amount";
 import { formatQuantity, meterOf } from "./meters";
-import { approximate, type Micros, parseMoney, percentOf } from "./money";
+import { approximate, type Micros, parseMoney, shareOf } from "./money";
 import { boundsOf, formatMonth, thisMonth } from "./months";
 import css from "./usage.module.css";
 import { costOf } from "./useDays";
@@ -70,7 +70,7 @@ export function Ranking({ by, month, keyId, total }: { by: "key" | "task"; month
                     ),
                 },
                 { name: "Meters", wide: true, cell: ({ items }) => <Parts items={items} whole={most} /> },
-                { name: "Share", right: true, cell: ({ items }) => <span className="muted">{percentOf(costOf(items), total > most ? total : most)}</span> },
+                { name: "Share", right: true, cell: ({ items }) => <span className="muted">{shareOf(costOf(items), total > most ? total : most)}</span> },
                 { name: "Cost", right: true, cell: ({ items }) => <Amount amount={costOf(items)} currency={currency} /> },
               ]}
             />

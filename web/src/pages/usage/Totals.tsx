@@ -37,11 +37,11 @@ export function Totals({ days: { month, currency, items }, keyId, budget }: Prop
       </Stat>
       {current && (
         <Stat label="Forecast" value={money(forecast)}>
-          {budget && forecast > parseMoney(budget) ? `${money(forecast - parseMoney(budget))} over budget, at this pace` : "For the month, at this pace"}
+          {budget && forecast > parseMoney(budget) ? `${money(forecast - parseMoney(budget))} over budget, at this pace` : "At this pace"}
         </Stat>
       )}
       <Stat label="Daily average" value={money((spent * dayMs) / elapsedMs)}>
-        {peak.cost > 0n ? `At most ${money(peak.cost)}, on ${formatDay(peak.day)}` : "No day cost anything"}
+        {peak.cost > 0n ? `Peak ${money(peak.cost)}, ${formatDay(peak.day)}` : "No day cost anything"}
       </Stat>
       <Stat label="Previous month" value={previous.data ? money(costOf(previous.data.items)) : "–"}>
         {previous.error && !previous.data ? "Could not be loaded" : formatMonth(addMonths(month, -1))}

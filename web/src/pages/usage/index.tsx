@@ -23,7 +23,7 @@ export default function Usage(): ReactElement {
   return (
     <Page
       title="Usage"
-      description={`What ${audits ? "this tenant" : "your key"} has used, and what it costs. Days and months are those of UTC.`}
+      description={`What ${audits ? "this tenant" : "your key"} has used, and what it costs. Days are in UTC.`}
       actions={path !== "/usage/prices" && <MonthPicker month={month} onMonth={setMonth} />}
     >
       <Tabs

@@ -25,9 +25,14 @@ export function percentOf(part: Micros, whole: Micros): string {
   return percent === 0n && part > 0n ? "<1%" : `${percent.toLocaleString("en")}%`;
 }
 
-/** To the cent from 1 up, and below that to three digits, so that a small amount does not read as zero. */
+/** Rounded to the nearest percent, so that the shares of a whole come to about 100. */
+export function shareOf(part: Micros, whole: Micros): string {
+  return percentOf(part > 0n ? part + whole / 200n : part, whole);
+}
+
+/** To the cent from 0.10 up, and below that to three digits, so that a small amount does not read as zero. */
 export function formatMoney(amount: Micros, currency: string): string {
-  const shown = amount === 0n ? 2 : Math.max(2, Math.min(places, places + 3 - amount.toString().length));
+  const shown = amount === 0n || amount >= 100_000n ? 2 : Math.min(places, places + 3 - amount.toString().length);
   return formatDecimal(decimalOf(amount), currency, 2, shown);
 }
 
@@ -43,7 +48,7 @@ export function formatPrice(decimal: string, currency: string): string {
 
 /** A round value on a chart's axis. */
 export function formatTick(value: number, currency: string): string {
-  return formatDecimal(value.toFixed(places + 2), currency, Number.isInteger(value) ? 0 : 2, places + 2);
+  return formatDecimal(value.toFixed(places), currency, Number.isInteger(value) ? 0 : 2, places);
 }
 
 function decimalOf(amount: Micros): string {
