@@ -120,7 +120,7 @@ func TestOnlyApprovedPacksAreListedOrCalled(t *testing.T) {
 	r.gets(agent, "mirror.one", `{"n":1}`)
 	r.gets(agent, "mirror_one", `{"n":1}`)
 	shown, err := agent.Packs.GetPack(t.Context(), &toolsv1.GetPackRequest{Name: "mirror.one"})
-	if err != nil || shown.InputSchema == nil || shown.Files != nil || shown.Approval != nil {
+	if err != nil || shown.InputSchema == nil || shown.InputSchemaJson == "" || shown.Files != nil || shown.Approval != nil || shown.Conduct != nil {
 		t.Errorf("an agent sees %v, %v", shown, err)
 	}
 	stranger := r.stack.NewTenant(t).Tools

@@ -489,6 +489,21 @@ components:
                     items:
                         type: string
                     description: The fields of Terms that mean something for it. An approval with any other is refused.
+                title:
+                    type: string
+                    description: A name for people, if it has one.
+                isolation:
+                    type: string
+                    description: The weakest isolation that its sandbox may have, under its terms. Empty if it has none, or if the tenant decides.
+                inputSchemaJson:
+                    type: string
+                    description: The schemas as JSON text, with exact numbers and with properties in their author's order. Left out of a list.
+                outputSchemaJson:
+                    type: string
+                conduct:
+                    allOf:
+                        - $ref: '#/components/schemas/PackConduct'
+                    description: Left out of a list, and only for keys that review.
             description: 'Pack is a tool: its approved version if it has one, or else its newest.'
         PackApproval:
             type: object
@@ -504,6 +519,33 @@ components:
                     type: string
                     format: date-time
             description: PackApproval is an admin's word on one digest.
+        PackConduct:
+            type: object
+            properties:
+                command:
+                    type: array
+                    items:
+                        type: string
+                    description: The program of a `run` pack.
+                method:
+                    type: string
+                    description: The request of an `http` pack, with its placeholders. Either is empty if an argument gives it.
+                url:
+                    type: string
+                policy:
+                    type: string
+                    description: Its sandbox's policy, as JSON. Empty if it has none.
+                targetArgument:
+                    type: string
+                    description: The argument that chooses where its sandbox may go, if one does, and the hosts that it may name.
+                targetHosts:
+                    type: array
+                    items:
+                        type: string
+                timeout:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+            description: PackConduct is what a call of a pack does and may reach, as its manifest and its family settle it.
         PackFile:
             type: object
             properties:

@@ -54,7 +54,16 @@ type Pack struct {
 	// `run`: a program in a sandbox. `http`: one request. `handler`: code of the tool layer.
 	Kind string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The fields of Terms that mean something for it. An approval with any other is refused.
-	Takes         []string `protobuf:"bytes,18,rep,name=takes,proto3" json:"takes,omitempty"`
+	Takes []string `protobuf:"bytes,18,rep,name=takes,proto3" json:"takes,omitempty"`
+	// A name for people, if it has one.
+	Title string `protobuf:"bytes,19,opt,name=title,proto3" json:"title,omitempty"`
+	// The weakest isolation that its sandbox may have, under its terms. Empty if it has none, or if the tenant decides.
+	Isolation string `protobuf:"bytes,20,opt,name=isolation,proto3" json:"isolation,omitempty"`
+	// The schemas as JSON text, with exact numbers and with properties in their author's order. Left out of a list.
+	InputSchemaJson  string `protobuf:"bytes,21,opt,name=input_schema_json,json=inputSchemaJson,proto3" json:"input_schema_json,omitempty"`
+	OutputSchemaJson string `protobuf:"bytes,22,opt,name=output_schema_json,json=outputSchemaJson,proto3" json:"output_schema_json,omitempty"`
+	// Left out of a list, and only for keys that review.
+	Conduct       *PackConduct `protobuf:"bytes,23,opt,name=conduct,proto3" json:"conduct,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +224,138 @@ func (x *Pack) GetTakes() []string {
 	return nil
 }
 
+func (x *Pack) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Pack) GetIsolation() string {
+	if x != nil {
+		return x.Isolation
+	}
+	return ""
+}
+
+func (x *Pack) GetInputSchemaJson() string {
+	if x != nil {
+		return x.InputSchemaJson
+	}
+	return ""
+}
+
+func (x *Pack) GetOutputSchemaJson() string {
+	if x != nil {
+		return x.OutputSchemaJson
+	}
+	return ""
+}
+
+func (x *Pack) GetConduct() *PackConduct {
+	if x != nil {
+		return x.Conduct
+	}
+	return nil
+}
+
+// PackConduct is what a call of a pack does and may reach, as its manifest and its family settle it.
+type PackConduct struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The program of a `run` pack.
+	Command []string `protobuf:"bytes,1,rep,name=command,proto3" json:"command,omitempty"`
+	// The request of an `http` pack, with its placeholders. Either is empty if an argument gives it.
+	Method string `protobuf:"bytes,2,opt,name=method,proto3" json:"method,omitempty"`
+	Url    string `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
+	// Its sandbox's policy, as JSON. Empty if it has none.
+	Policy string `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
+	// The argument that chooses where its sandbox may go, if one does, and the hosts that it may name.
+	TargetArgument string               `protobuf:"bytes,5,opt,name=target_argument,json=targetArgument,proto3" json:"target_argument,omitempty"`
+	TargetHosts    []string             `protobuf:"bytes,6,rep,name=target_hosts,json=targetHosts,proto3" json:"target_hosts,omitempty"`
+	Timeout        *durationpb.Duration `protobuf:"bytes,7,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *PackConduct) Reset() {
+	*x = PackConduct{}
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PackConduct) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PackConduct) ProtoMessage() {}
+
+func (x *PackConduct) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PackConduct.ProtoReflect.Descriptor instead.
+func (*PackConduct) Descriptor() ([]byte, []int) {
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PackConduct) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *PackConduct) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *PackConduct) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *PackConduct) GetPolicy() string {
+	if x != nil {
+		return x.Policy
+	}
+	return ""
+}
+
+func (x *PackConduct) GetTargetArgument() string {
+	if x != nil {
+		return x.TargetArgument
+	}
+	return ""
+}
+
+func (x *PackConduct) GetTargetHosts() []string {
+	if x != nil {
+		return x.TargetHosts
+	}
+	return nil
+}
+
+func (x *PackConduct) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
 // PackFile is one file of a pack's folder.
 type PackFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -227,7 +368,7 @@ type PackFile struct {
 
 func (x *PackFile) Reset() {
 	*x = PackFile{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[1]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +380,7 @@ func (x *PackFile) String() string {
 func (*PackFile) ProtoMessage() {}
 
 func (x *PackFile) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[1]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +393,7 @@ func (x *PackFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackFile.ProtoReflect.Descriptor instead.
 func (*PackFile) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{1}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *PackFile) GetPath() string {
@@ -290,7 +431,7 @@ type Terms struct {
 
 func (x *Terms) Reset() {
 	*x = Terms{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[2]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -302,7 +443,7 @@ func (x *Terms) String() string {
 func (*Terms) ProtoMessage() {}
 
 func (x *Terms) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[2]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -315,7 +456,7 @@ func (x *Terms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Terms.ProtoReflect.Descriptor instead.
 func (*Terms) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{2}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Terms) GetKeyIds() []string {
@@ -374,7 +515,7 @@ type PackApproval struct {
 
 func (x *PackApproval) Reset() {
 	*x = PackApproval{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[3]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -386,7 +527,7 @@ func (x *PackApproval) String() string {
 func (*PackApproval) ProtoMessage() {}
 
 func (x *PackApproval) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[3]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -399,7 +540,7 @@ func (x *PackApproval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PackApproval.ProtoReflect.Descriptor instead.
 func (*PackApproval) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PackApproval) GetTerms() *Terms {
@@ -444,7 +585,7 @@ type ListPacksRequest struct {
 
 func (x *ListPacksRequest) Reset() {
 	*x = ListPacksRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[4]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +597,7 @@ func (x *ListPacksRequest) String() string {
 func (*ListPacksRequest) ProtoMessage() {}
 
 func (x *ListPacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[4]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +610,7 @@ func (x *ListPacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPacksRequest.ProtoReflect.Descriptor instead.
 func (*ListPacksRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListPacksRequest) GetPageSize() uint32 {
@@ -503,7 +644,7 @@ type ListPacksResponse struct {
 
 func (x *ListPacksResponse) Reset() {
 	*x = ListPacksResponse{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[5]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +656,7 @@ func (x *ListPacksResponse) String() string {
 func (*ListPacksResponse) ProtoMessage() {}
 
 func (x *ListPacksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[5]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +669,7 @@ func (x *ListPacksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPacksResponse.ProtoReflect.Descriptor instead.
 func (*ListPacksResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListPacksResponse) GetItems() []*Pack {
@@ -556,7 +697,7 @@ type GetPackRequest struct {
 
 func (x *GetPackRequest) Reset() {
 	*x = GetPackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[6]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -568,7 +709,7 @@ func (x *GetPackRequest) String() string {
 func (*GetPackRequest) ProtoMessage() {}
 
 func (x *GetPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[6]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -581,7 +722,7 @@ func (x *GetPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPackRequest.ProtoReflect.Descriptor instead.
 func (*GetPackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetPackRequest) GetName() string {
@@ -607,7 +748,7 @@ type AddPackRequest struct {
 
 func (x *AddPackRequest) Reset() {
 	*x = AddPackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[7]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +760,7 @@ func (x *AddPackRequest) String() string {
 func (*AddPackRequest) ProtoMessage() {}
 
 func (x *AddPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[7]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +773,7 @@ func (x *AddPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPackRequest.ProtoReflect.Descriptor instead.
 func (*AddPackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{7}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AddPackRequest) GetFiles() []*PackFile {
@@ -654,7 +795,7 @@ type ApprovePackRequest struct {
 
 func (x *ApprovePackRequest) Reset() {
 	*x = ApprovePackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[8]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -666,7 +807,7 @@ func (x *ApprovePackRequest) String() string {
 func (*ApprovePackRequest) ProtoMessage() {}
 
 func (x *ApprovePackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[8]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -679,7 +820,7 @@ func (x *ApprovePackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovePackRequest.ProtoReflect.Descriptor instead.
 func (*ApprovePackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{8}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ApprovePackRequest) GetName() string {
@@ -712,7 +853,7 @@ type RevokePackRequest struct {
 
 func (x *RevokePackRequest) Reset() {
 	*x = RevokePackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[9]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +865,7 @@ func (x *RevokePackRequest) String() string {
 func (*RevokePackRequest) ProtoMessage() {}
 
 func (x *RevokePackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[9]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +878,7 @@ func (x *RevokePackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokePackRequest.ProtoReflect.Descriptor instead.
 func (*RevokePackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{9}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RevokePackRequest) GetName() string {
@@ -756,7 +897,7 @@ type DeletePackRequest struct {
 
 func (x *DeletePackRequest) Reset() {
 	*x = DeletePackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[10]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +909,7 @@ func (x *DeletePackRequest) String() string {
 func (*DeletePackRequest) ProtoMessage() {}
 
 func (x *DeletePackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[10]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +922,7 @@ func (x *DeletePackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePackRequest.ProtoReflect.Descriptor instead.
 func (*DeletePackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{10}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DeletePackRequest) GetName() string {
@@ -799,7 +940,7 @@ type DeletePackResponse struct {
 
 func (x *DeletePackResponse) Reset() {
 	*x = DeletePackResponse{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[11]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +952,7 @@ func (x *DeletePackResponse) String() string {
 func (*DeletePackResponse) ProtoMessage() {}
 
 func (x *DeletePackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[11]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +965,7 @@ func (x *DeletePackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePackResponse.ProtoReflect.Descriptor instead.
 func (*DeletePackResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{11}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{12}
 }
 
 type ForgetTenantRequest struct {
@@ -836,7 +977,7 @@ type ForgetTenantRequest struct {
 
 func (x *ForgetTenantRequest) Reset() {
 	*x = ForgetTenantRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +989,7 @@ func (x *ForgetTenantRequest) String() string {
 func (*ForgetTenantRequest) ProtoMessage() {}
 
 func (x *ForgetTenantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[12]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +1002,7 @@ func (x *ForgetTenantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetTenantRequest.ProtoReflect.Descriptor instead.
 func (*ForgetTenantRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{12}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ForgetTenantRequest) GetName() string {
@@ -879,7 +1020,7 @@ type ForgetTenantResponse struct {
 
 func (x *ForgetTenantResponse) Reset() {
 	*x = ForgetTenantResponse{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +1032,7 @@ func (x *ForgetTenantResponse) String() string {
 func (*ForgetTenantResponse) ProtoMessage() {}
 
 func (x *ForgetTenantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[13]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +1045,7 @@ func (x *ForgetTenantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetTenantResponse.ProtoReflect.Descriptor instead.
 func (*ForgetTenantResponse) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{13}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{14}
 }
 
 type CallPackRequest struct {
@@ -924,7 +1065,7 @@ type CallPackRequest struct {
 
 func (x *CallPackRequest) Reset() {
 	*x = CallPackRequest{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1077,7 @@ func (x *CallPackRequest) String() string {
 func (*CallPackRequest) ProtoMessage() {}
 
 func (x *CallPackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[14]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1090,7 @@ func (x *CallPackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallPackRequest.ProtoReflect.Descriptor instead.
 func (*CallPackRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{14}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallPackRequest) GetName() string {
@@ -1008,7 +1149,7 @@ type CallResult struct {
 
 func (x *CallResult) Reset() {
 	*x = CallResult{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1161,7 @@ func (x *CallResult) String() string {
 func (*CallResult) ProtoMessage() {}
 
 func (x *CallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[15]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1174,7 @@ func (x *CallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResult.ProtoReflect.Descriptor instead.
 func (*CallResult) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{15}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CallResult) GetId() string {
@@ -1111,7 +1252,7 @@ type Media struct {
 
 func (x *Media) Reset() {
 	*x = Media{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1264,7 @@ func (x *Media) String() string {
 func (*Media) ProtoMessage() {}
 
 func (x *Media) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[16]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1277,7 @@ func (x *Media) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Media.ProtoReflect.Descriptor instead.
 func (*Media) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{16}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Media) GetName() string {
@@ -1172,7 +1313,7 @@ type CallArtifact struct {
 
 func (x *CallArtifact) Reset() {
 	*x = CallArtifact{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1325,7 @@ func (x *CallArtifact) String() string {
 func (*CallArtifact) ProtoMessage() {}
 
 func (x *CallArtifact) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[17]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1338,7 @@ func (x *CallArtifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallArtifact.ProtoReflect.Descriptor instead.
 func (*CallArtifact) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{17}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CallArtifact) GetId() string {
@@ -1237,7 +1378,7 @@ type CallError struct {
 
 func (x *CallError) Reset() {
 	*x = CallError{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[18]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1390,7 @@ func (x *CallError) String() string {
 func (*CallError) ProtoMessage() {}
 
 func (x *CallError) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[18]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1403,7 @@ func (x *CallError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallError.ProtoReflect.Descriptor instead.
 func (*CallError) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{18}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CallError) GetCode() string {
@@ -1305,7 +1446,7 @@ type SchemaProblem struct {
 
 func (x *SchemaProblem) Reset() {
 	*x = SchemaProblem{}
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[19]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1317,7 +1458,7 @@ func (x *SchemaProblem) String() string {
 func (*SchemaProblem) ProtoMessage() {}
 
 func (x *SchemaProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[19]
+	mi := &file_glovebox_tools_v1_pack_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1330,7 +1471,7 @@ func (x *SchemaProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SchemaProblem.ProtoReflect.Descriptor instead.
 func (*SchemaProblem) Descriptor() ([]byte, []int) {
-	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{19}
+	return file_glovebox_tools_v1_pack_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SchemaProblem) GetPointer() string {
@@ -1351,7 +1492,7 @@ var File_glovebox_tools_v1_pack_proto protoreflect.FileDescriptor
 
 const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\n" +
-	"\x1cglovebox/tools/v1/pack.proto\x12\x11glovebox.tools.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x04\n" +
+	"\x1cglovebox/tools/v1/pack.proto\x12\x11glovebox.tools.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x06\n" +
 	"\x04Pack\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12 \n" +
@@ -1371,7 +1512,20 @@ const file_glovebox_tools_v1_pack_proto_rawDesc = "" +
 	"\routput_schema\x18\x0f \x01(\v2\x17.google.protobuf.StructR\foutputSchema\x121\n" +
 	"\x05files\x18\x10 \x03(\v2\x1b.glovebox.tools.v1.PackFileR\x05files\x12\x12\n" +
 	"\x04kind\x18\x11 \x01(\tR\x04kind\x12\x14\n" +
-	"\x05takes\x18\x12 \x03(\tR\x05takes\"B\n" +
+	"\x05takes\x18\x12 \x03(\tR\x05takes\x12\x14\n" +
+	"\x05title\x18\x13 \x01(\tR\x05title\x12\x1c\n" +
+	"\tisolation\x18\x14 \x01(\tR\tisolation\x12*\n" +
+	"\x11input_schema_json\x18\x15 \x01(\tR\x0finputSchemaJson\x12,\n" +
+	"\x12output_schema_json\x18\x16 \x01(\tR\x10outputSchemaJson\x128\n" +
+	"\aconduct\x18\x17 \x01(\v2\x1e.glovebox.tools.v1.PackConductR\aconduct\"\xea\x01\n" +
+	"\vPackConduct\x12\x18\n" +
+	"\acommand\x18\x01 \x03(\tR\acommand\x12\x16\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\x12\x10\n" +
+	"\x03url\x18\x03 \x01(\tR\x03url\x12\x16\n" +
+	"\x06policy\x18\x04 \x01(\tR\x06policy\x12'\n" +
+	"\x0ftarget_argument\x18\x05 \x01(\tR\x0etargetArgument\x12!\n" +
+	"\ftarget_hosts\x18\x06 \x03(\tR\vtargetHosts\x123\n" +
+	"\atimeout\x18\a \x01(\v2\x19.google.protobuf.DurationR\atimeout\"B\n" +
 	"\bPackFile\x12\x1c\n" +
 	"\x04path\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\xff\x01R\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\"\xff\x01\n" +
@@ -1474,70 +1628,73 @@ func file_glovebox_tools_v1_pack_proto_rawDescGZIP() []byte {
 	return file_glovebox_tools_v1_pack_proto_rawDescData
 }
 
-var file_glovebox_tools_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_glovebox_tools_v1_pack_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_glovebox_tools_v1_pack_proto_goTypes = []any{
 	(*Pack)(nil),                  // 0: glovebox.tools.v1.Pack
-	(*PackFile)(nil),              // 1: glovebox.tools.v1.PackFile
-	(*Terms)(nil),                 // 2: glovebox.tools.v1.Terms
-	(*PackApproval)(nil),          // 3: glovebox.tools.v1.PackApproval
-	(*ListPacksRequest)(nil),      // 4: glovebox.tools.v1.ListPacksRequest
-	(*ListPacksResponse)(nil),     // 5: glovebox.tools.v1.ListPacksResponse
-	(*GetPackRequest)(nil),        // 6: glovebox.tools.v1.GetPackRequest
-	(*AddPackRequest)(nil),        // 7: glovebox.tools.v1.AddPackRequest
-	(*ApprovePackRequest)(nil),    // 8: glovebox.tools.v1.ApprovePackRequest
-	(*RevokePackRequest)(nil),     // 9: glovebox.tools.v1.RevokePackRequest
-	(*DeletePackRequest)(nil),     // 10: glovebox.tools.v1.DeletePackRequest
-	(*DeletePackResponse)(nil),    // 11: glovebox.tools.v1.DeletePackResponse
-	(*ForgetTenantRequest)(nil),   // 12: glovebox.tools.v1.ForgetTenantRequest
-	(*ForgetTenantResponse)(nil),  // 13: glovebox.tools.v1.ForgetTenantResponse
-	(*CallPackRequest)(nil),       // 14: glovebox.tools.v1.CallPackRequest
-	(*CallResult)(nil),            // 15: glovebox.tools.v1.CallResult
-	(*Media)(nil),                 // 16: glovebox.tools.v1.Media
-	(*CallArtifact)(nil),          // 17: glovebox.tools.v1.CallArtifact
-	(*CallError)(nil),             // 18: glovebox.tools.v1.CallError
-	(*SchemaProblem)(nil),         // 19: glovebox.tools.v1.SchemaProblem
-	(*structpb.Struct)(nil),       // 20: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*PackConduct)(nil),           // 1: glovebox.tools.v1.PackConduct
+	(*PackFile)(nil),              // 2: glovebox.tools.v1.PackFile
+	(*Terms)(nil),                 // 3: glovebox.tools.v1.Terms
+	(*PackApproval)(nil),          // 4: glovebox.tools.v1.PackApproval
+	(*ListPacksRequest)(nil),      // 5: glovebox.tools.v1.ListPacksRequest
+	(*ListPacksResponse)(nil),     // 6: glovebox.tools.v1.ListPacksResponse
+	(*GetPackRequest)(nil),        // 7: glovebox.tools.v1.GetPackRequest
+	(*AddPackRequest)(nil),        // 8: glovebox.tools.v1.AddPackRequest
+	(*ApprovePackRequest)(nil),    // 9: glovebox.tools.v1.ApprovePackRequest
+	(*RevokePackRequest)(nil),     // 10: glovebox.tools.v1.RevokePackRequest
+	(*DeletePackRequest)(nil),     // 11: glovebox.tools.v1.DeletePackRequest
+	(*DeletePackResponse)(nil),    // 12: glovebox.tools.v1.DeletePackResponse
+	(*ForgetTenantRequest)(nil),   // 13: glovebox.tools.v1.ForgetTenantRequest
+	(*ForgetTenantResponse)(nil),  // 14: glovebox.tools.v1.ForgetTenantResponse
+	(*CallPackRequest)(nil),       // 15: glovebox.tools.v1.CallPackRequest
+	(*CallResult)(nil),            // 16: glovebox.tools.v1.CallResult
+	(*Media)(nil),                 // 17: glovebox.tools.v1.Media
+	(*CallArtifact)(nil),          // 18: glovebox.tools.v1.CallArtifact
+	(*CallError)(nil),             // 19: glovebox.tools.v1.CallError
+	(*SchemaProblem)(nil),         // 20: glovebox.tools.v1.SchemaProblem
+	(*structpb.Struct)(nil),       // 21: google.protobuf.Struct
 	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_glovebox_tools_v1_pack_proto_depIdxs = []int32{
-	3,  // 0: glovebox.tools.v1.Pack.approval:type_name -> glovebox.tools.v1.PackApproval
-	20, // 1: glovebox.tools.v1.Pack.input_schema:type_name -> google.protobuf.Struct
-	20, // 2: glovebox.tools.v1.Pack.output_schema:type_name -> google.protobuf.Struct
-	1,  // 3: glovebox.tools.v1.Pack.files:type_name -> glovebox.tools.v1.PackFile
-	2,  // 4: glovebox.tools.v1.PackApproval.terms:type_name -> glovebox.tools.v1.Terms
-	21, // 5: glovebox.tools.v1.PackApproval.time:type_name -> google.protobuf.Timestamp
-	0,  // 6: glovebox.tools.v1.ListPacksResponse.items:type_name -> glovebox.tools.v1.Pack
-	1,  // 7: glovebox.tools.v1.AddPackRequest.files:type_name -> glovebox.tools.v1.PackFile
-	2,  // 8: glovebox.tools.v1.ApprovePackRequest.terms:type_name -> glovebox.tools.v1.Terms
-	20, // 9: glovebox.tools.v1.CallPackRequest.arguments:type_name -> google.protobuf.Struct
-	22, // 10: glovebox.tools.v1.CallPackRequest.wait:type_name -> google.protobuf.Duration
-	20, // 11: glovebox.tools.v1.CallResult.output:type_name -> google.protobuf.Struct
-	16, // 12: glovebox.tools.v1.CallResult.media:type_name -> glovebox.tools.v1.Media
-	17, // 13: glovebox.tools.v1.CallResult.artifacts:type_name -> glovebox.tools.v1.CallArtifact
-	18, // 14: glovebox.tools.v1.CallResult.error:type_name -> glovebox.tools.v1.CallError
-	19, // 15: glovebox.tools.v1.CallError.problems:type_name -> glovebox.tools.v1.SchemaProblem
-	4,  // 16: glovebox.tools.v1.PackService.ListPacks:input_type -> glovebox.tools.v1.ListPacksRequest
-	6,  // 17: glovebox.tools.v1.PackService.GetPack:input_type -> glovebox.tools.v1.GetPackRequest
-	7,  // 18: glovebox.tools.v1.PackService.AddPack:input_type -> glovebox.tools.v1.AddPackRequest
-	8,  // 19: glovebox.tools.v1.PackService.ApprovePack:input_type -> glovebox.tools.v1.ApprovePackRequest
-	9,  // 20: glovebox.tools.v1.PackService.RevokePack:input_type -> glovebox.tools.v1.RevokePackRequest
-	10, // 21: glovebox.tools.v1.PackService.DeletePack:input_type -> glovebox.tools.v1.DeletePackRequest
-	12, // 22: glovebox.tools.v1.PackService.ForgetTenant:input_type -> glovebox.tools.v1.ForgetTenantRequest
-	14, // 23: glovebox.tools.v1.PackService.CallPack:input_type -> glovebox.tools.v1.CallPackRequest
-	5,  // 24: glovebox.tools.v1.PackService.ListPacks:output_type -> glovebox.tools.v1.ListPacksResponse
-	0,  // 25: glovebox.tools.v1.PackService.GetPack:output_type -> glovebox.tools.v1.Pack
-	0,  // 26: glovebox.tools.v1.PackService.AddPack:output_type -> glovebox.tools.v1.Pack
-	0,  // 27: glovebox.tools.v1.PackService.ApprovePack:output_type -> glovebox.tools.v1.Pack
-	0,  // 28: glovebox.tools.v1.PackService.RevokePack:output_type -> glovebox.tools.v1.Pack
-	11, // 29: glovebox.tools.v1.PackService.DeletePack:output_type -> glovebox.tools.v1.DeletePackResponse
-	13, // 30: glovebox.tools.v1.PackService.ForgetTenant:output_type -> glovebox.tools.v1.ForgetTenantResponse
-	15, // 31: glovebox.tools.v1.PackService.CallPack:output_type -> glovebox.tools.v1.CallResult
-	24, // [24:32] is the sub-list for method output_type
-	16, // [16:24] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	4,  // 0: glovebox.tools.v1.Pack.approval:type_name -> glovebox.tools.v1.PackApproval
+	21, // 1: glovebox.tools.v1.Pack.input_schema:type_name -> google.protobuf.Struct
+	21, // 2: glovebox.tools.v1.Pack.output_schema:type_name -> google.protobuf.Struct
+	2,  // 3: glovebox.tools.v1.Pack.files:type_name -> glovebox.tools.v1.PackFile
+	1,  // 4: glovebox.tools.v1.Pack.conduct:type_name -> glovebox.tools.v1.PackConduct
+	22, // 5: glovebox.tools.v1.PackConduct.timeout:type_name -> google.protobuf.Duration
+	3,  // 6: glovebox.tools.v1.PackApproval.terms:type_name -> glovebox.tools.v1.Terms
+	23, // 7: glovebox.tools.v1.PackApproval.time:type_name -> google.protobuf.Timestamp
+	0,  // 8: glovebox.tools.v1.ListPacksResponse.items:type_name -> glovebox.tools.v1.Pack
+	2,  // 9: glovebox.tools.v1.AddPackRequest.files:type_name -> glovebox.tools.v1.PackFile
+	3,  // 10: glovebox.tools.v1.ApprovePackRequest.terms:type_name -> glovebox.tools.v1.Terms
+	21, // 11: glovebox.tools.v1.CallPackRequest.arguments:type_name -> google.protobuf.Struct
+	22, // 12: glovebox.tools.v1.CallPackRequest.wait:type_name -> google.protobuf.Duration
+	21, // 13: glovebox.tools.v1.CallResult.output:type_name -> google.protobuf.Struct
+	17, // 14: glovebox.tools.v1.CallResult.media:type_name -> glovebox.tools.v1.Media
+	18, // 15: glovebox.tools.v1.CallResult.artifacts:type_name -> glovebox.tools.v1.CallArtifact
+	19, // 16: glovebox.tools.v1.CallResult.error:type_name -> glovebox.tools.v1.CallError
+	20, // 17: glovebox.tools.v1.CallError.problems:type_name -> glovebox.tools.v1.SchemaProblem
+	5,  // 18: glovebox.tools.v1.PackService.ListPacks:input_type -> glovebox.tools.v1.ListPacksRequest
+	7,  // 19: glovebox.tools.v1.PackService.GetPack:input_type -> glovebox.tools.v1.GetPackRequest
+	8,  // 20: glovebox.tools.v1.PackService.AddPack:input_type -> glovebox.tools.v1.AddPackRequest
+	9,  // 21: glovebox.tools.v1.PackService.ApprovePack:input_type -> glovebox.tools.v1.ApprovePackRequest
+	10, // 22: glovebox.tools.v1.PackService.RevokePack:input_type -> glovebox.tools.v1.RevokePackRequest
+	11, // 23: glovebox.tools.v1.PackService.DeletePack:input_type -> glovebox.tools.v1.DeletePackRequest
+	13, // 24: glovebox.tools.v1.PackService.ForgetTenant:input_type -> glovebox.tools.v1.ForgetTenantRequest
+	15, // 25: glovebox.tools.v1.PackService.CallPack:input_type -> glovebox.tools.v1.CallPackRequest
+	6,  // 26: glovebox.tools.v1.PackService.ListPacks:output_type -> glovebox.tools.v1.ListPacksResponse
+	0,  // 27: glovebox.tools.v1.PackService.GetPack:output_type -> glovebox.tools.v1.Pack
+	0,  // 28: glovebox.tools.v1.PackService.AddPack:output_type -> glovebox.tools.v1.Pack
+	0,  // 29: glovebox.tools.v1.PackService.ApprovePack:output_type -> glovebox.tools.v1.Pack
+	0,  // 30: glovebox.tools.v1.PackService.RevokePack:output_type -> glovebox.tools.v1.Pack
+	12, // 31: glovebox.tools.v1.PackService.DeletePack:output_type -> glovebox.tools.v1.DeletePackResponse
+	14, // 32: glovebox.tools.v1.PackService.ForgetTenant:output_type -> glovebox.tools.v1.ForgetTenantResponse
+	16, // 33: glovebox.tools.v1.PackService.CallPack:output_type -> glovebox.tools.v1.CallResult
+	26, // [26:34] is the sub-list for method output_type
+	18, // [18:26] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_tools_v1_pack_proto_init() }
@@ -1551,7 +1708,7 @@ func file_glovebox_tools_v1_pack_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_tools_v1_pack_proto_rawDesc), len(file_glovebox_tools_v1_pack_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
@@ -17,6 +18,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/tools/internal/credentials"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/sandboxed"
 )
 
 // packs is glovebox.tools.v1.PackService.
@@ -86,9 +88,12 @@ func (h packs) GetPack(ctx context.Context, req *toolsv1.GetPackRequest) (*tools
 		for _, path := range p.Files.Paths() {
 			reply.Files = append(reply.Files, &toolsv1.PackFile{Path: path, Content: p.Files[path]})
 		}
+		reply.Conduct = conduct(p)
 	}
+	input := dispatch.InputSchema(p)
+	reply.InputSchemaJson, reply.OutputSchemaJson = string(input), string(p.Output.JSON)
 	reply.InputSchema, reply.OutputSchema = &structpb.Struct{}, &structpb.Struct{}
-	if err := reply.InputSchema.UnmarshalJSON(dispatch.InputSchema(p)); err != nil {
+	if err := reply.InputSchema.UnmarshalJSON(input); err != nil {
 		return nil, err
 	}
 	return reply, reply.OutputSchema.UnmarshalJSON(p.Output.JSON)
@@ -174,6 +179,12 @@ func summary(caller *call.Caller, e *registry.Entry, version registry.Version) *
 	}
 	reply.Version, reply.Description, reply.Family, reply.Risk = p.Version, p.Description, p.Family, p.Risk
 	reply.Trust, reply.Template, reply.Secrets, reply.Takes = p.Trust, p.Template, p.Secrets(), registry.Takes(p)
+	reply.Title = p.Title
+	approved := call.Approved{Pack: p}
+	if version.Digest == e.Pinned.Digest {
+		approved.Terms = e.Approval.GetTerms()
+	}
+	reply.Isolation = sandboxed.Needs(approved)
 	switch {
 	case p.Run != nil:
 		reply.Kind = "run"
@@ -181,6 +192,20 @@ func summary(caller *call.Caller, e *registry.Entry, version registry.Version) *
 		reply.Kind = "http"
 	default:
 		reply.Kind = "handler"
+	}
+	return reply
+}
+
+func conduct(p *pack.Pack) *toolsv1.PackConduct {
+	reply := &toolsv1.PackConduct{Policy: string(p.Policy), Timeout: durationpb.New(p.Timeout)}
+	if p.Run != nil {
+		reply.Command = p.Run.Command
+	}
+	if p.HTTP != nil && !p.HTTP.AnyHost() {
+		reply.Method, reply.Url = p.HTTP.Method, p.HTTP.URL
+	}
+	if p.Target != nil {
+		reply.TargetArgument, reply.TargetHosts = p.Target.Argument, p.Target.Hosts
 	}
 	return reply
 }

@@ -18,8 +18,8 @@ var leastIsolation = map[string]string{
 
 func weaker(a, b string) bool { return slices.Index(isolations, a) < slices.Index(isolations, b) }
 
-// needs returns the weakest isolation that a pack may run behind, or "" if that is up to the tenant.
-func needs(p call.Approved) string {
+// Needs returns the weakest isolation that a pack may run behind, or "" if that is up to the tenant.
+func Needs(p call.Approved) string {
 	least := leastIsolation[p.Trust]
 	if weaker(least, p.Isolation) {
 		least = p.Isolation
@@ -40,7 +40,7 @@ func sandboxFor(c *call.Call, policy string) glovebox.SandboxOptions {
 		if p.Trust != "read-only" {
 			options.Trust = ""
 		}
-	case weaker(needs(p), p.Prefer) && slices.Contains(c.Caller.GetIsolations(), p.Prefer):
+	case weaker(Needs(p), p.Prefer) && slices.Contains(c.Caller.GetIsolations(), p.Prefer):
 		options.Isolation = p.Prefer
 	}
 	return options

@@ -126,8 +126,8 @@ func TestASandboxGetsTheManifestsBoundaryOrTheAdmins(t *testing.T) {
 	} {
 		made := callOf(pack.Manifest{Trust: c.trust, Isolation: c.isolation, Prefer: c.prefer}, &toolsv1.Terms{Isolation: c.override}, nil)
 		made.Caller.Isolations = strings.Fields(c.offered)
-		if got := sandboxFor(made, ""); got.Trust+"/"+got.Isolation != c.want || needs(made.Pack) != c.needs {
-			t.Errorf("%+v: got %s/%s, and needs %s", c, got.Trust, got.Isolation, needs(made.Pack))
+		if got := sandboxFor(made, ""); got.Trust+"/"+got.Isolation != c.want || Needs(made.Pack) != c.needs {
+			t.Errorf("%+v: got %s/%s, and needs %s", c, got.Trust, got.Isolation, Needs(made.Pack))
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (r *Runner) find(ctx context.Context, c *call.Call) (*workspace, error) {
 // enter is [Runner.find] for a pack that runs there.
 func (r *Runner) enter(ctx context.Context, c *call.Call) (*workspace, error) {
 	w, err := r.find(ctx, c)
-	if least := needs(c.Pack); err == nil && weaker(w.Isolation, least) {
+	if least := Needs(c.Pack); err == nil && weaker(w.Isolation, least) {
 		return nil, call.Errorf(call.Denied, "%s needs the isolation %s, and workspace %s has only %s; an admin can approve workspace.open with a stronger one",
 			c.Pack.Name, least, w.ID, w.Isolation).With(call.None)
 	}

@@ -14,7 +14,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file glovebox/tools/v1/pack.proto.
  */
 export const file_glovebox_tools_v1_pack: GenFile = /*@__PURE__*/
-  fileDesc("ChxnbG92ZWJveC90b29scy92MS9wYWNrLnByb3RvEhFnbG92ZWJveC50b29scy52MSKtAwoEUGFjaxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSEwoLZGVzY3JpcHRpb24YAyABKAkSDgoGZmFtaWx5GAQgASgJEgwKBHJpc2sYBSABKAkSDQoFdHJ1c3QYBiABKAkSEAoIdGVtcGxhdGUYByABKAkSDgoGZGlnZXN0GAggASgJEg0KBXN0YXRlGAkgASgJEhUKDW5ld2VzdF9kaWdlc3QYCiABKAkSEAoIYnVpbHRfaW4YCyABKAgSDwoHc2VjcmV0cxgMIAMoCRIxCghhcHByb3ZhbBgNIAEoCzIfLmdsb3ZlYm94LnRvb2xzLnYxLlBhY2tBcHByb3ZhbBItCgxpbnB1dF9zY2hlbWEYDiABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0Ei4KDW91dHB1dF9zY2hlbWEYDyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EioKBWZpbGVzGBAgAygLMhsuZ2xvdmVib3gudG9vbHMudjEuUGFja0ZpbGUSDAoEa2luZBgRIAEoCRINCgV0YWtlcxgSIAMoCSIzCghQYWNrRmlsZRIWCgRwYXRoGAEgASgJQgi6SAVyAyj/ARIPCgdjb250ZW50GAIgASgMIscBCgVUZXJtcxIaCgdrZXlfaWRzGAEgAygJQgm6SAaSAQMQgAISNAoJaXNvbGF0aW9uGAIgASgJQiG6SB5yHFIAUgdwcm9jZXNzUgZndmlzb3JSB21pY3Jvdm0SFwoFaG9zdHMYAyADKAlCCLpIBZIBAhBAEhkKB3NlY3JldHMYBCADKAlCCLpIBZIBAhAgEh0KC3Rva2VuX3Njb3BlGAUgASgJQgi6SAVyAxiAARIZCgdhY2NlcHRzGAYgAygJQgi6SAWSAQIQICKAAQoMUGFja0FwcHJvdmFsEicKBXRlcm1zGAEgASgLMhguZ2xvdmVib3gudG9vbHMudjEuVGVybXMSDgoGa2V5X2lkGAIgASgJEg0KBW93bmVyGAMgASgJEigKBHRpbWUYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIloKEExpc3RQYWNrc1JlcXVlc3QSGwoJcGFnZV9zaXplGAEgASgNQgi6SAUqAxjoBxIcCgpwYWdlX3Rva2VuGAIgASgJQgi6SAVyAxiAAhILCgNhbGwYAyABKAgiVAoRTGlzdFBhY2tzUmVzcG9uc2USJgoFaXRlbXMYASADKAsyFy5nbG92ZWJveC50b29scy52MS5QYWNrEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI4Cg5HZXRQYWNrUmVxdWVzdBIWCgRuYW1lGAEgASgJQgi6SAVyAxiAARIOCgZuZXdlc3QYAiABKAgiPAoOQWRkUGFja1JlcXVlc3QSKgoFZmlsZXMYASADKAsyGy5nbG92ZWJveC50b29scy52MS5QYWNrRmlsZSJvChJBcHByb3ZlUGFja1JlcXVlc3QSFgoEbmFtZRgBIAEoCUIIukgFcgMYgAESGAoGZGlnZXN0GAIgASgJQgi6SAVyAxiAARInCgV0ZXJtcxgDIAEoCzIYLmdsb3ZlYm94LnRvb2xzLnYxLlRlcm1zIisKEVJldm9rZVBhY2tSZXF1ZXN0EhYKBG5hbWUYASABKAlCCLpIBXIDGIABIisKEURlbGV0ZVBhY2tSZXF1ZXN0EhYKBG5hbWUYASABKAlCCLpIBXIDGIABIhQKEkRlbGV0ZVBhY2tSZXNwb25zZSJFChNGb3JnZXRUZW5hbnRSZXF1ZXN0Ei4KBG5hbWUYASABKAlCILpIHXIbMhleW2EtejAtOV1bYS16MC05LV17MCw2Mn0kIhYKFEZvcmdldFRlbmFudFJlc3BvbnNlIr0BCg9DYWxsUGFja1JlcXVlc3QSFgoEbmFtZRgBIAEoCUIIukgFcgMYgAESKgoJYXJndW1lbnRzGAIgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIWCg5hcmd1bWVudHNfanNvbhgDIAEoCRIWCgR0YXNrGAQgASgJQgi6SAVyAxjIARI2CgR3YWl0GAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQg26SAqqAQciAwiEBzIAIpgCCgpDYWxsUmVzdWx0EgoKAmlkGAEgASgJEg8KB3Rhc2tfaWQYAiABKAkSJwoGb3V0cHV0GAMgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBITCgtvdXRwdXRfanNvbhgEIAEoCRInCgVtZWRpYRgFIAMoCzIYLmdsb3ZlYm94LnRvb2xzLnYxLk1lZGlhEjIKCWFydGlmYWN0cxgGIAMoCzIfLmdsb3ZlYm94LnRvb2xzLnYxLkNhbGxBcnRpZmFjdBIrCgVlcnJvchgHIAEoCzIcLmdsb3ZlYm94LnRvb2xzLnYxLkNhbGxFcnJvchIQCghyZXBsYXllZBgIIAEoCBITCgthcHByb3ZhbF9pZBgJIAEoCSI3CgVNZWRpYRIMCgRuYW1lGAEgASgJEhIKCm1lZGlhX3R5cGUYAiABKAkSDAoEZGF0YRgDIAEoDCI2CgxDYWxsQXJ0aWZhY3QSCgoCaWQYASABKAkSDAoEcGF0aBgCIAEoCRIMCgRzaXplGAMgASgEIm4KCUNhbGxFcnJvchIMCgRjb2RlGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSDgoGYWR2aWNlGAMgASgJEjIKCHByb2JsZW1zGAQgAygLMiAuZ2xvdmVib3gudG9vbHMudjEuU2NoZW1hUHJvYmxlbSIyCg1TY2hlbWFQcm9ibGVtEg8KB3BvaW50ZXIYASABKAkSEAoIZXhwZWN0ZWQYAiABKAkyhAcKC1BhY2tTZXJ2aWNlEmwKCUxpc3RQYWNrcxIjLmdsb3ZlYm94LnRvb2xzLnYxLkxpc3RQYWNrc1JlcXVlc3QaJC5nbG92ZWJveC50b29scy52MS5MaXN0UGFja3NSZXNwb25zZSIUkAIBgtPkkwILEgkvdjEvcGFja3MSYgoHR2V0UGFjaxIhLmdsb3ZlYm94LnRvb2xzLnYxLkdldFBhY2tSZXF1ZXN0GhcuZ2xvdmVib3gudG9vbHMudjEuUGFjayIbkAIBgtPkkwISEhAvdjEvcGFja3Mve25hbWV9ElsKB0FkZFBhY2sSIS5nbG92ZWJveC50b29scy52MS5BZGRQYWNrUmVxdWVzdBoXLmdsb3ZlYm94LnRvb2xzLnYxLlBhY2siFILT5JMCDjoBKiIJL3YxL3BhY2tzEnIKC0FwcHJvdmVQYWNrEiUuZ2xvdmVib3gudG9vbHMudjEuQXBwcm92ZVBhY2tSZXF1ZXN0GhcuZ2xvdmVib3gudG9vbHMudjEuUGFjayIjgtPkkwIdOgEqIhgvdjEvcGFja3Mve25hbWV9L2FwcHJvdmUSbwoKUmV2b2tlUGFjaxIkLmdsb3ZlYm94LnRvb2xzLnYxLlJldm9rZVBhY2tSZXF1ZXN0GhcuZ2xvdmVib3gudG9vbHMudjEuUGFjayIigtPkkwIcOgEqIhcvdjEvcGFja3Mve25hbWV9L3Jldm9rZRJzCgpEZWxldGVQYWNrEiQuZ2xvdmVib3gudG9vbHMudjEuRGVsZXRlUGFja1JlcXVlc3QaJS5nbG92ZWJveC50b29scy52MS5EZWxldGVQYWNrUmVzcG9uc2UiGILT5JMCEioQL3YxL3BhY2tzL3tuYW1lfRJ7CgxGb3JnZXRUZW5hbnQSJi5nbG92ZWJveC50b29scy52MS5Gb3JnZXRUZW5hbnRSZXF1ZXN0GicuZ2xvdmVib3gudG9vbHMudjEuRm9yZ2V0VGVuYW50UmVzcG9uc2UiGoLT5JMCFCoSL3YxL3RlbmFudHMve25hbWV9Em8KCENhbGxQYWNrEiIuZ2xvdmVib3gudG9vbHMudjEuQ2FsbFBhY2tSZXF1ZXN0Gh0uZ2xvdmVib3gudG9vbHMudjEuQ2FsbFJlc3VsdCIggtPkkwIaOgEqIhUvdjEvcGFja3Mve25hbWV9L2NhbGxCNVozZ2l0aHViLmNvbS9nbG92ZWJveC1kZXYvZ2xvdmVib3gvc2RrL2dvL2dlbi90b29sc3YxYgZwcm90bzM", [file_buf_validate_validate, file_google_api_annotations, file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_timestamp]);
+  fileDesc("ChxnbG92ZWJveC90b29scy92MS9wYWNrLnByb3RvEhFnbG92ZWJveC50b29scy52MSK3BAoEUGFjaxIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSEwoLZGVzY3JpcHRpb24YAyABKAkSDgoGZmFtaWx5GAQgASgJEgwKBHJpc2sYBSABKAkSDQoFdHJ1c3QYBiABKAkSEAoIdGVtcGxhdGUYByABKAkSDgoGZGlnZXN0GAggASgJEg0KBXN0YXRlGAkgASgJEhUKDW5ld2VzdF9kaWdlc3QYCiABKAkSEAoIYnVpbHRfaW4YCyABKAgSDwoHc2VjcmV0cxgMIAMoCRIxCghhcHByb3ZhbBgNIAEoCzIfLmdsb3ZlYm94LnRvb2xzLnYxLlBhY2tBcHByb3ZhbBItCgxpbnB1dF9zY2hlbWEYDiABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0Ei4KDW91dHB1dF9zY2hlbWEYDyABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0EioKBWZpbGVzGBAgAygLMhsuZ2xvdmVib3gudG9vbHMudjEuUGFja0ZpbGUSDAoEa2luZBgRIAEoCRINCgV0YWtlcxgSIAMoCRINCgV0aXRsZRgTIAEoCRIRCglpc29sYXRpb24YFCABKAkSGQoRaW5wdXRfc2NoZW1hX2pzb24YFSABKAkSGgoSb3V0cHV0X3NjaGVtYV9qc29uGBYgASgJEi8KB2NvbmR1Y3QYFyABKAsyHi5nbG92ZWJveC50b29scy52MS5QYWNrQ29uZHVjdCKmAQoLUGFja0NvbmR1Y3QSDwoHY29tbWFuZBgBIAMoCRIOCgZtZXRob2QYAiABKAkSCwoDdXJsGAMgASgJEg4KBnBvbGljeRgEIAEoCRIXCg90YXJnZXRfYXJndW1lbnQYBSABKAkSFAoMdGFyZ2V0X2hvc3RzGAYgAygJEioKB3RpbWVvdXQYByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iMwoIUGFja0ZpbGUSFgoEcGF0aBgBIAEoCUIIukgFcgMo/wESDwoHY29udGVudBgCIAEoDCLHAQoFVGVybXMSGgoHa2V5X2lkcxgBIAMoCUIJukgGkgEDEIACEjQKCWlzb2xhdGlvbhgCIAEoCUIhukgechxSAFIHcHJvY2Vzc1IGZ3Zpc29yUgdtaWNyb3ZtEhcKBWhvc3RzGAMgAygJQgi6SAWSAQIQQBIZCgdzZWNyZXRzGAQgAygJQgi6SAWSAQIQIBIdCgt0b2tlbl9zY29wZRgFIAEoCUIIukgFcgMYgAESGQoHYWNjZXB0cxgGIAMoCUIIukgFkgECECAigAEKDFBhY2tBcHByb3ZhbBInCgV0ZXJtcxgBIAEoCzIYLmdsb3ZlYm94LnRvb2xzLnYxLlRlcm1zEg4KBmtleV9pZBgCIAEoCRINCgVvd25lchgDIAEoCRIoCgR0aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJaChBMaXN0UGFja3NSZXF1ZXN0EhsKCXBhZ2Vfc2l6ZRgBIAEoDUIIukgFKgMY6AcSHAoKcGFnZV90b2tlbhgCIAEoCUIIukgFcgMYgAISCwoDYWxsGAMgASgIIlQKEUxpc3RQYWNrc1Jlc3BvbnNlEiYKBWl0ZW1zGAEgAygLMhcuZ2xvdmVib3gudG9vbHMudjEuUGFjaxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiOAoOR2V0UGFja1JlcXVlc3QSFgoEbmFtZRgBIAEoCUIIukgFcgMYgAESDgoGbmV3ZXN0GAIgASgIIjwKDkFkZFBhY2tSZXF1ZXN0EioKBWZpbGVzGAEgAygLMhsuZ2xvdmVib3gudG9vbHMudjEuUGFja0ZpbGUibwoSQXBwcm92ZVBhY2tSZXF1ZXN0EhYKBG5hbWUYASABKAlCCLpIBXIDGIABEhgKBmRpZ2VzdBgCIAEoCUIIukgFcgMYgAESJwoFdGVybXMYAyABKAsyGC5nbG92ZWJveC50b29scy52MS5UZXJtcyIrChFSZXZva2VQYWNrUmVxdWVzdBIWCgRuYW1lGAEgASgJQgi6SAVyAxiAASIrChFEZWxldGVQYWNrUmVxdWVzdBIWCgRuYW1lGAEgASgJQgi6SAVyAxiAASIUChJEZWxldGVQYWNrUmVzcG9uc2UiRQoTRm9yZ2V0VGVuYW50UmVxdWVzdBIuCgRuYW1lGAEgASgJQiC6SB1yGzIZXlthLXowLTldW2EtejAtOS1dezAsNjJ9JCIWChRGb3JnZXRUZW5hbnRSZXNwb25zZSK9AQoPQ2FsbFBhY2tSZXF1ZXN0EhYKBG5hbWUYASABKAlCCLpIBXIDGIABEioKCWFyZ3VtZW50cxgCIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSFgoOYXJndW1lbnRzX2pzb24YAyABKAkSFgoEdGFzaxgEIAEoCUIIukgFcgMYyAESNgoEd2FpdBgFIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkINukgKqgEHIgMIhAcyACKYAgoKQ2FsbFJlc3VsdBIKCgJpZBgBIAEoCRIPCgd0YXNrX2lkGAIgASgJEicKBm91dHB1dBgDIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSEwoLb3V0cHV0X2pzb24YBCABKAkSJwoFbWVkaWEYBSADKAsyGC5nbG92ZWJveC50b29scy52MS5NZWRpYRIyCglhcnRpZmFjdHMYBiADKAsyHy5nbG92ZWJveC50b29scy52MS5DYWxsQXJ0aWZhY3QSKwoFZXJyb3IYByABKAsyHC5nbG92ZWJveC50b29scy52MS5DYWxsRXJyb3ISEAoIcmVwbGF5ZWQYCCABKAgSEwoLYXBwcm92YWxfaWQYCSABKAkiNwoFTWVkaWESDAoEbmFtZRgBIAEoCRISCgptZWRpYV90eXBlGAIgASgJEgwKBGRhdGEYAyABKAwiNgoMQ2FsbEFydGlmYWN0EgoKAmlkGAEgASgJEgwKBHBhdGgYAiABKAkSDAoEc2l6ZRgDIAEoBCJuCglDYWxsRXJyb3ISDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEg4KBmFkdmljZRgDIAEoCRIyCghwcm9ibGVtcxgEIAMoCzIgLmdsb3ZlYm94LnRvb2xzLnYxLlNjaGVtYVByb2JsZW0iMgoNU2NoZW1hUHJvYmxlbRIPCgdwb2ludGVyGAEgASgJEhAKCGV4cGVjdGVkGAIgASgJMoQHCgtQYWNrU2VydmljZRJsCglMaXN0UGFja3MSIy5nbG92ZWJveC50b29scy52MS5MaXN0UGFja3NSZXF1ZXN0GiQuZ2xvdmVib3gudG9vbHMudjEuTGlzdFBhY2tzUmVzcG9uc2UiFJACAYLT5JMCCxIJL3YxL3BhY2tzEmIKB0dldFBhY2sSIS5nbG92ZWJveC50b29scy52MS5HZXRQYWNrUmVxdWVzdBoXLmdsb3ZlYm94LnRvb2xzLnYxLlBhY2siG5ACAYLT5JMCEhIQL3YxL3BhY2tzL3tuYW1lfRJbCgdBZGRQYWNrEiEuZ2xvdmVib3gudG9vbHMudjEuQWRkUGFja1JlcXVlc3QaFy5nbG92ZWJveC50b29scy52MS5QYWNrIhSC0+STAg46ASoiCS92MS9wYWNrcxJyCgtBcHByb3ZlUGFjaxIlLmdsb3ZlYm94LnRvb2xzLnYxLkFwcHJvdmVQYWNrUmVxdWVzdBoXLmdsb3ZlYm94LnRvb2xzLnYxLlBhY2siI4LT5JMCHToBKiIYL3YxL3BhY2tzL3tuYW1lfS9hcHByb3ZlEm8KClJldm9rZVBhY2sSJC5nbG92ZWJveC50b29scy52MS5SZXZva2VQYWNrUmVxdWVzdBoXLmdsb3ZlYm94LnRvb2xzLnYxLlBhY2siIoLT5JMCHDoBKiIXL3YxL3BhY2tzL3tuYW1lfS9yZXZva2UScwoKRGVsZXRlUGFjaxIkLmdsb3ZlYm94LnRvb2xzLnYxLkRlbGV0ZVBhY2tSZXF1ZXN0GiUuZ2xvdmVib3gudG9vbHMudjEuRGVsZXRlUGFja1Jlc3BvbnNlIhiC0+STAhIqEC92MS9wYWNrcy97bmFtZX0SewoMRm9yZ2V0VGVuYW50EiYuZ2xvdmVib3gudG9vbHMudjEuRm9yZ2V0VGVuYW50UmVxdWVzdBonLmdsb3ZlYm94LnRvb2xzLnYxLkZvcmdldFRlbmFudFJlc3BvbnNlIhqC0+STAhQqEi92MS90ZW5hbnRzL3tuYW1lfRJvCghDYWxsUGFjaxIiLmdsb3ZlYm94LnRvb2xzLnYxLkNhbGxQYWNrUmVxdWVzdBodLmdsb3ZlYm94LnRvb2xzLnYxLkNhbGxSZXN1bHQiIILT5JMCGjoBKiIVL3YxL3BhY2tzL3tuYW1lfS9jYWxsQjVaM2dpdGh1Yi5jb20vZ2xvdmVib3gtZGV2L2dsb3ZlYm94L3Nkay9nby9nZW4vdG9vbHN2MWIGcHJvdG8z", [file_buf_validate_validate, file_google_api_annotations, file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_timestamp]);
 
 /**
  * Pack is a tool: its approved version if it has one, or else its newest.
@@ -127,6 +127,39 @@ export type Pack = Message<"glovebox.tools.v1.Pack"> & {
    * @generated from field: repeated string takes = 18;
    */
   takes: string[];
+
+  /**
+   * A name for people, if it has one.
+   *
+   * @generated from field: string title = 19;
+   */
+  title: string;
+
+  /**
+   * The weakest isolation that its sandbox may have, under its terms. Empty if it has none, or if the tenant decides.
+   *
+   * @generated from field: string isolation = 20;
+   */
+  isolation: string;
+
+  /**
+   * The schemas as JSON text, with exact numbers and with properties in their author's order. Left out of a list.
+   *
+   * @generated from field: string input_schema_json = 21;
+   */
+  inputSchemaJson: string;
+
+  /**
+   * @generated from field: string output_schema_json = 22;
+   */
+  outputSchemaJson: string;
+
+  /**
+   * Left out of a list, and only for keys that review.
+   *
+   * @generated from field: glovebox.tools.v1.PackConduct conduct = 23;
+   */
+  conduct?: PackConduct | undefined;
 };
 
 /**
@@ -135,6 +168,63 @@ export type Pack = Message<"glovebox.tools.v1.Pack"> & {
  */
 export const PackSchema: GenMessage<Pack> = /*@__PURE__*/
   messageDesc(file_glovebox_tools_v1_pack, 0);
+
+/**
+ * PackConduct is what a call of a pack does and may reach, as its manifest and its family settle it.
+ *
+ * @generated from message glovebox.tools.v1.PackConduct
+ */
+export type PackConduct = Message<"glovebox.tools.v1.PackConduct"> & {
+  /**
+   * The program of a `run` pack.
+   *
+   * @generated from field: repeated string command = 1;
+   */
+  command: string[];
+
+  /**
+   * The request of an `http` pack, with its placeholders. Either is empty if an argument gives it.
+   *
+   * @generated from field: string method = 2;
+   */
+  method: string;
+
+  /**
+   * @generated from field: string url = 3;
+   */
+  url: string;
+
+  /**
+   * Its sandbox's policy, as JSON. Empty if it has none.
+   *
+   * @generated from field: string policy = 4;
+   */
+  policy: string;
+
+  /**
+   * The argument that chooses where its sandbox may go, if one does, and the hosts that it may name.
+   *
+   * @generated from field: string target_argument = 5;
+   */
+  targetArgument: string;
+
+  /**
+   * @generated from field: repeated string target_hosts = 6;
+   */
+  targetHosts: string[];
+
+  /**
+   * @generated from field: google.protobuf.Duration timeout = 7;
+   */
+  timeout?: Duration | undefined;
+};
+
+/**
+ * Describes the message glovebox.tools.v1.PackConduct.
+ * Use `create(PackConductSchema)` to create a new message.
+ */
+export const PackConductSchema: GenMessage<PackConduct> = /*@__PURE__*/
+  messageDesc(file_glovebox_tools_v1_pack, 1);
 
 /**
  * PackFile is one file of a pack's folder.
@@ -160,7 +250,7 @@ export type PackFile = Message<"glovebox.tools.v1.PackFile"> & {
  * Use `create(PackFileSchema)` to create a new message.
  */
 export const PackFileSchema: GenMessage<PackFile> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 1);
+  messageDesc(file_glovebox_tools_v1_pack, 2);
 
 /**
  * Terms are what an admin adds to a pack in approving it.
@@ -216,7 +306,7 @@ export type Terms = Message<"glovebox.tools.v1.Terms"> & {
  * Use `create(TermsSchema)` to create a new message.
  */
 export const TermsSchema: GenMessage<Terms> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 2);
+  messageDesc(file_glovebox_tools_v1_pack, 3);
 
 /**
  * PackApproval is an admin's word on one digest.
@@ -252,7 +342,7 @@ export type PackApproval = Message<"glovebox.tools.v1.PackApproval"> & {
  * Use `create(PackApprovalSchema)` to create a new message.
  */
 export const PackApprovalSchema: GenMessage<PackApproval> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 3);
+  messageDesc(file_glovebox_tools_v1_pack, 4);
 
 /**
  * @generated from message glovebox.tools.v1.ListPacksRequest
@@ -285,7 +375,7 @@ export type ListPacksRequest = Message<"glovebox.tools.v1.ListPacksRequest"> & {
  * Use `create(ListPacksRequestSchema)` to create a new message.
  */
 export const ListPacksRequestSchema: GenMessage<ListPacksRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 4);
+  messageDesc(file_glovebox_tools_v1_pack, 5);
 
 /**
  * @generated from message glovebox.tools.v1.ListPacksResponse
@@ -307,7 +397,7 @@ export type ListPacksResponse = Message<"glovebox.tools.v1.ListPacksResponse"> &
  * Use `create(ListPacksResponseSchema)` to create a new message.
  */
 export const ListPacksResponseSchema: GenMessage<ListPacksResponse> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 5);
+  messageDesc(file_glovebox_tools_v1_pack, 6);
 
 /**
  * @generated from message glovebox.tools.v1.GetPackRequest
@@ -331,7 +421,7 @@ export type GetPackRequest = Message<"glovebox.tools.v1.GetPackRequest"> & {
  * Use `create(GetPackRequestSchema)` to create a new message.
  */
 export const GetPackRequestSchema: GenMessage<GetPackRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 6);
+  messageDesc(file_glovebox_tools_v1_pack, 7);
 
 /**
  * @generated from message glovebox.tools.v1.AddPackRequest
@@ -348,7 +438,7 @@ export type AddPackRequest = Message<"glovebox.tools.v1.AddPackRequest"> & {
  * Use `create(AddPackRequestSchema)` to create a new message.
  */
 export const AddPackRequestSchema: GenMessage<AddPackRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 7);
+  messageDesc(file_glovebox_tools_v1_pack, 8);
 
 /**
  * @generated from message glovebox.tools.v1.ApprovePackRequest
@@ -377,7 +467,7 @@ export type ApprovePackRequest = Message<"glovebox.tools.v1.ApprovePackRequest">
  * Use `create(ApprovePackRequestSchema)` to create a new message.
  */
 export const ApprovePackRequestSchema: GenMessage<ApprovePackRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 8);
+  messageDesc(file_glovebox_tools_v1_pack, 9);
 
 /**
  * @generated from message glovebox.tools.v1.RevokePackRequest
@@ -394,7 +484,7 @@ export type RevokePackRequest = Message<"glovebox.tools.v1.RevokePackRequest"> &
  * Use `create(RevokePackRequestSchema)` to create a new message.
  */
 export const RevokePackRequestSchema: GenMessage<RevokePackRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 9);
+  messageDesc(file_glovebox_tools_v1_pack, 10);
 
 /**
  * @generated from message glovebox.tools.v1.DeletePackRequest
@@ -411,7 +501,7 @@ export type DeletePackRequest = Message<"glovebox.tools.v1.DeletePackRequest"> &
  * Use `create(DeletePackRequestSchema)` to create a new message.
  */
 export const DeletePackRequestSchema: GenMessage<DeletePackRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 10);
+  messageDesc(file_glovebox_tools_v1_pack, 11);
 
 /**
  * @generated from message glovebox.tools.v1.DeletePackResponse
@@ -424,7 +514,7 @@ export type DeletePackResponse = Message<"glovebox.tools.v1.DeletePackResponse">
  * Use `create(DeletePackResponseSchema)` to create a new message.
  */
 export const DeletePackResponseSchema: GenMessage<DeletePackResponse> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 11);
+  messageDesc(file_glovebox_tools_v1_pack, 12);
 
 /**
  * @generated from message glovebox.tools.v1.ForgetTenantRequest
@@ -441,7 +531,7 @@ export type ForgetTenantRequest = Message<"glovebox.tools.v1.ForgetTenantRequest
  * Use `create(ForgetTenantRequestSchema)` to create a new message.
  */
 export const ForgetTenantRequestSchema: GenMessage<ForgetTenantRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 12);
+  messageDesc(file_glovebox_tools_v1_pack, 13);
 
 /**
  * @generated from message glovebox.tools.v1.ForgetTenantResponse
@@ -454,7 +544,7 @@ export type ForgetTenantResponse = Message<"glovebox.tools.v1.ForgetTenantRespon
  * Use `create(ForgetTenantResponseSchema)` to create a new message.
  */
 export const ForgetTenantResponseSchema: GenMessage<ForgetTenantResponse> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 13);
+  messageDesc(file_glovebox_tools_v1_pack, 14);
 
 /**
  * @generated from message glovebox.tools.v1.CallPackRequest
@@ -499,7 +589,7 @@ export type CallPackRequest = Message<"glovebox.tools.v1.CallPackRequest"> & {
  * Use `create(CallPackRequestSchema)` to create a new message.
  */
 export const CallPackRequestSchema: GenMessage<CallPackRequest> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 14);
+  messageDesc(file_glovebox_tools_v1_pack, 15);
 
 /**
  * CallResult has either an output or an error.
@@ -564,7 +654,7 @@ export type CallResult = Message<"glovebox.tools.v1.CallResult"> & {
  * Use `create(CallResultSchema)` to create a new message.
  */
 export const CallResultSchema: GenMessage<CallResult> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 15);
+  messageDesc(file_glovebox_tools_v1_pack, 16);
 
 /**
  * Media is an image, a sound or a document for the model.
@@ -593,7 +683,7 @@ export type Media = Message<"glovebox.tools.v1.Media"> & {
  * Use `create(MediaSchema)` to create a new message.
  */
 export const MediaSchema: GenMessage<Media> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 16);
+  messageDesc(file_glovebox_tools_v1_pack, 17);
 
 /**
  * CallArtifact is a file that the call staged.
@@ -622,7 +712,7 @@ export type CallArtifact = Message<"glovebox.tools.v1.CallArtifact"> & {
  * Use `create(CallArtifactSchema)` to create a new message.
  */
 export const CallArtifactSchema: GenMessage<CallArtifact> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 17);
+  messageDesc(file_glovebox_tools_v1_pack, 18);
 
 /**
  * CallError says what went wrong, and what to try next.
@@ -662,7 +752,7 @@ export type CallError = Message<"glovebox.tools.v1.CallError"> & {
  * Use `create(CallErrorSchema)` to create a new message.
  */
 export const CallErrorSchema: GenMessage<CallError> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 18);
+  messageDesc(file_glovebox_tools_v1_pack, 19);
 
 /**
  * SchemaProblem is one way in which a value misses its schema.
@@ -688,7 +778,7 @@ export type SchemaProblem = Message<"glovebox.tools.v1.SchemaProblem"> & {
  * Use `create(SchemaProblemSchema)` to create a new message.
  */
 export const SchemaProblemSchema: GenMessage<SchemaProblem> = /*@__PURE__*/
-  messageDesc(file_glovebox_tools_v1_pack, 19);
+  messageDesc(file_glovebox_tools_v1_pack, 20);
 
 /**
  * PackService is the tool layer's registry, and calls its packs. It is served on the tool layer's own port.
