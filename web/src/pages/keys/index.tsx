@@ -1,11 +1,10 @@
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { KeyList } from "./KeyList";
+import { KeyPage } from "./KeyPage";
 
 export default function Keys(): ReactElement {
-  return (
-    <Page title="Keys">
-      <Skeleton />
-    </Page>
-  );
+  const [, params] = useRoute("/keys/:id");
+  return params ? <KeyPage key={params.id} id={params.id} /> : <KeyList />;
 }
