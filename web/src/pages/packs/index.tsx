@@ -1,11 +1,10 @@
 import type { ReactElement } from "react";
+import { useRoute } from "wouter";
 
-import { Page, Skeleton } from "@/ui";
+import { PackList } from "./PackList";
+import { PackPage } from "./PackPage";
 
 export default function Packs(): ReactElement {
-  return (
-    <Page title="Packs">
-      <Skeleton />
-    </Page>
-  );
+  const [, params] = useRoute("/packs/:name/:tab?");
+  return params ? <PackPage key={params.name} name={params.name} tab={params.tab ?? ""} /> : <PackList />;
 }

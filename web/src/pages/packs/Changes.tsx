@@ -1,0 +1,77 @@
+import type { Pack } from "@gen/tools/v1/pack_pb";
+import type { ReactElement } from "react";
+
+import { textOf } from "@/preview";
+import { Badge, bytes, Card, Untrusted } from "@/ui";
+
+import { Diff } from "../policies/Diff";
+import css from "./packs.module.css";
+import { kindOf, shortDigest } from "./words";
+
+const aspects: [string, (pack: Pack) => string][] = [
+  ["Version", (pack) => pack.version],
+  ["Digest", (pack) => shortDigest(pack.digest)],
+  ["Risk", (pack) => pack.risk],
+  ["Kind", kindOf],
+  ["Trust", (pack) => pack.trust],
+  ["Request", ({ conduct }) => `${conduct?.method ?? ""} ${conduct?.url ?? ""}`.trim()],
+  ["Target", ({ conduct }) => conduct?.targetHosts.join(", ") ?? ""],
+  ["Policy", ({ conduct }) => conduct?.policy ?? ""],
+  ["Credentials", (pack) => pack.secrets.join(", ")],
+];
+
+const same = (a?: Uint8Array, b?: Uint8Array): boolean => a !== undefined && a.length === b?.length && a.every((byte, index) => byte === b[index]);
+
+/** The version that waits, beside the approved one. */
+export function Changes({ approved, next }: { approved: Pack; next: Pack }): ReactElement {
+  const contents = ({ files }: Pack): Map<string, Uint8Array> => new Map(files.map(({ path, content }) => [path, content]));
+  const [before, after] = [contents(approved), contents(next)];
+  const paths = [...new Set([...after.keys(), ...before.keys()])].filter((path) => !same(before.get(path), after.get(path)));
+  const rows = aspects.map(([name, read]) => ({ name, was: read(approved), is: read(next) })).filter(({ was, is }) => was || is);
+  return (
+    <>
+      <Card flush>
+        <table className={css.versions} aria-label="Versions">
+          <thead>
+            <tr>
+              <td />
+              <th scope="col">Approved, in use</th>
+              <th scope="col">Waiting</th>
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map(({ name, was, is }) => (
+              <tr key={name}>
+                <th scope="row">{name}</th>
+                <td><Untrusted text={was || "None"} exact /></td>
+                <td data-tone={was === is ? undefined : "warn"}>
+                  {was !== is && <span className="unseen">Changed to </span>}
+                  <Untrusted text={is || "None"} exact />
+                </td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </Card>
+      {paths.map((path) => (
+        <FileChange key={path} path={path} before={before.get(path)} after={after.get(path)} />
+      ))}
+    </>
+  );
+}
+
+function FileChange({ path, before, after }: { path: string; before?: Uint8Array; after?: Uint8Array }): ReactElement {
+  const [was, is] = [before, after].map((content) => (content?.length ? textOf(new Uint8Array(content), false) : ""));
+  const badge = !before ? <Badge tone="good">Added</Badge> : !after ? <Badge tone="bad">Removed</Badge> : <Badge tone="warn">Changed</Badge>;
+  return (
+    <Card title={<Untrusted text={path} mono />} actions={badge}>
+      {was === undefined || is === undefined || (!was && !is) ? (
+        <p className="muted small">
+          There is no text to compare. It had {bytes(before?.length ?? 0)}, and has {bytes(after?.length ?? 0)}.
+        </p>
+      ) : (
+        <Diff label={`Changes to ${path}`} before={was} after={is} />
+      )}
+    </Card>
+  );
+}
