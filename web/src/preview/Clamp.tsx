@@ -8,7 +8,7 @@ import css from "./preview.module.css";
 /** Hiding less than this would save no room. */
 const slack = 80;
 
-/** Bounds its children's height, in pixels, and says how much that hides. A scroll bar is too easy to miss. */
+/** Bounds its children's height, in pixels, and first says how much that hides. A scroll bar is too easy to miss. */
 export function Clamp({ height, children }: { height: number; children: ReactNode }): ReactElement {
   const inner = useRef<HTMLDivElement>(null);
   const [whole, setWhole] = useState(0);
@@ -26,17 +26,17 @@ export function Clamp({ height, children }: { height: number; children: ReactNod
   const hides = long && !open;
   return (
     <>
-      <div className={classes(hides && css.clamped)} style={hides ? { maxHeight: height } : undefined}>
-        <div ref={inner}>{children}</div>
-      </div>
       {long && (
         <div className={css.strip} data-tone={open ? "neutral" : "warn"}>
-          <span>{hides && `This goes on: about ${Math.min(99, Math.round(100 - (100 * height) / whole))}% is out of view.`}</span>
+          <span>{hides && `About ${Math.min(99, Math.round(100 - (100 * height) / whole))}% of this is out of view.`}</span>
           <Button size="small" icon={open ? ChevronsUp : ChevronsDown} aria-expanded={open} onClick={() => setOpen(!open)}>
             {open ? "Collapse" : "Expand"}
           </Button>
         </div>
       )}
+      <div className={classes(hides && css.clamped)} style={hides ? { maxHeight: height } : undefined}>
+        <div ref={inner}>{children}</div>
+      </div>
     </>
   );
 }

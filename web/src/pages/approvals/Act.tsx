@@ -141,7 +141,7 @@ function PromotionAct({ promotion: { artifactId, path, source, sha256 } }: { pro
       <Loaded read={read}>{(artifact) => <Content artifact={artifact} height={320} />}</Loaded>
       <Facts
         items={[
-          ["Path", <Untrusted text={path} exact mono />],
+          ["Path", <span className="mono"><Exact text={path} /></span>],
           ["Artifact", <Id id={artifactId} href={`/artifacts/${artifactId}`} />],
           ["State", read.data && <State state={read.data.state} />],
           ["Published as", read.data?.publishedAs && <Untrusted text={read.data.publishedAs} mono />],

@@ -12,7 +12,7 @@ export function Address({ title, note, method, url }: { title: string; note?: Re
   const { before = url, host = "", port = "", path = "", query = "" } = splitUrl(url) ?? {};
   const decoded = (name: string, text: string): Pair[] => (unescaped(text) === text ? [] : [[name, unescaped(text)]]);
   const fields = fieldsOf(query.slice(1))?.map(([name, value]): Pair => [`?${name}`, value]);
-  const pairs = [...decoded("path", path), ...(fields ?? decoded("query", query))];
+  const pairs = [...decoded("path", path), ...(fields && fields.length > 1 ? fields : decoded("query", query))];
   return (
     <Panel title={title} note={note}>
       <Clamp height={200}>
@@ -26,7 +26,9 @@ export function Address({ title, note, method, url }: { title: string; note?: Re
           <strong className={css.host}>
             <Exact text={host + port} />
           </strong>
-          <Exact text={path + query} />
+          <span className={css.path}>
+            <Exact text={path + query} />
+          </span>
         </pre>
         {pairs.length > 0 && (
           <div className={css.decoded}>

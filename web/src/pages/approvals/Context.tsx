@@ -3,12 +3,12 @@ import { Blocks, Check, Globe, type LucideIcon, ShieldCheck, SquareTerminal, X }
 import { type ReactElement, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 
-import { Badge, Button, Facts, Id, plural, Row, sentence, Time, type Tone, Untrusted } from "@/ui";
+import { Badge, Button, Facts, Id, plural, Row, Time, type Tone, Untrusted } from "@/ui";
 
 import css from "./Context.module.css";
 import { consents, deciderOf } from "./standing";
 
-/** Who asks, who has decided, and what the task did before. */
+/** Whose it is, who has decided, and what the task did before. */
 export function Context({ approval }: { approval: Approval }): ReactElement {
   const { id, taskId, sandboxId, history, request, call, labels, coAskers, decisions, approversNeeded } = approval;
   const scopes = call?.scopes.join(", ") ?? request?.scope;
@@ -19,15 +19,13 @@ export function Context({ approval }: { approval: Approval }): ReactElement {
       <section>
         <Facts
           items={[
-            ["Asked by", <Untrusted text={approval.owner} />],
-            ["And by", coAskers.length > 0 && <Untrusted text={coAskers.join(", ")} />],
-            ["Key", <Id id={approval.keyId} />],
-            ["Task", history?.taskName ? <Untrusted text={history.taskName} /> : <Id id={taskId} href={`/tasks/${taskId}`} />],
+            ["Also for", coAskers.length > 0 && <Untrusted text={coAskers.join(", ")} />],
+            ["Task", history?.taskName ? <Untrusted text={history.taskName} cut /> : <Id id={taskId} href={`/tasks/${taskId}`} />],
             ["Sandbox", sandboxId && <Id id={sandboxId} href={started ? `/sandboxes/${sandboxId}` : undefined} />],
             ["Secret", request?.secret && <Untrusted text={request.secret} mono />],
             ["Scope", scopes && <Untrusted text={scopes} mono />],
             ["Labels", labels.length > 0 && <Row gap={1}>{labels.map((label) => <Badge key={label}>{label}</Badge>)}</Row>],
-            ["Asked", <Time at={approval.createdAt} />],
+            ["Key", <Id id={approval.keyId} />],
             ["Approval", <Id id={id} copy />],
           ]}
         />
@@ -86,12 +84,16 @@ function toneOfStep({ result }: Step): Tone {
   return result.startsWith("approved") ? "good" : "neutral";
 }
 
+function resultOf({ result }: Step): string {
+  return result.replace(/^exited, /, "").replace(/^./, (first) => first.toUpperCase());
+}
+
 function History({ approval: { id, taskId, history, withheld } }: { approval: Approval }): ReactElement {
   const [all, setAll] = useState(false);
   const steps = history?.steps ?? [];
   // A refusal is never among what is folded away.
   const latest = [...steps.filter(({ kind }) => kind !== "egress").slice(-fewSteps), ...steps.slice(-1)];
-  const shown = steps.filter((step) => all || latest.includes(step) || toneOfStep(step) === "bad");
+  const shown = steps.filter((step) => all || steps.length <= 2 * fewSteps || latest.includes(step) || toneOfStep(step) === "bad");
   return (
     <section>
       <header>
@@ -99,7 +101,7 @@ function History({ approval: { id, taskId, history, withheld } }: { approval: Ap
         <Link href={`/tasks/${taskId}?approval=${id}`}>Trajectory</Link>
       </header>
       <p className="muted">
-        {history?.writes ? plural(history.writes, "risky write") : "No risky write"} made.{withheld && " Its steps are withheld."}
+        {history?.writes ? plural(history.writes, "risky write") : "No risky write"} made.{withheld && " Its requests are withheld."}
       </p>
       <ol aria-label="Steps">
         {shown.map((step, index) => (
@@ -107,8 +109,8 @@ function History({ approval: { id, taskId, history, withheld } }: { approval: Ap
             <div className={css.summary} title={step.summary}>
               <Untrusted text={step.summary} mono />
             </div>
-            <div className="muted">
-              <Untrusted text={sentence(step.result)} />
+            <div className={css.result} title={step.result}>
+              <Untrusted text={resultOf(step)} />
               {step.time && " · "}
               <Time at={step.time} />
             </div>

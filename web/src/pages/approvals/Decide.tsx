@@ -4,10 +4,11 @@ import { ArrowRight, Check, CircleCheck, CircleSlash, CircleX, Eye, type LucideI
 import { type ComponentProps, type KeyboardEvent, type ReactElement, useEffect, useRef, useState } from "react";
 
 import { refreshService, tenant, useCan, useChange, useIdentity, useRead } from "@/api";
-import { Button, Input, Kbd, Notice, Refusal, type Tone, Untrusted, useKeys } from "@/ui";
+import { Button, Input, Kbd, Notice, Refusal, type Tone, Untrusted } from "@/ui";
 
 import css from "./Decide.module.css";
 import { useDraft } from "./draft";
+import { useLetters } from "./letters";
 import { isUnspent, lateness, obstacleTo, type Standing, standingOf } from "./standing";
 
 const { approve, deny } = ApprovalService.method;
@@ -25,12 +26,14 @@ export function Decide({ approval, onNext }: { approval: Approval; onNext: (() =
   const twoPerson = useRead(TenantService.method.getTenant, { name: tenant }, { enabled: may }).data?.settings?.twoPerson ?? false;
   const changes = { approve: useChange(approve), deny: useChange(deny) };
   const [reason, setReason] = useDraft(approval.id);
+  const [typing, setTyping] = useState(false);
   const [sending, setSending] = useState<Choice>();
   const [tried, setTried] = useState<{ choice: Choice; error: unknown }>();
 
   const decide = async (choice: Choice, comment: string): Promise<void> => {
     if (sending) return;
     setSending(choice);
+    setTyping(false);
     setTried(undefined);
     let error: unknown;
     try {
@@ -45,6 +48,8 @@ export function Decide({ approval, onNext }: { approval: Approval; onNext: (() =
   };
 
   const pending = approval.state === "pending";
+  // If it closes under somebody who is typing, the field stays, or their next letters would be commands.
+  const choosing = may && (pending || typing);
   // After an error, a grant that still stands may only mean that the denial never arrived.
   const late = tried && !(tried.error && tried.choice === "deny" && isUnspent(approval)) && lateness(approval, tried.choice === "approve", identity.keyId);
   const next = onNext && (
@@ -61,13 +66,21 @@ export function Decide({ approval, onNext }: { approval: Approval; onNext: (() =
       ) : (
         <Refusal error={tried?.error} />
       )}
-      {!pending && !sending && reason && (
+      {!pending && !choosing && !sending && reason && (
         <Notice title="Your reason was not sent">
           <Untrusted text={reason} />
         </Notice>
       )}
-      {pending && may && (
-        <Choices reason={reason} onReason={setReason} obstacle={obstacleTo(approval, identity, twoPerson)} sending={sending} onChoice={(choice) => void decide(choice, reason.trim())} />
+      {choosing && (
+        <Choices
+          reason={reason}
+          obstacle={pending ? obstacleTo(approval, identity, twoPerson) : "This stopped waiting while you were typing, so your reason will not be sent."}
+          closed={!pending}
+          sending={sending}
+          onReason={setReason}
+          onTyping={setTyping}
+          onChoice={(choice) => void decide(choice, reason.trim())}
+        />
       )}
       <div className={css.row} hidden={pending && may}>
         <Status standing={pending ? { tone: "accent", title: "Waiting for an approver", text: `As ${identity.role}, you can see this but not decide it.` } : standingOf(approval)} />
@@ -118,14 +131,18 @@ function Steady({ onPress, ...button }: ComponentProps<typeof Button> & { onPres
 
 interface ChoicesProps {
   reason: string;
-  onReason: (reason: string) => void;
+  /** Why it cannot be approved. */
   obstacle: string | undefined;
+  /** Whether it cannot be denied either. */
+  closed: boolean;
   sending: Choice | undefined;
+  onReason: (reason: string) => void;
+  onTyping: (typing: boolean) => void;
   onChoice: (choice: Choice) => void;
 }
 
 // A or D only chooses. It takes a chord to decide, which no word typed into the wrong window has.
-function Choices({ reason, onReason, obstacle, sending, onChoice }: ChoicesProps): ReactElement {
+function Choices({ reason, obstacle, closed, sending, onReason, onTyping, onChoice }: ChoicesProps): ReactElement {
   const field = useRef<HTMLInputElement>(null);
   const [chosen, setChosen] = useState<Choice>();
   const choose = (choice: Choice) => (event: { repeat: boolean }) => {
@@ -133,10 +150,10 @@ function Choices({ reason, onReason, obstacle, sending, onChoice }: ChoicesProps
     field.current?.focus();
     setChosen(choice);
   };
-  useKeys({ a: !obstacle && choose("approve"), d: choose("deny") });
+  useLetters({ a: !closed && !obstacle && choose("approve"), d: !closed && choose("deny") });
 
   const over = [...reason.trim()].length - longestReason;
-  const open = { approve: over <= 0 && !obstacle && sending !== "deny", deny: over <= 0 && sending !== "approve" };
+  const open = { approve: over <= 0 && !obstacle && sending !== "deny", deny: over <= 0 && !closed && sending !== "approve" };
   const press = (event: KeyboardEvent<HTMLInputElement>): void => {
     if (event.key === "Escape") event.currentTarget.blur();
     else if (event.repeat && chosen && event.key === chosen[0]) event.preventDefault();
@@ -145,7 +162,7 @@ function Choices({ reason, onReason, obstacle, sending, onChoice }: ChoicesProps
   const remark = over > 0 ? `A reason may have ${longestReason} characters. This has ${over} too many.` : obstacle;
   return (
     <>
-      {remark && <Notice tone={over > 0 ? "bad" : "neutral"}>{remark}</Notice>}
+      {remark && !sending && <Notice tone={over > 0 ? "bad" : "neutral"}>{remark}</Notice>}
       <span className="unseen" aria-live="polite">
         {chosen && `Press Control and Enter to ${chosen}, or Escape.`}
       </span>
@@ -154,12 +171,19 @@ function Choices({ reason, onReason, obstacle, sending, onChoice }: ChoicesProps
           ref={field}
           aria-label="Reason"
           aria-invalid={over > 0 || undefined}
-          placeholder={{ approve: "Add a note, if you like", deny: "Tell the agent why", none: "Reason (a denial's goes to the agent)" }[chosen ?? "none"]}
+          placeholder={{ approve: "Add a note, if you like", deny: "Tell the agent why", none: "Add a reason…" }[chosen ?? "none"]}
           value={reason}
           readOnly={sending !== undefined}
-          onValue={onReason}
+          onValue={(text) => {
+            onTyping(true);
+            onReason(text);
+          }}
           onKeyDown={press}
-          onBlur={() => setChosen(undefined)}
+          onFocus={() => onTyping(true)}
+          onBlur={() => {
+            onTyping(false);
+            setChosen(undefined);
+          }}
         />
         <Steady className={css.deny} size="large" variant={chosen === "deny" ? "destroy" : "danger"} icon={X} disabled={!open.deny} busy={sending === "deny"} onPress={() => onChoice("deny")}>
           Deny {chosen !== "approve" && <Kbd>{chosen ? chord : "D"}</Kbd>}

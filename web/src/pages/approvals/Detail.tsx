@@ -1,9 +1,10 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { type Approval, ApprovalService } from "@gen/v1/approval_pb";
 import { ArrowLeft, EyeOff, Timer } from "lucide-react";
-import { type ReactElement, useMemo } from "react";
+import { type ReactElement, useEffect, useMemo, useRef } from "react";
 
 import { useRead } from "@/api";
+import { Exact } from "@/preview";
 import { Badge, LinkButton, Loaded, Notice, Risk, State, Time, Untrusted, useNow } from "@/ui";
 
 import { Act } from "./Act";
@@ -51,9 +52,14 @@ function Sheet({ approval }: { approval: Approval }): ReactElement {
   const payload = reading?.payload;
   const warnings = useMemo(() => warningsOf(approval, payload), [approval, payload]);
   const { kind, verb, target } = headlineOf(approval);
+  const header = useRef<HTMLElement>(null);
+  // The arrow keys then scroll it, and Tab need not pass every row of the inbox.
+  useEffect(() => {
+    if (document.activeElement?.matches("body, li > a[aria-current]")) header.current?.focus({ preventScroll: true });
+  }, []);
   return (
     <div className={css.scroller} role="group" aria-label="What is asked" tabIndex={0}>
-      <header className={css.header}>
+      <header ref={header} className={css.header} tabIndex={-1}>
         <div className={css.badges}>
           <State state={approval.state} />
           <Badge>{kind}</Badge>
@@ -66,13 +72,15 @@ function Sheet({ approval }: { approval: Approval }): ReactElement {
           <span className="muted">
             <Untrusted text={verb.slice(0, 80)} exact />
           </span>{" "}
-          <Untrusted text={target.length > 260 ? `…${target.slice(-260)}` : target} exact />
+          <Exact text={target.length > 260 ? `…${target.slice(-260)}` : target} />
         </h2>
-        {approval.reason && (
-          <p className={css.why}>
-            Stopped because <Untrusted text={approval.reason} />.
-          </p>
-        )}
+        <p className={css.why}>
+          Asked <Time at={approval.createdAt} /> for{" "}
+          <strong>
+            <Untrusted text={approval.owner} />
+          </strong>
+          . {approval.reason && <Untrusted text={`It stopped because ${approval.reason}.`} />}
+        </p>
       </header>
       <div className={css.columns}>
         <div className={css.act}>

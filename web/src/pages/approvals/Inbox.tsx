@@ -1,13 +1,14 @@
-import type { Approval } from "@gen/v1/approval_pb";
+import { type Approval, ApprovalService } from "@gen/v1/approval_pb";
 import { CircleCheck, Inbox as InboxIcon } from "lucide-react";
 import { type ReactElement, useEffect, useRef } from "react";
 import { Link } from "wouter";
 
+import { useRead } from "@/api";
 import { Button, count, Empty, Loaded, Risk, Segmented, Select, State, Time, Untrusted } from "@/ui";
 
 import { headlineOf } from "./headline";
 import css from "./Inbox.module.css";
-import type { Rows } from "./rows";
+import { departed, type Rows } from "./rows";
 import { consents } from "./standing";
 
 export const filters = ["pending", "decided", "approved", "denied", "expired", "void"] as const;
@@ -75,7 +76,9 @@ function Item({ approval, href, selected }: { approval: Approval; href: string; 
     if (selected) item.current?.scrollIntoView({ block: "nearest" });
   }, [selected]);
   const { icon: Icon, kind, verb, target, detail } = headlineOf(approval);
-  const { state, outcome, approversNeeded } = approval;
+  // The list of recent approvals does not reach the oldest of a long inbox.
+  const { data: read } = useRead(ApprovalService.method.getApproval, { id: approval.id }, { enabled: selected && approval.state === departed });
+  const { state, outcome, approversNeeded } = approval.state === departed && read && read.state !== "pending" ? read : approval;
   return (
     <li ref={item}>
       <Link href={href} className={css.item} aria-current={selected || undefined} data-pending={state === "pending" || undefined}>

@@ -31,7 +31,7 @@ export function headlineOf(approval: Approval): Headline {
   if (approval.withheld) return { icon: EyeOff, kind: sentence(approval.kind), verb: "Withheld", target: approval.kind, detail: `Labelled ${approval.labels.join(", ")}` };
   if (promotion) return { icon: FileUp, kind: "Promotion", verb: "Publish", target: promotion.path.split("/").at(-1) ?? "", detail: promotion.path };
   if (execution) {
-    const [verb, target, detail] = execution.runId ? ["Run", execution.command[0] ?? "", commandLine(execution.command)] : ["Start", "a sandbox", "Any command"];
+    const [verb, target, detail] = execution.runId ? ["Run", execution.command[0] ?? "", commandLine(execution.command).replaceAll("\n", " ")] : ["Start", "a sandbox", "Any command"];
     return { icon: SquareTerminal, kind: "Execution", verb, target, detail };
   }
   const url = request && splitUrl(request.url);

@@ -2,11 +2,12 @@ import { MousePointerClick, ShieldCheck } from "lucide-react";
 import { type ReactElement, useEffect, useSyncExternalStore } from "react";
 import { useLocation, useRoute } from "wouter";
 
-import { Card, classes, Empty, Kbd, Page, useKeys, useParam } from "@/ui";
+import { Card, classes, Empty, Kbd, Page, useParam } from "@/ui";
 
 import { Detail } from "./Detail";
 import { filters, Inbox } from "./Inbox";
 import css from "./index.module.css";
+import { useLetters } from "./letters";
 import { useRows } from "./rows";
 
 const roomForBoth = matchMedia("(width >= 1080px)");
@@ -30,7 +31,7 @@ export default function Approvals(): ReactElement {
   const at = all.findIndex((row) => row.id === id);
   const open = (row: { id: string } | undefined): void => row && navigate(hrefOf(row.id), { replace: id !== undefined });
   const next = [...all.slice(at + 1), ...all.slice(0, Math.max(0, at))].find(({ state }) => state === "pending");
-  useKeys({ j: () => open(all[at + 1]), k: () => open(all[Math.max(0, at - 1)]), n: () => open(next) });
+  useLetters({ j: () => open(all[at + 1]), k: () => open(all[Math.max(0, at - 1)]), n: () => open(next) });
 
   const first = both && !id ? (filter === "pending" ? next : all[0]) : undefined;
   const firstHref = first && hrefOf(first.id);

@@ -13,6 +13,9 @@ type Warning = string | false | undefined;
 /** A part of an act, and whether line feeds and tabs belong in it. */
 type Part = [name: string, texts: string[], lines?: boolean];
 
+/** Searching more would freeze the page. */
+const searched = 1 << 20;
+
 const list = new Intl.ListFormat("en-GB");
 
 /** What an approver could miss or misread in an act, as sentences. They can quote the agent. */
@@ -20,7 +23,7 @@ export function warningsOf(approval: Approval, payload: Payload | undefined): st
   const { request, call } = approval;
   const url = splitUrl(request?.url ?? /^[A-Z]+ (\S+)$/.exec(call?.effect ?? "")?.[1] ?? "");
   const warnings = [
-    ...(payload && !isPush(approval) ? ofPayload(payload, request) : []),
+    ...(payload && !isPush(approval) ? ofPayload(payload, approval) : []),
     ...ofParts(partsOf(approval, payload)),
     ...(url ? [...doubtsAbout(url), repeats("The query", repeatedNames(fieldsOf(url.query.slice(1))?.map(([name]) => name) ?? []))] : []),
     ...(request ? ofRequest(approval, request) : []),
@@ -29,7 +32,7 @@ export function warningsOf(approval: Approval, payload: Payload | undefined): st
 }
 
 function partsOf({ request, execution, promotion, call }: Approval, payload: Payload | undefined): Part[] {
-  const meant = payload?.json?.strings ?? payload?.form?.flat() ?? [payload?.text ?? ""];
+  const meant = payload?.json?.strings ?? payload?.form?.flat() ?? [payload?.text?.slice(0, searched) ?? ""];
   return [
     ["the URL", [unescaped(request?.url ?? "")]],
     ["the headers", request?.headers.flatMap(({ name, value }) => [name, value]) ?? []],
@@ -66,12 +69,13 @@ function repeats(subject: string, names: string[]): Warning {
   return named.length > 0 && `${subject} has ${list.format(few)} more than once. Servers differ on which one counts.`;
 }
 
-function ofPayload({ noun, size, content, whole, encoding, expansion, text, json, form }: Payload, request: HeldRequest | undefined): Warning[] {
+function ofPayload({ noun, size, content, whole, encoding, expansion, text, json, form }: Payload, { request, state }: Approval): Warning[] {
   const charset = /charset="?([\w-]{1,32})/.exec(headerOf(request, "content-type"))?.[1];
   return [
-    !whole && `${content ? `Only the first ${bytes(content.length)}` : "None"} of the ${noun} is shown. Approving sends all ${bytes(size)}.`,
+    !whole && `${content ? `Only the first ${bytes(content.length)}` : "None"} of the ${noun} is shown. ${state === "pending" ? "Approving sends all" : "In all it had"} ${bytes(size)}.`,
+    text !== undefined && text.length > searched && `Only the start of the ${noun} was searched for these warnings. Each part is marked as it is shown.`,
     expansion?.whole === false && "The body is compressed, and only a part of what it expands to is shown. It is too large, damaged, or has more after its end.",
-    !expansion && encoding !== "" && `The body is declared as encoded (${encoding.slice(0, 40)}). The server may read other content than the bytes shown here.`,
+    encoding !== "" && !(expansion && ["gzip", "deflate"].includes(encoding)) && `The body is declared as encoded (${encoding.slice(0, 40)}). The server may read other content than the bytes shown here.`,
     content && text === undefined && `The ${noun} is not text, so it cannot be judged by reading it here.`,
     charset !== undefined && !/^(utf-?8|us-ascii)$/.test(charset) && `The body is declared as ${charset}, and shown as UTF-8. The server may read other text.`,
     json && repeats("An object in the JSON", json.repeated),

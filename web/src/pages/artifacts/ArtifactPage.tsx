@@ -4,6 +4,7 @@ import { FileUp, ShieldCheck } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { useCan, useChange, useRead } from "@/api";
+import { Exact } from "@/preview";
 import { Badge, Button, bytes, Card, Confirm, countHidden, Facts, FormDialog, Id, LinkButton, Loaded, Notice, Page, Row, Split, Time, toast, Untrusted } from "@/ui";
 
 import { Content } from "./Content";
@@ -32,7 +33,7 @@ export function ArtifactPage({ id }: { id: string }): ReactElement {
   return (
     <Page
       title="Artifact"
-      heading={artifact && <Untrusted text={nameOf(artifact)} exact />}
+      heading={artifact && <Exact text={nameOf(artifact)} />}
       badges={artifact && <Standing artifact={artifact} />}
       parents={[{ href: "/artifacts", label: "Artifacts" }]}
       actions={actions}
@@ -62,7 +63,7 @@ function About({ artifact }: { artifact: Artifact }): ReactElement {
     <Card title="About">
       <Facts
         items={[
-          ["Path", path && <Untrusted text={path} exact mono />],
+          ["Path", path && <span className="mono"><Exact text={path} /></span>],
           ["Source", sourceOf(artifact)],
           ["Size", !artifact.withheld && bytes(artifact.size)],
           ["Labels", labels.length > 0 && <Row gap={1}>{labels.map((label) => <Badge key={label}>{label}</Badge>)}</Row>],
@@ -98,7 +99,7 @@ function Promote({ artifact, onClose }: DialogProps): ReactElement {
     <FormDialog title="Promote this artifact?" action={approves ? "Approve and promote" : "Ask for approval"} onSubmit={submit} onClose={onClose}>
       <p>
         <strong>
-          <Untrusted text={nameOf(artifact)} exact />
+          <Exact text={nameOf(artifact)} />
         </strong>{" "}
         goes to the published bucket, from which Glovebox never deletes it.
       </p>
@@ -120,7 +121,7 @@ function Reject({ artifact, onClose }: DialogProps): ReactElement {
     <Confirm title="Reject this artifact?" action="Reject and delete" onConfirm={confirm} onClose={onClose}>
       The bytes of{" "}
       <strong>
-        <Untrusted text={nameOf(artifact)} exact />
+        <Exact text={nameOf(artifact)} />
       </strong>{" "}
       are deleted for good{artifact.approvalId && ", and its promotion is denied"}.
     </Confirm>
