@@ -1,0 +1,8 @@
+package console
+
+import "testing"
+
+func TestApprovalsAndArtifacts(t *testing.T) {
+	t.Parallel()
+	play(t, "approvals artifacts reading")
+}
