@@ -13,7 +13,10 @@
 //
 //	server     the port: protocols, authentication, validation, error shapes
 //	handler    messages to domain calls and back
-//	accounts   tenants and keys
+//	console    a browser's way in: the console's files, its sign-in, its calls
+//	sessions   browsers' sign-ins, and the tool layer's passes
+//	provider   the OpenID provider
+//	accounts   tenants, keys and members
 //	compute    tasks, sandboxes and runs, and the sweeper that settles them
 //	calls      the tool layer's calls: their tasks, their record, their way through the gate
 //	secrets    where credentials belong, and the stores that keep their values
