@@ -72,7 +72,7 @@ export function DrainDialog({ host, onClose }: Props): ReactElement {
   return (
     <FormDialog
       title={begun ? "Change the deadline" : `Drain ${host.id}`}
-      description={begun ? undefined : "It is cordoned, and its sandboxes go to other hosts where they can."}
+      description={begun ? undefined : "This cordons the host, and moves what it can to other hosts."}
       action={seconds === "0" && fixed > 0 ? `Drain and kill ${sandboxes(fixed)}` : !begun ? "Drain host" : seconds ? "Set deadline" : "Have no deadline"}
       variant={seconds && fixed > 0 ? "destroy" : "primary"}
       onClose={onClose}

@@ -13,35 +13,24 @@ import { Webhooks } from "./Webhooks";
 const general = { href: "/settings", label: "General" };
 const webhooks = { href: "/settings/webhooks", label: "Webhooks" };
 
-function General(): ReactElement {
-  const read = useRead(TenantService.method.getTenant, { name }, { on: ["tenant", "budget", "sandbox"] });
-  return (
-    <Loaded read={read} lines={8}>
-      {(tenant) => (
-        <>
-          <StoppedNotice tenant={tenant} />
-          <Split
-            aside={
-              <>
-                <StopSwitch tenant={tenant} />
-                <ThisMonth tenant={tenant} />
-              </>
-            }
-          >
-            <SettingsForm tenant={tenant} />
-          </Split>
-        </>
-      )}
-    </Loaded>
-  );
-}
-
 export default function Settings(): ReactElement {
   const [onWebhooks] = useRoute(webhooks.href);
+  const read = useRead(TenantService.method.getTenant, { name }, { on: ["tenant", "budget", "sandbox"] });
   return (
-    <Page title="Settings" description={`What holds for every key and sandbox of ${name}.`}>
+    <Page title="Settings" description="What holds for every key and sandbox of this tenant." actions={read.data && <StopSwitch tenant={read.data} />}>
+      {read.data && <StoppedNotice tenant={read.data} />}
       <Tabs label="Settings" current={(onWebhooks ? webhooks : general).href} tabs={[general, webhooks]} />
-      {onWebhooks ? <Webhooks /> : <General />}
+      {onWebhooks ? (
+        <Webhooks />
+      ) : (
+        <Loaded read={read} lines={8}>
+          {(tenant) => (
+            <Split aside={<ThisMonth tenant={tenant} />}>
+              <SettingsForm tenant={tenant} />
+            </Split>
+          )}
+        </Loaded>
+      )}
     </Page>
   );
 }

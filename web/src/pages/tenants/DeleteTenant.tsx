@@ -27,7 +27,7 @@ export function DeleteTenant({ name }: { name: string }): ReactElement {
   return (
     <Card title="Delete">
       <Stack gap={3}>
-        <p className="muted small">This cannot be undone, and the name stays taken.</p>
+        <p className="muted small">It cannot be undone. The name stays taken.</p>
         <div>
           <Button variant="danger" icon={Trash2} onClick={() => setAsking(true)}>
             Delete tenant

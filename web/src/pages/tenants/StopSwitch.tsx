@@ -3,7 +3,7 @@ import { OctagonX, Play } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 
 import { useChange } from "@/api";
-import { Button, Card, Confirm, Notice, plural, Refusal, Stack, Time, toast } from "@/ui";
+import { Button, Confirm, Notice, plural, Refusal, Time, toast } from "@/ui";
 
 /** Says that a tenant is stopped, and resumes it. */
 export function StoppedNotice({ tenant }: { tenant: Tenant }): ReactNode {
@@ -29,20 +29,15 @@ export function StopSwitch({ tenant }: { tenant: Tenant }): ReactElement {
   const stop = useChange(TenantService.method.stopTenant);
   const live = tenant.liveSandboxes > 0 ? `Its ${plural(tenant.liveSandboxes, "live sandbox is", "live sandboxes are")} killed, with any that are paused.` : "Any paused sandbox is killed.";
   return (
-    <Card title="Stop switch">
-      <Stack gap={3}>
-        <p className="muted small">Kills every sandbox, voids every grant, and refuses new work until the tenant is resumed.</p>
-        <div>
-          <Button variant="danger" icon={OctagonX} onClick={() => setAsking(true)}>
-            {tenant.stoppedAt ? "Repeat the stop" : "Stop tenant"}
-          </Button>
-        </div>
-      </Stack>
+    <>
+      <Button variant="danger" icon={OctagonX} onClick={() => setAsking(true)}>
+        {tenant.stoppedAt ? "Repeat the stop" : "Stop tenant"}
+      </Button>
       {asking && (
         <Confirm title={`Stop ${tenant.name}?`} action="Stop all work" onClose={() => setAsking(false)} onConfirm={() => stop.mutateAsync({ name: tenant.name })}>
-          {live} Pending approvals are denied. Resuming brings none of them back.
+          {live} Its grants are voided, and pending approvals denied. It takes no new work until it is resumed, which brings none of these back.
         </Confirm>
       )}
-    </Card>
+    </>
   );
 }

@@ -7,7 +7,7 @@ import { useList, useRead } from "@/api";
 import { Button, Card, Empty, ListTable, Page, Row, SearchInput, Segmented, Time, useParam } from "@/ui";
 
 import { formatMoney, parseMoney } from "../usage/money";
-import { BudgetState, Load, TenantState } from "./badges";
+import { Load, TenantState } from "./badges";
 import { NewTenant } from "./NewTenant";
 
 const filters: Record<string, (tenant: Tenant) => boolean> = {
@@ -32,12 +32,7 @@ export function TenantList(): ReactElement {
   const budget = (tenant: Tenant): ReactElement => {
     const amount = tenant.settings?.budget;
     if (!amount) return <span className="muted">None</span>;
-    return (
-      <Row nowrap>
-        <span className="numeric">{currency ? formatMoney(parseMoney(amount), currency) : amount}</span>
-        {tenant.budgetState !== "ok" && <BudgetState tenant={tenant} />}
-      </Row>
-    );
+    return <span className="numeric">{currency ? formatMoney(parseMoney(amount), currency) : amount}</span>;
   };
   return (
     <Page
@@ -63,7 +58,7 @@ export function TenantList(): ReactElement {
             { name: "Tenant", grow: true, cell: (tenant) => tenant.name },
             { name: "State", cell: (tenant) => <TenantState tenant={tenant} /> },
             { name: "Sandboxes", cell: (tenant) => <Load tenant={tenant} /> },
-            { name: "Monthly budget", wide: true, cell: budget },
+            { name: "Monthly budget", wide: true, right: true, cell: budget },
             { name: "Least isolation", wide: true, cell: (tenant) => tenant.settings?.minIsolation },
             { name: "Created", wide: true, right: true, cell: (tenant) => <span className="muted"><Time at={tenant.createdAt} /></span> },
           ]}

@@ -5,7 +5,7 @@ import { useRead } from "@/api";
 import { Loaded, Page, Split, Time } from "@/ui";
 
 import { Admins } from "./Admins";
-import { BudgetState, TenantState } from "./badges";
+import { TenantState } from "./badges";
 import { DeleteTenant } from "./DeleteTenant";
 import { SettingsForm } from "./SettingsForm";
 import { StoppedNotice, StopSwitch } from "./StopSwitch";
@@ -16,14 +16,14 @@ const operatorsTenant = "default";
 
 export function TenantPage({ name }: { name: string }): ReactElement {
   const read = useRead(TenantService.method.getTenant, { name }, { every: 5000 });
-  const badges = read.data && (
-    <>
-      <TenantState tenant={read.data} />
-      <BudgetState tenant={read.data} />
-    </>
-  );
   return (
-    <Page title={name} parents={[{ href: "/tenants", label: "Tenants" }]} badges={badges} description={read.data && <>Created <Time at={read.data.createdAt} /></>}>
+    <Page
+      title={name}
+      parents={[{ href: "/tenants", label: "Tenants" }]}
+      badges={read.data && <TenantState tenant={read.data} />}
+      description={read.data && <>Created <Time at={read.data.createdAt} /></>}
+      actions={read.data && <StopSwitch tenant={read.data} />}
+    >
       <Loaded read={read} lines={8}>
         {(tenant) => (
           <>
@@ -33,7 +33,6 @@ export function TenantPage({ name }: { name: string }): ReactElement {
                 <>
                   <ThisMonth tenant={tenant} />
                   <Admins tenant={name} />
-                  <StopSwitch tenant={tenant} />
                   {name !== operatorsTenant && <DeleteTenant name={name} />}
                 </>
               }

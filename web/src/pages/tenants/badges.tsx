@@ -1,5 +1,5 @@
 import type { Tenant } from "@gen/v1/tenant_pb";
-import type { ReactElement, ReactNode } from "react";
+import type { ReactElement } from "react";
 
 import { count, Meter, State } from "@/ui";
 
@@ -8,14 +8,12 @@ import css from "./tenants.module.css";
 /** The greatest `max_sandboxes`, which the operator's own tenant has. */
 const unlimited = 1_000_000_000;
 
-const budgetWords: Record<string, string> = { ok: "Within budget", warned: "80% spent", refusing: "Refusing work", stopped: "Budget spent" };
+const budgetWords: Record<string, string> = { warned: "Near budget", refusing: "Refusing work", stopped: "Budget spent" };
 
-export function TenantState({ tenant }: { tenant: Tenant }): ReactElement {
-  return <State state={tenant.stoppedAt ? "stopped" : "active"} />;
-}
-
-export function BudgetState({ tenant: { budgetState } }: { tenant: Tenant }): ReactNode {
-  return budgetState && <State state={budgetState}>{budgetWords[budgetState]}</State>;
+/** The gravest of a tenant's stop and its budget's state. */
+export function TenantState({ tenant: { stoppedAt, budgetState } }: { tenant: Tenant }): ReactElement {
+  const words = budgetWords[budgetState];
+  return words && !stoppedAt ? <State state={budgetState}>{words}</State> : <State state={stoppedAt ? "stopped" : "active"} />;
 }
 
 /** Live sandboxes against the quota. */
@@ -24,9 +22,9 @@ export function Load({ tenant }: { tenant: Tenant }): ReactElement {
   return (
     <div className={css.load}>
       <span className="numeric">
-        {count(tenant.liveSandboxes)} <span className="muted">{most < unlimited ? `of ${count(most)}` : "with no quota"}</span>
+        {count(tenant.liveSandboxes)} <span className="muted">{most < unlimited ? `of ${count(most)}` : "· no quota"}</span>
       </span>
-      <Meter label={`Sandbox quota of ${tenant.name}`} value={tenant.liveSandboxes} max={most} />
+      {most < unlimited && <Meter label={`Sandbox quota of ${tenant.name}`} value={tenant.liveSandboxes} max={most} />}
     </div>
   );
 }

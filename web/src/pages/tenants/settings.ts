@@ -25,7 +25,7 @@ export const isolations = ["process", "gvisor", "microvm"];
 
 export const settingOf: Record<Name, Setting> = {
   minIsolation: { kind: "choice", options: isolations, label: "Least isolation", hint: "A request gets this or an error, never less." },
-  defaultIsolation: { kind: "choice", options: [["", "That of trust code"], ...isolations], label: "Default isolation", hint: "For a request that names no trust or isolation." },
+  defaultIsolation: { kind: "choice", options: [["", "As for trust code"], ...isolations], label: "Default isolation", hint: "If a request names no trust either." },
   maxSandboxes: { kind: "number", least: 0, most: 1e9, label: "Live sandboxes", hint: "At any one time." },
   requestsPerSecond: { kind: "number", least: 1, most: 1e6, label: "Calls per second", hint: "At each API replica." },
   budget: { kind: "money", label: "Monthly budget", hint: "Work stops once it is spent." },
@@ -44,14 +44,14 @@ export const settingOf: Record<Name, Setting> = {
     hint: "The most that any of its policies may allow. A change binds live sandboxes too.",
     placeholder: "Empty, so no sandbox has a network.",
   },
-  rego: { kind: "text", language: "rego", own: true, label: "Rego module", hint: "It can refuse what a policy allows, and never allow more.", placeholder: "None" },
+  rego: { kind: "text", language: "rego", own: true, label: "Rego module", hint: "It can refuse what a policy allows, and never allow more.", placeholder: "No module" },
   redactPatterns: {
     kind: "text",
     language: "text",
     own: true,
     label: "Redaction patterns",
     hint: "What redaction removes from inputs beside the built-in kinds: NAME: RE2 on each line.",
-    placeholder: "None",
+    placeholder: "No patterns",
   },
 };
 
