@@ -1,0 +1,8 @@
+package console
+
+import "testing"
+
+func TestPoliciesTemplatesAndSecrets(t *testing.T) {
+	t.Parallel()
+	play(t, "policies templates secrets")
+}
