@@ -1,4 +1,4 @@
-import { expect, expectAccessible, type Page, shoot, test } from "../harness";
+import { expect, expectAccessible, type Page, shoot, test, upstream } from "../harness";
 
 const triage = `# Reads tickets, and files new ones with approval.
 egress:
@@ -89,14 +89,42 @@ test("an admin writes and tests a policy, and no edit is lost", async ({ page, t
   expect((await admin.get<{ rules: string }>("/v1/rules")).rules).toContain("small-charges");
 });
 
-test("a runner reads and tests, and changes nothing", async ({ page, tenant, signIn }) => {
-  await (await tenant.as("admin")).put("/v1/policies/triage", { policy: triage });
+test("a runner sees what would allow a denial, and an admin applies it", async ({ page, tenant, signIn }) => {
+  const [admin, runner] = await Promise.all([tenant.as("admin"), tenant.as("runner"), tenant.storeSecret()]);
+  await admin.put("/v1/policies/triage", { policy: triage });
+  const sandbox = await runner.post<{ id: string }>("/v1/sandboxes", { policyName: "triage", cpus: 0.5, memoryMib: 64 });
+  const path = "/v1/users/*<img>";
+  const ask = () => runner.post<{ id: string }>("/v1/runs", { sandboxId: sandbox.id, command: ["curl", "-sg", upstream + path] });
+  const denial = `/sandboxes/${sandbox.id}/runs?run=${(await ask()).id}`;
+  const dialog = page.getByRole("dialog", { name: "Allow this request" });
+
   await signIn("runner", "/policies/triage?url=other.example");
   await expect(page.getByRole("textbox", { name: "Policy" })).not.toBeEditable();
   await expect(page.getByRole("button", { name: /^(Save|Delete)/ })).toHaveCount(0);
   await page.getByRole("link", { name: "Tenant's ceiling" }).click();
   await expect(page.getByRole("textbox", { name: "Ceiling" })).toContainText("api.tickets.example");
   await expect(page.getByRole("link", { name: "Standing rules" })).toHaveCount(0);
-  await expectAccessible(page);
   await shoot(page, "policies-ceiling");
+  await page.goto(tenant.path(denial));
+  await button(page, "What would allow it").click();
+  await expect(button(page, "Copy policy")).toBeVisible();
+  await expect(button(page, "Apply to task")).toHaveCount(0);
+
+  await signIn("admin", denial);
+  await button(page, "What would allow it").click();
+  await expect(dialog).toContainText('Added:     - {host: api.tickets.example, methods: [GET], paths: ["/v1/users/%2A<img>"]}');
+  await expectAccessible(page);
+  await shoot(page, "allow-denied");
+  await button(page, "Apply to task").click();
+  await expect(dialog).toBeHidden();
+  await ask();
+  expect(await tenant.arrivals()).toMatchObject([{ method: "GET", authorization: "" }]);
+
+  await page.goto(tenant.path(`/sandboxes/${sandbox.id}/policy`));
+  const rules = page.getByRole("list", { name: "Allowed" }).getByRole("listitem");
+  await expect(rules).toContainText(["tickets:write", "/v1/users/"]);
+  await admin.delete("/v1/secrets/tickets");
+  await expect(rules.first()).toContainText("No secret is stored");
+  await expectAccessible(page);
+  await shoot(page, "effective-policy", { fullPage: true });
 });

@@ -16,6 +16,7 @@ test("an admin builds a template, sees where a build fails, and deletes it", asy
   await steps.fill("# Settings\nENV REPORT_FORMAT=pdf\nCOPY missing /data/\n");
   await page.getByRole("button", { name: "Build template" }).click();
   await expect(page.getByRole("alert")).toContainText("missing");
+  await expect(page.getByRole("list", { name: "Build log" }).getByRole("listitem").last()).toContainText("COPY missing");
   await expect(page.getByRole("list", { name: "Errors" })).toContainText("Line 3");
   await expectAccessible(page);
   await shoot(page, "template-failed");

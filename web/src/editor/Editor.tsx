@@ -67,7 +67,7 @@ export function Editor({ label, value, onValue, language = "yaml", faults = [], 
         theme,
         marks,
         lineNumbers(),
-        highlightSpecialChars({ addSpecialChars: /[\u00a0\u200c\u200d\u202a-\u202c\u2060\u2068]/ }),
+        highlightSpecialChars({ addSpecialChars: /[\u00a0\u200b-\u200f\u202a-\u202c\u2060\u2068]/ }),
         history(),
         indentOnInput(),
         bracketMatching(),
@@ -104,7 +104,8 @@ export function Editor({ label, value, onValue, language = "yaml", faults = [], 
 
   // Marks follow the text as it is edited, so they are set anew only when they change.
   const marked = JSON.stringify(invalid ? faults.map(({ line, message }) => ({ line, tone: "bad", title: message })) : mark ? [mark] : []);
-  useEffect(() => view.current?.dispatch({ effects: setMarks.of(JSON.parse(marked) as Mark[]) }), [marked, readOnly && value]);
+  const shown = readOnly && value;
+  useEffect(() => view.current?.dispatch({ effects: setMarks.of(JSON.parse(marked) as Mark[]) }), [marked, shown]);
 
   const goTo = (line: number): void => {
     if (!view.current) return;

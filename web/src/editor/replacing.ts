@@ -7,9 +7,11 @@ import { EditorView } from "@codemirror/view";
  */
 export const replacing: Extension = EditorView.domEventHandlers({
   beforeinput(event, view) {
-    const [range, ...others] = event.getTargetRanges();
+    const selection = getSelection();
     const { data } = event;
-    if (event.inputType !== "insertText" || event.isComposing || data === null || !range || others.length > 0) return false;
+    if (event.inputType !== "insertText" || event.isComposing || data === null || selection?.rangeCount !== 1) return false;
+    const range = selection.getRangeAt(0);
+    if (!view.contentDOM.contains(range.commonAncestorContainer)) return false;
     // The browser's range stops at what is drawn, which of a long selection is only a part.
     const drawn = { from: view.posAtDOM(range.startContainer, range.startOffset), to: view.posAtDOM(range.endContainer, range.endOffset) };
     const { main } = view.state.selection;

@@ -76,6 +76,10 @@ func (s *Service) SuggestRule(ctx context.Context, p *auth.Principal, req *v1.Su
 			return nil, err
 		}
 		out.Applicable, out.After.Warnings = len(obstacles) == 0, append(obstacles, out.After.Warnings...)
+		if parsed, err := s.Parse(out.Policy); err == nil && len(parsed.Declared()) > 0 {
+			out.After.Warnings = append(out.After.Warnings, "A new policy ends what was approved for the task's live sandboxes before they started. "+
+				"Their risky requests are then held one by one, and a risky connection needs a new sandbox.")
+		}
 	}
 	return out, nil
 }

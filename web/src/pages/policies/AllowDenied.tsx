@@ -38,7 +38,7 @@ export function AllowDenied({ taskId, sandboxId, host, port, protocol, onClose, 
 
   const submit = ({ policy, previous }: SuggestRuleResponse): void => {
     const onSuccess = (): void => {
-      toast("Applied. The task can make this request now.");
+      toast("The task has the new policy.");
       onClose();
     };
     apply.mutate({ taskId, policy, previous }, { onSuccess });

@@ -17,9 +17,9 @@ export const policyKeys: Entries = [
 ];
 
 /** A reminder of what a text may say. */
-export function Reference({ title, entries }: { title: string; entries: Entries }): ReactElement {
+export function Reference({ entries }: { entries: Entries }): ReactElement {
   return (
-    <Card title={title}>
+    <Card title="Reference">
       <dl className={css.entries}>
         {entries.map(([term, meaning]) => (
           <div key={term}>

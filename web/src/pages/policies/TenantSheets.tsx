@@ -77,7 +77,7 @@ function TenantSheet({ text: { kind, name, about, effect, blank, example, keys }
     }
   };
   return (
-    <Split aside={<Reference title="Keys" entries={keys} />}>
+    <Split aside={<Reference entries={keys} />}>
       {draft.text.trim() === "" && (
         <Notice tone={kind === "ceiling" ? "warn" : "neutral"} action={put && <Button onClick={() => draft.setText(example)}>Insert an example</Button>}>
           {blank}

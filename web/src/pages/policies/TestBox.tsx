@@ -23,7 +23,7 @@ interface Props {
 }
 
 const methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
-const trusts = [["", "Any"], "read-only", "api", "code", "untrusted", "strict"] as const;
+const trusts = [["", "Not set"], "read-only", "api", "code", "untrusted", "strict"] as const;
 
 /** Asks, as one types, whether a request would pass. The request is kept in the address. */
 export function TestBox({ sandboxId, policy, broken, onVerdict, onLine, onPolicy }: Props): ReactElement {
@@ -47,20 +47,24 @@ export function TestBox({ sandboxId, policy, broken, onVerdict, onLine, onPolicy
   return (
     <Card title="Would this request pass?">
       <Stack gap={3}>
-        <div className={css.request}>
-          <Select aria-label="Method" mono disabled={connection} options={[...new Set([...methods, method])]} value={method} onValue={setMethod} />
-          <Input aria-label="URL" mono inputMode="url" placeholder="api.shop.example/v1" value={url} onValue={setUrl} />
+        <Field label="URL">
+          <Input mono inputMode="url" placeholder="https://api.shop.example/v1/items" value={url} onValue={setUrl} />
+        </Field>
+        <div className={css.choices}>
+          <Field label="Method">
+            <Select disabled={connection} options={[...new Set([...methods, method])]} value={method} onValue={setMethod} />
+          </Field>
+          {!sandboxId && (
+            <>
+              <Field label="Trust">
+                <Select options={trusts} value={trust} onValue={setTrust} />
+              </Field>
+              <Field label="Labels">
+                <Input placeholder="None" value={labels} onValue={setLabels} />
+              </Field>
+            </>
+          )}
         </div>
-        {!sandboxId && (
-          <div className={css.task}>
-            <Field label="Trust">
-              <Select options={trusts} value={trust} onValue={setTrust} />
-            </Field>
-            <Field label="Labels">
-              <Input placeholder="None" value={labels} onValue={setLabels} />
-            </Field>
-          </div>
-        )}
         <div aria-live="polite" aria-busy={enabled && !current} className={css.answer}>
           {!asked.url ? (
             <p className="muted small">

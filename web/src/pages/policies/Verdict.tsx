@@ -20,14 +20,14 @@ export function Verdict({ verdict, place }: { verdict: EgressVerdict; place?: Re
   const page = pageOf(source, line);
   const words = source && placeOf(source, line);
   return (
-    <Stack gap={3}>
+    <Stack gap={words || trust || labels.length + readings.length > 0 ? 3 : 0}>
       <Notice tone={tone} icon={icon} title={title}>
         <Prose text={reason} />
       </Notice>
       <Facts
         items={[
           ["Decided by", place ?? (page ? <Link href={page}>{words}</Link> : words)],
-          ["Secret", scope && <span className="mono">{scope}</span>],
+          ["Scope", scope && <span className="mono">{scope}</span>],
           ["Risk", risk && <Risk risk={risk} />],
           ["Trust", trust],
           ["Labels", labels.length > 0 && <Labels labels={labels} />],

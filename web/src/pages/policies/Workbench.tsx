@@ -24,7 +24,7 @@ export function Workbench({ children, ...sheet }: Props): ReactElement {
       aside={
         <>
           <TestBox policy={draft.text} broken={check.unreadable} onVerdict={setVerdict} onLine={(line) => editor.current?.goTo(line)} onPolicy={onSave && draft.setText} />
-          <Reference title="Keys" entries={policyKeys} />
+          <Reference entries={policyKeys} />
         </>
       }
     >

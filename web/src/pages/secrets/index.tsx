@@ -1,13 +1,14 @@
 import { ConnectorService } from "@gen/tools/v1/connector_pb";
 import { SecretService } from "@gen/v1/secret_pb";
-import { LockKeyhole, Plug, Plus, RefreshCw, SearchX, Trash2 } from "lucide-react";
+import { LockKeyhole, Pencil, Plug, Plus, SearchX, Trash2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { type List, useChange, useList } from "@/api";
-import { Button, Card, Confirm, Empty, ListTable, Page, Risk, Row, SearchInput, Time, toast, Untrusted, useParam } from "@/ui";
+import { Button, Card, classes, Confirm, Empty, ListTable, Page, Risk, Row, SearchInput, Time, toast, Untrusted, useParam } from "@/ui";
 
 import { SecretDialog } from "./SecretDialog";
 import { kindOf, kinds, type Layer, type Stored } from "./secretForm";
+import css from "./Secrets.module.css";
 
 type Act = { act: "put"; layer: Layer; stored?: Stored } | { act: "delete"; layer: Layer; stored: Stored };
 
@@ -75,17 +76,17 @@ function LayerCard({ layer, list, search, onAct }: { layer: Layer; list: List<St
         empty={none}
         rowKey={({ name }) => name}
         columns={[
-          { name: "Name", cell: ({ name }) => <strong>{name}</strong> },
+          { name: "Name", cell: ({ name }) => <strong className={css.name}>{name}</strong> },
           { name: "Hosts", grow: true, cell: ({ hosts }) => <Untrusted text={hosts.join(", ")} mono cut /> },
-          { name: "Scope", wide: true, cell: ({ scope }) => <span className="mono">{scope}</span> },
-          layer === "sandbox" && { name: "Kind", wide: true, cell: (stored) => kinds.find(([kind]) => kind === kindOf(stored))?.[1] },
+          { name: "Scope", wide: true, cell: ({ scope }) => <span className={classes("mono", css.name)}>{scope}</span> },
+          { name: "Kind", wide: true, cell: (stored) => kinds.find(([kind]) => kind === kindOf(stored))?.[1] },
           { name: "Risk", cell: ({ risk }) => <Risk risk={risk} /> },
           { name: "Updated", wide: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
           {
             name: "",
             cell: (stored) => (
               <Row nowrap gap={1} justify="end">
-                <Button variant="quiet" size="small" icon={RefreshCw} label={`Replace ${stored.name}`} onClick={() => onAct({ act: "put", layer, stored })} />
+                <Button variant="quiet" size="small" icon={Pencil} label={`Replace ${stored.name}`} onClick={() => onAct({ act: "put", layer, stored })} />
                 <Button variant="quiet" size="small" icon={Trash2} label={`Delete ${stored.name}`} onClick={() => onAct({ act: "delete", layer, stored })} />
               </Row>
             ),

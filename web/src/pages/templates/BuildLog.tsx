@@ -9,7 +9,7 @@ import css from "./BuildLog.module.css";
 /** Drops colours and cursor moves, and keeps of a line that was redrawn its last form. */
 function plain(output: string): string {
   return output
-    .replace(/\x1b\[[0-9;?]{0,32}[A-Za-z]/g, "")
+    .replace(/\p{Cc}\[[0-9;?]{0,32}[A-Za-z]/gu, (sequence) => (sequence.startsWith("\x1b") ? "" : sequence))
     .split("\n")
     .map((line) => line.split("\r").findLast(Boolean) ?? "")
     .join("\n")

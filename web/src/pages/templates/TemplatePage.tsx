@@ -68,7 +68,7 @@ function Details({ template, mayBuild }: { template: Template; mayBuild: boolean
     <Split
       aside={
         <Card title="Use it">
-          <CodeBlock copy label="Command" text={`glovebox run --template ${name} -- ls`} />
+          <CodeBlock copy label="Command" text={`glovebox run \\\n  --template ${name} -- ls`} />
         </Card>
       }
     >
@@ -97,7 +97,7 @@ function Details({ template, mayBuild }: { template: Template; mayBuild: boolean
             ["Start command", command(start?.command)],
             ["Ready check", command(start?.ready)],
             ["Ready within", start?.readyTimeout && duration(Number(start.readyTimeout.seconds) * 1000)],
-            ["Named", createdAt && <Time at={createdAt} as="date" />],
+            ["Updated", createdAt && <Time at={createdAt} as="date" />],
           ]}
         />
       </Card>

@@ -2,7 +2,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type BuildEvent, type BuildTemplateRequestSchema, TemplateService } from "@gen/v1/template_pb";
 import { useSyncExternalStore } from "react";
 
-import { client, refreshService, request } from "@/api";
+import { client, messageOf, refreshService, request } from "@/api";
 import { toast } from "@/ui";
 
 export type BuildRequest = MessageInitShape<typeof BuildTemplateRequestSchema> & { name: string };
@@ -82,6 +82,12 @@ function withEvent(before: Build, { event }: BuildEvent, decoder: TextDecoder): 
   return { ...before, steps: before.steps.with(-1, { ...last, output: output.slice(-mostOutput), cut: last.cut || output.length > mostOutput }) };
 }
 
+/** A step can fail before it is announced, and the one before it must not take the blame. */
+function withFailedStep(before: Build, message: string): Build {
+  const [, number, instruction = ""] = /^step (\d+) of \d+(?:, line \d+)? \((.*?)\): /is.exec(message) ?? [];
+  return Number(number) > (before.steps.at(-1)?.number ?? 0) ? { ...before, steps: [...before.steps, opened(Number(number), instruction)] } : before;
+}
+
 async function upload(archive: File, signal: AbortSignal): Promise<string> {
   const response = await request("/v1/layers", { method: "POST", headers: { "Content-Type": "application/octet-stream" }, body: archive, signal });
   return ((await response.json()) as { digest: string }).digest;
@@ -103,6 +109,7 @@ export async function startBuild(asked: BuildRequest, context?: File): Promise<v
       publish((now = withEvent(now, event, decoder)));
     }
   } catch (error) {
+    now = withFailedStep(now, messageOf(error));
     ending = signal.aborted ? { state: "cancelled" } : { state: "failed", error };
   }
   removeEventListener("beforeunload", warn);

@@ -30,6 +30,7 @@ function TemplateList({ mayBuild }: { mayBuild: boolean }): ReactElement {
   const build = useBuild();
   const [search, setSearch] = useParam("q");
   const found = list.data?.filter(({ name, digest }) => [name, digest].some((text) => text.includes(search.trim().toLowerCase())));
+  const anyOwn = list.data?.some(({ builtIn }) => !builtIn) ?? false;
   const actions = mayBuild && (
     <LinkButton variant="primary" icon={Hammer} href="/templates/_new">
       Build a template
@@ -61,8 +62,8 @@ function TemplateList({ mayBuild }: { mayBuild: boolean }): ReactElement {
               ),
             },
             { name: "Digest", wide: true, cell: ({ digest }) => (digest ? <span className="mono">{digest.replace(/^\w+:/, "").slice(0, 12)}</span> : <span className="muted">Not built yet</span>) },
-            { name: "Size", right: true, cell: ({ sizeMib }) => sizeMib > 0 && mebibytes(sizeMib) },
-            { name: "Named", wide: true, right: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
+            anyOwn && { name: "Size", right: true, cell: ({ sizeMib }) => sizeMib > 0 && mebibytes(sizeMib) },
+            anyOwn && { name: "Updated", wide: true, right: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
           ]}
         />
       </Card>
