@@ -52,6 +52,9 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 					request = field.in(request, owner.keyID) // Only a key that has done something has an entry to wait for.
 					owner.id(t, "task")
 				}
+				if m.Name() == "SuggestRule" && kind == "sandbox" { // It must be one of the task's.
+					request = request.with("task_id", must(owner.Sandbox(owner.id(t, kind)).Info(t.Context()))(t).TaskId)
+				}
 				if _, err := by.call(t, "connect", m, request); m.Name() == "ReadApprovalBody" {
 					stack.Refused(t, err, connect.CodeFailedPrecondition, "no body") // It is a promotion's.
 				} else if m.Name() == "GetReceipt" {
