@@ -54,7 +54,7 @@ test("a task's work is on its timeline, live, with proofs and a receipt", async 
   await page.getByRole("button", { name: /^Denials/ }).click();
   await expect(page).toHaveURL(/kind=denials/);
   await expect(rowsOf(page)).toHaveText([/Blocked.*paste\.example/]);
-  await page.keyboard.press("j");
+  await page.getByRole("listbox", { name: "Timeline" }).press("ArrowDown");
   await page.keyboard.press("Enter");
   await expect(panel).toContainText("Verified");
   await shoot(page, "denial");

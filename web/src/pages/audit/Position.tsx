@@ -29,14 +29,14 @@ interface Props {
 export function Position({ log, counts, ofTenant, top, atBottom }: Props): ReactElement {
   const size = Math.max(Number(log.opened?.logSize ?? 0n), Number(log.entries.at(-1)?.number ?? -1n) + 1);
   const [first, last, total] = ofTenant ? [0, size - 1, size] : [Number(counts?.first ?? 0n), Number(counts?.last ?? 0n), counts?.total ?? 0];
-  const [dragged, setDragged] = useState<number>();
+  // The thumb stays where it was put until the log has been opened anew.
+  const [dragged, setDragged] = useState<{ step: number; from: Log["opened"] }>();
   const go = (place: Place): void => log.window.open(place);
   const land = useEffectEvent((step: number) => go(step === 0 ? "start" : step === steps ? "end" : BigInt(Math.round(first + ((last - first) * step) / steps))));
   useEffect(() => {
-    const timer = dragged === undefined ? undefined : setTimeout(() => land(dragged), restMs);
+    const timer = dragged && setTimeout(() => land(dragged.step), restMs);
     return () => clearTimeout(timer);
   }, [dragged]);
-  useEffect(() => setDragged(undefined), [top?.number]);
   useKeys({ Home: () => go("start"), End: () => go("end") });
 
   const reached = atBottom || !top || last <= first ? steps : Math.round((steps * (Number(top.number) - first)) / (last - first));
@@ -46,7 +46,13 @@ export function Position({ log, counts, ofTenant, top, atBottom }: Props): React
       {total > 0 && <span className={css.total}>{counts?.more ? `over ${count(total)} entries` : plural(total, "entry", "entries")}</span>}
       <span className={css.slider}>
         {(log.older || log.newer) && last > first && (
-          <input type="range" aria-label="Place in the log" max={steps} value={dragged ?? reached} onChange={(event) => setDragged(event.target.valueAsNumber)} />
+          <input
+            type="range"
+            aria-label="Place in the log"
+            max={steps}
+            value={dragged && dragged.from === log.opened ? dragged.step : reached}
+            onChange={(event) => setDragged({ step: event.target.valueAsNumber, from: log.opened })}
+          />
         )}
       </span>
       <span className={css.busy}>{log.busy && <Spinner />}</span>

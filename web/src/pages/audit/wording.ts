@@ -99,8 +99,8 @@ const byType: Record<string, (details: Details, entry: Entry) => Words> = {
   "call.denied": refusal("Call refused"),
   "signin.refused": refusal("Sign-in refused"),
   "preview.refused": refusal("Preview refused"),
-  "signin.succeeded": (d) => ({ title: "Signed in", note: d.address && `from ${d.address}` }),
-  "signin.ended": () => ({ title: "Signed out" }),
+  "signin.succeeded": (d) => ({ title: "Signed in", subject: d.owner, note: dotted(d.role, d.method && `by ${d.method}`, d.address && `from ${d.address}`) }),
+  "signin.ended": (d) => ({ title: "Signed out", subject: d.owner }),
   "signin.link_created": () => ({ title: "Sign-in link made" }),
 
   "tool.called": (d) => ({ title: "Called tool", heading: "Tool call", tone: "accent", subject: dotted(d.pack, d.arguments), note: listed(d.risks) }),

@@ -4,7 +4,7 @@ import type { FormEvent, ReactElement } from "react";
 import { useLocation } from "wouter";
 
 import { useList } from "@/api";
-import { Badge, Button, Card, type Column, Empty, Id, ListTable, Page, plural, Row, SearchInput, Segmented, State, Time, Untrusted, useParam } from "@/ui";
+import { Badge, Button, Card, type Column, Empty, Id, ListTable, Page, plural, Row, SearchInput, Segmented, shortId, State, Time, Untrusted, useParam } from "@/ui";
 
 import { useKeyNames } from "../audit/useKeyNames";
 import { Budget } from "./Budget";
@@ -39,13 +39,13 @@ export function TaskList(): ReactElement {
   };
 
   const columns: (Column<Task> | false)[] = [
-    { name: "Task", grow: true, cell: (task) => (task.name ? <Untrusted text={task.name} cut /> : <span className="muted">Unnamed task</span>) },
-    { name: "Id", cell: (task) => <span className="muted"><Id id={task.id} /></span> },
+    { name: "Task", grow: true, cell: (task) => (task.name ? <Untrusted text={task.name} cut /> : <span className="mono">{shortId(task.id)}</span>) },
+    { name: "Id", wide: true, cell: (task) => task.name && <span className="muted"><Id id={task.id} /></span> },
     { name: "State", cell: (task) => <State state={task.state} /> },
     Boolean(found?.some((task) => task.labels.length > 0)) && { name: "Labels", wide: true, cell: (task) => <Row gap={1} nowrap><Labels task={task} /></Row> },
     { name: "Budget", wide: true, cell: (task) => <Budget task={task} /> },
     { name: "Owner", wide: true, cell: (task) => <Owner keyId={task.keyId} name={keyNames.get(task.keyId)} /> },
-    { name: "Created", right: true, wide: true, cell: (task) => <span className="muted"><Time at={task.createdAt} /></span> },
+    { name: "Created", right: true, cell: (task) => <span className="muted"><Time at={task.createdAt} /></span> },
   ];
   const empty = list.data?.length ? (
     <Empty icon={SearchX} title="No task matches" />
