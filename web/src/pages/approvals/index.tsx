@@ -1,4 +1,4 @@
-import { MousePointerClick, ShieldCheck } from "lucide-react";
+import { ShieldCheck } from "lucide-react";
 import { type ReactElement, useEffect, useSyncExternalStore } from "react";
 import { useLocation, useRoute } from "wouter";
 
@@ -40,6 +40,7 @@ export default function Approvals(): ReactElement {
   }, [firstHref, navigate]);
 
   const alone = !both && id !== undefined;
+  const split = both && (id !== undefined || all.length > 0);
   const keys = (
     <span className={css.keys} aria-hidden>
       <Kbd>J</Kbd>
@@ -48,15 +49,15 @@ export default function Approvals(): ReactElement {
   );
   return (
     <div className={classes(alone && css.alone)}>
-      <Page fill title="Approvals" description={!alone && "What agents have asked to do. None of it happens until it is approved."} actions={both && keys}>
+      <Page fill title="Approvals" description={!alone && "What agents have asked to do. None of it happens until it is approved."} actions={split && keys}>
         <Card flush className={css.card}>
-          <div className={classes(css.panes, both && css.both)}>
+          <div className={classes(css.panes, split && css.both)}>
             {!alone && <Inbox rows={rows} filter={filter} selected={id} hrefOf={hrefOf} onFilter={(state) => navigate(hrefOf(undefined, state), { replace: true })} />}
             {id ? (
               <Detail key={id} id={id} back={alone ? hrefOf() : undefined} onNext={next && (() => open(next))} />
             ) : (
-              both && (
-                <Empty icon={all.length > 0 ? MousePointerClick : ShieldCheck} title="No approval is open">
+              split && (
+                <Empty icon={ShieldCheck} title="No approval is open">
                   The exact act, why it stopped and what the task did before will show here.
                 </Empty>
               )
