@@ -36,7 +36,8 @@ export function Dialog({ title, description, wide, onClose, footer, onSubmit, ch
       ref={dialog}
       className={classes(css.dialog, wide && css.wide)}
       aria-labelledby={id}
-      onClose={(event) => event.target === event.currentTarget && event.currentTarget.isConnected && !event.currentTarget.open && onClose()}
+      // The ref is empty once React has removed it, or hidden it while another page loads.
+      onClose={(event) => event.target === dialog.current && !event.currentTarget.open && onClose()}
     >
       <Frame className={css.frame} onSubmit={submit}>
         <div className={css.header}>
