@@ -86,7 +86,7 @@ test("a new sandbox's terminal keeps every key and byte, through tabs, reloads, 
   });
 
   await test.step("it follows the window, and Ctrl-C ends a flood", async () => {
-    await enter(page, `clear; trap 'echo "re""sized"' WINCH; echo wat''ching; until [ "$(tput cols)" -lt 70 ]; do sleep 0.05; done; echo nar''row; trap - WINCH`);
+    await enter(page, `clear; echo wat''ching; until [ "$(tput cols)" -lt 70 ]; do sleep 0.05; done; echo nar''row`);
     await expect(screen(page)).toContainText("watching");
     const wide = page.viewportSize() ?? { width: 1440, height: 900 };
     await page.setViewportSize({ width: 500, height: 900 });
@@ -101,10 +101,16 @@ test("a new sandbox's terminal keeps every key and byte, through tabs, reloads, 
 
   await test.step("keys whose reply or connection is lost are typed once", async () => {
     let calls = 0;
-    await page.route("**/WriteRunInput", async (route) => (++calls % 3 === 2 ? route.fetch().then(() => route.abort()) : route.continue()));
+    const lost: number[] = [];
+    await page.route("**/WriteRunInput", async (route) => {
+      if (++calls !== 2 && calls !== 4) return route.continue();
+      lost.push((await route.fetch()).status());
+      return route.abort();
+    });
     await enter(page, "echo abcdef-$kept", 12);
     await expect(screen(page)).toContainText("abcdef-56");
-    await page.unroute("**/WriteRunInput");
+    await page.unrouteAll({ behavior: "wait" });
+    expect(lost).toContain(200);
     await enter(page, "until [ -e /tmp/go ]; do sleep 0.05; done; echo mean''while");
     await expect(screen(page)).toContainText("mean''while");
     await context.setOffline(true);
@@ -285,7 +291,7 @@ test("looking runs nothing and wakes nothing, and each role gets only its part",
   await shoot(page, "policy");
   await page.getByRole("navigation", { name: "Breadcrumb" }).getByRole("link").click();
   await expect(page.getByRole("row").filter({ hasText: markup })).toContainText("Running");
-  await expect(page.getByText("1 more sandbox or run waits")).toBeVisible();
+  await expect(page.getByText("1 more sandbox waits")).toBeVisible();
   await expectAccessible(page);
   await shoot(page, "list");
   await page.getByRole("searchbox").fill("team=support");

@@ -13,8 +13,8 @@ export function Waiting({ taskId }: { taskId: string }): ReactNode {
   if (!first) return null;
   const action = waiting.length === 1 ? <LinkButton size="small" href={`/approvals/${first.id}`}>View the approval</LinkButton> : <LinkButton size="small" href="/approvals">View the approvals</LinkButton>;
   return (
-    <Notice tone="warn" icon={Hourglass} action={action}>
-      {plural(waiting.length, "more sandbox or run waits", "more sandboxes or runs wait")} for an approval to start.
+    <Notice tone="warn" icon={Hourglass} title={`${plural(waiting.length, "more sandbox waits", "more sandboxes wait")} for an approval`} action={action}>
+      A sandbox joins this list when it starts.
     </Notice>
   );
 }

@@ -58,6 +58,11 @@ export default function Terminal({ sandbox, access, shown }: Props): ReactElemen
     screen.typable = typable;
     screen.spoken = spoken;
   }, [screen, typable, spoken]);
+  const runId = status?.run.id;
+  // A shell that was asked for takes the focus. One that was only found does not.
+  useEffect(() => {
+    if (runId && screen?.engaged) screen.focus();
+  }, [screen, runId]);
 
   const toggleSpoken = (): void => {
     if (spoken) localStorage.removeItem(spokenItem);

@@ -42,7 +42,6 @@ export function useShell(sandboxId: string, screen: Screen | undefined, wanted: 
     if (!screen || !chosen) return;
     screen.reset();
     screen.engaged = chosen.byHand;
-    if (chosen.byHand && !document.querySelector("dialog[open]")) screen.focus();
     const made = new Session(screen, chosen.run, setStatus);
     setSession(made);
     return () => made.close();
