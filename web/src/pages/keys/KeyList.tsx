@@ -5,6 +5,7 @@ import { type ReactElement, useState } from "react";
 import { Badge, Button, Card, Empty, Id, ListTable, Page, Row, SearchInput, Segmented, sentence, State, Time, Untrusted, useParam } from "@/ui";
 
 import { Cleared } from "./Cleared";
+import css from "./KeyList.module.css";
 import { Marks } from "./Marks";
 import { NewKey } from "./NewKey";
 import { clearanceOf, nameOf, stateOf } from "./standing";
@@ -55,7 +56,7 @@ export function KeyList(): ReactElement {
                     <Untrusted text={nameOf(key)} cut />
                     <Marks of={key} />
                   </Row>
-                  <span className="muted">
+                  <span className={css.owner}>
                     <Untrusted text={key.owner} cut />
                   </span>
                 </>

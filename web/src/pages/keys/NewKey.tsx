@@ -46,7 +46,7 @@ export function NewKey({ onClose }: { onClose: () => void }): ReactElement {
         <Field label="Name" hint="What will use it.">
           <Input required maxLength={200} placeholder="support-agent" value={name} onValue={setName} />
         </Field>
-        <Field label="Owner" optional={identity.operator} hint={identity.operator ? "The person who answers for it." : "You. Only an operator names somebody else."}>
+        <Field label="Owner" optional={identity.operator} hint={identity.operator ? "The person who answers for it." : "You, also for the two-person rule. Only an operator names somebody else."}>
           <Input readOnly={!identity.operator} maxLength={200} placeholder={identity.owner} value={owner} onValue={setOwner} />
         </Field>
       </Grid>

@@ -1,10 +1,10 @@
 /** What each role may do, from the narrowest to the widest. */
 export const roles = {
   agent: "Calls approved packs, over MCP or REST, and nothing else. It cannot open the console.",
-  runner: "Runs sandboxes and commands in its own tasks, and calls packs. For programs that use an SDK.",
+  runner: "Runs sandboxes and commands in its own tasks, and calls packs. For SDKs and the CLI.",
   auditor: "Reads the audit log, usage and invoices. Sees commands but no output, and changes nothing.",
   approver: "Approves or denies what stops at the gate, and promotes artifacts. Runs nothing.",
-  admin: "Runs, approves and audits in every task, and manages keys, members, policies, secrets and packs.",
+  admin: "Runs, approves and audits in every task, and manages all that the tenant has.",
 };
 
 export type Role = keyof typeof roles;

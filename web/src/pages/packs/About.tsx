@@ -45,9 +45,9 @@ export function About({ pack }: { pack: Pack }): ReactElement {
       <Card title="Description" description="What a model reads to choose this tool.">
         <Untrusted text={pack.description.trim()} lines />
       </Card>
+      {pack.conduct && <Reach pack={pack} conduct={pack.conduct} />}
       {pack.inputSchemaJson && <SchemaCard title="Input" text={pack.inputSchemaJson} />}
       {pack.outputSchemaJson && <SchemaCard title="Output" text={pack.outputSchemaJson} />}
-      {pack.conduct && <Reach pack={pack} conduct={pack.conduct} />}
     </Split>
   );
 }

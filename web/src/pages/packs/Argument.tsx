@@ -6,7 +6,7 @@ import { Button, Input, Row, Select, Stack, TextArea, Untrusted } from "@/ui";
 import { choicesOf, type Control, controlFor, itemControl } from "./draft";
 import { type Json, Numeral, print, Source } from "./json";
 import css from "./packs.module.css";
-import { boundsOf, type Property, type Schema, typeOf } from "./schema";
+import { noteOn, type Property, type Schema, typeOf } from "./schema";
 
 interface Props {
   property: Property;
@@ -21,13 +21,13 @@ export function Argument({ property, value, fault, onValue }: Props): ReactEleme
   const id = useId();
   const { name, schema, required } = property;
   const control = controlFor(property, value);
-  const note = fault ?? (schema.text("description") || boundsOf(schema).join(" · "));
+  const note = fault ?? (schema.text("description") || noteOn(schema));
   const ties = { "aria-describedby": note ? `${id}-note` : undefined, "aria-invalid": fault ? true : undefined };
   // A required string can be empty on purpose.
   const set = (next: Json | undefined): void => onValue(next === "" && !required ? undefined : next instanceof Numeral && !next.text ? undefined : next);
   return (
     <div className={css.argument}>
-      <Row>
+      <div className={css.caption}>
         <label htmlFor={control === "list" ? undefined : id}>
           <Untrusted text={name} mono />
         </label>
@@ -36,7 +36,7 @@ export function Argument({ property, value, fault, onValue }: Props): ReactEleme
           {control === "json" && ", as JSON"}
         </span>
         {required && <span className={css.required}>Required</span>}
-      </Row>
+      </div>
       {control === "list" ? (
         <Items name={name} schema={schema} items={Array.isArray(value) ? value : []} ties={ties} onValue={(items) => onValue(items.length > 0 || required ? items : undefined)} />
       ) : (

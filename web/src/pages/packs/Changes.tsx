@@ -1,18 +1,19 @@
 import type { Pack } from "@gen/tools/v1/pack_pb";
-import type { ReactElement } from "react";
+import { type ReactElement, useMemo, useState } from "react";
 
-import { textOf } from "@/preview";
-import { Badge, bytes, Card, Untrusted } from "@/ui";
+import { Preview, textOf } from "@/preview";
+import { Badge, bytes, Card, Segmented, Untrusted } from "@/ui";
 
 import { Diff } from "../policies/Diff";
 import css from "./packs.module.css";
-import { kindOf, shortDigest } from "./words";
+import { isolationOf, kindOf, shortDigest } from "./words";
 
 const aspects: [string, (pack: Pack) => string][] = [
   ["Version", (pack) => pack.version],
   ["Digest", (pack) => shortDigest(pack.digest)],
   ["Risk", (pack) => pack.risk],
   ["Kind", kindOf],
+  ["Isolation", (pack) => pack.approval?.terms?.isolation || isolationOf(pack)],
   ["Trust", (pack) => pack.trust],
   ["Request", ({ conduct }) => `${conduct?.method ?? ""} ${conduct?.url ?? ""}`.trim()],
   ["Target", ({ conduct }) => conduct?.targetHosts.join(", ") ?? ""],
@@ -60,14 +61,28 @@ export function Changes({ approved, next }: { approved: Pack; next: Pack }): Rea
   );
 }
 
+const views = [
+  ["diff", "Diff"],
+  ["file", "New file"],
+] as const;
+
 function FileChange({ path, before, after }: { path: string; before?: Uint8Array; after?: Uint8Array }): ReactElement {
-  const [was, is] = [before, after].map((content) => (content?.length ? textOf(new Uint8Array(content), false) : ""));
-  const badge = !before ? <Badge tone="good">Added</Badge> : !after ? <Badge tone="bad">Removed</Badge> : <Badge tone="warn">Changed</Badge>;
+  const [view, setView] = useState<"diff" | "file">("diff");
+  const content = useMemo(() => new Uint8Array(after ?? []), [after]);
+  const [was, is] = [new Uint8Array(before ?? []), content].map((each) => (each.length > 0 ? textOf(each, false) : ""));
+  const actions = (
+    <>
+      {!before ? <Badge tone="good">Added</Badge> : !after && <Badge tone="bad">Removed</Badge>}
+      {after && <Segmented label={`View of ${path}`} value={view} options={views} onValue={setView} />}
+    </>
+  );
   return (
-    <Card title={<Untrusted text={path} mono />} actions={badge}>
-      {was === undefined || is === undefined || (!was && !is) ? (
+    <Card className={css.change} title={<Untrusted text={path} mono />} actions={actions}>
+      {view === "file" ? (
+        <Preview name={path} content={content} cut={false} />
+      ) : was === undefined || is === undefined || (!was && !is) ? (
         <p className="muted small">
-          There is no text to compare. It had {bytes(before?.length ?? 0)}, and has {bytes(after?.length ?? 0)}.
+          There is no text to compare. It had {bytes(before?.length ?? 0)}, and has {bytes(content.length)}.
         </p>
       ) : (
         <Diff label={`Changes to ${path}`} before={was} after={is} />

@@ -39,7 +39,7 @@ export function Outcome({ pack, trial: { running, result, error } }: { pack: Pac
   return (
     <div ref={frame} role="region" aria-label="Result">
       <Card title="Result" actions={<span role="status">{state}</span>} footer={cancel || links}>
-        {running ? <Skeleton /> : error ? <Lost error={error} /> : !result ? <Untried pack={pack} /> : held ? <Held pack={pack.name} approvalId={result.approvalId} /> : <Result result={result} />}
+        {running ? <Skeleton /> : error ? <Lost error={error} /> : !result ? <Untried pack={pack} /> : held ? <Held pack={pack.name} approvalId={result.approvalId} /> : <Result pack={pack} result={result} />}
       </Card>
     </div>
   );
@@ -65,7 +65,7 @@ function Lost({ error }: { error: unknown }): ReactElement {
   );
 }
 
-function Result({ result }: { result: CallResult }): ReactElement {
+function Result({ pack, result }: { pack: Pack; result: CallResult }): ReactElement {
   return (
     <Stack>
       {result.replayed && (
@@ -74,7 +74,7 @@ function Result({ result }: { result: CallResult }): ReactElement {
         </Notice>
       )}
       {result.error && <Failed error={result.error} />}
-      <Output key={result.id} result={result} />
+      <Output key={result.id} result={result} schema={pack.outputSchemaJson} />
     </Stack>
   );
 }

@@ -8,6 +8,7 @@ import { Button, bytes, CodeBlock, Id, Row, Segmented, Stack, Untrusted } from "
 
 import { attempt, type Json, print } from "./json";
 import css from "./packs.module.css";
+import { Schema } from "./schema";
 
 const views = [
   ["fields", "Fields"],
@@ -17,10 +18,13 @@ const views = [
 const mostFields = 100;
 
 /** What a call returned. All of it is the pack's word. */
-export function Output({ result: { outputJson, media, artifacts } }: { result: CallResult }): ReactElement {
+export function Output({ result: { outputJson, media, artifacts }, schema }: { result: CallResult; schema: string }): ReactElement {
   const [view, setView] = useState<"fields" | "json">("fields");
   const output = useMemo(() => attempt(outputJson), [outputJson]);
-  const fields = output instanceof Map && output.size > 0 && output.size <= mostFields ? [...output] : undefined;
+  // The tool layer sorts an output's keys. Its author's order says better what matters.
+  const order = useMemo(() => Schema.of(schema).properties.map(({ name }) => name), [schema]);
+  const place = (name: string): number => (order.includes(name) ? order.indexOf(name) : order.length);
+  const fields = output instanceof Map && output.size > 0 && output.size <= mostFields ? [...output].sort(([a], [b]) => place(a) - place(b)) : undefined;
   return (
     <>
       {fields && (

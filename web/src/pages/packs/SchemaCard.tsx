@@ -4,7 +4,7 @@ import { Badge, Card, CodeBlock, Row, Segmented, Untrusted } from "@/ui";
 
 import { print, reprint } from "./json";
 import css from "./packs.module.css";
-import { boundsOf, hasMore, outline, type Property, Schema, typeOf } from "./schema";
+import { hasMore, noteOn, outline, type Property, Schema, typeOf } from "./schema";
 
 const views = [
   ["fields", "Fields"],
@@ -36,7 +36,7 @@ export function SchemaCard({ title, text }: { title: string; text: string }): Re
 function Described({ name, schema, required, depth }: Property & { depth: number }): ReactElement {
   const choices = [...schema.choices, ...schema.items.choices];
   const fallback = schema.get("default");
-  const notes = [fallback !== undefined && `default ${print(fallback)}`, ...boundsOf(schema)].filter(Boolean).join(" · ");
+  const notes = noteOn(schema, fallback === undefined ? "" : `default ${print(fallback)}`);
   return (
     <li>
       <div className={depth > 0 ? css.nested : undefined} style={{ marginLeft: 16 * Math.max(0, depth - 1) }}>

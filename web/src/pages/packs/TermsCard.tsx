@@ -1,15 +1,26 @@
 import type { PackApproval } from "@gen/tools/v1/pack_pb";
 import type { ReactElement, ReactNode } from "react";
+import { Link } from "wouter";
 
 import { Card, Facts, Id, Stack, Time, Untrusted } from "@/ui";
 
-import { useAccess } from "./access";
+import { nameOf } from "../keys/standing";
+import { useKeyList } from "../keys/useKeyList";
 
 const listed = (names: readonly string[] = []): ReactNode => names.length > 0 && <Untrusted text={names.join(", ")} mono />;
 
 export function TermsCard({ approval: { terms, keyId, owner, time } }: { approval: PackApproval }): ReactElement {
-  const { administers } = useAccess();
-  const keys = terms?.keyIds.map((id) => <Id key={id} id={id} href={administers ? `/keys/${id}` : undefined} />) ?? [];
+  const known = useKeyList().data;
+  const keys = (terms?.keyIds ?? []).map((id) => {
+    const key = known?.find((each) => each.id === id);
+    return key ? (
+      <Link key={id} href={`/keys/${id}`}>
+        <Untrusted text={nameOf(key)} cut />
+      </Link>
+    ) : (
+      <Id key={id} id={id} />
+    );
+  });
   return (
     <Card title="Approval">
       <Facts

@@ -107,7 +107,7 @@ const prefixes = { exclusiveMinimum: "above", exclusiveMaximum: "below", multipl
 const unworded = ["oneOf", "anyOf", "not", "if", "patternProperties", "dependentRequired", "dependentSchemas", "prefixItems", "contains", "propertyNames"];
 
 /** What a value must keep to beside its type and its choices, in words. */
-export function boundsOf(schema: Schema): string[] {
+function boundsOf(schema: Schema): string[] {
   return [
     span(schema, "minimum", "maximum"),
     span(schema, "minLength", "maxLength", "character"),
@@ -117,6 +117,11 @@ export function boundsOf(schema: Schema): string[] {
     schema.get("x-workspace-file") === true ? "a file of the workspace" : "",
     hasMore(schema) ? "more rules in the JSON" : "",
   ].filter(Boolean);
+}
+
+/** Its bounds on one line, after whatever else there is to say. */
+export function noteOn(schema: Schema, first = ""): string {
+  return [first, ...boundsOf(schema)].filter(Boolean).join(" · ").replace(/^[a-z]/, (letter) => letter.toUpperCase());
 }
 
 /** Whether it has rules that only its JSON shows. */
