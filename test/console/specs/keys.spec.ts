@@ -1,0 +1,54 @@
+import { Api, expect, expectAccessible, shoot, test } from "../harness";
+
+test("an admin makes, stops, resumes and revokes keys", async ({ page, tenant, signIn }) => {
+  const button = (name: string) => page.getByRole("button", { name, exact: true });
+  await Promise.all([tenant.newKey("agent", { name: "support-agent" }), tenant.newKey("approver", { name: "<b>on-call</b>", cleared: ["*"] })]);
+  const admin = await signIn("admin", "/keys");
+  await button("New key").click();
+  await page.getByLabel("Name", { exact: true }).fill("nightly");
+  await expect(page.getByRole("radio", { name: /^Runner Runs sandboxes/ })).toBeChecked();
+  await page.getByLabel("Cleared for").fill("pii, finance");
+  await page.getByLabel("Give it a ceiling").check();
+  await page.getByLabel("Ceiling", { exact: true }).fill("egres: {}");
+  await button("Create key").click();
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText("egres");
+  await expectAccessible(page);
+  await shoot(page, "key-new");
+  await page.getByLabel("Ceiling", { exact: true }).fill("egress:\n  allow:\n    - {host: api.tickets.example}\n");
+  await button("Create key").click();
+  const made = new Api(await page.getByRole("group", { name: "The key" }).innerText());
+  const { keyId, role } = await made.get<{ keyId: string; role: string }>("/v1/identity");
+  expect(role).toBe("runner");
+  await button("Done").click();
+  await expect(page.getByRole("row", { name: /^nightly/ })).toHaveText(/Runner.*Its own.*(finance|pii).*Active/);
+  await expect(page.getByText("<b>on-call</b>")).toBeVisible();
+  expect((await page.content()) + (await page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state])") as string)).not.toContain(made.key);
+  await shoot(page, "keys");
+
+  await page.getByRole("link", { name: /^nightly/ }).click();
+  await expect(page.getByRole("group", { name: "Ceiling" })).toContainText("api.tickets.example");
+  await expect(page.getByRole("link", { name: "Audit entries" })).toHaveAttribute("href", tenant.path(`/audit?key=${keyId}`));
+  await button("Stop key").click();
+  await button("Stop its work").click();
+  await expect(button("Resume key")).toBeVisible();
+  await expect(made.post("/v1/tasks")).rejects.toThrow(/stopped/);
+  await expectAccessible(page);
+  await shoot(page, "key");
+  await button("Resume key").click();
+  await expect(button("Stop key")).toBeVisible();
+  await made.post("/v1/tasks");
+  await button("Revoke key").click();
+  await expect(page.getByRole("dialog")).not.toContainText("You are signed in");
+  await button("Revoke for good").click();
+  await expect(page.getByText("It opens nothing any more")).toBeVisible();
+  await expect(made.get("/v1/identity")).rejects.toThrow(/401/);
+
+  await page.goto(tenant.path(`/keys/${admin.keyId}`));
+  await button("Revoke key").click();
+  await expect(page.getByRole("dialog")).toContainText("You are signed in with this key");
+  await expect(button("Revoke for good")).toBeDisabled();
+  await page.getByLabel("Type revoke to confirm").fill("revoke");
+  await button("Revoke for good").click();
+  await expect(page.getByText("You have been signed out")).toBeVisible();
+  await expect(admin.get("/v1/identity")).rejects.toThrow(/401/);
+});
