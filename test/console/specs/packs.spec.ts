@@ -123,6 +123,7 @@ test("an admin reviews, approves, tries, updates and deletes a pack", async ({ p
   await page.getByRole("link", { name: "Review changes" }).click();
   await expect(page.getByRole("row", { name: /^Risk/ })).toHaveText(/read.*write/);
   await expect(page.getByRole("group", { name: "Changes to pack.yaml" })).toContainText("Added: version: 1.1.0");
+  await expectAccessible(page);
   await shoot(page, "pack-changes");
   await button(page, "Approve new version").click();
   await add(admin, mirror("1.2.0", "deploy"));
