@@ -23,7 +23,7 @@ export function Actions({ sandbox, access }: { sandbox: Sandbox; access: Access 
   const { id, state } = sandbox;
   const acts = access.acts && !sandbox.endedAt && state !== "denied";
   const resumes = state === "paused" || state === "resuming";
-  const forks = (state === "running" || sandbox.idle) && !sandbox.callId && sandbox.volumes.length === 0;
+  const forks = state !== "waiting" && !sandbox.callId && sandbox.volumes.length === 0;
   const close = (): void => setDialog(undefined);
   return (
     <Row className={css.actions}>
@@ -41,7 +41,7 @@ export function Actions({ sandbox, access }: { sandbox: Sandbox; access: Access 
         </Button>
       )}
       {acts && forks && (
-        <Button icon={GitFork} onClick={() => setDialog("fork")}>
+        <Button icon={GitFork} disabled={state !== "running" && !sandbox.idle} onClick={() => setDialog("fork")}>
           Fork
         </Button>
       )}

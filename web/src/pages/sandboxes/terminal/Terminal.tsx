@@ -149,7 +149,7 @@ function Remark({ status: { link, run, error }, shell, running }: { status: Stat
   );
   if (link === "ended" || link === "refused") {
     const failure = shell.startError ?? error;
-    const ended = run.ending === "exited" ? `The shell exited with code ${run.exitCode}.` : `The shell has ended: ${(run.ending || run.state).replaceAll("_", " ")}.`;
+    const ended = run.ending === "exited" ? `The shell exited with code ${run.exitCode}.` : "The shell has ended.";
     return say(<Untrusted text={failure ? messageOf(failure) : `${ended} ${run.message && messageOf(run.message)}`} />, again);
   }
   if (link === "waiting") {
