@@ -54,6 +54,10 @@ func describeApproval(a *approval, columns int, now time.Time) string {
 func describeRequest(s *sheet, a *approval) {
 	request := a.GetRequest()
 	s.quote("Request", request.GetMethod()+" "+request.GetUrl())
+	s.quote("Treated as", linesOf(request.GetMethodOverride())...)
+	if request.GetWebsocket() {
+		s.fact("WebSocket", "what is sent over it afterwards is not shown or held")
+	}
 	if request.GetSecret() != "" {
 		s.fact("Secret", request.GetSecret()+", with the scope "+request.GetScope())
 	}
@@ -66,6 +70,9 @@ func describeRequest(s *sheet, a *approval) {
 	}
 	s.quote("Headers", headers...)
 	s.quote("Pushes", refs...)
+	if request.GetRefsTruncated() {
+		s.fact("CUT OFF", "it may push more refs than are listed")
+	}
 	if a.GetWithheld() {
 		return
 	}

@@ -95,12 +95,15 @@ func TestAnApprovalIsDescribed(t *testing.T) {
 		approval    *approval
 		says, lacks []string
 	}{
-		"a whole body":            {post("a\r\n\nb", false), []string{"| POST https://a.example/", "| a\\r\n", "| \n", "| b\n", "in 1m30s", "approve apr_1", "deny apr_1"}, []string{"CUT OFF"}},
+		"a whole body":            {post("a\r\n\nb", false), []string{"| POST https://a.example/", "| a\\r\n", "| \n", "| b\n", "in 1m30s", "approve apr_1", "deny apr_1"}, []string{"CUT OFF", "Treated as"}},
 		"a body that the API cut": {post("a", true), []string{"\nCUT OFF:", "show apr_1 --body FILE"}, nil},
 		"a body of many lines":    {post(strings.Repeat("\n", 5000)+"hidden", false), []string{"\nCUT OFF:", "--body FILE"}, []string{"hidden"}},
 		"a push": {&approval{Request: &gloveboxv1.HeldRequest{Body: "PACK", BodySize: 4, Refs: []*gloveboxv1.RefUpdate{
 			{Name: "a", OldId: zeros, NewId: "01"}, {Name: "b", OldId: "02", NewId: zeros}, {Name: "c", OldId: "03", NewId: "04"},
 		}}}, []string{"create a at 01", "delete b, now at 02", "move c from 03 to 04", "\nNot shown:", "--body FILE"}, []string{"PACK"}},
+		"a request in disguise": {&approval{Request: &gloveboxv1.HeldRequest{
+			MethodOverride: "DELETE", Websocket: true, RefsTruncated: true,
+		}}, []string{"Treated as:   | DELETE\n", "\nWebSocket:", "more refs than are listed"}, nil},
 		"a script":           {&approval{Execution: &gloveboxv1.Execution{RunId: "run_1", Command: []string{"sh", "-c", "a\nb"}}}, []string{"Arg 2:        | a\n              | b\n"}, nil},
 		"a sandbox":          {&approval{Execution: &gloveboxv1.Execution{MaxWrites: 7}}, []string{"any: this is a sandbox", "at most 7"}, nil},
 		"a withheld request": {&approval{Withheld: true, Request: &gloveboxv1.HeldRequest{Method: "POST"}}, []string{"not cleared"}, []string{"Body:"}},

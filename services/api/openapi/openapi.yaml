@@ -3967,6 +3967,15 @@ components:
                     items:
                         $ref: '#/components/schemas/RefUpdate'
                     description: What a git push changes.
+                refsTruncated:
+                    type: boolean
+                    description: Set if it may push refs that `refs` lacks.
+                methodOverride:
+                    type: string
+                    description: The method that a header or a parameter asks the server to use in place of `method`.
+                websocket:
+                    type: boolean
+                    description: Set if it opens a WebSocket, whose messages are not held.
             description: HeldRequest is a request as it will be sent, but for its credentials.
         Host:
             type: object

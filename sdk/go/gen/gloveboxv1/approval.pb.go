@@ -420,7 +420,13 @@ type HeldRequest struct {
 	// In hex.
 	BodySha256 string `protobuf:"bytes,9,opt,name=body_sha256,json=bodySha256,proto3" json:"body_sha256,omitempty"`
 	// What a git push changes.
-	Refs          []*RefUpdate `protobuf:"bytes,10,rep,name=refs,proto3" json:"refs,omitempty"`
+	Refs []*RefUpdate `protobuf:"bytes,10,rep,name=refs,proto3" json:"refs,omitempty"`
+	// Set if it may push refs that `refs` lacks.
+	RefsTruncated bool `protobuf:"varint,11,opt,name=refs_truncated,json=refsTruncated,proto3" json:"refs_truncated,omitempty"`
+	// The method that a header or a parameter asks the server to use in place of `method`.
+	MethodOverride string `protobuf:"bytes,12,opt,name=method_override,json=methodOverride,proto3" json:"method_override,omitempty"`
+	// Set if it opens a WebSocket, whose messages are not held.
+	Websocket     bool `protobuf:"varint,13,opt,name=websocket,proto3" json:"websocket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,6 +529,27 @@ func (x *HeldRequest) GetRefs() []*RefUpdate {
 		return x.Refs
 	}
 	return nil
+}
+
+func (x *HeldRequest) GetRefsTruncated() bool {
+	if x != nil {
+		return x.RefsTruncated
+	}
+	return false
+}
+
+func (x *HeldRequest) GetMethodOverride() string {
+	if x != nil {
+		return x.MethodOverride
+	}
+	return ""
+}
+
+func (x *HeldRequest) GetWebsocket() bool {
+	if x != nil {
+		return x.Websocket
+	}
+	return false
 }
 
 // Header is one line of a request's header. Bytes that are not UTF-8 become U+FFFD.
@@ -1718,7 +1745,7 @@ const file_glovebox_v1_approval_proto_rawDesc = "" +
 	"\tisolation\x18\b \x01(\tB\a\xbaH\x04r\x02\x18 R\tisolation\x12%\n" +
 	"\x0earguments_size\x18\t \x01(\x04R\rargumentsSize\x12)\n" +
 	"\x10arguments_sha256\x18\n" +
-	" \x01(\tR\x0fargumentsSha256\"\xb9\x02\n" +
+	" \x01(\tR\x0fargumentsSha256\"\xa7\x03\n" +
 	"\vHeldRequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12-\n" +
@@ -1731,7 +1758,10 @@ const file_glovebox_v1_approval_proto_rawDesc = "" +
 	"\vbody_sha256\x18\t \x01(\tR\n" +
 	"bodySha256\x12*\n" +
 	"\x04refs\x18\n" +
-	" \x03(\v2\x16.glovebox.v1.RefUpdateR\x04refs\"2\n" +
+	" \x03(\v2\x16.glovebox.v1.RefUpdateR\x04refs\x12%\n" +
+	"\x0erefs_truncated\x18\v \x01(\bR\rrefsTruncated\x12'\n" +
+	"\x0fmethod_override\x18\f \x01(\tR\x0emethodOverride\x12\x1c\n" +
+	"\twebsocket\x18\r \x01(\bR\twebsocket\"2\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"M\n" +

@@ -73,7 +73,7 @@ func call(c *v1.ToolCall) (shown *v1.ToolCall, summary string) {
 
 func request(r *gatev1.Request) (held *v1.HeldRequest, summary string) {
 	held = &v1.HeldRequest{
-		Method: r.Method, Url: url(r), Secret: r.Secret, Scope: r.Scope,
+		Method: r.Method, Url: url(r), Secret: r.Secret, Scope: r.Scope, MethodOverride: r.Override, Websocket: r.Upgrade,
 		BodySize: r.BodySize, BodySha256: hex.EncodeToString(r.BodySha256), BodyTruncated: r.BodySize > 0,
 	}
 	summary = printable.Line(r.Method, 32)
@@ -85,7 +85,8 @@ func request(r *gatev1.Request) (held *v1.HeldRequest, summary string) {
 	// A long path must not crowd out the host, which may be as long.
 	summary += " " + printable.Line(held.Url, len(r.Host)+summaryBytes)
 	refs, all, cut := pushedRefs(r)
-	if held.Refs = refs; all > 0 {
+	held.Refs, held.RefsTruncated = refs, cut || all > len(refs)
+	if all > 0 {
 		summary += ": git push of " + printable.Line(held.Refs[0].Name, summaryBytes)
 	}
 	if all > 1 {

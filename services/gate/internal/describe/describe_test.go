@@ -43,6 +43,15 @@ func TestAPushIsShownWithItsRefs(t *testing.T) {
 		if want = "POST https://git.example/r" + want; summary != want || len(held.Refs) > maxRefs {
 			t.Errorf("%.200q gave %q and %d refs, want %q", body, summary, len(held.Refs), want)
 		}
+		if unlisted := strings.HasSuffix(want, "1004 more") || strings.HasSuffix(want, "cannot be shown"); held.RefsTruncated != unlisted {
+			t.Errorf("%q has refs_truncated %t", summary, held.RefsTruncated)
+		}
+	}
+}
+
+func TestAnOverrideDoesNotHideAnUpgrade(t *testing.T) {
+	if held, _ := request(&gatev1.Request{Method: "GET", Override: "DELETE", Upgrade: true}); held.MethodOverride != "DELETE" || !held.Websocket {
+		t.Errorf("got %v", held)
 	}
 }
 
