@@ -1,8 +1,9 @@
-import type { LucideIcon } from "lucide-react";
+import { type LucideIcon, Tag } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 
 import css from "./Badge.module.css";
 import { sentence } from "./format";
+import { Row } from "./Layout";
 
 export type Tone = "neutral" | "accent" | "good" | "warn" | "bad";
 
@@ -35,6 +36,19 @@ export function State({ state, tone, children }: { state: string; tone?: Tone; c
       <span className={css.dot} />
       {children ?? sentence(state)}
     </Badge>
+  );
+}
+
+/** The labels of a task, or of what it made. */
+export function Labels({ labels, nowrap }: { labels: readonly string[]; nowrap?: boolean }): ReactElement {
+  return (
+    <Row gap={1} nowrap={nowrap}>
+      {labels.map((label) => (
+        <Badge key={label} tone="warn" icon={Tag}>
+          {label}
+        </Badge>
+      ))}
+    </Row>
   );
 }
 

@@ -1,4 +1,4 @@
-export { Badge, Risk, State, type Tone, toneOf } from "./Badge";
+export { Badge, Labels, Risk, State, type Tone, toneOf } from "./Badge";
 export { Button, Kbd, LinkButton, Spinner } from "./Button";
 export { Card, Facts, Meter, Stat } from "./Card";
 export { classes } from "./classes";
