@@ -13,7 +13,8 @@ import (
 
 const upstreamHost = "api.tickets.example"
 
-// upstream is one tenant's ticket system. It records each request, and answers with its number.
+// upstream is one tenant's ticket system. It records each request, and answers with its number,
+// but for one to /v1/broken, on which it hangs up.
 type upstream struct {
 	server *httptest.Server
 
@@ -42,6 +43,9 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	u.arrivals = append(u.arrivals, arrival{r.Method, r.RequestURI, r.Header.Get("Authorization"), string(body)})
 	number := len(u.arrivals)
 	u.mu.Unlock()
+	if r.URL.Path == "/v1/broken" {
+		panic(http.ErrAbortHandler)
+	}
 	w.Header().Set("Content-Type", "application/json")
 	if r.Method == http.MethodPost {
 		w.WriteHeader(http.StatusCreated)

@@ -40,17 +40,36 @@ test("held writes appear live, and are decided by keyboard as they were shown", 
   const second = await tenant.holdWrite({ sandboxId, method: "DELETE", path: "/v1/tickets/7" });
   await expect(rows).toHaveText([/POST/, /DELETE/]);
   await expect(page).toHaveURL(new RegExp(first.approvalId));
-  await expectAccessible(page);
   await reason.press("Escape");
+
+  // Nothing from here to the `k` may approve the second, which is denied below. First, a click as its button appears.
+  await page.evaluate(() => {
+    const find = () => [...document.querySelectorAll("button")].find((button) => button.textContent.startsWith("Approve"));
+    const before = find();
+    new MutationObserver((_, observer) => {
+      if (!find() || find() === before) return;
+      observer.disconnect();
+      find()?.click();
+      document.body.dataset.clicked = "early";
+    }).observe(document.body, { childList: true, subtree: true });
+  });
   await page.keyboard.press("j");
-  await expect(detail).toContainText("/v1/tickets/7");
+  await expect(page.locator("body")).toHaveAttribute("data-clicked", "early");
+  await expect(detail).toContainText(`DELETE ${upstream}/v1/tickets/7`);
   await expect(reason).toHaveValue("");
 
-  // A letter and Enter, typed into the wrong window, decide nothing.
-  await page.keyboard.type("a\n");
+  // A letter and Enter, typed into the wrong window, and keys that are held down.
+  for (const key of ["a", "a", "Enter", "Control", "Enter"]) await page.keyboard.down(key);
+  for (const key of ["a", "Enter", "Control"]) await page.keyboard.up(key);
   await expect(reason).toBeFocused();
+  await expect(reason).toHaveValue("");
   await reason.fill("Why?");
   await reason.press("Escape");
+
+  // The letters of a word. The events are made together, so that no load can come between their times.
+  await page.evaluate(() => ["o", "a", "k"].map((key) => new KeyboardEvent("keydown", { key, bubbles: true })).forEach((event) => document.body.dispatchEvent(event)));
+  await expect(reason).not.toBeFocused();
+  await expect(page).toHaveURL(new RegExp(second.approvalId));
   await page.keyboard.press("k");
   await expect(reason).toHaveValue("Checked with finance");
 
@@ -109,10 +128,10 @@ test("what an agent wrote stays text, and cannot hide", async ({ page, tenant, s
   const json = `{"note":"${markup}","to":"a\u202Eb","id":12345678901234567890123,"amount":1,"x":"\\u200b","pad":"${" ".repeat(900)}","amount":9999}`;
   const sandboxId = await openSandbox(tenant);
   const { approvalId } = await tenant.holdWrite({ sandboxId, path: "/v1/<script>alert(1)</script>?to=%E2%80%AEmoc", headers: { "X-Note": `${markup}\u2066` }, body: json });
-  await tenant.holdWrite({ sandboxId, headers: { "Content-Type": "text/plain" }, body: `${"filler\n".repeat(10_000)}the real order` });
+  await tenant.holdWrite({ sandboxId, body: `[${'"pad",\n'.repeat(10_000)}"the real order"]` });
   const runner = await tenant.as("runner");
   const packed = gzipSync('{"amount":5}').toString("base64");
-  await runner.post("/v1/runs", { sandboxId, background: true, command: ["sh", "-c", `echo ${packed} | base64 -d | curl -s ${upstream}/v1/packed -H 'Content-Encoding: gzip' --data-binary @-`] });
+  await runner.post("/v1/runs", { sandboxId, background: true, command: ["sh", "-c", `echo ${packed} | base64 -d | curl -s ${upstream}/v1/packed -H 'X-HTTP-Method-Override: DELETE' -H 'Content-Encoding: gzip' --data-binary @-`] });
 
   await signIn("auditor", `/approvals/${approvalId}`);
   await expect(detail).toContainText("/v1/<script>alert(1)</script>?to=%E2%80%AEmoc");
@@ -136,20 +155,26 @@ test("what an agent wrote stays text, and cannot hide", async ({ page, tenant, s
   await body.getByRole("button", { name: "Read all" }).click();
   await body.getByRole("button", { name: "Next part" }).click();
   await expect(body).toContainText("the real order");
-  await expect(warnings).toBeHidden();
+  await expect(warnings).toHaveText(/^The JSON in the body is too long/);
 
   await rows.nth(2).click();
   await expect(body).toContainText("compressed");
   await expect(body).toContainText('"amount": 5');
+  await expect(rows.nth(2)).toContainText("POST (as DELETE)");
+  await expect(warnings).toHaveText("The request overrides its method: the server may treat it as DELETE.");
   const [download] = await Promise.all([page.waitForEvent("download"), body.getByRole("button", { name: "Download" }).click()]);
   expect((await readFile(await download.path())).toString("base64")).toBe(packed);
+
+  await tenant.stop();
+  await expect(bar).toContainText(/Void.*It did not happen/);
+  await expect(rows).toHaveText([/Void/, /Void/, /Void/]);
 });
 
 test("a push shows its refs, and a tool call waits for two people", async ({ page, tenant, signIn }) => {
   const { detail, bar, rows, warnings, reason, approve } = partsOf(page);
   const [admin, runner, sandboxId] = await Promise.all([tenant.as("admin"), tenant.as("runner"), openSandbox(tenant)]);
   const command = `${"a".repeat(40)} ${"0".repeat(40)} refs/heads/main`;
-  const push = await tenant.holdWrite({ sandboxId, path: "/team/app.git/git-receive-pack", body: `${(command.length + 4).toString(16).padStart(4, "0")}${command}0000` });
+  const push = await tenant.holdWrite({ sandboxId, path: "/team/app.git/git-receive-pack", headers: { "Content-Type": "application/x-git-receive-pack-request" }, body: `${(command.length + 4).toString(16).padStart(4, "0")}${command}0000` });
   const manifest = {
     name: "tickets.close",
     version: "1.0.0",
@@ -192,8 +217,12 @@ test("a push shows its refs, and a tool call waits for two people", async ({ pag
 
   await admin.post(`/v1/approvals/${page.url().split("/").at(-1) ?? ""}/approve`);
   await expect(bar).toContainText("Approved by approver@corp.example and admin@corp.example");
+  await page.getByRole("button", { name: "Decided" }).click();
+  await page.getByLabel("Outcome").selectOption("approved");
+  await expect(rows).toHaveText([/tickets.close.*Approved/]);
   await bar.getByRole("button", { name: "Withdraw" }).click();
   await expect(bar).toContainText("its approval was withdrawn");
+  await expect(rows).toHaveText([/tickets.close.*Denied/]);
   expect(await tenant.arrivals()).toEqual([]);
 });
 
@@ -204,7 +233,7 @@ test.describe("on a phone", () => {
     const { detail, bar, rows, approve, deny } = partsOf(page);
     const admin = await tenant.as("admin");
     const sandboxId = await openSandbox(tenant);
-    await tenant.holdWrite({ sandboxId, body: JSON.stringify({ lines: Array.from({ length: 40 }, (_, line) => line) }) });
+    await tenant.holdWrite({ sandboxId, path: "/v1/broken", body: JSON.stringify({ lines: Array.from({ length: 40 }, (_, line) => line) }) });
     await tenant.holdWrite({ sandboxId, path: "/v1/second" });
     await admin.post("/v1/runs", { ...small, background: true, command: ["echo", "release"], policy: `risk: [write]\n${ticketsPolicy}` });
 
@@ -223,9 +252,9 @@ test.describe("on a phone", () => {
 
     // The second tap of two decides nothing more.
     for (const x of [box.x + 10, box.x + 12]) await page.touchscreen.tap(x, box.y + 10);
-    await expect.poll(() => tenant.arrivals()).toMatchObject([{ path: "/v1/tickets" }]);
+    await expect.poll(() => tenant.arrivals()).toMatchObject([{ path: "/v1/broken" }]);
     await detail.getByRole("link", { name: "Inbox" }).tap();
-    await expect(rows).toHaveText([/Approved/, /second.*write/, /echo release.*write/]);
+    await expect(rows).toHaveText([/Unknown/, /second.*write/, /echo release.*write/]);
 
     await rows.last().tap();
     await expect(detail.getByRole("group", { name: "Policy" })).toContainText("risk: [write]");

@@ -35,6 +35,9 @@ test("an artifact is previewed safely, and promoted through the gate", async ({ 
 
   await open("pixel.txt");
   await expect(preview.getByRole("img", { name: "The image" })).toHaveAttribute("width", "1");
+  await page.getByRole("button", { name: "Promote" }).click();
+  await dialog.getByRole("button", { name: "Approve and promote" }).click();
+  await expect(page.getByText("Published as")).toBeVisible();
   await open("bomb.png");
   await expect(preview).toContainText("too large to draw");
   await expect(preview.locator("canvas")).toHaveCount(0);
@@ -67,10 +70,5 @@ test("an artifact is previewed safely, and promoted through the gate", async ({ 
   await shoot(page, "promotion");
   await page.getByRole("button", { name: "Approve" }).click();
   await expect(page.getByText(`${tenant.name}/${id}/sales.csv`)).toBeVisible();
-
-  await open("pixel.txt");
-  await page.getByRole("button", { name: "Promote" }).click();
-  await dialog.getByRole("button", { name: "Approve and promote" }).click();
-  await expect(page.getByText("Published as")).toBeVisible();
   expect(await runner.list("/v1/artifacts?state=promoted")).toMatchObject([{ path: "/outputs/sales.csv" }, { path: "/outputs/pixel.txt" }]);
 });

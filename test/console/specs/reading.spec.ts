@@ -1,5 +1,8 @@
+import { gzipSync } from "node:zlib";
+import { disguisesOf, repeatedFields } from "../../../web/src/pages/approvals/disguises";
+import { expand } from "../../../web/src/pages/approvals/expand";
 import { layOut } from "../../../web/src/pages/approvals/json";
-import { doubtsAbout, splitUrl } from "../../../web/src/pages/approvals/url";
+import { doubtsAbout, splitUrl, takesPushes } from "../../../web/src/pages/approvals/url";
 import { parseRows } from "../../../web/src/preview/csv";
 import { expect, test } from "@playwright/test";
 
@@ -27,6 +30,40 @@ test("JSON is laid out with its own tokens", () => {
   expect(json).toMatchObject({ repeated: ["a"], disguised: true });
   expect(layOut(String.raw`["\\u0061\u003c"]`)).toMatchObject({ repeated: [], disguised: false });
   for (const other of ["[".repeat(9000) + "]".repeat(9000), "{} {}", "{'a':1}"]) expect(layOut(other)).toBeUndefined();
+});
+
+test("only a URL that git would use passes for a push's", () => {
+  const paths = ["/a%20b.git/git-receive-pack", "/refunds;/git-receive-pack", "/refunds#/git-receive-pack", "/refunds%3F/git-receive-pack", "/git-receive-pack?do=refund"];
+  const urls = paths.flatMap((path) => splitUrl(`https://git.example${path}`) ?? []);
+  expect(urls.map(takesPushes)).toEqual([true, false, false, false, false]);
+});
+
+test("a body that a server could read otherwise is named for it", async () => {
+  const said = (text: string, more: object = {}) =>
+    disguisesOf({ noun: "body", size: 1, sha256: "", type: "", encoding: "", isForm: false, isPack: false, whole: true, text, json: layOut(text), ...more })
+      .filter(Boolean)
+      .join(" ");
+  const packed = new Uint8Array(gzipSync("{}"));
+  const commented = new Uint8Array([...packed.subarray(0, 10), ...Buffer.from("&amount=9999&\0"), ...packed.subarray(10)]).fill(0x10, 3, 4);
+  const form = { isForm: true };
+  const cases: [string, RegExp][] = [
+    [said('{"payment_method":"card"}', form), /^$/],
+    [said("tag[]=a&tag[]=b", form), /^$/],
+    [said("{}", { encoding: "gzip", expansion: await expand(packed, "gzip") }), /^$/],
+    [said("{}", { expansion: await expand(packed, "") }), /does not declare it as compressed/],
+    [said("{}", { encoding: "deflate", expansion: await expand(packed, "deflate") }), /declared as encoded/],
+    [said("{}", { encoding: "gzip", expansion: await expand(commented, "gzip") }), /gzip header has a name, a comment/],
+    [said(`{"a":1,"b":${"[".repeat(30)}${"]".repeat(30)},"a":2}`), /not checked for repeated keys/],
+    [said('/**/{"a":1,"a":2}', { type: "application/json" }), /not checked for repeated keys/],
+    [said('{"a[]":1,"a[]":2}'), /“a\[]” more than once/],
+    [said('{"note":"&amount=9999&"}', form), /may be taken for a form/],
+    [said("amount=1&x&%=&%61mount=9999", form), /“amount” more than once/],
+    [said("a=1&%5Fmethod=DELETE", form), /“_method”/],
+    [said(String.raw`{"\u005fmethod":"DELETE"}`), /“_method”/],
+    [said("a", { type: "text/plain; charset=utf-8; charset=utf-7" }), /declared as utf-7/],
+    [String(repeatedFields("The query", "to=a&x&to=b")), /“to” more than once/],
+  ];
+  for (const [text, want] of cases) expect(text).toMatch(want);
 });
 
 test("a table is never a guess", () => {

@@ -10,14 +10,13 @@ import { Badge, bytes, commandLine, count, Facts, Id, Loaded, Notice, plural, St
 import css from "./Act.module.css";
 import { Address } from "./Address";
 import { Body } from "./Body";
-import { isPush } from "./headline";
 import { Pairs } from "./Pairs";
 import type { Reading } from "./payload";
 
 /** Exactly what would happen, by the approval's kind. */
 export function Act({ approval, reading }: { approval: Approval; reading: Reading | undefined }): ReactNode {
   const { request, execution, promotion, call, withheld } = approval;
-  const body = reading && <Body id={approval.id} reading={reading} push={isPush(approval)} />;
+  const body = reading && <Body id={approval.id} reading={reading} />;
   if (request) return <RequestAct request={request} body={body} />;
   if (call) return <CallAct call={call} body={body} />;
   if (execution) return <ExecutionAct execution={execution} />;

@@ -17,13 +17,13 @@ const height = 300;
 function viewsOf({ content, expansion, text, json, form }: Payload): View[] {
   if (!content) return [];
   const formatted: View[] = json ? ["JSON"] : form ? ["Form"] : [];
-  if (expansion) return [...formatted, "Expanded", "Hex"];
+  if (expansion) return [...formatted, "Expanded", "Raw", "Hex"];
   return text === undefined ? ["Hex", "Raw"] : [...formatted, "Raw", "Hex"];
 }
 
-/** A request's body or a call's arguments. With `push`, it is git's pack. */
-export function Body({ id, reading: { payload, readAll, busy, error }, push }: { id: string; reading: Reading; push: boolean }): ReactElement {
-  const { noun, size, sha256, content, whole, expansion, text, json, form } = payload;
+/** A request's body or a call's arguments. */
+export function Body({ id, reading: { payload, readAll, busy, error } }: { id: string; reading: Reading }): ReactElement {
+  const { noun, size, sha256, isPack, content, whole, expansion, text, json, form } = payload;
   const views = viewsOf(payload);
   const [chosen, setChosen] = useState<View>();
   const view = views.find((each) => each === chosen) ?? views[0];
@@ -56,7 +56,7 @@ export function Body({ id, reading: { payload, readAll, busy, error }, push }: {
     >
       {!whole && (
         <div className={css.cut}>
-          {push ? (
+          {isPack ? (
             <Notice action={readButton}>Not shown: git's pack of the commits and files that are pushed.</Notice>
           ) : (
             <Notice tone={busy ? "neutral" : "bad"} title={content ? "Cut off" : "Not shown"} action={readButton}>

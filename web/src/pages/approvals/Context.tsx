@@ -3,7 +3,7 @@ import { Blocks, Check, Globe, type LucideIcon, ShieldCheck, SquareTerminal, X }
 import { type ReactElement, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 
-import { Badge, Button, Facts, Id, plural, Row, Time, type Tone, Untrusted } from "@/ui";
+import { Button, Facts, Id, Labels, plural, Time, type Tone, Untrusted } from "@/ui";
 
 import css from "./Context.module.css";
 import { consents, deciderOf } from "./standing";
@@ -24,7 +24,7 @@ export function Context({ approval }: { approval: Approval }): ReactElement {
             ["Sandbox", sandboxId && <Id id={sandboxId} href={started ? `/sandboxes/${sandboxId}` : undefined} />],
             ["Secret", request?.secret && <Untrusted text={request.secret} mono />],
             ["Scope", scopes && <Untrusted text={scopes} mono />],
-            ["Labels", labels.length > 0 && <Row gap={1}>{labels.map((label) => <Badge key={label}>{label}</Badge>)}</Row>],
+            ["Labels", labels.length > 0 && <Labels labels={labels} />],
             ["Key", <Id id={approval.keyId} />],
             ["Approval", <Id id={id} copy />],
           ]}

@@ -1,6 +1,6 @@
 import { type Approval, ApprovalService } from "@gen/v1/approval_pb";
 import { CircleCheck, Inbox as InboxIcon } from "lucide-react";
-import { type ReactElement, useEffect, useRef } from "react";
+import { memo, type ReactElement, useEffect, useRef } from "react";
 import { Link } from "wouter";
 
 import { useRead } from "@/api";
@@ -70,13 +70,13 @@ export function Inbox({ rows, filter, selected, hrefOf, onFilter }: Props): Reac
   );
 }
 
-function Item({ approval, href, selected }: { approval: Approval; href: string; selected: boolean }): ReactElement {
+const Item = memo(function Item({ approval, href, selected }: { approval: Approval; href: string; selected: boolean }): ReactElement {
   const item = useRef<HTMLLIElement>(null);
   useEffect(() => {
     if (selected) item.current?.scrollIntoView({ block: "nearest" });
   }, [selected]);
   const { icon: Icon, kind, verb, target, detail } = headlineOf(approval);
-  // The list of recent approvals does not reach the oldest of a long inbox.
+  // No list need have one that has departed, such as the oldest of a long inbox.
   const { data: read } = useRead(ApprovalService.method.getApproval, { id: approval.id }, { enabled: selected && approval.state === departed });
   const { state, outcome, approversNeeded } = approval.state === departed && read && read.state !== "pending" ? read : approval;
   return (
@@ -107,4 +107,4 @@ function Item({ approval, href, selected }: { approval: Approval; href: string; 
       </Link>
     </li>
   );
-}
+});

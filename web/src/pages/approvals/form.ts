@@ -1,3 +1,5 @@
+import { unescaped } from "./url";
+
 export type Pair = readonly [name: string, value: string];
 
 const mostFields = 500;
@@ -14,9 +16,13 @@ export function fieldsOf(text: string): Pair[] | undefined {
   }
 }
 
-/** The names that come more than once, in any case. A list's, such as `tag[]`, are meant to. */
+/** The names of a form's or a query's fields as a lenient server reads them, however malformed it is. */
+export function namesOf(text: string): string[] {
+  return text.split("&").filter(Boolean).map((field) => unescaped(field.replace(/=.*/s, "").replaceAll("+", " ")));
+}
+
+/** The names that come more than once, in any case. */
 export function repeatedNames(names: readonly string[]): string[] {
   const seen = new Set<string>();
-  const repeated = names.filter((name) => seen.size === seen.add(name.toUpperCase().toLowerCase()).size);
-  return [...new Set(repeated)].filter((name) => !name.endsWith("[]"));
+  return [...new Set(names.filter((name) => seen.size === seen.add(name.toUpperCase().toLowerCase()).size))];
 }

@@ -1,9 +1,9 @@
-import type { Approval } from "@gen/v1/approval_pb";
+import type { Approval, HeldRequest } from "@gen/v1/approval_pb";
 import { Blocks, Cable, EyeOff, FileUp, GitBranch, Globe, type LucideIcon, SquareTerminal } from "lucide-react";
 
 import { commandLine, sentence } from "@/ui";
 
-import { splitUrl } from "./url";
+import { splitUrl, takesPushes } from "./url";
 
 /** An act in a few words. All but the icon and the kind may be an agent's text. */
 export interface Headline {
@@ -17,12 +17,12 @@ export interface Headline {
 
 /** The gate lists refs for any body that reads like a push, wherever it goes. */
 export function isPush({ request }: Approval): boolean {
-  return request !== undefined && request.refs.length > 0 && (splitUrl(request.url)?.path.endsWith("/git-receive-pack") ?? false);
+  const url = splitUrl(request?.url ?? "");
+  return request?.method === "POST" && request.refs.length > 0 && !guiseOf(request) && url !== undefined && takesPushes(url);
 }
 
-/** `as DELETE` for a method override, `WebSocket` for an upgrade, or empty. Only the summary has these. */
-export function guiseOf({ request, summary }: Approval): string {
-  return (request && /^\S+ \((as .+?|WebSocket)\) https?:\/\//.exec(summary)?.[1]) ?? "";
+function guiseOf({ methodOverride, websocket }: HeldRequest): string {
+  return [methodOverride && `as ${methodOverride}`, websocket && "WebSocket"].filter(Boolean).join(", ");
 }
 
 export function headlineOf(approval: Approval): Headline {
@@ -41,6 +41,6 @@ export function headlineOf(approval: Approval): Headline {
     const refs = request.refs.map(({ name }) => name.replace(/^refs\/heads\//, "")).join(", ");
     return { icon: GitBranch, kind: "Git push", verb: "Push to", target, detail: `${url.path.replace(/^\/|\/git-receive-pack$/g, "")} · ${refs}` };
   }
-  const guise = guiseOf(approval);
+  const guise = guiseOf(request);
   return { icon: Globe, kind: "Request", verb: guise ? `${request.method} (${guise})` : request.method, target, detail: url.path + url.query };
 }

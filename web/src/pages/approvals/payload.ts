@@ -20,6 +20,11 @@ export interface Payload {
   noun: "body" | "arguments";
   size: number;
   sha256: string;
+  /** The request's `Content-Type`, in lower case. */
+  type: string;
+  isForm: boolean;
+  /** Whether it is a push's pack of objects, which nobody can judge by reading. */
+  isPack: boolean;
   /** The request's `Content-Encoding`, unless it has none that changes anything. */
   encoding: string;
   /** The exact bytes, or their start. Undefined while there is only a lossy copy. */
@@ -41,7 +46,7 @@ export interface Reading {
 }
 
 /** All the values of one of a request's headers, in lower case. */
-export function headerOf(request: HeldRequest | undefined, name: string): string {
+function headerOf(request: HeldRequest | undefined, name: string): string {
   const values = request?.headers.filter((header) => header.name.toLowerCase() === name).map((header) => header.value);
   return values?.join(", ").toLowerCase() ?? "";
 }
@@ -72,7 +77,8 @@ export function usePayload(approval: Approval): Reading | undefined {
   const sha256 = request?.bodySha256 ?? toolCall?.argumentsSha256 ?? "";
   const noun = request ? "body" : "arguments";
   const encoding = headerOf(request, "content-encoding").replace(/^identity$/, "");
-  const isForm = headerOf(request, "content-type").startsWith("application/x-www-form-urlencoded");
+  const type = headerOf(request, "content-type");
+  const isPack = isPush(approval) && type === "application/x-git-receive-pack-request";
 
   const start = useMemo(() => exactStart(text, truncated, size), [text, truncated, size]);
   const [asked, setAsked] = useState(false);
@@ -82,7 +88,7 @@ export function usePayload(approval: Approval): Reading | undefined {
       const content = await readWhole(id, size, signal);
       return { content, expansion: await expand(content, encoding) };
     },
-    enabled: asked || (!start && size <= fetchedBytes && !isPush(approval)),
+    enabled: asked || (!start && size <= fetchedBytes && !isPack),
     // Each read is in the audit log.
     staleTime: "static",
     gcTime: 0,
@@ -97,8 +103,10 @@ export function usePayload(approval: Approval): Reading | undefined {
     const text = meant && textOf(meant, !complete);
     const small = complete && text !== undefined && text.length <= shownBytes;
     const json = small ? layOut(text) : undefined;
-    return { noun, size, sha256, encoding, content, whole, expansion, text, json, form: small && isForm && !json ? fieldsOf(text) : undefined };
-  }, [data, start, noun, size, sha256, encoding, isForm]);
+    // A body without a type may be read as a form.
+    const isForm = noun === "body" && (type === "" || type.includes("x-www-form-urlencoded"));
+    return { noun, size, sha256, type, isForm, isPack, encoding, content, whole, expansion, text, json, form: small && isForm && !json ? fieldsOf(text) : undefined };
+  }, [data, start, noun, size, sha256, encoding, type, isPack]);
 
   return size > 0 ? { payload, readAll: () => (error ? void refetch() : setAsked(true)), busy: isFetching, error } : undefined;
 }

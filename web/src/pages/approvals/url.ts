@@ -14,10 +14,16 @@ export function splitUrl(url: string): Url | undefined {
   return before === undefined ? undefined : { before, host, port, path, query };
 }
 
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
 /** Percent-encoding undone, for looking at. What is not UTF-8 becomes U+FFFD. */
 export function unescaped(text: string): string {
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   return text.replace(/(?:%[0-9a-f]{2})+/gi, (run) => decoder.decode(Uint8Array.from(run.slice(1).split("%"), (hex) => parseInt(hex, 16))));
+}
+
+/** Whether git would push to it. A server may drop what follows a `;`, a `#` or a `?`, and route by the rest. */
+export function takesPushes({ path, query }: Url): boolean {
+  return /^[^;#?\\\p{C}]*\/git-receive-pack$/u.test(unescaped(path + query));
 }
 
 const familiarEnding = /^(.+?\.(?:com|org|net|io|dev|gov|edu|example))[.-].*\..+$/;

@@ -3,36 +3,29 @@ import type { Approval, HeldRequest } from "@gen/v1/approval_pb";
 import { hasPadding } from "@/preview";
 import { bytes, countHidden, plural } from "@/ui";
 
-import { fieldsOf, repeatedNames } from "./form";
-import { guiseOf, isPush } from "./headline";
-import { headerOf, type Payload } from "./payload";
+import { disguisesOf, list, repeatedFields, searched, type Warning } from "./disguises";
+import type { Payload } from "./payload";
 import { doubtsAbout, splitUrl, unescaped } from "./url";
-
-type Warning = string | false | undefined;
 
 /** A part of an act, and whether line feeds and tabs belong in it. */
 type Part = [name: string, texts: string[], lines?: boolean];
-
-/** Searching more would freeze the page. */
-const searched = 1 << 20;
-
-const list = new Intl.ListFormat("en-GB");
 
 /** What an approver could miss or misread in an act, as sentences. They can quote the agent. */
 export function warningsOf(approval: Approval, payload: Payload | undefined): string[] {
   const { request, call } = approval;
   const url = splitUrl(request?.url ?? /^[A-Z]+ (\S+)$/.exec(call?.effect ?? "")?.[1] ?? "");
   const warnings = [
-    ...(payload && !isPush(approval) ? ofPayload(payload, approval) : []),
+    ...(payload && !payload.isPack ? [...ofUnread(payload, approval), ...disguisesOf(payload)] : []),
     ...ofParts(partsOf(approval, payload)),
-    ...(url ? [...doubtsAbout(url), repeats("The query", repeatedNames(fieldsOf(url.query.slice(1))?.map(([name]) => name) ?? []))] : []),
-    ...(request ? ofRequest(approval, request) : []),
+    ...(url ? [...doubtsAbout(url), repeatedFields("The query", url.query.slice(1))] : []),
+    ...(request ? ofRequest(request, payload) : []),
   ];
   return warnings.filter((warning) => typeof warning === "string");
 }
 
 function partsOf({ request, execution, promotion, call }: Approval, payload: Payload | undefined): Part[] {
-  const meant = payload?.json?.strings ?? payload?.form?.flat() ?? [payload?.text?.slice(0, searched) ?? ""];
+  const start = payload?.text?.slice(0, searched) ?? "";
+  const meant = payload?.json?.strings ?? payload?.form?.flat() ?? [payload?.isForm ? unescaped(start) : start];
   return [
     ["the URL", [unescaped(request?.url ?? "")]],
     ["the headers", request?.headers.flatMap(({ name, value }) => [name, value]) ?? []],
@@ -63,35 +56,21 @@ function ofParts(parts: Part[]): Warning[] {
   ];
 }
 
-function repeats(subject: string, names: string[]): Warning {
-  const named = [...new Set(names)].map((name) => `“${name.slice(0, 40)}”`);
-  const few = named.length > 3 ? [...named.slice(0, 3), "others"] : named;
-  return named.length > 0 && `${subject} has ${list.format(few)} more than once. Servers differ on which one counts.`;
-}
-
-function ofPayload({ noun, size, content, whole, encoding, expansion, text, json, form }: Payload, { request, state }: Approval): Warning[] {
-  const charset = /charset="?([\w-]{1,32})/.exec(headerOf(request, "content-type"))?.[1];
+function ofUnread({ noun, size, content, whole, text }: Payload, { state }: Approval): Warning[] {
   return [
     !whole && `${content ? `Only the first ${bytes(content.length)}` : "None"} of the ${noun} is shown. ${state === "pending" ? "Approving sends all" : "In all it had"} ${bytes(size)}.`,
     text !== undefined && text.length > searched && `Only the start of the ${noun} was searched for these warnings. Each part is marked as it is shown.`,
-    expansion?.whole === false && "The body is compressed, and only a part of what it expands to is shown. It is too large, damaged, or has more after its end.",
-    encoding !== "" && !(expansion && ["gzip", "deflate"].includes(encoding)) && `The body is declared as encoded (${encoding.slice(0, 40)}). The server may read other content than the bytes shown here.`,
     content && text === undefined && `The ${noun} is not text, so it cannot be judged by reading it here.`,
-    charset !== undefined && !/^(utf-?8|us-ascii)$/.test(charset) && `The body is declared as ${charset}, and shown as UTF-8. The server may read other text.`,
-    json && repeats("An object in the JSON", json.repeated),
-    json?.disguised && "The JSON spells plain letters or digits as \\u escapes, which hides what it says.",
-    form && repeats("The form", repeatedNames(form.map(([name]) => name))),
   ];
 }
 
-function ofRequest(approval: Approval, { refs }: HeldRequest): Warning[] {
-  const guise = guiseOf(approval);
-  const unlisted = Number(/ and (\d+) more$/.exec(approval.summary)?.[1] ?? 0) >= refs.length && refs.length > 0;
+function ofRequest({ methodOverride, websocket, refs, refsTruncated }: HeldRequest, payload: Payload | undefined): Warning[] {
   const deleted = refs.filter(({ newId }) => /^0+$/.test(newId)).length;
   return [
-    guise.startsWith("as ") && `The request overrides its method: the server may treat it ${guise}.`,
-    guise === "WebSocket" && "This opens a WebSocket. What is sent over it afterwards is not shown or held.",
-    (unlisted || approval.summary.endsWith("refs that cannot be shown")) && "This may push more refs than are listed.",
+    methodOverride !== "" && `The request overrides its method: the server may treat it as ${methodOverride}.`,
+    websocket && "This opens a WebSocket. What is sent over it afterwards is not shown or held.",
+    refs.length > 0 && !payload?.isPack && "The body begins like a git push, but git would not send this request. Judge it by its URL and its whole body.",
+    refsTruncated && "This may push more refs than are listed.",
     deleted > 0 && `This push deletes ${plural(deleted, "ref")}.`,
   ];
 }

@@ -3,7 +3,7 @@ import { EyeOff, File, FileArchive, FileCheck, FileCode, FileImage, FileSpreadsh
 import type { ReactElement } from "react";
 
 import { useList } from "@/api";
-import { Badge, Button, bytes, Card, type Column, Empty, Id, ListTable, Page, Row, Segmented, shortId, Time, Untrusted, useParam } from "@/ui";
+import { Button, bytes, Card, type Column, Empty, Id, Labels, ListTable, Page, Row, Segmented, shortId, Time, Untrusted, useParam } from "@/ui";
 
 import { Standing } from "./Standing";
 import { nameOf } from "./words";
@@ -24,9 +24,7 @@ function Name({ artifact }: { artifact: Artifact }): ReactElement {
     <Row nowrap>
       <Icon className="muted" />
       <Untrusted text={artifact.path.replace(/^\/outputs\//, "") || nameOf(artifact)} cut exact />
-      {artifact.labels.slice(0, 2).map((label) => (
-        <Badge key={label}>{label}</Badge>
-      ))}
+      {artifact.labels.length > 0 && <Labels labels={artifact.labels.slice(0, 2)} nowrap />}
     </Row>
   );
 }

@@ -5,7 +5,7 @@ import { type ReactElement, useState } from "react";
 
 import { useCan, useChange, useRead } from "@/api";
 import { Exact } from "@/preview";
-import { Badge, Button, bytes, Card, Confirm, countHidden, Facts, FormDialog, Id, LinkButton, Loaded, Notice, Page, Row, Split, Time, toast, Untrusted } from "@/ui";
+import { Button, bytes, Card, Confirm, countHidden, Facts, FormDialog, Id, Labels, LinkButton, Loaded, Notice, Page, Split, Time, toast, Untrusted } from "@/ui";
 
 import { Content } from "./Content";
 import { Standing } from "./Standing";
@@ -66,7 +66,7 @@ function About({ artifact }: { artifact: Artifact }): ReactElement {
           ["Path", path && <span className="mono"><Exact text={path} /></span>],
           ["Source", sourceOf(artifact)],
           ["Size", !artifact.withheld && bytes(artifact.size)],
-          ["Labels", labels.length > 0 && <Row gap={1}>{labels.map((label) => <Badge key={label}>{label}</Badge>)}</Row>],
+          ["Labels", labels.length > 0 && <Labels labels={labels} />],
           ["Task", <Id id={taskId} href={`/tasks/${taskId}`} />],
           ["Run", runId && <Id id={runId} href={`/tasks/${taskId}?run=${runId}`} />],
           ["Sandbox", sandboxId && <Id id={sandboxId} href={`/sandboxes/${sandboxId}`} />],
