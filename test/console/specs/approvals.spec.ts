@@ -164,10 +164,6 @@ test("what an agent wrote stays text, and cannot hide", async ({ page, tenant, s
   await expect(warnings).toHaveText("The request overrides its method: the server may treat it as DELETE.");
   const [download] = await Promise.all([page.waitForEvent("download"), body.getByRole("button", { name: "Download" }).click()]);
   expect((await readFile(await download.path())).toString("base64")).toBe(packed);
-
-  await tenant.stop();
-  await expect(bar).toContainText(/Void.*It did not happen/);
-  await expect(rows).toHaveText([/Void/, /Void/, /Void/]);
 });
 
 test("a push shows its refs, and a tool call waits for two people", async ({ page, tenant, signIn }) => {
@@ -223,6 +219,14 @@ test("a push shows its refs, and a tool call waits for two people", async ({ pag
   await bar.getByRole("button", { name: "Withdraw" }).click();
   await expect(bar).toContainText("its approval was withdrawn");
   await expect(rows).toHaveText([/tickets.close.*Denied/]);
+
+  // A stop voids a grant that has not been used.
+  await runner.post(`${packs}/CallPack`, { name: manifest.name, arguments: { id: 8 }, wait: "0.001s" });
+  const [{ id }] = await admin.list("/v1/approvals?state=pending");
+  for (const approver of [admin, await tenant.as("approver")]) await approver.post(`/v1/approvals/${id}/approve`);
+  await tenant.stop();
+  await page.goto(tenant.path(`/approvals/${id}`));
+  await expect(bar).toContainText(/Void.*It did not happen/);
   expect(await tenant.arrivals()).toEqual([]);
 });
 
