@@ -12,7 +12,7 @@ export function useIdentity(): Identity {
 }
 
 /** A method's name as an identity lists it. */
-export function procedureOf(method: DescMethod): string {
+function procedureOf(method: DescMethod): string {
   return `${method.parent.typeName}/${method.name}`;
 }
 

@@ -1,5 +1,6 @@
 import { create, type DescMessage, type DescMethod, type DescMethodUnary, type MessageInitShape, type MessageShape, toJson } from "@bufbuild/protobuf";
 import { keepPreviousData, useInfiniteQuery, useQuery, type UseQueryResult } from "@tanstack/react-query";
+import { useEffect } from "react";
 
 import { call } from "./transport";
 
@@ -24,7 +25,7 @@ const changedBy: Record<string, readonly string[]> = {
   WebhookService: ["webhook"],
 };
 
-export interface ReadOptions {
+interface ReadOptions {
   /** Default true. */
   enabled?: boolean;
   /** Read again after events of these families, such as `sandbox`. Default: those of the method's service. */
@@ -95,6 +96,19 @@ export function useList<I extends DescMessage, O extends DescMessage>(
     more: query.hasNextPage ? () => void query.fetchNextPage() : undefined,
     loadingMore: query.isFetchingNextPage,
   };
+}
+
+/** Reads a list to its end, for a search that the server does not offer. It has no data before then. */
+export function useWhole<I extends DescMessage, O extends DescMessage>(
+  method: DescMethodUnary<I, O>,
+  input: MessageInitShape<I>,
+  options: ReadOptions = {},
+): Read<ItemOf<O>[]> {
+  const { data, error, refetch, more, loadingMore } = useList(method, { ...input, pageSize: 1000 }, options);
+  useEffect(() => {
+    if (!loadingMore && !error) more?.();
+  }, [more, loadingMore, error]);
+  return { data: more ? undefined : data, error, refetch };
 }
 
 function itemsOf<Item>({ pages }: { pages: { items: Item[] }[] }): Item[] {

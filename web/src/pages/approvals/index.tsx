@@ -1,21 +1,14 @@
 import { ShieldCheck } from "lucide-react";
-import { type ReactElement, useEffect, useSyncExternalStore } from "react";
+import { type ReactElement, useEffect } from "react";
 import { useLocation, useRoute } from "wouter";
 
-import { Card, classes, Empty, Kbd, Page, useParam } from "@/ui";
+import { Card, classes, Empty, Kbd, Page, useMedia, useParam } from "@/ui";
 
 import { Detail } from "./Detail";
 import { filters, Inbox } from "./Inbox";
 import css from "./index.module.css";
 import { useLetters } from "./letters";
 import { useRows } from "./rows";
-
-const roomForBoth = matchMedia("(width >= 1080px)");
-
-function watchRoom(listener: () => void): () => void {
-  roomForBoth.addEventListener("change", listener);
-  return () => roomForBoth.removeEventListener("change", listener);
-}
 
 /** The inbox beside one approval. Only the address says which, so no arrival or decision can change it. */
 export default function Approvals(): ReactElement {
@@ -24,7 +17,7 @@ export default function Approvals(): ReactElement {
   const [asked] = useParam("state");
   const filter = filters.find((each) => each === asked) ?? "pending";
   const rows = useRows(filter);
-  const both = useSyncExternalStore(watchRoom, () => roomForBoth.matches);
+  const both = useMedia("(width >= 1080px)");
 
   const hrefOf = (to?: string, state: string = filter): string => `/approvals${to ? `/${to}` : ""}${state === "pending" ? "" : `?state=${state}`}`;
   const all = rows.data ?? [];

@@ -2,11 +2,10 @@ import type { Entry } from "@gen/v1/audit_pb";
 import { X } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 
-import { Button, CopyButton, count, Dialog, useKeys } from "@/ui";
+import { Button, CopyButton, count, Dialog, useKeys, useMedia } from "@/ui";
 
 import { Node } from "./Moment";
 import css from "./Timeline.module.css";
-import { useMedia } from "./useMedia";
 import { describe } from "./wording";
 
 interface Props {

@@ -3,14 +3,13 @@ import type { Entry } from "@gen/v1/audit_pb";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type KeyboardEvent, memo, type ReactElement, type RefObject, useCallback, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 
-import { Badge, classes, count, shortId, Untrusted, useKeys } from "@/ui";
+import { Badge, classes, count, shortId, Untrusted, useKeys, useMedia } from "@/ui";
 
 import { Moment } from "./Moment";
 import type { Proof } from "./proof";
 import { ProofMark } from "./ProofMark";
 import css from "./Timeline.module.css";
 import type { Log } from "./useLog";
-import { useMedia } from "./useMedia";
 import type { Proofs } from "./useProofs";
 import { describe } from "./wording";
 

@@ -1,14 +1,14 @@
 import { KeyService } from "@gen/v1/key_pb";
 import { useMemo } from "react";
 
-import { useCan, useIdentity, useRead } from "@/api";
+import { useCan, useIdentity, useWhole } from "@/api";
 
 /** Whom each key belongs to, or its name. Only admins may list keys, so others know just their own. */
 export function useKeyNames(): ReadonlyMap<string, string> {
   const { keyId, owner } = useIdentity();
-  const keys = useRead(KeyService.method.listKeys, { pageSize: 1000 }, { enabled: useCan(KeyService.method.listKeys) }).data;
+  const keys = useWhole(KeyService.method.listKeys, {}, { enabled: useCan(KeyService.method.listKeys) }).data;
   return useMemo(() => {
-    const named = (keys?.items ?? []).filter((key) => key.owner || key.name);
+    const named = (keys ?? []).filter((key) => key.owner || key.name);
     return new Map([[keyId, owner || "You"], ...named.map((key) => [key.id, key.owner || key.name] as const)]);
   }, [keyId, owner, keys]);
 }

@@ -2,11 +2,9 @@ import { KeyService } from "@gen/v1/key_pb";
 import { type ReactElement, useState } from "react";
 
 import { call, refreshService, useIdentity } from "@/api";
-import { Checkbox, Field, FormDialog, Grid, Input, TextArea } from "@/ui";
+import { Checkbox, Field, FormDialog, Grid, Input, namesIn, ShownOnce, TextArea } from "@/ui";
 
-import { ShownOnce } from "../tenants/ShownOnce";
 import { ClearedField } from "./Cleared";
-import { namesIn } from "./names";
 import { RoleChoice } from "./RoleChoice";
 import type { Role } from "./roles";
 

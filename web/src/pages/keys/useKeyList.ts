@@ -1,10 +1,8 @@
 import { type Key, KeyService } from "@gen/v1/key_pb";
 
-import { type Read, useCan } from "@/api";
-
-import { useWhole } from "./useWhole";
+import { type Read, useCan, useWhole } from "@/api";
 
 /** Every key of the tenant, for those who may list them. */
 export function useKeyList(): Read<Key[]> {
-  return useWhole(KeyService.method.listKeys, {}, useCan(KeyService.method.listKeys));
+  return useWhole(KeyService.method.listKeys, {}, { enabled: useCan(KeyService.method.listKeys) });
 }

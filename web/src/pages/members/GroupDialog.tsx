@@ -2,10 +2,9 @@ import { type Group, MemberService } from "@gen/v1/console_pb";
 import { type ReactElement, useState } from "react";
 
 import { useChange } from "@/api";
-import { Field, FormDialog, Input, Notice, toast } from "@/ui";
+import { Field, FormDialog, Input, namesIn, Notice, toast } from "@/ui";
 
 import { ClearedField } from "../keys/Cleared";
-import { namesIn } from "../keys/names";
 import { RoleChoice } from "../keys/RoleChoice";
 import { isRole, type Role } from "../keys/roles";
 

@@ -1,8 +1,7 @@
 import { type Member, MemberService } from "@gen/v1/console_pb";
 
 import type { Read } from "@/api";
-
-import { useWhole } from "../keys/useWhole";
+import { useWhole } from "@/api";
 
 export function useMembers(): Read<Member[]> {
   return useWhole(MemberService.method.listMembers, {});

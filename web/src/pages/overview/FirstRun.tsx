@@ -4,9 +4,8 @@ import { Play } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { messageOf, useChange } from "@/api";
-import { Button, Card, Field, LinkButton, Notice, Row, Select, Stack, TextArea, Untrusted, useParam } from "@/ui";
+import { Button, Card, Field, LinkButton, Notice, Prose, Row, Select, Stack, TextArea, Untrusted, useParam } from "@/ui";
 
-import { Prose } from "../policies/Prose";
 import css from "./quickstart.module.css";
 import { Outcome } from "./Runs";
 

@@ -2,9 +2,8 @@ import { type Pack, PackService } from "@gen/tools/v1/pack_pb";
 import { type ReactElement, useState } from "react";
 
 import { useChange } from "@/api";
-import { Checkbox, Field, FormDialog, Input, Select, toast, Untrusted } from "@/ui";
+import { Checkbox, Field, FormDialog, Input, namesIn, Select, toast, Untrusted } from "@/ui";
 
-import { namesIn } from "../keys/names";
 import { KeyChoice } from "./KeyChoice";
 import { shortDigest } from "./words";
 

@@ -3,8 +3,8 @@ import { type ReactElement, useMemo, useState } from "react";
 
 import { Preview, textOf } from "@/preview";
 import { Badge, bytes, Card, Segmented, Untrusted } from "@/ui";
+import { Diff } from "@/ui/Diff";
 
-import { Diff } from "../policies/Diff";
 import css from "./packs.module.css";
 import { isolationOf, kindOf, shortDigest } from "./words";
 

@@ -3,16 +3,16 @@ import type { Pack } from "@gen/tools/v1/pack_pb";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 
+import { useWhole } from "@/api";
 import { Badge, Card, Facts, Refusal, Risk, Row, Stack, Untrusted } from "@/ui";
 
-import { useWhole } from "../keys/useWhole";
 import { useAccess } from "./access";
 
 /** The connector credentials that a pack sends. Only admins learn more than their names. */
 export function Credentials({ pack }: { pack: Pack }): ReactNode {
   const { administers } = useAccess();
   const names = [...new Set([...pack.secrets, ...(pack.approval?.terms?.secrets ?? [])])];
-  const stored = useWhole(ConnectorService.method.listCredentials, {}, administers && names.length > 0);
+  const stored = useWhole(ConnectorService.method.listCredentials, {}, { enabled: administers && names.length > 0 });
   if (names.length === 0) return null;
   return (
     <Card title="Credentials" description="The tool layer adds them. No agent sees them.">

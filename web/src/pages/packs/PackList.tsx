@@ -2,9 +2,9 @@ import { type Pack, PackService } from "@gen/tools/v1/pack_pb";
 import { Blocks, SearchX } from "lucide-react";
 import type { ReactElement } from "react";
 
+import { useWhole } from "@/api";
 import { Card, Empty, ListTable, Page, Risk, Row, SearchInput, Segmented, Untrusted, useParam } from "@/ui";
 
-import { useWhole } from "../keys/useWhole";
 import { useAccess } from "./access";
 import { lacksToolLayer, NoToolLayer } from "./NoToolLayer";
 import css from "./packs.module.css";

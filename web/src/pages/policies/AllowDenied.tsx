@@ -3,11 +3,10 @@ import { Lightbulb } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { useCan, useChange, useRead } from "@/api";
-import { Button, CopyButton, Dialog, Field, Input, Loaded, Notice, Refusal, Stack, State, toast, Untrusted, useSettled } from "@/ui";
+import { Button, CopyButton, Dialog, Field, Input, Loaded, Notice, Prose, Refusal, Stack, State, toast, Untrusted, useSettled } from "@/ui";
+import { Diff } from "@/ui/Diff";
 
 import css from "./AllowDenied.module.css";
-import { Diff } from "./Diff";
-import { Prose } from "./Prose";
 import { Verdict, Warnings } from "./Verdict";
 
 interface Props {

@@ -1,8 +1,7 @@
 import type { ReactElement } from "react";
 
-import { Card } from "@/ui";
+import { Card, Prose } from "@/ui";
 
-import { Prose } from "./Prose";
 import css from "./Reference.module.css";
 
 export type Entries = [term: string, meaning: string][];

@@ -3,9 +3,8 @@ import { Ban, Check, CircleSlash, KeyRound, TriangleAlert } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 
-import { Badge, Button, count, Risk, Untrusted } from "@/ui";
+import { Badge, Button, count, Prose, Risk, Untrusted } from "@/ui";
 
-import { Prose } from "./Prose";
 import css from "./RuleList.module.css";
 import { pageOf, placeOf } from "./sources";
 

@@ -3,9 +3,9 @@ import { type ReactElement, type ReactNode, useState } from "react";
 
 import { Editor, type EditorProps } from "@/editor";
 import { Badge, Button, Card, Confirm, CopyButton, Dialog, Notice, plural, Refusal, Row, State } from "@/ui";
+import { Diff } from "@/ui/Diff";
 
 import type { Check } from "./checks";
-import { Diff } from "./Diff";
 import type { Draft } from "./drafts";
 import { Warnings } from "./Verdict";
 

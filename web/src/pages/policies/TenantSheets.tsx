@@ -6,9 +6,9 @@ import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "
 import { tenant, useCan, useChange, useRead } from "@/api";
 import type { EditorHandle } from "@/editor";
 import { Button, FormDialog, Loaded, Notice, Split, Time, toast, useParam } from "@/ui";
+import { Diff } from "@/ui/Diff";
 
 import { useCheck } from "./checks";
-import { Diff } from "./Diff";
 import { useDraft } from "./drafts";
 import { Reference } from "./Reference";
 import { Sheet } from "./Sheet";

@@ -3,9 +3,8 @@ import { Plus } from "lucide-react";
 import { type ReactElement, useEffect, useEffectEvent } from "react";
 
 import { messageOf, useRead } from "@/api";
-import { Button, Card, CodeBlock, Field, Input, Select, Skeleton, Stack, Untrusted, useParam, useSettled } from "@/ui";
+import { Button, Card, CodeBlock, Field, Input, namesIn, Prose, Select, Skeleton, Stack, Untrusted, useParam, useSettled } from "@/ui";
 
-import { Prose } from "./Prose";
 import { placeOf } from "./sources";
 import css from "./TestBox.module.css";
 import { Verdict } from "./Verdict";
@@ -36,7 +35,7 @@ export function TestBox({ sandboxId, policy, broken, onVerdict, onLine, onPolicy
   const enabled = asked.url !== "" && !broken;
   const read = useRead(
     PolicyService.method.checkEgress,
-    { ...asked, sandboxId, trust, method: connection ? "" : method, labels: asked.labels.split(/[\s,]+/).filter(Boolean) },
+    { ...asked, sandboxId, trust, method: connection ? "" : method, labels: namesIn(asked.labels) },
     { enabled, keep: true, on: ["task", "tenant", "secret"] },
   );
   const verdict = enabled && !read.error ? read.data : undefined;

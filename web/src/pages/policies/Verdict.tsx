@@ -3,9 +3,8 @@ import { CircleCheck, CirclePause, CircleX, type LucideIcon } from "lucide-react
 import type { ReactElement, ReactNode } from "react";
 import { Link } from "wouter";
 
-import { Badge, Facts, Notice, Risk, Row, Stack, type Tone, Untrusted } from "@/ui";
+import { Badge, Facts, Notice, Prose, Risk, Row, Stack, type Tone, Untrusted } from "@/ui";
 
-import { Prose } from "./Prose";
 import { pageOf, placeOf } from "./sources";
 
 const outcomes: Record<string, [Tone, LucideIcon, string]> = {

@@ -2,6 +2,8 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Credential } from "@gen/tools/v1/connector_pb";
 import type { PutSecretRequestSchema, Secret } from "@gen/v1/secret_pb";
 
+import { namesIn } from "@/ui";
+
 export type Layer = "sandbox" | "tools";
 export type Stored = Secret | Credential;
 
@@ -73,12 +75,10 @@ export function formOf(stored: Stored | undefined): Form {
   };
 }
 
-const listOf = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
-
 /** What both layers take. */
 export function bindingOf(form: Form): { name: string; hosts: string[]; scope: string; risk: string; header: string } {
   const name = form.name.trim();
-  return { name, hosts: listOf(form.hosts), scope: form.scope.trim() || name, risk: form.risk, header: signs(form.kind) ? "" : form.header.trim() };
+  return { name, hosts: namesIn(form.hosts), scope: form.scope.trim() || name, risk: form.risk, header: signs(form.kind) ? "" : form.header.trim() };
 }
 
 /** A request for the sandbox layer, with only the fields of the chosen kind. */
@@ -87,7 +87,7 @@ export function requestOf(form: Form, value: string): MessageInitShape<typeof Pu
   return {
     ...bindingOf(form),
     value,
-    swapIn: signs(kind) ? [] : listOf(form.swapIn),
+    swapIn: signs(kind) ? [] : namesIn(form.swapIn),
     oauth: kind === "oauth" ? { tokenUrl: form.tokenUrl.trim(), clientId: form.clientId.trim(), scopes: form.oauthScopes.split(/\s+/).filter(Boolean) } : undefined,
     aws: signs(kind) ? { region: form.region.trim(), service: form.service.trim(), accessKeyId: kind === "aws" ? form.accessKeyId.trim() : "" } : undefined,
     vault: leased(kind) ? { path: form.vaultPath.trim(), field: kind === "vault" ? form.vaultField.trim() : "" } : undefined,

@@ -2,9 +2,7 @@ import { WebhookService } from "@gen/v1/webhook_pb";
 import { type ReactElement, useState } from "react";
 
 import { useChange } from "@/api";
-import { Button, Field, FormDialog, Input, Row } from "@/ui";
-
-import { ShownOnce } from "../tenants/ShownOnce";
+import { Button, Field, FormDialog, Input, namesIn, Row, ShownOnce } from "@/ui";
 
 const suggestions = ["approval.requested", "budget.*", "artifact.staged", "run.finished", "sandbox.*"];
 
@@ -19,7 +17,7 @@ export function NewWebhook({ onClose }: { onClose: () => void }): ReactElement {
       </ShownOnce>
     );
   }
-  const events = typed.split(/[\s,]+/).filter(Boolean);
+  const events = namesIn(typed);
   return (
     <FormDialog title="Add a webhook" action="Add" stay disabled={!url.trim()} onClose={onClose} onSubmit={() => create.mutateAsync({ url: url.trim(), events })}>
       <Field label="URL" hint="It must be https.">

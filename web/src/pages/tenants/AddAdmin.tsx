@@ -3,9 +3,7 @@ import { KeyService } from "@gen/v1/key_pb";
 import { type ReactElement, useState } from "react";
 
 import { useChange } from "@/api";
-import { Field, FormDialog, Input, Segmented, toast } from "@/ui";
-
-import { ShownOnce } from "./ShownOnce";
+import { Field, FormDialog, Input, Segmented, ShownOnce, toast } from "@/ui";
 
 /** Lets somebody into a tenant as its admin: by a key, or by a group at the identity provider. */
 export function AddAdmin({ tenant, first, onClose }: { tenant: string; first?: boolean; onClose: () => void }): ReactElement {

@@ -1,6 +1,9 @@
 import type { ReactElement, ReactNode } from "react";
 
-import { Button, CodeBlock, Dialog, Notice } from "@/ui";
+import { Button } from "./Button";
+import { CodeBlock } from "./Copy";
+import { Dialog } from "./Dialog";
+import { Notice } from "./States";
 
 interface Props {
   title: string;

@@ -1,6 +1,6 @@
 import type { ReactElement } from "react";
 
-import { Untrusted } from "@/ui";
+import { Untrusted } from "./Untrusted";
 
 /** One of the API's remarks as a sentence, with what it puts between backticks as code. It can quote an agent. */
 export function Prose({ text }: { text: string }): ReactElement {

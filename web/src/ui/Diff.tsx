@@ -1,9 +1,8 @@
 import { structuredPatch } from "diff";
 import { Fragment, type ReactElement, useMemo } from "react";
 
-import { Untrusted } from "@/ui";
-
 import css from "./Diff.module.css";
+import { Untrusted } from "./Untrusted";
 
 interface Line {
   sign: string;
@@ -22,7 +21,7 @@ function hunksOf(before: string, after: string): Line[][] | undefined {
   });
 }
 
-/** What changes from one text to another. */
+/** What changes from one text to another. The index leaves it out, which keeps its library off the first page. */
 export function Diff({ label, before, after }: { label: string; before: string; after: string }): ReactElement {
   const hunks = useMemo(() => hunksOf(before, after), [before, after]);
   if (!hunks?.length) return <p className="muted small">{hunks ? "Only the line ends differ." : "More than 2,000 lines differ, which is too many to show."}</p>;
