@@ -106,6 +106,30 @@ func TestGroupsDecideWhatAMemberIs(t *testing.T) {
 	stack.Refused(t, errOf(one.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: "eng ", Role: "runner"})), connect.CodeInvalidArgument, "space")
 }
 
+func TestAnotherTenantsGroupDrawsNobodyAway(t *testing.T) {
+	t.Parallel()
+	s, ctx := stack.Shared(t), t.Context()
+	home, lure := s.NewTenant(t), "a-"+newName()
+	account := newAccount(newGroup(t, home, "runner"))
+	signIn(t, account)
+	must(s.Client.CreateTenant(ctx, &v1.CreateTenantRequest{Name: lure}))(t)
+	admin := s.ClientFor(t, must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Tenant: lure, Role: "admin"}))(t).GetKey())
+	for _, group := range []string{account.Groups[0], oidctest.OperatorGroup} {
+		must(admin.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: group, Role: "admin"}))(t)
+	}
+	for range 2 {
+		equal(t, "where a member arrives", signIn(t, account).tenant, home.Name)
+	}
+	operator := signIn(t, newAccount(oidctest.OperatorGroup, "unmapped"))
+	equal(t, "where an operator arrives", operator.tenant, "default")
+	equal(t, "an operator in the other tenant", must(operator.in(lure).identity(t))(t).Operator, false)
+
+	member := stack.All(t, admin.ListMembers(ctx))[0]
+	equal(t, "the groups that the tenant learns", fmt.Sprint(member.Groups), "["+oidctest.OperatorGroup+"]")
+	must(admin.Members.BlockMember(ctx, &v1.BlockMemberRequest{Id: member.Id}))(t)
+	equal(t, "an operator after that tenant's block", must(operator.identity(t))(t).Operator, true)
+}
+
 func TestSigningInAgainLiftsNoBlockAndNoStop(t *testing.T) {
 	t.Parallel()
 	s, ctx := stack.Shared(t), t.Context()

@@ -25,7 +25,7 @@ type Person struct {
 	Groups          []string
 }
 
-// SignIn brings a person's memberships up to date with their groups, and returns them by tenant.
+// SignIn brings a person's memberships up to date with their groups, and returns them in the order of [arrivalOrder].
 // Those that have a role and no block have a live key.
 func (s *Service) SignIn(ctx context.Context, person Person) (members []db.Member, err error) {
 	owner, err := comparedOwner(person.Owner)
@@ -37,7 +37,7 @@ func (s *Service) SignIn(ctx context.Context, person Person) (members []db.Membe
 		if err != nil {
 			return err
 		}
-		groups, err := r.groupsByTenant(ctx, person.Groups)
+		groups, err := r.groupsByTenant(ctx, person)
 		if err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (s *Service) SignIn(ctx context.Context, person Person) (members []db.Membe
 				groups[member.Tenant] = []db.MemberGroup{} // They have left its groups.
 			}
 		}
-		for _, tenant := range slices.Sorted(maps.Keys(groups)) {
+		for _, tenant := range arrivalOrder(groups, earlier, r.isOperator(person)) {
 			member, joined := earlier[tenant]
 			if !joined {
 				member = db.Member{Tenant: tenant, ID: ids.Member.New(), Issuer: person.Issuer, Subject: person.Subject, Owner: owner}
@@ -64,10 +64,26 @@ func (s *Service) SignIn(ctx context.Context, person Person) (members []db.Membe
 	return members, err
 }
 
-// groupsByTenant returns those of the named groups that have a role. The operators' has none of its own.
-func (r *roster) groupsByTenant(ctx context.Context, names []string) (map[string][]db.MemberGroup, error) {
-	groups, err := r.ListGroupsNamed(ctx, names)
-	if r.operatorGroup != "" && slices.Contains(names, r.operatorGroup) {
+// arrivalOrder puts first the tenant in which the console opens: for an operator the operators', and else the one joined
+// first. Any tenant can map a group, and must not thereby draw its people away from where they work.
+func arrivalOrder(groups map[string][]db.MemberGroup, earlier map[string]db.Member, operator bool) []string {
+	rank := func(tenant string) string {
+		if operator && tenant == DefaultTenant {
+			return ""
+		}
+		return cmp.Or(earlier[tenant].ID, "~") // Ids grow with time, and all sort before this.
+	}
+	return slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) })
+}
+
+func (r *roster) isOperator(person Person) bool {
+	return r.operatorGroup != "" && slices.Contains(person.Groups, r.operatorGroup)
+}
+
+// groupsByTenant returns those of a person's groups that have a role. The operators' has none of its own.
+func (r *roster) groupsByTenant(ctx context.Context, person Person) (map[string][]db.MemberGroup, error) {
+	groups, err := r.ListGroupsNamed(ctx, person.Groups)
+	if r.isOperator(person) {
 		groups = append(groups, db.MemberGroup{Tenant: DefaultTenant, Name: r.operatorGroup})
 	}
 	byTenant := map[string][]db.MemberGroup{}

@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -241,11 +242,12 @@ func (s *Session) Key(tenant string) (db.Key, error) {
 	return db.Key{}, fault.Denied("this browser is not signed in to tenant %.64q", tenant)
 }
 
-// Tenants returns those that the session has a key for.
+// Tenants returns those that the session has a key for, by name.
 func (s *Session) Tenants() (names []string) {
 	for _, key := range s.Keys {
 		names = append(names, key.Tenant)
 	}
+	slices.Sort(names)
 	return names
 }
 
