@@ -84,6 +84,16 @@ func TestOCSFEventsHaveWhatTheirClassRequires(t *testing.T) {
 	}
 }
 
+func TestOCSFTellsWhoSignedInAndOut(t *testing.T) {
+	for kind, want := range map[string]string{"signin.succeeded": "300201 1", "signin.ended": "300202 1", "signin.refused": "300201 2"} {
+		event := ocsfEvent(&Entry{Type: kind, KeyID: "key_1", Details: details("owner", "approver@corp.example", "address", "192.0.2.7")})
+		got := fmt.Sprint(event["type_uid"], event["status_id"], event["user"], event["src_endpoint"])
+		if got != want+" map[name:approver@corp.example uid:key_1] map[ip:192.0.2.7]" {
+			t.Errorf("%s: got %s", kind, got)
+		}
+	}
+}
+
 func TestOCSFTellsATransferThatFailed(t *testing.T) {
 	for outcome, status := range map[string]int{"done": 1, "broke_off": 2, "withheld": 2} {
 		if event := ocsfEvent(&Entry{Type: "file.read", Details: details("outcome", outcome)}); event["status_id"] != status {

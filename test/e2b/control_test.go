@@ -162,7 +162,7 @@ http.server.HTTPServer(("127.0.0.1", 8000), Echo).serve_forever()`}}, glovebox.B
 	visit("8000").is(403, "no port is public")
 	c.call("GET "+b.path(""), "").is(200, `"state":"paused"`, `"onTimeout":"pause"`)
 	seen := visit("8000", "E2b-Traffic-Access-Token", b.Traffic, "X-Access-Token", b.Access).is(200, "Host: app.example:8000")
-	misplaced := visit("8000", "E2b-Traffic-Access-Token", b.Traffic, "X-Access-Token", b.Traffic).is(200)
+	misplaced := visit("8000", "E2b-Traffic-Access-Token", b.Traffic, "X-Access-Token", b.Traffic, "Cookie", "glovebox-console-7070=gbx; own=1").is(200, "Cookie: own=1")
 	if both := seen.body + misplaced.body; strings.Contains(both, "gbx") {
 		t.Errorf("the sandbox saw a token:\n%s", both)
 	}

@@ -99,7 +99,7 @@ func (p *Provider) SignIn(ctx context.Context, address, email string) (string, e
 		return "", err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := p.transport.RoundTrip(request)
 	if err != nil {
 		return "", err
 	}

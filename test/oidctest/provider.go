@@ -5,6 +5,7 @@ package oidctest
 import (
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+
+	"github.com/glovebox-dev/glovebox/test/selfsigned"
 )
 
 // The one client.
@@ -58,6 +61,8 @@ type Provider struct {
 	Issuer string
 
 	server *http.Server
+	// transport trusts the provider's certificate.
+	transport http.RoundTripper
 
 	mu       sync.Mutex
 	key      jose.JSONWebKey
@@ -80,9 +85,22 @@ func Start(t testing.TB, accounts ...Account) *Provider {
 	return p
 }
 
+// StartTLS is [Start] under a certificate for `localhost`.
+func StartTLS(t testing.TB, certificate selfsigned.Certificate) *Provider {
+	t.Helper()
+	p, err := serve(&certificate)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.Close)
+	return p
+}
+
 // New is [Start] for a TestMain.
-func New() (*Provider, error) {
-	p := &Provider{accounts: map[string]Account{}, codes: map[string]grant{}}
+func New() (*Provider, error) { return serve(nil) }
+
+func serve(certificate *selfsigned.Certificate) (*Provider, error) {
+	p := &Provider{accounts: map[string]Account{}, codes: map[string]grant{}, transport: http.DefaultTransport}
 	if err := p.RotateKey(); err != nil {
 		return nil, err
 	}
@@ -90,7 +108,12 @@ func New() (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Issuer = fmt.Sprintf("http://localhost:%d", listener.Addr().(*net.TCPAddr).Port)
+	scheme, served := "http", net.Listener(listener)
+	if certificate != nil {
+		config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate.TLS}, RootCAs: certificate.Roots}
+		scheme, served, p.transport = "https", tls.NewListener(listener, config), &http.Transport{TLSClientConfig: config.Clone()}
+	}
+	p.Issuer = fmt.Sprintf("%s://localhost:%d", scheme, listener.Addr().(*net.TCPAddr).Port)
 
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /.well-known/openid-configuration", p.describe)
@@ -99,7 +122,7 @@ func New() (*Provider, error) {
 	routes.HandleFunc("POST /authorize", p.authorize)
 	routes.HandleFunc("POST /token", p.exchange)
 	p.server = &http.Server{ReadHeaderTimeout: time.Minute, Handler: p.unlessDown(routes)}
-	go func() { _ = p.server.Serve(listener) }()
+	go func() { _ = p.server.Serve(served) }()
 	return p, nil
 }
 

@@ -71,6 +71,23 @@ func TestALinkSignsOneBrowserInAsItsKey(t *testing.T) {
 	newBrowser(s.URL).present(t, "redeem", unused).is(t, http.StatusUnauthorized)
 }
 
+func TestASignInKeepsItsKeysCeilingAndStop(t *testing.T) {
+	t.Parallel()
+	s, ctx := stack.Shared(t), t.Context()
+	tenant := s.NewTenant(t)
+	key := must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin", Ceiling: new("{}")}))(t)
+	bounded := s.ClientFor(t, key.GetKey())
+	b, unused := newBrowser(s.URL).open(t, linkOf(t, bounded.Console)), linkOf(t, bounded.Console)
+	b.get(t, "/v1/groups").is(t, http.StatusForbidden, "without a ceiling")
+
+	must(tenant.Keys.StopKey(ctx, &v1.StopKeyRequest{Id: key.Id}))(t)
+	for _, stopped := range []*browser{b, newBrowser(s.URL).open(t, unused)} {
+		for _, path := range []string{"/v1/tasks", "/v1/console-links"} {
+			stopped.send(t, http.MethodPost, path, "{}").is(t, http.StatusBadRequest, "stopped")
+		}
+	}
+}
+
 func TestACallNeedsBothHalvesAndTheConsolesOrigin(t *testing.T) {
 	t.Parallel()
 	s := stack.Shared(t)

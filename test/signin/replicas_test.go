@@ -2,11 +2,13 @@ package signin
 
 import (
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,26 +18,35 @@ import (
 
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/test/oidctest"
+	"github.com/glovebox-dev/glovebox/test/selfsigned"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestReplicasBehindOneAddress(t *testing.T) {
 	t.Parallel()
 	const public, toolsToken = "https://glovebox.corp.example", "the-token-of-the-tool-layer"
-	lone, provider, ctx := stack.StartHostless(t), oidctest.Start(t), t.Context()
+	// The provider and the tool layer have a private authority.
+	certificate, files := selfsigned.New(t, "localhost"), t.TempDir()
+	stack.Check(t, os.WriteFile(files+"/ca", certificate.PEM, 0o600))
+	stack.Check(t, os.WriteFile(files+"/secret", []byte(oidctest.ClientSecret+"\n"), 0o600))
+	lone, provider, ctx := stack.StartHostless(t), oidctest.StartTLS(t, certificate), t.Context()
 	toTools := make(chan http.Header, 1)
-	tools := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { toTools <- r.Header }))
+	tools := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { toTools <- r.Header }))
+	tools.TLS = &tls.Config{Certificates: []tls.Certificate{certificate.TLS}}
+	tools.StartTLS()
 	defer tools.Close()
 	tokenHash, databaseURL := sha256.Sum256([]byte(toolsToken)), lone.Database(t, "api")
 	replica := func() *stack.Service {
 		args := append([]string{
 			"api", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--console-url", public + ":443/", "--console-idle", "10m",
 			"--tools-url", tools.URL, "--tools-token-sha256", hex.EncodeToString(tokenHash[:]),
+			"--tools-ca", files + "/ca", "--oidc-ca", files + "/ca", "--oidc-client-secret-file", files + "/secret",
 		}, provider.Flags()...)
 		for _, peer := range []string{"scheduler", "gate", "ledger"} {
 			args = append(args, "--"+peer, lone.Services[peer].Address)
 		}
-		return lone.Serve(t, slices.Concat(lone.Env, []string{"GLOVEBOX_NATS_URL=" + lone.NATSURL, "GLOVEBOX_DATABASE_URL=" + databaseURL}), args...)
+		env := []string{"GLOVEBOX_NATS_URL=" + lone.NATSURL, "GLOVEBOX_DATABASE_URL=" + databaseURL, "GLOVEBOX_OIDC_CLIENT_SECRET=the file counts"}
+		return lone.Serve(t, slices.Concat(lone.Env, env), args...)
 	}
 	provider.SetDown(true)
 	first, second := replica(), replica()
@@ -118,6 +129,13 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 		layer.get(t, "/v1/tenants/"+tenant.Name).is(t, http.StatusUnauthorized)
 	})
 
+	t.Run("a tenant has at most 200 groups", func(t *testing.T) {
+		must(database.Exec(ctx, "INSERT INTO member_groups SELECT $1::text, n::text, 'runner', '{}' FROM generate_series(2, 199) n", tenant.Name))(t)
+		last := newGroup(t, tenant, "runner")
+		stack.Refused(t, errOf(tenant.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: "more", Role: "runner"})), connect.CodeResourceExhausted, "200 groups")
+		must(tenant.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: last, Role: "auditor"}))(t)
+	})
+
 	t.Run("lifetimes hold, also through links", func(t *testing.T) {
 		link := linkOf(t, tenant.Console)
 		expire(t, "link_expires_at = now()")
@@ -143,7 +161,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 	t.Run("a start purges, and demotes the operators of an earlier group", func(t *testing.T) {
 		ended := enter(t, newAccount(oidctest.OperatorGroup)).watch(t)
 		second.Kill(t)
-		second.Start(t, "--oidc-operator-group=others")
+		second.Start(t, "--oidc-operator-group=others", "--oidc-ca=", "--tools-ca=")
 		stack.Refused(t, ended(), connect.CodeUnauthenticated)
 		stack.Eventually(t, func() error {
 			var left int
@@ -153,5 +171,11 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 			}
 			return nil
 		})
+	})
+
+	t.Run("an authority that was not given is not trusted", func(t *testing.T) {
+		visitor := newBrowser("http://"+second.Address).open(t, linkOf(t, tenant.Console))
+		stack.Contains(t, visitor.comeBack(t, "/console/_/auth/oidc?moved=1"), "#error=unreachable")
+		visitor.send(t, http.MethodPost, "/glovebox.tools.v1.PackService/ListPacks", "{}").is(t, http.StatusServiceUnavailable, "cannot reach the tool layer")
 	})
 }

@@ -4,9 +4,15 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
+	"io"
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,9 +63,40 @@ func TestTLS(t *testing.T) {
 	list := s.Command(t, "pack", "list")
 	list.Env = append(list.Env, "SSL_CERT_FILE="+cert)
 	stack.Contains(t, s.ToolsURL+succeeds(t, stack.Run(t, list)), "https://127.0.0.1:", "python.run")
+	consoleListsPacks(t, s, cert)
 	if plain := run("GLOVEBOX_URL=" + strings.Replace(s.URL, "https", "http", 1)); plain.Code == 0 {
 		t.Error("the port also serves plain HTTP")
 	}
+}
+
+// consoleListsPacks signs in as a browser does, and calls the tool layer through the API.
+func consoleListsPacks(t *testing.T, s *stack.Stack, certFile string) {
+	t.Helper()
+	authority, err := os.ReadFile(certFile)
+	must(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(authority)
+	jar, err := cookiejar.New(nil)
+	must(t, err)
+	client := &http.Client{Jar: jar, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}}
+	defer client.CloseIdleConnections()
+	post := func(path, body, header, value string) (reply struct{ URL, Proof string }, whole string) {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL+path, strings.NewReader(body))
+		must(t, err)
+		request.Header = http.Header{"Content-Type": {"application/json"}, header: {value}}
+		response, err := client.Do(request)
+		must(t, err)
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		must(t, errors.Join(err, json.Unmarshal(text, &reply)))
+		return reply, response.Header.Get("Set-Cookie") + string(text)
+	}
+	link, _ := post("/v1/console-links", "{}", "Authorization", "Bearer "+s.Key)
+	token := strings.TrimPrefix(link.URL, s.URL+"/console/_/signin#token=")
+	session, whole := post("/console/_/auth/redeem", `{"token": "`+token+`"}`, "Origin", s.URL)
+	stack.Contains(t, whole, "__Host-glovebox-console-", "Secure")
+	_, whole = post("/glovebox.tools.v1.PackService/ListPacks", "{}", "Glovebox-Console", session.Proof)
+	stack.Contains(t, whole, "python.run")
 }
 
 func TestAnOpenPortWithoutTLSGetsAWarning(t *testing.T) {
