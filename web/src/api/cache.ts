@@ -1,5 +1,5 @@
 import { Code } from "@connectrpc/connect";
-import { MutationCache, QueryCache, QueryClient } from "@tanstack/react-query";
+import { MutationCache, type Query, QueryCache, QueryClient } from "@tanstack/react-query";
 
 import { codeOf } from "./errors";
 
@@ -39,17 +39,32 @@ export function checkIdentity(): void {
   void refreshService(identityService);
 }
 
+/** A first load cannot be begun anew, and a further page must not be. */
+function mustFinish({ state }: Query): boolean {
+  return state.fetchStatus === "fetching" && (state.data === undefined || state.fetchMeta?.fetchMore !== undefined);
+}
+
+/** A read that is under way may have been answered before the change, so it is made again too. */
+async function refresh(wanted: (query: Query) => boolean): Promise<void> {
+  const underWay = cache.getQueryCache().findAll({ predicate: (query) => wanted(query) && mustFinish(query) });
+  for (const { promise, queryKey } of underWay) {
+    const again = (): Promise<void> => cache.invalidateQueries({ queryKey, exact: true }, { cancelRefetch: false });
+    void promise?.then(again, () => undefined);
+  }
+  await cache.invalidateQueries({ predicate: (query) => wanted(query) && !underWay.includes(query) });
+}
+
 /** Reads again what came from a service. */
 export function refreshService(service: string): Promise<void> {
-  return cache.invalidateQueries({ predicate: (query) => query.meta?.service === service });
+  return refresh((query) => query.meta?.service === service);
 }
 
 /** Reads again what events of these families change. */
 export function refreshFamilies(families: ReadonlySet<string>): Promise<void> {
-  return cache.invalidateQueries({ predicate: (query) => query.meta?.on?.some((family) => families.has(family)) ?? false });
+  return refresh((query) => query.meta?.on?.some((family) => families.has(family)) ?? false);
 }
 
 /** Reads again all that is shown. */
 export function refreshAll(): Promise<void> {
-  return cache.invalidateQueries();
+  return refresh(() => true);
 }

@@ -1,7 +1,9 @@
 import { create, type DescMessage, type DescMethod, type DescMethodUnary, type MessageInitShape, type MessageShape, toJson } from "@bufbuild/protobuf";
+import { Code } from "@connectrpc/connect";
 import { keepPreviousData, useInfiniteQuery, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { useEffect } from "react";
 
+import { codeOf } from "./errors";
 import { call } from "./transport";
 
 /** The families of event that change what a service returns. */
@@ -58,7 +60,8 @@ function settings(method: DescMethod, input: MessageInitShape<DescMessage>, kind
     queryKey: [service, method.name, kind, toJson(method.input, create(method.input, input))],
     meta: { service, on: options.on ?? changedBy[service] },
     enabled: options.enabled,
-    refetchInterval: options.every,
+    // Each call after a sign-in's end would go into the operator's audit log, for as long as the tab stays open.
+    refetchInterval: ({ state }: { state: { error: Error | null } }) => !(state.error && codeOf(state.error) === Code.Unauthenticated) && options.every,
     refetchIntervalInBackground: options.whileHidden,
     placeholderData: options.keep ? keepPreviousData : undefined,
   };
@@ -89,11 +92,16 @@ export function useList<I extends DescMessage, O extends DescMessage>(
     getNextPageParam: (page) => page.nextPageToken || undefined,
     select: itemsOf,
   });
+  const more = async (): Promise<void> => {
+    // The next page would cancel a refresh, and leave the earlier pages stale.
+    if (query.isRefetching) await query.refetch({ cancelRefetch: false });
+    await query.fetchNextPage();
+  };
   return {
     data: query.data,
     error: query.error,
     refetch: query.refetch,
-    more: query.hasNextPage ? () => void query.fetchNextPage() : undefined,
+    more: query.hasNextPage ? () => void more() : undefined,
     loadingMore: query.isFetchingNextPage,
   };
 }

@@ -6,6 +6,7 @@ import { classes } from "./classes";
 import css from "./Dialog.module.css";
 import { Field, Input } from "./Field";
 import { Refusal } from "./States";
+import { toastError } from "./Toast";
 
 interface Props {
   title: string;
@@ -69,29 +70,36 @@ interface FormProps extends Props {
 export function FormDialog({ action, variant = "primary", disabled, stay, onSubmit, children, ...dialog }: FormProps): ReactElement {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<unknown>();
+  const dismissed = useRef(false);
+  const dismiss = (): void => {
+    dismissed.current = busy;
+    dialog.onClose();
+  };
   const submit = async (): Promise<void> => {
     if (busy || disabled) return;
     setBusy(true);
     setError(undefined);
     try {
       await onSubmit();
-      if (!stay) dialog.onClose();
+      // Another dialog may have taken its place by now.
+      if (!stay && !dismissed.current) dialog.onClose();
     } catch (failure) {
-      setError(failure);
+      if (dismissed.current) toastError(failure);
+      else setError(failure);
     }
     setBusy(false);
   };
   const footer = (
     <>
       <Refusal error={error} />
-      <Button onClick={dialog.onClose}>Cancel</Button>
+      <Button onClick={dismiss}>Cancel</Button>
       <Button type="submit" variant={variant} busy={busy} disabled={disabled}>
         {action}
       </Button>
     </>
   );
   return (
-    <Dialog {...dialog} footer={footer} onSubmit={() => void submit()}>
+    <Dialog {...dialog} onClose={dismiss} footer={footer} onSubmit={() => void submit()}>
       {children}
     </Dialog>
   );
