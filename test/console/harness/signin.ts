@@ -1,4 +1,4 @@
-import type { Page } from "@playwright/test";
+import { expect, type Page } from "@playwright/test";
 import type { Api } from "./api";
 import { askScene } from "./tenant";
 
@@ -6,6 +6,10 @@ const signInPath = "/console/_/signin";
 
 /** Drops an earlier sign-in, so that the page does not ask whether to replace it. */
 async function forget(page: Page): Promise<void> {
+  for (const tab of page.context().pages()) {
+    // It may be on its way to another page.
+    if (tab.url().includes("/console/")) await expect(() => tab.evaluate(() => localStorage.removeItem("glovebox.person"))).toPass();
+  }
   await page.goto("about:blank");
   await page.context().clearCookies({ name: /glovebox-console/ });
 }

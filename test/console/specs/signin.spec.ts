@@ -1,4 +1,6 @@
-import { type Api, expect, expectAccessible, shoot, test } from "../harness";
+import type { Route } from "@playwright/test";
+
+import { type Api, expect, expectAccessible, operator, shoot, test } from "../harness";
 import { askScene } from "../harness/tenant";
 
 const signInPath = "/console/_/signin";
@@ -59,7 +61,59 @@ test("a link works once, leads nowhere else, and replaces a sign-in only when as
   await page.goto(second);
   await page.getByRole("button", { name: "Switch" }).click();
   await expect(page.getByRole("complementary")).toContainText("runner@corp.example");
-  await page.getByRole("button", { name: "Sign out" }).click();
-  await expect(page.getByRole("heading", { name: "Sign in to Glovebox" })).toBeVisible();
+
+  // A server on another port can remove the cookie.
+  await page.context().clearCookies();
+  await page.goto(await linkOf(await tenant.as("auditor")));
+  await expect(page.getByRole("region", { name: "Signed in before" })).toContainText("runner@corp.example");
+  await page.getByRole("button", { name: "Switch" }).click();
+  await expect(page.getByRole("complementary")).toContainText("auditor@corp.example");
+
+  const other = await page.context().newPage();
+  await other.goto(tenant.path("/tasks"));
+  await other.getByRole("button", { name: "Sign out" }).click();
+  for (const tab of [other, page]) await expect(tab.getByRole("heading", { name: "Sign in to Glovebox" })).toBeVisible();
   expect(await page.context().cookies()).toEqual([]);
+});
+
+test("a slow answer loses no change and no refusal, and an ended sign-in stops calling", async ({ page, signIn }) => {
+  const hold = async (method: string) => {
+    let [arrive, release] = [() => {}, () => {}];
+    const arrived = new Promise<void>((resolve) => (arrive = resolve));
+    const released = new Promise<void>((resolve) => (release = resolve));
+    const answerLate = async (route: Route) => {
+      const response = await route.fetch();
+      arrive();
+      await released;
+      await route.fulfill({ response });
+    };
+    await page.route(`**/${method}`, answerLate, { times: 1 });
+    return { arrived, release };
+  };
+  await page.clock.install();
+  const list = await hold("ListGroups");
+  const admin = await signIn("admin", "/members");
+  await list.arrived;
+  // The same event has the members read again.
+  await Promise.all([page.waitForRequest("**/ListMembers"), admin.put("/v1/groups", { name: "late", role: "runner" })]);
+  list.release();
+  await page.getByRole("button", { name: "Change late" }).click();
+
+  const put = await hold("PutGroup");
+  await admin.post(`/v1/keys/${admin.keyId}/stop`);
+  await page.getByRole("dialog").locator("[type=submit]").click();
+  await put.arrived;
+  await page.getByRole("button", { name: "Cancel" }).click();
+  put.release();
+  await expect(page.getByText(/stopped/).and(page.locator("[aria-live] *"))).toBeVisible();
+
+  await operator.delete(`/v1/keys/${admin.keyId}`);
+  await expect(page.getByText("You have been signed out.")).toBeVisible();
+  const calls: string[] = [];
+  page.on("request", (request) => calls.push(request.url()));
+  for (let minute = 0; minute < 5; minute++) {
+    await page.clock.fastForward("01:00");
+    await page.evaluate(() => fetch("/healthz").then(() => undefined));
+  }
+  expect(calls.filter((url) => url.endsWith("/ListApprovals")).length).toBeLessThan(3);
 });

@@ -5,10 +5,17 @@ import { root, signInPath, tenant } from "./address";
 
 // A cookie reaches every port of a host. This half of a sign-in stays with the origin.
 const proofItem = "glovebox.proof";
+/** Holds who signed in last, until they sign out. */
+export const personItem = "glovebox.person";
 
 /** Whether this browser has been signed in. Only the server knows if it still is. */
 export function hasProof(): boolean {
   return localStorage.getItem(proofItem) !== null;
+}
+
+/** Calls back when another tab signs in or out, until `stop` is aborted. */
+export function followOtherTabs(onChange: () => void, stop: AbortSignal): void {
+  addEventListener("storage", ({ key }) => key === proofItem && onChange(), { signal: stop });
 }
 
 /** `fetch` as the person who is signed in. */
@@ -68,6 +75,7 @@ export async function signOut(): Promise<void> {
   } catch (error) {
     if (ConnectError.from(error).code !== Code.Unauthenticated) throw error;
   }
+  localStorage.removeItem(personItem);
   localStorage.removeItem(proofItem);
   location.assign(signInPath);
 }

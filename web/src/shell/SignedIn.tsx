@@ -5,9 +5,10 @@ import { Router } from "wouter";
 
 import { addressOf, codeOf, tenant, useRead } from "@/api";
 import { root } from "@/api/address";
+import { checkIdentity } from "@/api/cache";
 import { IdentityContext } from "@/api/identity";
 import { watch } from "@/api/live";
-import { hasProof, signInAddress } from "@/api/session";
+import { followOtherTabs, hasProof, signInAddress } from "@/api/session";
 import { Button, LinkButton, Refusal } from "@/ui";
 
 import { Alone } from "./Alone";
@@ -18,7 +19,8 @@ export function SignedIn(): ReactNode {
   const { data: identity, error, refetch } = useRead(ConsoleService.method.getIdentity, {}, { enabled: hasProof(), every: 30_000 });
   const code = error && codeOf(error);
   const signedOut = !hasProof() || code === Code.Unauthenticated;
-  const inside = identity?.tenant === tenant;
+  const refused = code === Code.PermissionDenied || code === Code.NotFound;
+  const inside = identity?.tenant === tenant && !refused;
   const elsewhere = identity ? !tenant && addressOf("/", identity.tenant) : signedOut && signInAddress();
 
   useEffect(() => {
@@ -29,9 +31,15 @@ export function SignedIn(): ReactNode {
     if (inside && !signedOut) void watch(stop.signal);
     return () => stop.abort();
   }, [inside, signedOut]);
+  useEffect(() => {
+    const stop = new AbortController();
+    // Whoever signs out leaves nothing to read in their other tabs.
+    followOtherTabs(() => (hasProof() ? checkIdentity() : location.replace(signInAddress())), stop.signal);
+    return () => stop.abort();
+  }, []);
 
   if (elsewhere) return null;
-  if (code === Code.PermissionDenied || code === Code.NotFound || (identity && !inside)) {
+  if (refused || (identity && !inside)) {
     return (
       <Alone title={`No access to ${tenant}`} description="You are signed in, but not to the tenant that this address belongs to.">
         <LinkButton plain variant="primary" size="large" href={signInAddress()}>
@@ -55,7 +63,7 @@ export function SignedIn(): ReactNode {
       )
     );
   }
-  // The page stays when a sign-in ends, so that nothing typed is lost.
+  // The page stays when a sign-in expires, so that nothing typed is lost.
   return (
     <IdentityContext value={identity}>
       <Router base={addressOf("/")}>

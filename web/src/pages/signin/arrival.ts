@@ -3,7 +3,7 @@ import { ConsoleService } from "@gen/v1/console_pb";
 
 import { addressOf, call, codeOf, request } from "@/api";
 import { root } from "@/api/address";
-import { hasProof, redeem } from "@/api/session";
+import { hasProof, personItem, redeem } from "@/api/session";
 
 /** Someone as whom a browser can be signed in. */
 export interface Person {
@@ -39,7 +39,9 @@ function pageOrNone(next: string | null): string | undefined {
 /** Where things stand, once all that needs no answer is done. */
 export interface Standing {
   current?: Person;
-  /** As whom the link would sign in, in place of `current`. */
+  /** Whose sign-in has ended without a sign-out. */
+  lapsed?: Person;
+  /** As whom the link would sign in, in place of `current` or `lapsed`. */
   offered?: Person;
   spent?: boolean;
   /** The browser is on its way to a page. */
@@ -60,14 +62,25 @@ async function peek(token: string): Promise<Person> {
   return (await response.json()) as Person;
 }
 
-/** Uses a link, unless it would replace someone else's sign-in without their say: anyone can send a link of their own. */
+function whoWasSignedIn(): Person | undefined {
+  const stored = hasProof() && localStorage.getItem(personItem);
+  return stored ? (JSON.parse(stored) as Person) : undefined;
+}
+
+/**
+ * Uses a link, unless it would replace someone else's sign-in without their say: anyone can send a link of their own.
+ * One that has lapsed counts too, since a server on another port can end it.
+ */
 export async function settle({ token, next }: Arrival, agreed: boolean): Promise<Standing> {
   const current = await whoIsSignedIn();
   if (!token) return { current };
   try {
-    const offered = current && !agreed ? await peek(token) : undefined;
-    if (offered && offered.keyId !== current?.keyId) return { current, offered };
+    const [offered, lapsed] = [await peek(token), whoWasSignedIn()];
+    // A member's key is replaced after a block.
+    const replaces = current ? offered.keyId !== current.keyId : lapsed && (offered.tenant !== lapsed.tenant || offered.owner !== lapsed.owner);
+    if (replaces && !agreed) return { current, lapsed, offered };
     const tenant = await redeem(token);
+    localStorage.setItem(personItem, JSON.stringify(offered));
     location.replace(next ?? addressOf("/", tenant));
     return { entered: true };
   } catch (error) {

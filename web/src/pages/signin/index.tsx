@@ -21,7 +21,8 @@ export default function SignIn(): ReactElement {
   const standing = useQuery({ queryKey: ["sign-in", agreed], queryFn: () => settle(arrival, agreed), ...once });
   const settings = useQuery({ queryKey: ["sign-in settings"], queryFn: readSettings, ...once });
 
-  const failed = [standing, settings].find((query) => query.error);
+  // Leaving the page cuts off what is still being read.
+  const failed = !standing.data?.entered && [standing, settings].find((query) => query.error);
   if (failed) {
     return (
       <Alone title="Sign in to Glovebox">
@@ -40,17 +41,19 @@ export default function SignIn(): ReactElement {
     );
   }
 
-  const { current, offered, spent } = standing.data;
-  if (current && offered) {
+  const { current, lapsed, offered, spent } = standing.data;
+  const replaced = current ?? lapsed;
+  if (replaced && offered) {
+    const effect = current ? "This link signs you out of the current one." : "This link is not for who was signed in here.";
     return (
-      <Alone title="Switch to another sign-in?" description="This link signs you out of the current one. Go on only if you asked for it yourself.">
+      <Alone title="Switch to another sign-in?" description={`${effect} Go on only if you asked for it yourself.`}>
         <Stack gap={2}>
-          <Who label="Signed in now" person={current} />
+          <Who label={current ? "Signed in now" : "Signed in before"} person={replaced} />
           <Who label="This link" person={offered} />
         </Stack>
         <Stack gap={2}>
-          <LinkButton plain variant="primary" size="large" href={addressOf("/", current.tenant)}>
-            Stay signed in
+          <LinkButton plain variant="primary" size="large" href={addressOf("/", replaced.tenant)}>
+            {current ? "Stay signed in" : "Ignore this link"}
           </LinkButton>
           <Button size="large" onClick={() => setAgreed(true)}>
             Switch
