@@ -213,8 +213,7 @@ test("a push shows its refs, and a tool call waits for two people", async ({ pag
 
   await admin.post(`/v1/approvals/${page.url().split("/").at(-1) ?? ""}/approve`);
   await expect(bar).toContainText("Approved by approver@corp.example and admin@corp.example");
-  await page.getByRole("button", { name: "Decided" }).click();
-  await page.getByLabel("Outcome").selectOption("approved");
+  await page.goto(tenant.path("/approvals?state=approved"));
   await expect(rows).toHaveText([/tickets.close.*Approved/]);
   await bar.getByRole("button", { name: "Withdraw" }).click();
   await expect(bar).toContainText("its approval was withdrawn");
