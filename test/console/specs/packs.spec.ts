@@ -1,6 +1,7 @@
 import { type Api, expect, expectAccessible, type Page, shoot, test } from "../harness";
 
 const packs = "/glovebox.tools.v1.PackService";
+const connectors = "/glovebox.tools.v1.ConnectorService";
 const markup = "<img src=x onerror=alert(1)>";
 const dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGNQaHAAAAGkAOGt06eBAAAAAElFTkSuQmCC";
 
@@ -166,7 +167,7 @@ http:
 test("a runner's call waits at the gate, and each role gets its part", async ({ page, tenant, signIn }) => {
   const [admin, approver] = await Promise.all([tenant.as("admin"), tenant.as("approver")]);
   await add(admin, { "pack.yaml": connector });
-  await admin.post("/glovebox.tools.v1.ConnectorService/PutCredential", { name: "desk", value: "desk-0123456789", hosts: ["api.tickets.example"], scope: "tickets:write" });
+  await admin.post(`${connectors}/PutCredential`, { name: "desk", value: "desk-0123456789", hosts: ["api.tickets.example"], scope: "tickets:write" });
   await admin.post(`${packs}/ApprovePack`, { name: "tickets.create" });
   const changes = page.getByRole("button", { name: /^(Approve|Change terms|Revoke|Delete)$/ });
   const tabs = page.getByRole("navigation", { name: "Pack", exact: true }).getByRole("link");
@@ -214,7 +215,18 @@ test("a runner's call waits at the gate, and each role gets its part", async ({ 
   await expect(page.getByText("POST https://api.tickets.example/v1/tickets")).toBeVisible();
   await shoot(page, "pack-connector", { fullPage: true });
 
-  await page.route(`**${packs}/*`, (route) => route.fulfill({ status: 501, json: { code: "unimplemented", message: "the API does not know where the tool layer is" } }));
-  await page.getByRole("navigation", { name: "Breadcrumb" }).getByRole("link").click();
+  await page.getByRole("link", { name: "Secrets", exact: true }).click();
+  await expect(page.getByRole("row", { name: /^desk/ })).toBeVisible();
+  // The read that the event causes finds nothing, as one before the commit would.
+  await page.route(`**${connectors}/ListCredentials`, (route) => route.fulfill({ contentType: "application/proto", body: "" }), { times: 1 });
+  await admin.post(`${connectors}/PutCredential`, { name: "chat", value: "chat-0123456789", hosts: ["chat.example"] });
+  await expect(page.getByRole("row", { name: /^chat/ })).toBeVisible();
+
+  await page.route("**/glovebox.tools.v1.*/*", (route) => route.fulfill({ status: 501, json: { code: "unimplemented", message: "the API does not know where the tool layer is" } }));
+  await page.reload();
+  await expect(page.getByText("No secrets for sandboxes")).toBeVisible();
+  await expect(page.getByText("This instance has no tool layer")).toBeVisible();
+  await page.getByRole("link", { name: "Packs", exact: true }).click();
+  await expect(page.getByRole("heading", { name: "Packs", exact: true })).toBeVisible();
   await expect(page.getByText("This instance has no tool layer")).toBeVisible();
 });

@@ -4,7 +4,7 @@ export { useChange } from "./changes";
 export { download, save } from "./download";
 export { codeOf, messageOf } from "./errors";
 export { useCan, useIdentity } from "./identity";
-export { useConnectionLost, useEvents } from "./live";
+export { useConnectionLost } from "./live";
 export { type List, type Read, useList, useRead, useWhole } from "./reads";
 export { readSettings, refusalOf, request, signedHeaders } from "./session";
 export { call, client } from "./transport";

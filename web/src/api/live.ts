@@ -1,6 +1,6 @@
 import { Code } from "@connectrpc/connect";
-import { type Event, EventService } from "@gen/v1/event_pb";
-import { useEffect, useEffectEvent, useSyncExternalStore } from "react";
+import { EventService } from "@gen/v1/event_pb";
+import { useSyncExternalStore } from "react";
 
 import { checkIdentity, refreshAll, refreshFamilies } from "./cache";
 import { codeOf } from "./errors";
@@ -11,10 +11,13 @@ const refreshGapMs = 400;
 const firstRetryMs = 500;
 const longestRetryMs = 5000;
 
+/** The tool layer records a change before it commits, so the read that such an event causes can come too early. */
+const earlyFamilies = ["pack", "connector"];
+const readAgainMs = [1000, 5000, 20_000];
+
 let lost = false;
 let interrupt = (): void => undefined;
 const connectionListeners = new Set<() => void>();
-const eventListeners = new Set<(event: Event) => void>();
 const changed = new Set<string>();
 let refreshing = false;
 
@@ -31,8 +34,8 @@ function pause(ms: number | undefined, signal?: AbortSignal): Promise<void> {
   });
 }
 
-async function noteChange(event: Event): Promise<void> {
-  changed.add(event.type.slice(0, event.type.indexOf(".")));
+async function noteChange(family: string): Promise<void> {
+  changed.add(family);
   if (refreshing) return;
   refreshing = true;
   await pause(30); // One act makes several events.
@@ -50,8 +53,9 @@ async function follow(signal: AbortSignal, onReady: () => void): Promise<void> {
       onReady();
       continue;
     }
-    void noteChange(event);
-    for (const listener of eventListeners) listener(event);
+    const family = event.type.slice(0, event.type.indexOf("."));
+    void noteChange(family);
+    if (earlyFamilies.includes(family)) for (const ms of readAgainMs) setTimeout(() => void noteChange(family), ms);
   }
 }
 
@@ -101,14 +105,4 @@ function subscribe(listener: () => void): () => void {
 /** Whether the event stream is down, so that what is shown may be out of date. */
 export function useConnectionLost(): boolean {
   return useSyncExternalStore(subscribe, () => lost);
-}
-
-/** Calls back with each of the tenant's events. Some are missed while the tab is hidden or the connection is lost. */
-export function useEvents(onEvent: (event: Event) => void): void {
-  const handle = useEffectEvent(onEvent);
-  useEffect(() => {
-    const listener = (event: Event): void => handle(event);
-    eventListeners.add(listener);
-    return () => void eventListeners.delete(listener);
-  }, []);
 }

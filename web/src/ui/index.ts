@@ -10,6 +10,7 @@ export { countHidden } from "./hidden";
 export { useKeys, useMedia, useParam, useSettled } from "./hooks";
 export { Grid, Row, Split, Stack } from "./Layout";
 export { styleNonce } from "./nonce";
+export { lacksToolLayer, NoToolLayer } from "./NoToolLayer";
 export { Page } from "./Page";
 export { Prose } from "./Prose";
 export { ShownOnce } from "./ShownOnce";

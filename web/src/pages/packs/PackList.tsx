@@ -3,10 +3,9 @@ import { Blocks, SearchX } from "lucide-react";
 import type { ReactElement } from "react";
 
 import { useWhole } from "@/api";
-import { Card, Empty, ListTable, Page, Risk, Row, SearchInput, Segmented, Untrusted, useParam } from "@/ui";
+import { Card, Empty, lacksToolLayer, ListTable, NoToolLayer, Page, Risk, Row, SearchInput, Segmented, Untrusted, useParam } from "@/ui";
 
 import { useAccess } from "./access";
-import { lacksToolLayer, NoToolLayer } from "./NoToolLayer";
 import css from "./packs.module.css";
 import { Standing } from "./Standing";
 import { isolationOf, kindOf } from "./words";
@@ -40,7 +39,9 @@ export function PackList(): ReactElement {
   return (
     <Page title="Packs" description="The tools that agents call over MCP. A key gets only those that an admin has approved.">
       {lacksToolLayer(packs.error) ? (
-        <NoToolLayer />
+        <Card>
+          <NoToolLayer />
+        </Card>
       ) : (
         <>
           <Row>

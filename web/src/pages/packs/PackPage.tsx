@@ -4,14 +4,13 @@ import { BookOpen, Files as FilesIcon, GitCompare, Lock, Play } from "lucide-rea
 import type { ReactElement } from "react";
 
 import { codeOf, useIdentity, useRead } from "@/api";
-import { Card, Empty, LinkButton, Loaded, Notice, Page, Risk, Tabs, Untrusted } from "@/ui";
+import { Card, Empty, lacksToolLayer, LinkButton, Loaded, Notice, NoToolLayer, Page, Risk, Tabs, Untrusted } from "@/ui";
 
 import { About } from "./About";
 import { useAccess } from "./access";
 import { Actions } from "./Actions";
 import { Changes } from "./Changes";
 import { Files } from "./Files";
-import { lacksToolLayer, NoToolLayer } from "./NoToolLayer";
 import { Standing } from "./Standing";
 import { TryPack } from "./TryPack";
 
@@ -22,13 +21,7 @@ export function PackPage({ name, tab }: { name: string; tab: string }): ReactEle
   if (read.data && !(read.error && codeOf(read.error) === Code.NotFound)) return <Found pack={read.data} tab={tab} />;
   return (
     <Page title="Pack" parents={parents}>
-      {lacksToolLayer(read.error) ? (
-        <NoToolLayer />
-      ) : (
-        <Card>
-          <Loaded read={read}>{() => null}</Loaded>
-        </Card>
-      )}
+      <Card>{lacksToolLayer(read.error) ? <NoToolLayer /> : <Loaded read={read}>{() => null}</Loaded>}</Card>
     </Page>
   );
 }

@@ -4,7 +4,7 @@ import { LockKeyhole, Pencil, Plug, Plus, SearchX, Trash2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { type List, useChange, useList } from "@/api";
-import { Button, Card, classes, Confirm, Empty, ListTable, Page, Risk, Row, SearchInput, Time, toast, Untrusted, useParam } from "@/ui";
+import { Button, Card, classes, Confirm, Empty, lacksToolLayer, ListTable, NoToolLayer, Page, Risk, Row, SearchInput, Time, toast, Untrusted, useParam } from "@/ui";
 
 import { SecretDialog } from "./SecretDialog";
 import { kindOf, kinds, type Layer, type Stored } from "./secretForm";
@@ -50,7 +50,13 @@ export default function Secrets(): ReactElement {
         </Row>
       )}
       <LayerCard layer="sandbox" list={secrets} search={search} onAct={setOpen} />
-      <LayerCard layer="tools" list={credentials} search={search} onAct={setOpen} />
+      {lacksToolLayer(credentials.error) ? (
+        <Card title={layers.tools.title}>
+          <NoToolLayer />
+        </Card>
+      ) : (
+        <LayerCard layer="tools" list={credentials} search={search} onAct={setOpen} />
+      )}
       {open?.act === "put" && <SecretDialog layer={open.layer} stored={open.stored} onClose={close} />}
       {open?.act === "delete" && <Deletion layer={open.layer} name={open.stored.name} onClose={close} />}
     </Page>
