@@ -7,4 +7,5 @@ export { useCan, useIdentity } from "./identity";
 export { useConnectionLost } from "./live";
 export { type List, type Read, useList, useRead, useWhole } from "./reads";
 export { readSettings, refusalOf, request, signedHeaders } from "./session";
+export { createStore, useStore } from "./store";
 export { call, client } from "./transport";

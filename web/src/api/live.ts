@@ -1,9 +1,9 @@
 import { Code } from "@connectrpc/connect";
 import { EventService } from "@gen/v1/event_pb";
-import { useSyncExternalStore } from "react";
 
 import { checkIdentity, refreshAll, refreshFamilies } from "./cache";
 import { codeOf } from "./errors";
+import { createStore, useStore } from "./store";
 import { client } from "./transport";
 
 /** The least time between two rounds of reading again, so that a busy tenant does not flood the API. */
@@ -15,16 +15,10 @@ const longestRetryMs = 5000;
 const earlyFamilies = ["pack", "connector"];
 const readAgainMs = [1000, 5000, 20_000];
 
-let lost = false;
+const lost = createStore(false);
 let interrupt = (): void => undefined;
-const connectionListeners = new Set<() => void>();
 const changed = new Set<string>();
 let refreshing = false;
-
-function setLost(now: boolean): void {
-  lost = now;
-  for (const listener of connectionListeners) listener();
-}
 
 function pause(ms: number | undefined, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
@@ -84,25 +78,20 @@ export async function watch(stop: AbortSignal): Promise<void> {
     try {
       await follow(attempt.signal, () => {
         retryMs = firstRetryMs;
-        setLost(false);
+        lost.set(false);
         void refreshAll();
       });
     } catch (error) {
       if (codeOf(error) === Code.Unauthenticated) checkIdentity();
     }
     if (attempt.signal.aborted) continue;
-    setLost(true);
+    lost.set(true);
     await pause(retryMs * (0.5 + Math.random()), attempt.signal);
     retryMs = Math.min(2 * retryMs, longestRetryMs);
   }
 }
 
-function subscribe(listener: () => void): () => void {
-  connectionListeners.add(listener);
-  return () => connectionListeners.delete(listener);
-}
-
 /** Whether the event stream is down, so that what is shown may be out of date. */
 export function useConnectionLost(): boolean {
-  return useSyncExternalStore(subscribe, () => lost);
+  return useStore(lost);
 }

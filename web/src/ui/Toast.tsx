@@ -1,7 +1,7 @@
 import { CircleAlert, CircleCheck, X } from "lucide-react";
-import { type ReactElement, useSyncExternalStore } from "react";
+import type { ReactElement } from "react";
 
-import { messageOf } from "@/api";
+import { createStore, messageOf, useStore } from "@/api";
 
 import { Button } from "./Button";
 import css from "./Toast.module.css";
@@ -13,23 +13,17 @@ interface Toast {
   tone: "good" | "bad";
 }
 
-let toasts: Toast[] = [];
+const toasts = createStore<Toast[]>([]);
 let made = 0;
-const listeners = new Set<() => void>();
-
-function show(now: Toast[]): void {
-  toasts = now;
-  for (const listener of listeners) listener();
-}
 
 function dismiss(id: number): void {
-  show(toasts.filter((each) => each.id !== id));
+  toasts.set(toasts.get().filter((each) => each.id !== id));
 }
 
 /** Says briefly that something was done. A failure stays longer. */
 export function toast(text: string, tone: Toast["tone"] = "good"): void {
   const id = ++made;
-  show([...toasts.slice(-2), { id, text, tone }]);
+  toasts.set([...toasts.get().slice(-2), { id, text, tone }]);
   setTimeout(() => dismiss(id), tone === "bad" ? 12_000 : 4000);
 }
 
@@ -38,15 +32,10 @@ export function toastError(error: unknown): void {
   toast(messageOf(error), "bad");
 }
 
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
-
 export function Toasts(): ReactElement {
   return (
     <div className={css.toasts} aria-live="polite">
-      {useSyncExternalStore(subscribe, () => toasts).map(({ id, text, tone }) => (
+      {useStore(toasts).map(({ id, text, tone }) => (
         <div key={id} className={css.toast} data-tone={tone}>
           {tone === "bad" ? <CircleAlert /> : <CircleCheck />}
           <Untrusted text={text.slice(0, 500)} />

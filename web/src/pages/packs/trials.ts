@@ -1,7 +1,6 @@
 import { type CallResult, PackService } from "@gen/tools/v1/pack_pb";
-import { useSyncExternalStore } from "react";
 
-import { call } from "@/api";
+import { call, createStore, useStore } from "@/api";
 
 import type { Draft } from "./draft";
 
@@ -20,25 +19,20 @@ export interface Trial {
 const untried: Trial = { draft: new Map(), task: "" };
 
 // These outlive the page, so that a visit to a call's approval loses neither the call nor the form.
-const trials = new Map<string, Trial>();
-const listeners = new Set<() => void>();
+const trials = createStore<ReadonlyMap<string, Trial>>(new Map());
 
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
+const trialOf = (pack: string): Trial => trials.get().get(pack) ?? untried;
 
 export function useTrial(pack: string): Trial {
-  return useSyncExternalStore(subscribe, () => trials.get(pack) ?? untried);
+  return useStore(trials).get(pack) ?? untried;
 }
 
 export function amend(pack: string, change: Partial<Trial>): void {
-  trials.set(pack, { ...(trials.get(pack) ?? untried), ...change });
-  for (const listener of listeners) listener();
+  trials.set(new Map(trials.get()).set(pack, { ...trialOf(pack), ...change }));
 }
 
 async function send(pack: string, argumentsJson: string, task: string, seconds: bigint): Promise<void> {
-  if (trials.get(pack)?.running) return;
+  if (trialOf(pack).running) return;
   const running = new AbortController();
   amend(pack, { sent: argumentsJson, running, result: undefined, error: undefined });
   try {
@@ -56,6 +50,6 @@ export function begin(pack: string, argumentsJson: string, task: string): void {
 
 /** Repeats the call that the gate held, as it was sent and in its task, which makes it once it is approved. */
 export function repeat(pack: string): void {
-  const { sent, result } = trials.get(pack) ?? untried;
+  const { sent, result } = trialOf(pack);
   if (sent !== undefined && result) void send(pack, sent, result.taskId, 20n);
 }

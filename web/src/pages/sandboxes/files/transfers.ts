@@ -1,7 +1,6 @@
 import { FileService } from "@gen/v1/file_pb";
-import { useSyncExternalStore } from "react";
 
-import { refreshService } from "@/api";
+import { createStore, refreshService, useStore } from "@/api";
 
 /** An upload or a download. It goes on while other pages of the console are open. */
 export interface Transfer {
@@ -23,30 +22,28 @@ export type Move = (signal: AbortSignal, progress: (moved: number) => void) => P
 const doneShownMs = 5000;
 const progressGapMs = 100;
 
-let transfers: Transfer[] = [];
+const transfers = createStore<Transfer[]>([]);
 let made = 0;
 /** They go one at a time, since plain HTTP gives a browser six connections. */
 let turn = Promise.resolve();
-const listeners = new Set<() => void>();
 
 function warn(event: Event): void {
   event.preventDefault();
 }
 
 function show(now: Transfer[]): void {
-  transfers = now;
   if (now.some(({ state }) => state === "going")) addEventListener("beforeunload", warn);
   else removeEventListener("beforeunload", warn);
-  for (const listener of listeners) listener();
+  transfers.set(now);
 }
 
 export function transfer(what: Pick<Transfer, "sandboxId" | "way" | "name" | "size">, move: Move): void {
   const id = ++made;
   const cancel = new AbortController();
-  const update = (change: Partial<Transfer>): void => show(transfers.map((each) => (each.id === id ? { ...each, ...change } : each)));
+  const update = (change: Partial<Transfer>): void => show(transfers.get().map((each) => (each.id === id ? { ...each, ...change } : each)));
   const dismiss = (): void => {
     cancel.abort();
-    show(transfers.filter((each) => each.id !== id));
+    show(transfers.get().filter((each) => each.id !== id));
   };
   let toldAt = 0;
   const progress = (moved: number): void => {
@@ -54,7 +51,7 @@ export function transfer(what: Pick<Transfer, "sandboxId" | "way" | "name" | "si
     toldAt = performance.now();
     update({ moved });
   };
-  show([...transfers, { ...what, id, moved: 0, state: "going", dismiss }]);
+  show([...transfers.get(), { ...what, id, moved: 0, state: "going", dismiss }]);
   turn = turn.then(async () => {
     try {
       cancel.signal.throwIfAborted();
@@ -68,11 +65,6 @@ export function transfer(what: Pick<Transfer, "sandboxId" | "way" | "name" | "si
   });
 }
 
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
-
 export function useTransfers(sandboxId: string): Transfer[] {
-  return useSyncExternalStore(subscribe, () => transfers).filter((each) => each.sandboxId === sandboxId);
+  return useStore(transfers).filter((each) => each.sandboxId === sandboxId);
 }
