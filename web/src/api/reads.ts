@@ -4,6 +4,7 @@ import { keepPreviousData, useInfiniteQuery, useQuery, type UseQueryResult } fro
 import { useEffect } from "react";
 
 import { codeOf } from "./errors";
+import { readSettings, type Settings } from "./session";
 import { call } from "./transport";
 
 /** The families of event that change what a service returns. */
@@ -121,4 +122,9 @@ export function useWhole<I extends DescMessage, O extends DescMessage>(
 
 function itemsOf<Item>({ pages }: { pages: { items: Item[] }[] }): Item[] {
   return pages.flatMap((page) => page.items);
+}
+
+/** What the instance tells anyone. */
+export function useSettings(): Read<Settings> {
+  return useQuery({ queryKey: ["settings"], queryFn: readSettings });
 }

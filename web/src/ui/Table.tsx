@@ -1,4 +1,4 @@
-import type { MouseEvent, ReactElement, ReactNode } from "react";
+import { type MouseEvent, type ReactElement, type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
 
 import type { List, Read } from "@/api";
@@ -70,16 +70,22 @@ export function Table<Item>({ label, columns, rowKey, href, rows }: Props<Item> 
   );
 }
 
+/** How many rows of a list that was read whole are drawn at a time. */
+const rowsAtOnce = 200;
+
 /** A table with its loading, error and empty states, and a button for further pages. */
 export function ListTable<Item>({ list, empty, ...table }: Props<Item> & { list: Read<Item[]> & Partial<List<Item>>; empty: ReactNode }): ReactElement {
+  const [drawn, setDrawn] = useState(rowsAtOnce);
+  const cut = !("more" in list) && (list.data?.length ?? 0) > drawn;
+  const more = cut ? () => setDrawn(drawn + rowsAtOnce) : list.more;
   return (
     <Loaded read={list}>
       {(rows) => (
         <>
-          {rows.length > 0 ? <Table {...table} rows={rows} /> : !list.more && empty}
-          {list.more && (
+          {rows.length > 0 ? <Table {...table} rows={cut ? rows.slice(0, drawn) : rows} /> : !more && empty}
+          {more && (
             <div className={css.more}>
-              <Button variant="quiet" size="small" busy={list.loadingMore} onClick={list.more}>
+              <Button variant="quiet" size="small" busy={list.loadingMore} onClick={more}>
                 Show more
               </Button>
             </div>

@@ -17,14 +17,11 @@ const views = [
   ["revoked", "Revoked"],
 ] as const;
 
-const rowsAtOnce = 200;
-
 export function KeyList(): ReactElement {
   const keys = useKeyList();
   const [view, setView] = useParam("state", "current");
   const [search, setSearch] = useParam("q");
   const [creating, setCreating] = useState(false);
-  const [most, setMost] = useState(rowsAtOnce);
   const words = search.trim().toLowerCase();
   const inView = (key: Key): boolean => (view === "current" ? !key.revokedAt : stateOf(key) === view);
   const found = keys.data?.filter((key) => inView(key) && [key.name, key.owner, key.role, key.id].some((text) => text.toLowerCase().includes(words)));
@@ -42,7 +39,7 @@ export function KeyList(): ReactElement {
       <Card flush>
         <ListTable
           label="Keys"
-          list={{ ...keys, data: found?.slice(0, most), more: found && found.length > most ? () => setMost(most + rowsAtOnce) : undefined }}
+          list={{ ...keys, data: found }}
           empty={<Empty icon={SearchX} title={words ? "No key matches" : view === "stopped" ? "No key is stopped" : "No key has been revoked"} />}
           rowKey={({ id }) => id}
           href={({ id }) => `/keys/${id}`}

@@ -8,14 +8,11 @@ import { Badge, Button, Card, Empty, LinkButton, ListTable, Row, SearchInput, se
 import { Block } from "./Block";
 import { useMembers } from "./useMembers";
 
-const rowsAtOnce = 200;
-
 export function People(): ReactElement {
   const { keyId } = useIdentity();
   const members = useMembers();
   const [search, setSearch] = useParam("q");
   const [blocking, setBlocking] = useState<Member>();
-  const [most, setMost] = useState(rowsAtOnce);
   const unblock = useChange(MemberService.method.unblockMember);
   const words = search.trim().toLowerCase();
   const found = members.data?.filter(({ id, name, owner, role, groups }) => [id, name, owner, role, ...groups].some((text) => text.toLowerCase().includes(words)));
@@ -40,7 +37,7 @@ export function People(): ReactElement {
     <Card flush title="People" actions={Boolean(search || members.data?.length) && <SearchInput label="Search people" value={search} onValue={setSearch} />}>
       <ListTable
         label="People"
-        list={{ ...members, data: found?.slice(0, most), more: found && found.length > most ? () => setMost(most + rowsAtOnce) : undefined }}
+        list={{ ...members, data: found }}
         empty={none}
         rowKey={({ id }) => id}
         columns={[

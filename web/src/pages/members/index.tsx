@@ -1,9 +1,8 @@
 import { MemberService } from "@gen/v1/console_pb";
-import { useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
-import { readSettings, useList } from "@/api";
+import { useList, useSettings } from "@/api";
 import { Button, Page } from "@/ui";
 
 import { GroupDialog } from "./GroupDialog";
@@ -12,7 +11,7 @@ import { People } from "./People";
 import { SetUp } from "./SetUp";
 
 export default function Members(): ReactElement {
-  const settings = useQuery({ queryKey: ["settings"], queryFn: readSettings });
+  const settings = useSettings();
   const groups = useList(MemberService.method.listGroups, {});
   const [mapping, setMapping] = useState(false);
   const map = (

@@ -1,9 +1,8 @@
 import { KeyService } from "@gen/v1/key_pb";
-import { useQuery } from "@tanstack/react-query";
 import type { ReactElement } from "react";
 import { Link } from "wouter";
 
-import { readSettings, useCan } from "@/api";
+import { useCan, useSettings } from "@/api";
 import { Card, CodeBlock, Loaded, Segmented, Stack, useParam } from "@/ui";
 
 import css from "./quickstart.module.css";
@@ -12,7 +11,7 @@ import { snippetsFor } from "./snippets";
 export function Connect({ isolation }: { isolation: string }): ReactElement {
   const makesKeys = useCan(KeyService.method.createKey);
   const [client, setClient] = useParam("client", "python");
-  const settings = useQuery({ queryKey: ["settings"], queryFn: readSettings });
+  const settings = useSettings();
   return (
     <Card title="Connect your agent" description="The same run from your own code, or as tools over MCP.">
       <Loaded read={settings}>

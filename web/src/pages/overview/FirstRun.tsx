@@ -3,14 +3,13 @@ import type { TenantSettings } from "@gen/v1/tenant_pb";
 import { Play } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
-import { messageOf, useChange } from "@/api";
+import { isolations, messageOf, useChange } from "@/api";
 import { Button, Card, Field, LinkButton, Notice, Prose, Row, Select, Stack, TextArea, Untrusted, useParam } from "@/ui";
 
 import css from "./quickstart.module.css";
 import { Outcome } from "./Runs";
 
 /** From the thinnest boundary up. */
-export const isolations = ["process", "gvisor", "microvm"];
 
 const examples = [
   ["Run Python", `python3 -c 'print("Hello from a sandbox:", 6 * 7)'`],

@@ -2,11 +2,11 @@ import { RunService } from "@gen/v1/run_pb";
 import type { Tenant } from "@gen/v1/tenant_pb";
 import type { ReactElement } from "react";
 
-import { useCan } from "@/api";
+import { isolations, useCan } from "@/api";
 import { useParam } from "@/ui";
 
 import { Connect } from "./Connect";
-import { FirstRun, isolations } from "./FirstRun";
+import { FirstRun } from "./FirstRun";
 import css from "./quickstart.module.css";
 
 /** A first run, and the same from each client. The snippets name the isolation that was chosen for the run. */

@@ -1,13 +1,13 @@
 import { type Pack, PackService } from "@gen/tools/v1/pack_pb";
 import { type ReactElement, useState } from "react";
 
-import { useChange } from "@/api";
+import { isolations, useChange } from "@/api";
 import { Checkbox, Field, FormDialog, Input, namesIn, Select, toast, Untrusted } from "@/ui";
 
 import { KeyChoice } from "./KeyChoice";
 import { shortDigest } from "./words";
 
-const isolations = [["", "As the pack asks"], "process", "gvisor", "microvm"] as const;
+const isolationOptions = [["", "As the pack asks"], ...isolations] as const;
 
 const texts = [
   { term: "hosts", label: "Hosts", example: "api.tickets.example", hint: "Hosts that it may reach: names or *.suffix, with commas between them." },
@@ -56,7 +56,7 @@ export function Approve({ pack, onClose }: { pack: Pack; onClose: () => void }):
       {limited && <KeyChoice value={keyIds} onValue={setKeyIds} />}
       {pack.takes.includes("isolation") && (
         <Field label="Isolation" hint="Replaces the pack's isolation and trust, also with a weaker one, down to the tenant's floor.">
-          <Select options={isolations} value={typed.isolation} onValue={(isolation) => setTyped({ ...typed, isolation })} />
+          <Select options={isolationOptions} value={typed.isolation} onValue={(isolation) => setTyped({ ...typed, isolation })} />
         </Field>
       )}
       {texts

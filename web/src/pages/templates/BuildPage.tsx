@@ -3,7 +3,7 @@ import { TemplateService } from "@gen/v1/template_pb";
 import { Hammer, Paperclip, X } from "lucide-react";
 import { type FormEvent, type ReactElement, useRef, useState } from "react";
 
-import { messageOf, useList } from "@/api";
+import { isolations, messageOf, useList } from "@/api";
 import { Editor, type Fault } from "@/editor";
 import { Button, bytes, Card, Checkbox, Field, Grid, Input, Page, Row, Segmented, Select, Split, Stack, TextArea, Untrusted, useParam } from "@/ui";
 
@@ -16,7 +16,7 @@ let kept = blank;
 let built = blank;
 
 const sources = [["steps", "Steps"], ["dockerfile", "Dockerfile"]] as const;
-const isolations = [["", "The tenant's default"], "process", "gvisor", "microvm"] as const;
+const isolationOptions = [["", "The tenant's default"], ...isolations] as const;
 
 /** The line that a build's failure names, while the text is still the one that was built. */
 function faultsOf(error: unknown, form: Form): Fault[] {
@@ -79,7 +79,7 @@ export function BuildPage(): ReactElement {
       <Card title="The build's sandbox">
         <Stack gap={3}>
           <Field label="Isolation">
-            <Select options={isolations} {...bound("isolation")} />
+            <Select options={isolationOptions} {...bound("isolation")} />
           </Field>
           <Grid min={84} gap={2}>
             <Field label="Memory, MiB">

@@ -2,11 +2,11 @@ import { TenantService } from "@gen/v1/tenant_pb";
 import { type ReactElement, useState } from "react";
 import { useLocation } from "wouter";
 
-import { useChange } from "@/api";
+import { isolations, useChange } from "@/api";
 import { Field, FormDialog, Grid, Input, Select } from "@/ui";
 
 import { AddAdmin } from "./AddAdmin";
-import { isolations, problemOf, settingOf } from "./settings";
+import { problemOf, settingOf } from "./settings";
 
 const validName = /^[a-z0-9][a-z0-9-]{0,62}$/;
 

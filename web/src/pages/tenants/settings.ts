@@ -2,6 +2,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
 import type { TenantSettings, TenantSettingsSchema } from "@gen/v1/tenant_pb";
 
+import { isolations } from "@/api";
 import { count } from "@/ui";
 
 export type Name = Exclude<keyof TenantSettings, `$${string}`>;
@@ -20,8 +21,6 @@ export type Setting = {
   | { kind: "text"; language: "yaml" | "rego" | "text"; placeholder: string }
   | { kind: "flag" | "money" | "duration" }
 );
-
-export const isolations = ["process", "gvisor", "microvm"];
 
 export const settingOf: Record<Name, Setting> = {
   minIsolation: { kind: "choice", options: isolations, label: "Least isolation", hint: "A request gets this or an error, never less." },
