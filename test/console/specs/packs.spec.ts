@@ -120,10 +120,12 @@ test("an admin reviews, approves, tries, updates and deletes a pack", async ({ p
   expect(JSON.parse(output)).toMatchObject({ title: markup, script: "one\n  two", format: "pdf", urgent: false, tags: ["q3"], outline: { heading: "Sales" }, extra: 1.1 });
   await expect(result.getByRole("link", { name: "Trajectory" })).toHaveAttribute("href", /\/tasks\/task_/);
 
-  await add(admin, mirror("1.1.0", "write"));
+  const next = mirror("1.1.0", "write");
+  await add(admin, { ...next, "main.sh": next["main.sh"].replace("\n", "\r\n") });
   await page.getByRole("link", { name: "Review changes" }).click();
   await expect(page.getByRole("row", { name: /^Risk/ })).toHaveText(/read.*write/);
   await expect(page.getByRole("group", { name: "Changes to pack.yaml" })).toContainText("Added: version: 1.1.0");
+  await expect(page.getByRole("group", { name: "Changes to main.sh" }).getByRole("mark")).toHaveText("CR");
   await expectAccessible(page);
   await shoot(page, "pack-changes");
   await button(page, "Approve new version").click();
@@ -214,6 +216,14 @@ test("a runner's call waits at the gate, and each role gets its part", async ({ 
   await expect(page.getByText("tickets:write")).toBeVisible();
   await expect(page.getByText("POST https://api.tickets.example/v1/tickets")).toBeVisible();
   await shoot(page, "pack-connector", { fullPage: true });
+
+  await page.goto(tenant.path("/packs/browser.extract"));
+  await button(page, "Approve").click();
+  await expect(page.getByLabel("Hosts")).toHaveAccessibleDescription(/as well as to its target/);
+  await page.getByLabel("Hosts").fill("static.tickets.example");
+  await button(page, "Approve pack").click();
+  await expect(page.getByRole("definition").filter({ hasText: "as well as to its target" })).toContainText("static.tickets.example");
+  await shoot(page, "pack-browser");
 
   await page.getByRole("link", { name: "Secrets", exact: true }).click();
   await expect(page.getByRole("row", { name: /^desk/ })).toBeVisible();

@@ -5,7 +5,7 @@ import { isolations, useChange } from "@/api";
 import { Checkbox, Field, FormDialog, Input, namesIn, Select, toast, Untrusted } from "@/ui";
 
 import { KeyChoice } from "./KeyChoice";
-import { shortDigest } from "./words";
+import { hostsOfTarget, shortDigest } from "./words";
 
 const isolationOptions = [["", "As the pack asks"], ...isolations] as const;
 
@@ -62,7 +62,7 @@ export function Approve({ pack, onClose }: { pack: Pack; onClose: () => void }):
       {texts
         .filter(({ term }) => pack.takes.includes(term))
         .map(({ term, label, example, hint }) => (
-          <Field key={term} label={label} hint={hint} optional>
+          <Field key={term} label={label} hint={term === "hosts" && pack.conduct?.targetArgument ? hostsOfTarget : hint} optional={term !== "hosts" || pack.kind !== "http"}>
             <Input mono placeholder={example} value={typed[term]} onValue={(text) => setTyped({ ...typed, [term]: text })} />
           </Field>
         ))}

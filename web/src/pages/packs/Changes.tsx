@@ -85,7 +85,7 @@ function FileChange({ path, before, after }: { path: string; before?: Uint8Array
           There is no text to compare. It had {bytes(before?.length ?? 0)}, and has {bytes(content.length)}.
         </p>
       ) : (
-        <Diff label={`Changes to ${path}`} before={was} after={is} />
+        <Diff label={`Changes to ${path}`} before={was} after={is} exact />
       )}
     </Card>
   );

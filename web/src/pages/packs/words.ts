@@ -13,3 +13,6 @@ export function isolationOf({ kind, isolation }: Pack): string {
 export function shortDigest(digest: string): string {
   return digest.replace("sha256:", "").slice(0, 12);
 }
+
+/** What the hosts of the terms mean for a pack with a target. */
+export const hostsOfTarget = "A browser, or any pack whose reach is origin, may go to these as well as to its target. Git, or any whose reach is path, may go only to a target among them.";
