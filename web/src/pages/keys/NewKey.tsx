@@ -31,7 +31,7 @@ export function NewKey({ onClose }: { onClose: () => void }): ReactElement {
   const readsAll = role === "admin" && !bounded;
   // No hook makes this call, so that the secret is in no cache and goes with the dialog.
   const submit = async (): Promise<void> => {
-    const request = { name: name.trim(), owner, role, cleared: readsAll ? [] : namesIn(cleared), ceiling: bounded ? ceiling : undefined };
+    const request = { name: name.trim(), owner: owner.trim(), role, cleared: readsAll ? [] : namesIn(cleared), ceiling: bounded ? ceiling : undefined };
     try {
       setSecret((await call(KeyService.method.createKey, request)).key);
     } finally {

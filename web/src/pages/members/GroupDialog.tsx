@@ -2,18 +2,19 @@ import { type Group, MemberService } from "@gen/v1/console_pb";
 import { type ReactElement, useState } from "react";
 
 import { useChange } from "@/api";
-import { Field, FormDialog, Input, namesIn, Notice, toast } from "@/ui";
+import { Field, FormDialog, Input, namesIn, toast } from "@/ui";
 
 import { ClearedField } from "../keys/Cleared";
 import { RoleChoice } from "../keys/RoleChoice";
 import { isRole, type Role } from "../keys/roles";
+import { OwnGroup } from "./OwnGroup";
 
 interface Props {
   /** The group to change. Without it, a new one is mapped. */
   group?: Group;
   /** The names that a put would replace without asking. */
   taken?: string[];
-  /** Whether the person who is signed in belongs to it. */
+  /** Whether it makes the person who is signed in an admin. */
   own?: boolean;
   onClose: () => void;
 }
@@ -44,11 +45,7 @@ export function GroupDialog({ group, taken, own, onClose }: Props): ReactElement
       </Field>
       <RoleChoice among={["auditor", "runner", "approver", "admin"]} value={role} onValue={setRole} />
       {role !== "admin" && <ClearedField value={cleared} onValue={setCleared} />}
-      {own && group?.role === "admin" && role !== "admin" && (
-        <Notice tone="warn" title="You are in this group">
-          Unless another group makes you an admin, you cannot undo this.
-        </Notice>
-      )}
+      {own && role !== "admin" && <OwnGroup />}
     </FormDialog>
   );
 }

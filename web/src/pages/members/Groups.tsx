@@ -3,10 +3,11 @@ import { Pencil, Trash2, Users } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { type List, useChange, useIdentity } from "@/api";
-import { Button, Card, Confirm, count, Empty, ListTable, Notice, Row, sentence, Stack, Time, toast, Untrusted } from "@/ui";
+import { Button, Card, Confirm, count, Empty, ListTable, Row, sentence, Stack, Time, toast, Untrusted } from "@/ui";
 
 import { Cleared } from "../keys/Cleared";
 import { GroupDialog } from "./GroupDialog";
+import { OwnGroup } from "./OwnGroup";
 import { useMembers } from "./useMembers";
 
 export function Groups({ list, onMap }: { list: List<Group>; onMap: () => void }): ReactElement {
@@ -15,7 +16,7 @@ export function Groups({ list, onMap }: { list: List<Group>; onMap: () => void }
   const [open, setOpen] = useState<{ act: "change" | "remove"; group: Group }>();
   const remove = useChange(MemberService.method.deleteGroup);
   const close = (): void => setOpen(undefined);
-  const own = open && members?.some((member) => member.keyId === keyId && member.groups.includes(open.group.name));
+  const own = open?.group.role === "admin" && members?.some((member) => member.keyId === keyId && member.groups.includes(open.group.name));
   const none = (
     <Empty icon={Users} title="No group has a role yet" action={<Button onClick={onMap}>Map one</Button>}>
       Give one of your provider's groups a role, and its people can sign in to this tenant.
@@ -52,11 +53,7 @@ export function Groups({ list, onMap }: { list: List<Group>; onMap: () => void }
             <p>
               The people in <strong><Untrusted text={open.group.name} /></strong> lose the role {open.group.role} at once. Those who have no other are signed out.
             </p>
-            {own && (
-              <Notice tone="warn" title="You are in this group">
-                Unless another group makes you an admin, you cannot undo this.
-              </Notice>
-            )}
+            {own && <OwnGroup />}
           </Stack>
         </Confirm>
       )}

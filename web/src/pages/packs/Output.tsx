@@ -1,6 +1,6 @@
 import type { CallResult, Media } from "@gen/tools/v1/pack_pb";
 import { Download } from "lucide-react";
-import { type ReactElement, useMemo, useState } from "react";
+import { memo, type ReactElement, useMemo, useState } from "react";
 
 import { save } from "@/api";
 import { Preview } from "@/preview";
@@ -17,8 +17,8 @@ const views = [
 
 const mostFields = 100;
 
-/** What a call returned. All of it is the pack's word. */
-export function Output({ result: { outputJson, media, artifacts }, schema }: { result: CallResult; schema: string }): ReactElement {
+/** What a call returned. All of it is the pack's word. Typing the next arguments does not lay it out again. */
+export const Output = memo(function Output({ result: { outputJson, media, artifacts }, schema }: { result: CallResult; schema: string }): ReactElement {
   const [view, setView] = useState<"fields" | "json">("fields");
   const output = useMemo(() => attempt(outputJson), [outputJson]);
   // The tool layer sorts an output's keys. Its author's order says better what matters.
@@ -58,7 +58,7 @@ export function Output({ result: { outputJson, media, artifacts }, schema }: { r
       )}
     </>
   );
-}
+});
 
 function Member({ name, value }: { name: string; value: Json }): ReactElement {
   const text = typeof value === "string" ? value : print(value);
