@@ -1,0 +1,8 @@
+package console
+
+import "testing"
+
+func TestJourneyAndRoles(t *testing.T) {
+	t.Parallel()
+	play(t, "journey roles")
+}
