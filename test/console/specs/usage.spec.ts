@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { valueTicks } from "../../../web/src/charts/ticks";
 import { formatMoney, formatPrice, parseMoney, percentOf, sum } from "../../../web/src/pages/usage/money";
 import { addMonths, boundsOf } from "../../../web/src/pages/usage/months";
-import { type Api, expect, expectAccessible, operator, shoot, test } from "../harness";
+import { type Api, expect, expectAccessible, operator, saved, shoot, Tenant, test, variable } from "../harness";
 
 const micros = (amount: string): number => Math.round(1e6 * Number(amount.replace("$", "")));
 
@@ -56,8 +56,7 @@ test("usage adds up from its days to the invoice, and a runner sees only its own
   await expect(rows("Invoice").first()).toContainText("$0.05 per CPU-hour");
   await expectAccessible(page);
   await shoot(page, "invoice");
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "Download CSV" }).click()]);
-  expect(await readFile(await download.path(), "utf8")).toContain(`,cpu_ms,${runner.keyId},runner,`);
+  expect(await readFile(await saved(page.getByRole("button", { name: "Download CSV" })), "utf8")).toContain(`,cpu_ms,${runner.keyId},runner,`);
   await page.getByRole("button", { name: "Previous month" }).click();
   await expect(page.getByText("Nothing to bill")).toBeVisible();
   await expect(page).toHaveURL(/\/usage\/invoice\?month=\d{4}-\d\d$/);
@@ -70,4 +69,38 @@ test("usage adds up from its days to the invoice, and a runner sees only its own
   await expect(rows("Prices")).toContainText(["$0.05 per CPU-hour", "$0.008 per GiB-hour", "$0.09 per GiB", "$0.025 per GiB-month", "$1.50 per host-hour"]);
   await expectAccessible(page);
   await shoot(page, "prices");
+});
+
+const busy = test.extend({ tenant: ({}, use) => use(new Tenant(variable("BUSY_TENANT"))) });
+
+busy("tasks are ranked only when asked, a budget warns and refuses, and what cannot be read says so", async ({ page, tenant, signIn }) => {
+  const auditor = await tenant.as("auditor");
+  const setBudget = (budget: string) => operator.patch(`/v1/tenants/${tenant.name}`, { settings: { budget } });
+  const button = (name: string) => page.getByRole("button", { name });
+  const tasks = page.getByRole("table", { name: "By task" }).locator("tbody tr");
+  await expect.poll(async () => (await auditor.list("/v1/usage"))[0]?.cost).toBe("55.000000");
+  await setBudget("60");
+
+  await signIn(auditor, "/usage");
+  await expect(page.getByText("80% of this month's budget is spent")).toBeVisible();
+  await expect(tasks).toHaveCount(8);
+  await expect(tasks.first()).toHaveText(/^Batch 10.*18%\$10\.00$/);
+  await shoot(page, "usage-warned", { fullPage: true });
+  await setBudget("57");
+  await expect(page.getByRole("alert")).toContainText("New work is refused");
+  await expect(page.getByText("96% of $57.00 budget")).toBeVisible();
+
+  await page.route("**/GetUsage", (route) => route.abort());
+  await button("Show more").click();
+  await expect(tasks).toHaveCount(10);
+  await button("Rank tasks again").click();
+  await expect(page.getByText("Out of date").last()).toBeVisible();
+  await page.getByRole("link", { name: "Overview" }).click();
+  await expect(page.getByRole("link", { name: "Spend this month" }).locator("../..")).toContainText("$55.00Out of date");
+  await page.getByRole("link", { name: "All usage" }).click();
+  await page.getByLabel("Month", { exact: true }).selectOption({ index: 2 });
+  await expect(page.getByText("Not available right now")).toBeVisible();
+  await page.unroute("**/GetUsage");
+  await button("Try again").click();
+  await expect(page.getByText("No task used anything")).toBeVisible();
 });

@@ -109,12 +109,12 @@ function DenialLine({ entry, repeats, onAllow }: { entry: Entry; repeats: number
     </>
   );
   return (
-    <Line href={`/tasks/${entry.taskId}?entry=${entry.number}`} title={<Untrusted text={targetOf(entry)} mono cut />} detail={detail}>
+    <Line href={`${entry.taskId ? `/tasks/${entry.taskId}` : "/audit"}?entry=${entry.number}`} title={<Untrusted text={targetOf(entry)} mono cut />} detail={detail}>
       {repeats > 1 && <Badge title={`Denied ${count(repeats)} times`}>×{count(repeats)}</Badge>}
       <span className={css.when}>
         <Time at={entry.time} />
       </span>
-      {applies && entry.details.host && (
+      {applies && entry.taskId && entry.details.host && !entry.details.approval && (
         <span className={css.wide}>
           <Button size="small" onClick={onAllow}>
             Allow…

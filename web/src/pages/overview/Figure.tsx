@@ -12,12 +12,12 @@ interface Props<T> {
   show: (data: T) => { value: string; note: ReactNode; tone?: Tone };
 }
 
-/** A figure that keeps its place while it loads, and when it cannot. */
+/** A figure that keeps its place while it loads, and when it cannot. An old one does not pass for current. */
 export function Figure<T>({ read, show, ...stat }: Props<T>): ReactElement {
   const { value, note, tone } = read.data === undefined ? { value: "–", note: read.error ? "Could not be loaded" : "Loading…" } : show(read.data);
   return (
     <Stat {...stat} value={value} tone={tone}>
-      {note}
+      {read.error && read.data !== undefined ? "Out of date: could not be read again" : note}
     </Stat>
   );
 }

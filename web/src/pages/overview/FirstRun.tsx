@@ -114,7 +114,7 @@ function Result({ run }: { run: Run }): ReactElement {
           <Outcome run={run} />
           {run.isolation && `${run.isolation} isolation`}
         </Row>
-        {run.state === "waiting" ? <LinkButton href={`/approvals/${run.approvalId}`}>Open its approval</LinkButton> : <LinkButton href={`/tasks/${run.taskId}`}>Open its task</LinkButton>}
+        <LinkButton href={`/tasks/${run.taskId}`}>Open its task</LinkButton>
       </Row>
     </>
   );

@@ -3,7 +3,7 @@ import { Box } from "lucide-react";
 import type { ReactElement } from "react";
 
 import { type Read, useRead } from "@/api";
-import { count, Empty, Loaded, mebibytes, plural, State, Time } from "@/ui";
+import { count, Empty, Loaded, mebibytes, plural, State, Time, Untrusted } from "@/ui";
 
 import { atLeast, Figure } from "./Figure";
 import css from "./overview.module.css";
@@ -52,7 +52,7 @@ export function SandboxesPanel(): ReactElement {
                 <Line
                   key={sandbox.id}
                   href={`/sandboxes/${sandbox.id}`}
-                  title={<TaskName id={sandbox.taskId} otherwise={sandbox.id} />}
+                  title={sandbox.metadata.name ? <Untrusted text={sandbox.metadata.name} cut /> : <TaskName id={sandbox.taskId} otherwise={sandbox.id} />}
                   detail={
                     <>
                       <span>{sandbox.template.startsWith("sha256:") ? sandbox.template.slice(0, 19) : sandbox.template}</span>

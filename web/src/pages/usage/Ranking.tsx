@@ -1,11 +1,12 @@
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { type UsageItem, UsageService } from "@gen/v1/usage_pb";
-import { KeyRound, Route } from "lucide-react";
+import { KeyRound, RefreshCw, Route } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { Link } from "wouter";
 
 import { useRead } from "@/api";
 import { colourOf } from "@/charts/tone";
-import { Button, Card, Empty, Loaded, shortId, Table, Untrusted } from "@/ui";
+import { Button, Card, Empty, Loaded, Row, shortId, Table, Time, Untrusted } from "@/ui";
 
 import { Amount } from "./Amount";
 import { formatQuantity, meterOf } from "./meters";
@@ -27,8 +28,8 @@ interface Spender {
 /** The costliest keys or tasks of a month. `total` is what all of them cost. */
 export function Ranking({ by, month, keyId, total }: { by: "key" | "task"; month: string; keyId: string; total: Micros }): ReactElement {
   const [limit, setLimit] = useState(few);
-  // Ranking reads the whole month, so it is repeated less often than the totals are.
-  const read = useRead(UsageService.method.getUsage, { ...boundsOf(month), by, keyId, top: limit + 1 }, { every: month === thisMonth() ? 30_000 : undefined, keep: limit === many });
+  // Ranking reads the whole month, however few are asked for, so no timer repeats it.
+  const read = useRead(UsageService.method.getUsage, { ...boundsOf(month), by, keyId, top: many + 1 });
   const spenders = spendersOf(read.data?.items ?? []);
   const most = costOf(spenders[0]?.items ?? []);
   const title = `By ${by}`;
@@ -43,8 +44,16 @@ export function Ranking({ by, month, keyId, total }: { by: "key" | "task"; month
         These are the {many} costliest. <code>glovebox usage --by {by}</code> lists all.
       </span>
     );
+  const age = read.data && month === thisMonth() && (
+    <Row gap={1} nowrap className="muted small">
+      <span>
+        {read.error ? "Out of date: read" : "Read"} <Time at={timestampFromMs(read.dataUpdatedAt)} />
+      </span>
+      <Button variant="quiet" size="small" icon={RefreshCw} label={`Rank ${by}s again`} busy={read.isFetching} onClick={() => void read.refetch()} />
+    </Row>
+  );
   return (
-    <Card title={title} flush footer={spenders.length > limit && rest}>
+    <Card title={title} actions={age} flush footer={spenders.length > limit && rest}>
       <Loaded read={read}>
         {({ currency }) =>
           spenders.length === 0 ? (
