@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"strings"
+
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -23,7 +25,8 @@ func Prove(hashes tlog.HashReader, size int64, records []Record) ([]*gloveboxv1.
 		if err != nil {
 			return nil, err
 		}
-		proven := &gloveboxv1.ProvenEntry{Number: record.Number, Entry: string(record.Payload)}
+		// Only a changed payload is not UTF-8. It must fail its own proof, not the encoding of the whole reply.
+		proven := &gloveboxv1.ProvenEntry{Number: record.Number, Entry: strings.ToValidUTF8(string(record.Payload), "?")}
 		for _, hash := range proof {
 			proven.Proof = append(proven.Proof, hash[:])
 		}

@@ -18,8 +18,9 @@ import (
 type entry = glovebox.Entry
 
 var entryFamilies = []string{
-	"approval", "artifact", "audit", "body", "budget", "call", "egress", "file", "grant", "input", "key", "policy",
-	"rules", "run", "sandbox", "secret", "signin", "task", "tenant", "usage", "webhook", "write",
+	"approval", "artifact", "audit", "body", "budget", "call", "connector", "egress", "file", "grant", "group", "host",
+	"input", "key", "member", "pack", "policy", "port", "preview", "rules", "run", "sandbox", "secret", "signin", "snapshot",
+	"task", "template", "tenant", "tool", "usage", "volume", "webhook", "write",
 }
 
 func auditListCommand() *cobra.Command {

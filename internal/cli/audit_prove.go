@@ -9,6 +9,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/audit"
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
 func proveCommand() *cobra.Command {
@@ -28,18 +29,14 @@ func proveCommand() *cobra.Command {
 		proofs, err := client.GetProofs(cmd.Context(), int64(number))
 		if err != nil {
 			return err
-		} else if len(proofs.GetEntries()) == 0 {
-			return fmt.Errorf("entry %d has no payload to prove; retention drops those of old entries", number)
 		}
 		checkpoint, err := audit.OpenCheckpoint(proofs.GetCheckpoint(), string(key))
 		if err != nil {
 			return err
 		}
-		proven := proofs.GetEntries()[0]
-		if e, err := checkpoint.Includes(proven); err != nil {
+		proven, err := provenEntry(checkpoint, proofs.GetEntries(), int64(number))
+		if err != nil {
 			return err
-		} else if e.Number != int64(number) {
-			return fmt.Errorf("the proof is of entry %d, not of entry %d", e.Number, number)
 		}
 		if wantsJSON(cmd) {
 			return printJSON(cmd, reply{proofs})
@@ -50,4 +47,18 @@ func proveCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&keyPath, "key", "", "a `FILE` with what 'glovebox audit key' prints")
 	return cmd
+}
+
+// provenEntry returns the one entry that was asked for, if the checkpoint includes it.
+func provenEntry(checkpoint audit.Checkpoint, entries []*gloveboxv1.ProvenEntry, number int64) (*gloveboxv1.ProvenEntry, error) {
+	switch {
+	case len(entries) == 0 && number < checkpoint.Dropped:
+		return nil, fmt.Errorf("entry %d has no payload to prove; retention has dropped it", number)
+	case len(entries) == 0:
+		return nil, fmt.Errorf("entry %d has no payload, and the checkpoint does not say that retention dropped it", number)
+	case len(entries) > 1 || entries[0].GetNumber() != number:
+		return nil, fmt.Errorf("the reply is not the proof of entry %d alone", number)
+	}
+	_, err := checkpoint.Includes(entries[0])
+	return entries[0], err
 }
