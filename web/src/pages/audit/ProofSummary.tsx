@@ -62,18 +62,19 @@ function Explanation({ onClose }: { onClose: () => void }): ReactElement {
     <Dialog title="What a proof shows" onClose={onClose} footer={<AuditKeyButton />}>
       <p>
         For each entry on screen, your browser hashes its bytes, follows its proof to the root of a checkpoint, and checks the checkpoint's signature. A verified entry is
-        shown from those bytes, so nobody changed it without the ledger's signing key.
+        shown from those bytes, so it is what the ledger signs for now.
       </p>
       <Stack gap={1}>
         <h3>It does not show</h3>
         <ul className={css.points}>
           <li>That an entry is true. The log has what the API, the gate and the hosts reported.</li>
           <li>That no entry is missing from this list. Only an export shows all that the log has.</li>
+          <li>That the log was never rewritten. The ledger signs the hashes in its database, and whoever owns that can replace them all.</li>
           <li>That the operator is honest. This page and the key come from the instance that is being checked.</li>
         </ul>
       </Stack>
       <Stack gap={2}>
-        <p>To rely on neither, keep the key and a checkpoint elsewhere, and check later exports against them.</p>
+        <p>To expose a rewrite, keep the key and a checkpoint elsewhere, and check later exports against them.</p>
         <CodeBlock label="The command that verifies an export" copy text={"glovebox audit verify audit.jsonl \\\n  --key audit.key --since kept.checkpoint"} />
       </Stack>
     </Dialog>

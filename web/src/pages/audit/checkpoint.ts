@@ -30,7 +30,7 @@ export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
 /** Reads a signed note and checks it against a verifier key. It returns nothing for a note of another form. */
 export async function openCheckpoint(note: string, key: string): Promise<Checkpoint | undefined> {
   const [, text, name = "", tenant = "", size = "", root = "", dropped = "", time = "", signature = ""] = signedNote.exec(note) ?? [];
-  if (text === undefined) return undefined;
+  if (text === undefined || Number.isNaN(Date.parse(time))) return undefined;
   const signed = { note, tenant, size: BigInt(size), root, dropped: BigInt(dropped), time: new Date(time) };
   return { ...signed, signature: await checkSignature(text, name, fromBase64(signature), key) };
 }

@@ -26,7 +26,8 @@ export async function judge(listed: Entry, tenant: string, checkpoint: Checkpoin
   if (checkpoint.tenant !== tenant) return failed("The checkpoint is of another tenant's log.");
   if (!proven) {
     if (listed.number >= checkpoint.dropped) return failed("The entry's bytes are missing, and the checkpoint does not say that retention dropped them.");
-    return { status: "dropped", reason: "Retention has dropped this entry's bytes, so there is nothing to hash. Its type and time are the server's word.", checkpoint };
+    if (checkpoint.signature !== "valid") return { status: "unchecked", reason: "The entry's bytes are missing, and this browser cannot check the checkpoint that allows it.", checkpoint };
+    return { status: "dropped", reason: "Retention has dropped this entry's bytes, so there is nothing to hash. What is shown of it is the server's word.", checkpoint };
   }
   if (!hasWebCrypto()) return { status: "unchecked", reason: noWebCrypto, checkpoint, proven };
 
