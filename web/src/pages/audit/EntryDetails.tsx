@@ -77,11 +77,11 @@ function idOf(kind: string, text: string | undefined): string | undefined {
   return text && new RegExp(`^${kind}_[0-9a-z]{26}$`).test(text) ? text : undefined;
 }
 
-const taken = ["time", "type", "key", "task", "sandbox", "run"];
+const taken = ["time", "type", "reported_by", "key", "task", "sandbox", "run"];
 
 /** A detail's name in words, apart from those of the entry's own fields. */
 function labelOf(name: string): string {
-  return taken.includes(name) ? `Its ${name}` : sentence(name).replace(/sha256/i, "SHA-256").replace("mib", "MiB").replace("Cpus", "CPUs");
+  return taken.includes(name) ? `Its ${name.replace("_", " ")}` : sentence(name).replace(/sha256/i, "SHA-256").replace("mib", "MiB").replace("Cpus", "CPUs");
 }
 
 function Section({ title, remark, children }: { title: string; remark?: string; children: ReactNode }): ReactElement {

@@ -4,7 +4,7 @@ import { type ReactElement, useRef, useState } from "react";
 import { Button, count, Field, FormDialog, Grid, Input, SearchInput, Select, shortId, Untrusted, useKeys, useParam } from "@/ui";
 
 import { dateOf, type Filter, isType, longestSearch, useSetParams } from "./filter";
-import { kinds } from "./kinds";
+import { countOf, kinds } from "./kinds";
 import css from "./Timeline.module.css";
 import type { Counts } from "./useCounts";
 
@@ -60,10 +60,11 @@ export function Filters({ filter, counts, ofTenant, keyNames }: Props): ReactEle
           All activity
         </Button>
         {kinds
-          .filter(({ id }) => ofTenant || counts?.byKind[id] || chosen.includes(id))
-          .map(({ id, label, icon }) => (
+          .map((kind) => ({ ...kind, things: counts ? countOf(kind, counts.byType) : 0 }))
+          .filter(({ id, things }) => ofTenant || things > 0 || chosen.includes(id))
+          .map(({ id, label, icon, things }) => (
             <Button key={id} size="small" variant={chosen.includes(id) ? "default" : "quiet"} icon={icon} aria-pressed={chosen.includes(id)} onClick={() => toggle(id)}>
-              {label} {counts && <span className="muted numeric">{count(counts.byKind[id] ?? 0)}</span>}
+              {label} {counts && <span className="muted numeric">{count(things)}</span>}
             </Button>
           ))}
       </div>

@@ -3,11 +3,11 @@ import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { AuditService, ReceiptSchema } from "@gen/v1/audit_pb";
 import { RunService } from "@gen/v1/run_pb";
 import { useMutation } from "@tanstack/react-query";
-import { Download } from "lucide-react";
+import { Download, EyeOff } from "lucide-react";
 import type { ReactElement } from "react";
 
 import { call, save, useRead } from "@/api";
-import { Button, CodeBlock, commandLine, duration, Facts, Loaded, Refusal, Row, Stack, State, Untrusted } from "@/ui";
+import { Button, CodeBlock, commandLine, duration, Facts, Loaded, Notice, Refusal, Row, Stack, State, Untrusted } from "@/ui";
 
 import { AuditKeyButton } from "./ProofSummary";
 import { ending } from "./wording";
@@ -45,6 +45,11 @@ export function RunSection({ runId, withCommand }: { runId: string; withCommand:
                 ["Took", run.createdAt && run.finishedAt && duration(timestampMs(run.finishedAt) - timestampMs(run.createdAt))],
               ]}
             />
+            {run.withheld && (
+              <Notice icon={EyeOff} title="The output is withheld">
+                You are not cleared for all of this task's labels.
+              </Notice>
+            )}
             {(["stdout", "stderr"] as const).map(
               (stream) =>
                 run[stream] && (

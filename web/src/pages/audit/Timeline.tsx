@@ -1,8 +1,8 @@
-import { AuditService, type Entry } from "@gen/v1/audit_pb";
+import type { Entry } from "@gen/v1/audit_pb";
 import { Route, SearchX } from "lucide-react";
 import { type ReactElement, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
 
-import { messageOf, useRead } from "@/api";
+import { messageOf } from "@/api";
 import { Button, Empty, Failure, Loaded, Notice, Skeleton, Untrusted } from "@/ui";
 
 import { EntryDetails } from "./EntryDetails";
@@ -17,6 +17,7 @@ import css from "./Timeline.module.css";
 import { useCounts } from "./useCounts";
 import { useKeyNames } from "./useKeyNames";
 import { type Log, useLog } from "./useLog";
+import { useOpenEntry } from "./useOpenEntry";
 import { useProofs } from "./useProofs";
 import { useSelection } from "./useSelection";
 
@@ -38,16 +39,13 @@ export function Timeline({ taskId = "" }: { taskId?: string }): ReactElement {
 
   const entries = useMemo(() => (ofTenant ? log.entries : asItHappened(log.entries)), [ofTenant, log.entries]);
   const [shown, setShown] = useState<Entry[]>([]);
-  const held = log.entries.find((entry) => entry.number === selected);
-  // The open entry may be one that the filter hides, or that has slid out of the window.
-  const alone = useRead(AuditService.method.listEntries, { taskId, start: selected, pageSize: 1 }, { enabled: selected !== undefined && !held && log.busy !== "opening" });
-  const listed = held ?? alone.data?.items.find((entry) => entry.number === selected);
+  const { listed, read } = useOpenEntry(taskId, selected, log);
   const proofs = useProofs(listed ? [listed, ...shown] : shown);
   const proof = listed && proofs.get(listed.number);
   const entry = proof?.entry ?? listed;
 
   const reveal = useEffectEvent(() => {
-    if (selected !== undefined && !(held && scroller.current?.querySelector(`#entry-${selected}`))) log.window.open(selected);
+    if (selected !== undefined && !scroller.current?.querySelector(`#entry-${selected}`)) log.window.open(selected);
   });
   const revealed = useRef(selected);
   useEffect(() => {
@@ -91,7 +89,7 @@ export function Timeline({ taskId = "" }: { taskId?: string }): ReactElement {
             {entry ? (
               <EntryDetails entry={entry} proof={proof} keyNames={keyNames} ofTenant={ofTenant} />
             ) : (
-              <Loaded read={alone}>{() => <Empty icon={SearchX} title={`This ${ofTenant ? "log" : "task"} has no such entry`} />}</Loaded>
+              <Loaded read={read}>{() => <Empty icon={SearchX} title={`This ${ofTenant ? "log" : "task"} has no such entry`} />}</Loaded>
             )}
           </Panel>
         )}

@@ -3,14 +3,12 @@ import { useQuery } from "@tanstack/react-query";
 
 import { call } from "@/api";
 
-import { kindOf } from "./kinds";
-
 const everyMs = 3000;
 
 /** A task's entries, counted up to `next`. */
 export interface Counts {
   total: number;
-  byKind: Record<string, number>;
+  byType: ReadonlyMap<string, number>;
   /** The lowest and the highest of their numbers. */
   first?: bigint;
   last?: bigint;
@@ -27,11 +25,9 @@ export function useCounts(taskId: string): Counts | undefined {
     queryFn: async ({ client, queryKey, signal }): Promise<Counts> => {
       const before = client.getQueryData<Counts>(queryKey);
       const { types, next, more } = await call(AuditService.method.getEntryCounts, { taskId, start: before?.next }, { signal });
-      const counts = { total: 0, ...before, byKind: { ...before?.byKind }, next, more };
+      const counts = { total: 0, ...before, byType: new Map(before?.byType), next, more };
       for (const { type, count, first, last } of types) {
-        const kind = kindOf(type)?.id ?? "";
-        // A command has two entries, and counts once.
-        if (type !== "run.finished") counts.byKind[kind] = (counts.byKind[kind] ?? 0) + Number(count);
+        counts.byType.set(type, (counts.byType.get(type) ?? 0) + Number(count));
         counts.total += Number(count);
         if (counts.first === undefined || first < counts.first) counts.first = first;
         if (counts.last === undefined || last > counts.last) counts.last = last;
