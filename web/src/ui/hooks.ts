@@ -1,17 +1,24 @@
 import { useCallback, useEffect, useEffectEvent, useState, useSyncExternalStore } from "react";
 import { useLocation, useSearch } from "wouter";
 
-/** A parameter of the address, so that it can be shared. Setting it adds no step to the history unless `push` is set. */
-export function useParam(name: string, fallback = ""): [string, (value: string, options?: { push?: boolean }) => void] {
+/** Changes parameters of the address in one step, which is added to the history only if `push` is set. `undefined` removes one. */
+export function useSetParams(): (values: Record<string, string | undefined>, options?: { push?: boolean }) => void {
   const [path, navigate] = useLocation();
-  useSearch(); // It unescapes what it returns, so it only subscribes.
-  const set = (value: string, options?: { push?: boolean }): void => {
+  return (values, options) => {
     const parameters = new URLSearchParams(location.search);
-    if (value === fallback) parameters.delete(name);
-    else parameters.set(name, value);
+    for (const [name, value] of Object.entries(values)) {
+      if (value === undefined) parameters.delete(name);
+      else parameters.set(name, value);
+    }
     navigate(parameters.size > 0 ? `${path}?${parameters}` : path, { replace: !options?.push });
   };
-  return [new URLSearchParams(location.search).get(name) ?? fallback, set];
+}
+
+/** A parameter of the address, so that it can be shared. Setting it adds no step to the history unless `push` is set. */
+export function useParam(name: string, fallback = ""): [string, (value: string, options?: { push?: boolean }) => void] {
+  const setParams = useSetParams();
+  useSearch(); // It unescapes what it returns, so it only subscribes.
+  return [new URLSearchParams(location.search).get(name) ?? fallback, (value, options) => setParams({ [name]: value === fallback ? undefined : value }, options)];
 }
 
 /** A value once it has stopped changing. */

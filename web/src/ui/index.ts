@@ -7,7 +7,7 @@ export { Confirm, Dialog, FormDialog } from "./Dialog";
 export { Checkbox, Field, Input, SearchInput, Select, TextArea } from "./Field";
 export { bytes, commandLine, count, duration, mebibytes, namesIn, plural, sentence, shortId } from "./format";
 export { countHidden } from "./hidden";
-export { useKeys, useMedia, useParam, useSettled } from "./hooks";
+export { useKeys, useMedia, useParam, useSetParams, useSettled } from "./hooks";
 export { Grid, Row, Split, Stack } from "./Layout";
 export { styleNonce } from "./nonce";
 export { lacksToolLayer, NoToolLayer } from "./NoToolLayer";

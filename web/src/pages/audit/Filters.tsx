@@ -1,9 +1,9 @@
 import { ListFilter, X } from "lucide-react";
 import { type ReactElement, useRef, useState } from "react";
 
-import { Button, count, Field, FormDialog, Grid, Input, SearchInput, Select, shortId, Untrusted, useKeys, useParam } from "@/ui";
+import { Button, count, Field, FormDialog, Grid, Input, SearchInput, Select, shortId, Untrusted, useKeys, useParam, useSetParams } from "@/ui";
 
-import { dateOf, type Filter, isType, longestSearch, useSetParams } from "./filter";
+import { dateOf, type Filter, isType, longestSearch } from "./filter";
 import { countOf, kinds } from "./kinds";
 import css from "./Timeline.module.css";
 import type { Counts } from "./useCounts";
@@ -30,7 +30,7 @@ export function Filters({ filter, counts, ofTenant, keyNames }: Props): ReactEle
   useKeys({ "/": () => input.current?.focus() });
 
   const chosen = filter.kinds.map(({ id }) => id);
-  const toggle = (id: string): void => setParams({ type: "", kind: (chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id]).join(",") });
+  const toggle = (id: string): void => setParams({ type: undefined, kind: (chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id]).join(",") || undefined });
   const further = Object.entries({
     type: type && `Type ${type}`,
     key: key && `By ${keyNames.get(key) ?? shortId(key)}`,
@@ -48,7 +48,7 @@ export function Filters({ filter, counts, ofTenant, keyNames }: Props): ReactEle
         {further.map(
           ([name, words]) =>
             words && (
-              <Button key={name} size="small" className={css.applied} aria-label={`Remove the filter: ${words}`} onClick={() => setParams({ [name]: "" })}>
+              <Button key={name} size="small" className={css.applied} aria-label={`Remove the filter: ${words}`} onClick={() => setParams({ [name]: undefined })}>
                 <Untrusted text={words} cut />
                 <X />
               </Button>
@@ -56,7 +56,7 @@ export function Filters({ filter, counts, ofTenant, keyNames }: Props): ReactEle
         )}
       </div>
       <div role="group" aria-label="Kinds of entry" className={css.kinds}>
-        <Button size="small" variant={all ? "default" : "quiet"} aria-pressed={all} onClick={() => setParams({ kind: "", type: "" })}>
+        <Button size="small" variant={all ? "default" : "quiet"} aria-pressed={all} onClick={() => setParams({ kind: undefined, type: undefined })}>
           All activity
         </Button>
         {kinds
@@ -91,7 +91,7 @@ function FilterDialog({ first, keyNames, onClose }: { first: Draft; keyNames: Pr
     if (draft.key && !/^key_[0-9a-z]{26}$/.test(draft.key)) throw new Error("a key's id is key_ and 26 letters or digits; it is not the key itself");
     if ((draft.since && !since) || (draft.until && !until)) throw new Error("a time must lie between the years 1970 and 9000");
     if (since && until && since >= until) throw new Error("the end is not after the start");
-    setParams({ type, key: draft.key, since: since?.toISOString() ?? "", until: until?.toISOString() ?? "", ...(type && { kind: "" }) });
+    setParams({ type: type || undefined, key: draft.key || undefined, since: since?.toISOString(), until: until?.toISOString(), ...(type && { kind: undefined }) });
   };
   // Only admins know more keys than their own.
   const choosable = keyNames.size > 1 && (!first.key || keyNames.has(first.key));

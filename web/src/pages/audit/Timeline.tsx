@@ -3,10 +3,10 @@ import { Route, SearchX } from "lucide-react";
 import { type ReactElement, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
 
 import { messageOf } from "@/api";
-import { Button, Empty, Failure, Loaded, Notice, Skeleton, Untrusted } from "@/ui";
+import { Button, Empty, Failure, Loaded, Notice, Skeleton, Untrusted, useSetParams } from "@/ui";
 
 import { EntryDetails } from "./EntryDetails";
-import { noFilter, useFilter, useSetParams } from "./filter";
+import { noFilter, useFilter } from "./filter";
 import { Filters } from "./Filters";
 import { asItHappened } from "./order";
 import { Panel } from "./Panel";

@@ -1,7 +1,6 @@
 import { timestampFromDate } from "@bufbuild/protobuf/wkt";
 import type { FollowEntriesRequest, ListEntriesRequest } from "@gen/v1/audit_pb";
 import { useMemo } from "react";
-import { useLocation } from "wouter";
 
 import { useParam, useSettled } from "@/ui";
 
@@ -47,17 +46,4 @@ export function useFilter(taskId: string): Filter {
   }, [taskId, search, kind, type, keyId, since, until]);
 }
 
-/** Changes several parameters of the address in one step. An empty value removes one. */
-export function useSetParams(): (values: Record<string, string>) => void {
-  const [path, navigate] = useLocation();
-  return (values) => {
-    const parameters = new URLSearchParams(location.search);
-    for (const [name, value] of Object.entries(values)) {
-      if (value) parameters.set(name, value);
-      else parameters.delete(name);
-    }
-    navigate(parameters.size > 0 ? `${path}?${parameters}` : path, { replace: true });
-  };
-}
-
-export const noFilter: Record<string, string> = Object.fromEntries(names.map((name) => [name, ""]));
+export const noFilter: Record<string, undefined> = Object.fromEntries(names.map((name) => [name, undefined]));

@@ -2,9 +2,7 @@ import { AuditService } from "@gen/v1/audit_pb";
 import { useEffect, useEffectEvent } from "react";
 
 import { useRead } from "@/api";
-import { useParam } from "@/ui";
-
-import { useSetParams } from "./filter";
+import { useParam, useSetParams } from "@/ui";
 
 /** An act reaches the log shortly after it has happened. */
 const lookAgainMs = 1500;
@@ -22,7 +20,7 @@ export function useSelection(taskId: string): Selection {
   const [runId] = useParam("run");
   const [approval] = useParam("approval");
   const setParams = useSetParams();
-  const select = (number: bigint | undefined): void => setParams({ entry: number?.toString() ?? "", run: "", approval: "" });
+  const select = (number: bigint | undefined): void => setParams({ entry: number?.toString(), run: undefined, approval: undefined });
 
   const sought = runId || approval;
   const request = runId ? { runId } : { search: approval, types: ["approval.*"] };
