@@ -6,6 +6,7 @@ import { Tenant, type Role } from "./tenant";
 
 export { expect, type Locator, type Page } from "@playwright/test";
 export { Api, operator, type Reply } from "./api";
+export { button } from "./button";
 export { expectAccessible, shoot } from "./looks";
 export { saved } from "./saved";
 export { Tenant, ticketsPolicy, ticketsSecret, upstream, type Role } from "./tenant";

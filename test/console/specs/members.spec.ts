@@ -1,18 +1,17 @@
-import { expect, expectAccessible, shoot, test } from "../harness";
+import { button, expect, expectAccessible, shoot, test } from "../harness";
 
 test("an admin maps a group, and blocks and unblocks its member", async ({ page, tenant, signIn, signInByProvider, newPage }) => {
-  const button = (name: string) => page.getByRole("button", { name, exact: true });
   const confirm = (name: string) => page.getByRole("dialog").getByRole("button", { name, exact: true }).click();
   const [group, email] = [`${tenant.name}-on-call`, `on-call@${tenant.name}.example`];
   await signIn("admin", "/members");
   await expect(page.getByText("Nobody has signed in yet")).toBeVisible();
-  await button("Map group").click();
+  await button(page, "Map group").click();
   await page.getByLabel("Group", { exact: true }).fill(group);
   await page.getByLabel("Cleared for").fill("pii");
   await shoot(page, "group-new");
   await confirm("Map group");
   await expect(page.getByRole("table", { name: "Groups" })).toContainText(/Approver.*pii/);
-  await button("Map group").first().click();
+  await button(page, "Map group").first().click();
   await page.getByLabel("Group", { exact: true }).fill(group);
   await expect(page.getByText("This group has a role")).toBeVisible();
   await confirm("Cancel");
@@ -23,18 +22,18 @@ test("an admin maps a group, and blocks and unblocks its member", async ({ page,
   await expect(person).toContainText("Approver");
   await expectAccessible(page);
   await shoot(page, "members");
-  await button(`Change ${group}`).click();
+  await button(page, `Change ${group}`).click();
   await page.getByRole("radio", { name: /^Auditor/ }).check();
   await confirm("Save");
   await expect(person).toContainText("Auditor");
 
-  await button("Block").click();
+  await button(page, "Block").click();
   await confirm("Block member");
   await expect(person).toContainText("Blocked");
   await expect(theirs.getByText("You have been signed out")).toBeVisible();
-  await button("Unblock").click();
-  await expect(button("Block")).toBeVisible();
-  await button(`Remove ${group}`).click();
+  await button(page, "Unblock").click();
+  await expect(button(page, "Block")).toBeVisible();
+  await button(page, `Remove ${group}`).click();
   await confirm("Remove role");
   await expect(person).toContainText("No role");
   await expect(page.getByText("Single sign-on is not set up")).toHaveCount(0);

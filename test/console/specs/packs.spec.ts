@@ -1,4 +1,4 @@
-import { type Api, expect, expectAccessible, type Page, shoot, test } from "../harness";
+import { type Api, button, expect, expectAccessible, shoot, test } from "../harness";
 
 const packs = "/glovebox.tools.v1.PackService";
 const connectors = "/glovebox.tools.v1.ConnectorService";
@@ -8,8 +8,6 @@ const dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGNQaHAAAAG
 function add(admin: Api, files: Record<string, string>) {
   return admin.post(`${packs}/AddPack`, { files: Object.entries(files).map(([path, text]) => ({ path, content: Buffer.from(text).toString("base64") })) });
 }
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
 const mirror = (version: string, risk = "read") => ({
   "pack.yaml": `

@@ -1,4 +1,4 @@
-import { expect, expectAccessible, type Page, shoot, test, upstream } from "../harness";
+import { button, expect, expectAccessible, shoot, test, upstream } from "../harness";
 
 const triage = `# Reads tickets, and files new ones with approval.
 egress:
@@ -12,8 +12,6 @@ egress:
 limits:
   writes: 20
 `;
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 
 test("an admin writes and tests a policy, and no edit is lost", async ({ page, tenant, signIn }) => {
   await tenant.storeSecret();

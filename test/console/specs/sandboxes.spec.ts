@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { type Api, expect, expectAccessible, type Locator, type Page, shoot, test, ticketsPolicy } from "../harness";
+import { type Api, button, expect, expectAccessible, type Locator, type Page, shoot, test, ticketsPolicy } from "../harness";
 
 interface Run {
   id: string;
@@ -11,7 +11,6 @@ interface Run {
 const small = { cpus: 0.5, memoryMib: 64, ttl: "3600s" };
 const markup = "<img src=x onerror=alert(1)>";
 
-const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
 const tab = (page: Page, name: string) => page.getByRole("navigation", { name: "Sandbox", exact: true }).getByRole("link", { name });
 const screen = (page: Page) => page.locator(".xterm-rows");
 const keys = (page: Page) => page.getByLabel("Terminal input");
