@@ -9,9 +9,3 @@ export function rowsOf(page: Page, text?: string | RegExp): Locator {
 export function panelOf(page: Page): Locator {
   return page.getByRole("complementary", { name: /^Entry/ });
 }
-
-/** Clicks a button that downloads, and returns the file's path. */
-export async function saved(page: Page, button: Locator): Promise<string> {
-  const [download] = await Promise.all([page.waitForEvent("download"), button.click()]);
-  return download.path();
-}

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { expect, expectAccessible, shoot, test, variable } from "../harness";
-import { panelOf, rowsOf, saved } from "../harness/timeline";
+import { expect, expectAccessible, saved, shoot, test, variable } from "../harness";
+import { panelOf, rowsOf } from "../harness/timeline";
 
 test("a task of 100,000 events scrolls without loading them all", async ({ page, tenant, signIn }) => {
   // Entries are counted as they arrive, by the path that each has.
@@ -87,6 +87,6 @@ test("a task of 100,000 events scrolls without loading them all", async ({ page,
   await page.getByRole("button", { name: "Checkpoint" }).click();
   await expect(page.getByRole("dialog")).toContainText("Signature valid");
   await shoot(page, "checkpoint");
-  const key = await saved(page, page.getByRole("button", { name: "Audit key", exact: true }));
+  const key = await saved(page.getByRole("button", { name: "Audit key", exact: true }));
   expect(await readFile(key, "utf8")).toBe((await auditor.cli(["audit", "key"])).stdout);
 });

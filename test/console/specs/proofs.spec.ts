@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
-import { expect, shoot, test, variable } from "../harness";
-import { panelOf, rowsOf, saved } from "../harness/timeline";
+import { expect, saved, shoot, test, variable } from "../harness";
+import { panelOf, rowsOf } from "../harness/timeline";
 
 test("what was tampered with fails, and what cannot be checked says so", async ({ page, tenant, signIn }, info) => {
   const path = `/tasks/${variable("FORGED_TASK")}`;
@@ -56,10 +56,10 @@ test("what was tampered with fails, and what cannot be checked says so", async (
 test("an export and a checkpoint from the console verify together", async ({ page, signIn }) => {
   const operator = await signIn("operator", "/audit");
   await page.getByRole("button", { name: "Checkpoint" }).click();
-  const key = await saved(page, page.getByRole("button", { name: "Audit key", exact: true }));
-  const checkpoint = await saved(page, page.getByRole("button", { name: "Download checkpoint" }));
+  const key = await saved(page.getByRole("button", { name: "Audit key", exact: true }));
+  const checkpoint = await saved(page.getByRole("button", { name: "Download checkpoint" }));
   await page.keyboard.press("Escape");
   await page.getByRole("button", { name: "Export" }).click();
-  const log = await saved(page, page.getByRole("dialog").getByRole("button", { name: "Export" }));
+  const log = await saved(page.getByRole("dialog").getByRole("button", { name: "Export" }));
   expect(await operator.cli(["audit", "verify", log, "--key", key, "--since", checkpoint])).toMatchObject({ code: 0, stdout: expect.stringContaining("extends") });
 });

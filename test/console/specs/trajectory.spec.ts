@@ -1,5 +1,5 @@
-import { expect, expectAccessible, shoot, test, ticketsPolicy, upstream } from "../harness";
-import { panelOf, rowsOf, saved } from "../harness/timeline";
+import { expect, expectAccessible, saved, shoot, test, ticketsPolicy, upstream } from "../harness";
+import { panelOf, rowsOf } from "../harness/timeline";
 
 const markup = "<img src=x onerror=alert(1)>";
 
@@ -62,8 +62,8 @@ test("a task's work is on its timeline, live, with proofs and a receipt", async 
   await expect(panel).toContainText("Verified");
   await shoot(page, "command");
   await expectAccessible(page);
-  const receipt = await saved(page, panel.getByRole("button", { name: "Download receipt" }));
-  const key = await saved(page, panel.getByRole("button", { name: "Audit key", exact: true }));
+  const receipt = await saved(panel.getByRole("button", { name: "Download receipt" }));
+  const key = await saved(panel.getByRole("button", { name: "Audit key", exact: true }));
   expect(await admin.cli(["audit", "verify", receipt, "--key", key])).toMatchObject({ code: 0, stdout: expect.stringContaining(`the receipt of ${echoed.id}`) });
 
   const other = await newPage();

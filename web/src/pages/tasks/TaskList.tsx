@@ -1,24 +1,16 @@
 import { type Task, TaskService } from "@gen/v1/task_pb";
-import { ArrowRight, Route, SearchX, Tag } from "lucide-react";
+import { ArrowRight, Route, SearchX } from "lucide-react";
 import type { FormEvent, ReactElement } from "react";
 import { useLocation } from "wouter";
 
 import { useList } from "@/api";
-import { Badge, Button, Card, type Column, Empty, Id, ListTable, Page, plural, Row, SearchInput, Segmented, shortId, State, Time, Untrusted, useParam } from "@/ui";
+import { Button, Card, type Column, Empty, Id, Labels, ListTable, Page, plural, Row, SearchInput, Segmented, shortId, State, Time, Untrusted, useParam } from "@/ui";
 
 import { useKeyNames } from "../audit/useKeyNames";
 import { Budget } from "./Budget";
 import css from "./Tasks.module.css";
 
 const states = [["", "All"], ["active", "Active"], ["stopped", "Stopped"]] as const;
-
-export function Labels({ task }: { task: Task }): ReactElement[] {
-  return task.labels.map((label) => (
-    <Badge key={label} tone="warn" icon={Tag}>
-      {label}
-    </Badge>
-  ));
-}
 
 export function TaskList(): ReactElement {
   const [, navigate] = useLocation();
@@ -42,7 +34,7 @@ export function TaskList(): ReactElement {
     { name: "Task", grow: true, cell: (task) => (task.name ? <Untrusted text={task.name} cut /> : <span className="mono">{shortId(task.id)}</span>) },
     { name: "Id", wide: true, cell: (task) => task.name && <span className="muted"><Id id={task.id} /></span> },
     { name: "State", cell: (task) => <State state={task.state} /> },
-    Boolean(found?.some((task) => task.labels.length > 0)) && { name: "Labels", wide: true, cell: (task) => <Row gap={1} nowrap><Labels task={task} /></Row> },
+    Boolean(found?.some((task) => task.labels.length > 0)) && { name: "Labels", wide: true, cell: (task) => <Labels labels={task.labels} nowrap /> },
     { name: "Budget", wide: true, cell: (task) => <Budget task={task} /> },
     { name: "Owner", wide: true, cell: (task) => <Owner keyId={task.keyId} name={keyNames.get(task.keyId)} /> },
     { name: "Created", right: true, cell: (task) => <span className="muted"><Time at={task.createdAt} /></span> },

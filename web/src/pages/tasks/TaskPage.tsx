@@ -5,13 +5,13 @@ import { CircleStop, FileCode } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
 import { codeOf, useCan, useChange, useIdentity, useRead } from "@/api";
-import { Button, Card, CodeBlock, Confirm, Dialog, Failure, Id, Page, shortId, Skeleton, State, Time, toast, Untrusted } from "@/ui";
+import { Button, Card, CodeBlock, Confirm, Dialog, Failure, Id, Labels, Page, shortId, Skeleton, State, Time, toast, Untrusted } from "@/ui";
 
 import { Timeline } from "../audit/Timeline";
 import { useKeyNames } from "../audit/useKeyNames";
 import { Spend } from "./Budget";
 import { Outline } from "./Outline";
-import { Labels, Owner } from "./TaskList";
+import { Owner } from "./TaskList";
 import css from "./Tasks.module.css";
 
 const parents = [{ href: "/tasks", label: "Tasks" }];
@@ -42,7 +42,7 @@ export function TaskPage({ id }: { id: string }): ReactElement {
       title={`Task ${shortId(task.id)}`}
       heading={task.name ? <Untrusted text={task.name} cut /> : "Unnamed task"}
       parents={parents}
-      badges={<><State state={task.state} /><Labels task={task} /></>}
+      badges={<><State state={task.state} />{task.labels.length > 0 && <Labels labels={task.labels} />}</>}
       description={facts}
       actions={<Actions task={task} />}
     >
