@@ -147,7 +147,7 @@ func (s *Service) recordRefusal(run db.Run, start *launch, cause error) error {
 	if err != nil {
 		return err
 	}
-	if !run.OwnsSandbox && s.overtaken(run) {
+	if !run.OwnsSandbox && s.overtaken(run, start) {
 		return refusal{fault.Unavailable("sandbox %s was paused as the run started; try again", run.SandboxID), true}
 	}
 	if !run.OwnsSandbox && connect.CodeOf(cause) == connect.CodeNotFound {
@@ -157,7 +157,7 @@ func (s *Service) recordRefusal(run db.Run, start *launch, cause error) error {
 }
 
 // overtaken reports whether a pause reached a run's sandbox before the run did. A repeat waits for that, and wakes the sandbox if a call may.
-func (s *Service) overtaken(run db.Run) bool {
+func (s *Service) overtaken(run db.Run, start *launch) bool {
 	sandbox, err := s.store.GetSandbox(s.life, run.Tenant, run.SandboxID)
-	return err == nil && sandbox.EndedAt == nil && (sandbox.Phase == phasePausing || sandbox.Idle || sandbox.HostID != run.HostID)
+	return err == nil && sandbox.EndedAt == nil && sandbox.Turn != start.turn
 }

@@ -23,6 +23,8 @@ type launch struct {
 	claim   idempotency.Claim
 	// approved is as in an order.
 	approved *Execution
+	// turn is that of the live sandbox that the run is for.
+	turn int64
 }
 
 func newLaunch(req *v1.CreateRunRequest, claim idempotency.Claim, until milestone) *launch {
@@ -154,7 +156,7 @@ func (s *Service) recordInLiveSandbox(ctx context.Context, p *auth.Principal, re
 	if start.request.Run.User, err = s.userIn(ctx, sandbox, req.User); err != nil {
 		return db.Run{}, err
 	}
-	start.request.Place = &hostv1.StartRunRequest_SandboxId{SandboxId: sandbox.ID}
+	start.request.Place, start.turn = &hostv1.StartRunRequest_SandboxId{SandboxId: sandbox.ID}, sandbox.Turn
 	run := runIn(sandbox, start.request.Run.Id, req.Command)
 	run.CreatedAt, run.Tag = now(), req.Tag
 	defer s.events.Nudge()
