@@ -17,7 +17,9 @@ func TestADrainMovesASandboxWithItsCommand(t *testing.T) {
 	t.Parallel()
 	cell := stack.StartHostless(t)
 	first := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
-	box := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour}))(t)
+	must(cell.Client.CreateVolume(t.Context(), "data", 16))(t)
+	volumes := []*glovebox.VolumeMount{{Name: "data"}}
+	box := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour, Volumes: volumes}))(t)
 	waiter := must(box.Background(t.Context(), sh("n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
 	second := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
 
@@ -25,7 +27,7 @@ func TestADrainMovesASandboxWithItsCommand(t *testing.T) {
 	// Its owner goes on working meanwhile, and each command runs once.
 	commands := 0
 	stack.Eventually(t, func() error {
-		output(t, box, "echo >>log")
+		output(t, box, "echo >>/volumes/data/log")
 		commands++
 		if cordon := must(cell.FindHost(t, first.ID))(t).Cordon; cordon.State != "drained" || cordon.Moved != 1 {
 			return fmt.Errorf("the drain is at %v", cordon)
@@ -35,7 +37,10 @@ func TestADrainMovesASandboxWithItsCommand(t *testing.T) {
 	first.Agent.Stop(t)
 
 	equal(t, "its new host", must(box.Info(t.Context()))(t).HostId, second.ID)
-	equal(t, "what its commands wrote", output(t, box, "cat log; touch stop"), strings.Repeat("\n", commands))
+	output(t, box, "echo moved >>/volumes/data/log; touch stop")
 	process := must(cell.Client.Attach(t.Context(), waiter.Id, glovebox.AttachOptions{}))(t)
 	equal(t, "its command", must(process.Wait())(t).Stdout, "before\n42\n")
+	equal(t, "what its kill says", must(box.Kill(t.Context()))(t).Message, "")
+	saved := must(cell.Client.Run(t.Context(), options{Isolation: "process", Volumes: volumes}, sh("cat /volumes/data/log")))(t)
+	equal(t, "what its commands wrote", saved.Stdout, strings.Repeat("\n", commands)+"moved\n")
 }

@@ -5,7 +5,6 @@ import (
 
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
-	"github.com/glovebox-dev/glovebox/services/api/internal/volumes"
 )
 
 // What a drain does with a sandbox, as in [v1.Resident].
@@ -17,7 +16,6 @@ const (
 
 	singleRun    = "single_run"
 	noMemory     = "no_memory"
-	hasVolumes   = "volumes"
 	approvedCall = "approved_call"
 )
 
@@ -38,8 +36,6 @@ func outlookOf(sandbox db.Sandbox, host *v1.Host) string {
 		return noMemory
 	case sandbox.Phase == "pausing":
 		return moving
-	case len(volumes.MountsOf(sandbox)) > 0:
-		return hasVolumes
 	case sandbox.CallApprovalID != "":
 		return approvedCall // A snapshot would cut the write that was approved.
 	}
@@ -57,7 +53,7 @@ func nextSteps(residents []db.ListResidentsRow, host *v1.Host) (move, kill []db.
 			if !r.Resting {
 				move = append(move, r.Sandbox)
 			}
-		case singleRun, noMemory, hasVolumes, approvedCall:
+		case singleRun, noMemory, approvedCall:
 			if r.Overdue {
 				kill = append(kill, r.Sandbox)
 			}

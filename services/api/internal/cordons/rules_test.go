@@ -50,7 +50,7 @@ func TestADeadlineKillsOnlyWhatCannotBeMoved(t *testing.T) {
 	host := &v1.Host{Runtimes: []*v1.Runtime{{Isolation: "process", Preserves: []string{"files"}}, {Isolation: "gvisor", Preserves: []string{"files", "memory"}}}}
 	residents := []db.ListResidentsRow{
 		{Sandbox: db.Sandbox{ID: "stuck", Isolation: "gvisor", Started: true}, Resting: true},
-		{Sandbox: db.Sandbox{ID: "first", Isolation: "gvisor", Started: true}},
+		{Sandbox: db.Sandbox{ID: "first", Isolation: "gvisor", Started: true, Volumes: []byte(`[{"name":"data"}]`)}},
 		{Sandbox: db.Sandbox{ID: "second", Isolation: "gvisor", Started: true}},
 		{Sandbox: db.Sandbox{ID: "pausing", Isolation: "gvisor", Started: true, Phase: "pausing"}},
 		{Sandbox: db.Sandbox{ID: "arriving", Isolation: "gvisor", Started: true, Phase: "resuming"}},
@@ -58,7 +58,6 @@ func TestADeadlineKillsOnlyWhatCannotBeMoved(t *testing.T) {
 		{Sandbox: db.Sandbox{ID: "process", Isolation: "process", Started: true}},
 		{Sandbox: db.Sandbox{ID: "frozen", Isolation: "process", Started: true, Phase: "paused"}},
 		{Sandbox: db.Sandbox{ID: "run", Isolation: "gvisor", Started: true, SingleRun: true}},
-		{Sandbox: db.Sandbox{ID: "volume", Isolation: "gvisor", Started: true, Volumes: []byte(`[{"name":"data"}]`)}},
 		{Sandbox: db.Sandbox{ID: "call", Isolation: "gvisor", Started: true, CallApprovalID: "apr"}},
 	}
 	ids := func(sandboxes []db.Sandbox) (all []string) {
@@ -67,7 +66,7 @@ func TestADeadlineKillsOnlyWhatCannotBeMoved(t *testing.T) {
 		}
 		return all
 	}
-	for overdue, want := range map[bool]string{false: "[first] []", true: "[first] [process frozen run volume call]"} {
+	for overdue, want := range map[bool]string{false: "[first] []", true: "[first] [process frozen run call]"} {
 		for i := range residents {
 			residents[i].Overdue = overdue
 		}

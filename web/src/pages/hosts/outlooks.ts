@@ -5,7 +5,6 @@ import { sum } from "./health";
 /** Why a sandbox cannot be moved, by its outlook. */
 export const obstacles: Record<string, string> = {
   no_memory: "Its snapshots hold no memory",
-  volumes: "It has volumes",
   single_run: "It was made for one run",
   approved_call: "An approved tool call is using it",
 };
