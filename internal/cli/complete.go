@@ -58,7 +58,7 @@ var (
 	})
 	hostIDs = fromAPI(func(ctx context.Context, client *glovebox.Client) (ids []string) {
 		hosts, _ := client.Fleet.ListHosts(ctx, &gloveboxv1.ListHostsRequest{})
-		for _, h := range hosts.GetItems() {
+		for _, h := range append(hosts.GetItems(), hosts.GetDown()...) {
 			ids = append(ids, h.GetId())
 		}
 		return ids

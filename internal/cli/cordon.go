@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -21,13 +22,14 @@ var outlooks = map[string]string{
 	"moving":        "is being moved",
 	"paused":        "is paused on no host",
 	"no_memory":     "cannot be moved: its snapshots hold no memory",
-	"volumes":       "cannot be moved: it has volumes",
 	"single_run":    "cannot be moved: it was made for one run",
 	"approved_call": "cannot be moved: an approved tool call is using it",
 }
 
 func formatService(h *host) string {
 	switch c := h.GetCordon(); {
+	case h.GetDown():
+		return formatState(cmp.Or(c.GetState(), "in service"), "down")
 	case c == nil:
 		return "in service"
 	case !c.GetConfirmed():
@@ -131,6 +133,9 @@ func drainCommand() *cobra.Command {
 // awaitDrained outlasts a restart of the API, as the drain does.
 func awaitDrained(cmd *cobra.Command, client *glovebox.Client, h *host) (*host, error) {
 	for shown := ""; h.GetCordon().GetState() == "draining"; {
+		if h.GetDown() {
+			return nil, fmt.Errorf("%s is down; its drain goes on when it is back", h.GetId())
+		}
 		if progress := formatDrain(h); progress != shown {
 			warn(cmd, "%s", progress)
 			shown = progress

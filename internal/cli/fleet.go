@@ -81,9 +81,12 @@ func hostCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, h := range hosts.GetDown() {
+			warn(cmd, "%s is %s", h.GetId(), formatService(h))
+		}
 		return hostView.printItems(cmd, hosts.GetItems())
 	})
-	get := leaf("get", "Show a live host: whose it is, its runtimes, its sandboxes, and how far a drain is", []operand{hostID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+	get := leaf("get", "Show a host: whose it is, its runtimes, its sandboxes, and how far a drain is", []operand{hostID}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
 		h, err := client.Fleet.GetHost(cmd.Context(), &gloveboxv1.GetHostRequest{Host: args[0]})
 		if err != nil {
 			return err

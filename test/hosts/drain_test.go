@@ -10,6 +10,7 @@ import (
 
 	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/glovebox-dev/glovebox/internal/fleet"
@@ -131,7 +132,10 @@ func TestACordonAndADrainOfRealHosts(t *testing.T) {
 	// A host that was down when it was put back is told when it returns.
 	old.Agent.Stop(t)
 	await(t, "true", func() string { return fmt.Sprint(errOf(cell.FindHost(t, old.ID)) != nil) })
-	stack.Contains(t, cell.CLI(t, "host", "uncordon", old.ID).Stdout, "is in service")
+	stack.Contains(t, cell.CLI(t, "host", "list").Stderr, old.ID+" is drained (down)")
+	stack.Contains(t, cell.CLI(t, "host", "get", old.ID).Stdout, "drained (down)", "2 killed")
+	stack.Contains(t, cell.CLI(t, "host", "uncordon", old.ID).Stdout, "is in service (down)")
+	stack.Refused(t, errOf(cell.Client.Fleet.GetHost(ctx, &v1.GetHostRequest{Host: old.ID})), connect.CodeNotFound, old.ID)
 	old.Agent.Start(t)
 	awaitDrain(t, cell, old.ID, " remaining:0 moved:0 paused:0 killed:0 map[]")
 	stack.Eventually(t, func() error { return errOf(cell.FindHost(t, old.ID)) })
@@ -196,9 +200,30 @@ func TestADrainMovesSandboxesThroughFailures(t *testing.T) {
 
 	awaitDrain(t, cell, first.id, "drained remaining:0 moved:2 paused:0 killed:0 map[]")
 	await(t, "running second, running second, paused", func() string { return where(plain) + ", " + where(stuck) + ", " + where(kept) })
-	second.locked(func() { stack.Contains(t, second.memory[plain], "born on first as "+plain) })
 	awaitLog(t, cell.ClientFor(t, tenant.Key), kept, "sandbox", "created paused paused")
 	awaitLog(t, cell.Client, "", "host", "cordoned drain_started drained uncordoned cordoned drain_started drained")
+
+	// A move overtakes one command, and cuts off the answer to another that has started. Each runs once.
+	must(cell.Client.Fleet.UncordonHost(ctx, &v1.UncordonHostRequest{Host: first.id}))(t)
+	lingering, client := make(chan struct{}, 2), cell.ClientFor(t, tenant.Key)
+	second.locked(func() { second.lingering = lingering })
+	var runs errgroup.Group
+	memories := make([]string, 2)
+	for i, request := range []*v1.CreateRunRequest{{SandboxId: plain, Command: []string{"late"}}, {SandboxId: stuck, Command: []string{"early"}}} {
+		runs.Go(func() error {
+			run, err := client.Runs.CreateRun(ctx, request)
+			memories[i] = fmt.Sprintf("born on first as %s, ran %s", request.SandboxId, run.GetId())
+			return err
+		})
+	}
+	await(t, "2", func() string { return fmt.Sprint(len(lingering)) })
+	drain(second)
+	stack.Check(t, runs.Wait())
+	if got := []string{first.recall(plain), first.recall(stuck)}; !slices.Equal(got, memories) {
+		t.Errorf("the sandboxes remember %q, want %q", got, memories)
+	}
+	awaitLog(t, client, plain, "run", "started refused started finished")
+	awaitLog(t, client, stuck, "run", "started finished")
 }
 
 // startDirectly asks a host for a sandbox, as would an API whose scheduler is out of date.

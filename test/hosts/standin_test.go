@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -35,6 +36,8 @@ type standIn struct {
 	turns  map[string]uint64
 	// unsavable is a sandbox whose snapshots fail.
 	unsavable string
+	// lingering, unless nil, gets each start of a run, which then has no answer until its sandbox has left.
+	lingering chan struct{}
 }
 
 var (
@@ -84,13 +87,22 @@ func (h *standIn) SetCordon(_ context.Context, req *hostv1.SetCordonRequest) (*h
 	return &hostv1.SetCordonResponse{}, nil
 }
 
+func refusal(code connect.Code, reason string) error {
+	err := connect.NewError(code, errors.New(reason))
+	err.Meta().Set(rpc.RefusedKey, "1")
+	return err
+}
+
+func (h *standIn) recall(sandboxID string) (memory string) {
+	h.locked(func() { memory = h.memory[sandboxID] })
+	return memory
+}
+
 func (h *standIn) admit(spec *hostv1.SandboxSpec, memory string) (*hostv1.Started, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.cordon.GetOn() {
-		refusal := connect.NewError(connect.CodeResourceExhausted, errors.New("cordoned"))
-		refusal.Meta().Set(rpc.RefusedKey, "1")
-		return nil, refusal
+		return nil, refusal(connect.CodeResourceExhausted, "cordoned")
 	}
 	h.memory[spec.Id], h.turns[spec.Id] = memory, spec.Turn
 	return standInStarted, nil
@@ -98,6 +110,37 @@ func (h *standIn) admit(spec *hostv1.SandboxSpec, memory string) (*hostv1.Starte
 
 func (h *standIn) StartSandbox(_ context.Context, req *hostv1.StartSandboxRequest) (*hostv1.Started, error) {
 	return h.admit(req.Sandbox, "born on "+h.id+" as "+req.Sandbox.Id)
+}
+
+// StartRun notes each command that it starts in the sandbox's memory. While it lingers, `late` is not started, and any other is.
+func (h *standIn) StartRun(ctx context.Context, req *hostv1.StartRunRequest, stream *connect.ServerStream[hostv1.RunFrame]) error {
+	id, command := req.GetSandboxId(), req.Run.Command[0]
+	var lingering chan struct{}
+	h.locked(func() {
+		if lingering = h.lingering; lingering == nil || command != "late" {
+			h.memory[id] += ", ran " + req.Run.Id
+		}
+	})
+	if lingering == nil {
+		return h.AwaitRun(ctx, &hostv1.AwaitRunRequest{SandboxId: id, RunId: req.Run.Id}, stream)
+	}
+	lingering <- struct{}{}
+	for h.recall(id) != "" {
+		if err := pace.Pause(ctx, 10*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	if command == "late" {
+		return refusal(connect.CodeNotFound, "no such sandbox")
+	}
+	return connect.NewError(connect.CodeUnavailable, errors.New("the answer was lost"))
+}
+
+func (h *standIn) AwaitRun(_ context.Context, req *hostv1.AwaitRunRequest, stream *connect.ServerStream[hostv1.RunFrame]) error {
+	if !strings.Contains(h.recall(req.SandboxId), req.RunId) {
+		return connect.NewError(connect.CodeNotFound, errors.New("no such run"))
+	}
+	return stream.Send(&hostv1.RunFrame{Started: standInStarted, Result: &hostv1.Result{Ending: "exited"}})
 }
 
 func (h *standIn) PauseSandbox(context.Context, *hostv1.PauseSandboxRequest) (*hostv1.PauseSandboxResponse, error) {
@@ -135,9 +178,7 @@ func (h *standIn) RestoreSandbox(ctx context.Context, stream *connect.ClientStre
 }
 
 func (h *standIn) ResumeSandbox(_ context.Context, req *hostv1.ResumeSandboxRequest) (*hostv1.Started, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.memory[req.SandboxId] == "" {
+	if h.recall(req.SandboxId) == "" {
 		return nil, connect.NewError(connect.CodeNotFound, errors.New("no such sandbox"))
 	}
 	return standInStarted, nil
@@ -150,7 +191,7 @@ func (h *standIn) KillSandbox(_ context.Context, req *hostv1.KillSandboxRequest)
 
 func (h *standIn) Release(_ context.Context, req *hostv1.ReleaseRequest) (*hostv1.ReleaseResponse, error) {
 	h.locked(func() {
-		if req.Turn == nil || h.turns[req.SandboxId] <= *req.Turn {
+		if req.RunId == "" && (req.Turn == nil || h.turns[req.SandboxId] <= *req.Turn) {
 			delete(h.memory, req.SandboxId)
 		}
 	})

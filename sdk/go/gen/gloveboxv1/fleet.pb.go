@@ -50,7 +50,9 @@ type Host struct {
 	// Only from GetHost: the first 200 of the sandboxes that are on it or that its drain has paused. Those with a `failure` come first.
 	Residents []*Resident `protobuf:"bytes,14,rep,name=residents,proto3" json:"residents,omitempty"`
 	// Only from GetHost: how many there are in all, by `outlook`.
-	Outlooks      map[string]uint32 `protobuf:"bytes,15,rep,name=outlooks,proto3" json:"outlooks,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Outlooks map[string]uint32 `protobuf:"bytes,15,rep,name=outlooks,proto3" json:"outlooks,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// It sends no heartbeat, so only its id, its cordon and its residents are known.
+	Down          bool `protobuf:"varint,16,opt,name=down,proto3" json:"down,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -188,6 +190,13 @@ func (x *Host) GetOutlooks() map[string]uint32 {
 		return x.Outlooks
 	}
 	return nil
+}
+
+func (x *Host) GetDown() bool {
+	if x != nil {
+		return x.Down
+	}
+	return false
 }
 
 // Cordon says that an operator has taken a host out of service. It has nothing to do with its Dedication.
@@ -340,7 +349,7 @@ type Resident struct {
 	Isolation string                 `protobuf:"bytes,3,opt,name=isolation,proto3" json:"isolation,omitempty"`
 	// What a drain does with it. It never kills one that is `starting`, `movable`, `moving`, or `paused` on no host.
 	// It leaves these to end, and kills them at its deadline: `no_memory` (its isolation's snapshots hold none),
-	// `volumes`, `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
+	// `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
 	Outlook string `protobuf:"bytes,4,opt,name=outlook,proto3" json:"outlook,omitempty"`
 	// Why the last try to pause or resume it failed. The drain tries again.
 	Failure string `protobuf:"bytes,5,opt,name=failure,proto3" json:"failure,omitempty"`
@@ -737,8 +746,10 @@ func (*ListHostsRequest) Descriptor() ([]byte, []int) {
 }
 
 type ListHostsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Items         []*Host                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Items []*Host                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	// The hosts that are cordoned and down: the 100 that were cordoned last, without the counts of their drains.
+	Down          []*Host `protobuf:"bytes,2,rep,name=down,proto3" json:"down,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -776,6 +787,13 @@ func (*ListHostsResponse) Descriptor() ([]byte, []int) {
 func (x *ListHostsResponse) GetItems() []*Host {
 	if x != nil {
 		return x.Items
+	}
+	return nil
+}
+
+func (x *ListHostsResponse) GetDown() []*Host {
+	if x != nil {
+		return x.Down
 	}
 	return nil
 }
@@ -987,7 +1005,7 @@ var File_glovebox_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa5\x05\n" +
+	"\x17glovebox/v1/fleet.proto\x12\vglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x05\n" +
 	"\x04Host\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n" +
 	"\n" +
@@ -1008,7 +1026,8 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"dedication\x12+\n" +
 	"\x06cordon\x18\r \x01(\v2\x13.glovebox.v1.CordonR\x06cordon\x123\n" +
 	"\tresidents\x18\x0e \x03(\v2\x15.glovebox.v1.ResidentR\tresidents\x12;\n" +
-	"\boutlooks\x18\x0f \x03(\v2\x1f.glovebox.v1.Host.OutlooksEntryR\boutlooks\x1a;\n" +
+	"\boutlooks\x18\x0f \x03(\v2\x1f.glovebox.v1.Host.OutlooksEntryR\boutlooks\x12\x12\n" +
+	"\x04down\x18\x10 \x01(\bR\x04down\x1a;\n" +
 	"\rOutlooksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xbb\x03\n" +
@@ -1060,9 +1079,10 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\x06target\x18\x05 \x01(\rR\x06target\x12\x12\n" +
 	"\x04hits\x18\x06 \x01(\rR\x04hits\x12\x16\n" +
 	"\x06misses\x18\a \x01(\rR\x06misses\"\x12\n" +
-	"\x10ListHostsRequest\"<\n" +
+	"\x10ListHostsRequest\"c\n" +
 	"\x11ListHostsResponse\x12'\n" +
-	"\x05items\x18\x01 \x03(\v2\x11.glovebox.v1.HostR\x05items\"M\n" +
+	"\x05items\x18\x01 \x03(\v2\x11.glovebox.v1.HostR\x05items\x12%\n" +
+	"\x04down\x18\x02 \x03(\v2\x11.glovebox.v1.HostR\x04down\"M\n" +
 	"\x0eGetHostRequest\x12;\n" +
 	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host\"x\n" +
 	"\x11CordonHostRequest\x12;\n" +
@@ -1130,22 +1150,23 @@ var file_glovebox_v1_fleet_proto_depIdxs = []int32{
 	14, // 12: glovebox.v1.Resident.expires_at:type_name -> google.protobuf.Timestamp
 	14, // 13: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
 	0,  // 14: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
-	15, // 15: glovebox.v1.DrainHostRequest.kill_after:type_name -> google.protobuf.Duration
-	6,  // 16: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
-	8,  // 17: glovebox.v1.FleetService.GetHost:input_type -> glovebox.v1.GetHostRequest
-	9,  // 18: glovebox.v1.FleetService.CordonHost:input_type -> glovebox.v1.CordonHostRequest
-	10, // 19: glovebox.v1.FleetService.DrainHost:input_type -> glovebox.v1.DrainHostRequest
-	11, // 20: glovebox.v1.FleetService.UncordonHost:input_type -> glovebox.v1.UncordonHostRequest
-	7,  // 21: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
-	0,  // 22: glovebox.v1.FleetService.GetHost:output_type -> glovebox.v1.Host
-	0,  // 23: glovebox.v1.FleetService.CordonHost:output_type -> glovebox.v1.Host
-	0,  // 24: glovebox.v1.FleetService.DrainHost:output_type -> glovebox.v1.Host
-	0,  // 25: glovebox.v1.FleetService.UncordonHost:output_type -> glovebox.v1.Host
-	21, // [21:26] is the sub-list for method output_type
-	16, // [16:21] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	0,  // 15: glovebox.v1.ListHostsResponse.down:type_name -> glovebox.v1.Host
+	15, // 16: glovebox.v1.DrainHostRequest.kill_after:type_name -> google.protobuf.Duration
+	6,  // 17: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
+	8,  // 18: glovebox.v1.FleetService.GetHost:input_type -> glovebox.v1.GetHostRequest
+	9,  // 19: glovebox.v1.FleetService.CordonHost:input_type -> glovebox.v1.CordonHostRequest
+	10, // 20: glovebox.v1.FleetService.DrainHost:input_type -> glovebox.v1.DrainHostRequest
+	11, // 21: glovebox.v1.FleetService.UncordonHost:input_type -> glovebox.v1.UncordonHostRequest
+	7,  // 22: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
+	0,  // 23: glovebox.v1.FleetService.GetHost:output_type -> glovebox.v1.Host
+	0,  // 24: glovebox.v1.FleetService.CordonHost:output_type -> glovebox.v1.Host
+	0,  // 25: glovebox.v1.FleetService.DrainHost:output_type -> glovebox.v1.Host
+	0,  // 26: glovebox.v1.FleetService.UncordonHost:output_type -> glovebox.v1.Host
+	22, // [22:27] is the sub-list for method output_type
+	17, // [17:22] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_fleet_proto_init() }

@@ -57,10 +57,10 @@ func (s *Service) Change(ctx context.Context, p *auth.Principal, hostID string, 
 	beat := s.live(hostID)
 	if beat == nil {
 		// What has been ordered can be changed while the host is down.
-		if row, err := s.store.GetCordon(ctx, hostID); store.NoRow(err) || err == nil && row.CordonedAt == nil && o.Cordon {
-			return nil, errNoHost(hostID)
-		} else if err != nil {
+		if row, err := s.rowOf(ctx, hostID); err != nil {
 			return nil, err
+		} else if row.HostID == "" || row.CordonedAt == nil && o.Cordon {
+			return nil, errNoHost(hostID)
 		}
 	}
 	row, err := s.commit(ctx, p, hostID, o, beat.GetCordon())
@@ -69,7 +69,7 @@ func (s *Service) Change(ctx context.Context, p *auth.Principal, hostID string, 
 	}
 	defer s.nudge()
 	if beat == nil {
-		return s.describe(ctx, &hostv1.Heartbeat{Host: &v1.Host{Id: hostID}}, row)
+		return s.describe(ctx, nil, row)
 	}
 	if beat, err = s.confirm(ctx, beat, row); err != nil {
 		return nil, err
@@ -87,6 +87,15 @@ func (s *Service) live(hostID string) *hostv1.Heartbeat {
 		return beats[i]
 	}
 	return nil
+}
+
+// rowOf is empty for a host that no operator has spoken of.
+func (s *Service) rowOf(ctx context.Context, hostID string) (db.Cordon, error) {
+	row, err := s.store.GetCordon(ctx, hostID)
+	if store.NoRow(err) {
+		return db.Cordon{}, nil
+	}
+	return row, err
 }
 
 func (s *Service) commit(ctx context.Context, p *auth.Principal, hostID string, o Order, onHost *hostv1.Cordon) (row db.Cordon, err error) {

@@ -42,25 +42,21 @@ func (s *Service) nudge() {
 	}
 }
 
-// round starts jobs, which last as long as ctx.
+// round starts jobs, which last as long as ctx. Without a drain it costs one statement.
 func (s *Service) round(ctx context.Context) error {
 	reading, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if err := s.store.SettleDepartures(reading); err != nil {
-		return err
-	}
-	owed, err := s.store.ClaimOwedResumes(reading, int32(s.resumers.free()))
-	if err != nil {
-		return err
-	}
-	for _, departure := range owed {
-		s.resumers.start(ctx, departure.SandboxID, func() error { return s.resume(ctx, departure) })
-	}
-
 	beats := s.fleet.Live()
-	rows, err := s.rowsOf(reading, beats)
+	tended, err := s.store.ListCordonsToTend(reading, idsOf(beats))
 	if err != nil {
 		return err
+	}
+	rows, owing := map[string]db.Cordon{}, false
+	for _, row := range tended {
+		rows[row.Cordon.HostID], owing = row.Cordon, owing || row.Owes
+	}
+	if owing {
+		err = s.resumeOwed(ctx, reading)
 	}
 	for _, beat := range beats {
 		row := rows[beat.Host.Id]
@@ -74,6 +70,17 @@ func (s *Service) round(ctx context.Context) error {
 		if isDraining(row) && beat.GetCordon().GetOn() {
 			err = errors.Join(err, s.advance(ctx, reading, beat, row))
 		}
+	}
+	return err
+}
+
+func (s *Service) resumeOwed(ctx, reading context.Context) error {
+	if err := s.store.SettleDepartures(reading); err != nil {
+		return err
+	}
+	owed, err := s.store.ClaimOwedResumes(reading, int32(s.resumers.free()))
+	for _, departure := range owed {
+		s.resumers.start(ctx, departure.SandboxID, func() error { return s.resume(ctx, departure) })
 	}
 	return err
 }

@@ -16,18 +16,41 @@ import (
 
 const maxResidents = 200
 
-// ListHosts returns the live hosts, by id.
-func (s *Service) ListHosts(ctx context.Context) ([]*v1.Host, error) {
-	return s.describeAll(ctx, s.fleet.Live())
+// ListHosts returns the live hosts by id, and the cordoned ones that are down.
+func (s *Service) ListHosts(ctx context.Context) (live, down []*v1.Host, _ error) {
+	beats := s.fleet.Live()
+	rows, err := s.store.ListCordons(ctx, idsOf(beats))
+	if err != nil {
+		return nil, nil, err
+	}
+	byHost := map[string]db.Cordon{}
+	for _, row := range rows {
+		byHost[row.HostID] = row
+	}
+	for _, beat := range beats {
+		host, err := s.describe(ctx, beat, byHost[beat.Host.Id])
+		if err != nil {
+			return nil, nil, err
+		}
+		live = append(live, host)
+	}
+	others, err := s.store.ListOtherCordons(ctx, idsOf(beats))
+	for _, row := range others {
+		down = append(down, hostOf(nil, row))
+	}
+	return live, down, err
 }
 
-// GetHost returns a live host with its residents.
+// GetHost returns a host that is live or cordoned, with its residents.
 func (s *Service) GetHost(ctx context.Context, id string) (*v1.Host, error) {
 	beat := s.live(id)
-	if beat == nil {
+	row, err := s.rowOf(ctx, id)
+	if err != nil {
+		return nil, err
+	} else if beat == nil && row.CordonedAt == nil {
 		return nil, errNoHost(id)
 	}
-	described, err := s.describeAll(ctx, []*hostv1.Heartbeat{beat})
+	host, err := s.describe(ctx, beat, row)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +63,7 @@ func (s *Service) GetHost(ctx context.Context, id string) (*v1.Host, error) {
 		return nil, err
 	}
 
-	host, seen := described[0], map[string]bool{}
+	seen := map[string]bool{}
 	host.Outlooks = map[string]uint32{}
 	add := func(sandbox db.Sandbox, outlook, failure string) {
 		if seen[sandbox.ID] { // It was paused between the two statements.
@@ -68,48 +91,47 @@ func (s *Service) GetHost(ctx context.Context, id string) (*v1.Host, error) {
 	return host, nil
 }
 
-func (s *Service) rowsOf(ctx context.Context, beats []*hostv1.Heartbeat) (map[string]db.Cordon, error) {
+// idsOf is never nil, which SQL would take for unknown.
+func idsOf(beats []*hostv1.Heartbeat) []string {
 	ids := make([]string, len(beats))
 	for i, beat := range beats {
 		ids[i] = beat.Host.Id
 	}
-	rows, err := s.store.ListCordons(ctx, ids)
-	byHost := map[string]db.Cordon{}
-	for _, row := range rows {
-		byHost[row.HostID] = row
-	}
-	return byHost, err
+	return ids
 }
 
-func (s *Service) describeAll(ctx context.Context, beats []*hostv1.Heartbeat) ([]*v1.Host, error) {
-	rows, err := s.rowsOf(ctx, beats)
-	all := make([]*v1.Host, len(beats))
-	for i := 0; i < len(beats) && err == nil; i++ {
-		all[i], err = s.describe(ctx, beats[i], rows[beats[i].Host.Id])
+// hostOf shows a host as cordoned if either it or the database says so. Without a heartbeat it is down.
+func hostOf(beat *hostv1.Heartbeat, row db.Cordon) *v1.Host {
+	host, refusing := &v1.Host{Id: row.HostID}, beat.GetCordon().GetOn()
+	if beat != nil {
+		host = proto.CloneOf(beat.Host)
 	}
-	return all, err
-}
-
-// describe shows a host as cordoned if either it or the database says so.
-func (s *Service) describe(ctx context.Context, beat *hostv1.Heartbeat, row db.Cordon) (*v1.Host, error) {
-	host, refusing := proto.CloneOf(beat.Host), beat.GetCordon().GetOn()
-	host.Cordon, host.Residents, host.Outlooks = nil, nil, nil
+	host.Cordon, host.Residents, host.Outlooks, host.Down = nil, nil, nil, beat == nil
 	if row.CordonedAt == nil && !refusing {
-		return host, nil
+		return host
 	}
-	cordon := &v1.Cordon{
+	host.Cordon = &v1.Cordon{
 		State: "cordoned", Confirmed: refusing, Since: timestamp(row.CordonedAt), Comment: row.Comment,
 		DrainStartedAt: timestamp(row.DrainStartedAt), Deadline: timestamp(row.Deadline), DrainedAt: timestamp(row.DrainedAt),
 	}
-	if host.Cordon = cordon; row.DrainStartedAt == nil {
+	if isDraining(row) {
+		host.Cordon.State = "draining"
+	} else if row.DrainedAt != nil {
+		host.Cordon.State = "drained"
+	}
+	return host
+}
+
+// describe is [hostOf] with the counts of a drain.
+func (s *Service) describe(ctx context.Context, beat *hostv1.Heartbeat, row db.Cordon) (*v1.Host, error) {
+	host := hostOf(beat, row)
+	if row.DrainStartedAt == nil {
 		return host, nil
 	}
 	progress, err := s.store.DrainProgress(ctx, row.HostID, *row.DrainStartedAt)
+	cordon := host.Cordon
 	cordon.Remaining, cordon.Moved, cordon.Paused, cordon.Killed = uint32(progress.Remaining), uint32(progress.Moved), uint32(progress.Paused), uint32(progress.Killed)
 	cordon.Ended = uint32(max(row.DrainSize-progress.Remaining-progress.Moved-progress.Paused-progress.Killed, 0))
-	if cordon.State = "draining"; row.DrainedAt != nil {
-		cordon.State = "drained"
-	}
 	return host, err
 }
 

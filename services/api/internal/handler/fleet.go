@@ -13,8 +13,8 @@ import (
 type Fleet struct{ Cordons *cordons.Service }
 
 func (h Fleet) ListHosts(ctx context.Context, _ *v1.ListHostsRequest) (*v1.ListHostsResponse, error) {
-	hosts, err := h.Cordons.ListHosts(ctx)
-	return &v1.ListHostsResponse{Items: hosts}, err
+	live, down, err := h.Cordons.ListHosts(ctx)
+	return &v1.ListHostsResponse{Items: live, Down: down}, err
 }
 
 func (h Fleet) GetHost(ctx context.Context, req *v1.GetHostRequest) (*v1.Host, error) {

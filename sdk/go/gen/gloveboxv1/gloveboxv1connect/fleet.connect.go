@@ -48,9 +48,9 @@ const (
 
 // FleetServiceClient is a client for the glovebox.v1.FleetService service.
 type FleetServiceClient interface {
-	// ListHosts lists the live hosts.
+	// ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
 	ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error)
-	// GetHost returns a live host, with its `residents`.
+	// GetHost returns a host that is live or cordoned, with its `residents`.
 	GetHost(context.Context, *gloveboxv1.GetHostRequest) (*gloveboxv1.Host, error)
 	// CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
 	// It stops a drain that is under way.
@@ -164,9 +164,9 @@ func (c *fleetServiceClient) UncordonHost(ctx context.Context, req *gloveboxv1.U
 
 // FleetServiceHandler is an implementation of the glovebox.v1.FleetService service.
 type FleetServiceHandler interface {
-	// ListHosts lists the live hosts.
+	// ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
 	ListHosts(context.Context, *gloveboxv1.ListHostsRequest) (*gloveboxv1.ListHostsResponse, error)
-	// GetHost returns a live host, with its `residents`.
+	// GetHost returns a host that is live or cordoned, with its `residents`.
 	GetHost(context.Context, *gloveboxv1.GetHostRequest) (*gloveboxv1.Host, error)
 	// CordonHost has a host refuse new sandboxes and empty its warm pools. Its sandboxes go on.
 	// It stops a drain that is under way.

@@ -185,6 +185,50 @@ func (q *Queries) ListCordons(ctx context.Context, hostIds []string) ([]Cordon, 
 	return items, nil
 }
 
+const listCordonsToTend = `-- name: ListCordonsToTend :many
+SELECT c.host_id, c.revision, c.cordoned_at, c.comment, c.key_tenant, c.key_id, c.drain_started_at, c.deadline, c.drained_at, c.drain_size, (o.host_id IS NOT NULL)::boolean AS owes
+FROM cordons c LEFT JOIN (SELECT DISTINCT d.host_id FROM departures d WHERE d.state IN ('moving', 'parked')) o ON o.host_id = c.host_id
+WHERE c.host_id = ANY ($1::text[]) OR o.host_id IS NOT NULL
+`
+
+type ListCordonsToTendRow struct {
+	Cordon Cordon
+	Owes   bool
+}
+
+// ListCordonsToTend has the rows of some hosts, and of any other that owes a sandbox a resume.
+func (q *Queries) ListCordonsToTend(ctx context.Context, hostIds []string) ([]ListCordonsToTendRow, error) {
+	rows, err := q.db.Query(ctx, listCordonsToTend, hostIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListCordonsToTendRow
+	for rows.Next() {
+		var i ListCordonsToTendRow
+		if err := rows.Scan(
+			&i.Cordon.HostID,
+			&i.Cordon.Revision,
+			&i.Cordon.CordonedAt,
+			&i.Cordon.Comment,
+			&i.Cordon.KeyTenant,
+			&i.Cordon.KeyID,
+			&i.Cordon.DrainStartedAt,
+			&i.Cordon.Deadline,
+			&i.Cordon.DrainedAt,
+			&i.Cordon.DrainSize,
+			&i.Owes,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listDeparted = `-- name: ListDeparted :many
 SELECT s.tenant, s.id, s.task_id, s.owner_key_id, s.host_id, s.host_address, s.trust, s.isolation, s.template, s.milli_cpus, s.memory_mib, s.disk_mib, s.max_processes, s.single_run, s.started, s.warm, s.template_digest, s.ending, s.created_at, s.expires_at, s.ended_at, s.env_names, s.emulated, s.phase, s.turn, s.turn_until, s.paused_at, s.paused_until, s.idle, s.idle_pause_ms, s.snapshot_id, s.pause_snapshot_id, s.last_host_id, s.moved_at, s.call_id, s.call_approval_id, s.call_policy, s.metadata, s.cwd, s.renewal_ms, s.extended_at, s.volumes, d.state, d.failure FROM departures d JOIN sandboxes s ON s.tenant = d.tenant AND s.id = d.sandbox_id
 WHERE d.host_id = $1 AND d.state IN ('moving', 'parked') AND s.host_id <> d.host_id AND s.ended_at IS NULL AND s.paused_at = d.paused_at
@@ -252,6 +296,41 @@ func (q *Queries) ListDeparted(ctx context.Context, hostID string) ([]ListDepart
 			&i.Sandbox.Volumes,
 			&i.State,
 			&i.Failure,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listOtherCordons = `-- name: ListOtherCordons :many
+SELECT host_id, revision, cordoned_at, comment, key_tenant, key_id, drain_started_at, deadline, drained_at, drain_size FROM cordons WHERE cordoned_at IS NOT NULL AND host_id <> ALL ($1::text[]) ORDER BY cordoned_at DESC LIMIT 100
+`
+
+func (q *Queries) ListOtherCordons(ctx context.Context, hostIds []string) ([]Cordon, error) {
+	rows, err := q.db.Query(ctx, listOtherCordons, hostIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Cordon
+	for rows.Next() {
+		var i Cordon
+		if err := rows.Scan(
+			&i.HostID,
+			&i.Revision,
+			&i.CordonedAt,
+			&i.Comment,
+			&i.KeyTenant,
+			&i.KeyID,
+			&i.DrainStartedAt,
+			&i.Deadline,
+			&i.DrainedAt,
+			&i.DrainSize,
 		); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,15 @@
 -- name: ListCordons :many
 SELECT * FROM cordons WHERE host_id = ANY (@host_ids::text[]);
 
+-- name: ListOtherCordons :many
+SELECT * FROM cordons WHERE cordoned_at IS NOT NULL AND host_id <> ALL (@host_ids::text[]) ORDER BY cordoned_at DESC LIMIT 100;
+
+-- name: ListCordonsToTend :many
+-- ListCordonsToTend has the rows of some hosts, and of any other that owes a sandbox a resume.
+SELECT sqlc.embed(c), (o.host_id IS NOT NULL)::boolean AS owes
+FROM cordons c LEFT JOIN (SELECT DISTINCT d.host_id FROM departures d WHERE d.state IN ('moving', 'parked')) o ON o.host_id = c.host_id
+WHERE c.host_id = ANY (@host_ids::text[]) OR o.host_id IS NOT NULL;
+
 -- name: GetCordon :one
 SELECT * FROM cordons WHERE host_id = $1;
 

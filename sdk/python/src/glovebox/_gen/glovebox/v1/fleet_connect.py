@@ -35,13 +35,13 @@ class FleetService(Protocol):
     """
     async def list_hosts(self, request: ListHostsRequest, ctx: RequestContext[ListHostsRequest, ListHostsResponse], /) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts.
+        ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     async def get_host(self, request: GetHostRequest, ctx: RequestContext[GetHostRequest, Host], /) -> Host:
         """
-        GetHost returns a live host, with its `residents`.
+        GetHost returns a host that is live or cordoned, with its `residents`.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -161,7 +161,7 @@ class FleetServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts.
+        ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
         """
         return await self.execute_unary(
             request=request,
@@ -186,7 +186,7 @@ class FleetServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> Host:
         """
-        GetHost returns a live host, with its `residents`.
+        GetHost returns a host that is live or cordoned, with its `residents`.
         """
         return await self.execute_unary(
             request=request,
@@ -281,13 +281,13 @@ class FleetServiceSync(Protocol):
     """
     def list_hosts(self, request: ListHostsRequest, ctx: RequestContext[ListHostsRequest, ListHostsResponse], /) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts.
+        ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     def get_host(self, request: GetHostRequest, ctx: RequestContext[GetHostRequest, Host], /) -> Host:
         """
-        GetHost returns a live host, with its `residents`.
+        GetHost returns a host that is live or cordoned, with its `residents`.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -405,7 +405,7 @@ class FleetServiceClientSync(ConnectClientSync):
         use_get: bool = False,
     ) -> ListHostsResponse:
         """
-        ListHosts lists the live hosts.
+        ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
         """
         return self.execute_unary(
             request=request,
@@ -429,7 +429,7 @@ class FleetServiceClientSync(ConnectClientSync):
         use_get: bool = False,
     ) -> Host:
         """
-        GetHost returns a live host, with its `residents`.
+        GetHost returns a host that is live or cordoned, with its `residents`.
         """
         return self.execute_unary(
             request=request,
