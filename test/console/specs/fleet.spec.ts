@@ -20,6 +20,13 @@ test("an operator cordons a host, drains it and puts it back", async ({ page, te
   await expect(page.getByText("Healthy", { exact: true })).toBeVisible();
   await expectAccessible(page);
   await shoot(page, "hosts");
+  await page.getByRole("link", { name: "retired" }).click();
+  await expect(page.getByText("It sends no heartbeat")).toBeVisible();
+  await shoot(page, "down");
+  await button("Uncordon").click();
+  await page.getByRole("link", { name: "All hosts" }).click();
+  await expect(page.getByRole("link", { name: "retired" })).toHaveCount(0);
+
   await page.getByRole("link", { name: host.id }).click();
   await expect(page.getByRole("table", { name: "Warm pools" })).toContainText("process");
   await expect(page.getByText("Its snapshots hold no memory")).toHaveCount(2);
@@ -56,7 +63,7 @@ test("an operator cordons a host, drains it and puts it back", async ({ page, te
   await expect(() => runner.post("/v1/sandboxes", small)).toPass();
 });
 
-test("a tenant is made, run by its admin, stopped and deleted", async ({ page, signIn, newPage }) => {
+test("a tenant is made, run by its admin, stopped and deleted", async ({ page, signIn }) => {
   const [button, dialog] = [(name: string) => page.getByRole("button", { name, exact: true }), page.getByRole("dialog")];
   const stored = () => operator.get<Stored>("/v1/tenants/support");
 
@@ -102,41 +109,38 @@ test("a tenant is made, run by its admin, stopped and deleted", async ({ page, s
   await expect(button("Save")).toBeHidden();
   expect((await stored()).settings).toMatchObject({ maxTtl: "5400s", ceiling: "egress:\n  presets: [pip]", maxSandboxes: 7, budget: "250" });
 
-  const own = await newPage();
-  const ownButton = (name: string) => own.getByRole("button", { name, exact: true });
-  await signIn(admin, "/../support/settings", own);
-  await expect(own.getByLabel("Live sandboxes", { exact: true })).not.toBeEditable();
-  await expect(own.getByRole("link", { name: "Hosts" })).toHaveCount(0);
-  await own.getByLabel("Risky writes per hour").fill("12");
-  await shoot(own, "settings");
-  await ownButton("Save").click();
+  await signIn(admin, "/../support/settings");
+  await expect(page.getByLabel("Live sandboxes", { exact: true })).not.toBeEditable();
+  await expect(page.getByRole("link", { name: "Hosts" })).toHaveCount(0);
+  await page.getByLabel("Risky writes per hour").fill("12");
+  await shoot(page, "settings");
+  await button("Save").click();
   await expect.poll(async () => (await stored()).settings.keyWritesPerHour).toBe(12);
 
-  await own.getByRole("link", { name: "Webhooks" }).click();
-  await ownButton("Add webhook").click();
-  await own.getByLabel("URL").fill("https://hooks.example/glovebox");
-  await own.getByLabel("Events").fill("write.unknown"); // Nothing here causes it, so nothing is posted.
-  await shoot(own, "new-webhook");
-  await ownButton("Add").click();
-  await expect(own.getByRole("group", { name: "The signing secret" })).toContainText("whsec_");
-  await ownButton("Done").click();
-  await expect(own.getByRole("table", { name: "Webhooks" })).toContainText("write.unknown");
-  await expectAccessible(own);
-  await shoot(own, "webhooks");
-  await ownButton("Delete webhook").click();
-  await ownButton("Delete").click();
-  await expect(own.getByText("No webhooks")).toBeVisible();
+  await page.getByRole("link", { name: "Webhooks" }).click();
+  await button("Add webhook").click();
+  await page.getByLabel("URL").fill("https://hooks.example/glovebox");
+  await page.getByLabel("Events").fill("write.unknown"); // Nothing here causes it, so nothing is posted.
+  await shoot(page, "new-webhook");
+  await button("Add").click();
+  await expect(page.getByRole("group", { name: "The signing secret" })).toContainText("whsec_");
+  await button("Done").click();
+  await expect(page.getByRole("table", { name: "Webhooks" })).toContainText("write.unknown");
+  await expectAccessible(page);
+  await shoot(page, "webhooks");
+  await button("Delete webhook").click();
+  await button("Delete").click();
+  await expect(page.getByText("No webhooks")).toBeVisible();
 
-  await own.getByRole("link", { name: "General" }).click();
-  await ownButton("Stop tenant").click();
-  await ownButton("Stop all work").click();
-  await expect(own.getByRole("dialog")).toBeHidden();
-  await expect(ownButton("Resume tenant")).toBeVisible();
-  await expectAccessible(own);
+  await page.getByRole("link", { name: "General" }).click();
+  await button("Stop tenant").click();
+  await button("Stop all work").click();
+  await expect(dialog).toBeHidden();
+  await expect(button("Resume tenant")).toBeVisible();
+  await expectAccessible(page);
   expect(await admin.get(`/v1/sandboxes/${sandbox.id}`)).toMatchObject({ ending: "killed" });
-  await own.close();
 
-  await page.getByRole("navigation", { name: "Breadcrumb" }).getByRole("link").click();
+  await signIn("operator", "/tenants");
   await expect(page.getByRole("row", { name: "support" })).toContainText("Stopped");
   await expectAccessible(page);
   await shoot(page, "tenants");

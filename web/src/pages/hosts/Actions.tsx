@@ -26,13 +26,13 @@ export function Actions({ host }: { host: Host }): ReactElement {
           Cordon
         </Button>
       )}
-      {state !== "drained" && (
+      {state !== "drained" && !host.down && (
         <Button icon={state === "draining" ? Timer : ArrowRightFromLine} onClick={() => setDialog("drain")}>
           {state === "draining" ? "Change deadline" : "Drain"}
         </Button>
       )}
       {state && (
-        <Button variant="primary" icon={Play} busy={uncordon.isPending} onClick={() => uncordon.mutate({ host: host.id }, report("The host is back in service."))}>
+        <Button variant="primary" icon={Play} busy={uncordon.isPending} onClick={() => uncordon.mutate({ host: host.id }, report(host.down ? "The host takes sandboxes once it is back." : "The host is back in service."))}>
           Uncordon
         </Button>
       )}

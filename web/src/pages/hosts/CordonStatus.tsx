@@ -11,6 +11,7 @@ function Prospect({ host, cordon }: { host: Host; cordon: Cordon }): ReactNode {
   const now = useNow();
   const { movable, fixed } = tally(host);
   const left = `${plural(fixed, "sandbox", "sandboxes")} cannot be moved`;
+  if (host.down) return cordon.state === "drained" ? "It held nothing when it stopped." : "The drain goes on when the host is back.";
   if (cordon.state === "drained") return "It holds nothing, and can be stopped. It stays cordoned until you uncordon it.";
   if (fixed === 0) return movable > 0 ? `Moving ${plural(movable, "sandbox", "sandboxes")} to other hosts.` : "Waiting for the host to hand over the last results.";
   if (!cordon.deadline) return `${left}. With no deadline, the drain waits until ${fixed === 1 ? "it ends" : "they end"}.`;
@@ -34,7 +35,7 @@ export function CordonStatus({ host, cordon }: { host: Host; cordon: Cordon }): 
       <Untrusted text={cordon.comment} />
     </>
   );
-  if (!cordon.confirmed) {
+  if (!cordon.confirmed && !host.down) {
     return (
       <Notice tone="bad" title="The host has not confirmed its cordon">
         It may still take sandboxes, and a drain waits. It is being told again each second.
@@ -44,7 +45,7 @@ export function CordonStatus({ host, cordon }: { host: Host; cordon: Cordon }): 
   if (!cordon.drainStartedAt) {
     return (
       <Notice tone="warn" title={<>Cordoned <Time at={cordon.since} />{comment}</>}>
-        It takes no new sandbox. Those that it has go on.
+        It takes no new sandbox. {!host.down && "Those that it has go on."}
       </Notice>
     );
   }

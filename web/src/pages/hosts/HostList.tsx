@@ -2,8 +2,8 @@ import { FleetService, type Host } from "@gen/v1/fleet_pb";
 import { Box, Flame, MemoryStick, Server } from "lucide-react";
 import type { ReactElement } from "react";
 
-import { useList } from "@/api";
-import { Card, type Column, count, Empty, Grid, ListTable, mebibytes, Meter, Notice, Page, plural, Row, Stat } from "@/ui";
+import { useRead } from "@/api";
+import { Card, type Column, count, Empty, Grid, ListTable, mebibytes, Meter, Notice, Page, plural, Row, Stat, Table, Time, Untrusted } from "@/ui";
 
 import { HostState, Isolation } from "./badges";
 import { dedicationOf, hitRate, refreshMs, sum, troubleOf } from "./health";
@@ -41,6 +41,15 @@ const columns: Column<Host>[] = [
   { name: "Sandboxes", right: true, cell: (host) => count(host.sandboxes) },
 ];
 
+const downColumns: Column<Host>[] = [
+  { name: "Host", cell: (host) => <span className="mono">{host.id}</span> },
+  { name: "State", cell: (host) => <HostState host={host} /> },
+  { name: "Comment", grow: true, wide: true, cell: (host) => <Untrusted text={host.cordon?.comment ?? ""} cut /> },
+  { name: "Cordoned", right: true, wide: true, cell: (host) => <Time at={host.cordon?.since} /> },
+];
+
+const rowOf = { rowKey: (host: Host) => host.id, href: (host: Host) => `/hosts/${host.id}` };
+
 function Totals({ hosts }: { hosts: Host[] }): ReactElement {
   const serving = hosts.filter((host) => !host.cordon);
   const [cordoned, troubled] = [hosts.length - serving.length, hosts.filter(troubleOf).length];
@@ -73,17 +82,16 @@ function Totals({ hosts }: { hosts: Host[] }): ReactElement {
 }
 
 export function HostList(): ReactElement {
-  const hosts = useList(FleetService.method.listHosts, {}, { every: refreshMs, on: ["host"] });
+  const { data, error, refetch } = useRead(FleetService.method.listHosts, {}, { every: refreshMs, on: ["host"] });
   return (
     <Page title="Hosts" description="The machines that run sandboxes. One that is silent for five seconds leaves this list.">
-      {hosts.data && hosts.data.length > 0 && <Totals hosts={hosts.data} />}
+      {data && data.items.length > 0 && <Totals hosts={data.items} />}
       <Card flush>
         <ListTable
           label="Hosts"
-          list={hosts}
+          list={{ data: data?.items, error, refetch }}
           columns={columns}
-          rowKey={(host) => host.id}
-          href={(host) => `/hosts/${host.id}`}
+          {...rowOf}
           empty={
             <Empty icon={Server} tone="bad" title="No host is running">
               No sandbox can start. Run <code>glovebox serve hostagent</code> on a machine, or read its log.
@@ -91,6 +99,11 @@ export function HostList(): ReactElement {
           }
         />
       </Card>
+      {data && data.down.length > 0 && (
+        <Card flush title="Cordoned and down" description="Each stays out of service when it is back, until you uncordon it.">
+          <Table label="Cordoned and down" rows={data.down} columns={downColumns} {...rowOf} />
+        </Card>
+      )}
       <Ledger />
     </Page>
   );

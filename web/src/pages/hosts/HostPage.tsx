@@ -85,13 +85,13 @@ export function HostPage({ id }: { id: string }): ReactElement {
       title={id}
       parents={[{ href: "/hosts", label: "Hosts" }]}
       badges={live && <HostState host={live} />}
-      description={live && <>Last heartbeat at <Time at={live.seenAt} as="clock" /></>}
+      description={live?.seenAt && <>Last heartbeat at <Time at={live.seenAt} as="clock" /></>}
       actions={live && <Actions host={live} />}
     >
       {silent ? (
         <Card>
-          <Empty icon={ServerOff} title={read.data ? "This host has gone silent" : "No live host has this id"} action={<LinkButton href="/hosts">All hosts</LinkButton>}>
-            It shows here with its next heartbeat. A cordon lasts through a restart.
+          <Empty icon={ServerOff} title={read.data ? "This host is down" : "No live host has this id"} action={<LinkButton href="/hosts">All hosts</LinkButton>}>
+            It shows here with its next heartbeat.
           </Empty>
         </Card>
       ) : (
@@ -104,11 +104,17 @@ export function HostPage({ id }: { id: string }): ReactElement {
                 </Notice>
               )}
               {host.cordon && <CordonStatus host={host} cordon={host.cordon} />}
-              <Load host={host} />
-              <Split aside={<About host={host} />}>
-                <Residents host={host} />
-                <Pools host={host} />
-              </Split>
+              {host.down ? (
+                host.residents.length > 0 && <Residents host={host} />
+              ) : (
+                <>
+                  <Load host={host} />
+                  <Split aside={<About host={host} />}>
+                    <Residents host={host} />
+                    <Pools host={host} />
+                  </Split>
+                </>
+              )}
             </>
           )}
         </Loaded>

@@ -10,7 +10,7 @@ export function HostState({ host }: { host: Host }): ReactElement {
   return (
     <Row gap={1} nowrap>
       {host.cordon && <State state={host.cordon.state} />}
-      {host.cordon && !host.cordon.confirmed && <Badge tone="bad">Unconfirmed</Badge>}
+      {host.cordon && !host.cordon.confirmed && !host.down && <Badge tone="bad">Unconfirmed</Badge>}
       {trouble && <State state={trouble.title} tone={trouble.tone} />}
       {!host.cordon && !trouble && <State state="in_service" tone="good" />}
     </Row>

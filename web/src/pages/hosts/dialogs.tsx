@@ -1,7 +1,7 @@
 import { FleetService, type Host } from "@gen/v1/fleet_pb";
 import { type ReactElement, type ReactNode, useState } from "react";
 
-import { useChange, useList } from "@/api";
+import { useChange, useRead } from "@/api";
 import { Facts, Field, FormDialog, Input, Notice, plural, Select, Time } from "@/ui";
 
 import { tally } from "./outlooks";
@@ -26,7 +26,7 @@ const sandboxes = (number: number): string => plural(number, "sandbox", "sandbox
 
 /** Warns if a host is the last in service, or the last with an isolation. */
 function LastHost({ host, children }: { host: Host; children?: ReactNode }): ReactNode {
-  const others = useList(FleetService.method.listHosts, {}).data?.filter((each) => each.id !== host.id && !each.cordon);
+  const others = useRead(FleetService.method.listHosts, {}).data?.items.filter((each) => each.id !== host.id && !each.cordon);
   const lost = host.isolations.filter((isolation) => others?.every((each) => !each.isolations.includes(isolation)));
   return (
     lost.length > 0 && (
@@ -81,12 +81,12 @@ export function DrainDialog({ host, onClose }: Props): ReactElement {
       {!begun && <LastHost host={host}>{movable > 0 && "Those that are moved stay paused until then."}</LastHost>}
       <Facts
         items={[
-          ["Can move", movable > 0 ? `${sandboxes(movable)}, with memory and running commands. Open connections are cut.` : "None"],
+          ["Can move", movable > 0 ? `${sandboxes(movable)}, with memory, volumes and running commands. Open connections are cut.` : "None"],
           ["Cannot move", fixed > 0 ? sandboxes(fixed) : "None"],
           ["Deadline now", deadline && <Time at={deadline} as="date" />],
         ]}
       />
-      <Field label="Kill what cannot move" hint="Process sandboxes, one-off runs, approved tool calls, and sandboxes with volumes. No other is ever killed.">
+      <Field label="Kill what cannot move" hint="Process sandboxes, one-off runs and approved tool calls. No other is ever killed.">
         <Select value={seconds} onValue={setSeconds} options={deadlines} />
       </Field>
       <Comment value={comment} onValue={setComment} />

@@ -13,6 +13,7 @@ export interface Trouble {
 
 /** What keeps a host from taking sandboxes, other than an operator's cordon. */
 export function troubleOf(host: Host): Trouble | undefined {
+  if (host.down) return { tone: "neutral", title: "Down", text: "It sends no heartbeat, and is still cordoned when it is back. If it is gone for good, uncordon it to forget it." };
   if (host.dedication?.fault) return { tone: "bad", title: "Wipe failing", text: host.dedication.fault };
   if (host.isolations.length === 0) return { tone: "bad", title: "No isolation", text: "It can start no sandbox. Run glovebox doctor on it." };
   if (host.freeMib === 0) return { tone: "warn", title: "Out of memory", text: "It takes no new sandbox until some memory is free." };
