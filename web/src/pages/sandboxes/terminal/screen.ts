@@ -10,6 +10,9 @@ import { openStrictly } from "./strict";
 const refusedCommands = [0, 1, 2, 8, 52];
 /** How much may wait to be drawn before the stream is held back. */
 const backlogBytes = 256 << 10;
+/** What xterm reports: its kind, status, cursor, modes, focus, colours and settings. */
+// eslint-disable-next-line no-control-regex
+const answer = /^\x1b(?:\[[?>]?[\d;]+(?:[cnR]|\$y)$|\[[IO]$|[\]P].)/;
 const fontSize = 13;
 const isApple = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
@@ -19,8 +22,8 @@ export class Screen {
   onResize: () => void = () => undefined;
   onFocus: () => void = () => undefined;
   /**
-   * Whether a person has used it. Until then it answers none of the output's questions, such as for the cursor's
-   * place: those in replayed output were answered long ago, and opening a page must type nothing.
+   * Whether a person is using it. Otherwise it answers none of the output's questions, such as for the cursor's
+   * place: another window may do that, and opening a page must type nothing.
    */
   engaged = false;
 
@@ -29,6 +32,8 @@ export class Screen {
   readonly #observer = new ResizeObserver(() => this.fit());
   readonly #disposed = new AbortController();
   #backlog = 0;
+  /** How much of the backlog is shown a second time. */
+  #replaying = 0;
 
   /** Cells are measured once, so this must come first. */
   static async loadFont(): Promise<void> {
@@ -58,7 +63,9 @@ export class Screen {
     terminal.unicode.activeVersion = "11";
     for (const command of refusedCommands) terminal.parser.registerOscHandler(command, () => true);
     terminal.attachCustomKeyEventHandler((event) => this.#isForShell(event));
-    terminal.onData((text) => this.engaged && this.onInput(new TextEncoder().encode(text)));
+    terminal.onData((text) => {
+      if (this.engaged && !(this.#replaying > 0 && answer.test(text))) this.onInput(new TextEncoder().encode(text));
+    });
     terminal.onBinary((text) => this.engaged && this.onInput(Uint8Array.from(text, (byte) => byte.charCodeAt(0))));
     terminal.onResize(() => this.onResize());
 
@@ -86,12 +93,18 @@ export class Screen {
     this.#terminal.options.screenReaderMode = spoken;
   }
 
-  /** Resolves when there is room for more, which slows the stream and with it the command. */
-  write(data: Uint8Array): Promise<void> {
+  /**
+   * Resolves when there is room for more, which slows the stream and with it the command.
+   * The questions in a replay get no answer, since the shell would take it for typing.
+   */
+  write(data: Uint8Array, replay: boolean): Promise<void> {
+    if (data.length === 0) return Promise.resolve();
     this.#backlog += data.length;
+    if (replay) this.#replaying += data.length;
     const drawn = new Promise<void>((resolve) =>
       this.#terminal.write(data, () => {
         this.#backlog -= data.length;
+        if (replay) this.#replaying -= data.length;
         resolve();
       }),
     );

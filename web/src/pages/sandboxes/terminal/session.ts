@@ -6,6 +6,7 @@ import { call, client, codeOf } from "@/api";
 import { Input } from "./input";
 import { aborted, Patience } from "./patience";
 import type { Screen } from "./screen";
+import { noteShown, shownOf } from "./shown";
 
 export interface Status {
   link: "connecting" | "waiting" | "connected" | "reconnecting" | "ended" | "refused";
@@ -14,9 +15,8 @@ export interface Status {
   error?: unknown;
 }
 
-/** How much of the output that this window has shown is shown again after a reload. */
+/** How much of the output that was shown before is shown again in a new window, or after a reload. */
 const replayBytes = 256n << 10n;
-const placeItem = "glovebox.shell";
 const lasting = [Code.PermissionDenied, Code.Unauthenticated, Code.NotFound];
 
 /** Joins a screen to a run on a terminal, over as many connections as it takes. Closing it leaves the run going. */
@@ -24,6 +24,8 @@ export class Session {
   readonly #closed = new AbortController();
   readonly #patience = new Patience();
   readonly #input: Input;
+  /** Reaches the other windows that show this shell. */
+  readonly #others: BroadcastChannel;
   #status: Status;
   /** The next byte of output. Undefined after a gap, when it is whatever the sandbox has next. */
   #next: bigint | undefined;
@@ -40,10 +42,13 @@ export class Session {
   ) {
     const { signal } = this.#closed;
     this.#status = { link: "connecting", run };
-    this.#next = replayFrom(run.id);
+    const shown = shownOf(run.id);
+    this.#next = shown > replayBytes ? shown - replayBytes : 0n;
     this.#midLine = this.#next > 0n;
     this.#input = new Input(run.id, signal, (error) => this.#noteTrouble(error));
-    screen.onInput = (data) => signal.aborted || this.#input.write(data);
+    this.#others = new BroadcastChannel(`glovebox.shell ${run.id}`);
+    this.#others.onmessage = () => this.#giveWay();
+    screen.onInput = (data) => this.#type(data);
     screen.onFocus = () => this.#input.doubt();
     screen.onResize = () => this.#resize();
     document.addEventListener("visibilitychange", () => this.#patience.interrupt(), { signal });
@@ -68,6 +73,19 @@ export class Session {
   close(): void {
     this.#keepPlace();
     this.#closed.abort();
+    this.#others.close();
+  }
+
+  #type(data: Uint8Array): void {
+    if (this.#closed.signal.aborted) return;
+    this.#others.postMessage("typed");
+    this.#input.write(data);
+  }
+
+  // A question gets one answer, from the window that typed last.
+  #giveWay(): void {
+    this.screen.engaged = false;
+    this.#input.doubt();
   }
 
   #report(change: Partial<Status>): void {
@@ -94,6 +112,7 @@ export class Session {
       } catch (error) {
         if (!signal.aborted && (await this.#mend(error))) continue;
       }
+      this.#keepPlace();
       if (signal.aborted) continue;
       this.#report({ link: "reconnecting" });
       await this.#patience.wait(signal);
@@ -139,11 +158,12 @@ export class Session {
     return false;
   }
 
-  #show({ offset, data }: Output): Promise<void> {
+  #show({ offset, data }: Output): Promise<unknown> {
     this.#next = offset + BigInt(data.length);
     const start = this.#midLine ? data.indexOf(0x0a) + 1 : 0;
     this.#midLine = false;
-    return this.screen.write(data.subarray(start));
+    const fresh = Math.max(start, Number(shownOf(this.#status.run.id) - offset));
+    return Promise.all([this.screen.write(data.subarray(start, fresh), true), this.screen.write(data.subarray(fresh), false)]);
   }
 
   #end(status: Partial<Status>): void {
@@ -163,11 +183,6 @@ export class Session {
   }
 
   #keepPlace(): void {
-    if (this.#next !== undefined) sessionStorage.setItem(placeItem, `${this.#status.run.id} ${this.#next}`);
+    if (this.#next !== undefined) noteShown(this.#status.run.id, this.#next);
   }
-}
-
-function replayFrom(runId: string): bigint {
-  const [, id, offset = "0"] = /^(\S+) (\d+)$/.exec(sessionStorage.getItem(placeItem) ?? "") ?? [];
-  return id === runId && BigInt(offset) > replayBytes ? BigInt(offset) - replayBytes : 0n;
 }
