@@ -86,6 +86,8 @@ func TestGroupsDecideWhatAMemberIs(t *testing.T) {
 	equal(t, "the same key, with the next role", now.KeyId+now.Role, me.KeyId+"runner")
 	must(one.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: runners, Role: "auditor", Cleared: []string{"pii"}}))(t)
 	b.send(t, http.MethodPost, "/v1/tasks", "{}").is(t, http.StatusForbidden, "role is auditor")
+	equal(t, "the clearance", fmt.Sprint(must(b.identity(t))(t).Cleared), "[pii]")
+	equal(t, "an admin's clearance", fmt.Sprint(must(one.Console.GetIdentity(ctx, &v1.GetIdentityRequest{}))(t).Cleared), "[*]")
 	logged(t, one.Client, "group.deleted", "group", approvers)
 	logged(t, one.Client, "member.changed", "role", "auditor", "cleared", "pii")
 

@@ -4062,6 +4062,11 @@ components:
                     items:
                         type: string
                     description: The tenants that the caller is signed in to. A key has one.
+                cleared:
+                    type: array
+                    items:
+                        type: string
+                    description: The labels whose output the caller may read. `*` stands for all, also for an admin without a ceiling.
             description: Identity is who makes a call.
         Image:
             type: object

@@ -160,7 +160,9 @@ type Identity struct {
 	// What the key's role admits, such as `glovebox.v1.SandboxService/KillSandbox`.
 	Procedures []string `protobuf:"bytes,6,rep,name=procedures,proto3" json:"procedures,omitempty"`
 	// The tenants that the caller is signed in to. A key has one.
-	Tenants       []string `protobuf:"bytes,7,rep,name=tenants,proto3" json:"tenants,omitempty"`
+	Tenants []string `protobuf:"bytes,7,rep,name=tenants,proto3" json:"tenants,omitempty"`
+	// The labels whose output the caller may read. `*` stands for all, also for an admin without a ceiling.
+	Cleared       []string `protobuf:"bytes,8,rep,name=cleared,proto3" json:"cleared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +242,13 @@ func (x *Identity) GetProcedures() []string {
 func (x *Identity) GetTenants() []string {
 	if x != nil {
 		return x.Tenants
+	}
+	return nil
+}
+
+func (x *Identity) GetCleared() []string {
+	if x != nil {
+		return x.Cleared
 	}
 	return nil
 }
@@ -873,7 +882,7 @@ const file_glovebox_v1_console_proto_rawDesc = "" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x129\n" +
 	"\n" +
 	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x14\n" +
-	"\x12GetIdentityRequest\"\xb9\x01\n" +
+	"\x12GetIdentityRequest\"\xd3\x01\n" +
 	"\bIdentity\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n" +
 	"\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x12\n" +
@@ -883,7 +892,8 @@ const file_glovebox_v1_console_proto_rawDesc = "" +
 	"\n" +
 	"procedures\x18\x06 \x03(\tR\n" +
 	"procedures\x12\x18\n" +
-	"\atenants\x18\a \x03(\tR\atenants\"\xfe\x01\n" +
+	"\atenants\x18\a \x03(\tR\atenants\x12\x18\n" +
+	"\acleared\x18\b \x03(\tR\acleared\"\xfe\x01\n" +
 	"\x06Member\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +

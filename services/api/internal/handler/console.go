@@ -27,7 +27,10 @@ func (Console) GetIdentity(ctx context.Context, _ *v1.GetIdentityRequest) (*v1.I
 	p := auth.From(ctx)
 	identity := &v1.Identity{
 		Tenant: p.Tenant.Name, KeyId: p.KeyID, Role: p.Role, Operator: p.Operator, Owner: p.Owner,
-		Procedures: auth.Procedures(p), Tenants: []string{p.Tenant.Name},
+		Procedures: auth.Procedures(p), Tenants: []string{p.Tenant.Name}, Cleared: p.Cleared,
+	}
+	if p.ClearedForAll() {
+		identity.Cleared = []string{auth.AllLabels}
 	}
 	if session := sessions.From(ctx); session != nil {
 		identity.Tenants = session.Tenants()

@@ -35,12 +35,9 @@ export function Ports({ sandbox, access }: { sandbox: Sandbox; access: Access })
   const noPreviews = <Empty icon={Globe} title="No previews">A preview shows a server in the sandbox to whoever has its URL.</Empty>;
   return (
     <>
-      {access.acts && (
-        <>
-          {usable ? <Listening sandbox={sandbox} onPreview={(number) => setPort(String(number))} /> : (
-            <Card flush title="Listening">{access.withheld ? <Withheld access={access} what="What listens" /> : <Unusable sandbox={sandbox} what="reach its ports" />}</Card>
-          )}
-        </>
+      {usable && <Listening sandbox={sandbox} onPreview={(number) => setPort(String(number))} />}
+      {access.acts && !usable && (
+        <Card flush title="Listening">{access.withheld ? <Withheld access={access} what="What listens" /> : <Unusable sandbox={sandbox} what="reach its ports" />}</Card>
       )}
       <Card flush title="Previews" description="Private URLs that expire." actions={usable && <Button icon={Plus} onClick={() => setPort("")}>New preview</Button>}>
         <ListTable label="Previews" list={previews} columns={columns} rowKey={({ id }) => id} empty={noPreviews} />

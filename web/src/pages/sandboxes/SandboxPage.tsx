@@ -1,10 +1,10 @@
 import { type Sandbox, SandboxService } from "@gen/v1/sandbox_pb";
 import { type Task, TaskService } from "@gen/v1/task_pb";
-import { Activity, Folder, Info, ListChecks, type LucideIcon, Plug, SearchX, Shield, SquareTerminal, Tag } from "lucide-react";
+import { Activity, Folder, Info, ListChecks, type LucideIcon, Plug, SearchX, Shield, SquareTerminal } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, Suspense, useState } from "react";
 
 import { useRead } from "@/api";
-import { Badge, Card, CopyButton, Empty, Id, Loaded, Notice, Page, shortId, Skeleton, Tabs, Untrusted } from "@/ui";
+import { Card, CopyButton, Empty, Id, Labels, Loaded, Notice, Page, shortId, Skeleton, Tabs, Untrusted } from "@/ui";
 
 import { type Access, useAccess } from "./access";
 import { Actions } from "./Actions";
@@ -12,7 +12,7 @@ import { SandboxState } from "./Badges";
 import { Details } from "./Details";
 import { Ports } from "./Ports";
 import { Runs } from "./Runs";
-import { isWithheld, useSamples } from "./samples";
+import { useSamples } from "./samples";
 import css from "./Sandboxes.module.css";
 import { Summary } from "./Summary";
 import { isUnstarted, Unstarted } from "./Unstarted";
@@ -52,8 +52,8 @@ export default function SandboxPage({ id, tab }: { id: string; tab: string | und
 }
 
 function Shown({ sandbox, task, tab: asked }: { sandbox: Sandbox; task: Task; tab: string | undefined }): ReactElement {
-  const samples = useSamples(sandbox);
-  const access = useAccess(task, isWithheld(samples));
+  const access = useAccess(task);
+  const samples = useSamples(sandbox, access.withheld);
   // The first tab does not change under the reader when the sandbox ends.
   const [first] = useState(access.acts && !sandbox.endedAt ? "terminal" : "runs");
   const tab = asked ?? first;
@@ -66,11 +66,7 @@ function Shown({ sandbox, task, tab: asked }: { sandbox: Sandbox; task: Task; ta
   const badges = (
     <>
       <SandboxState sandbox={sandbox} />
-      {task.labels.map((label) => (
-        <Badge key={label} tone="warn" icon={Tag} title="A label of its task">
-          {label}
-        </Badge>
-      ))}
+      {task.labels.length > 0 && <Labels labels={task.labels} />}
       {metadata.name ? <span className="muted small"><Id id={id} copy /></span> : <CopyButton text={id} label="Copy id" />}
     </>
   );
@@ -83,7 +79,7 @@ function Shown({ sandbox, task, tab: asked }: { sandbox: Sandbox; task: Task; ta
     <Page {...page} fill={tab === "terminal"}>
       {sandbox.ending === "failed" && <Notice tone="bad" title="It failed to start">The call that asked for it was told why.</Notice>}
       {sandbox.ending === "lost" && <Notice tone="bad" title="It was lost">Its host fell silent, or a service died during its start. Glovebox never starts it again.</Notice>}
-      <Summary sandbox={sandbox} task={task} access={access} use={access.withheld ? undefined : samples.data?.at(-1)} />
+      <Summary sandbox={sandbox} task={task} access={access} use={access.withheld || samples.error ? undefined : samples.data?.at(-1)} />
       <Tabs label="Sandbox" current={hrefOf(tab)} tabs={offered.map(({ name, label, icon }) => ({ href: hrefOf(name), label, icon }))} />
       {hasTerminal && access.acts && (
         <Suspense fallback={tab === "terminal" && <Skeleton />}>

@@ -18,11 +18,12 @@ export interface Access {
   becomesAsker: boolean;
 }
 
-export function useAccess(task: Task, withheld: boolean): Access {
-  const { keyId } = useIdentity();
+export function useAccess(task: Task): Access {
+  const { keyId, cleared } = useIdentity();
   const runs = useCan(RunService.method.createRun);
   // An admin's key with a ceiling has the role, but not the powers.
   const administers = useCan(KeyService.method.listKeys);
+  const withheld = !cleared.includes("*") && task.labels.some((label) => !cleared.includes(label));
   const own = task.keyId === keyId;
   const settings = useRead(TenantService.method.getTenant, { name: tenant }, { enabled: administers && !own }).data?.settings;
   return { runs, acts: runs && (own || administers), withheld, labels: task.labels, becomesAsker: administers && !own && Boolean(settings?.twoPerson) };

@@ -1,10 +1,9 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
-import { Code } from "@connectrpc/connect";
 import { MetricService } from "@gen/v1/metric_pb";
 import type { Sandbox } from "@gen/v1/sandbox_pb";
 import { useQuery } from "@tanstack/react-query";
 
-import { call, codeOf, type Read } from "@/api";
+import { call, type Read } from "@/api";
 
 export interface Use {
   time: number;
@@ -18,18 +17,12 @@ const everyMs = 3000;
 /** How far back the charts go. */
 export const spanMs = 15 * 60_000;
 
-/** Whether a sandbox's samples were refused, which only its task's labels cause. */
-export function isWithheld({ error }: Read<unknown>): boolean {
-  return Boolean(error) && codeOf(error) === Code.PermissionDenied;
-}
-
 /** A sandbox's recent use, oldest first. Its host keeps no sample while it is idle, so those that the page takes are kept here. */
-export function useSamples({ id, state }: Sandbox): Read<Use[]> {
+export function useSamples({ id, state }: Sandbox, withheld: boolean): Read<Use[]> {
   return useQuery<Use[]>({
     queryKey: ["samples", id],
-    meta: { on: ["task"] },
-    enabled: state === "running" || state === "paused",
-    refetchInterval: (query) => state === "running" && !(query.state.error && codeOf(query.state.error) === Code.PermissionDenied) && everyMs,
+    enabled: !withheld && (state === "running" || state === "paused"),
+    refetchInterval: state === "running" && everyMs,
     queryFn: async ({ signal, client, queryKey }) => {
       const { items } = await call(MetricService.method.listSamples, { sandboxId: id }, { signal });
       const byTime = new Map(client.getQueryData<Use[]>(queryKey)?.map((use) => [use.time, use]));

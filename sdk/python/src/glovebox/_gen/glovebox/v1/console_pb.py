@@ -92,7 +92,7 @@ class GetIdentityRequest(Message[_GetIdentityRequestFields]):
         ) -> None:
             pass
 
-_IdentityFields: TypeAlias = Literal["tenant", "key_id", "role", "operator", "owner", "procedures", "tenants"]
+_IdentityFields: TypeAlias = Literal["tenant", "key_id", "role", "operator", "owner", "procedures", "tenants", "cleared"]
 
 class Identity(Message[_IdentityFields]):
     """
@@ -135,9 +135,15 @@ class Identity(Message[_IdentityFields]):
             ```proto
             repeated string tenants = 7;
             ```
+        cleared:
+            The labels whose output the caller may read. `*` stands for all, also for an admin without a ceiling.
+
+            ```proto
+            repeated string cleared = 8;
+            ```
     """
 
-    __slots__ = ("tenant", "key_id", "role", "operator", "owner", "procedures", "tenants")
+    __slots__ = ("tenant", "key_id", "role", "operator", "owner", "procedures", "tenants", "cleared")
 
     if TYPE_CHECKING:
 
@@ -151,6 +157,7 @@ class Identity(Message[_IdentityFields]):
             owner: str = "",
             procedures: list[str] | None = None,
             tenants: list[str] | None = None,
+            cleared: list[str] | None = None,
         ) -> None:
             pass
 
@@ -161,6 +168,7 @@ class Identity(Message[_IdentityFields]):
         owner: str
         procedures: list[str]
         tenants: list[str]
+        cleared: list[str]
 
 _MemberFields: TypeAlias = Literal["id", "owner", "name", "role", "key_id", "groups", "signed_in_at", "blocked_at"]
 
@@ -588,7 +596,7 @@ class DeleteGroupResponse(Message[_DeleteGroupResponseFields]):
 
 
 _DESC = file_desc(
-    b'\n\x19glovebox/v1/console.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x1a\n\x18CreateConsoleLinkRequest"Z\n\x0bConsoleLink\x12\x10\n\x03url\x18\x01 \x01(\tR\x03url\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"\x14\n\x12GetIdentityRequest"\xb9\x01\n\x08Identity\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x12\n\x04role\x18\x03 \x01(\tR\x04role\x12\x1a\n\x08operator\x18\x04 \x01(\x08R\x08operator\x12\x14\n\x05owner\x18\x05 \x01(\tR\x05owner\x12\x1e\n\nprocedures\x18\x06 \x03(\tR\nprocedures\x12\x18\n\x07tenants\x18\x07 \x03(\tR\x07tenants"\xfe\x01\n\x06Member\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n\x04role\x18\x04 \x01(\tR\x04role\x12\x15\n\x06key_id\x18\x05 \x01(\tR\x05keyId\x12\x16\n\x06groups\x18\x06 \x03(\tR\x06groups\x12<\n\x0csigned_in_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\nsignedInAt\x129\n\nblocked_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tblockedAt"\x84\x01\n\x05Group\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n\x07cleared\x18\x03 \x03(\tR\x07cleared\x129\n\nupdated_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt"d\n\x12ListMembersRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02"h\n\x13ListMembersResponse\x12)\n\x05items\x18\x01 \x03(\x0b2\x13.glovebox.v1.MemberR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"/\n\x12BlockMemberRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"1\n\x14UnblockMemberRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\xb7\x01\n\x0fPutGroupRequest\x12"\n\x04name\x18\x01 \x01(\tR\x04nameB\x0e\xbaH\x0br\t\x10\x01\x18\x80\x02\xba\x01\x01\x00\x12;\n\x04role\x18\x02 \x01(\tR\x04roleB\'\xbaH$r"R\x05adminR\x06runnerR\x08approverR\x07auditor\x12"\n\x07cleared\x18\x03 \x03(\tR\x07clearedB\x08\xbaH\x05\x92\x01\x02\x10 \x12\x1f\n\x06tenant\x18\x04 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@"4\n\x11ListGroupsRequest\x12\x1f\n\x06tenant\x18\x01 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@">\n\x12ListGroupsResponse\x12(\n\x05items\x18\x01 \x03(\x0b2\x12.glovebox.v1.GroupR\x05items"U\n\x12DeleteGroupRequest\x12\x1e\n\x04name\x18\x01 \x01(\tR\x04nameB\n\xbaH\x07r\x05\x10\x01\x18\x80\x02\x12\x1f\n\x06tenant\x18\x02 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@"\x15\n\x13DeleteGroupResponse2\xe4\x01\n\x0eConsoleService\x12r\n\x11CreateConsoleLink\x12%.glovebox.v1.CreateConsoleLinkRequest\x1a\x18.glovebox.v1.ConsoleLink"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*"\x11/v1/console-links\x12^\n\x0bGetIdentity\x12\x1f.glovebox.v1.GetIdentityRequest\x1a\x15.glovebox.v1.Identity"\x17\x90\x02\x01\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/identity2\xf0\x04\n\rMemberService\x12h\n\x0bListMembers\x12\x1f.glovebox.v1.ListMembersRequest\x1a .glovebox.v1.ListMembersResponse"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\x12\x0b/v1/members\x12f\n\x0bBlockMember\x12\x1f.glovebox.v1.BlockMemberRequest\x1a\x13.glovebox.v1.Member"!\x82\xd3\xe4\x93\x02\x1b:\x01*"\x16/v1/members/{id}/block\x12l\n\rUnblockMember\x12!.glovebox.v1.UnblockMemberRequest\x1a\x13.glovebox.v1.Member"#\x82\xd3\xe4\x93\x02\x1d:\x01*"\x18/v1/members/{id}/unblock\x12S\n\x08PutGroup\x12\x1c.glovebox.v1.PutGroupRequest\x1a\x12.glovebox.v1.Group"\x15\x82\xd3\xe4\x93\x02\x0f:\x01*\x1a\n/v1/groups\x12d\n\nListGroups\x12\x1e.glovebox.v1.ListGroupsRequest\x1a\x1f.glovebox.v1.ListGroupsResponse"\x15\x90\x02\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/groups\x12d\n\x0bDeleteGroup\x12\x1f.glovebox.v1.DeleteGroupRequest\x1a .glovebox.v1.DeleteGroupResponse"\x12\x82\xd3\xe4\x93\x02\x0c*\n/v1/groupsB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x19glovebox/v1/console.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x1a\n\x18CreateConsoleLinkRequest"Z\n\x0bConsoleLink\x12\x10\n\x03url\x18\x01 \x01(\tR\x03url\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"\x14\n\x12GetIdentityRequest"\xd3\x01\n\x08Identity\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x15\n\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x12\n\x04role\x18\x03 \x01(\tR\x04role\x12\x1a\n\x08operator\x18\x04 \x01(\x08R\x08operator\x12\x14\n\x05owner\x18\x05 \x01(\tR\x05owner\x12\x1e\n\nprocedures\x18\x06 \x03(\tR\nprocedures\x12\x18\n\x07tenants\x18\x07 \x03(\tR\x07tenants\x12\x18\n\x07cleared\x18\x08 \x03(\tR\x07cleared"\xfe\x01\n\x06Member\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n\x04role\x18\x04 \x01(\tR\x04role\x12\x15\n\x06key_id\x18\x05 \x01(\tR\x05keyId\x12\x16\n\x06groups\x18\x06 \x03(\tR\x06groups\x12<\n\x0csigned_in_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\nsignedInAt\x129\n\nblocked_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tblockedAt"\x84\x01\n\x05Group\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04role\x18\x02 \x01(\tR\x04role\x12\x18\n\x07cleared\x18\x03 \x03(\tR\x07cleared\x129\n\nupdated_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt"d\n\x12ListMembersRequest\x12%\n\tpage_size\x18\x01 \x01(\rR\x08pageSizeB\x08\xbaH\x05*\x03\x18\xe8\x07\x12\'\n\npage_token\x18\x02 \x01(\tR\tpageTokenB\x08\xbaH\x05r\x03\x18\x80\x02"h\n\x13ListMembersResponse\x12)\n\x05items\x18\x01 \x03(\x0b2\x13.glovebox.v1.MemberR\x05items\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"/\n\x12BlockMemberRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"1\n\x14UnblockMemberRequest\x12\x19\n\x02id\x18\x01 \x01(\tR\x02idB\t\xbaH\x06r\x04\x10\x01\x18@"\xb7\x01\n\x0fPutGroupRequest\x12"\n\x04name\x18\x01 \x01(\tR\x04nameB\x0e\xbaH\x0br\t\x10\x01\x18\x80\x02\xba\x01\x01\x00\x12;\n\x04role\x18\x02 \x01(\tR\x04roleB\'\xbaH$r"R\x05adminR\x06runnerR\x08approverR\x07auditor\x12"\n\x07cleared\x18\x03 \x03(\tR\x07clearedB\x08\xbaH\x05\x92\x01\x02\x10 \x12\x1f\n\x06tenant\x18\x04 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@"4\n\x11ListGroupsRequest\x12\x1f\n\x06tenant\x18\x01 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@">\n\x12ListGroupsResponse\x12(\n\x05items\x18\x01 \x03(\x0b2\x12.glovebox.v1.GroupR\x05items"U\n\x12DeleteGroupRequest\x12\x1e\n\x04name\x18\x01 \x01(\tR\x04nameB\n\xbaH\x07r\x05\x10\x01\x18\x80\x02\x12\x1f\n\x06tenant\x18\x02 \x01(\tR\x06tenantB\x07\xbaH\x04r\x02\x18@"\x15\n\x13DeleteGroupResponse2\xe4\x01\n\x0eConsoleService\x12r\n\x11CreateConsoleLink\x12%.glovebox.v1.CreateConsoleLinkRequest\x1a\x18.glovebox.v1.ConsoleLink"\x1c\x82\xd3\xe4\x93\x02\x16:\x01*"\x11/v1/console-links\x12^\n\x0bGetIdentity\x12\x1f.glovebox.v1.GetIdentityRequest\x1a\x15.glovebox.v1.Identity"\x17\x90\x02\x01\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/identity2\xf0\x04\n\rMemberService\x12h\n\x0bListMembers\x12\x1f.glovebox.v1.ListMembersRequest\x1a .glovebox.v1.ListMembersResponse"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\x12\x0b/v1/members\x12f\n\x0bBlockMember\x12\x1f.glovebox.v1.BlockMemberRequest\x1a\x13.glovebox.v1.Member"!\x82\xd3\xe4\x93\x02\x1b:\x01*"\x16/v1/members/{id}/block\x12l\n\rUnblockMember\x12!.glovebox.v1.UnblockMemberRequest\x1a\x13.glovebox.v1.Member"#\x82\xd3\xe4\x93\x02\x1d:\x01*"\x18/v1/members/{id}/unblock\x12S\n\x08PutGroup\x12\x1c.glovebox.v1.PutGroupRequest\x1a\x12.glovebox.v1.Group"\x15\x82\xd3\xe4\x93\x02\x0f:\x01*\x1a\n/v1/groups\x12d\n\nListGroups\x12\x1e.glovebox.v1.ListGroupsRequest\x1a\x1f.glovebox.v1.ListGroupsResponse"\x15\x90\x02\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/groups\x12d\n\x0bDeleteGroup\x12\x1f.glovebox.v1.DeleteGroupRequest\x1a .glovebox.v1.DeleteGroupResponse"\x12\x82\xd3\xe4\x93\x02\x0c*\n/v1/groupsB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         annotations_pb.desc(),
