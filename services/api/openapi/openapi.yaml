@@ -544,7 +544,7 @@ paths:
         get:
             tags:
                 - FleetService
-            description: ListHosts lists the live hosts.
+            description: ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
             operationId: FleetService_ListHosts
             responses:
                 "200":
@@ -557,7 +557,7 @@ paths:
         get:
             tags:
                 - FleetService
-            description: GetHost returns a live host, with its `residents`.
+            description: GetHost returns a host that is live or cordoned, with its `residents`.
             operationId: FleetService_GetHost
             parameters:
                 - name: host
@@ -4038,6 +4038,9 @@ components:
                         type: integer
                         format: uint32
                     description: 'Only from GetHost: how many there are in all, by `outlook`.'
+                down:
+                    type: boolean
+                    description: It sends no heartbeat, so only its id, its cordon and its residents are known.
             description: Host is one compute machine, as of its last heartbeat.
         Identity:
             type: object
@@ -4297,6 +4300,11 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Host'
+                down:
+                    type: array
+                    items:
+                        $ref: '#/components/schemas/Host'
+                    description: 'The hosts that are cordoned and down: the 100 that were cordoned last, without the counts of their drains.'
         ListInputsResponse:
             type: object
             properties:
@@ -4863,7 +4871,7 @@ components:
                     description: |-
                         What a drain does with it. It never kills one that is `starting`, `movable`, `moving`, or `paused` on no host.
                          It leaves these to end, and kills them at its deadline: `no_memory` (its isolation's snapshots hold none),
-                         `volumes`, `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
+                         `single_run` (it was made for one run) and `approved_call` (a tool call that was approved is using it).
                 failure:
                     type: string
                     description: Why the last try to pause or resume it failed. The drain tries again.

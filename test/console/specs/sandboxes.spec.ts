@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { EventEmitter, once } from "node:events";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { type Api, button, expect, expectAccessible, type Locator, type Page, shoot, test, ticketsPolicy } from "../harness";
 
 interface Run {
@@ -84,15 +85,15 @@ test("a new sandbox's terminal keeps every key and byte, through tabs, reloads, 
     await expect(screen(page)).toContainText(createHash("sha256").update(text).digest("hex"));
   });
 
-  await test.step("it follows the window, and Ctrl-C ends a flood", async () => {
+  await test.step("it follows the window, draws more than its backlog holds, and passes on Ctrl-C", async () => {
     await enter(page, `clear; echo wat''ching; until [ "$(tput cols)" -lt 70 ]; do sleep 0.05; done; echo nar''row`);
     await expect(screen(page)).toContainText("watching");
     const wide = page.viewportSize() ?? { width: 1440, height: 900 };
     await page.setViewportSize({ width: 500, height: 900 });
     await expect(screen(page)).toContainText("narrow");
     await page.setViewportSize(wide);
-    await enter(page, `yes "$(printf 'flood%.0s' $(seq 20))"`);
-    await expect(screen(page)).toContainText("floodflood");
+    await enter(page, `sh -c 'seq -f %0100g 4000; echo flo""oded; exec sleep 3600'`);
+    await expect(screen(page)).toContainText("flooded");
     await page.keyboard.press("Control+c");
     await enter(page, String.raw`clear; kept=$((7*8)); printf '\e[c'; read -rsd c; echo calm $kept`);
     await expect(screen(page)).toContainText("calm 56");
@@ -121,19 +122,41 @@ test("a new sandbox's terminal keeps every key and byte, through tabs, reloads, 
     expect((await screen(page).innerText()).match(/abcdef-56|meanwhile|offline-56/g)).toEqual(["abcdef-56", "meanwhile", "offline-56"]);
   });
 
-  await test.step("it is the same shell after another tab, a reload and a pause", async () => {
+  await test.step("it is the same shell after another tab and a reload", async () => {
     await page.keyboard.press("Control+m");
     await expect(button(page, "Screen reader mode")).toBeFocused();
     await tab(page, "Metrics").click();
     await expect(page.getByText("Limit 96 MiB")).toBeVisible();
+    await expectAccessible(page);
     await shoot(page, "metrics");
     await tab(page, "Terminal").click();
     await expect(screen(page)).toContainText("offline-56");
+    const replay = new EventEmitter();
+    const released = once(replay, "release");
+    await page.route("**/AttachRun", (route) => released.then(() => route.continue()), { times: 1 });
     await page.reload();
+    await expect(button(page, "End shell")).toBeVisible();
+    // The replay holds a question to the terminal, whose answer would be typed into the middle of this line.
+    await page.locator(".xterm-screen").click();
+    await page.keyboard.insertText("echo reloaded-");
+    replay.emit("release");
     await expect(screen(page)).toContainText("offline-56");
-    // The replay holds a question to the terminal, whose answer would be typed before this line.
-    await enter(page, "echo reloaded-$kept");
+    await enter(page, "$kept");
     await expect(screen(page)).toContainText("reloaded-56");
+  });
+
+  await test.step("of two windows, the one that typed last answers a question", async () => {
+    const second = await context.newPage();
+    await second.goto(page.url());
+    await expect(screen(second)).toContainText("reloaded-56");
+    await enter(second, String.raw`printf '\e[c'; read -rsd c; echo asked-$kept; read -r next; echo "next:$next."`);
+    for (const each of [page, second]) await expect(screen(each)).toContainText("asked-56");
+    await second.close();
+    await enter(page, "mine");
+    await expect(screen(page)).toContainText("next:mine.");
+  });
+
+  await test.step("it is the same shell after a pause", async () => {
     await button(page, "Pause").click();
     await expect(page.getByText("The shell stands still with its sandbox")).toBeVisible();
     await button(page, "Resume").click();
@@ -148,7 +171,8 @@ test("a new sandbox's terminal keeps every key and byte, through tabs, reloads, 
   await enter(page, "exit 3");
   await expect(page.getByText("The shell exited with code 3.")).toBeVisible();
   await button(page, "Open a new shell").click();
-  await expect(screen(page)).not.toContainText("resumed-56");
+  await expect(screen(page)).toHaveText(/^\S+\$\s*$/);
+  await expect(keys(page)).toBeFocused();
   await enter(page, 'echo "fresh-$kept-$TMOUT" | tee note.txt');
   await expect(screen(page)).toContainText("fresh--1800");
   await button(page, "End shell").click();
@@ -181,6 +205,7 @@ test("files go in and out byte for byte, and an agent's names and output stay te
   const crumb = (name: string) => page.getByRole("navigation", { name: "Path" }).getByRole("link", { name });
 
   await expect(row("U+202E")).toBeVisible();
+  await expect(row("Not UTF-8")).toBeVisible();
   await expect(row("Not UTF-8").locator("a, button")).toHaveCount(0);
   const content = randomBytes(3 << 20);
   const name = "50% a+b & é#?.bin";
@@ -197,14 +222,33 @@ test("files go in and out byte for byte, and an agent's names and output stay te
   await expect(page.getByRole("dialog")).toContainText("has that name already");
   await page.getByLabel("Name", { exact: true }).fill("notes.txt");
   await confirm(page, "Rename");
-  const dataTransfer = await page.evaluateHandle(() => {
-    const dropped = new DataTransfer();
-    dropped.items.add(new File(["dropped"], "notes.txt"));
-    return dropped;
+
+  const devtools = await context.newCDPSession(page);
+  await test.step("a drop brings folders, and asks before it replaces", async () => {
+    const local = (path: string) => test.info().outputPath(path);
+    await mkdir(local("tree/empty"), { recursive: true });
+    await Promise.all([writeFile(local("tree/leaf"), "green"), writeFile(local("notes.txt"), "dropped")]);
+    const { x = 0, y = 0 } = (await row("many").first().boundingBox()) ?? {};
+    const data = { items: [], files: [local("tree"), local("notes.txt")], dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) await devtools.send("Input.dispatchDragEvent", { type, x: x + 100, y: y + 10, data });
+    await confirm(page, "Replace");
+    await expect(row("notes.txt")).toContainText("7 B");
+    await expect.poll(() => sh(runner, id, "ls -F tree; cat tree/leaf")).toBe("empty/\nleaf\ngreen");
   });
-  await page.getByRole("table", { name: "Files" }).dispatchEvent("drop", { dataTransfer });
-  await confirm(page, "Replace");
-  await expect(row("notes.txt")).toContainText("7 B");
+
+  await test.step("an upload that is cancelled leaves the old file", async () => {
+    const throttle = (uploadThroughput: number) => devtools.send("Network.emulateNetworkConditions", { offline: false, latency: 0, downloadThroughput: -1, uploadThroughput });
+    const list = () => sh(runner, id, "ls -A; cat notes.txt");
+    const before = await list();
+    await devtools.send("Network.enable");
+    await throttle(10_000);
+    await page.locator("input[type=file]").setInputFiles({ name: "notes.txt", mimeType: "text/plain", buffer: content });
+    await confirm(page, "Replace");
+    await expect(page.getByRole("list", { name: "Transfers" })).toContainText("KiB of 3 MiB");
+    await Promise.all([page.waitForEvent("requestfailed", (request) => request.method() === "PUT"), button(page, "Cancel the upload").click()]);
+    await throttle(-1);
+    await expect.poll(list).toBe(before);
+  });
 
   await page.getByRole("link", { name: markup }).click();
   await expect(page.getByRole("group", { name: "Preview", exact: true })).toContainText("<script>alert(2)</script>");
@@ -247,6 +291,8 @@ test("files go in and out byte for byte, and an agent's names and output stay te
   await opened.close();
   expect(faults.take().filter((fault) => !fault.startsWith("request to another origin: http://8000-"))).toEqual([]);
   await button(page, "Done").click();
+  await expect(row("http://8000-")).toBeVisible();
+  await expectAccessible(page);
   await shoot(page, "ports");
   await button(page, "Delete the preview of port 8000").click();
   await confirm(page, "Delete preview");
@@ -257,25 +303,44 @@ test("looking runs nothing and wakes nothing, and each role gets only its part",
   const runner = await tenant.as("runner");
   await tenant.storeSecret();
   const create = async (more: object) => (await runner.post("/v1/sandboxes", { ...small, ...more })).id;
-  const [idle, agents, labelled, waiting] = await Promise.all([
+  const admin = await tenant.as("admin");
+  const [idle, agents, labelled] = await Promise.all([
     create({ idlePause: "1s", metadata: { name: "nightly-report" } }),
     create({ policy: ticketsPolicy, metadata: { name: "triage-tickets", team: "support" } }),
     create({ inputs: [{ name: "sales.csv", content: "MSwy", label: "confidential" }], metadata: { name: markup } }),
-    create({ inputs: [{ name: "people.csv", content: "MSwy", label: "pii" }] }),
+    admin.put("/v1/policies/risky", { policy: `${ticketsPolicy}risk: [write]\n` }),
   ]);
   await sh(runner, agents, "echo for the task alone");
+  const allSandboxes = page.getByRole("navigation", { name: "Breadcrumb" }).getByRole("link");
   const visit = (path: string) => page.goto(tenant.path(`/sandboxes/${path}`));
+  const refused: string[] = [];
+  page.on("response", (response) => response.status() === 403 && refused.push(response.url()));
 
   await signIn(runner, `/sandboxes/${labelled}`);
   await expect(page.getByText("The terminal's output is withheld")).toBeVisible();
-  await visit(waiting);
-  await expect(page.getByRole("link", { name: "View the approval" })).toHaveAttribute("href", /\/approvals\/\w+$/);
+  await allSandboxes.click();
+  await button(page, "New sandbox").click();
+  await page.getByRole("combobox", { name: "Policy" }).selectOption("risky");
+  await page.getByLabel("CPUs").fill("0.5");
+  await page.getByLabel("Memory, MiB").fill("64");
+  await button(page, "Create sandbox").click();
+  await expect(page.getByText("Waiting for an approval")).toBeVisible();
+  const approval = await page.getByRole("link", { name: "View the approval" }).getAttribute("href");
   await shoot(page, "waiting");
+  await allSandboxes.click();
+  await expect(page.getByText("1 more sandbox waits")).toBeVisible();
+  await page.goBack();
+  await admin.post(`/v1/approvals/${approval?.split("/").at(-1) ?? ""}/approve`);
+  await expect(screen(page)).toContainText("$");
 
   await signIn("admin", `/sandboxes/${agents}`);
   await expect(button(page, "Open a shell")).toBeVisible();
   await expect(page.getByText("keeps you from approving")).toBeVisible();
   await shoot(page, "start");
+  await tab(page, "Policy").click();
+  await expect(page.getByText("tickets:write").first()).toBeVisible();
+  await expectAccessible(page);
+  await shoot(page, "policy");
   await expect.poll(() => stateOf(runner, idle)).toBe("paused");
   await visit(idle);
   for (const [name, what] of [["Terminal", "open a shell"], ["Files", "browse its files"], ["Ports", "reach its ports"]] as const) {
@@ -284,13 +349,10 @@ test("looking runs nothing and wakes nothing, and each role gets only its part",
   }
   await tab(page, "Info").click();
   await expect(page.getByText("It pauses after 1 s")).toBeVisible();
+  await expectAccessible(page);
   await shoot(page, "info");
-  await tab(page, "Policy").click();
-  await expect(page.getByText("Would this request pass?")).toBeVisible();
-  await shoot(page, "policy");
-  await page.getByRole("navigation", { name: "Breadcrumb" }).getByRole("link").click();
+  await allSandboxes.click();
   await expect(page.getByRole("row").filter({ hasText: markup })).toContainText("Running");
-  await expect(page.getByText("1 more sandbox waits")).toBeVisible();
   await expectAccessible(page);
   await shoot(page, "list");
   await page.getByRole("searchbox").fill("team=support");
@@ -298,8 +360,6 @@ test("looking runs nothing and wakes nothing, and each role gets only its part",
   await expect(page).toHaveURL(/q=team%3Dsupport/);
   expect([await stateOf(runner, idle), await running(runner, agents)]).toEqual(["paused", []]);
 
-  const refused: string[] = [];
-  page.on("response", (response) => response.status() === 403 && refused.push(response.url()));
   for (const other of [await tenant.newKey("runner"), await tenant.as("auditor")]) {
     await signIn(other, `/sandboxes/${agents}`);
     await expect(page.getByRole("navigation", { name: "Sandbox", exact: true }).getByRole("link")).toHaveText(["Runs", "Metrics", "Ports", "Policy", "Info"]);
@@ -310,7 +370,9 @@ test("looking runs nothing and wakes nothing, and each role gets only its part",
     await tab(page, "Ports").click();
     await expect(page.getByText("No previews")).toBeVisible();
   }
-  await visit(`${agents}/terminal`);
+  await visit(`${labelled}/terminal`);
   await expect(page.getByText("Your role does not reach inside sandboxes")).toBeVisible();
+  await tab(page, "Metrics").click();
+  await expect(page.getByText("memory and disk is withheld")).toBeVisible();
   expect(refused).toEqual([]);
 });
