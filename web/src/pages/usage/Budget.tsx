@@ -7,8 +7,8 @@ import { LinkButton, Meter, Notice, type Tone } from "@/ui";
 import { approximate, formatMoney, type Micros, parseMoney, percentOf } from "./money";
 
 const states: Record<string, { tone: Tone; title: string; effect: string } | undefined> = {
-  warned: { tone: "warn", title: "80% of this month's budget is spent", effect: "From 95% new work is refused, and at 100% running work is stopped." },
-  refusing: { tone: "bad", title: "New work is refused: 95% of this month's budget is spent", effect: "What is running goes on until 100%." },
+  warned: { tone: "warn", title: "At least 80% of this month's budget is spent", effect: "From 95% new work is refused, and at 100% running work is stopped." },
+  refusing: { tone: "bad", title: "New work is refused: at least 95% of this month's budget is spent", effect: "What is running goes on until 100%." },
   stopped: { tone: "bad", title: "All work is stopped: this month's budget is spent", effect: "Sandboxes were killed, and new ones are refused." },
 };
 
