@@ -112,7 +112,7 @@ func policyAllowCommand() *cobra.Command {
 		}
 		verdict := change.GetVerdict()
 		if change.GetPolicy() == "" && verdict.GetOutcome() == "denied" && (apply || !wantsJSON(cmd)) {
-			return fmt.Errorf("no added rule would allow it: %s\n%s", verdict.GetReason(), verdict.GetAdvice())
+			return fmt.Errorf("no added rule would allow just this: %s\n%s", verdict.GetReason(), verdict.GetAdvice())
 		}
 		if apply && change.GetPolicy() != "" {
 			changed := &gloveboxv1.ApplyPolicyRequest{TaskId: request.TaskId, Policy: change.GetPolicy(), Previous: &change.Previous}

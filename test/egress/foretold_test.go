@@ -117,5 +117,5 @@ func TestASuggestedRuleAllowsJustTheDeniedRequest(t *testing.T) {
 
 	reader := must(w.Run(ctx, glovebox.SandboxOptions{Isolation: "process", Trust: "read-only"}, glovebox.Command{Args: []string{"true"}}))
 	refused := w.cli("", "policy", "allow", reader.TaskId, "-X", "POST", "https://api.shop.example/")
-	contains(t, refused.Stderr, "no added rule would allow it", "trust read-only", "another trust")
+	contains(t, refused.Stderr, "no added rule would allow just this", "trust read-only", "another trust")
 }

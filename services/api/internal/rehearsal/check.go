@@ -12,7 +12,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/policy"
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
 	"github.com/glovebox-dev/glovebox/internal/policy/target"
-	"github.com/glovebox-dev/glovebox/internal/policy/urlpath"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
@@ -43,6 +42,10 @@ func (c Case) Check(ctx context.Context, t target.Target) (f Finding, err error)
 		return f, nil
 	case !t.Opaque() && policy.PathsFor(t.Path) == nil:
 		v.Advice = "No rule can name just this path. Only one for all the host's paths would allow it."
+		return f, nil
+	case len(v.Readings) > 0:
+		// The rule for /docs/../admin would also let /admin out.
+		v.Advice = "Servers read this path in several ways, and a rule for it would allow each as a request of its own. If all are harmless, write that rule by hand."
 		return f, nil
 	}
 	amended, err := policy.Amend(c.Permit.Rules.Policy, rule)
@@ -88,6 +91,9 @@ func (c Case) verdict(ctx context.Context, t target.Target) (worst *v1.EgressVer
 }
 
 func (c Case) verdictAlone(ctx context.Context, t target.Target) (*v1.EgressVerdict, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	j, err := newJudge(c.Permit)
 	if err != nil {
 		return nil, err
@@ -107,16 +113,14 @@ func (c Case) verdictAlone(ctx context.Context, t target.Target) (*v1.EgressVerd
 // cautions are what to weigh before adding the rule for a request.
 func (c Case) cautions(t target.Target) (notes []string) {
 	if labels := c.Permit.Rules.Labels; len(labels) > 0 {
-		notes = append(notes, fmt.Sprintf("The rule lets data with the label %s leave for this host.", strings.Join(labels, " and ")))
+		notes = append(notes, fmt.Sprintf("The rule lets data with the label %s leave for this host. "+
+			"Keys that are not cleared can read the task's policy, so its host and path must hold no such data.", strings.Join(labels, " and ")))
 	}
 	if t.Opaque() {
 		return append(notes, "Egress cannot inspect this connection, so the rule lets any bytes out to this port.")
 	}
 	if t.Protocol == "http" {
 		notes = append(notes, "Plain HTTP can be read and changed on its way.")
-	}
-	if readings, _ := urlpath.Readings(t.Path); len(readings) > 1 {
-		notes = append(notes, "Servers read this path in several ways, and the rule allows each of them.")
 	}
 	parsed, _ := policy.Parse(c.Permit.Rules.Policy) // It has been judged by.
 	credentials := parsed.Credentials()

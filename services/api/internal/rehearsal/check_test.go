@@ -47,6 +47,7 @@ func TestADenialGetsARuleOrWhatElseWouldHelp(t *testing.T) {
 		{setup{policy: "\negress: {deny: {host: a.example}}"}, "a.example", "deny_rule", "", "line 2"},
 		{setup{policy: allow("{host: a.example, token_scope: s}")}, "a.example", "secret", "", "store a secret"},
 		{setup{}, "http://[2001:db8::1]:80/", "address", "", "by name"},
+		{setup{}, "a.example/docs/../admin", "unlisted", "", "by hand"},
 		{setup{}, "a.example/%zz", "malformed", "", "another request"},
 		{setup{}, "a.example/" + strings.Repeat("x", 2000), "unlisted", "", "just this path"},
 	} {
@@ -72,7 +73,10 @@ func TestAnAgentCannotWidenItsRule(t *testing.T) {
 			t.Errorf("the method %q got %s", method, f.Amended)
 		}
 	}
-	for _, path := range []string{"*", "/*", "/**", "/%2A", "/%2a%2a", "/%252A", "/a/../**", "/a,/x", `/a", "/**`, "/a\n- {host: a.example}", "/a#/**", "/**/\xff"} {
+	for _, path := range []string{
+		"*", "/*", "/**", "/%2A", "/%2a%2a", "/%252A", "/a/../**", "/a,/x", `/a", "/**`, "/a\n- {host: a.example}", "/a#/**", "/**/\xff",
+		"/docs/../x", "/docs/%2e%2e/x", "/x;docs", "/x%3Fdocs", "/x%2Fy", `/x\y`, "//x", "/%2578",
+	} {
 		amended := setup{policy: setup{}.check(t, target.Target{Host: "a.example", Path: path}.Filled()).Amended}
 		for _, other := range []string{"/x", "/x/y"} {
 			if amended.check(t, target.Target{Host: "a.example", Path: other}.Filled()).Verdict.Outcome != Denied {
