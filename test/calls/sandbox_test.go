@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -72,7 +73,28 @@ func aCallsSandboxHasItsTasksLabelsAndLimits(w *world) {
 	begun := runner.begin(in(task.Id, reading("{}"))).is("go")
 	sandbox := begun.sandbox("egress: {allow: [{host: " + otherHost + "}, {host: " + shopHost + ", accepts: [confidential]}]}")
 	equal(t, "before the label", status(t, sandbox, other), "200")
+	auditor, suggestion := w.role("auditor"), &v1.SuggestRuleRequest{TaskId: task.Id, SandboxId: sandbox.ID, Host: otherHost}
+	// Its policy can hold the call's arguments.
+	withheld := func(from *caller, why string) {
+		t.Helper()
+		policies := from.plain.Policies
+		stack.Refused(t, errOf(policies.GetEffectivePolicy(ctx, &v1.GetEffectivePolicyRequest{SandboxId: sandbox.ID})), connect.CodePermissionDenied, why)
+		stack.Refused(t, errOf(policies.CheckEgress(ctx, &v1.CheckEgressRequest{SandboxId: sandbox.ID, Url: other})), connect.CodePermissionDenied, why)
+		stack.Refused(t, errOf(policies.SuggestRule(ctx, suggestion)), connect.CodePermissionDenied, why)
+	}
+	stranger := w.role("runner")
+	withheld(stranger, "belongs to key")
+	must(stranger.plain.Policies.CheckEgress(ctx, &v1.CheckEgressRequest{TaskId: task.Id, Url: other}))(t)
+	borrowing := &v1.CheckEgressRequest{TaskId: task.Id, Url: shop, Policy: new(charging)}
+	stack.Refused(t, errOf(stranger.plain.Policies.CheckEgress(ctx, borrowing)), connect.CodePermissionDenied, "belongs to key")
+	equal(t, "an auditor's answer", must(auditor.plain.Policies.SuggestRule(ctx, suggestion))(t).Verdict.Outcome, "allowed")
 	begun.label("confidential")
+	withheld(auditor, "labelled confidential")
+	change := must(runner.plain.Policies.SuggestRule(ctx, suggestion))(t)
+	equal(t, "the change to the task", change.Policy+change.Verdict.Rule, "")
+	stack.Contains(t, change.Verdict.Advice, "its pack's policy")
+	effective := must(runner.plain.Policies.GetEffectivePolicy(ctx, &v1.GetEffectivePolicyRequest{SandboxId: sandbox.ID}))(t)
+	equal(t, "what binds it", fmt.Sprint(effective.FromPack, effective.GetMaxRequests(), " ", effective.Allow[0].State), "true 2 void")
 	equal(t, "after it", status(t, sandbox, other)+" "+status(t, sandbox, shop), "403 200")
 	equal(t, "past the task's limit", status(t, sandbox, shop), "429")
 }

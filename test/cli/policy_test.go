@@ -19,6 +19,10 @@ func TestPolicyCheckSaysWhatAPolicyMeans(t *testing.T) {
 	sh.write("risky.yaml", "risk: [deploy, billing]\nlimits: {writes: 1, requests: 20, upload_mib: 0}")
 	contains(t, sh.ok("policy check risky.yaml"), "once, before the start, for billing, deploy", "1 risky write, 20 requests and 0 B of upload")
 	contains(t, sh.ok("policy check --json risky.yaml"), `"billing"`, `"writes": 1`, `"requests": 20`, `"uploadBytes": 0`)
+
+	sh.write("rules.yaml", "two_approvers: [deploy]")
+	equal(t, squeeze(sh.ok("policy check --rules rules.yaml")), "Rules:|valid")
+	contains(t, stack.Run(t, sh.command("policy check --rules risky.yaml")).Stderr, "--rules risky.yaml is not valid", "line 1")
 }
 
 func TestPolicyCheckAndRunAgree(t *testing.T) {

@@ -68,9 +68,6 @@ func (e *Engine) restrict(ctx context.Context, g grant, rule *Effective) error {
 	}
 	rule.Void = true
 	for _, protocol := range slices.Backward(slices.Sorted(maps.Keys(g.ports))) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		if err := e.restrictProtocol(ctx, g, question{host: g.Host, port: g.ports[protocol], protocol: protocol}, rule); err != nil {
 			return err
 		}
@@ -125,6 +122,9 @@ func (e *Engine) restrictProtocol(ctx context.Context, g grant, opening question
 
 // fitGrant is the verdict of [Engine.Fit] on a part of a rule, for the task's labels and with the policy's own denials.
 func (e *Engine) fitGrant(ctx context.Context, g grant, q question) (v verdict, err error) {
+	if err := ctx.Err(); err != nil {
+		return v, err
+	}
 	if len(q.methods) > 0 {
 		if q.paths, err = e.matchPaths(q.host, q.readings, nil); err != nil {
 			return v, err

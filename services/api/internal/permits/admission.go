@@ -78,7 +78,7 @@ func (s *Service) missingSecrets(ctx context.Context, tenant string, parsed *pol
 		return nil, err
 	}
 	for _, c := range parsed.Credentials() {
-		if !slices.ContainsFunc(bindings, func(b *egressv1.Binding) bool { return c.ServedBy(b) }) {
+		if !slices.ContainsFunc(bindings, c.ServedBy) {
 			missing = append(missing, fmt.Sprintf("token_scope %s has no stored secret for %s; an admin stores one with "+
 				"`glovebox secret put NAME --host '%[2]s' --scope %[1]s`", c.Scope, c.Host))
 		}

@@ -38,6 +38,7 @@ type Service struct {
 	policies memo[*policy.Policy]
 	verdicts memo[policy.Errors]
 	engines  memo[*engine.Engine]
+	turns    turns
 }
 
 // Permit returns all that decides what a live sandbox of a host may reach.

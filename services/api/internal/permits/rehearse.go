@@ -16,6 +16,10 @@ import (
 
 // CheckEgress says what egress would do with a request.
 func (s *Service) CheckEgress(ctx context.Context, p *auth.Principal, req *v1.CheckEgressRequest) (*v1.EgressVerdict, error) {
+	return inTurn(ctx, &s.turns, p.Tenant.Name, func(ctx context.Context) (*v1.EgressVerdict, error) { return s.checkEgress(ctx, p, req) })
+}
+
+func (s *Service) checkEgress(ctx context.Context, p *auth.Principal, req *v1.CheckEgressRequest) (*v1.EgressVerdict, error) {
 	asked, err := target.Parse(req.Method, req.Url)
 	if err != nil {
 		return nil, fault.Invalid("url", "%v", err)
@@ -25,6 +29,10 @@ func (s *Service) CheckEgress(ctx context.Context, p *auth.Principal, req *v1.Ch
 		return nil, err
 	}
 	if req.Policy != nil || req.PolicyName != "" {
+		// Under another key's ceiling, a policy could name secrets that the caller's own keeps from it.
+		if err := who.mustOversee(p); err != nil {
+			return nil, err
+		}
 		if who.rules.Policy, err = s.Text(ctx, p, req); err != nil {
 			return nil, err
 		}
@@ -47,6 +55,10 @@ func (s *Service) CheckEgress(ctx context.Context, p *auth.Principal, req *v1.Ch
 
 // SuggestRule returns a task's policy with the rule that would let a request out, if one would.
 func (s *Service) SuggestRule(ctx context.Context, p *auth.Principal, req *v1.SuggestRuleRequest) (*v1.SuggestRuleResponse, error) {
+	return inTurn(ctx, &s.turns, p.Tenant.Name, func(ctx context.Context) (*v1.SuggestRuleResponse, error) { return s.suggestRule(ctx, p, req) })
+}
+
+func (s *Service) suggestRule(ctx context.Context, p *auth.Principal, req *v1.SuggestRuleRequest) (*v1.SuggestRuleResponse, error) {
 	who, err := s.subject(ctx, p, req.TaskId, req.SandboxId)
 	if err != nil {
 		return nil, err
@@ -86,6 +98,10 @@ func (s *Service) SuggestRule(ctx context.Context, p *auth.Principal, req *v1.Su
 
 // Effective returns what binds a sandbox.
 func (s *Service) Effective(ctx context.Context, p *auth.Principal, sandboxID string) (*v1.EffectivePolicy, error) {
+	return inTurn(ctx, &s.turns, p.Tenant.Name, func(ctx context.Context) (*v1.EffectivePolicy, error) { return s.effective(ctx, p, sandboxID) })
+}
+
+func (s *Service) effective(ctx context.Context, p *auth.Principal, sandboxID string) (*v1.EffectivePolicy, error) {
 	who, err := s.subject(ctx, p, "", sandboxID)
 	if err != nil {
 		return nil, err

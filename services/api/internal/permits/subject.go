@@ -3,6 +3,7 @@ package permits
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
@@ -26,6 +27,23 @@ type subject struct {
 }
 
 func (who subject) fromPack() bool { return who.sandbox.CallID != "" }
+
+// mustOversee refuses a key that would not see the approvals of the subject's task.
+func (who subject) mustOversee(p *auth.Principal) error {
+	if who.task.ID == "" || p.Reviews() {
+		return nil
+	}
+	return p.MustOwn(who.task.ID, who.task.KeyID)
+}
+
+// mustSeeArguments guards the policy of a call's sandbox, which holds the host and path that its arguments named.
+func (who subject) mustSeeArguments(p *auth.Principal) error {
+	if err := who.mustOversee(p); err != nil || p.IsCleared(who.rules.Labels) {
+		return err
+	}
+	return fault.Denied("task %s is labelled %s, so the policy that its tool call chose is withheld; use a key that is cleared",
+		who.task.ID, strings.Join(who.rules.Labels, ", "))
+}
 
 // bounds returns what admission judges a policy by.
 func (who subject) bounds(text, trust string) *egressv1.Rules {
@@ -61,6 +79,9 @@ func (s *Service) subject(ctx context.Context, p *auth.Principal, taskID, sandbo
 		Rego: bounds.Rego, Trust: who.sandbox.Trust, Labels: bounds.Labels,
 	}
 	if who.fromPack() {
+		if err := who.mustSeeArguments(p); err != nil {
+			return who, err
+		}
 		who.rules.Policy = who.sandbox.CallPolicy
 	}
 	if who.task.StoppedAt != nil {
