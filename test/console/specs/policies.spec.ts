@@ -87,32 +87,44 @@ test("an admin writes and tests a policy, and no edit is lost", async ({ page, t
   expect((await admin.get<{ rules: string }>("/v1/rules")).rules).toContain("small-charges");
 });
 
-test("a runner sees what would allow a denial, and an admin applies it", async ({ page, tenant, signIn }) => {
+test("a runner sees what would allow a denial, and an admin names and allows a labelled task's", async ({ page, tenant, signIn }) => {
   const [admin, runner] = await Promise.all([tenant.as("admin"), tenant.as("runner"), tenant.storeSecret()]);
   await admin.put("/v1/policies/triage", { policy: triage });
-  const sandbox = await runner.post<{ id: string }>("/v1/sandboxes", { policyName: "triage", cpus: 0.5, memoryMib: 64 });
+  const sandbox = await runner.post<{ id: string; taskId: string }>("/v1/sandboxes", { policyName: "triage", cpus: 0.5, memoryMib: 64 });
   const path = "/v1/users/*<img>";
-  const ask = () => runner.post<{ id: string }>("/v1/runs", { sandboxId: sandbox.id, command: ["curl", "-sg", upstream + path] });
+  const command = ["curl", "-sg", upstream + path];
+  const ask = () => runner.post<{ id: string }>("/v1/runs", { sandboxId: sandbox.id, command });
   const denial = `/sandboxes/${sandbox.id}/runs?run=${(await ask()).id}`;
   const dialog = page.getByRole("dialog", { name: "Allow this request" });
 
-  await signIn("runner", "/policies/triage?url=other.example");
+  await signIn(runner, denial);
+  await button(page, "What would allow it").click();
+  await expect(dialog).toContainText('Added:     - {host: api.tickets.example, methods: [GET], paths: ["/v1/users/%2A<img>"]}');
+  await expect(button(page, "Copy policy")).toBeVisible();
+  await expect(button(page, "Apply to task")).toHaveCount(0);
+  await shoot(page, "allow-denied");
+  await page.keyboard.press("Escape");
+  await expect(dialog).toBeHidden();
+  await page.keyboard.press("Escape");
+  await page.getByRole("link", { name: "Policies", exact: true }).click();
+  await page.getByRole("link", { name: "triage", exact: true }).click();
+  await page.getByRole("textbox", { name: "URL" }).fill("other.example");
   await expect(page.getByRole("textbox", { name: "Policy" })).not.toBeEditable();
   await expect(page.getByRole("button", { name: /^(Save|Delete)/ })).toHaveCount(0);
   await page.getByRole("link", { name: "Tenant's ceiling" }).click();
   await expect(page.getByRole("textbox", { name: "Ceiling" })).toContainText("api.tickets.example");
   await expect(page.getByRole("link", { name: "Standing rules" })).toHaveCount(0);
   await shoot(page, "policies-ceiling");
-  await page.goto(tenant.path(denial));
-  await button(page, "What would allow it").click();
-  await expect(button(page, "Copy policy")).toBeVisible();
-  await expect(button(page, "Apply to task")).toHaveCount(0);
 
-  await signIn("admin", denial);
-  await button(page, "What would allow it").click();
-  await expect(dialog).toContainText('Added:     - {host: api.tickets.example, methods: [GET], paths: ["/v1/users/%2A<img>"]}');
+  await runner.post("/v1/runs", { taskId: sandbox.taskId, command, inputs: [{ name: "sales", label: "confidential" }], cpus: 0.5, memoryMib: 64 });
+  await signIn(admin, `/tasks/${sandbox.taskId}?kind=denials`);
+  await page.getByRole("option", { name: /Blocked/ }).filter({ hasNotText: "/v1/users" }).click();
+  await button(page, "Allow this…").click();
+  await expect(dialog).toContainText("paths: [/], accepts: [confidential]");
+  await expect(button(page, "Apply to task")).toBeDisabled();
+  await dialog.getByLabel("Path").fill(path);
+  await expect(dialog).toContainText('paths: ["/v1/users/%2A<img>"], accepts: [confidential]');
   await expectAccessible(page);
-  await shoot(page, "allow-denied");
   await button(page, "Apply to task").click();
   await expect(dialog).toBeHidden();
   await ask();
@@ -120,9 +132,7 @@ test("a runner sees what would allow a denial, and an admin applies it", async (
 
   await page.goto(tenant.path(`/sandboxes/${sandbox.id}/policy`));
   const rules = page.getByRole("list", { name: "Allowed" }).getByRole("listitem");
-  await expect(rules).toContainText(["tickets:write", "/v1/users/"]);
-  await admin.delete("/v1/secrets/tickets");
-  await expect(rules.first()).toContainText("No secret is stored");
+  await expect(rules).toContainText([/No effect.*tickets:write.*label confidential/, "/v1/users/"]);
   await expectAccessible(page);
   await shoot(page, "effective-policy", { fullPage: true });
 });

@@ -22,18 +22,24 @@ interface Props {
   onClose: () => void;
 }
 
+/** The audit log keeps this many bytes of a path. */
+const loggedBytes = 512;
+
 /** The change to a task's policy that would allow a denied request, or why there is none. */
 export function AllowDenied({ taskId, sandboxId, host, port, protocol, onClose, ...logged }: Props): ReactElement {
   const connection = protocol === "tcp" || protocol === "passthrough";
-  const unknown = !connection && !(logged.method && logged.path);
+  const cut = new Blob([logged.path]).size >= loggedBytes;
+  const unknown = !connection && (cut || !logged.method || !logged.path);
   const [method, setMethod] = useState(logged.method || "GET");
-  const [path, setPath] = useState(logged.path || "/");
+  const [path, setPath] = useState(cut ? "" : logged.path);
   const asked = { method: useSettled(method), path: useSettled(path) };
   const read = useRead(PolicyService.method.suggestRule, { taskId, sandboxId, host, port, protocol, ...asked }, { on: ["task", "tenant", "secret"], keep: true });
   const apply = useChange(PolicyService.method.applyPolicy);
   const mayApply = useCan(PolicyService.method.applyPolicy);
   const change = read.error ? undefined : read.data;
-  const current = asked.method === method && asked.path === path && !read.isPlaceholderData;
+  // Until a request is named, the answer is for `GET /`, which the agent may never have sent.
+  const named = connection || (method !== "" && path !== "");
+  const current = named && asked.method === method && asked.path === path && !read.isPlaceholderData;
 
   const submit = ({ policy, previous }: SuggestRuleResponse): void => {
     const onSuccess = (): void => {
@@ -47,7 +53,7 @@ export function AllowDenied({ taskId, sandboxId, host, port, protocol, onClose, 
       <Refusal error={apply.error} />
       {change?.policy && !mayApply && <span className={css.aside}>An admin can apply this.</span>}
       <Button onClick={onClose}>Close</Button>
-      {change?.policy && <CopyButton text={change.policy}>Copy policy</CopyButton>}
+      {change?.policy && named && <CopyButton text={change.policy}>Copy policy</CopyButton>}
       {change?.policy && mayApply && (
         <Button variant="primary" busy={apply.isPending} disabled={!change.applicable || !current} onClick={() => submit(change)}>
           Apply to task
@@ -66,8 +72,8 @@ export function AllowDenied({ taskId, sandboxId, host, port, protocol, onClose, 
           <Field label="Method">
             <Input mono maxLength={32} value={method} onValue={(text) => setMethod(text.toUpperCase())} />
           </Field>
-          <Field label="Path" hint="The log has no method or path for this denial. Name the request to allow.">
-            <Input mono value={path} onValue={setPath} />
+          <Field label="Path" hint={`${cut ? "The path is too long for the log." : "The log has no method or path for this denial."} Name the request to allow.`}>
+            <Input mono placeholder="/v1/items" value={path} onValue={setPath} />
           </Field>
         </div>
       )}
@@ -81,7 +87,7 @@ function Change({ change: { verdict, previous, policy, after } }: { change: Sugg
     return (
       <Stack>
         {verdict && <Verdict verdict={verdict} />}
-        <Notice icon={Lightbulb} title={verdict?.outcome === "denied" ? "No added rule would allow it" : "No change is needed"}>
+        <Notice icon={Lightbulb} title={verdict?.outcome === "denied" ? "No added rule would allow just this" : "No change is needed"}>
           <Prose text={verdict?.advice ?? ""} />
         </Notice>
       </Stack>

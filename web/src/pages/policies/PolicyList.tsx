@@ -16,7 +16,7 @@ function summaryOf({ policy }: NamedPolicy): string {
 }
 
 export function PolicyList(): ReactElement {
-  const list = useList(PolicyService.method.listPolicies, {}, { on: ["policy"] });
+  const list = useList(PolicyService.method.listPolicies, { pageSize: 1000 }, { on: ["policy"] });
   const mayPut = useCan(PolicyService.method.putPolicy);
   const hasDraft = useHasDraft();
   const [search, setSearch] = useParam("q");

@@ -3,7 +3,7 @@ import { Plus } from "lucide-react";
 import { type ReactElement, useEffect, useEffectEvent } from "react";
 
 import { messageOf, useRead } from "@/api";
-import { Button, Card, CodeBlock, Field, Input, namesIn, Prose, Select, Skeleton, Stack, Untrusted, useParam, useSettled } from "@/ui";
+import { Button, Card, CodeBlock, Field, Input, namesIn, Prose, Select, Skeleton, Spinner, Stack, Untrusted, useParam, useSettled } from "@/ui";
 
 import { placeOf } from "./sources";
 import css from "./TestBox.module.css";
@@ -33,18 +33,19 @@ export function TestBox({ sandboxId, policy, broken, onVerdict, onLine, onPolicy
   const asked = { url: useSettled(url).trim(), policy: useSettled(policy), labels: useSettled(labels) };
   const connection = /^\s*(tcp|passthrough):/i.test(asked.url);
   const enabled = asked.url !== "" && !broken;
+  const subject = sandboxId ? { sandboxId } : { policy: asked.policy, trust, labels: namesIn(asked.labels) };
   const read = useRead(
     PolicyService.method.checkEgress,
-    { ...asked, sandboxId, trust, method: connection ? "" : method, labels: namesIn(asked.labels) },
+    { url: asked.url, method: connection ? "" : method, ...subject },
     { enabled, keep: true, on: ["task", "tenant", "secret"] },
   );
   const verdict = enabled && !read.error ? read.data : undefined;
-  const current = asked.policy === policy && asked.url === url.trim() && !read.isPlaceholderData;
+  const current = asked.policy === policy && asked.url === url.trim() && asked.labels === labels && !read.isPlaceholderData;
   const report = useEffectEvent(() => onVerdict?.(verdict));
   useEffect(() => report(), [verdict]);
 
   return (
-    <Card title="Would this request pass?">
+    <Card title="Would this request pass?" actions={verdict && !current && <Spinner />}>
       <Stack gap={3}>
         <Field label="URL">
           <Input mono inputMode="url" placeholder="https://api.shop.example/v1/items" value={url} onValue={setUrl} />

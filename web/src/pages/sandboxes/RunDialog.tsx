@@ -116,7 +116,7 @@ function Denied({ run: { taskId, sandboxId }, denial: { method, host, port, path
   );
 }
 
-/** Only its rule says what a denied connection was. A request's protocol follows from its port. */
+/** Only its rule says in which protocol something was denied. */
 function protocolOf(method: string, rule: string): string {
-  return (!method && /\b(?:protocol|tls): (tcp|passthrough)\b/.exec(rule)?.[1]) || "";
+  return (!method && /\b(?:protocol|tls): (tcp|passthrough)\b/.exec(rule)?.[1]) || (rule.includes("tls: optional") ? "http" : "https");
 }

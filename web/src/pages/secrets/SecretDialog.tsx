@@ -93,7 +93,7 @@ export function SecretDialog({ layer: first, stored, onClose }: { layer: Layer; 
           </Field>
         ) : (
           <Field key="value" label={valueNames[kind] ?? "Value"} hint="8 bytes to 16 KiB.">
-            <Input mono required type="password" data-1p-ignore data-lpignore="true" ref={holdValue} />
+            <Input mono required type="password" autoComplete="new-password" data-1p-ignore data-lpignore="true" ref={holdValue} />
           </Field>
         )}
       </Grid>

@@ -33,7 +33,7 @@ export function BuildPage(): ReactElement {
   const change = (part: Partial<Form>): void => setForm((kept = { ...form, ...part }));
   const bound = (key: Exclude<keyof Form, "source" | "noCache" | "context">) => ({ value: form[key], onValue: (text: string) => change({ [key]: text }) });
   const templates = useList(TemplateService.method.listTemplates, {}).data ?? [];
-  const policies = useList(PolicyService.method.listPolicies, {}, { on: ["policy"] }).data ?? [];
+  const policies = useList(PolicyService.method.listPolicies, { pageSize: 1000 }, { on: ["policy"] }).data ?? [];
   const build = useBuild();
   const file = useRef<HTMLInputElement>(null);
 
