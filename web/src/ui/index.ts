@@ -9,6 +9,7 @@ export { bytes, commandLine, count, duration, mebibytes, namesIn, plural, senten
 export { countHidden } from "./hidden";
 export { useKeys, useMedia, useParam, useSetParams, useSettled } from "./hooks";
 export { Grid, Row, Split, Stack } from "./Layout";
+export { warnOfLeaving } from "./leaving";
 export { styleNonce } from "./nonce";
 export { lacksToolLayer, NoToolLayer } from "./NoToolLayer";
 export { Page } from "./Page";

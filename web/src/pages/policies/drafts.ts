@@ -1,6 +1,7 @@
 import { useEffect, useState } from "react";
 
 import { tenant, useIdentity } from "@/api";
+import { warnOfLeaving } from "@/ui";
 
 /** An edit, and the text that it began from. */
 interface Edit {
@@ -54,12 +55,7 @@ export function useDraft(name: string, stored: string): Draft {
   const dirty = edit !== undefined;
   if (kept && !edit) setEdit(undefined);
   useEffect(() => keep(item, edit), [item, edit]);
-  useEffect(() => {
-    if (!dirty) return;
-    const warn = (event: Event): void => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, [dirty]);
+  useEffect(() => (dirty ? warnOfLeaving() : undefined), [dirty]);
   const { base, text } = edit ?? { base: stored, text: stored };
   return {
     base,

@@ -3,7 +3,7 @@ import { type BuildEvent, type BuildTemplateRequestSchema, TemplateService } fro
 import { useSyncExternalStore } from "react";
 
 import { client, messageOf, refreshService, request } from "@/api";
-import { toast } from "@/ui";
+import { toast, warnOfLeaving } from "@/ui";
 
 export type BuildRequest = MessageInitShape<typeof BuildTemplateRequestSchema> & { name: string };
 
@@ -97,11 +97,10 @@ async function upload(archive: File, signal: AbortSignal): Promise<string> {
 export async function startBuild(asked: BuildRequest, context?: File): Promise<void> {
   if (build?.state === "building") return;
   const { signal } = (hangUp = new AbortController());
-  const warn = (event: Event): void => event.preventDefault();
   const decoder = new TextDecoder();
   let now: Build = { name: asked.name, state: "building", steps: [opened(0, "Prepare")], total: 0 };
   let ending: Pick<Build, "state" | "error"> = { state: "failed", error: new Error("the build's stream ended without a template") };
-  addEventListener("beforeunload", warn);
+  const stopWarning = warnOfLeaving();
   publish(now);
   try {
     for await (const event of client(TemplateService).buildTemplate({ ...asked, context: context ? await upload(context, signal) : "" }, { signal })) {
@@ -112,7 +111,7 @@ export async function startBuild(asked: BuildRequest, context?: File): Promise<v
     now = withFailedStep(now, messageOf(error));
     ending = signal.aborted ? { state: "cancelled" } : { state: "failed", error };
   }
-  removeEventListener("beforeunload", warn);
+  stopWarning();
   void refreshService(TemplateService.name);
   if (listeners.size === 0) toast(ending.state === "ready" ? `Built ${asked.name}.` : `The build of ${asked.name} failed.`, ending.state === "ready" ? "good" : "bad");
   publish({ ...now, ...ending, endedAt: Date.now() });

@@ -1,6 +1,8 @@
 import type { Tenant } from "@gen/v1/tenant_pb";
 import { useEffect, useState } from "react";
 
+import { warnOfLeaving } from "@/ui";
+
 import { type Draft, type Name, textOf } from "./settings";
 
 /** By tenant, so that a look at another page loses nothing. */
@@ -13,10 +15,6 @@ export function useDraft(tenant: Tenant): [Draft, (change: (draft: Draft) => Dra
   const draft = differing(typed);
   const unsaved = Object.keys(draft).length > 0;
   useEffect(() => void kept.set(tenant.name, draft));
-  useEffect(() => {
-    const ask = (event: Event): void => event.preventDefault();
-    if (unsaved) addEventListener("beforeunload", ask);
-    return () => removeEventListener("beforeunload", ask);
-  }, [unsaved]);
+  useEffect(() => (unsaved ? warnOfLeaving() : undefined), [unsaved]);
   return [draft, (change) => setTyped((earlier) => differing(change(earlier)))];
 }
