@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"fmt"
+	"net/http"
 
 	"github.com/glovebox-dev/glovebox/internal/policy/engine"
 	"github.com/glovebox-dev/glovebox/internal/policy/target"
@@ -37,7 +38,7 @@ func advice(v *v1.EgressVerdict, t target.Target) string {
 	case causeAddress:
 		return "Rules match names only. Connect by name; an operator can name an internal service with `--egress-route`."
 	case causeSecret:
-		if t.Protocol == "https" && t.Method != "TRACE" {
+		if t.Protocol == "https" && t.Method != http.MethodTrace {
 			return "An admin can store a secret with this scope for this host."
 		}
 		return "Change the request, or take `token_scope` from the rule that matches it."
