@@ -1,7 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
-import { expect, type Page, saved, test, ticketsPolicy, ticketsSecret, upstream } from "../harness";
+import { button, expect, type Page, saved, test, ticketsPolicy, ticketsSecret, upstream } from "../harness";
 
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const section = (page: Page, name: string) => page.getByRole("navigation", { name: "Main" }).getByRole("link", { name });
 
 test("a write typed in a new sandbox is approved by another member, arrives once, and has a receipt that verifies", async ({ page, tenant, signInByProvider, newPage }) => {

@@ -102,6 +102,11 @@ test("a denial is allowed from the timeline, and a labelled task's data stays of
   await panel.getByRole("button", { name: "Allow this…" }).click();
   await expect(page.getByRole("dialog")).toContainText("methods: [GET], paths: [/v1/teams]");
   await shoot(page, "allow");
+  // The dialog outlasts the width at which the panel behind it changes its form.
+  for (const width of [800, 1440]) {
+    await page.setViewportSize({ width, height: 900 });
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+  }
   await page.getByRole("button", { name: "Apply to task" }).click();
   await expect(rowsOf(page, "Policy changed")).toBeVisible();
   await run(`curl -sS ${upstream}/v1/teams`);

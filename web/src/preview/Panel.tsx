@@ -16,7 +16,7 @@ export function Panel({ title, note, actions, children }: Props): ReactElement {
     <div className={css.panel} role="group" aria-label={title}>
       <div className={css.bar}>
         <span className={css.title}>
-          <strong>{title}</strong> <span className="muted">{note}</span>
+          <strong>{title}</strong> <span className={css.note}>{note}</span>
         </span>
         {actions}
       </div>

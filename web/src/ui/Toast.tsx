@@ -20,10 +20,10 @@ function dismiss(id: number): void {
   toasts.set(toasts.get().filter((each) => each.id !== id));
 }
 
-/** Says briefly that something was done. A failure stays longer. */
+/** Says briefly that something was done, in place of the last such word. A failure stays, and for longer. */
 export function toast(text: string, tone: Toast["tone"] = "good"): void {
   const id = ++made;
-  toasts.set([...toasts.get().slice(-2), { id, text, tone }]);
+  toasts.set([...toasts.get().filter((each) => each.tone === "bad").slice(-2), { id, text, tone }]);
   setTimeout(() => dismiss(id), tone === "bad" ? 12_000 : 4000);
 }
 

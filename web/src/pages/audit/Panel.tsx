@@ -1,6 +1,6 @@
 import type { Entry } from "@gen/v1/audit_pb";
 import { X } from "lucide-react";
-import type { ReactElement, ReactNode } from "react";
+import { type ReactElement, type ReactNode, useState } from "react";
 
 import { Button, CopyButton, count, Dialog, useKeys, useMedia } from "@/ui";
 
@@ -22,7 +22,11 @@ export function Panel({ number, entry, onClose, children }: Props): ReactElement
   const name = `Entry ${count(number)}`;
   const title = wording?.heading ?? wording?.title ?? name;
   useKeys({ Escape: onClose });
-  if (useMedia("(width < 1150px)")) {
+  const narrow = useMedia("(width < 1150px)");
+  const [over, setOver] = useState(narrow);
+  // The other layout mounts the details anew, which would close a dialog that they have opened.
+  if (over !== narrow && document.querySelectorAll("dialog[open]").length <= Number(over)) setOver(narrow);
+  if (over) {
     return (
       <Dialog title={title} description={wording && name} onClose={onClose}>
         {children}

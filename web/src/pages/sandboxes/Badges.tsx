@@ -4,8 +4,6 @@ import type { ReactElement } from "react";
 
 import { Badge, Row, State } from "@/ui";
 
-import { isolationName } from "./words";
-
 export function SandboxState({ sandbox: { state, ending, idle } }: { sandbox: Sandbox }): ReactElement {
   return <State state={state === "ended" ? ending || state : state}>{state === "paused" && idle ? "Idle" : undefined}</State>;
 }
@@ -13,7 +11,7 @@ export function SandboxState({ sandbox: { state, ending, idle } }: { sandbox: Sa
 export function Isolation({ sandbox }: { sandbox: Sandbox }): ReactElement {
   return (
     <Row nowrap>
-      {isolationName(sandbox.isolation)}
+      {sandbox.isolation}
       {sandbox.emulated && (
         <Badge tone="warn" title="Its processor is emulated, which is slow and not a boundary to rely on">
           Emulated

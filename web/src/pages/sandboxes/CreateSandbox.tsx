@@ -6,13 +6,12 @@ import { TenantService } from "@gen/v1/tenant_pb";
 import { type ReactElement, useState } from "react";
 import { useLocation } from "wouter";
 
-import { call, codeOf, messageOf, refreshService, tenant, useRead } from "@/api";
+import { call, codeOf, isolations, messageOf, refreshService, tenant, useRead } from "@/api";
 import { Field, FormDialog, Grid, Input, Select, useParam } from "@/ui";
 
 import { adviceFor } from "./advice";
 import { LifetimeField, useLifetime } from "./Lifetime";
 import { awaitingShell } from "./shells";
-import { isolationName, isolations } from "./words";
 
 /** Each trust, what it is for, and the least isolation that it gets. */
 const trusts = [
@@ -23,7 +22,7 @@ const trusts = [
   ["strict", "Strict, on a dedicated host", "microvm"],
 ] as const;
 
-const rankOf = (isolation = ""): number => isolations.findIndex(([name]) => name === isolation);
+const rankOf = (isolation = ""): number => isolations.findIndex((name) => name === isolation);
 
 export function CreateSandbox({ onClose }: { onClose: () => void }): ReactElement {
   const [, navigate] = useLocation();
@@ -46,7 +45,7 @@ export function CreateSandbox({ onClose }: { onClose: () => void }): ReactElemen
 
   const least = Math.max(0, rankOf(settings?.minIsolation), rankOf(trusts.find(([each]) => each === trust)?.[2]));
   const isolation = rankOf(chosenIsolation) >= least ? chosenIsolation : "";
-  const usual = isolations[trust ? least : Math.max(least, rankOf(settings?.defaultIsolation || "gvisor"))]?.[0] ?? "";
+  const usual = isolations[trust ? least : Math.max(least, rankOf(settings?.defaultIsolation || "gvisor"))] ?? "";
 
   const create = async (): Promise<void> => {
     const sizes = { cpus: Number(cpus), memoryMib: Number(memory), diskMib: Number(disk) };
@@ -77,7 +76,7 @@ export function CreateSandbox({ onClose }: { onClose: () => void }): ReactElemen
             <Select value={trust} options={[["", "Not stated"], ...trusts.map(([value, words]) => [value, words] as const)]} onValue={setTrust} />
           </Field>
           <Field label="Isolation" hint="The boundary around it.">
-            <Select value={isolation} options={[["", `Default (${isolationName(usual)})`], ...isolations.slice(least)]} onValue={setIsolation} />
+            <Select value={isolation} options={[["", `Default (${usual})`], ...isolations.slice(least)]} onValue={setIsolation} />
           </Field>
         </Grid>
         <Field label="Policy" hint={policyName ? "It reaches only what this policy allows." : "Without a policy it has no network."}>

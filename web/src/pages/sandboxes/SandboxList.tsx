@@ -2,14 +2,14 @@ import { type Sandbox, SandboxService } from "@gen/v1/sandbox_pb";
 import { Box, Plus, SearchX, X } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 
-import { useCan, useList } from "@/api";
+import { isolations, useCan, useList } from "@/api";
 import { Button, Card, type Column, Empty, Id, LinkButton, ListTable, Page, Row, SearchInput, Segmented, Select, shortId, Time, Untrusted, useParam, useSettled } from "@/ui";
 
 import { Isolation, SandboxState } from "./Badges";
 import { CreateSandbox } from "./CreateSandbox";
 import css from "./Sandboxes.module.css";
 import { Waiting } from "./Waiting";
-import { isolations, sizeOf } from "./words";
+import { sizeOf } from "./words";
 
 const states = [["live", "Live"], ["ended", "Ended"], ["all", "All"]] as const;
 

@@ -2,13 +2,6 @@ import type { Sandbox } from "@gen/v1/sandbox_pb";
 
 import { mebibytes, plural } from "@/ui";
 
-/** From the thinnest boundary to the strongest. */
-export const isolations = [["process", "Process"], ["gvisor", "gVisor"], ["microvm", "MicroVM"]] as const;
-
-export function isolationName(isolation: string): string {
-  return isolations.find(([name]) => name === isolation)?.[1] ?? isolation;
-}
-
 /** `1 CPU · 512 MiB`. */
 export function sizeOf({ cpus, memoryMib }: Sandbox): string {
   return `${plural(cpus, "CPU")} · ${mebibytes(memoryMib)}`;

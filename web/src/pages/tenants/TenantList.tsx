@@ -45,8 +45,8 @@ export function TenantList(): ReactElement {
       }
     >
       <Row>
-        <SearchInput label="Search tenants" value={query} onValue={setQuery} />
         <Segmented label="Show" value={show} onValue={setShow} options={[["all", "All"], ["budget", "Near or over budget"], ["stopped", "Stopped"]]} />
+        <SearchInput label="Search tenants" value={query} onValue={setQuery} />
       </Row>
       <Card flush>
         <ListTable

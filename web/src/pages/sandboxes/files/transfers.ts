@@ -1,6 +1,7 @@
 import { FileService } from "@gen/v1/file_pb";
 
 import { createStore, refreshService, useStore } from "@/api";
+import { warnOfLeaving } from "@/ui";
 
 /** An upload or a download. It goes on while other pages of the console are open. */
 export interface Transfer {
@@ -24,16 +25,13 @@ const progressGapMs = 100;
 
 const transfers = createStore<Transfer[]>([]);
 let made = 0;
+let stopWarning: (() => void) | undefined;
 /** They go one at a time, since plain HTTP gives a browser six connections. */
 let turn = Promise.resolve();
 
-function warn(event: Event): void {
-  event.preventDefault();
-}
-
 function show(now: Transfer[]): void {
-  if (now.some(({ state }) => state === "going")) addEventListener("beforeunload", warn);
-  else removeEventListener("beforeunload", warn);
+  stopWarning?.();
+  stopWarning = now.some(({ state }) => state === "going") ? warnOfLeaving() : undefined;
   transfers.set(now);
 }
 
