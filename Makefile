@@ -16,7 +16,7 @@ export CGO_ENABLED = 0
 # Tests, linters and tools then reuse what the build compiled.
 export GOFLAGS += -trimpath
 
-.PHONY: help deps console build cross up down image generate lint test test-deps test-packages test-gvisor test-microvm test-kvm bench install clean
+.PHONY: help deps console build cross up down image generate lint test test-deps test-packages test-console test-gvisor test-microvm test-kvm bench install clean
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -55,7 +55,7 @@ lint: ## run the linters, and check generated code, go.mod and the other platfor
 image: deps build ## build the base template, runsc and the microVM's guest image
 	@source scripts/lib.sh; as_root bin/glovebox prepare
 
-test: test-packages $(if $(PACKAGES),,test-gvisor test-microvm) ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
+test: test-packages $(if $(PACKAGES),,test-console test-gvisor test-microvm) ## run the tests as root (PACKAGES and TESTFLAGS narrow them)
 
 # `make lint` vets.
 go-test = GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root test -vet off -count 1 -timeout 20m $(TESTFLAGS)
@@ -63,12 +63,15 @@ go-test = GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root test -vet off -co
 test-deps:
 	@scripts/deps --tests
 
-# The suites that need runsc or a monitor run by themselves, one after another.
+# The suites that need the console's browsers, runsc or a monitor run by themselves, one after another.
 # Tools are installed here, as the user, also those that tests find by calling scripts/tools.
 test-packages: test-deps build
 	@tools=$$(scripts/tools grpcurl vault seaweedfs mcp-clients); PATH="$$tools:$$PATH"; \
 		scripts/tools sdk-python e2b playwright >/dev/null; \
-		$(go-test) -p 4 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(microvm|snapshots)"))
+		$(go-test) -p 4 $(or $(PACKAGES),$$(go list ./... ./sdk/go/... | grep -vE "/test/(console|microvm|snapshots)"))
+
+test-console: ## drive the console in Chromium
+	@$(MAKE) test-packages PACKAGES=./test/console
 
 test-gvisor: test-deps build ## run the conformance suite on gVisor
 	@$(go-test) ./test/conformance -isolation gvisor
