@@ -135,7 +135,7 @@ print('\ud800', end='')
 		k.interrupt(k.busy("import signal\ndef stall(): signal.signal(signal.SIGINT, signal.SIG_IGN); os.write(1, b'begun\\n'); time.sleep(0.5)\n" +
 			"subprocess.run(['sleep', '600'], preexec_fn=stall)"))
 		k.ok("time.sleep(0.6)")
-		equal(k, "left", k.sh("pgrep -x sleep || true"), "")
+		equal(k, "left", k.sh("pgrep -x -r R,S,D sleep || true"), "") // One that Python has killed stays a zombie for a while.
 		k.interrupt(k.busy("class Slow:\n    def __del__(self): print('begun'); time.sleep(600)\nSlow().__class__\ntime.sleep(600)"))
 		tidy := k.interrupt(k.busy("try:\n    print('begun'); time.sleep(600)\nfinally:\n    time.sleep(0.3); tidied = True"))
 		equal(k, "the error", tidy.Error.Name, "KeyboardInterrupt")
