@@ -45,7 +45,7 @@ func TestFailuresThatNeedNoInstance(t *testing.T) {
 		{"tenant update acme --budget=", 2, "or none"},
 		{"task create --budget 0.0000001", 2, "6 places"},
 		{"usage --from 2026-02-30", 2, "YYYY-MM-DD"},
-		{"usage --by day", 2, "key or task"},
+		{"usage --by week", 2, "key, task or day"},
 		{"invoice --month 3", 2, "as YYYY-MM\n"},
 		{"audit list --since yesterday", 2, "how long ago"},
 		{"audit export out --format csv", 2, "jsonl, ocsf or otlp"},

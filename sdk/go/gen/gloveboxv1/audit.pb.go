@@ -1481,7 +1481,7 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\adropped\x18\v \x01(\bR\adropped\x1a:\n" +
 	"\fDetailsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa1\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x05\n" +
 	"\x12ListEntriesRequest\x12%\n" +
 	"\tpage_size\x18\x01 \x01(\rB\b\xbaH\x05*\x03\x18\xe8\aR\bpageSize\x12'\n" +
 	"\n" +
@@ -1497,13 +1497,13 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\fnewest_first\x18\n" +
 	" \x01(\bR\vnewestFirst\x12E\n" +
 	"\x05types\x18\v \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\x05types\x12R\n" +
-	"\fexcept_types\x18\f \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\vexceptTypes\x12 \n" +
-	"\x06search\x18\r \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x06search\x12\"\n" +
+	"\fexcept_types\x18\f \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\vexceptTypes\x12$\n" +
+	"\x06search\x18\r \x01(\tB\f\xbaH\tr\a\x18\x80\x02\xba\x01\x01\x00R\x06search\x12\"\n" +
 	"\x05start\x18\x0e \x01(\x03B\a\xbaH\x04\"\x02(\x00H\x00R\x05start\x88\x01\x01B\b\n" +
 	"\x06_start\"g\n" +
 	"\x13ListEntriesResponse\x12(\n" +
 	"\x05items\x18\x01 \x03(\v2\x12.glovebox.v1.EntryR\x05items\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbb\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbf\x03\n" +
 	"\x14FollowEntriesRequest\x12\x1b\n" +
 	"\x04from\x18\x01 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x04from\x12 \n" +
 	"\atask_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12&\n" +
@@ -1513,8 +1513,8 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\x06key_id\x18\x05 \x01(\tB\a\xbaH\x04r\x02\x18@R\x05keyId\x12?\n" +
 	"\x04type\x18\x06 \x01(\tB+\xbaH(r&2$^([a-z_]{1,32}\\.([a-z_]{1,32}|\\*))?$R\x04type\x12E\n" +
 	"\x05types\x18\a \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\x05types\x12R\n" +
-	"\fexcept_types\x18\b \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\vexceptTypes\x12 \n" +
-	"\x06search\x18\t \x01(\tB\b\xbaH\x05r\x03\x18\x80\x02R\x06search\"X\n" +
+	"\fexcept_types\x18\b \x03(\tB/\xbaH,\x92\x01)\x10@\"%r#2!^[a-z_]{1,32}\\.([a-z_]{1,32}|\\*)$R\vexceptTypes\x12$\n" +
+	"\x06search\x18\t \x01(\tB\f\xbaH\tr\a\x18\x80\x02\xba\x01\x01\x00R\x06search\"X\n" +
 	"\x15GetEntryCountsRequest\x12 \n" +
 	"\atask_id\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06taskId\x12\x1d\n" +
 	"\x05start\x18\x02 \x01(\x03B\a\xbaH\x04\"\x02(\x00R\x05start\"c\n" +
