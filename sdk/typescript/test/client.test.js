@@ -4,6 +4,7 @@ import { createReadStream } from "node:fs";
 import http from "node:http";
 import { PassThrough } from "node:stream";
 import { after, test } from "node:test";
+import { setTimeout as delay } from "node:timers/promises";
 import { inspect } from "node:util";
 
 import { parseExact } from "../dist/exact.js";
@@ -134,9 +135,13 @@ test("a result can be written as JSON", async () => {
 
 test("closing a watch ends its loop", async () => {
   const watch = await client.events({ sandboxId: sandbox.id });
-  const pending = watch[Symbol.asyncIterator]().next();
+  // Events of earlier runs may have arrived already.
+  const loop = (async () => {
+    for await (const event of watch) assert.equal(event.sandboxId, sandbox.id);
+    return "ended";
+  })();
   watch.close();
-  assert.ok((await pending).done);
+  assert.equal(await Promise.race([loop, delay(30_000, "still open", { ref: false })]), "ended");
 });
 
 test("a download does not resume in a file that has changed", async () => {
