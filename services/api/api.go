@@ -133,7 +133,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	routes = more.addE2B(routes)(withConsole(routes))
+	routes = more.addE2B(routes, withConsole(routes))
 
 	stopLoops := startLoops(ctx, append(slices.Concat(secretLoops, more.loops),
 		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,

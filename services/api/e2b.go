@@ -8,8 +8,8 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/server"
 )
 
-// addE2B returns what puts the adapter, which calls api, beside the rest of the public port.
-func (p *parts) addE2B(api http.Handler) (beside func(http.Handler) http.Handler) {
+// addE2B returns the handler of the public port: the adapter, which calls api, beside the rest.
+func (p *parts) addE2B(api, rest http.Handler) http.Handler {
 	config := e2b.Config{
 		API: api, Signin: server.Signin(p.keyring, p.folder), Proxy: p.ports.ServeAt, Store: p.store, Domain: p.config.PreviewSite.Domain(),
 	}
@@ -22,5 +22,5 @@ func (p *parts) addE2B(api http.Handler) (beside func(http.Handler) http.Handler
 	adapter := e2b.New(config)
 	p.unclaimed = adapter.Inside()
 	p.loops = append(p.loops, adapter.Purge)
-	return adapter.Beside
+	return adapter.Beside(rest)
 }
