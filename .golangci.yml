@@ -58,8 +58,10 @@ linters:
             - github.com/glovebox-dev/glovebox/internal/page
             - github.com/glovebox-dev/glovebox/internal/printable
             - github.com/glovebox-dev/glovebox/internal/publicport
+            - github.com/glovebox-dev/glovebox/internal/replicas
             - github.com/glovebox-dev/glovebox/internal/scrub
             - github.com/glovebox-dev/glovebox/internal/secretstore
+            - github.com/glovebox-dev/glovebox/internal/telemetry
             - github.com/glovebox-dev/glovebox/sdk/go
             - github.com/glovebox-dev/glovebox/services/tools
           deny:

@@ -73,7 +73,7 @@ func (g *guest) inherit(r *rules, setup *guestv1.Setup) error {
 	}
 	r.openInputs = func() (*os.Root, error) { return os.OpenRoot("/proc/self/fd/" + strconv.Itoa(int(setup.InputsFd))) }
 	up := &sharedUplink{guest: g}
-	return network.Start(network.Device(up.openDevice), up.forward)
+	return network.Start(&network.Handed{Ask: func() *os.File { return up.renew(true) }}, up.forward)
 }
 
 func underGvisor() bool { return os.Getenv(channel.LinkVariable) == channel.BySocket }

@@ -2,7 +2,6 @@ package guest
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
 	"time"
@@ -48,10 +47,10 @@ type sharedUplink struct {
 	link *net.UnixConn
 }
 
-// renew asks the host for a link and, with device, for the device. Either may not come.
-func (u *sharedUplink) renew(device bool) (tun *os.File) {
+// renew asks the host for a link and, with trap, for the file of the trap, which it returns. Either may not come.
+func (u *sharedUplink) renew(trap bool) (handed *os.File) {
 	var files []*os.File
-	u.withHost(&guestv1.UplinkRequest{Device: device}, func(host *hostLink, stream *yamux.Stream) error {
+	u.withHost(&guestv1.UplinkRequest{Trap: trap}, func(host *hostLink, stream *yamux.Stream) error {
 		if err := channel.ReceiveFromHost(stream, &guestv1.UplinkReply{}); err != nil {
 			return err
 		}
@@ -59,8 +58,8 @@ func (u *sharedUplink) renew(device bool) (tun *os.File) {
 		_ = stream.Close()
 		return nil
 	})
-	if device && len(files) > 0 {
-		tun, files = files[0], files[1:]
+	if trap && len(files) > 0 {
+		handed, files = files[0], files[1:]
 	}
 	if u.link != nil {
 		_ = u.link.Close()
@@ -70,14 +69,7 @@ func (u *sharedUplink) renew(device bool) (tun *os.File) {
 		conn, _ := net.FileConn(files[0])
 		u.link, _ = conn.(*net.UnixConn)
 	}
-	return tun
-}
-
-func (u *sharedUplink) openDevice() (*os.File, error) {
-	if tun := u.renew(true); tun != nil {
-		return tun, nil
-	}
-	return nil, errors.New("the host sent no device")
+	return handed
 }
 
 // forward asks for a new link if egress has dropped the last one.

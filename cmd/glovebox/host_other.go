@@ -10,7 +10,7 @@ import (
 
 func hostCommands() []*cobra.Command {
 	var commands []*cobra.Command
-	for _, name := range []string{"up", "down", "status", "serve", "doctor"} {
+	for _, name := range []string{"up", "down", "status", "backup", "restore", "serve", "cluster", "join", "doctor"} {
 		commands = append(commands, &cobra.Command{
 			Use:                name,
 			Short:              "Needs Linux",

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/glovebox-dev/glovebox/cmd/glovebox/headstart"
 	"github.com/glovebox-dev/glovebox/internal/cli"
 )
 

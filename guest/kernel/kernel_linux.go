@@ -96,7 +96,7 @@ func (k *Kernel) setUpLinux(layout *guestv1.Layout, c *spawn.Confinement) (err e
 	if err != nil {
 		return err
 	}
-	k.Trap = network.Device(func() (*os.File, error) { return tun, nil })
+	k.Trap = network.Device{TUN: tun}
 	if k.random, err = os.Open("/dev/urandom"); err != nil {
 		return err
 	}

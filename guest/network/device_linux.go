@@ -11,19 +11,15 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/uplink"
 )
 
-// Device is the [Trap] of a Linux kernel: a TUN device, whose packets the guest bends. The function opens it.
-type Device func() (*os.File, error)
+// Device is a [Trap] for any Linux kernel: a TUN device, whose packets the guest bends.
+type Device struct{ TUN *os.File }
 
-func (open Device) set(b *book) (*net.TCPListener, error) {
-	tun, err := open()
-	if err != nil {
-		return nil, err
-	}
+func (d Device) set(b *book) (*net.TCPListener, error) {
 	listener, err := listenForConnections(uplink.Network.Addr())
 	if err != nil {
-		return nil, errors.Join(err, tun.Close())
+		return nil, errors.Join(err, d.TUN.Close())
 	}
-	go b.bendPackets(tun, portOf(listener))
+	go b.bendPackets(d.TUN, portOf(listener))
 	return listener, nil
 }
 

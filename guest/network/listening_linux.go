@@ -18,7 +18,7 @@ var trapAddress atomic.Pointer[netip.AddrPort]
 // IsOwn reports whether the guest itself listens at an address, for connections to egress.
 func IsOwn(address netip.AddrPort) bool {
 	own := trapAddress.Load()
-	return own != nil && own.Port() == address.Port() && own.Addr().Unmap() == address.Addr()
+	return own != nil && own.Port() == address.Port() && (own.Addr().Unmap() == address.Addr() || own.Addr().Unmap().IsUnspecified() && address.Addr().Is4())
 }
 
 // Listening returns the TCP ports on which commands can be reached at 127.0.0.1 or ::1.

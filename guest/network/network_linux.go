@@ -73,6 +73,11 @@ func listenForConnections(address netip.Addr) (*net.TCPListener, error) {
 	if err != nil {
 		return nil, err
 	}
+	return bounded(listener)
+}
+
+// bounded sets the buffers of the connections that a listener will accept.
+func bounded(listener *net.TCPListener) (*net.TCPListener, error) {
 	raw, err := listener.SyscallConn()
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

@@ -48,7 +48,7 @@ func printExact(cmd *cobra.Command, text string) error {
 }
 
 func exportCommand() *cobra.Command {
-	format := "jsonl"
+	format, tenant := "jsonl", ""
 	file := []operand{{name: "FILE", complete: localFiles}}
 	cmd := leaf("export", "Write the whole log to a file, or to standard output for -", file, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
 		target := args[0]
@@ -56,12 +56,12 @@ func exportCommand() *cobra.Command {
 			return err
 		}
 		if target == "-" {
-			return client.ExportAudit(cmd.Context(), format, cmd.OutOrStdout())
+			return client.ExportAuditOf(cmd.Context(), tenant, format, cmd.OutOrStdout())
 		}
 		bar := newProgress("exported")
 		// An interrupted export still has a partial file to remove.
 		err := interruptible(cmd.Context(), func(ctx context.Context) error {
-			return client.DownloadAudit(ctx, format, target, glovebox.CopyOptions{Progress: bar.update})
+			return client.DownloadAuditOf(ctx, tenant, format, target, glovebox.CopyOptions{Progress: bar.update})
 		})
 		bar.clear()
 		if err != nil || !wantsJSON(cmd) {
@@ -71,6 +71,7 @@ func exportCommand() *cobra.Command {
 	})
 	cmd.Long = cmd.Short + ".\n\nThe file appears only when all of it has arrived."
 	choiceFlag(cmd, &format, "format", either(exportFormats)+"; only jsonl can be verified", exportFormats)
+	cmd.Flags().StringVar(&tenant, "tenant", "", "the `NAME` of a tenant that was deleted, for an operator (default: the key's own)")
 	return cmd
 }
 

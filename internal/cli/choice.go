@@ -11,7 +11,7 @@ import (
 var (
 	isolations = []string{"process", "gvisor", "microvm"}
 	trusts     = []string{"read-only", "api", "code", "untrusted", "strict"}
-	roles      = []string{"admin", "runner", "agent", "approver", "auditor"}
+	roles      = []string{"admin", "runner", "agent", "approver", "auditor", "autoscaler"}
 )
 
 // choice is a flag's value that is one of a few words, in any letter case.

@@ -93,5 +93,5 @@ func hostCommand() *cobra.Command {
 		}
 		return hostView.printOne(cmd, h)
 	})
-	return group("host", "See the machines that run sandboxes, and take them out of service", list, get, cordonCommand(), drainCommand(), uncordonCommand())
+	return group("host", "See the machines that run sandboxes, add them, and take them out of service", list, get, cordonCommand(), drainCommand(), uncordonCommand(), hostTokenCommand(), hostRemoveCommand())
 }

@@ -33,7 +33,7 @@ func TestFailuresThatNeedNoInstance(t *testing.T) {
 		{"run --cpus 0,5 -- true", 125, "write a number, such as"},
 		{"run --max-processes 99999999999 -- true", 125, "too large"},
 		{"sandbox exec sbx_1 --user bob -- true", 125, "write user or root"},
-		{"key create --role boss", 2, "approver or auditor"},
+		{"key create --role boss", 2, "auditor or autoscaler"},
 		{"tenant update acme --max-sandboxes -1", 2, "zero or more"},
 		{"approval list --state open", 2, "pending, approved, denied, expired or void"},
 		{"approval approve", 2, "ID is missing"},

@@ -93,12 +93,3 @@ func deleteCredential(cmd *cobra.Command, tools *glovebox.Tools, args []string) 
 	}
 	return printBrief(cmd, deleted, args[0])
 }
-
-// forgetTenant has the tool layer erase what it keeps of a deleted tenant, which no key can reach any more.
-func forgetTenant(cmd *cobra.Command, name string) error {
-	tools, err := glovebox.NewTools(glovebox.Options{})
-	if err == nil {
-		_, err = tools.Packs.ForgetTenant(cmd.Context(), &toolsv1.ForgetTenantRequest{Name: name})
-	}
-	return err
-}

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -57,17 +56,10 @@ func tenantCommand() *cobra.Command {
 	list := leaf("list", "List tenants", nil, func(cmd *cobra.Command, client *glovebox.Client, _ []string) error {
 		return tenantView.printList(cmd, client.ListTenants(cmd.Context()))
 	})
-	remove := leaf("delete", "Revoke a tenant's keys and kill its sandboxes", []operand{tenantName}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
+	remove := leaf("delete", "Revoke a tenant's keys, kill its sandboxes, and erase all but its log and usage", []operand{tenantName}, func(cmd *cobra.Command, client *glovebox.Client, args []string) error {
 		deleted, err := client.Tenants.DeleteTenant(cmd.Context(), &gloveboxv1.DeleteTenantRequest{Name: args[0]})
-		if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
-			return err
-		}
-		// Also for a tenant that is gone, so that the command can be repeated for this.
-		forgetErr := forgetTenant(cmd, args[0])
 		if err != nil {
 			return err
-		} else if forgetErr != nil {
-			warn(cmd, "the tool layer, if there is one, still stores the tenant's packs and credentials; repeat this command once it answers: %v", forgetErr)
 		}
 		return printBrief(cmd, deleted, args[0])
 	})

@@ -75,7 +75,7 @@ func TestOnlyLiveHostsThatSpeakForThemselvesAreListed(t *testing.T) {
 		}
 	}
 	view.mu.Lock()
-	view.hosts["silent"] = heard{view.hosts["silent"].beat, time.Now().Add(-Silence)}
+	view.hosts["silent"].at = time.Now().Add(-Silence)
 	view.mu.Unlock()
 
 	var ids []string

@@ -26,6 +26,25 @@ var ErrAddress = errors.New("is an IP address; rules match names, so write the h
 // Normal returns a name or a *.suffix pattern in lower case and punycode, without
 // a final dot. Its error is the rest of a sentence that begins with what was written.
 func Normal(written string) (string, error) {
+	if isPlain(written) {
+		return written, nil
+	}
+	return convert(written)
+}
+
+// isPlain is a quick test, which most names pass, that [convert] would change nothing.
+func isPlain(name string) bool {
+	last := ""
+	for last = range strings.SplitSeq(name, ".") {
+		odd := strings.ContainsFunc(last, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' })
+		if odd || last == "" || len(last) > 63 || strings.HasPrefix(last, "xn--") {
+			return false
+		}
+	}
+	return len(name) <= 253 && last[0] >= 'a'
+}
+
+func convert(written string) (string, error) {
 	suffix, isPattern := strings.CutPrefix(written, "*.")
 	name, err := names.ToASCII(suffix)
 	name = strings.TrimSuffix(name, ".")

@@ -41,7 +41,8 @@ var settings = []string{
 	"max_wal_senders=0",
 	"max_connections=200",
 	"max_parallel_workers_per_gather=0",
-	"checkpoint_timeout=15min",
+	// A checkpoint takes minutes, and would keep every file that it writes open until its end.
+	"max_files_per_process=128",
 	"random_page_cost=1.1",
 	"log_checkpoints=off",
 	// A statement may hold a password or a tenant's data.

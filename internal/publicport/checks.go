@@ -62,6 +62,7 @@ func (c checks) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 		if err != nil {
 			return nil, c.errors.Public(ctx, err)
 		}
+		noteCode(ctx, 0)
 		return res, nil
 	}
 }
@@ -71,6 +72,7 @@ func (c checks) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.
 		if err := next(ctx, checkedStream{conn, c}); err != nil {
 			return c.errors.Public(ctx, err)
 		}
+		noteCode(ctx, 0)
 		return nil
 	}
 }

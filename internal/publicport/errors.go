@@ -27,6 +27,12 @@ type Errors struct {
 // Public returns the error that a caller may see. A call that was ended from
 // outside reports why, whatever error that caused further in.
 func (e Errors) Public(ctx context.Context, err error) *connect.Error {
+	answer := e.shown(ctx, err)
+	noteCode(ctx, answer.Code())
+	return answer
+}
+
+func (e Errors) shown(ctx context.Context, err error) *connect.Error {
 	if e.Note != nil {
 		e.Note(ctx, err)
 	}

@@ -39,7 +39,7 @@ func (h health) Check(ctx context.Context, req *grpchealth.CheckRequest) (*grpch
 
 func (h health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !h.serving(r.Context()) {
-		h.errors.Write(w, r, fault.Unavailable("the database does not answer"))
+		h.errors.Write(w, r, fault.Unavailable("this replica lacks something that it needs; /readyz says what"))
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")

@@ -55,6 +55,7 @@ func (s rest) serve(route restRoute) http.Handler {
 func (s rest) transcode(w http.ResponseWriter, r *http.Request) {
 	body, err := s.readBody(w, r)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		noteCode(r.Context(), connect.CodeResourceExhausted)
 		writeJSONError(w, http.StatusRequestEntityTooLarge, connect.CodeResourceExhausted,
 			fmt.Sprintf("the request is larger than the limit of %d bytes; %s", s.maxBytes, s.config.TooLargeAdvice))
 		return

@@ -31,7 +31,11 @@ type Config struct {
 	// RewriteJSON, if set, may change the JSON of a request before it is decoded.
 	RewriteJSON func(protoreflect.MessageDescriptor, []byte) ([]byte, error)
 	// Healthy returns an error when this replica cannot serve.
-	Healthy         func(context.Context) error
+	Healthy func(context.Context) error
+	// Ready, if set, answers /readyz.
+	Ready http.Handler
+	// FromService, if set, tells a request of another service, whose trace is carried on.
+	FromService     func(*http.Request) bool
 	OpenAPI         []byte
 	MaxRequestBytes int
 	// TooLargeAdvice says what to do about a request above that.
@@ -43,6 +47,7 @@ type Routes struct {
 	*http.ServeMux
 	config     Config
 	methods    []protoreflect.MethodDescriptor
+	procedures map[string]bool
 	checks     checks
 	names      []string
 	transcoded []*vanguard.Service
@@ -55,13 +60,17 @@ func NewRoutes(config Config) (*Routes, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Routes{ServeMux: http.NewServeMux(), config: config, methods: methods, checks: checks}, nil
+	procedures := map[string]bool{}
+	for _, method := range methods {
+		procedures["/"+string(method.Parent().FullName())+"/"+string(method.Name())] = true
+	}
+	return &Routes{ServeMux: http.NewServeMux(), config: config, methods: methods, procedures: procedures, checks: checks}, nil
 }
 
 // Options are for each handler that goes to [Routes.Add].
 func (r *Routes) Options() connect.HandlerOption {
 	return connect.WithHandlerOptions(
-		connect.WithRequestGate(r.config.Authorize),
+		connect.WithRequestGate(r.authorize),
 		connect.WithInterceptors(r.checks),
 		connect.WithReadMaxBytes(r.config.MaxRequestBytes),
 		// Compressing output and files would cost more time and memory than it saves.
@@ -76,7 +85,8 @@ func (r *Routes) Validate(request any) error { return r.checks.validate(request)
 
 // Add serves a generated handler.
 func (r *Routes) Add(path string, service http.Handler) {
-	r.Handle(path, r.config.Guard("", service))
+	// Connect itself answers a request that it cannot read.
+	r.Handle(path, r.counted("", connect.CodeInvalidArgument, r.config.Guard("", service)))
 	r.names = append(r.names, strings.Trim(path, "/"))
 	r.transcoded = append(r.transcoded, vanguard.NewService(path, service))
 }
@@ -88,9 +98,9 @@ func (r *Routes) Finish() (http.Handler, error) {
 		return nil, err
 	}
 	for _, route := range restRoutes(r.methods) {
-		r.Handle(route.pattern, r.config.Guard(route.procedure, rest.serve(route)))
+		r.Handle(route.pattern, r.counted(route.procedure, connect.CodeInvalidArgument, r.config.Guard(route.procedure, rest.serve(route))))
 	}
-	r.Handle("/v1/", r.config.Guard("", r.config.Errors.unrouted(r.ServeMux)))
+	r.Handle("/v1/", r.counted(unknownProcedure, connect.CodeUnimplemented, r.config.Guard("", r.config.Errors.unrouted(r.ServeMux))))
 	r.addOpenRoutes()
 	return r.ServeMux, nil
 }
@@ -104,6 +114,9 @@ func (r *Routes) addOpenRoutes() {
 	checker := health{r.names, r.config.Healthy, r.config.Errors}
 	r.Handle(grpchealth.NewHandler(checker, small))
 	r.Handle("GET /healthz", checker)
+	if r.config.Ready != nil {
+		r.Handle("GET /readyz", r.config.Ready)
+	}
 	r.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(r.config.OpenAPI)

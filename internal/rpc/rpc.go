@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 )
 
 // RefusedKey is error metadata by which a host says that it did not start a
@@ -102,39 +104,8 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	return nil
 }
 
-// DialError means that a call never reached the other service.
-type DialError struct{ error }
-
-func (e DialError) Unwrap() error { return e.error }
-
-// Client returns an HTTP client whose every request goes to address.
-func Client(address string, peerTLS *tls.Config) *http.Client {
-	dialer := &net.Dialer{Timeout: 5 * time.Second}
-	dial := func(ctx context.Context) (net.Conn, error) {
-		if path, isUnix := strings.CutPrefix(address, "unix:"); isUnix {
-			return dialer.DialContext(ctx, "unix", path)
-		}
-		if peerTLS == nil {
-			return nil, needsTLS(address)
-		}
-		return (&tls.Dialer{NetDialer: dialer, Config: peerTLS}).DialContext(ctx, "tcp", address)
-	}
-	return &http.Client{Transport: &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			conn, err := dial(ctx)
-			if err != nil {
-				return nil, DialError{err}
-			}
-			return conn, nil
-		},
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     time.Minute,
-	}}
-}
-
 // Options are the options of every client and handler between services.
 func Options() connect.Option {
 	const never = 1 << 30
-	return connect.WithOptions(connect.WithCompressMinBytes(never), connect.WithReadMaxBytes(maxMessage))
+	return connect.WithOptions(connect.WithCompressMinBytes(never), connect.WithReadMaxBytes(maxMessage), connect.WithInterceptors(telemetry.Peers{}))
 }

@@ -13,11 +13,14 @@ import (
 
 const device = "egress0"
 
+// DevicePath is where TUN devices come from.
+const DevicePath = "/dev/net/tun"
+
 // OpenDevice makes a sandbox's one network device in the calling thread's network: a TUN device whose other end is the file.
 func OpenDevice() (*os.File, error) {
-	fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	fd, err := unix.Open(DevicePath, unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, fmt.Errorf("open /dev/net/tun: %w", err)
+		return nil, fmt.Errorf("open %s: %w", DevicePath, err)
 	}
 	if err := setUpDevice(fd); err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the sandbox's device: %w", err), unix.Close(fd))

@@ -21,11 +21,18 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/channel"
 )
 
-// Network is the addresses of a sandbox's device, and its own address among
+// Network is the made-up addresses of a sandbox, and its own address among
 // them. The range is set aside for benchmarks, so no real host has one.
 var Network = netip.MustParsePrefix("198.18.0.1/15")
 
-// Loopback takes its place in a sandbox without a device, as a second address of the loopback interface.
+// SteeredPort is where a guest listens if its host's kernel steers connections to it. Such a connection
+// seems to come from the address that was meant, and arrives at one of PortCarriers that ends in the port that was meant.
+const SteeredPort = 1023
+
+// PortCarriers is part of the loopback range. See [SteeredPort].
+var PortCarriers = netip.MustParsePrefix("127.198.0.0/16")
+
+// Loopback takes the place of [Network] under gVisor, as a second address of the loopback interface.
 var Loopback = netip.MustParsePrefix("198.19.0.1/15")
 
 const (
@@ -33,6 +40,8 @@ const (
 	MTU = 65520
 	// Path is the HTTP route at which egress turns a connection into an uplink.
 	Path = "/uplink"
+	// TracePath is the route at which the host agent names the trace of a sandbox's connections.
+	TracePath = "/trace"
 
 	maxName = 253
 	// A message is a port, a name's length and the name, padded.

@@ -154,7 +154,12 @@ func (c *Client) GetReceipt(ctx context.Context, runID string) (*gloveboxv1.Rece
 // ExportAudit copies the tenant's whole log to w, in the format `jsonl` (or empty), `ocsf` or `otlp`.
 // Once bytes have arrived it cannot resume, since another export would have another checkpoint.
 func (c *Client) ExportAudit(ctx context.Context, format string, w io.Writer) error {
-	export, err := repeat(ctx, c, c.openExport, format)
+	return c.ExportAuditOf(ctx, "", format, w)
+}
+
+// ExportAuditOf is [Client.ExportAudit] for an operator, and a tenant that was deleted. An empty one is the key's own.
+func (c *Client) ExportAuditOf(ctx context.Context, tenant, format string, w io.Writer) error {
+	export, err := repeat(ctx, c, c.openExport, &gloveboxv1.ExportAuditRequest{Tenant: tenant, Format: format})
 	if err != nil {
 		return err
 	}
@@ -166,7 +171,12 @@ func (c *Client) ExportAudit(ctx context.Context, format string, w io.Writer) er
 // DownloadAudit is [Client.ExportAudit] into the path local, which holds either what it held
 // before or the whole export. A link, device or pipe there is treated as by [Sandbox.DownloadFile].
 func (c *Client) DownloadAudit(ctx context.Context, format, local string, options CopyOptions) error {
-	export, err := repeat(ctx, c, c.openExport, format)
+	return c.DownloadAuditOf(ctx, "", format, local, options)
+}
+
+// DownloadAuditOf is [Client.DownloadAudit] for the tenants that [Client.ExportAuditOf] takes.
+func (c *Client) DownloadAuditOf(ctx context.Context, tenant, format, local string, options CopyOptions) error {
+	export, err := repeat(ctx, c, c.openExport, &gloveboxv1.ExportAuditRequest{Tenant: tenant, Format: format})
 	if err != nil {
 		return err
 	}
@@ -175,8 +185,8 @@ func (c *Client) DownloadAudit(ctx context.Context, format, local string, option
 }
 
 // openExport returns once the first piece, or the end, has arrived.
-func (c *Client) openExport(ctx context.Context, format string) (*exportReader, error) {
-	stream, err := c.Audit.ExportAudit(ctx, &gloveboxv1.ExportAuditRequest{Format: format})
+func (c *Client) openExport(ctx context.Context, request *gloveboxv1.ExportAuditRequest) (*exportReader, error) {
+	stream, err := c.Audit.ExportAudit(ctx, request)
 	if err != nil {
 		return nil, err
 	}

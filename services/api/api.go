@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
+	"github.com/glovebox-dev/glovebox/internal/identity"
 	"github.com/glovebox-dev/glovebox/internal/publicport"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -58,7 +60,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer st.Close()
-	nc, err := bus.Connect(config.NATSURL, "api")
+	nc, err := bus.Await(ctx, config.NATSURL, "api", bus.Secure(config.NATSTLS))
 	if err != nil {
 		return err
 	}
@@ -71,11 +73,12 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	fleet, err := hosts.Connect(nc, config.SchedulerAddress, config.PeerTLS)
+	fleet, err := hosts.Connect(nc, config.SchedulerAddress, config.PeerTLS, cmp.Or(config.HostLease, DefaultHostLease))
 	if err != nil {
 		return err
 	}
 	defer fleet.Close()
+	leases := hosts.Leases{Store: st, Fleet: fleet}
 
 	secrets, secretLoops, err := openSecrets(ctx, config, st, log)
 	if err != nil {
@@ -87,12 +90,12 @@ func Run(ctx context.Context, config Config) error {
 	secrets.Changed = rules.RefreshTenant
 	files := &inputs.Service{Store: st, Events: log, Claims: claims}
 	folder := new(events.Folder)
-	gate := approvals.New(st, folder, rules.Parse, config.GateAddress, config.PeerTLS)
+	gate := approvals.New(st, folder, rules.Parse, config.GateAddress, rpc.Toward(config.PeerTLS, identity.Gate))
 	staging, err := openArtifacts(ctx, config, st, log, folder, gate)
 	if err != nil {
 		return err
 	}
-	books := ledger.New(st, log, folder, config.LedgerAddress, config.PeerTLS)
+	books := ledger.New(st, log, folder, config.LedgerAddress, rpc.Toward(config.PeerTLS, identity.Ledger))
 	watch := budgets.NewWatch(st, log, keyring, books)
 	saved := snapshots.New(snapshots.Config{Store: st, Events: log, Bucket: staging.Staging, Keys: secrets.Values, Limits: config.SnapshotLimits})
 	work := compute.New(st, fleet, log, claims, rules, files, staging, gate, watch, folder, saved)
@@ -120,15 +123,20 @@ func Run(ctx context.Context, config Config) error {
 	}
 	more.addVolumes(ctx)
 	more.addInterpreter()
+	if err := more.addJoins(ctx); err != nil {
+		return err
+	}
 	more.addCordons()
+	more.monitor(ctx)
+	more.addErasure(gate, toolTokens)
 	withConsole, err := more.addConsole(tenants)
 	if err != nil {
 		return err
 	}
 	routes, err := server.Routes(server.Config{
 		Keyring: keyring, Accounts: tenants, Compute: work, Events: log, Folder: folder, Secrets: secrets, Permits: rules, Inputs: files,
-		Templates: work.Templates, Calls: tools, Sessions: more.sessions, ToolTokens: toolTokens, More: more.routes,
-		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: st.Ping, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
+		Templates: work.Templates, Calls: tools, Sessions: more.sessions, ToolTokens: toolTokens, More: more.routes, Ready: telemetry.Readiness(ctx),
+		Artifacts: staging, Snapshots: saved, Webhooks: hooks, Approvals: gate, Ledger: books, Healthy: more.healthy, OpenAPI: openAPI, MaxRequestBytes: maxRequestBytes,
 	})
 	if err != nil {
 		return err
@@ -136,7 +144,7 @@ func Run(ctx context.Context, config Config) error {
 	routes = more.addE2B(routes, withConsole(routes))
 
 	stopLoops := startLoops(ctx, append(slices.Concat(secretLoops, more.loops),
-		keyring.Run, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,
+		keyring.Run, leases.Run, fleet.Probe, log.Relay, hooks.Run, work.Sweep, work.StartApproved, work.Purge, staging.PublishApproved, staging.Purge, books.MeterStorage,
 		work.Templates.Purge, work.TendPaused, saved.Purge, tools.Sweep, tools.Purge,
 		func(ctx context.Context) { watch.Run(ctx, work.Halt) },
 	)...)
@@ -147,7 +155,7 @@ func Run(ctx context.Context, config Config) error {
 			return st.InsertEvents(ctx, counted)
 		})
 	})()
-	peersFailed, stopPeers := servePeers(config.PeerListener, server.PeerRoutes(rules, work, gate))
+	peersFailed, stopPeers := servePeers(config.PeerListener, server.AdmitHosts(more.joins, server.PeerRoutes(rules, work, gate, leases)))
 	defer stopPeers()
 	port := publicport.Start(server.Name, config.Listener, config.TLS, routes)
 	previewsFailed, stopPreviews := more.servePreviews()

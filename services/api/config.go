@@ -3,16 +3,22 @@ package api
 import (
 	"crypto/tls"
 	"net"
+	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/identity"
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/services/api/internal/accounts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/previews"
 	"github.com/glovebox-dev/glovebox/services/api/internal/snapshots"
 )
 
 // ErrOperatorKeyRevoked is returned by [Run] when Config.OperatorKey was revoked.
 var ErrOperatorKeyRevoked = accounts.ErrRevoked
+
+// DefaultHostLease is how long a host may be out of touch before its sandboxes are lost.
+const DefaultHostLease = hosts.DefaultLease
 
 // SnapshotLimits bound what is kept of snapshots and paused sandboxes.
 type SnapshotLimits = snapshots.Limits
@@ -39,13 +45,22 @@ type Config struct {
 	// PeerListener, if set, serves the hosts' egress. It comes from rpc.Listen, and Run closes it as it does Listener.
 	PeerListener net.Listener
 
-	DatabaseURL      string
-	NATSURL          string
+	DatabaseURL string
+	NATSURL     string
+	// NATSTLS, if set, has the certificate that is its login to NATS.
+	NATSTLS *tls.Config
+	// Each of these is a comma-separated list of replicas.
 	SchedulerAddress string
 	GateAddress      string
 	LedgerAddress    string
 	// PeerTLS is needed to reach a scheduler, a gate, a ledger or a host over TCP.
 	PeerTLS *tls.Config
+	// HostAuthority, if set, signs the hosts that join. HostCertLife is for how long, by default [DefaultHostCertLife].
+	HostAuthority *identity.Bundle
+	HostCertLife  time.Duration
+
+	// HostLease replaces [DefaultHostLease].
+	HostLease time.Duration
 
 	// OperatorKey, if set, becomes an operator's key and an admin's of the tenant `default`.
 	OperatorKey string

@@ -11,6 +11,6 @@ func (p *parts) addCordons() {
 	service := cordons.New(p.store, p.fleet, p.events, p.compute)
 	p.loops = append(p.loops, service.Run)
 	p.routes = append(p.routes, func(routes *publicport.Routes) {
-		routes.Add(gloveboxv1connect.NewFleetServiceHandler(handler.Fleet{Cordons: service}, routes.Options()))
+		routes.Add(gloveboxv1connect.NewFleetServiceHandler(handler.Fleet{Cordons: service, Joins: p.joins}, routes.Options()))
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/idempotency"
+	"github.com/glovebox-dev/glovebox/services/api/internal/joins"
 	"github.com/glovebox-dev/glovebox/services/api/internal/previews"
 	"github.com/glovebox-dev/glovebox/services/api/internal/secrets"
 	"github.com/glovebox-dev/glovebox/services/api/internal/sessions"
@@ -33,6 +34,7 @@ type parts struct {
 	artifacts *artifacts.Service
 	compute   *compute.Service
 
+	joins    *joins.Service
 	sessions *sessions.Service
 	previews *previews.Service
 	// ports answers HTTP requests from the servers in sandboxes.

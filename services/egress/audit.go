@@ -18,17 +18,22 @@ func (s *service) PullEvents(_ context.Context, request *egressv1.PullEventsRequ
 	if request.Stopping {
 		s.each((*sandbox).shutDown) // A connection may have a denial to record at its close.
 	}
+	if request.LeaseEnds != nil {
+		s.hostLease.move(request.LeaseEnds.AsTime(), func() { s.each((*sandbox).cutOff) })
+	}
 	return s.journal.Pull(request), nil
 }
 
 // record keeps a refusal for the run's result and the audit log. Call it before the program can see the refusal, and exit.
 func (b *sandbox) record(attempt attempts.Attempt, r *refusal) {
+	decisions.WithLabelValues(r.kind).Inc()
 	b.attempts.Denied(attempt, r.reason, r.fix)
 	b.audit(attempt, journal.Decision{Denied: true, Reason: r.reason, Approval: r.approvalID})
 }
 
 // recordAllowed is the same for what goes out. Call it before the first byte does.
 func (b *sandbox) recordAllowed(v verdict, approvalID string) {
+	decisions.WithLabelValues(decisionAllowed).Inc()
 	b.attempts.Allowed(v.attempt)
 	b.audit(v.attempt, journal.Decision{Secret: v.secret(), Approval: approvalID})
 }

@@ -44,13 +44,14 @@ type connection struct {
 	// unasked is recorded at the close, unless a request has been.
 	unasked atomic.Pointer[verdict]
 	// metered is set once all that is read from it counts as uploaded.
-	metered atomic.Bool
-	closing sync.Once
+	metered  atomic.Bool
+	deadline readDeadline
+	closing  sync.Once
 }
 
 // admit returns nil, and resets the stream, if a limit has been reached.
 func (b *sandbox) admit(to uplink.Destination, stream uplink.Stream) *connection {
-	c := &connection{Stream: stream, box: b, to: to}
+	c := &connection{Stream: stream, box: b, to: to, deadline: readDeadline{socket: stream}}
 	c.life, c.end = context.WithCancel(b.service.life)
 	b.mu.Lock()
 	b.connections[c] = struct{}{}
@@ -84,6 +85,10 @@ func (c *connection) Read(p []byte) (n int, err error) {
 		n = copy(p, c.unread)
 		c.unread = c.unread[n:]
 	}
+	if n > 0 && c.box.service.hostLease.lapsed() { // After a pause of egress, this comes before the timer.
+		c.cut(c.attempt(""), "cut off: "+lapsedReason)
+		return 0, net.ErrClosed
+	}
 	if n > 0 && c.metered.Load() {
 		if refusal := c.box.draw(0, int64(n)); refusal != nil {
 			c.cut(c.attempt(""), "cut off: "+refusal.reason)
@@ -99,6 +104,7 @@ func (c *connection) Close() (err error) {
 			c.box.record(v.attempt, v.refusal)
 		}
 		err = c.Stream.Close()
+		c.deadline.close()
 		c.end()
 		c.box.tenant.connections.Add(-1)
 		c.box.mu.Lock()

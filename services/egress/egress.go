@@ -17,6 +17,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/grant"
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/internal/uplink"
 	"github.com/glovebox-dev/glovebox/services/egress/authority"
 	"github.com/glovebox-dev/glovebox/services/egress/journal"
@@ -48,9 +49,10 @@ type service struct {
 	// tenantConnections is how many one tenant may have open, so that none can use up the descriptors.
 	tenantConnections int64
 	// process tells this run of egress from earlier ones on its host.
-	process  string
-	verifier *grant.Verifier
-	journal  *journal.Journal
+	process   string
+	verifier  *grant.Verifier
+	journal   *journal.Journal
+	hostLease hostLease
 	// heldBytes is the size of all bodies that are held for the gate.
 	heldBytes atomic.Int64
 
@@ -89,6 +91,8 @@ func Run(ctx context.Context, config Config) error {
 	mux := http.NewServeMux()
 	mux.Handle(egressv1connect.NewEgressServiceHandler(s, rpc.Options()))
 	mux.HandleFunc("POST "+uplink.Path, s.serveUplink)
+	mux.HandleFunc("POST "+uplink.TracePath, s.serveTrace)
+	telemetry.Export(ctx, decisions)
 	if config.Ready != nil {
 		config.Ready()
 	}

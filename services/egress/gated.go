@@ -139,16 +139,16 @@ func (b *sandbox) put(question *gatev1.AskRequest) (*gatev1.Answer, *refusal) {
 	s, request := b.service, question.Intent.GetRequest()
 	body := request.GetBody()
 	if len(body) <= grant.InlineBytes {
-		return callGate(s.life, 0, s.Gate.Ask, question)
+		return callGate(b.traced(s.life), 0, s.Gate.Ask, question)
 	}
 	request.Body = nil
-	answer, refusal := callGate(s.life, 0, s.Gate.Ask, question)
+	answer, refusal := callGate(b.traced(s.life), 0, s.Gate.Ask, question)
 	if request.Body = body; !answer.GetNeedsBody() {
 		return answer, refusal
 	}
 	b.tenant.largeAsk <- struct{}{}
 	defer func() { <-b.tenant.largeAsk }()
-	return callGate(s.life, grant.TransferTime(len(body)), s.Gate.Ask, question)
+	return callGate(b.traced(s.life), grant.TransferTime(len(body)), s.Gate.Ask, question)
 }
 
 // spend verifies a grant and uses it up. It returns the use's name, or nothing if the grant has been spent.
@@ -161,7 +161,7 @@ func (b *sandbox) spend(approvalID string, signed *gatev1.SignedGrant, digest []
 		return "", refusedByGate(no, approvalID)
 	}
 	attempt = rand.Text()
-	answer, refusal := callGate(s.life, 0, s.Gate.Spend, &gatev1.SpendRequest{Subject: b.subject(), Grant: signed, Digest: digest, Attempt: attempt, Process: s.process})
+	answer, refusal := callGate(b.traced(s.life), 0, s.Gate.Spend, &gatev1.SpendRequest{Subject: b.subject(), Grant: signed, Digest: digest, Attempt: attempt, Process: s.process})
 	switch no := answer.GetRefusal(); {
 	case refusal != nil:
 		go b.settle(&gatev1.SettleRequest{ApprovalId: approvalID, Attempt: attempt, Outcome: gatev1.Outcome_OUTCOME_NOT_SENT})

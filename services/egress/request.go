@@ -23,7 +23,9 @@ func serveRequest(w http.ResponseWriter, r *http.Request) {
 			c.reset() // To HTTP/1.0 a close is the end of a whole reply.
 		}
 	}()
+	endSpan := c.box.beginSpan("request")
 	asked, refusal := c.understand(r)
+	defer func() { endSpan(refusal) }()
 	if refusal == nil {
 		refusal = c.serveAllowed(w, r, asked)
 	}

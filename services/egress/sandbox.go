@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -47,6 +48,7 @@ type sandbox struct {
 	waits     waits
 	// labelled is set once the API has confirmed that the task carries pii.
 	labelled atomic.Bool
+	trace    atomic.Pointer[runTrace]
 
 	// The service's lock guards these.
 	link       *net.UnixConn
@@ -83,7 +85,9 @@ func newSandbox(s *service, t *tenant, work *task, id string) *sandbox {
 
 // current returns the permit, from the API if the one at hand is old.
 func (b *sandbox) current() (*permit, *refusal) {
-	if p := b.fresh(); p != nil {
+	if b.service.hostLease.lapsed() {
+		return nil, failed(http.StatusServiceUnavailable, "this attempt was not sent: %s", lapsedReason)
+	} else if p := b.fresh(); p != nil {
 		return p, nil
 	}
 	queued := time.Now()
@@ -94,7 +98,7 @@ func (b *sandbox) current() (*permit, *refusal) {
 	} else if b.failedFetch.at.After(queued) {
 		return nil, b.failedFetch.refusal
 	}
-	p, err := b.fetch()
+	p, err := b.fetch(b.traced(b.service.life))
 	switch {
 	case err == nil:
 		return p, nil
@@ -115,10 +119,14 @@ func (b *sandbox) fresh() *permit {
 }
 
 // fetch gets the permit and applies it to what is under way. It needs b.fetching.
-func (b *sandbox) fetch() (*permit, error) {
-	ctx, cancel := context.WithTimeout(b.service.life, callTimeout)
+func (b *sandbox) fetch(ctx context.Context) (*permit, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	message, err := b.service.Permits.GetPermit(ctx, &egressv1.GetPermitRequest{HostId: b.service.HostID, SandboxId: b.id})
+	request := &egressv1.GetPermitRequest{HostId: b.service.HostID, SandboxId: b.id}
+	message, err := b.service.Permits.GetPermit(ctx, request)
+	if errors.Is(err, net.ErrClosed) {
+		message, err = b.service.Permits.GetPermit(ctx, request) // The call was cut, since another replica has taken over.
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +166,7 @@ func (b *sandbox) refresh() {
 	b.fetching.Lock()
 	defer b.fetching.Unlock()
 	if len(b.replace(nil)) > 0 {
-		if _, err := b.fetch(); err != nil {
+		if _, err := b.fetch(b.service.life); err != nil {
 			b.cutFlows()
 		}
 	}
@@ -172,7 +180,7 @@ func (b *sandbox) review() {
 	busy, age := len(b.flows) > 0, time.Since(b.fetchedAt)
 	b.mu.Unlock()
 	if busy && age > permitLife {
-		if _, err := b.fetch(); err != nil && (age > outageLife || connect.CodeOf(err) == connect.CodeNotFound) {
+		if _, err := b.fetch(b.service.life); err != nil && (age > outageLife || connect.CodeOf(err) == connect.CodeNotFound) {
 			b.cutFlows()
 		}
 	}
@@ -216,7 +224,7 @@ func (b *sandbox) begin(f *flow) (*permit, verdict) {
 			return p, v
 		}
 		b.mu.Lock()
-		stands, full := b.permit == p, len(b.flows) >= maxFlows
+		stands, full := b.permit == p && !b.service.hostLease.lapsed(), len(b.flows) >= maxFlows
 		if stands && !full {
 			f.first, b.flows[f] = v, struct{}{}
 		}

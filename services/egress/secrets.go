@@ -49,7 +49,7 @@ func (b *sandbox) lease(ctx context.Context, p *permit, binding *egressv1.Bindin
 	} else if l.failure.at.After(queued) {
 		return nil, l.failure.refusal
 	}
-	call, cancel := context.WithTimeout(ctx, leaseTimeout)
+	call, cancel := context.WithTimeout(b.traced(ctx), leaseTimeout)
 	defer cancel()
 	asked := time.Now()
 	if rejected {

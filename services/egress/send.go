@@ -157,7 +157,7 @@ func (s *write) settle() {
 // settle outlasts an outage of the gate. If it gives up, the gate takes the outcome to be unknown.
 func (b *sandbox) settle(report *gatev1.SettleRequest) {
 	report.Subject = b.subject()
-	ctx, cancel := context.WithTimeout(b.service.life, settlePatience)
+	ctx, cancel := context.WithTimeout(b.traced(b.service.life), settlePatience)
 	defer cancel()
 	for gap := 250 * time.Millisecond; ; gap = min(2*gap, renewEvery) {
 		if _, refusal := callGate(ctx, 0, b.service.Gate.Settle, report); refusal == nil || pace.Pause(ctx, gap) != nil {

@@ -17,7 +17,9 @@ import (
 // tunnel copies a connection that is not inspected.
 func (c *connection) tunnel(first verdict) {
 	f := &flow{conn: c, judge: func(p *permit) verdict { return c.judgeConnection(p).after(first) }}
+	endSpan := c.box.beginSpan("tunnel")
 	p, v := c.box.begin(f)
+	defer func() { endSpan(v.refusal) }()
 	defer c.box.end(f)
 	if v.refusal == nil && v.mode == engine.Passthrough {
 		v.refusal = c.checkHello()

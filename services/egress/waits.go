@@ -61,7 +61,7 @@ func (b *sandbox) watch(approvalID string, pending bool) *watch {
 	} else if all.watches == nil {
 		all.watches = map[string]*watch{}
 	}
-	ctx, cancel := context.WithCancel(b.service.life)
+	ctx, cancel := context.WithCancel(b.traced(b.service.life))
 	w := &watch{cancel: cancel, done: make(chan struct{})}
 	all.watches[approvalID] = w
 	if pending {

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/changes"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/replicas"
 
 	"connectrpc.com/connect"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -38,6 +40,8 @@ type Config struct {
 	APIName     string
 	DatabaseURL string
 	NATSURL     string
+	// NATSTLS, if set, has the certificate that is its login to NATS.
+	NATSTLS *tls.Config
 	// Timeout replaces [DefaultTimeout].
 	Timeout time.Duration
 	// Ready, if set, is called once calls are being served.
@@ -63,7 +67,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer pool.Close()
-	nc, err := bus.Connect(config.NATSURL, "gate", nats.CustomInboxPrefix(bus.GateInbox))
+	nc, err := bus.Await(ctx, config.NATSURL, "gate", bus.Secure(config.NATSTLS), nats.CustomInboxPrefix(bus.GateInbox))
 	if err != nil {
 		return err
 	}
@@ -77,6 +81,8 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 
+	s.monitor(ctx, nc)
+
 	ctx, stop := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	defer loops.Wait()
@@ -86,6 +92,7 @@ func Run(ctx context.Context, config Config) error {
 	loops.Go(func() { pace.Repeat(ctx, tidyEvery, "keys and old records were not tidied", s.tidy) })
 
 	mux := http.NewServeMux()
+	mux.Handle(replicas.HealthPath, replicas.Health(pool.Ping))
 	options := rpc.HandlerOptions("gate")
 	mux.Handle(gatev1connect.NewActServiceHandler(s, options))
 	mux.Handle(gatev1connect.NewReviewServiceHandler(s, options))

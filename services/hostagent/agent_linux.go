@@ -3,6 +3,7 @@ package hostagent
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +31,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/cordon"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
+	"github.com/glovebox-dev/glovebox/services/hostagent/lease"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/seed"
@@ -47,6 +49,10 @@ type Config struct {
 	// HostID names the host in heartbeats and its cgroups. It must survive a restart, as must RunDir.
 	HostID  string
 	NATSURL string
+	// NATSTLS, if set, has the certificate that is its login to NATS.
+	NATSTLS *tls.Config
+	// APIName is the name in the certificate of the one client that is served over TLS.
+	APIName string
 	// DataDir holds scratch disks, snapshots and volumes in transit, and the spool of events for the ledger.
 	DataDir string
 	// SpoolMiB is how large the spool may grow before the host takes no new work. Default 1024.
@@ -61,7 +67,9 @@ type Config struct {
 	TemplateSource hostv1connect.TemplateSourceServiceClient
 	// VolumeSource is the same port. Without it, no sandbox here has a volume.
 	VolumeSource hostv1connect.VolumeSourceServiceClient
-	GuestBinary  string
+	// Leases is the same port. Without it, the host is never frozen or fenced, and the API goes by its heartbeats.
+	Leases      hostv1connect.LeaseServiceClient
+	GuestBinary string
 	// EgressSocket is the path at which this host's egress listens. Without one, sandboxes have no network.
 	EgressSocket string
 	// Presets maps a preset's name to its mirror's URL, in place of the machine's own settings.
@@ -81,6 +89,10 @@ type Config struct {
 	// PoolMin is how many default sandboxes are always warm: default 4, and negative turns pools off.
 	// PoolMax bounds each pool. Default 16.
 	PoolMin, PoolMax int
+	// OutputRateMiB is as in [sandbox.Config].
+	OutputRateMiB int
+	// DiskRateMiB is what one disk may move in a second. Default 256.
+	DiskRateMiB int
 	// Tenancy and DedicatedIdle are as in [dedication.Config].
 	Tenancy       string
 	DedicatedIdle time.Duration
@@ -103,6 +115,11 @@ type agent struct {
 	freeMiB   atomic.Uint32
 	news      chan struct{}
 
+	lease *lease.Lease
+	// handingOver is set once the sandboxes are to be left to the next host agent, and emptied once none is left.
+	handingOver atomic.Bool
+	emptied     bool
+
 	dedication *dedication.Keeper
 	cordon     *cordon.Switch
 	fetches    fetches
@@ -116,10 +133,13 @@ type agent struct {
 // maxSeeds bounds the started templates that are kept on disk.
 const maxSeeds = 16
 
+// handOverPatience is how long a host agent that is replaced waits for the calls under way.
+const handOverPatience = 5 * time.Second
+
 var validHostID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // Run serves until ctx ends, and then destroys the host's sandboxes. If it
-// fails or is killed instead, they live on for the next call to adopt.
+// fails, is killed or is [Replaced] instead, they live on for the next call to adopt.
 func Run(ctx context.Context, config Config) error {
 	if !validHostID.MatchString(config.HostID) {
 		return fmt.Errorf("host id %q must be at most 64 letters, digits, hyphens and underscores", config.HostID)
@@ -132,18 +152,25 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer lock.Close()
-	conn, err := bus.Connect(config.NATSURL, "hostagent")
+	conn, err := bus.Connect(config.NATSURL, "hostagent", bus.Secure(config.NATSTLS))
+	if bus.Away(err) {
+		// The sandboxes of an earlier host agent need their deadlines kept meanwhile.
+		slog.Warn("starting without NATS, so this host gets no sandbox yet", "error", err)
+		conn, err = bus.Connect(config.NATSURL, "hostagent", bus.Secure(config.NATSTLS), nats.RetryOnFailedConnect(true))
+	}
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	a := &agent{Config: config, news: make(chan struct{}, 1)}
+	defer a.keepLease(ctx)()
 	if err := a.prepare(ctx); err != nil {
 		return err
 	}
 	if _, err := conn.Subscribe(bus.RollCall, func(*nats.Msg) { a.changed() }); err != nil {
 		return err
 	}
+	a.monitor(ctx, conn)
 	return a.serve(ctx, conn)
 }
 
@@ -171,7 +198,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if a.TemplateSource != nil {
-		a.templates.Source, a.templates.Host = apiSource{a.TemplateSource, a.HostID}, a.HostID
+		source := apiSource{a.TemplateSource, a.HostID}
+		a.templates.Source, a.templates.Host = source, a.HostID
+		a.templates.Deleted, a.templates.Forgotten = source.Deleted, func(digest string) { a.seeds.DropEnding(digest) }
 	}
 	if err := a.templates.EnsureBase(ctx, cmp.Or(a.Progress, io.Discard)); err != nil {
 		return err
@@ -187,6 +216,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	if a.spool, err = spool.Open(filepath.Join(a.DataDir, "spool"), int64(cmp.Or(a.SpoolMiB, 1024))<<20); err != nil {
 		return err
 	}
+	if err := a.spool.OverflowTo(filepath.Join(a.RunDir, "spool")); err != nil {
+		return err
+	}
 	if err := sandbox.PrepareFolders(a.snapshotDir()); err != nil {
 		return err
 	}
@@ -194,6 +226,7 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	a.collector = egresslink.NewCollector(a.egress, a.spool)
+	a.collector.Lease = a.lease
 	if err := a.openDedication(); err != nil {
 		return err
 	}
@@ -205,6 +238,9 @@ func (a *agent) prepare(ctx context.Context) (err error) {
 	}
 	left, err := a.openRuntimes(ctx, trust)
 	if err != nil {
+		return err
+	}
+	if err := a.awaitLease(ctx, left); err != nil {
 		return err
 	}
 	a.table = a.newTable()
@@ -254,6 +290,7 @@ func (a *agent) newTable() *sandbox.Table {
 		Egress:         a.egress,
 		Pair:           a.pairs.Make,
 		Spool:          a.spool,
+		Lease:          a.lease,
 		Dedication:     a.dedication,
 		SnapshotDir:    a.snapshotDir(),
 		Shelf:          a.shelf,
@@ -262,13 +299,14 @@ func (a *agent) newTable() *sandbox.Table {
 		NetworkedEnded: a.collector.SandboxEnded,
 		CapacityMiB:    uint32(min(float64(a.memoryMiB)*cmp.Or(a.Overcommit, 24), 1<<31)),
 		CPUs:           cpus,
+		OutputRateMiB:  a.OutputRateMiB,
 		Changed:        a.changed,
 	})
 }
 
 func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	mux := http.NewServeMux()
-	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table, a.cordon}, rpc.Options()))
+	mux.Handle(hostv1connect.NewHostServiceHandler(handler{a.table, a.cordon, a.spool}, rpc.Options()))
 	mux.Handle(gloveboxv1connect.NewFileServiceHandler(fileHandler{a.table}, rpc.Options()))
 	mux.Handle(hostv1connect.NewBuiltInServiceHandler(builtInHandler{a.templates}, rpc.Options()))
 	mux.Handle(hostv1connect.NewPortServiceHandler(portHandler{a.table}, rpc.Options()))
@@ -279,7 +317,7 @@ func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	defer stopServing()
 	stopReporting := a.report(ctx, ledgerlink.Link{Conn: conn, Source: bus.SourceHost(a.HostID)})
 	failed := make(chan error, 1)
-	go func() { failed <- rpc.Serve(serving, a.Listener, mux) }()
+	go func() { failed <- rpc.Serve(serving, a.Listener, rpc.OnlyFor(a.APIName, mux)) }()
 	warming, stopWarming := context.WithCancel(ctx)
 	defer stopWarming()
 	var pools, beats sync.WaitGroup
@@ -287,6 +325,7 @@ func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 	pools.Go(func() { a.templates.Keep(warming, int64(cmp.Or(a.TemplateCacheMiB, 20<<10))<<20) })
 	a.publish(conn, func(beat *hostv1.Heartbeat) { beat.Changed = true })
 	beats.Go(func() { a.beat(serving, conn) })
+	beats.Go(func() { a.lease.Enforce(serving, a.table.Freeze, a.table.Fence) })
 	if a.Ready != nil {
 		a.Ready()
 	}
@@ -296,7 +335,17 @@ func (a *agent) serve(ctx context.Context, conn *nats.Conn) error {
 		return errors.Join(fmt.Errorf("serve %s: %w", a.Address, err), stopReporting(false))
 	case <-ctx.Done():
 	}
+	if Replaced(ctx) {
+		a.handingOver.Store(true)
+		a.publish(conn, func(*hostv1.Heartbeat) {})
+		a.table.HandOver(handOverPatience)
+		pools.Wait()
+		stopServing()
+		beats.Wait()
+		return stopReporting(false)
+	}
 	a.table.Close()
+	a.emptied = true
 	a.publish(conn, func(beat *hostv1.Heartbeat) { beat.Changed = true })
 	pools.Wait()
 	if err := a.table.AwaitRelease(5 * time.Second); err != nil {

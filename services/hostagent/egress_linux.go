@@ -5,6 +5,9 @@ import (
 	"os"
 	"strings"
 
+	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/internal/presets"
 	"github.com/glovebox-dev/glovebox/internal/rootfs"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
@@ -27,6 +30,9 @@ func (a *agent) prepareEgress(ctx context.Context) (trust runtime.Trust, err err
 	if trust.Roots, err = root.ReadFile(strings.TrimPrefix(rootfs.SystemBundlePath, "/")); err != nil {
 		return trust, err
 	}
-	trust.Authority, err = a.egress.Authority(ctx)
+	err = pace.Await(ctx, "egress", func(err error) bool { return !connect.IsWireError(err) }, func() (err error) {
+		trust.Authority, err = a.egress.Authority(ctx)
+		return err
+	})
 	return trust, err
 }

@@ -12,12 +12,14 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cordon"
 	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
+	"github.com/glovebox-dev/glovebox/services/hostagent/spool"
 )
 
 // handler serves HostService.
 type handler struct {
 	table  *sandbox.Table
 	cordon *cordon.Switch
+	spool  *spool.Spool
 }
 
 type frames = *connect.ServerStream[hostv1.RunFrame]
@@ -60,6 +62,7 @@ func startRun(ctx context.Context, s *sandbox.Sandbox, spec *hostv1.RunSpec) (*s
 		return nil, err
 	}
 	defer endCall()
+	s.JoinTrace(ctx)
 	return s.StartRun(spec)
 }
 
@@ -163,7 +166,7 @@ func (h handler) ListAttempts(ctx context.Context, request *egressv1.ListAttempt
 }
 
 func (h handler) Inventory(context.Context, *hostv1.InventoryRequest) (*hostv1.InventoryResponse, error) {
-	return &hostv1.InventoryResponse{Sandboxes: h.table.Inventory(), KeptVolumes: h.table.Shelf.Sandboxes()}, nil
+	return &hostv1.InventoryResponse{Sandboxes: h.table.Inventory(), KeptVolumes: h.table.Shelf.Sandboxes(), Unconfirmed: !h.spool.Empty()}, nil
 }
 
 func (h handler) SetCordon(_ context.Context, request *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error) {

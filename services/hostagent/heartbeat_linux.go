@@ -52,6 +52,7 @@ func (a *agent) beat(ctx context.Context, conn *nats.Conn) {
 
 func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 	a.measureMemory()
+	freeDiskMiB := a.measureDisk()
 	load := a.table.Load()
 	beat := &hostv1.Heartbeat{
 		Host: &gloveboxv1.Host{
@@ -73,12 +74,9 @@ func (a *agent) publish(conn *nats.Conn, adjust func(*hostv1.Heartbeat)) {
 		Changed:   load.Ended,
 		Presets:   a.presets,
 		Cordon:    a.cordon.Report(),
-		Refusing:  a.spool.Err() != nil,
-	}
-	var disk unix.Statfs_t
-	if unix.Statfs(a.DataDir, &disk) == nil {
-		const spareMiB = 1024
-		beat.FreeDiskMib = uint32(max(disk.Bavail*uint64(disk.Bsize)>>20, spareMiB) - spareMiB)
+		Refusing:  a.spool.Err() != nil || a.lease.Lapsed() || a.handingOver.Load(),
+
+		FreeDiskMib: freeDiskMiB,
 	}
 	templates, err := a.templates.List()
 	if err != nil {
@@ -107,6 +105,24 @@ func (a *agent) freeSlots(sandboxes uint32) uint32 {
 		slots = min(slots, rt.FreeSlots())
 	}
 	return uint32(max(slots, 0))
+}
+
+// measureDisk returns the room for scratch disks, and has the host take no new work while its disk is all but full.
+func (a *agent) measureDisk() (freeMiB uint32) {
+	const spareMiB, leastFree = 1024, 64 << 20
+	var disk unix.Statfs_t
+	if unix.Statfs(a.DataDir, &disk) != nil {
+		return 0
+	}
+	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	// A file system that does not count its inodes reports none at all.
+	full := free < min(leastFree, size/20) || disk.Files > 0 && disk.Ffree == 0
+	if changed := a.spool.NoteDisk(full); changed && full {
+		slog.Error("the disk is full, so this host takes no new work", "folder", a.DataDir)
+	} else if changed {
+		slog.Info("the disk has room again")
+	}
+	return uint32(max(free>>20, spareMiB) - spareMiB)
 }
 
 // measureMemory notes how much is really free beyond the twentieth that the host keeps for itself.

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/ledgerlink"
+	"github.com/glovebox-dev/glovebox/services/hostagent/sandbox"
 )
 
 const (
@@ -51,35 +51,39 @@ func (a *agent) report(ctx context.Context, link ledgerlink.Link) (stop func(cle
 	}
 }
 
-// meter reads all sandboxes' meters until ctx ends.
+// meter reads each sandbox's meter once in a readingInterval, until ctx ends.
 func (a *agent) meter(ctx context.Context, link ledgerlink.Link) {
-	var sends sync.WaitGroup
-	defer sends.Wait()
-	var sending atomic.Bool
-	ticker := time.NewTicker(readingInterval)
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	unsent := newUnsentReadings()
+	sender.Go(func() { unsent.send(ctx, link.SendReadings) })
+	const gap = readingInterval / sandbox.Shifts
+	began := time.Now()
+	ticker := time.NewTicker(gap)
 	defer ticker.Stop()
-	for logged := time.Now(); ; {
+	for logged, turn := began, 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		now := time.Now()
-		if loggingDue(logged, now) {
-			logged = now
-			_ = a.spool.Append(a.table.Readings(0)...) // The spool keeps them either way.
-		}
-		readings := append(a.table.Readings(readingInterval), a.collector.Readings()...)
-		if len(readings) == 0 {
-			continue
-		}
-		a.noteMetered(now)
-		// A slow ledger misses readings, which later ones make up for.
-		if !sending.Swap(true) {
-			sends.Go(func() {
-				defer sending.Store(false)
-				_ = link.SendReadings(ctx, readings)
-			})
+		// A ticker drops ticks on a busy host, which must not stretch the interval.
+		due := int(now.Sub(began) / gap)
+		for turn = max(turn, due-sandbox.Shifts); turn < due; turn++ {
+			shift := turn % sandbox.Shifts
+			var readings [][]byte
+			if shift == 0 {
+				if loggingDue(logged, now) {
+					logged = now
+					_ = a.spool.Append(a.table.Readings(0)...) // The spool keeps them either way.
+				}
+				readings = a.collector.Readings()
+			}
+			if readings = append(a.table.ShiftReadings(shift, readingInterval), readings...); len(readings) > 0 {
+				a.noteMetered(now)
+				unsent.put(shift, readings)
+			}
 		}
 	}
 }

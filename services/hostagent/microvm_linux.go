@@ -11,6 +11,7 @@ import (
 	goruntime "runtime"
 
 	"github.com/glovebox-dev/glovebox/internal/channel"
+	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/microvm/firecracker"
@@ -43,7 +44,7 @@ func (a *agent) openMicroVM(ctx context.Context, trust runtime.Trust) (opened, e
 	if name == "qemu" {
 		err = useQEMU(ctx, &config)
 	} else {
-		err = useFirecracker(&config)
+		err = useFirecracker(&config, a.diskRate())
 	}
 	if err != nil {
 		return opened{}, err
@@ -75,7 +76,7 @@ func useQEMU(ctx context.Context, config *microvm.Config) error {
 	return nil
 }
 
-func useFirecracker(config *microvm.Config) error {
+func useFirecracker(config *microvm.Config, rate cgroup.DiskRate) error {
 	program, jailer, err := firecracker.Find()
 	if err != nil {
 		return err
@@ -83,8 +84,13 @@ func useFirecracker(config *microvm.Config) error {
 	// What a machine's state means depends on the host's kernel too.
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	config.Link, config.Processor = channel.ByVsock, config.Processor+" linux "+majorMinor.FindString(string(kernel))
-	config.Monitor, err = firecracker.New(program, jailer)
-	return err
+	monitor, err := firecracker.New(program, jailer)
+	if err != nil {
+		return err
+	}
+	monitor.DriveBytes, monitor.DriveOperations = int64(rate.Bytes), int64(rate.Operations)
+	config.Monitor = monitor
+	return nil
 }
 
 var majorMinor = regexp.MustCompile(`^\d+\.\d+`)

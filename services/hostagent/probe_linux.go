@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/glovebox-dev/glovebox/internal/uplink/trap"
 	"github.com/glovebox-dev/glovebox/services/hostagent/cgroup"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime/confine"
@@ -41,8 +42,9 @@ func Probe() []Check {
 		check("cgroups", true, "mount cgroups with the cpu, memory and pids controllers", lookCgroups),
 		check("OCI runtime", true, "apt-get install crun runc", lookOCIRuntime),
 		check("Landlock", false, "boot Linux 6.2 or later, with landlock in its lsm= list", lookLandlock),
-		check("egress", false, "modprobe tun", lookTUN),
+		check("egress", false, "modprobe tun", lookTrap),
 		check("scratch disks", false, "apt-get install e2fsprogs; modprobe loop", lookDisks),
+		check("disk limits", false, "boot a kernel with CONFIG_BLK_DEV_THROTTLING, and mount the cgroup controller io or blkio", cgroup.DiskController),
 		check("template builder", false, "apt-get install mmdebstrap debian-archive-keyring", func() (string, error) { return exec.LookPath("mmdebstrap") }),
 	}
 }
@@ -130,12 +132,12 @@ func lookLandlock() (string, error) {
 	}
 }
 
-func lookTUN() (string, error) {
-	const path = "/dev/net/tun"
-	if _, err := os.Stat(path); err != nil {
-		return "", errors.New("sandboxes have no network without " + path)
-	}
-	return path, nil
+func lookTrap() (found string, err error) {
+	err = runtime.OnThrowawayThread(func() (err error) {
+		found, err = trap.Look()
+		return err
+	})
+	return found, err
 }
 
 func lookDisks() (string, error) {
@@ -159,7 +161,7 @@ func lookMicroVM(ctx context.Context) (string, error) {
 	}
 	var config microvm.Config
 	_, err := image.FindDisks(ctx)
-	if err = errors.Join(err, useFirecracker(&config)); err != nil {
+	if err = errors.Join(err, useFirecracker(&config, cgroup.DiskRate{})); err != nil {
 		return "", err
 	}
 	return config.Monitor.Program(), nil

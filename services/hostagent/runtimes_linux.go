@@ -145,6 +145,13 @@ func forTenants(err error) string {
 	return err.Error()
 }
 
+// diskRate keeps a sandbox's writes from queueing ahead of its neighbours' and of every commit.
+func (c Config) diskRate() cgroup.DiskRate {
+	const defaultMiB, defaultOperations = 256, 20_000
+	mib := uint64(cmp.Or(c.DiskRateMiB, defaultMiB))
+	return cgroup.DiskRate{Bytes: mib << 20, Operations: mib * defaultOperations / defaultMiB}
+}
+
 func (a *agent) openProcess(ctx context.Context, trust runtime.Trust) (opened, error) {
 	cgroups, err := cgroup.Open(a.cgroupFolder("process"))
 	if err != nil {
@@ -152,6 +159,7 @@ func (a *agent) openProcess(ctx context.Context, trust runtime.Trust) (opened, e
 	}
 	rt, err := process.New(process.Config{
 		StateDir: filepath.Join(a.RunDir, "process"), DiskDir: filepath.Join(a.DataDir, "disks"), GuestBinary: a.GuestBinary, Cgroups: cgroups, Trust: trust,
+		DiskRate: a.diskRate(),
 	})
 	if err != nil {
 		return opened{}, errors.Join(err, cgroups.Close())

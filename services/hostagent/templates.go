@@ -38,6 +38,11 @@ func (s apiSource) Manifest(ctx context.Context, digest string) ([]byte, error) 
 	}
 }
 
+func (s apiSource) Deleted(ctx context.Context, digests []string) ([]string, error) {
+	reply, err := s.api.FindDeleted(ctx, &hostv1.FindDeletedRequest{HostId: s.hostID, Digests: digests})
+	return reply.GetDigests(), err
+}
+
 func (s apiSource) Layer(ctx context.Context, templateDigest, layerDigest string) (io.ReadCloser, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	stream, err := s.api.ReadLayer(ctx, &hostv1.ReadLayerRequest{HostId: s.hostID, TemplateDigest: templateDigest, LayerDigest: layerDigest})

@@ -128,6 +128,9 @@ func (s *service) ingest(ctx context.Context, source string, message []byte) err
 		in.add(source, encoded, true)
 	}
 	err := s.commit(ctx, in)
+	if err == nil {
+		in.observeLag()
+	}
 	if in.moreWaiting {
 		select {
 		case s.untidy <- struct{}{}:

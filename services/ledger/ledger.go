@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/changes"
 	"github.com/glovebox-dev/glovebox/internal/database"
 	"github.com/glovebox-dev/glovebox/internal/gen/ledgerv1/ledgerv1connect"
+	"github.com/glovebox-dev/glovebox/internal/replicas"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/ledger/internal/billing"
 	"github.com/glovebox-dev/glovebox/services/ledger/internal/store/db"
@@ -28,8 +30,10 @@ type Config struct {
 	// DatabaseURL is that of the role which [Prepare] was given, never the owner's.
 	DatabaseURL string
 	NATSURL     string
-	Key         Key
-	Billing     BillingConfig
+	// NATSTLS, if set, has the certificate that is its login to NATS.
+	NATSTLS *tls.Config
+	Key     Key
+	Billing BillingConfig
 	// Ready, if set, is called once events are taken and calls served.
 	Ready func()
 }
@@ -59,11 +63,12 @@ func Run(ctx context.Context, config Config) error {
 	if s.billing, err = billing.Open(ctx, pool, config.Billing); err != nil {
 		return err
 	}
-	nc, err := bus.Connect(config.NATSURL, "ledger")
+	nc, err := bus.Await(ctx, config.NATSURL, "ledger", bus.Secure(config.NATSTLS))
 	if err != nil {
 		return err
 	}
 	defer nc.Close()
+	s.monitor(ctx, nc)
 
 	ctx, stop := context.WithCancel(ctx)
 	var loops sync.WaitGroup
@@ -76,6 +81,7 @@ func Run(ctx context.Context, config Config) error {
 	loops.Go(func() { s.tidy(ctx) })
 
 	mux := http.NewServeMux()
+	mux.Handle(replicas.HealthPath, replicas.Health(pool.Ping))
 	mux.Handle(ledgerv1connect.NewLogServiceHandler(s, rpc.HandlerOptions("ledger")))
 	mux.Handle(ledgerv1connect.NewBillingServiceHandler(s.billing, rpc.HandlerOptions("ledger")))
 	if config.Ready != nil {

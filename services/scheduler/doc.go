@@ -9,11 +9,6 @@
 // It never touches a database, never calls a host, and sees nothing of a tenant
 // but the name of its queue and the size of its request.
 //
-// # Order and backpressure
-//
-// A tenant's requests are served in the order they came. Tenants take turns,
-// one request each. A tenant whose next request does not fit keeps its turn but
-// holds nobody else up, so under lasting pressure a large request may time out
-// while other tenants' small ones pass. Queues move when a heartbeat or a
-// request arrives or a request leaves; nothing polls.
+// Package placement has the rules, package dispatch the queues and their order,
+// and package simulator drives both with a fleet that is made up.
 package scheduler

@@ -17,6 +17,8 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1/schedulerv1connect"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/services/scheduler/placement"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -26,6 +28,18 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// beat is from a host with 4 GiB.
+func beat(id string, slots uint32, claimed ...string) *hostv1.Heartbeat {
+	return &hostv1.Heartbeat{Address: "unix:" + id, FreeSlots: slots, MemoryMib: 4096, Claimed: claimed, Host: &gloveboxv1.Host{
+		Id: id, Isolations: []string{"process"}, Templates: []*gloveboxv1.Template{{Name: "base"}}, Cpus: 2, CapacityMib: 4096, FreeMib: 1000,
+	}}
+}
+
+// ask is from the tenant named by id's first letter.
+func ask(id string, memory uint32) *placement.Request {
+	return &placement.Request{SandboxId: id, Tenant: id[:1], Isolation: "process", Template: "base", MemoryMib: memory, PoolKey: "key"}
 }
 
 type service struct {
@@ -121,7 +135,11 @@ func TestWaitingEnds(t *testing.T) {
 	expectError(t, err, connect.CodeUnavailable, "no host is running")
 	s.publish(t, beat("h", 0))
 	must(s.conn.RTT())
-	_, err = s.Place(t.Context(), ask("a2", 1))
+	// Until the roll call has had its time, that host may not be the only one.
+	for giveUp := time.Now().Add(time.Minute); connect.CodeOf(err) == connect.CodeUnavailable && time.Now().Before(giveUp); {
+		s.publish(t, beat("h", 0))
+		_, err = s.Place(t.Context(), ask("a2", 1))
+	}
 	expectError(t, err, connect.CodeResourceExhausted, "(the limit on sandboxes is reached), and the request waited for the limit of 200ms")
 }
 

@@ -15,7 +15,7 @@ type Config struct {
 	// TLS secures it. Without it, HTTP/2 is served in the clear.
 	TLS *tls.Config
 
-	// APIURL is the API's public port, and APITLS says which certificate to expect there. Nil means one that the system trusts.
+	// APIURL is the API's public port, or a comma-separated list of its replicas', and APITLS says which certificate to expect there. Nil means one that the system trusts.
 	APIURL string
 	APITLS *tls.Config
 	// Token goes to the API beside each caller's key. The API has its hash.

@@ -5,16 +5,20 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"net"
+	"io/fs"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/database"
 	"github.com/glovebox-dev/glovebox/internal/netguard"
 	"github.com/glovebox-dev/glovebox/internal/publicport"
+	"github.com/glovebox-dev/glovebox/internal/replicas"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/callers"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/connector"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/erasure"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/handler"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/mcpserver"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
@@ -28,6 +32,9 @@ var openAPI []byte
 
 // DrainFor is how long a stop waits for risky calls, which go on without their callers.
 const DrainFor = 10 * time.Second
+
+// Migrations has those of the tool layer's database, in the folder `migrations`.
+func Migrations() fs.FS { return store.Migrations() }
 
 // Run serves the tool layer until ctx ends, and then returns nil.
 func Run(ctx context.Context, config Config) error {
@@ -44,16 +51,23 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	client := apiClient(config)
+	client, apiURL, err := apiClient(config)
+	if err != nil {
+		return err
+	}
 	defer client.CloseIdleConnections()
-	keys := callers.New(config.APIURL, config.Token, client)
+	database.Monitor(ctx, st.Pool())
+	telemetry.Need(ctx, "api", replicas.Check(client, apiURL))
+	keys := callers.New(apiURL, config.Token, &http.Client{Transport: tracing{client.Transport}})
 	dispatcher := &dispatch.Dispatcher{
 		Registry: approved, Sandboxed: sandboxed.New(st), Connector: connector.New(secrets, cmp.Or(config.Dialer, new(netguard.Dialer))),
 	}
+	eraser := &erasure.Service{DB: st, Registry: approved, Credentials: secrets, Client: client, APIURL: apiURL, Token: config.Token}
 	mcp := mcpserver.New(keys, approved, dispatcher, config.Version)
 	defer mcp.Close()
 	routes, err := handler.Routes(handler.Config{
 		Callers: keys, Registry: approved, Credentials: secrets, Dispatcher: dispatcher, MCP: mcp, Healthy: st.Ping, OpenAPI: openAPI,
+		Ready: telemetry.Readiness(ctx), Erasure: eraser,
 	})
 	if err != nil {
 		return err
@@ -64,7 +78,7 @@ func Run(ctx context.Context, config Config) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stopLoops()
-	for _, loop := range append(loops, approved.Run) {
+	for _, loop := range append(loops, approved.Run, eraser.Run) {
 		running.Go(func() { loop(looping) })
 	}
 	port := publicport.Start(callers.Errors.Service, config.Listener, config.TLS, routes)
@@ -81,18 +95,4 @@ func Run(ctx context.Context, config Config) error {
 	defer cancel()
 	dispatcher.Wait(draining)
 	return err
-}
-
-// apiClient is shared by every caller. It takes no proxy from the environment, since it carries their keys.
-func apiClient(config Config) *http.Client {
-	return &http.Client{Transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSClientConfig:     config.APITLS,
-		TLSHandshakeTimeout: 10 * time.Second,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{MaxReceiveBufferPerStream: 2 << 20, SendPingTimeout: 30 * time.Second},
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 256,
-		IdleConnTimeout:     time.Minute,
-	}}
 }

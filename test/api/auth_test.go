@@ -81,7 +81,7 @@ var mayCall = map[protoreflect.Name]string{
 	"StageCallResult": toolLayer, "RecordToolChange": toolLayer,
 
 	"WatchEvents": readers, "ListHosts": operators, "GetHost": operators,
-	"CordonHost": operators, "DrainHost": operators, "UncordonHost": operators,
+	"CordonHost": operators, "DrainHost": operators, "UncordonHost": operators, "CreateHostToken": operators, "RemoveHost": operators,
 
 	"CreateKey": admins, "ListKeys": admins, "RevokeKey": admins, "StopKey": admins, "ResumeKey": admins,
 
@@ -92,8 +92,8 @@ var mayCall = map[protoreflect.Name]string{
 func TestEveryRPCNeedsAKey(t *testing.T) {
 	own := objectsOf(newTenant(t))
 	revoked := own.newKey(t, "admin")
-	must(revoked.Templates.ListTemplates(t.Context(), &v1.ListTemplatesRequest{}))(t) // Now it is cached.
-	must(own.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: revoked.keyID}))(t)
+	stack.Must(revoked.Templates.ListTemplates(t.Context(), &v1.ListTemplatesRequest{}))(t) // Now it is cached.
+	stack.Must(own.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: revoked.keyID}))(t)
 	nobody, content := caller{stack: own.stack}, "/v1/sandboxes/"+own.id(t, "sandbox")+"/files/content?path=note"
 	for _, authorization := range []string{"", "Bearer", "Bearer " + neverMade(own.secret), "Bearer " + own.keyID, "Bearer " + revoked.secret, "Basic " + own.secret} {
 		for _, m := range methods() {
@@ -106,7 +106,7 @@ func TestEveryRPCNeedsAKey(t *testing.T) {
 		for _, verb := range []string{"GET", "PUT"} {
 			got := nobody.http(t, verb, content, "", "Authorization", authorization)
 			stack.Refused(t, got.err(), connect.CodeUnauthenticated)
-			equal(t, "WWW-Authenticate", got.header.Get("WWW-Authenticate"), "Bearer")
+			stack.Equal(t, "WWW-Authenticate", got.header.Get("WWW-Authenticate"), "Bearer")
 		}
 	}
 }
@@ -146,11 +146,11 @@ func TestEveryRPCAdmitsExactlyItsRoles(t *testing.T) {
 
 func TestAKeyWithACeilingMakesNoCallThatIsForAdmins(t *testing.T) {
 	own := objectsOf(newTenant(t))
-	key := must(own.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: "admin", Ceiling: new("")}))(t)
+	key := stack.Must(own.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: "admin", Ceiling: new("")}))(t)
 	bounded := caller{Client: own.stack.ClientFor(t, key.GetKey()), stack: own.stack, secret: key.GetKey()}
 	for _, m := range methods() {
 		if roles := mayCall[m.Name()]; roles == admins || roles == auditors || roles == operators {
-			stack.Refused(t, errOf(bounded.call(t, "connect", m, own.validRequest(t, m))), connect.CodePermissionDenied, string(m.Name()))
+			stack.Refused(t, stack.ErrOf(bounded.call(t, "connect", m, own.validRequest(t, m))), connect.CodePermissionDenied, string(m.Name()))
 		}
 	}
 }
@@ -168,31 +168,31 @@ func TestARunnerCannotActOnAnotherKeysTask(t *testing.T) {
 		}
 	}
 
-	run := must(owner.Sandbox(owner.id(t, "sandbox")).Exec(t.Context(), glovebox.Command{Args: sh("cat note; cat note >&2; exit 3")}))(t)
+	run := stack.Must(owner.Sandbox(owner.id(t, "sandbox")).Exec(t.Context(), glovebox.Command{Args: sh("cat note; cat note >&2; exit 3")}))(t)
 	for _, reader := range []caller{other, admin.newKey(t, "auditor"), admin.newKey(t, "approver")} {
 		got := reader.awaitRun(t, run.Id)
-		equal(t, "the output that another key sees", got.Stdout+got.Stderr, "")
-		equal(t, "exit code", got.ExitCode, 3)
+		stack.Equal(t, "the output that another key sees", got.Stdout+got.Stderr, "")
+		stack.Equal(t, "exit code", got.ExitCode, 3)
 	}
-	equal(t, "the output that the owner sees", owner.awaitRun(t, run.Id).Stdout, "private")
-	equal(t, "the output that an admin sees", admin.awaitRun(t, run.Id).Stdout, "private")
+	stack.Equal(t, "the output that the owner sees", owner.awaitRun(t, run.Id).Stdout, "private")
+	stack.Equal(t, "the output that an admin sees", admin.awaitRun(t, run.Id).Stdout, "private")
 }
 
 func TestOnlyTheOperatorsKeyIsAnOperator(t *testing.T) {
 	boss := operator(stack.Shared(t))
-	equal(t, "hosts", len(must(boss.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items), 1)
+	stack.Equal(t, "hosts", len(stack.Must(boss.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items), 1)
 	admin, other := boss.newKey(t, "admin"), newTenant(t)
-	stack.Refused(t, errOf(admin.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{})), connect.CodePermissionDenied, "operator")
-	stack.Refused(t, errOf(admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: other.tenant, Role: "admin"})), connect.CodeNotFound)
-	equal(t, "tenants that an admin of default sees", len(stack.All(t, admin.ListTenants(t.Context()))), 1)
+	stack.Refused(t, stack.ErrOf(admin.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{})), connect.CodePermissionDenied, "operator")
+	stack.Refused(t, stack.ErrOf(admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: other.tenant, Role: "admin"})), connect.CodeNotFound)
+	stack.Equal(t, "tenants that an admin of default sees", len(stack.All(t, admin.ListTenants(t.Context()))), 1)
 
 	keys := stack.All(t, admin.ListKeys(t.Context(), ""))
 	keys = slices.DeleteFunc(keys, func(key *v1.Key) bool { return !key.Operator })
-	equal(t, "operator keys", len(keys), 1)
-	stack.Refused(t, errOf(admin.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: keys[0].Id})), connect.CodePermissionDenied, "operator")
+	stack.Equal(t, "operator keys", len(keys), 1)
+	stack.Refused(t, stack.ErrOf(admin.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: keys[0].Id})), connect.CodePermissionDenied, "operator")
 
-	must(boss.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: other.keyID}))(t)
-	stack.Refused(t, errOf(other.Tasks.ListTasks(t.Context(), &v1.ListTasksRequest{})), connect.CodeUnauthenticated)
+	stack.Must(boss.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: other.keyID}))(t)
+	stack.Refused(t, stack.ErrOf(other.Tasks.ListTasks(t.Context(), &v1.ListTasksRequest{})), connect.CodeUnauthenticated)
 }
 
 // opened waits for a stream's first message, and returns a function that waits for its end.
@@ -214,33 +214,33 @@ func TestRevocationEndsOpenCalls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			admin := newTenant(t)
 			key, ctx := admin.newKey(t, "runner"), patient(t)
-			key.Client = must(glovebox.New(glovebox.Options{URL: admin.stack.URL, Key: key.secret, HTTPClient: transport}))(t)
+			key.Client = stack.Must(glovebox.New(glovebox.Options{URL: admin.stack.URL, Key: key.secret, HTTPClient: transport}))(t)
 			sandbox := key.newSandbox(t)
 			shell(t, sandbox, "echo old > note")
 			run := sleeper(t, sandbox)
 
-			upload := must(key.Files.WriteFile(ctx))(t)
-			must(0, upload.Send(&v1.WriteFileRequest{Header: &v1.UploadHeader{SandboxId: sandbox.ID, Path: "note"}, Data: []byte("new")}))(t)
+			upload := stack.Must(key.Files.WriteFile(ctx))(t)
+			stack.Must(0, upload.Send(&v1.WriteFileRequest{Header: &v1.UploadHeader{SandboxId: sandbox.ID, Path: "note"}, Data: []byte("new")}))(t)
 			waited := make(chan error, 1)
 			go func() {
-				waited <- errOf(key.Runs.GetRun(ctx, &v1.GetRunRequest{Id: run.Id, Wait: durationpb.New(10 * time.Minute)}))
+				waited <- stack.ErrOf(key.Runs.GetRun(ctx, &v1.GetRunRequest{Id: run.Id, Wait: durationpb.New(10 * time.Minute)}))
 			}()
 			ends := map[string]func() error{
-				"WatchEvents": opened(t, must(key.Events.WatchEvents(ctx, &v1.WatchEventsRequest{}))(t)),
-				"WatchFiles":  opened(t, must(key.Files.WatchFiles(ctx, &v1.WatchFilesRequest{SandboxId: sandbox.ID, Path: "."}))(t)),
-				"AttachRun":   opened(t, must(key.Runs.AttachRun(ctx, &v1.AttachRunRequest{Id: run.Id}))(t)),
-				"StreamRun": opened(t, must(key.Runs.StreamRun(ctx, &v1.StreamRunRequest{
+				"WatchEvents": opened(t, stack.Must(key.Events.WatchEvents(ctx, &v1.WatchEventsRequest{}))(t)),
+				"WatchFiles":  opened(t, stack.Must(key.Files.WatchFiles(ctx, &v1.WatchFilesRequest{SandboxId: sandbox.ID, Path: "."}))(t)),
+				"AttachRun":   opened(t, stack.Must(key.Runs.AttachRun(ctx, &v1.AttachRunRequest{Id: run.Id}))(t)),
+				"StreamRun": opened(t, stack.Must(key.Runs.StreamRun(ctx, &v1.StreamRunRequest{
 					Run: &v1.CreateRunRequest{SandboxId: sandbox.ID, Command: []string{"sleep", "600"}},
 				}))(t)),
-				"StreamCell": opened(t, must(key.Interpreter.StreamCell(ctx, &v1.StreamCellRequest{
+				"StreamCell": opened(t, stack.Must(key.Interpreter.StreamCell(ctx, &v1.StreamCellRequest{
 					Cell: &v1.RunCellRequest{SandboxId: sandbox.ID, Language: "javascript", Code: endlessCell},
 				}))(t)),
 				"GetRun": func() error { return <-waited },
 			}
-			survivor := must(admin.Events.WatchEvents(ctx, &v1.WatchEventsRequest{}))(t)
+			survivor := stack.Must(admin.Events.WatchEvents(ctx, &v1.WatchEventsRequest{}))(t)
 			opened(t, survivor)
 
-			first := must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.keyID}))(t)
+			first := stack.Must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.keyID}))(t)
 			for name, end := range ends {
 				if err := end(); connect.CodeOf(err) != connect.CodeUnauthenticated {
 					t.Errorf("%s ended with %v", name, err)
@@ -250,15 +250,15 @@ func TestRevocationEndsOpenCalls(t *testing.T) {
 			if _, err := upload.CloseAndReceive(); err == nil {
 				t.Error("an upload was completed with a revoked key")
 			}
-			equal(t, "the file", shell(t, admin.Sandbox(sandbox.ID), "cat note"), "old\n")
+			stack.Equal(t, "the file", shell(t, admin.Sandbox(sandbox.ID), "cat note"), "old\n")
 
 			for survivor.Msg().Type != "key.revoked" {
 				if !survivor.Receive() {
 					t.Fatalf("another key's stream ended: %v", survivor.Err())
 				}
 			}
-			again := must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.keyID}))(t)
-			equal(t, "revoked_at after a second revocation", again.RevokedAt.AsTime(), first.RevokedAt.AsTime())
+			again := stack.Must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.keyID}))(t)
+			stack.Equal(t, "revoked_at after a second revocation", again.RevokedAt.AsTime(), first.RevokedAt.AsTime())
 		})
 	}
 }

@@ -18,33 +18,33 @@ import (
 
 func TestADownloadThatIsHeldOpenIsLogged(t *testing.T) {
 	admin := newTenant(t)
-	sandbox := must(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process"}))(t)
+	sandbox := stack.Must(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process"}))(t)
 	content := strings.Repeat("0123456789abcdef", 2<<20)
-	must(sandbox.WriteFile(t.Context(), "large", strings.NewReader(content), 0))(t)
+	stack.Must(sandbox.WriteFile(t.Context(), "large", strings.NewReader(content), 0))(t)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	stream := must(admin.Files.ReadFile(ctx, &v1.ReadFileRequest{SandboxId: sandbox.ID, Path: "large", User: "root"}))(t)
+	stream := stack.Must(admin.Files.ReadFile(ctx, &v1.ReadFileRequest{SandboxId: sandbox.ID, Path: "large", User: "root"}))(t)
 	admin.logged(t, "file.read", "path", "large", "begun", "true", "user", "root")
 	var got strings.Builder
 	for stream.Receive() {
 		got.Write(stream.Msg().Data)
 	}
 	stack.Check(t, stream.Err())
-	equal(t, "what arrived", hashOf(got.String()), hashOf(content))
+	stack.Equal(t, "what arrived", hashOf(got.String()), hashOf(content))
 	admin.logged(t, "file.read", "path", "large", "outcome", "done", "sha256", hashOf(content))
 }
 
 func TestALoopDoesNotDrownTheLog(t *testing.T) {
 	const tries = 30
 	admin, ctx := newTenant(t), t.Context()
-	sandbox := must(admin.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process"}))(t)
-	must(sandbox.WriteFile(ctx, "note", strings.NewReader("same"), 0))(t)
-	run := must(sandbox.Background(ctx, glovebox.Command{Args: sh("sleep 600")}, glovebox.BackgroundOptions{}))(t)
+	sandbox := stack.Must(admin.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process"}))(t)
+	stack.Must(sandbox.WriteFile(ctx, "note", strings.NewReader("same"), 0))(t)
+	run := stack.Must(sandbox.Background(ctx, glovebox.Command{Args: sh("sleep 600")}, glovebox.BackgroundOptions{}))(t)
 	for range tries {
-		must(sandbox.ReadFile(ctx, "note", io.Discard))(t)
-		stack.Refused(t, errOf(sandbox.ReadFile(ctx, "missing", io.Discard)), connect.CodeNotFound)
-		stack.Refused(t, errOf(sandbox.Move(ctx, "missing", "other")), connect.CodeNotFound)
+		stack.Must(sandbox.ReadFile(ctx, "note", io.Discard))(t)
+		stack.Refused(t, stack.ErrOf(sandbox.ReadFile(ctx, "missing", io.Discard)), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(sandbox.Move(ctx, "missing", "other")), connect.CodeNotFound)
 		stack.Check(t, admin.Signal(ctx, run.Id, "CONT"))
 		stack.Check(t, admin.http(t, "GET", "/v1/audit/export", "").err())
 	}
@@ -52,7 +52,7 @@ func TestALoopDoesNotDrownTheLog(t *testing.T) {
 		stack.Eventually(t, func() error {
 			entries, sum := stack.All(t, admin.ListEntries(ctx, glovebox.EntryFilter{Type: kind})), 0
 			for _, entry := range entries {
-				sum += must(strconv.Atoi(cmp.Or(entry.Details["count"], "1")))(t)
+				sum += stack.Must(strconv.Atoi(cmp.Or(entry.Details["count"], "1")))(t)
 			}
 			if sum != want || len(entries) > want/2 {
 				return fmt.Errorf("%d entries of %s count %d", len(entries), kind, sum)

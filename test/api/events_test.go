@@ -15,7 +15,7 @@ import (
 // watch returns a function that gives a watch's next event, and the cursor of its `ready`.
 func (c caller) watch(t testing.TB, request *v1.WatchEventsRequest) (next func() *v1.Event, ready string) {
 	t.Helper()
-	stream := must(c.Events.WatchEvents(patient(t), request))(t)
+	stream := stack.Must(c.Events.WatchEvents(patient(t), request))(t)
 	t.Cleanup(func() { _ = stream.Close() })
 	next = func() *v1.Event {
 		t.Helper()
@@ -25,7 +25,7 @@ func (c caller) watch(t testing.TB, request *v1.WatchEventsRequest) (next func()
 		return stream.Msg()
 	}
 	first := next()
-	equal(t, "the first event", first.Type, "ready")
+	stack.Equal(t, "the first event", first.Type, "ready")
 	return next, first.Cursor
 }
 
@@ -33,7 +33,7 @@ func (c caller) watch(t testing.TB, request *v1.WatchEventsRequest) (next func()
 func (c caller) history(t testing.TB) (events []*v1.Event) {
 	t.Helper()
 	const marker = "end of history"
-	end := must(c.CreateTask(t.Context(), &v1.CreateTaskRequest{Name: marker}))(t)
+	end := stack.Must(c.CreateTask(t.Context(), &v1.CreateTaskRequest{Name: marker}))(t)
 	markers := idsOf(slices.DeleteFunc(stack.All(t, c.ListTasks(t.Context())), func(task *v1.Task) bool { return task.Name != marker }))
 	next, _ := c.watch(t, &v1.WatchEventsRequest{After: "0"})
 	for event := next(); event.TaskId != end.Id; event = next() {
@@ -49,12 +49,12 @@ func TestLifecycleEvents(t *testing.T) {
 	admin.history(t) // The tenant's first events have been published, so they are before "now".
 	live, start := admin.watch(t, &v1.WatchEventsRequest{})
 
-	run := must(admin.Run(ctx, glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: sh("exit 3")}))(t)
-	task := must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
-	sandbox := must(admin.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process", TaskID: task.Id}))(t)
-	must(admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: task.Id}))(t)
+	run := stack.Must(admin.Run(ctx, glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: sh("exit 3")}))(t)
+	task := stack.Must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
+	sandbox := stack.Must(admin.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process", TaskID: task.Id}))(t)
+	stack.Must(admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: task.Id}))(t)
 	key := admin.newKey(t, "auditor")
-	must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.keyID}))(t)
+	stack.Must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.keyID}))(t)
 
 	type details = map[string]string
 	created, by := details{"isolation": "process", "template": "base"}, admin.keyID
@@ -98,5 +98,5 @@ func TestLifecycleEvents(t *testing.T) {
 			}
 		}
 	}
-	stack.Refused(t, errOf(admin.call(t, "grpc", methodNamed("WatchEvents"), fields{"after": "9999999999999999999"})), connect.CodeOutOfRange, "after: ")
+	stack.Refused(t, stack.ErrOf(admin.call(t, "grpc", methodNamed("WatchEvents"), fields{"after": "9999999999999999999"})), connect.CodeOutOfRange, "after: ")
 }

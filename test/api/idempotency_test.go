@@ -31,8 +31,8 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 	}
 	for _, m := range methods() {
 		create, known := creates[m.Name()]
-		// A link is shown once and works once, so a repeat makes another.
-		if !known && !strings.HasPrefix(string(m.Name()), "Create") || m.Name() == "CreateConsoleLink" {
+		// A link or a token is shown once and works once, so a repeat makes another.
+		if !known && !strings.HasPrefix(string(m.Name()), "Create") || m.Name() == "CreateConsoleLink" || m.Name() == "CreateHostToken" {
 			continue
 		}
 		t.Run(string(m.Name()), func(t *testing.T) {
@@ -55,25 +55,25 @@ func TestEveryCreateIsIdempotent(t *testing.T) {
 				t.Fatal(errs)
 			}
 			for _, reply := range replies {
-				equal(t, "a repeat's object", text(reply, id), text(replies[0], id))
+				stack.Equal(t, "a repeat's object", text(reply, id), text(replies[0], id))
 			}
 			if m.Name() == "CreateKey" || m.Name() == "CreateWebhook" { // Its secret is shown once, so a repeat can only name it.
-				equal(t, "replies", len(replies), 1)
+				stack.Equal(t, "replies", len(replies), 1)
 				for _, err := range errs {
 					stack.Refused(t, err, connect.CodeAlreadyExists, text(replies[0], id))
 				}
 			} else {
-				must(0, errors.Join(errs...))(t)
+				stack.Must(0, errors.Join(errs...))(t)
 			}
-			stack.Refused(t, errOf(own.call(t, "rest", m, request.with(create.field, "other-"+strings.ToLower(key)), "Idempotency-Key", key)),
+			stack.Refused(t, stack.ErrOf(own.call(t, "rest", m, request.with(create.field, "other-"+strings.ToLower(key)), "Idempotency-Key", key)),
 				connect.CodeAlreadyExists, "Idempotency-Key")
-			stack.Refused(t, errOf(own.call(t, "rest", m, request, "Idempotency-Key", strings.Repeat("k", 256))),
+			stack.Refused(t, stack.ErrOf(own.call(t, "rest", m, request, "Idempotency-Key", strings.Repeat("k", 256))),
 				connect.CodeInvalidArgument, "Idempotency-Key")
 			if create.event == "" {
 				return
 			}
 			made := slices.DeleteFunc(own.history(t)[earlier:], func(event *v1.Event) bool { return event.Type != create.event })
-			equal(t, create.event+" events", len(made), 1)
+			stack.Equal(t, create.event+" events", len(made), 1)
 			for _, other := range []caller{own.newKey(t, "admin"), newTenant(t)} {
 				switch reply, err := other.call(t, "rest", m, request, "Idempotency-Key", key); {
 				case request["sandbox_id"] != nil && other.tenant != own.tenant:
@@ -96,24 +96,24 @@ func TestARepeatedRunRunsOnceAndGetsTheWholeResult(t *testing.T) {
 	const script = "echo ran >> count; until test -e go; do sleep 0.02; done; echo out; exit 7"
 	ctx, hangUp := context.WithCancel(glovebox.WithIdempotencyKey(t.Context(), "streamed"))
 	defer hangUp()
-	first := must(sandbox.Start(ctx, glovebox.Command{Args: sh(script)}))(t)
+	first := stack.Must(sandbox.Start(ctx, glovebox.Command{Args: sh(script)}))(t)
 	first.Detach()
-	repeat := must(sandbox.Start(ctx, glovebox.Command{Args: sh(script)}))(t)
-	equal(t, "the repeat's run", repeat.ID(), first.ID())
+	repeat := stack.Must(sandbox.Start(ctx, glovebox.Command{Args: sh(script)}))(t)
+	stack.Equal(t, "the repeat's run", repeat.ID(), first.ID())
 	shell(t, sandbox, "touch go")
-	streamed := must(repeat.Wait())(t)
-	equal(t, "the streamed result", fmt.Sprint(streamed.Stdout, streamed.ExitCode), "out\n7")
+	streamed := stack.Must(repeat.Wait())(t)
+	stack.Equal(t, "the streamed result", fmt.Sprint(streamed.Stdout, streamed.ExitCode), "out\n7")
 
 	request := fields{"sandbox_id": sandbox.ID, "command": sh(script)}
 	call := func() (*dynamicpb.Message, error) {
 		return admin.call(t, "rest", methodNamed("CreateRun"), request, "Idempotency-Key", "plain")
 	}
 	replies, errs := race(8, call)
-	must(0, errors.Join(errs...))(t)
-	equal(t, "executions, one for each key", shell(t, sandbox, "cat count"), "ran\nran\n")
-	must(sandbox.Kill(t.Context()))(t)
-	for _, reply := range append(replies, must(call())(t)) {
-		equal(t, "stdout", text(reply, "stdout"), "out\n")
+	stack.Must(0, errors.Join(errs...))(t)
+	stack.Equal(t, "executions, one for each key", shell(t, sandbox, "cat count"), "ran\nran\n")
+	stack.Must(sandbox.Kill(t.Context()))(t)
+	for _, reply := range append(replies, stack.Must(call())(t)) {
+		stack.Equal(t, "stdout", text(reply, "stdout"), "out\n")
 		if !proto.Equal(reply, replies[0]) {
 			t.Errorf("a repeat got %v, and the first %v", reply, replies[0])
 		}
@@ -123,9 +123,9 @@ func TestARepeatedRunRunsOnceAndGetsTheWholeResult(t *testing.T) {
 func TestARepeatedCreateGetsNoLaterVolumeOfItsName(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
 	repeated := glovebox.WithIdempotencyKey(ctx, "first")
-	must(admin.CreateVolume(repeated, "cache", 16))(t)
-	must(0, admin.DeleteVolume(ctx, "cache"))(t)
-	stack.Refused(t, errOf(admin.CreateVolume(repeated, "cache", 16)), connect.CodeNotFound)
-	must(admin.CreateVolume(ctx, "cache", 32))(t)
-	stack.Refused(t, errOf(admin.CreateVolume(repeated, "cache", 16)), connect.CodeAlreadyExists, "Idempotency-Key")
+	stack.Must(admin.CreateVolume(repeated, "cache", 16))(t)
+	stack.Must(0, admin.DeleteVolume(ctx, "cache"))(t)
+	stack.Refused(t, stack.ErrOf(admin.CreateVolume(repeated, "cache", 16)), connect.CodeNotFound)
+	stack.Must(admin.CreateVolume(ctx, "cache", 32))(t)
+	stack.Refused(t, stack.ErrOf(admin.CreateVolume(repeated, "cache", 16)), connect.CodeAlreadyExists, "Idempotency-Key")
 }

@@ -19,7 +19,7 @@ import (
 
 func TestIsolationIsNeverDowngraded(t *testing.T) {
 	admin := newTenant(t)
-	offered := must(admin.stack.Client.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items[0].Isolations
+	offered := stack.Must(admin.stack.Client.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items[0].Isolations
 	slices.Sort(offered)
 	for _, c := range []struct{ floor, byDefault, trust, isolation, want string }{
 		{"process", "", "", "", "gvisor"},
@@ -45,12 +45,12 @@ func TestIsolationIsNeverDowngraded(t *testing.T) {
 				case c.want == "":
 					stack.Refused(t, err, connect.CodeInvalidArgument, "isolation: ")
 				case slices.Contains(offered, c.want):
-					equal(t, name, text(must(made, err)(t), "isolation"), c.want)
+					stack.Equal(t, name, text(stack.Must(made, err)(t), "isolation"), c.want)
 				default:
 					stack.Refused(t, err, connect.CodeFailedPrecondition, "isolation "+c.want, "offered: "+strings.Join(offered, ", "))
 					if _, advised, ok := strings.Cut(err.Error(), "Pass --isolation "); ok {
 						advised, _, _ = strings.Cut(advised, ",")
-						must(admin.call(t, "connect", methodNamed(name), request.with("isolation", advised)))(t)
+						stack.Must(admin.call(t, "connect", methodNamed(name), request.with("isolation", advised)))(t)
 					} else if c.floor == "process" && c.trust == "" {
 						t.Errorf("no way on is named: %v", err)
 					}
@@ -62,7 +62,7 @@ func TestIsolationIsNeverDowngraded(t *testing.T) {
 
 func TestANewTenantHasTheDocumentedSettings(t *testing.T) {
 	boss := operator(stack.Shared(t))
-	tenant := must(boss.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: "test-" + strings.ToLower(rand.Text())}))(t)
+	tenant := stack.Must(boss.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: "test-" + strings.ToLower(rand.Text())}))(t)
 	want := &v1.TenantSettings{
 		MinIsolation: new("gvisor"), DefaultIsolation: new(""), MaxSandboxes: new(uint32(100)), MaxCpus: new(8.0),
 		MaxMemoryMib: new(uint32(16384)), MaxDiskMib: new(uint32(65536)), MaxProcesses: new(uint32(4096)),
@@ -76,9 +76,9 @@ func TestANewTenantHasTheDocumentedSettings(t *testing.T) {
 	update := func(settings *v1.TenantSettings) (*v1.Tenant, error) {
 		return boss.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: tenant.Name, Settings: settings})
 	}
-	stack.Refused(t, errOf(update(&v1.TenantSettings{DefaultIsolation: new("process")})), connect.CodeInvalidArgument, "settings.default_isolation")
+	stack.Refused(t, stack.ErrOf(update(&v1.TenantSettings{DefaultIsolation: new("process")})), connect.CodeInvalidArgument, "settings.default_isolation")
 	want.MaxSandboxes = new(uint32(0))
-	if got := must(update(&v1.TenantSettings{MaxSandboxes: want.MaxSandboxes}))(t).Settings; !proto.Equal(got, want) {
+	if got := stack.Must(update(&v1.TenantSettings{MaxSandboxes: want.MaxSandboxes}))(t).Settings; !proto.Equal(got, want) {
 		t.Errorf("after an update of one setting: got %v, want %v", got, want)
 	}
 }
@@ -92,7 +92,7 @@ func TestWhatNoHostHasIsRefusedWithWhatIsOffered(t *testing.T) {
 		"--disk":   {DiskMiB: 1 << 24},
 	} {
 		options.Isolation = "process"
-		stack.Refused(t, errOf(admin.CreateSandbox(t.Context(), options)), connect.CodeFailedPrecondition, phrase)
+		stack.Refused(t, stack.ErrOf(admin.CreateSandbox(t.Context(), options)), connect.CodeFailedPrecondition, phrase)
 	}
-	equal(t, "live sandboxes", admin.live(t), 0)
+	stack.Equal(t, "live sandboxes", admin.live(t), 0)
 }

@@ -43,9 +43,9 @@ func (c caller) logged(t testing.TB, kind string, details ...string) (found *v1.
 // metered runs a command, and waits until that shows in the key's usage.
 func (c caller) metered(t testing.TB) *v1.Run {
 	t.Helper()
-	run := must(c.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"sleep", "0.05"}}))(t)
+	run := stack.Must(c.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"sleep", "0.05"}}))(t)
 	stack.Eventually(t, func() error {
-		items := must(c.Usage.GetUsage(t.Context(), &v1.GetUsageRequest{TaskId: run.TaskId}))(t).Items
+		items := stack.Must(c.Usage.GetUsage(t.Context(), &v1.GetUsageRequest{TaskId: run.TaskId}))(t).Items
 		if !slices.ContainsFunc(items, func(item *v1.UsageItem) bool { return item.Quantity > 0 }) {
 			return fmt.Errorf("task %s has no usage", run.TaskId)
 		}
@@ -58,62 +58,62 @@ func TestTheLogIsPagedAndFollowed(t *testing.T) {
 	admin, ctx := newTenant(t), patient(t)
 	var tasks []string
 	for range 5 {
-		tasks = append(tasks, must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t).Id)
+		tasks = append(tasks, stack.Must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t).Id)
 		admin.newKey(t, "agent")
 	}
-	stream := must(admin.Audit.FollowEntries(ctx, &v1.FollowEntriesRequest{Type: "task.created"}))(t)
+	stream := stack.Must(admin.Audit.FollowEntries(ctx, &v1.FollowEntriesRequest{Type: "task.created"}))(t)
 	defer stream.Close()
 	for i := range 6 {
 		if i == 5 {
-			tasks = append(tasks, must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t).Id)
+			tasks = append(tasks, stack.Must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t).Id)
 		}
 		if !stream.Receive() {
 			t.Fatal(stream.Err())
 		}
-		equal(t, "the task that is followed", stream.Msg().TaskId, tasks[i])
+		stack.Equal(t, "the task that is followed", stream.Msg().TaskId, tasks[i])
 	}
 	for _, newestFirst := range []bool{false, true} {
 		var listed []string
 		for request := (&v1.ListEntriesRequest{Type: "task.created", PageSize: 2, NewestFirst: newestFirst}); ; {
-			page := must(admin.Audit.ListEntries(ctx, request))(t)
+			page := stack.Must(admin.Audit.ListEntries(ctx, request))(t)
 			for _, entry := range page.Items {
 				listed = append(listed, entry.TaskId)
 			}
 			if request.PageToken = page.NextPageToken; request.PageToken == "" {
 				break
 			}
-			equal(t, "entries on a page that is not the last", len(page.Items), 2)
+			stack.Equal(t, "entries on a page that is not the last", len(page.Items), 2)
 		}
 		if newestFirst {
 			slices.Reverse(listed)
 		}
-		equal(t, "the tasks that are listed", fmt.Sprint(listed), fmt.Sprint(tasks))
+		stack.Equal(t, "the tasks that are listed", fmt.Sprint(listed), fmt.Sprint(tasks))
 	}
 	for _, token := range []string{"not a token", "-1"} {
-		stack.Refused(t, errOf(admin.Audit.ListEntries(ctx, &v1.ListEntriesRequest{PageToken: token})), connect.CodeInvalidArgument, "page_token")
+		stack.Refused(t, stack.ErrOf(admin.Audit.ListEntries(ctx, &v1.ListEntriesRequest{PageToken: token})), connect.CodeInvalidArgument, "page_token")
 	}
 
 	// The operator's key is no row of this tenant, but its log names it.
 	by := admin.logged(t, "tenant.created").KeyId
-	equal(t, "what the operator did first", must(admin.Audit.ListEntries(ctx, &v1.ListEntriesRequest{KeyId: by}))(t).Items[0].Type, "tenant.created")
+	stack.Equal(t, "what the operator did first", stack.Must(admin.Audit.ListEntries(ctx, &v1.ListEntriesRequest{KeyId: by}))(t).Items[0].Type, "tenant.created")
 }
 
 func TestAReceiptFollowsARunAtOnce(t *testing.T) {
 	admin := newTenant(t)
 	command := sh("echo out; echo err >&2; echo made >/outputs/note; exit 3")
-	run := must(admin.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: command}))(t)
-	receipt := must(admin.newKey(t, "auditor").GetReceipt(t.Context(), run.Id))(t)
-	equal(t, "command", receipt.CommandSha256, hashOf(strings.Join(command, "\x00")+"\x00"))
-	equal(t, "stdout", receipt.StdoutSha256, hashOf("out\n"))
-	equal(t, "stderr", receipt.StderrSha256, hashOf("err\n"))
-	equal(t, "exit code", receipt.ExitCode, 3)
-	equal(t, "policies", fmt.Sprint(receipt.PolicySha256), fmt.Sprint([]string{hashOf("")}))
-	equal(t, "artifact", receipt.Artifacts[0].Sha256, hashOf("made\n"))
-	digest := must(admin.Sandbox(run.SandboxId).Info(t.Context()))(t).TemplateDigest
-	equal(t, "template", receipt.TemplateDigest, digest)
+	run := stack.Must(admin.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: command}))(t)
+	receipt := stack.Must(admin.newKey(t, "auditor").GetReceipt(t.Context(), run.Id))(t)
+	stack.Equal(t, "command", receipt.CommandSha256, hashOf(strings.Join(command, "\x00")+"\x00"))
+	stack.Equal(t, "stdout", receipt.StdoutSha256, hashOf("out\n"))
+	stack.Equal(t, "stderr", receipt.StderrSha256, hashOf("err\n"))
+	stack.Equal(t, "exit code", receipt.ExitCode, 3)
+	stack.Equal(t, "policies", fmt.Sprint(receipt.PolicySha256), fmt.Sprint([]string{hashOf("")}))
+	stack.Equal(t, "artifact", receipt.Artifacts[0].Sha256, hashOf("made\n"))
+	digest := stack.Must(admin.Sandbox(run.SandboxId).Info(t.Context()))(t).TemplateDigest
+	stack.Equal(t, "template", receipt.TemplateDigest, digest)
 
-	inLive := must(admin.newSandbox(t).Exec(t.Context(), glovebox.Command{Args: []string{"true"}}))(t)
-	equal(t, "the template of a run in a live sandbox", must(admin.GetReceipt(t.Context(), inLive.Id))(t).TemplateDigest, digest)
+	inLive := stack.Must(admin.newSandbox(t).Exec(t.Context(), glovebox.Command{Args: []string{"true"}}))(t)
+	stack.Equal(t, "the template of a run in a live sandbox", stack.Must(admin.GetReceipt(t.Context(), inLive.Id))(t).TemplateDigest, digest)
 }
 
 func TestAnExportIsLogged(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAnExportIsLogged(t *testing.T) {
 	got := auditor.http(t, "GET", "/v1/audit/export", "")
 	stack.Check(t, got.err())
 	stack.Contains(t, got.body, "tenant.created", auditor.keyID)
-	equal(t, "who exported", admin.logged(t, "audit.exported", "format", "jsonl").KeyId, auditor.keyID)
+	stack.Equal(t, "who exported", admin.logged(t, "audit.exported", "format", "jsonl").KeyId, auditor.keyID)
 
 	stack.Refused(t, auditor.http(t, "GET", "/v1/audit/export?format=xml", "").err(), connect.CodeInvalidArgument, "format")
 	for _, path := range []string{"/v1/audit/export", "/v1/invoice.csv"} {
@@ -135,30 +135,30 @@ func TestAnExportIsLogged(t *testing.T) {
 
 func TestWhoSeesWhoseUsage(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
-	key := must(admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Name: `=1+1;"@A1`}))(t)
+	key := stack.Must(admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Name: `=1+1;"@A1`}))(t)
 	runner := caller{Client: admin.stack.ClientFor(t, key.GetKey()), stack: admin.stack, keyID: key.Id}
 	runner.metered(t)
 	others := admin.metered(t)
 	keysSeenBy := func(c caller, request *v1.GetUsageRequest) string {
 		var seen []string
-		for _, item := range must(c.Usage.GetUsage(ctx, request))(t).Items {
+		for _, item := range stack.Must(c.Usage.GetUsage(ctx, request))(t).Items {
 			seen = append(seen, item.KeyId)
 		}
 		slices.Sort(seen)
 		return strings.Join(slices.Compact(seen), " ")
 	}
 	both := admin.keyID + " " + runner.keyID
-	equal(t, "what an auditor sees", keysSeenBy(admin.newKey(t, "auditor"), &v1.GetUsageRequest{By: "key"}), both)
-	equal(t, "what a runner sees", keysSeenBy(runner, &v1.GetUsageRequest{By: "key"}), runner.keyID)
-	equal(t, "what a runner sees of another's task", keysSeenBy(runner, &v1.GetUsageRequest{By: "key", TaskId: others.TaskId}), "")
-	stack.Refused(t, errOf(runner.Usage.GetUsage(ctx, &v1.GetUsageRequest{KeyId: admin.keyID})), connect.CodePermissionDenied, "its own")
+	stack.Equal(t, "what an auditor sees", keysSeenBy(admin.newKey(t, "auditor"), &v1.GetUsageRequest{By: "key"}), both)
+	stack.Equal(t, "what a runner sees", keysSeenBy(runner, &v1.GetUsageRequest{By: "key"}), runner.keyID)
+	stack.Equal(t, "what a runner sees of another's task", keysSeenBy(runner, &v1.GetUsageRequest{By: "key", TaskId: others.TaskId}), "")
+	stack.Refused(t, stack.ErrOf(runner.Usage.GetUsage(ctx, &v1.GetUsageRequest{KeyId: admin.keyID})), connect.CodePermissionDenied, "its own")
 
 	boss := operator(admin.stack)
-	task := must(admin.CreateTask(ctx, &v1.CreateTaskRequest{Name: "nightly"}))(t).Id
-	must(admin.Run(ctx, glovebox.SandboxOptions{Isolation: "process", TaskID: task}, glovebox.Command{Args: []string{"sleep", "0.05"}}))(t)
+	task := stack.Must(admin.CreateTask(ctx, &v1.CreateTaskRequest{Name: "nightly"}))(t).Id
+	stack.Must(admin.Run(ctx, glovebox.SandboxOptions{Isolation: "process", TaskID: task}, glovebox.Command{Args: []string{"sleep", "0.05"}}))(t)
 	nameSeenBy := func(c caller, request *v1.GetUsageRequest) (name string) {
 		stack.Eventually(t, func() error {
-			items := must(c.Usage.GetUsage(ctx, request))(t).Items
+			items := stack.Must(c.Usage.GetUsage(ctx, request))(t).Items
 			if len(items) == 0 {
 				return fmt.Errorf("%v gives no usage", request)
 			}
@@ -168,20 +168,20 @@ func TestWhoSeesWhoseUsage(t *testing.T) {
 		return name
 	}
 	ofTask := &v1.GetUsageRequest{By: "task", TaskId: task, Tenant: admin.tenant}
-	equal(t, "the name of a key", nameSeenBy(runner, &v1.GetUsageRequest{By: "key", Top: 1}), key.Name)
-	equal(t, "the name of a task", nameSeenBy(admin, ofTask), "nightly")
-	equal(t, "the name of another tenant's task", nameSeenBy(boss, ofTask), "")
+	stack.Equal(t, "the name of a key", nameSeenBy(runner, &v1.GetUsageRequest{By: "key", Top: 1}), key.Name)
+	stack.Equal(t, "the name of a task", nameSeenBy(admin, ofTask), "nightly")
+	stack.Equal(t, "the name of another tenant's task", nameSeenBy(boss, ofTask), "")
 
-	must(boss.Tenants.DeleteTenant(ctx, &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
-	equal(t, "what the operator sees of a deleted tenant", keysSeenBy(boss, &v1.GetUsageRequest{By: "key", Tenant: admin.tenant}), both)
+	stack.Must(boss.Tenants.DeleteTenant(ctx, &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
+	stack.Equal(t, "what the operator sees of a deleted tenant", keysSeenBy(boss, &v1.GetUsageRequest{By: "key", Tenant: admin.tenant}), both)
 	path := "/v1/invoice.csv?tenant=" + admin.tenant
 	stack.Refused(t, boss.newKey(t, "admin").http(t, "GET", path, "").err(), connect.CodeNotFound)
 	got := boss.http(t, "GET", path, "")
-	equal(t, "status", got.status, http.StatusOK)
-	equal(t, "content type", got.header.Get("Content-Type"), "text/csv; charset=utf-8")
+	stack.Equal(t, "status", got.status, http.StatusOK)
+	stack.Equal(t, "content type", got.header.Get("Content-Type"), "text/csv; charset=utf-8")
 	names := map[string]string{}
-	for _, row := range must(csv.NewReader(strings.NewReader(got.body)).ReadAll())(t) {
+	for _, row := range stack.Must(csv.NewReader(strings.NewReader(got.body)).ReadAll())(t) {
 		names[row[3]] = row[4]
 	}
-	equal(t, "the key's name", names[runner.keyID], `'=1+1;"'@A1`)
+	stack.Equal(t, "the key's name", names[runner.keyID], `'=1+1;"'@A1`)
 }

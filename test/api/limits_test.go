@@ -20,7 +20,7 @@ import (
 func TestDefaultLimits(t *testing.T) {
 	admin := newTenant(t)
 	sandbox := admin.newSandbox(t).Created
-	equal(t, "CPUs, memory, disk and processes", fmt.Sprint(sandbox.Cpus, sandbox.MemoryMib, sandbox.DiskMib, sandbox.MaxProcesses), "1 512 0 512")
+	stack.Equal(t, "CPUs, memory, disk and processes", fmt.Sprint(sandbox.Cpus, sandbox.MemoryMib, sandbox.DiskMib, sandbox.MaxProcesses), "1 512 0 512")
 	// A life counts from the start, which on a busy machine comes well after the create.
 	lives := func(sandbox *v1.Sandbox, want time.Duration) {
 		t.Helper()
@@ -29,15 +29,15 @@ func TestDefaultLimits(t *testing.T) {
 		}
 	}
 	lives(sandbox, 5*time.Minute)
-	lives(must(admin.Sandbox(sandbox.Id).Extend(t.Context(), time.Second))(t), 5*time.Minute)
-	lives(must(admin.Sandbox(sandbox.Id).Extend(t.Context(), time.Hour))(t), time.Hour)
-	run := must(admin.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"true"}}))(t)
-	own := must(admin.Sandbox(run.SandboxId).Info(t.Context()))(t)
+	lives(stack.Must(admin.Sandbox(sandbox.Id).Extend(t.Context(), time.Second))(t), 5*time.Minute)
+	lives(stack.Must(admin.Sandbox(sandbox.Id).Extend(t.Context(), time.Hour))(t), time.Hour)
+	run := stack.Must(admin.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"true"}}))(t)
+	own := stack.Must(admin.Sandbox(run.SandboxId).Info(t.Context()))(t)
 	lives(own, time.Minute)
 
 	admin.configure(t, &v1.TenantSettings{MaxCpus: new(0.5), MaxMemoryMib: new(uint32(64)), MaxTtl: durationpb.New(2 * time.Minute)})
 	sandbox = admin.newSandbox(t).Created
-	equal(t, "CPUs and memory under lower limits", fmt.Sprint(sandbox.Cpus, sandbox.MemoryMib), "0.5 64")
+	stack.Equal(t, "CPUs and memory under lower limits", fmt.Sprint(sandbox.Cpus, sandbox.MemoryMib), "0.5 64")
 	lives(sandbox, 2*time.Minute)
 }
 
@@ -75,9 +75,9 @@ func TestALimitAdmitsItsValueAndRefusesTheNext(t *testing.T) {
 				maps.Copy(request, build(extra))
 				return admin.call(t, "connect", methodNamed("CreateRun"), request)
 			}
-			at := must(run(0))(t)
-			equal(t, "the run at the limit", text(at, "ending")+" "+text(at, "exit_code")+text(at, "message")+text(at, "stderr"), "exited 0")
-			stack.Refused(t, errOf(run(1)), connect.CodeInvalidArgument, phrase)
+			at := stack.Must(run(0))(t)
+			stack.Equal(t, "the run at the limit", text(at, "ending")+" "+text(at, "exit_code")+text(at, "message")+text(at, "stderr"), "exited 0")
+			stack.Refused(t, stack.ErrOf(run(1)), connect.CodeInvalidArgument, phrase)
 		})
 	}
 }
@@ -89,8 +89,8 @@ func TestRequestSize(t *testing.T) {
 	}
 	for protocol, fits := range map[string]int{"connect": 16<<20 - 1024, "grpc": 16<<20 - 1024, "rest": 12<<20 - 1024} {
 		t.Run(protocol, func(t *testing.T) {
-			equal(t, "the input's size", text(must(admin.call(t, protocol, create, request(fits)))(t), "stdout"), fmt.Sprintln(fits))
-			stack.Refused(t, errOf(admin.call(t, protocol, create, request(fits+1024))), connect.CodeResourceExhausted, "16777216")
+			stack.Equal(t, "the input's size", text(stack.Must(admin.call(t, protocol, create, request(fits)))(t), "stdout"), fmt.Sprintln(fits))
+			stack.Refused(t, stack.ErrOf(admin.call(t, protocol, create, request(fits+1024))), connect.CodeResourceExhausted, "16777216")
 		})
 	}
 }

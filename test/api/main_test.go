@@ -3,7 +3,6 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"testing"
 
@@ -18,27 +17,6 @@ import (
 var provider = oidctest.Shared()
 
 func TestMain(m *testing.M) { stack.Main(m, provider.Flags()...) }
-
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-// errOf drops a call's reply.
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.300s, want %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
 
 // caller is a key, and a client that holds it.
 type caller struct {
@@ -68,25 +46,25 @@ func newTenantOf(t testing.TB, s *stack.Stack) caller {
 // newKey returns another caller of the same tenant.
 func (c caller) newKey(t testing.TB, role string) caller {
 	t.Helper()
-	key := must(c.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: role}))(t)
+	key := stack.Must(c.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: role}))(t)
 	return caller{Client: c.stack.ClientFor(t, key.GetKey()), stack: c.stack, tenant: c.tenant, keyID: key.Id, secret: key.GetKey()}
 }
 
 // configure has the operator change the caller's tenant.
 func (c caller) configure(t testing.TB, settings *v1.TenantSettings) {
 	t.Helper()
-	must(c.stack.Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: c.tenant, Settings: settings}))(t)
+	stack.Must(c.stack.Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: c.tenant, Settings: settings}))(t)
 }
 
 // live is the count that the tenant's quota goes by.
 func (c caller) live(t testing.TB) int {
 	t.Helper()
-	return int(must(c.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: c.tenant}))(t).LiveSandboxes)
+	return int(stack.Must(c.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: c.tenant}))(t).LiveSandboxes)
 }
 
 func (c caller) newSandbox(t testing.TB) *glovebox.Sandbox {
 	t.Helper()
-	return must(c.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process"}))(t)
+	return stack.Must(c.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process"}))(t)
 }
 
 func sh(script string) []string { return []string{"sh", "-c", script} }
@@ -94,7 +72,7 @@ func sh(script string) []string { return []string{"sh", "-c", script} }
 // shell returns what a script printed, and fails the test if the script did.
 func shell(t testing.TB, sandbox *glovebox.Sandbox, script string) string {
 	t.Helper()
-	run := must(sandbox.Exec(t.Context(), glovebox.Command{Args: sh(script)}))(t)
+	run := stack.Must(sandbox.Exec(t.Context(), glovebox.Command{Args: sh(script)}))(t)
 	if run.ExitCode != 0 {
 		t.Fatalf("%s: %v", script, run)
 	}
@@ -104,13 +82,13 @@ func shell(t testing.TB, sandbox *glovebox.Sandbox, script string) string {
 // sleeper starts a run that goes on until it is killed.
 func sleeper(t testing.TB, sandbox *glovebox.Sandbox) *v1.Run {
 	t.Helper()
-	return must(sandbox.Background(t.Context(), glovebox.Command{Args: []string{"sleep", "600"}}, glovebox.BackgroundOptions{OpenStdin: true}))(t)
+	return stack.Must(sandbox.Background(t.Context(), glovebox.Command{Args: []string{"sleep", "600"}}, glovebox.BackgroundOptions{OpenStdin: true}))(t)
 }
 
 func (c caller) awaitRun(t testing.TB, id string) *v1.Run {
 	t.Helper()
-	run := must(c.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: id, Wait: durationpb.New(stack.Patience)}))(t)
-	equal(t, "state", run.State, "finished")
+	run := stack.Must(c.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: id, Wait: durationpb.New(stack.Patience)}))(t)
+	stack.Equal(t, "state", run.State, "finished")
 	return run
 }
 

@@ -38,25 +38,27 @@ func makers() map[string]func(testing.TB, *objects) string {
 		"tenant": func(_ testing.TB, o *objects) string { return o.tenant },
 		"key":    func(t testing.TB, o *objects) string { return o.newKey(t, "runner").keyID },
 		"task": func(t testing.TB, o *objects) string {
-			return must(o.CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t).Id
+			return stack.Must(o.CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t).Id
 		},
-		"named_policy": func(t testing.TB, o *objects) string { return must(o.PutPolicy(t.Context(), newName(), ""))(t).Name },
+		"named_policy": func(t testing.TB, o *objects) string {
+			return stack.Must(o.PutPolicy(t.Context(), newName(), ""))(t).Name
+		},
 		"input": func(t testing.TB, o *objects) string {
-			return must(o.CreateInput(t.Context(), "stored", []byte("private"), glovebox.InputOptions{}))(t).Id
+			return stack.Must(o.CreateInput(t.Context(), "stored", []byte("private"), glovebox.InputOptions{}))(t).Id
 		},
 		"template": func(t testing.TB, o *objects) string {
-			return must(o.ImportTemplate(t.Context(), newName(), images.Local(emptyTar), nil))(t).Name
+			return stack.Must(o.ImportTemplate(t.Context(), newName(), images.Local(emptyTar), nil))(t).Name
 		},
 		"secret": func(t testing.TB, o *objects) string {
-			return must(o.Secrets.PutSecret(t.Context(), &v1.PutSecretRequest{
+			return stack.Must(o.Secrets.PutSecret(t.Context(), &v1.PutSecretRequest{
 				Name: newName(), Value: "made-up-value", Hosts: []string{"a.example"}, Scope: newName(),
 			}))(t).Name
 		},
 		"webhook": func(t testing.TB, o *objects) string {
-			return must(o.CreateWebhook(t.Context(), &v1.CreateWebhookRequest{Url: hookURL, Events: noEvents}))(t).Id
+			return stack.Must(o.CreateWebhook(t.Context(), &v1.CreateWebhookRequest{Url: hookURL, Events: noEvents}))(t).Id
 		},
 		"group": func(t testing.TB, o *objects) string {
-			return must(o.Members.PutGroup(t.Context(), &v1.PutGroupRequest{Name: newName(), Role: "runner"}))(t).Name
+			return stack.Must(o.Members.PutGroup(t.Context(), &v1.PutGroupRequest{Name: newName(), Role: "runner"}))(t).Name
 		},
 		"member": func(t testing.TB, o *objects) string {
 			provider.Join(t, o.stack.URL, makers()["group"](t, o))
@@ -66,32 +68,34 @@ func makers() map[string]func(testing.TB, *objects) string {
 		"approval": func(t testing.TB, o *objects) string {
 			o.configure(t, &v1.TenantSettings{TwoPerson: new(false)})
 			runner := o.newKey(t, "runner")
-			return must(runner.Artifacts.PromoteArtifact(t.Context(), &v1.PromoteArtifactRequest{Id: runner.newArtifact(t)}))(t).ApprovalId
+			return stack.Must(runner.Artifacts.PromoteArtifact(t.Context(), &v1.PromoteArtifactRequest{Id: runner.newArtifact(t)}))(t).ApprovalId
 		},
 		"sandbox": func(t testing.TB, o *objects) string {
 			sandbox := o.newSandbox(t)
-			must(sandbox.WriteFile(t.Context(), "note", strings.NewReader("private"), 0))(t)
+			stack.Must(sandbox.WriteFile(t.Context(), "note", strings.NewReader("private"), 0))(t)
 			return sandbox.ID
 		},
 		"snapshot": func(t testing.TB, o *objects) string {
-			return must(o.Sandbox(o.id(t, "sandbox")).Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t).Id
+			return stack.Must(o.Sandbox(o.id(t, "sandbox")).Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t).Id
 		},
 		"run": func(t testing.TB, o *objects) string {
-			return must(o.Sandbox(o.id(t, "sandbox")).Background(t.Context(),
+			return stack.Must(o.Sandbox(o.id(t, "sandbox")).Background(t.Context(),
 				glovebox.Command{Args: []string{"sleep", "600"}, Terminal: &v1.TerminalSize{Rows: 24, Columns: 80}},
 				glovebox.BackgroundOptions{OpenStdin: true}))(t).Id
 		},
-		"volume": func(t testing.TB, o *objects) string { return must(o.CreateVolume(t.Context(), newName(), 16))(t).Name },
+		"volume": func(t testing.TB, o *objects) string {
+			return stack.Must(o.CreateVolume(t.Context(), newName(), 16))(t).Name
+		},
 		"preview": func(t testing.TB, o *objects) string {
 			sandbox := o.Sandbox(o.id(t, "sandbox"))
 			listen(t, sandbox)
-			return must(sandbox.Preview(t.Context(), serverPort, glovebox.PreviewOptions{}))(t).Id
+			return stack.Must(sandbox.Preview(t.Context(), serverPort, glovebox.PreviewOptions{}))(t).Id
 		},
 		"kernel": func(t testing.TB, o *objects) string {
-			return must(o.Sandbox(o.id(t, "sandbox")).CreateKernel(t.Context(), glovebox.KernelOptions{Language: "javascript"}))(t).Id
+			return stack.Must(o.Sandbox(o.id(t, "sandbox")).CreateKernel(t.Context(), glovebox.KernelOptions{Language: "javascript"}))(t).Id
 		},
 		"cell": func(t testing.TB, o *objects) string {
-			stream := must(o.Interpreter.StreamCell(patient(t), &v1.StreamCellRequest{
+			stream := stack.Must(o.Interpreter.StreamCell(patient(t), &v1.StreamCellRequest{
 				Cell: &v1.RunCellRequest{SandboxId: o.id(t, "sandbox"), KernelId: o.id(t, "kernel"), Code: endlessCell},
 			}))(t)
 			opened(t, stream)
@@ -109,9 +113,9 @@ const serverPort = 8000
 func listen(t testing.TB, sandbox *glovebox.Sandbox) {
 	t.Helper()
 	server := fmt.Sprintf("import socket, time; server = socket.create_server(('127.0.0.1', %d)); time.sleep(600)", serverPort)
-	must(sandbox.Background(t.Context(), glovebox.Command{Args: []string{"python3", "-S", "-c", server}}, glovebox.BackgroundOptions{}))(t)
+	stack.Must(sandbox.Background(t.Context(), glovebox.Command{Args: []string{"python3", "-S", "-c", server}}, glovebox.BackgroundOptions{}))(t)
 	stack.Eventually(t, func() error {
-		if ports := must(sandbox.Ports(t.Context()))(t); !slices.Contains(ports, serverPort) {
+		if ports := stack.Must(sandbox.Ports(t.Context()))(t); !slices.Contains(ports, serverPort) {
 			return fmt.Errorf("the open ports are %v", ports)
 		}
 		return nil
@@ -120,7 +124,7 @@ func listen(t testing.TB, sandbox *glovebox.Sandbox) {
 
 func (c caller) newArtifact(t testing.TB) string {
 	t.Helper()
-	run := must(c.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: sh("echo private >/outputs/note")}))(t)
+	run := stack.Must(c.Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: sh("echo private >/outputs/note")}))(t)
 	return run.Artifacts[0].Id
 }
 
@@ -173,6 +177,7 @@ func (o *objects) validRequest(t testing.TB, m method) fields {
 		"GetHost":       {"host": o.stack.HostID},
 		"CordonHost":    {"host": "none"}, // The other tests need the real one.
 		"DrainHost":     {"host": "none"},
+		"RemoveHost":    {"host": "none"},
 		"UncordonHost":  {"host": o.stack.HostID},
 		"CreateKey":     {"role": "runner"},
 		"PutGroup":      {"name": newName(), "role": "runner"},
@@ -197,7 +202,7 @@ func (o *objects) validRequest(t testing.TB, m method) fields {
 		o.id(t, "preview") // Its server listens on that port.
 	}
 	if m.Name() == "ImportTemplate" {
-		request = fields{"name": newName(), "image.layers": []string{must(o.UploadLayer(t.Context(), emptyTar.Open))(t)}}
+		request = fields{"name": newName(), "image.layers": []string{stack.Must(o.UploadLayer(t.Context(), emptyTar.Open))(t)}}
 	}
 	for _, field := range textFields(m.Input(), "") {
 		rules, _ := proto.GetExtension(field.Options(), validate.E_Field).(*validate.FieldRules)

@@ -52,7 +52,7 @@ func TestPagesStayCorrectWhileItemsAreAdded(t *testing.T) {
 				if request["path"] != nil {
 					request["path"] = rand.Text() + strings.Repeat("é", 114) // The longest name makes the longest token.
 				}
-				return text(must(own.call(t, "connect", adder, request))(t), key)
+				return text(stack.Must(own.call(t, "connect", adder, request))(t), key)
 			}
 			var before, listed []string
 			for range 5 {
@@ -60,13 +60,13 @@ func TestPagesStayCorrectWhileItemsAreAdded(t *testing.T) {
 			}
 			request := own.validRequest(t, m).with("page_size", 2)
 			for pages := 0; request["page_token"] != ""; pages++ {
-				page := must(own.call(t, protocols(m)[pages%len(protocols(m))], m, request))(t)
+				page := stack.Must(own.call(t, protocols(m)[pages%len(protocols(m))], m, request))(t)
 				items := page.Get(m.Output().Fields().ByName("items")).List()
 				for i := range items.Len() {
 					listed = append(listed, text(items.Get(i).Message(), key))
 				}
 				if request["page_token"] = text(page, "next_page_token"); request["page_token"] != "" {
-					equal(t, "items on a page that is not the last", items.Len(), 2)
+					stack.Equal(t, "items on a page that is not the last", items.Len(), 2)
 				}
 				if pages < 3 {
 					add()
@@ -79,20 +79,20 @@ func TestPagesStayCorrectWhileItemsAreAdded(t *testing.T) {
 				t.Errorf("items are out of order or repeated: %v", listed)
 			}
 			for _, item := range before {
-				equal(t, item+" is listed", slices.Contains(listed, item), true)
+				stack.Equal(t, item+" is listed", slices.Contains(listed, item), true)
 			}
-			stack.Refused(t, errOf(own.call(t, "connect", m, request.with("page_token", "not a token"))), connect.CodeInvalidArgument, "page_token")
-			stack.Refused(t, errOf(own.call(t, "connect", m, request.with("page_size", 1001))), connect.CodeInvalidArgument, "page_size")
+			stack.Refused(t, stack.ErrOf(own.call(t, "connect", m, request.with("page_token", "not a token"))), connect.CodeInvalidArgument, "page_token")
+			stack.Refused(t, stack.ErrOf(own.call(t, "connect", m, request.with("page_size", 1001))), connect.CodeInvalidArgument, "page_size")
 		})
 	}
 }
 
 func TestListFilters(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
-	task := must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
+	task := stack.Must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
 	options := glovebox.SandboxOptions{Isolation: "process", TaskID: task.Id}
-	live, outside := must(admin.CreateSandbox(ctx, options))(t), admin.newSandbox(t)
-	once := must(admin.Run(ctx, options, glovebox.Command{Args: []string{"echo"}}))(t)
+	live, outside := stack.Must(admin.CreateSandbox(ctx, options))(t), admin.newSandbox(t)
+	once := stack.Must(admin.Run(ctx, options, glovebox.Command{Args: []string{"echo"}}))(t)
 	inLive, inOutside := sleeper(t, live), sleeper(t, outside)
 	for filter, want := range map[*glovebox.SandboxFilter][]string{
 		{}:                                {outside.ID, live.ID},
@@ -102,7 +102,7 @@ func TestListFilters(t *testing.T) {
 		{TaskID: task.Id, State: "ended"}: {once.SandboxId},
 		{TaskID: task.Id, State: "all"}:   {once.SandboxId, live.ID},
 	} {
-		equal(t, fmt.Sprint("sandboxes of ", filter), fmt.Sprint(idsOf(stack.All(t, admin.ListSandboxes(ctx, *filter)))), fmt.Sprint(want))
+		stack.Equal(t, fmt.Sprint("sandboxes of ", filter), fmt.Sprint(idsOf(stack.All(t, admin.ListSandboxes(ctx, *filter)))), fmt.Sprint(want))
 	}
 	for filter, want := range map[glovebox.RunFilter][]string{
 		{}:                                       {inOutside.Id, inLive.Id, once.Id},
@@ -110,6 +110,6 @@ func TestListFilters(t *testing.T) {
 		{SandboxID: live.ID}:                     {inLive.Id},
 		{SandboxID: outside.ID, TaskID: task.Id}: {},
 	} {
-		equal(t, fmt.Sprint("runs of ", filter), fmt.Sprint(idsOf(stack.All(t, admin.ListRuns(ctx, filter)))), fmt.Sprint(want))
+		stack.Equal(t, fmt.Sprint("runs of ", filter), fmt.Sprint(idsOf(stack.All(t, admin.ListRuns(ctx, filter)))), fmt.Sprint(want))
 	}
 }

@@ -25,32 +25,32 @@ func TestJSONShapes(t *testing.T) {
 		"memoryMib": 512, "cpus": 1, "env": {"A": "b"}, "policy": "files: {root: read-only}"}`
 	for _, path := range []string{"/v1/runs", "/glovebox.v1.RunService/CreateRun"} {
 		got := admin.http(t, "POST", path, request, "Content-Type", "application/json")
-		equal(t, "Content-Type", got.header.Get("Content-Type"), "application/json")
+		stack.Equal(t, "Content-Type", got.header.Get("Content-Type"), "application/json")
 		run := got.object(t)
 		for name, want := range map[string]any{
 			"state": "finished", "isolation": "process", "ending": "exited", "exitCode": 0.0,
 			"stdout": "42b\n", "stderr": "", "truncated": false, "stdoutRaw": nil,
 		} {
-			equal(t, name, run[name], want)
+			stack.Equal(t, name, run[name], want)
 		}
-		equal(t, "ids", fmt.Sprintf("%.4s %.4s", run["id"], run["sandboxId"]), "run_ sbx_")
+		stack.Equal(t, "ids", fmt.Sprintf("%.4s %.4s", run["id"], run["sandboxId"]), "run_ sbx_")
 		if later := admin.http(t, "GET", fmt.Sprint("/v1/runs/", run["id"], "?wait=30s"), "").object(t); !reflect.DeepEqual(later, run) {
 			t.Errorf("GET has %v, and the reply had %v", later, run)
 		}
 	}
 	binary := admin.http(t, "POST", "/v1/runs", `{"command": ["printf", "\\377"], "isolation": "process"}`).object(t)
-	equal(t, "stdoutRaw", binary["stdoutRaw"], "/w==")
+	stack.Equal(t, "stdoutRaw", binary["stdoutRaw"], "/w==")
 
-	equal(t, "an empty list", fmt.Sprint(admin.http(t, "GET", "/v1/sandboxes", "").object(t)), "map[items:[] nextPageToken:]")
+	stack.Equal(t, "an empty list", fmt.Sprint(admin.http(t, "GET", "/v1/sandboxes", "").object(t)), "map[items:[] nextPageToken:]")
 	sandbox := admin.http(t, "POST", "/v1/sandboxes", `{"isolation": "process", "ttl": "120s"}`).object(t)
 	path := fmt.Sprint("/v1/sandboxes/", sandbox["id"])
-	equal(t, "state", admin.http(t, "GET", path, "").object(t)["state"], "running")
-	equal(t, "a list's items", len(admin.http(t, "GET", "/v1/sandboxes?pageSize=5&state=live", "").object(t)["items"].([]any)), 1)
-	equal(t, "state after DELETE", admin.http(t, "DELETE", path, "").object(t)["state"], "ended")
-	equal(t, "a stop without a body", admin.http(t, "POST", fmt.Sprint("/v1/tasks/", sandbox["taskId"], "/stop"), "").object(t)["state"], "stopped")
+	stack.Equal(t, "state", admin.http(t, "GET", path, "").object(t)["state"], "running")
+	stack.Equal(t, "a list's items", len(admin.http(t, "GET", "/v1/sandboxes?pageSize=5&state=live", "").object(t)["items"].([]any)), 1)
+	stack.Equal(t, "state after DELETE", admin.http(t, "DELETE", path, "").object(t)["state"], "ended")
+	stack.Equal(t, "a stop without a body", admin.http(t, "POST", fmt.Sprint("/v1/tasks/", sandbox["taskId"], "/stop"), "").object(t)["state"], "stopped")
 
 	query := url.Values{"encoding": {"json"}, "message": {string(fields{"id": sandbox["id"]}.json())}}
-	equal(t, "Connect's GET", admin.http(t, "GET", "/glovebox.v1.SandboxService/GetSandbox?"+query.Encode(), "").object(t)["id"], sandbox["id"])
+	stack.Equal(t, "Connect's GET", admin.http(t, "GET", "/glovebox.v1.SandboxService/GetSandbox?"+query.Encode(), "").object(t)["id"], sandbox["id"])
 }
 
 func TestRESTTakesEachFieldFromOnePlace(t *testing.T) {
@@ -60,7 +60,7 @@ func TestRESTTakesEachFieldFromOnePlace(t *testing.T) {
 	files := "/v1/sandboxes/" + sandbox.ID + "/files"
 	stack.Refused(t, admin.http(t, "DELETE", files+"?path=full", `{"recursive": true}`).err(), connect.CodeInvalidArgument, "body: ")
 	admin.http(t, "DELETE", files+"?path=full&recursive=true", "").object(t)
-	equal(t, "files", shell(t, sandbox, "ls"), "")
+	stack.Equal(t, "files", shell(t, sandbox, "ls"), "")
 	// The path says which object is meant.
 	stack.Refused(t, admin.http(t, "POST", "/v1/tasks/none/stop?id="+sandbox.Created.TaskId, "").err(), connect.CodeInvalidArgument, "id: ")
 	stack.Refused(t, admin.http(t, "DELETE", "/v1/sandboxes/none?id="+sandbox.ID, "").err(), connect.CodeInvalidArgument, "id: ")
@@ -70,12 +70,12 @@ func TestRESTTakesEachFieldFromOnePlace(t *testing.T) {
 			t.Errorf("a parameter replaced the id %q", path)
 		}
 	}
-	equal(t, "state", must(sandbox.Info(t.Context()))(t).State, "running")
+	stack.Equal(t, "state", stack.Must(sandbox.Info(t.Context()))(t).State, "running")
 }
 
 func TestOpenRoutes(t *testing.T) {
 	nobody := caller{stack: stack.Shared(t)}
-	equal(t, "/healthz", nobody.http(t, "GET", "/healthz", "").body, "ok\n")
+	stack.Equal(t, "/healthz", nobody.http(t, "GET", "/healthz", "").body, "ok\n")
 	spec := nobody.http(t, "GET", "/openapi.yaml", "").body
 	for _, m := range methods() {
 		if verb, _ := route(m); verb != "" && !strings.Contains(spec, fmt.Sprintf("operationId: %s_%s\n", m.Parent().Name(), m.Name())) {
@@ -109,14 +109,14 @@ func TestCurl(t *testing.T) {
 	}
 	for _, version := range []string{"--http1.1", "--http2", "--http2-prior-knowledge"} {
 		var run v1.Run
-		must(0, protojson.Unmarshal([]byte(curl("/v1/runs", version, "-d", helloRequest)), &run))(t)
-		equal(t, "stdout with "+version, run.Stdout, "hello\n")
+		stack.Must(0, protojson.Unmarshal([]byte(curl("/v1/runs", version, "-d", helloRequest)), &run))(t)
+		stack.Equal(t, "stdout with "+version, run.Stdout, "hello\n")
 	}
 	local, data := filepath.Join(t.TempDir(), "data"), strings.Repeat(rand.Text(), 100_000)
-	must(0, os.WriteFile(local, []byte(data), 0o600))(t)
+	stack.Must(0, os.WriteFile(local, []byte(data), 0o600))(t)
 	content := "/v1/sandboxes/" + admin.newSandbox(t).ID + "/files/content?path=data"
 	curl(content, "-T", local)
-	equal(t, "the file", curl(content), data)
+	stack.Equal(t, "the file", curl(content), data)
 }
 
 func TestGrpcurl(t *testing.T) {
@@ -126,8 +126,8 @@ func TestGrpcurl(t *testing.T) {
 			"-plaintext", "-H", "Authorization: Bearer "+admin.secret, "-d", request, strings.TrimPrefix(admin.stack.URL, "http://"), method)
 	}
 	var run v1.Run
-	must(0, protojson.Unmarshal([]byte(grpcurl(helloRequest, "glovebox.v1.RunService/CreateRun")), &run))(t)
-	equal(t, "stdout", run.Stdout, "hello\n")
+	stack.Must(0, protojson.Unmarshal([]byte(grpcurl(helloRequest, "glovebox.v1.RunService/CreateRun")), &run))(t)
+	stack.Equal(t, "stdout", run.Stdout, "hello\n")
 	for output, pattern := range map[string]string{
 		grpcurl(`{"run": `+helloRequest+`}`, "glovebox.v1.RunService/StreamRun"): `(?s)"started".*"data": "aGVsbG8K".*"finished"`,
 		grpcurl("{}", "grpc.health.v1.Health/Check"):                             `"SERVING"`,

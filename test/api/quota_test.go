@@ -31,20 +31,20 @@ func TestRacingCreatesStayWithinTheQuota(t *testing.T) {
 		stack.Refused(t, err, connect.CodeResourceExhausted, "max_sandboxes of 3")
 	}
 	run := &v1.CreateRunRequest{Isolation: "process", Command: []string{"true"}}
-	stack.Refused(t, errOf(admin.Runs.CreateRun(t.Context(), run)), connect.CodeResourceExhausted, "max_sandboxes")
-	equal(t, "a command in a live sandbox", shell(t, admin.Sandbox(made[0].Id), "echo takes no quota"), "takes no quota\n")
-	equal(t, "tasks", len(stack.All(t, admin.ListTasks(t.Context()))), quota)
+	stack.Refused(t, stack.ErrOf(admin.Runs.CreateRun(t.Context(), run)), connect.CodeResourceExhausted, "max_sandboxes")
+	stack.Equal(t, "a command in a live sandbox", shell(t, admin.Sandbox(made[0].Id), "echo takes no quota"), "takes no quota\n")
+	stack.Equal(t, "tasks", len(stack.All(t, admin.ListTasks(t.Context()))), quota)
 
 	_, errs = race(8, func() (*v1.Sandbox, error) { return admin.Sandbox(made[0].Id).Kill(t.Context()) })
-	must(0, errors.Join(errs...))(t)
-	equal(t, "live sandboxes after racing kills of one", admin.live(t), quota-1)
+	stack.Must(0, errors.Join(errs...))(t)
+	stack.Equal(t, "live sandboxes after racing kills of one", admin.live(t), quota-1)
 	for range 5 { // Each run has given the last place back by the time it returns.
-		must(admin.Runs.CreateRun(t.Context(), run))(t)
+		stack.Must(admin.Runs.CreateRun(t.Context(), run))(t)
 	}
-	must(create())(t)
+	stack.Must(create())(t)
 	admin.configure(t, &v1.TenantSettings{MaxSandboxes: new(uint32(quota + 1))})
-	must(create())(t)
-	equal(t, "live sandboxes", admin.live(t), quota+1)
+	stack.Must(create())(t)
+	stack.Equal(t, "live sandboxes", admin.live(t), quota+1)
 }
 
 func TestAFailedCreateFreesItsQuotaAndItsIdempotencyKey(t *testing.T) {
@@ -57,22 +57,22 @@ func TestAFailedCreateFreesItsQuotaAndItsIdempotencyKey(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "inputs") {
 			t.Errorf("%s: got %v, want an error that names the inputs", name, err)
 		}
-		equal(t, "live sandboxes after "+name, admin.live(t), 0)
+		stack.Equal(t, "live sandboxes after "+name, admin.live(t), 0)
 	}
 	var endings []string
 	for _, sandbox := range stack.All(t, admin.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "all"})) {
 		endings = append(endings, sandbox.Ending)
 	}
-	equal(t, "endings, with no create tried twice", strings.Join(endings, " "), "failed failed")
-	equal(t, "runs", len(stack.All(t, admin.ListRuns(t.Context(), glovebox.RunFilter{}))), 0)
-	must(admin.call(t, "connect", methodNamed("CreateSandbox"), fields{"isolation": "process"}, "Idempotency-Key", "same"))(t)
+	stack.Equal(t, "endings, with no create tried twice", strings.Join(endings, " "), "failed failed")
+	stack.Equal(t, "runs", len(stack.All(t, admin.ListRuns(t.Context(), glovebox.RunFilter{}))), 0)
+	stack.Must(admin.call(t, "connect", methodNamed("CreateSandbox"), fields{"isolation": "process"}, "Idempotency-Key", "same"))(t)
 }
 
 func TestEveryEndingFreesQuota(t *testing.T) {
 	admin := newTenant(t)
-	short := must(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process", TTL: time.Second}))(t)
+	short := stack.Must(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process", TTL: time.Second}))(t)
 	ctx, hangUp := context.WithCancel(t.Context())
-	stream := must(admin.Runs.StreamRun(ctx, &v1.StreamRunRequest{Run: &v1.CreateRunRequest{
+	stream := stack.Must(admin.Runs.StreamRun(ctx, &v1.StreamRunRequest{Run: &v1.CreateRunRequest{
 		Isolation: "process", Command: []string{"sleep", "600"}, Timeout: durationpb.New(time.Second),
 	}}))(t)
 	opened(t, stream)
@@ -83,8 +83,8 @@ func TestEveryEndingFreesQuota(t *testing.T) {
 		}
 		return nil
 	})
-	equal(t, "the sandbox's ending", must(short.Info(t.Context()))(t).Ending, "expired")
-	equal(t, "the abandoned run's ending", admin.awaitRun(t, stream.Msg().GetStarted().Id).Ending, "timeout")
+	stack.Equal(t, "the sandbox's ending", stack.Must(short.Info(t.Context()))(t).Ending, "expired")
+	stack.Equal(t, "the abandoned run's ending", admin.awaitRun(t, stream.Msg().GetStarted().Id).Ending, "timeout")
 }
 
 // throttle makes calls until one is refused, and returns that error.
@@ -104,14 +104,14 @@ func TestRateLimit(t *testing.T) {
 	admin.configure(t, &v1.TenantSettings{RequestsPerSecond: new(uint32(1))})
 	list := methodNamed("ListTasks")
 	for _, protocol := range protocols(list) {
-		err := throttle(t, func() error { return errOf(admin.call(t, protocol, list, nil)) })
+		err := throttle(t, func() error { return stack.ErrOf(admin.call(t, protocol, list, nil)) })
 		stack.Refused(t, err, connect.CodeResourceExhausted, "requests_per_second of 1")
 		if refusal, ok := errors.AsType[*connect.Error](err); ok {
-			equal(t, "Retry-After over "+protocol, refusal.Meta().Get("Retry-After"), "1")
+			stack.Equal(t, "Retry-After over "+protocol, refusal.Meta().Get("Retry-After"), "1")
 		}
-		must(neighbor.call(t, protocol, list, nil))(t)
+		stack.Must(neighbor.call(t, protocol, list, nil))(t)
 	}
-	stack.Eventually(t, func() error { return errOf(admin.call(t, "rest", list, nil)) })
+	stack.Eventually(t, func() error { return stack.ErrOf(admin.call(t, "rest", list, nil)) })
 }
 
 func TestAKeyThatUsesUpTheRateCanBeStopped(t *testing.T) {
@@ -125,7 +125,7 @@ func TestAKeyThatUsesUpTheRateCanBeStopped(t *testing.T) {
 			t.Fatal("a runner revoked a key")
 		}
 	}
-	must(admin.call(t, "rest", methodNamed("RevokeKey"), fields{"id": runaway.keyID}))(t)
-	must(admin.call(t, "grpc", methodNamed("RevokeKey"), fields{"id": runaway.keyID}))(t)
+	stack.Must(admin.call(t, "rest", methodNamed("RevokeKey"), fields{"id": runaway.keyID}))(t)
+	stack.Must(admin.call(t, "grpc", methodNamed("RevokeKey"), fields{"id": runaway.keyID}))(t)
 	stack.Refused(t, throttle(t, func() error { return admin.http(t, "DELETE", "/v1/keys/"+runaway.keyID, "").err() }), connect.CodeResourceExhausted)
 }

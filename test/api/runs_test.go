@@ -17,7 +17,7 @@ import (
 // attach reads a run's stream to its end, and returns its standard output.
 func (c caller) attach(t testing.TB, request *v1.AttachRunRequest) (stdout string, _ error) {
 	t.Helper()
-	stream := must(c.Runs.AttachRun(patient(t), request))(t)
+	stream := stack.Must(c.Runs.AttachRun(patient(t), request))(t)
 	defer stream.Close()
 	var finished bool
 	for stream.Receive() {
@@ -34,35 +34,35 @@ func (c caller) attach(t testing.TB, request *v1.AttachRunRequest) (stdout strin
 
 func TestAReplyKeepsTheFirstFourMiB(t *testing.T) {
 	admin := newTenant(t)
-	run := must(admin.Runs.CreateRun(t.Context(), &v1.CreateRunRequest{Isolation: "process", Command: sh(`yes é | head -c 9000000; printf '\377a' >&2`)}))(t)
+	run := stack.Must(admin.Runs.CreateRun(t.Context(), &v1.CreateRunRequest{Isolation: "process", Command: sh(`yes é | head -c 9000000; printf '\377a' >&2`)}))(t)
 	for _, run := range []*v1.Run{run, admin.awaitRun(t, run.Id)} {
-		equal(t, "stdout, without the character that the cut split", run.Stdout, strings.Repeat("é\n", 4<<20/3))
-		equal(t, "truncated, raw stdout", fmt.Sprint(run.Truncated, run.StdoutRaw != nil), "true false")
-		equal(t, "stderr", run.Stderr+" "+string(run.StderrRaw), "\uFFFDa \xffa")
+		stack.Equal(t, "stdout, without the character that the cut split", run.Stdout, strings.Repeat("é\n", 4<<20/3))
+		stack.Equal(t, "truncated, raw stdout", fmt.Sprint(run.Truncated, run.StdoutRaw != nil), "true false")
+		stack.Equal(t, "stderr", run.Stderr+" "+string(run.StderrRaw), "\uFFFDa \xffa")
 	}
-	stack.Refused(t, errOf(admin.attach(t, &v1.AttachRunRequest{Id: run.Id, StdoutOffset: new(uint64(5 << 20))})), connect.CodeOutOfRange, "stdout_offset")
-	equal(t, "output in a list", stack.All(t, admin.ListRuns(t.Context(), glovebox.RunFilter{}))[0].Stdout, "")
+	stack.Refused(t, stack.ErrOf(admin.attach(t, &v1.AttachRunRequest{Id: run.Id, StdoutOffset: new(uint64(5 << 20))})), connect.CodeOutOfRange, "stdout_offset")
+	stack.Equal(t, "output in a list", stack.All(t, admin.ListRuns(t.Context(), glovebox.RunFilter{}))[0].Stdout, "")
 }
 
 func TestABackgroundRunTakesInputAndResumesByOffset(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
-	run := must(admin.Runs.CreateRun(ctx, &v1.CreateRunRequest{Isolation: "process", Command: []string{"cat"}, Background: true, OpenStdin: true}))(t)
-	waited := must(admin.Runs.GetRun(ctx, &v1.GetRunRequest{Id: run.Id, Wait: durationpb.New(50 * time.Millisecond)}))(t)
-	equal(t, "states", run.State+" "+waited.State, "running running")
-	stack.Refused(t, errOf(admin.Sandbox(run.SandboxId).Exec(ctx, glovebox.Command{Args: []string{"true"}})), connect.CodeFailedPrecondition, "one run")
+	run := stack.Must(admin.Runs.CreateRun(ctx, &v1.CreateRunRequest{Isolation: "process", Command: []string{"cat"}, Background: true, OpenStdin: true}))(t)
+	waited := stack.Must(admin.Runs.GetRun(ctx, &v1.GetRunRequest{Id: run.Id, Wait: durationpb.New(50 * time.Millisecond)}))(t)
+	stack.Equal(t, "states", run.State+" "+waited.State, "running running")
+	stack.Refused(t, stack.ErrOf(admin.Sandbox(run.SandboxId).Exec(ctx, glovebox.Command{Args: []string{"true"}})), connect.CodeFailedPrecondition, "one run")
 
 	write := func(offset uint64, data string, last bool) (*v1.WriteRunInputResponse, error) {
 		return admin.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: run.Id, Offset: &offset, Data: []byte(data), Close: last})
 	}
 	for range 2 {
-		equal(t, "input offset", must(write(0, "hello ", false))(t).Offset, 6)
+		stack.Equal(t, "input offset", stack.Must(write(0, "hello ", false))(t).Offset, 6)
 	}
-	must(write(6, "world", true))(t)
-	equal(t, "stdout", admin.awaitRun(t, run.Id).Stdout, "hello world")
-	stack.Refused(t, errOf(write(11, "!", false)), connect.CodeFailedPrecondition, "finished")
+	stack.Must(write(6, "world", true))(t)
+	stack.Equal(t, "stdout", admin.awaitRun(t, run.Id).Stdout, "hello world")
+	stack.Refused(t, stack.ErrOf(write(11, "!", false)), connect.CodeFailedPrecondition, "finished")
 
 	for offset, want := range map[uint64]string{0: "hello world", 6: "world", 11: ""} {
-		equal(t, "stdout from an offset", must(admin.attach(t, &v1.AttachRunRequest{Id: run.Id, StdoutOffset: &offset}))(t), want)
+		stack.Equal(t, "stdout from an offset", stack.Must(admin.attach(t, &v1.AttachRunRequest{Id: run.Id, StdoutOffset: &offset}))(t), want)
 	}
-	stack.Refused(t, errOf(admin.attach(t, &v1.AttachRunRequest{Id: run.Id, StdoutOffset: new(uint64(12))})), connect.CodeOutOfRange, "stdout_offset")
+	stack.Refused(t, stack.ErrOf(admin.attach(t, &v1.AttachRunRequest{Id: run.Id, StdoutOffset: new(uint64(12))})), connect.CodeOutOfRange, "stdout_offset")
 }

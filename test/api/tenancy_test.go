@@ -34,13 +34,13 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 					_, foreign := stranger.call(t, protocol, m, field.in(valid, id))
 					stack.Refused(t, foreign, connect.CodeNotFound, id, strings.TrimPrefix(kind, "named_")+" ")
 					_, missing := stranger.call(t, protocol, m, field.in(valid, neverMade(id)))
-					equal(t, protocol+": the answer, beside that for an id that nobody has",
+					stack.Equal(t, protocol+": the answer, beside that for an id that nobody has",
 						fmt.Sprint(foreign), strings.ReplaceAll(fmt.Sprint(missing), neverMade(id), id))
 				}
 				// An operator manages tenants and their keys, and sees none of their work.
 				manages := kind == "tenant" || kind == "key"
 				if !manages {
-					stack.Refused(t, errOf(operator(victim.stack).call(t, "connect", m, field.in(valid, id))), connect.CodeNotFound)
+					stack.Refused(t, stack.ErrOf(operator(victim.stack).call(t, "connect", m, field.in(valid, id))), connect.CodeNotFound)
 				}
 				// The same request works on an object of one's own, so the id is what was refused.
 				owner := objectsOf(newTenant(t))
@@ -53,7 +53,7 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 					owner.id(t, "task")
 				}
 				if m.Name() == "SuggestRule" && kind == "sandbox" { // It must be one of the task's.
-					request = request.with("task_id", must(owner.Sandbox(owner.id(t, kind)).Info(t.Context()))(t).TaskId)
+					request = request.with("task_id", stack.Must(owner.Sandbox(owner.id(t, kind)).Info(t.Context()))(t).TaskId)
 				}
 				if _, err := by.call(t, "connect", m, request); m.Name() == "ReadApprovalBody" {
 					stack.Refused(t, err, connect.CodeFailedPrecondition, "no body") // It is a promotion's.
@@ -65,21 +65,21 @@ func TestAnotherTenantsObjectIsNotFound(t *testing.T) {
 			})
 		}
 	}
-	equal(t, "kinds that some RPC refers to", len(tried), len(makers()))
+	stack.Equal(t, "kinds that some RPC refers to", len(tried), len(makers()))
 
 	content := "/v1/sandboxes/" + victim.id(t, "sandbox") + "/files/content?path=note"
 	stack.Refused(t, stranger.http(t, "GET", content, "").err(), connect.CodeNotFound)
 	stack.Refused(t, stranger.http(t, "PUT", content, "changed").err(), connect.CodeNotFound)
 
-	equal(t, "the victim's files", shell(t, victim.Sandbox(victim.id(t, "sandbox")), "ls; cat note"), "note\nprivate")
+	stack.Equal(t, "the victim's files", shell(t, victim.Sandbox(victim.id(t, "sandbox")), "ls; cat note"), "note\nprivate")
 	for _, kind := range []string{"run", "cell"} {
-		equal(t, "the victim's "+kind, must(victim.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: victim.id(t, kind)}))(t).State, "running")
+		stack.Equal(t, "the victim's "+kind, stack.Must(victim.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: victim.id(t, kind)}))(t).State, "running")
 	}
-	equal(t, "the victim's previews", len(stack.All(t, victim.Sandbox(victim.id(t, "sandbox")).Previews(t.Context()))), 1)
-	equal(t, "the writer of the victim's volume", must(victim.GetVolume(t.Context(), victim.id(t, "volume")))(t).SandboxId, "")
-	equal(t, "the victim's task", must(victim.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: victim.id(t, "task")}))(t).State, "active")
+	stack.Equal(t, "the victim's previews", len(stack.All(t, victim.Sandbox(victim.id(t, "sandbox")).Previews(t.Context()))), 1)
+	stack.Equal(t, "the writer of the victim's volume", stack.Must(victim.GetVolume(t.Context(), victim.id(t, "volume")))(t).SandboxId, "")
+	stack.Equal(t, "the victim's task", stack.Must(victim.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: victim.id(t, "task")}))(t).State, "active")
 	for _, key := range stack.All(t, victim.ListKeys(t.Context(), "")) {
-		equal(t, "the revocation of the victim's key", key.RevokedAt, nil)
+		stack.Equal(t, "the revocation of the victim's key", key.RevokedAt, nil)
 	}
 }
 
@@ -96,7 +96,7 @@ func TestAnIDOfAnotherKindIsNotFound(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "the run", must(own.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: own.id(t, "run")}))(t).State, "running")
+	stack.Equal(t, "the run", stack.Must(own.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: own.id(t, "run")}))(t).State, "running")
 }
 
 func TestListsAndEventsHoldNothingOfAnotherTenant(t *testing.T) {
@@ -116,18 +116,18 @@ func TestListsAndEventsHoldNothingOfAnotherTenant(t *testing.T) {
 			requests = append(requests, fields{"state": "all"}, fields{"state": "ended"})
 		}
 		for _, request := range requests {
-			seen.WriteString(must(stranger.call(t, "connect", m, request))(t).String())
+			seen.WriteString(stack.Must(stranger.call(t, "connect", m, request))(t).String())
 		}
 	}
 	for _, event := range stranger.history(t) {
 		seen.WriteString(event.String())
 	}
 	for kind := range makers() {
-		equal(t, "its own "+kind+" is listed", strings.Contains(seen.String(), stranger.id(t, kind)), true)
-		equal(t, "another tenant's "+kind+" is listed", strings.Contains(seen.String(), victim.id(t, kind)), false)
+		stack.Equal(t, "its own "+kind+" is listed", strings.Contains(seen.String(), stranger.id(t, kind)), true)
+		stack.Equal(t, "another tenant's "+kind+" is listed", strings.Contains(seen.String(), victim.id(t, kind)), false)
 	}
-	equal(t, "a key's secret is listed", strings.Contains(seen.String(), "gbx_"), false)
-	equal(t, "a preview's token is listed", strings.Contains(seen.String(), "gbp_"), false)
+	stack.Equal(t, "a key's secret is listed", strings.Contains(seen.String(), "gbx_"), false)
+	stack.Equal(t, "a preview's token is listed", strings.Contains(seen.String(), "gbp_"), false)
 }
 
 func TestDeletingATenantEndsItsKeysAndSandboxes(t *testing.T) {
@@ -135,7 +135,7 @@ func TestDeletingATenantEndsItsKeysAndSandboxes(t *testing.T) {
 	boss := operator(admin.stack)
 	sandbox := admin.newSandbox(t)
 	mark := rand.Text()
-	must(sandbox.Background(t.Context(), glovebox.Command{Args: sh("sleep 600; : " + mark)}, glovebox.BackgroundOptions{}))(t)
+	stack.Must(sandbox.Background(t.Context(), glovebox.Command{Args: sh("sleep 600; : " + mark)}, glovebox.BackgroundOptions{}))(t)
 	runs := func() bool {
 		return slices.ContainsFunc(stack.Traces(admin.stack.HostID, admin.stack.Data), func(trace string) bool { return strings.Contains(trace, mark) })
 	}
@@ -146,11 +146,11 @@ func TestDeletingATenantEndsItsKeysAndSandboxes(t *testing.T) {
 		return nil
 	})
 
-	must(boss.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
-	equal(t, "the command still runs", runs(), false)
-	stack.Refused(t, errOf(sandbox.Info(t.Context())), connect.CodeUnauthenticated)
-	stack.Refused(t, errOf(boss.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: admin.tenant})), connect.CodeNotFound)
-	stack.Refused(t, errOf(boss.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: admin.tenant, Role: "admin"})), connect.CodeNotFound)
-	stack.Refused(t, errOf(boss.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: admin.tenant})), connect.CodeAlreadyExists, "name")
-	stack.Refused(t, errOf(boss.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: "default"})), connect.CodeFailedPrecondition)
+	stack.Must(boss.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
+	stack.Equal(t, "the command still runs", runs(), false)
+	stack.Refused(t, stack.ErrOf(sandbox.Info(t.Context())), connect.CodeUnauthenticated)
+	stack.Refused(t, stack.ErrOf(boss.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: admin.tenant})), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(boss.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: admin.tenant, Role: "admin"})), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(boss.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: admin.tenant})), connect.CodeAlreadyExists, "name")
+	stack.Refused(t, stack.ErrOf(boss.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: "default"})), connect.CodeFailedPrecondition)
 }

@@ -17,27 +17,27 @@ import (
 func TestTheLogHasWhatWasDoneToASandboxAndWatchersDoNot(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
 	runner := admin.newKey(t, "runner")
-	sandbox := runner.Sandbox(must(runner.Sandboxes.CreateSandbox(ctx, &v1.CreateSandboxRequest{
+	sandbox := runner.Sandbox(stack.Must(runner.Sandboxes.CreateSandbox(ctx, &v1.CreateSandboxRequest{
 		Isolation: "process", Cpus: 0.5, Inputs: []*v1.Input{{Name: "private-input", Content: []byte("given")}},
 	}))(t).Id)
-	must(sandbox.WriteFile(ctx, "private-note", strings.NewReader("written"), 0))(t)
-	must(sandbox.ReadFile(ctx, "private-note", io.Discard))(t)
+	stack.Must(sandbox.WriteFile(ctx, "private-note", strings.NewReader("written"), 0))(t)
+	stack.Must(sandbox.ReadFile(ctx, "private-note", io.Discard))(t)
 	stack.Check(t, runner.http(t, "GET", "/v1/sandboxes/"+sandbox.ID+"/files/content?path=private-note&offset=4", "").err())
-	stack.Refused(t, errOf(sandbox.ReadFile(ctx, "private-missing", io.Discard)), connect.CodeNotFound)
-	must(sandbox.MakeFolder(ctx, "private-folder"))(t)
-	must(sandbox.Move(ctx, "private-note", "private-folder/moved"))(t)
+	stack.Refused(t, stack.ErrOf(sandbox.ReadFile(ctx, "private-missing", io.Discard)), connect.CodeNotFound)
+	stack.Must(sandbox.MakeFolder(ctx, "private-folder"))(t)
+	stack.Must(sandbox.Move(ctx, "private-note", "private-folder/moved"))(t)
 	stack.Check(t, sandbox.Remove(ctx, "private-folder/moved"))
 
-	upload := must(runner.Files.WriteFile(ctx))(t)
+	upload := stack.Must(runner.Files.WriteFile(ctx))(t)
 	stack.Check(t, upload.Send(&v1.WriteFileRequest{Header: &v1.UploadHeader{SandboxId: sandbox.ID, Path: "private-half"}, Data: []byte("half")}))
-	stack.Refused(t, errOf(upload.CloseAndReceive()), connect.CodeInvalidArgument, "abandoned")
+	stack.Refused(t, stack.ErrOf(upload.CloseAndReceive()), connect.CodeInvalidArgument, "abandoned")
 
-	run := must(sandbox.Background(ctx, glovebox.Command{Args: sh("cat; : private-command")}, glovebox.BackgroundOptions{OpenStdin: true}))(t)
-	must(runner.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: run.Id, Data: []byte("typed-password")}))(t)
+	run := stack.Must(sandbox.Background(ctx, glovebox.Command{Args: sh("cat; : private-command")}, glovebox.BackgroundOptions{OpenStdin: true}))(t)
+	stack.Must(runner.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: run.Id, Data: []byte("typed-password")}))(t)
 	stack.Check(t, runner.Signal(ctx, run.Id, "KILL"))
 
-	must(sandbox.AddInputWith(ctx, "private-late", strings.NewReader("late"), glovebox.InputOptions{Label: "finance"}))(t)
-	stack.Refused(t, errOf(sandbox.ReadFile(ctx, "/inputs/private-late", io.Discard)), connect.CodePermissionDenied, "finance")
+	stack.Must(sandbox.AddInputWith(ctx, "private-late", strings.NewReader("late"), glovebox.InputOptions{Label: "finance"}))(t)
+	stack.Refused(t, stack.ErrOf(sandbox.ReadFile(ctx, "/inputs/private-late", io.Discard)), connect.CodePermissionDenied, "finance")
 
 	for _, want := range [][]string{
 		{"sandbox.created", "host", admin.stack.HostID, "owner_key", runner.keyID, "cpus", "0.5", "memory_mib", "512", "policy_sha256", hashOf("")},
@@ -57,14 +57,14 @@ func TestTheLogHasWhatWasDoneToASandboxAndWatchersDoNot(t *testing.T) {
 		{"file.read", "path", "/inputs/private-late", "bytes", "0", "outcome", "withheld"},
 	} {
 		entry := admin.logged(t, want[0], want[1:]...)
-		equal(t, fmt.Sprint("who did ", want), entry.KeyId+" "+entry.SandboxId, runner.keyID+" "+sandbox.ID)
+		stack.Equal(t, fmt.Sprint("who did ", want), entry.KeyId+" "+entry.SandboxId, runner.keyID+" "+sandbox.ID)
 	}
-	equal(t, "standard input is logged", strings.Contains(admin.http(t, "GET", "/v1/audit/export", "").body, "typed-password"), false)
+	stack.Equal(t, "standard input is logged", strings.Contains(admin.http(t, "GET", "/v1/audit/export", "").body, "typed-password"), false)
 
 	watched := fmt.Sprint(admin.history(t))
 	stack.Contains(t, watched, "sandbox.created", "run.started")
 	for _, private := range []string{"private-", "audit.", "sha256", "file.read", "file.written", "file.changed", "run.input", "run.signaled", admin.stack.HostID} {
-		equal(t, "a watcher sees "+private, strings.Contains(watched, private), false)
+		stack.Equal(t, "a watcher sees "+private, strings.Contains(watched, private), false)
 	}
 }
 
@@ -72,11 +72,11 @@ func TestAnAdminsActSaysWhatChanged(t *testing.T) {
 	admin, ctx := newTenant(t), t.Context()
 	const text = "# made up\n"
 	admin.configure(t, &v1.TenantSettings{MaxSandboxes: new(uint32(7)), TwoPerson: new(true), Ceiling: new(text), Budget: new("12.50")})
-	must(admin.PutPolicy(ctx, "named", text))(t)
-	key := must(admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Name: "bounded", Ceiling: new(text)}))(t)
-	must(admin.CreateInput(ctx, "table", []byte("1,2"), glovebox.InputOptions{}))(t)
-	task := must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
-	must(admin.ApplyPolicy(ctx, task.Id, text))(t)
+	stack.Must(admin.PutPolicy(ctx, "named", text))(t)
+	key := stack.Must(admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Name: "bounded", Ceiling: new(text)}))(t)
+	stack.Must(admin.CreateInput(ctx, "table", []byte("1,2"), glovebox.InputOptions{}))(t)
+	task := stack.Must(admin.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
+	stack.Must(admin.ApplyPolicy(ctx, task.Id, text))(t)
 
 	admin.logged(t, "tenant.created", "max_sandboxes", "100")
 	admin.logged(t, "tenant.updated", "changed", "budget,ceiling,max_sandboxes", "max_sandboxes", "7", "ceiling_sha256", hashOf(text))
@@ -92,24 +92,24 @@ func TestRefusalsAreCountedWithoutTheirSecrets(t *testing.T) {
 	const tries = 50
 	admin := newTenant(t)
 	revoked, runner, boss := admin.newKey(t, "admin"), admin.newKey(t, "runner"), operator(admin.stack)
-	must(admin.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: revoked.keyID}))(t)
+	stack.Must(admin.Keys.RevokeKey(t.Context(), &v1.RevokeKeyRequest{Id: revoked.keyID}))(t)
 	stranger := caller{stack: admin.stack, secret: neverMade(admin.secret)}
 	for i := range tries {
 		protocol := []string{"connect", "grpc", "rest"}[i%3]
 		_, known := revoked.call(t, protocol, methodNamed("ListKeys"), nil)
 		_, unknown := stranger.call(t, protocol, methodNamed("ListKeys"), nil)
-		equal(t, "the answer to a revoked key, beside that to an unknown one", fmt.Sprint(known), fmt.Sprint(unknown))
-		stack.Refused(t, errOf(runner.call(t, protocol, methodNamed("ListKeys"), nil)), connect.CodePermissionDenied)
+		stack.Equal(t, "the answer to a revoked key, beside that to an unknown one", fmt.Sprint(known), fmt.Sprint(unknown))
+		stack.Refused(t, stack.ErrOf(runner.call(t, protocol, methodNamed("ListKeys"), nil)), connect.CodePermissionDenied)
 	}
 	stack.Refused(t, stranger.http(t, "GET", "/v1/"+stranger.secret, "").err(), connect.CodeUnauthenticated)
-	stack.Refused(t, errOf(admin.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant})), connect.CodePermissionDenied)
+	stack.Refused(t, stack.ErrOf(admin.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant})), connect.CodePermissionDenied)
 
 	for kind, keyID := range map[string]string{"signin.refused": revoked.keyID, "call.denied": runner.keyID} {
 		admin.logged(t, kind, "procedure", "/glovebox.v1.KeyService/ListKeys", "address", "127.0.0.1")
 		stack.Eventually(t, func() error {
 			entries, sum := stack.All(t, admin.ListEntries(t.Context(), glovebox.EntryFilter{Type: kind, KeyID: keyID})), 0
 			for _, entry := range entries {
-				sum += must(strconv.Atoi(entry.Details["count"]))(t)
+				sum += stack.Must(strconv.Atoi(entry.Details["count"]))(t)
 			}
 			if sum != tries || len(entries) > 8 {
 				return fmt.Errorf("%d entries of %s count %d", len(entries), kind, sum)
@@ -120,5 +120,5 @@ func TestRefusalsAreCountedWithoutTheirSecrets(t *testing.T) {
 	admin.logged(t, "call.denied", "procedure", "/glovebox.v1.TenantService/DeleteTenant")
 	boss.logged(t, "signin.refused", "reason", "unknown")
 	logs := boss.http(t, "GET", "/v1/audit/export", "").body + admin.http(t, "GET", "/v1/audit/export", "").body
-	equal(t, "part of a secret is logged", strings.Contains(logs, "gbx_"), false)
+	stack.Equal(t, "part of a secret is logged", strings.Contains(logs, "gbx_"), false)
 }

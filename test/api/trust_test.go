@@ -15,10 +15,10 @@ func TestUntrustedCodeGetsOnlyHostsThatAreNamedExactly(t *testing.T) {
 	admin.configure(t, &v1.TenantSettings{Ceiling: new(`egress: {default: public, presets: [pip], allow: [{host: "*"}]}`)})
 	for _, broad := range []string{"default: public", "presets: [pip]", `allow: [{host: "*.a.example"}]`, `allow: [{host: a.example}, {host: "*.b.example"}]`} {
 		policy := "egress: {" + broad + "}"
-		task := must(admin.Tasks.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: policy}))(t)
+		task := stack.Must(admin.Tasks.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: policy}))(t)
 		for _, trust := range []string{"untrusted", "strict"} {
 			for _, options := range []glovebox.SandboxOptions{{Trust: trust, Policy: policy}, {Trust: trust, TaskID: task.Id}} {
-				stack.Refused(t, errOf(admin.CreateSandbox(t.Context(), options)), connect.CodePermissionDenied, "trust "+trust, "names exactly")
+				stack.Refused(t, stack.ErrOf(admin.CreateSandbox(t.Context(), options)), connect.CodePermissionDenied, "trust "+trust, "names exactly")
 			}
 		}
 	}
@@ -27,14 +27,14 @@ func TestUntrustedCodeGetsOnlyHostsThatAreNamedExactly(t *testing.T) {
 func TestAMissingIsolationIsRefusedWithTheHostsReason(t *testing.T) {
 	admin := newTenant(t)
 	reasons := map[string]string{}
-	for _, runtime := range must(admin.stack.Client.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items[0].Runtimes {
+	for _, runtime := range stack.Must(admin.stack.Client.Fleet.ListHosts(t.Context(), &v1.ListHostsRequest{}))(t).Items[0].Runtimes {
 		reasons[runtime.Isolation] = runtime.Unavailable
 	}
 	stack.Contains(t, reasons["microvm"], "--isolations")
 	stack.Contains(t, reasons["gvisor"], "--isolations")
 	refused := func(trust string, phrases ...string) {
 		t.Helper()
-		stack.Refused(t, errOf(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Trust: trust})), connect.CodeFailedPrecondition, phrases...)
+		stack.Refused(t, stack.ErrOf(admin.CreateSandbox(t.Context(), glovebox.SandboxOptions{Trust: trust})), connect.CodeFailedPrecondition, phrases...)
 	}
 	update := "`glovebox tenant update " + admin.tenant
 	admin.configure(t, &v1.TenantSettings{MinIsolation: new("process"), DefaultIsolation: new("")})

@@ -43,7 +43,7 @@ func TestEveryTextFieldRefusesBadText(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "live sandboxes", admin.live(t), 1)
+	stack.Equal(t, "live sandboxes", admin.live(t), 1)
 }
 
 func TestABadFieldIsNamed(t *testing.T) {
@@ -102,15 +102,15 @@ func TestABadFieldIsNamed(t *testing.T) {
 			t.Run(name+"/"+c.field, func(t *testing.T) {
 				for _, value := range c.values {
 					for _, protocol := range protocols(m) {
-						stack.Refused(t, errOf(own.call(t, protocol, m, valid.with(c.field, value))), connect.CodeInvalidArgument, c.field)
+						stack.Refused(t, stack.ErrOf(own.call(t, protocol, m, valid.with(c.field, value))), connect.CodeInvalidArgument, c.field)
 					}
 				}
 			})
 		}
 	}
 	inLive := fields{"sandbox_id": own.id(t, "sandbox"), "command": []string{"true"}}
-	stack.Refused(t, errOf(own.call(t, "rest", methodNamed("CreateRun"), inLive.with("memory_mib", 64))), connect.CodeInvalidArgument, "memory_mib", "sandbox_id")
-	equal(t, "sandboxes ever made", len(stack.All(t, own.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "all"}))), 1)
+	stack.Refused(t, stack.ErrOf(own.call(t, "rest", methodNamed("CreateRun"), inLive.with("memory_mib", 64))), connect.CodeInvalidArgument, "memory_mib", "sandbox_id")
+	stack.Equal(t, "sandboxes ever made", len(stack.All(t, own.ListSandboxes(t.Context(), glovebox.SandboxFilter{State: "all"}))), 1)
 }
 
 func TestABrokenRuleIsPutInWords(t *testing.T) {
@@ -122,7 +122,7 @@ func TestABrokenRuleIsPutInWords(t *testing.T) {
 	} {
 		stack.Refused(t, boss.http(t, "POST", c.path, c.body, "Content-Type", "application/json").err(), connect.CodeInvalidArgument, c.says)
 	}
-	stack.Refused(t, errOf(boss.call(t, "connect", methodNamed("WatchEvents"), fields{"after": "now"})), connect.CodeInvalidArgument, "after: must be the cursor")
+	stack.Refused(t, stack.ErrOf(boss.call(t, "connect", methodNamed("WatchEvents"), fields{"after": "now"})), connect.CodeInvalidArgument, "after: must be the cursor")
 }
 
 func TestMalformedHTTPIsExplained(t *testing.T) {
@@ -146,8 +146,8 @@ func TestMalformedHTTPIsExplained(t *testing.T) {
 		for _, path := range []string{"/v1/runs", "/glovebox.v1.RunService/CreateRun"} {
 			got := admin.http(t, "POST", path, body, "Content-Type", "application/json")
 			stack.Refused(t, got.err(), connect.CodeInvalidArgument, ": "+field+": ")
-			equal(t, "how often "+got.body+" has its code", strings.Count(got.body, "invalid_argument"), 1)
-			equal(t, "status", got.status, http.StatusBadRequest)
+			stack.Equal(t, "how often "+got.body+" has its code", strings.Count(got.body, "invalid_argument"), 1)
+			stack.Equal(t, "status", got.status, http.StatusBadRequest)
 		}
 	}
 	for path, field := range map[string]string{
@@ -175,5 +175,5 @@ func TestMalformedHTTPIsExplained(t *testing.T) {
 	}
 	wrongVerb := admin.http(t, "PUT", "/v1/runs", "{}")
 	stack.Refused(t, wrongVerb.err(), connect.CodeUnimplemented)
-	equal(t, "Allow", wrongVerb.header.Get("Allow"), "GET, POST")
+	stack.Equal(t, "Allow", wrongVerb.header.Get("Allow"), "GET, POST")
 }

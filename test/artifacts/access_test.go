@@ -18,12 +18,12 @@ import (
 
 func (c caller) download(t testing.TB, id string) (status int, header http.Header, body string) {
 	t.Helper()
-	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.stack.URL+"/v1/artifacts/"+id+"/content", nil))(t)
+	req := stack.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, c.stack.URL+"/v1/artifacts/"+id+"/content", nil))(t)
 	req.Header.Set("Authorization", "Bearer "+c.key)
 	res, err := http.DefaultClient.Do(req)
 	stack.Check(t, err)
 	defer res.Body.Close()
-	return res.StatusCode, res.Header, string(must(io.ReadAll(res.Body))(t))
+	return res.StatusCode, res.Header, string(stack.Must(io.ReadAll(res.Body))(t))
 }
 
 func (c caller) reject(t testing.TB, id string) (*v1.Artifact, error) {
@@ -40,7 +40,7 @@ func (c caller) stageLabelled(t testing.TB, label string) (*v1.Run, *v1.Artifact
 	options := glovebox.SandboxOptions{Isolation: "process", Inputs: []*v1.Input{{Name: "in", Content: []byte("secret"), Label: label}}}
 	ctx, cancel := context.WithTimeout(t.Context(), stack.Patience)
 	defer cancel()
-	run := must(c.Run(ctx, options, bash("name=$(cat /inputs/in); cp /inputs/in $name.txt; ln -s x $name.link")))(t)
+	run := stack.Must(c.Run(ctx, options, bash("name=$(cat /inputs/in); cp /inputs/in $name.txt; ln -s x $name.link")))(t)
 	for _, a := range c.ofRun(t, run.Id) {
 		if a.Source == "outputs" {
 			return run, a
@@ -59,23 +59,23 @@ func TestWhoSeesAnArtifact(t *testing.T) {
 		c.holds(t, stack.All(t, c.ListArtifacts(ctx, glovebox.ArtifactFilter{State: "staged"})), map[string]string{"report.txt": "<script>"})
 	}
 	colleague := admin.newKey(t, "runner")
-	equal(t, "a colleague's list of the run", len(colleague.ofRun(t, a.RunId)), 0)
+	stack.Equal(t, "a colleague's list of the run", len(colleague.ofRun(t, a.RunId)), 0)
 	for _, c := range []caller{colleague, newTenant(t)} {
-		equal(t, "another's list", len(stack.All(t, c.ListArtifacts(ctx, glovebox.ArtifactFilter{}))), 0)
-		for _, err := range []error{errOf(c.GetArtifact(ctx, a.Id)), errOf(c.reject(t, a.Id)), errOf(c.promote(t, a.Id))} {
+		stack.Equal(t, "another's list", len(stack.All(t, c.ListArtifacts(ctx, glovebox.ArtifactFilter{}))), 0)
+		for _, err := range []error{stack.ErrOf(c.GetArtifact(ctx, a.Id)), stack.ErrOf(c.reject(t, a.Id)), stack.ErrOf(c.promote(t, a.Id))} {
 			stack.Refused(t, err, connect.CodeNotFound, a.Id)
 		}
 		status, _, _ := c.download(t, a.Id)
-		equal(t, "another's download", status, http.StatusNotFound)
+		stack.Equal(t, "another's download", status, http.StatusNotFound)
 	}
-	stack.Refused(t, errOf(auditor.reject(t, a.Id)), connect.CodePermissionDenied)
+	stack.Refused(t, stack.ErrOf(auditor.reject(t, a.Id)), connect.CodePermissionDenied)
 	status, _, _ := admin.newKey(t, "agent").download(t, a.Id)
-	equal(t, "an agent's download", status, http.StatusForbidden)
+	stack.Equal(t, "an agent's download", status, http.StatusForbidden)
 
 	for id, want := range map[string]string{a.Id: "<script>", maker.stage(t, "").Id: ""} {
 		_, header, body := maker.download(t, id)
-		equal(t, "the download", body, want)
-		equal(t, "its header", header.Get("Content-Type")+" "+header.Get("X-Content-Type-Options")+" "+header.Get("Content-Disposition"),
+		stack.Equal(t, "the download", body, want)
+		stack.Equal(t, "its header", header.Get("Content-Type")+" "+header.Get("X-Content-Type-Options")+" "+header.Get("Content-Disposition"),
 			"application/octet-stream nosniff attachment")
 	}
 }
@@ -90,16 +90,16 @@ func TestALabelWithholdsWhatTheSandboxChose(t *testing.T) {
 	}
 	for _, c := range []caller{maker, admin.newKey(t, "approver", "legal")} {
 		status, _, body := c.download(t, a.Id)
-		equal(t, "the download", status, http.StatusForbidden)
+		stack.Equal(t, "the download", status, http.StatusForbidden)
 		stack.Contains(t, body, "labelled hr")
 	}
 	cleared := admin.newKey(t, "approver", "hr")
-	cleared.holds(t, []*v1.Artifact{must(cleared.GetArtifact(t.Context(), a.Id))(t)}, map[string]string{"secret.txt": "secret"})
+	cleared.holds(t, []*v1.Artifact{stack.Must(cleared.GetArtifact(t.Context(), a.Id))(t)}, map[string]string{"secret.txt": "secret"})
 
-	run = must(admin.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: run.Id}))(t)
+	run = stack.Must(admin.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: run.Id}))(t)
 	stack.Contains(t, run.Message, "1 file (not a regular file)")
 	event := admin.awaitEvent(t, "artifact.staged")
-	equal(t, "the event's labels", event.Details["labels"], "hr")
+	stack.Equal(t, "the event's labels", event.Details["labels"], "hr")
 	if said := run.Message + event.String(); strings.Contains(said, "secret") || strings.Contains(said, hashOf("secret")) {
 		t.Errorf("the message or the event tells: %s", said)
 	}
@@ -110,11 +110,11 @@ func TestRejectingDeletesTheBytes(t *testing.T) {
 	admin := newTenant(t)
 	a := admin.stage(t, "bad")
 	for range 2 {
-		equal(t, "the state", must(admin.reject(t, a.Id))(t).State, "rejected")
+		stack.Equal(t, "the state", stack.Must(admin.reject(t, a.Id))(t).State, "rejected")
 	}
-	equal(t, "staged objects", len(admin.objects("staging")), 0)
-	stack.Refused(t, errOf(admin.read(t, a.Id)), connect.CodeFailedPrecondition, "rejected")
-	equal(t, "the event's artifact", admin.awaitEvent(t, "artifact.rejected").Details["artifact"], a.Id)
+	stack.Equal(t, "staged objects", len(admin.objects("staging")), 0)
+	stack.Refused(t, stack.ErrOf(admin.read(t, a.Id)), connect.CodeFailedPrecondition, "rejected")
+	stack.Equal(t, "the event's artifact", admin.awaitEvent(t, "artifact.rejected").Details["artifact"], a.Id)
 }
 
 func TestAReviewerNeverReadsOtherBytes(t *testing.T) {
@@ -132,6 +132,6 @@ func TestADeletedTenantsBytesGo(t *testing.T) {
 	admin := newTenant(t)
 	admin.stage(t, "old")
 	admin.awaitObjects(t, "staging", 1)
-	must(admin.stack.Client.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
+	stack.Must(admin.stack.Client.Tenants.DeleteTenant(t.Context(), &v1.DeleteTenantRequest{Name: admin.tenant}))(t)
 	admin.awaitObjects(t, "staging", 0)
 }

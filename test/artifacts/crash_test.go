@@ -23,8 +23,8 @@ func TestStagingSurvivesACrash(t *testing.T) {
 	}
 	for _, victim := range []string{"api", "hostagent"} {
 		before := len(admin.objects("staging"))
-		sandbox := must(admin.CreateSandbox(ctx, process))(t)
-		run := must(sandbox.Background(ctx, bash(fmt.Sprintf("for i in {0..%d}; do printf $i >$i; done", count-1)), glovebox.BackgroundOptions{}))(t)
+		sandbox := stack.Must(admin.CreateSandbox(ctx, process))(t)
+		run := stack.Must(sandbox.Background(ctx, bash(fmt.Sprintf("for i in {0..%d}; do printf $i >$i; done", count-1)), glovebox.BackgroundOptions{}))(t)
 		stack.Eventually(t, func() error {
 			if len(admin.objects("staging")) == before {
 				return errors.New("staging has not begun")
@@ -35,7 +35,7 @@ func TestStagingSurvivesACrash(t *testing.T) {
 		stack.Eventually(t, func() error {
 			finished, err := admin.Runs.GetRun(ctx, &v1.GetRunRequest{Id: run.Id, Wait: durationpb.New(stack.Patience)})
 			if err == nil {
-				equal(t, "the result without "+victim, finished.Ending+finished.Message, "exited")
+				stack.Equal(t, "the result without "+victim, finished.Ending+finished.Message, "exited")
 				admin.holds(t, finished.Artifacts, want)
 			}
 			return err

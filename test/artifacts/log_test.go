@@ -13,13 +13,13 @@ func TestDownloadsAreLogged(t *testing.T) {
 	t.Parallel()
 	admin := newTenant(t)
 	a := admin.stage(t, "report")
-	must(admin.read(t, a.Id))(t)
+	stack.Must(admin.read(t, a.Id))(t)
 	status, _, _ := admin.newKey(t, "auditor").download(t, a.Id)
-	equal(t, "the download", status, http.StatusOK)
+	stack.Equal(t, "the download", status, http.StatusOK)
 	stack.Eventually(t, func() error {
 		keys := map[string]bool{}
 		for _, entry := range stack.All(t, admin.ListEntries(t.Context(), glovebox.EntryFilter{Type: "artifact.read"})) {
-			equal(t, "what was read", entry.TaskId+entry.Details["artifact"]+entry.Details["sha256"], a.TaskId+a.Id+hashOf("report"))
+			stack.Equal(t, "what was read", entry.TaskId+entry.Details["artifact"]+entry.Details["sha256"], a.TaskId+a.Id+hashOf("report"))
 			keys[entry.KeyId] = true
 		}
 		if len(keys) != 2 {

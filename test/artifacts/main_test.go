@@ -24,23 +24,6 @@ func TestMain(m *testing.M) {
 
 var process = glovebox.SandboxOptions{Isolation: "process"}
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.300s, want %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 func hashOf(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
 func bash(script string) glovebox.Command {
@@ -67,14 +50,14 @@ func newTenant(t testing.TB) caller {
 // newKey returns a caller of the same tenant, whose key belongs to somebody else.
 func (c caller) newKey(t testing.TB, role string, cleared ...string) caller {
 	t.Helper()
-	key := must(c.stack.Client.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: c.tenant, Role: role, Owner: "the " + role, Cleared: cleared}))(t)
+	key := stack.Must(c.stack.Client.CreateKey(t.Context(), &v1.CreateKeyRequest{Tenant: c.tenant, Role: role, Owner: "the " + role, Cleared: cleared}))(t)
 	return caller{c.stack.ClientFor(t, key.GetKey()), c.stack, c.tenant, key.GetKey()}
 }
 
 // stage has a new run write one file.
 func (c caller) stage(t testing.TB, content string) *v1.Artifact {
 	t.Helper()
-	run := must(c.Run(t.Context(), process, bash("printf '"+content+"' >report.txt")))(t)
+	run := stack.Must(c.Run(t.Context(), process, bash("printf '"+content+"' >report.txt")))(t)
 	artifacts := c.ofRun(t, run.Id)
 	if len(artifacts) != 1 {
 		t.Fatalf("%v staged %v", run, artifacts)
@@ -99,12 +82,12 @@ func (c caller) holds(t testing.TB, artifacts []*v1.Artifact, files map[string]s
 	var names []string
 	for _, a := range artifacts {
 		name := strings.TrimPrefix(a.Path, "/outputs/")
-		if names = append(names, name); a.Size != uint64(len(files[name])) || a.Sha256 != hashOf(files[name]) || must(c.read(t, a.Id))(t) != files[name] {
+		if names = append(names, name); a.Size != uint64(len(files[name])) || a.Sha256 != hashOf(files[name]) || stack.Must(c.read(t, a.Id))(t) != files[name] {
 			t.Errorf("%v does not hold %.40q", a, files[name])
 		}
 	}
 	slices.Sort(names)
-	equal(t, "the artifacts", fmt.Sprint(names), fmt.Sprint(slices.Sorted(maps.Keys(files))))
+	stack.Equal(t, "the artifacts", fmt.Sprint(names), fmt.Sprint(slices.Sorted(maps.Keys(files))))
 }
 
 func (c caller) awaitState(t testing.TB, id, state string) (a *v1.Artifact) {

@@ -18,13 +18,13 @@ import (
 
 func (c caller) approve(t testing.TB, id string) {
 	t.Helper()
-	must(c.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))(t)
+	stack.Must(c.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))(t)
 }
 
 // ask promotes an artifact with a key that cannot approve that, and returns the approval's id.
 func (c caller) ask(t testing.TB, id string) string {
 	t.Helper()
-	a := must(c.promote(t, id))(t)
+	a := stack.Must(c.promote(t, id))(t)
 	if a.State != "staged" || a.ApprovalId == "" {
 		t.Fatalf("%v does not wait", a)
 	}
@@ -34,7 +34,7 @@ func (c caller) ask(t testing.TB, id string) string {
 func (c caller) awaitDenial(t testing.TB, approvalID string) {
 	t.Helper()
 	stack.Eventually(t, func() error {
-		if approval := must(c.GetApproval(t.Context(), approvalID))(t); approval.State != "denied" {
+		if approval := stack.Must(c.GetApproval(t.Context(), approvalID))(t); approval.State != "denied" {
 			return fmt.Errorf("%v is not denied", approval)
 		}
 		return nil
@@ -45,17 +45,17 @@ func TestAnAdminOfDefaultPromotesAtOnce(t *testing.T) {
 	t.Parallel()
 	admin := operator(stack.Shared(t))
 	first, second := admin.stage(t, "first"), admin.stage(t, "second")
-	stack.Refused(t, errOf(admin.Artifacts.PromoteArtifact(t.Context(), &v1.PromoteArtifactRequest{Id: first.Id, Sha256: second.Sha256})),
+	stack.Refused(t, stack.ErrOf(admin.Artifacts.PromoteArtifact(t.Context(), &v1.PromoteArtifactRequest{Id: first.Id, Sha256: second.Sha256})),
 		connect.CodeFailedPrecondition, "sha256")
 	for content, a := range map[string]*v1.Artifact{"first": first, "second": second} {
 		for range 2 {
-			a = must(admin.Artifacts.PromoteArtifact(t.Context(), &v1.PromoteArtifactRequest{Id: a.Id, Sha256: strings.ToUpper(a.Sha256)}))(t)
-			equal(t, "the artifact", a.State+" "+a.PublishedAs, "promoted default/"+a.Id+"/report.txt")
+			a = stack.Must(admin.Artifacts.PromoteArtifact(t.Context(), &v1.PromoteArtifactRequest{Id: a.Id, Sha256: strings.ToUpper(a.Sha256)}))(t)
+			stack.Equal(t, "the artifact", a.State+" "+a.PublishedAs, "promoted default/"+a.Id+"/report.txt")
 		}
-		equal(t, "what is published", string(must(os.ReadFile(filepath.Join(admin.folder("published"), a.Id, "report.txt")))(t)), content)
-		equal(t, "what is read", must(admin.read(t, a.Id))(t), content)
-		equal(t, "the approval", must(admin.GetApproval(t.Context(), a.ApprovalId))(t).GetPromotion().GetSha256(), hashOf(content))
-		stack.Refused(t, errOf(admin.reject(t, a.Id)), connect.CodeFailedPrecondition, "no longer")
+		stack.Equal(t, "what is published", string(stack.Must(os.ReadFile(filepath.Join(admin.folder("published"), a.Id, "report.txt")))(t)), content)
+		stack.Equal(t, "what is read", stack.Must(admin.read(t, a.Id))(t), content)
+		stack.Equal(t, "the approval", stack.Must(admin.GetApproval(t.Context(), a.ApprovalId))(t).GetPromotion().GetSha256(), hashOf(content))
+		stack.Refused(t, stack.ErrOf(admin.reject(t, a.Id)), connect.CodeFailedPrecondition, "no longer")
 	}
 	admin.awaitObjects(t, "staging", 0)
 }
@@ -69,28 +69,28 @@ func TestOnlyAnApprovalPublishes(t *testing.T) {
 
 	a := runner.stage(t, "report")
 	denied := runner.ask(t, a.Id)
-	equal(t, "the approval of a repeat", runner.ask(t, a.Id), denied)
-	must(approver.Approvals.Deny(ctx, &v1.DenyRequest{Id: denied}))(t)
+	stack.Equal(t, "the approval of a repeat", runner.ask(t, a.Id), denied)
+	stack.Must(approver.Approvals.Deny(ctx, &v1.DenyRequest{Id: denied}))(t)
 	again := runner.ask(t, a.Id)
 	if again == denied || len(admin.objects("published")) > 0 {
 		t.Errorf("after the denial of %s it waits for %s, and %v is published", denied, again, admin.objects("published"))
 	}
 	approver.approve(t, again)
 	runner.awaitState(t, a.Id, "promoted")
-	equal(t, "the event's approval", admin.awaitEvent(t, "artifact.promoted").Details["approval"], again)
+	stack.Equal(t, "the event's approval", admin.awaitEvent(t, "artifact.promoted").Details["approval"], again)
 
-	equal(t, "the state once another has promoted it", must(approver.promote(t, own.Id))(t).State, "promoted")
+	stack.Equal(t, "the state once another has promoted it", stack.Must(approver.promote(t, own.Id))(t).State, "promoted")
 
 	a = runner.stage(t, "withdrawn")
 	pending := runner.ask(t, a.Id)
-	must(runner.reject(t, a.Id))(t)
-	equal(t, "a rejected artifact's approval", must(admin.GetApproval(ctx, pending))(t).State, "denied")
-	stack.Refused(t, errOf(approver.promote(t, a.Id)), connect.CodeFailedPrecondition, "rejected")
+	stack.Must(runner.reject(t, a.Id))(t)
+	stack.Equal(t, "a rejected artifact's approval", stack.Must(admin.GetApproval(ctx, pending))(t).State, "denied")
+	stack.Refused(t, stack.ErrOf(approver.promote(t, a.Id)), connect.CodeFailedPrecondition, "rejected")
 
 	a = runner.stage(t, "stopped")
-	must(admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: a.TaskId}))(t)
-	stack.Refused(t, errOf(approver.promote(t, a.Id)), connect.CodeFailedPrecondition, "stopped")
-	equal(t, "published objects", len(admin.objects("published")), 2)
+	stack.Must(admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: a.TaskId}))(t)
+	stack.Refused(t, stack.ErrOf(approver.promote(t, a.Id)), connect.CodeFailedPrecondition, "stopped")
+	stack.Equal(t, "published objects", len(admin.objects("published")), 2)
 }
 
 func TestPromotionReleasesALabelledArtifact(t *testing.T) {
@@ -112,12 +112,12 @@ func TestPromotionReleasesALabelledArtifact(t *testing.T) {
 	_, a := runner.stageLabelled(t, "pii")
 	approving.Wait()
 	for _, guess := range []string{"secret", "other"} {
-		stack.Refused(t, errOf(runner.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: a.Id, Sha256: hashOf(guess)})),
+		stack.Refused(t, stack.ErrOf(runner.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: a.Id, Sha256: hashOf(guess)})),
 			connect.CodePermissionDenied, "labelled pii")
 	}
 	id := runner.ask(t, a.Id)
-	equal(t, "the approval of an approver that is not cleared", admin.newKey(t, "approver").ask(t, a.Id), id)
-	approval := must(runner.GetApproval(ctx, id))(t)
+	stack.Equal(t, "the approval of an approver that is not cleared", admin.newKey(t, "approver").ask(t, a.Id), id)
+	approval := stack.Must(runner.GetApproval(ctx, id))(t)
 	if stack.Contains(t, fmt.Sprint(approval.Risks), "write", "pii"); strings.Contains(approval.String(), "secret.txt") {
 		t.Errorf("the approval tells: %v", approval)
 	}
@@ -142,7 +142,7 @@ func TestAlteredBytesAreNotPublished(t *testing.T) {
 	if _, err := os.Stat(admin.folder("published")); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("%v was published", admin.objects("published"))
 	}
-	equal(t, "the event's cause", admin.awaitEvent(t, "artifact.rejected").Details["cause"], "altered")
+	stack.Equal(t, "the event's cause", admin.awaitEvent(t, "artifact.rejected").Details["cause"], "altered")
 }
 
 func TestPromotionAndRejectionEndInOneState(t *testing.T) {
@@ -150,19 +150,19 @@ func TestPromotionAndRejectionEndInOneState(t *testing.T) {
 	admin := newTenant(t)
 	runner, approver := admin.newKey(t, "runner"), admin.newKey(t, "approver")
 	published := 0
-	for i, a := range must(runner.Run(t.Context(), process, bash("for i in {1..20}; do echo $i >$i; done")))(t).Artifacts {
+	for i, a := range stack.Must(runner.Run(t.Context(), process, bash("for i in {1..20}; do echo $i >$i; done")))(t).Artifacts {
 		var promotions [2]error
 		var rejection error
 		var calls sync.WaitGroup
 		for j := range promotions {
-			calls.Go(func() { promotions[j] = errOf(approver.promote(t, a.Id)) })
+			calls.Go(func() { promotions[j] = stack.ErrOf(approver.promote(t, a.Id)) })
 		}
 		for range 3 * i { // Each round meets the promotion at a later step.
-			must(runner.GetArtifact(t.Context(), a.Id))(t)
+			stack.Must(runner.GetArtifact(t.Context(), a.Id))(t)
 		}
 		_, rejection = runner.reject(t, a.Id)
 		calls.Wait()
-		switch state := must(admin.GetArtifact(t.Context(), a.Id))(t).State; {
+		switch state := stack.Must(admin.GetArtifact(t.Context(), a.Id))(t).State; {
 		case state == "promoted" && rejection != nil && errors.Join(promotions[:]...) == nil:
 			published++
 		case state != "rejected" || rejection != nil:
@@ -170,7 +170,7 @@ func TestPromotionAndRejectionEndInOneState(t *testing.T) {
 		}
 	}
 	t.Logf("%d of 20 were promoted", published)
-	equal(t, "published objects", len(admin.objects("published")), published)
-	equal(t, "pending approvals", len(stack.All(t, admin.ListApprovals(t.Context(), glovebox.ApprovalFilter{State: "pending"}))), 0)
+	stack.Equal(t, "published objects", len(admin.objects("published")), published)
+	stack.Equal(t, "pending approvals", len(stack.All(t, admin.ListApprovals(t.Context(), glovebox.ApprovalFilter{State: "pending"}))), 0)
 	admin.awaitObjects(t, "staging", 0)
 }

@@ -23,19 +23,19 @@ func TestPromotionInS3(t *testing.T) {
 	stack.Check(t, s.Launch())
 	admin := operator(s)
 	for _, name := range []string{"hostagent", "egress", "gate", "scheduler"} {
-		if env := must(os.ReadFile(fmt.Sprintf("/proc/%d/environ", s.PID(t, name))))(t); strings.Contains(string(env), server.SecretAccessKey) {
+		if env := stack.Must(os.ReadFile(fmt.Sprintf("/proc/%d/environ", s.PID(t, name))))(t); strings.Contains(string(env), server.SecretAccessKey) {
 			t.Errorf("%s has the key to S3", name)
 		}
 	}
 
 	// Each takes two parts.
 	content := strings.Repeat("y\n", 9<<19)
-	run := must(admin.Run(ctx, process, bash("yes | head -c 9M | tee altered >kept")))(t)
+	run := stack.Must(admin.Run(ctx, process, bash("yes | head -c 9M | tee altered >kept")))(t)
 	admin.holds(t, run.Artifacts, map[string]string{"altered": content, "kept": content})
 	altered, kept := run.Artifacts[0], run.Artifacts[1]
-	equal(t, "published objects", len(server.Keys(t, "out/")), 0)
+	stack.Equal(t, "published objects", len(server.Keys(t, "out/")), 0)
 
-	must(server.Client.PutObject(ctx, &s3.PutObjectInput{
+	stack.Must(server.Client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: new(s3test.Bucket), Key: new("staging/default/" + altered.Id), Body: strings.NewReader("n" + content[1:]),
 	}))(t)
 	if _, err := admin.promote(t, altered.Id); connect.CodeOf(err) != connect.CodeFailedPrecondition { // If the watcher was first.
@@ -48,14 +48,14 @@ func TestPromotionInS3(t *testing.T) {
 	later := runner.stage(t, "later")
 	approval := runner.ask(t, later.Id)
 	s.Kill(t, "api")
-	stack.Eventually(t, func() error { return errOf(admin.Approvals.Approve(ctx, &v1.ApproveRequest{Id: approval})) })
+	stack.Eventually(t, func() error { return stack.ErrOf(admin.Approvals.Approve(ctx, &v1.ApproveRequest{Id: approval})) })
 	later = admin.awaitState(t, later.Id, "promoted")
 
-	kept = must(admin.promote(t, kept.Id))(t)
-	equal(t, "the published bucket", fmt.Sprint(server.Keys(t, "out/")), fmt.Sprint([]string{"out/" + kept.PublishedAs, "out/" + later.PublishedAs}))
-	object := must(server.Client.GetObject(ctx, &s3.GetObjectInput{Bucket: new(s3test.Bucket), Key: new("out/" + kept.PublishedAs)}))(t)
+	kept = stack.Must(admin.promote(t, kept.Id))(t)
+	stack.Equal(t, "the published bucket", fmt.Sprint(server.Keys(t, "out/")), fmt.Sprint([]string{"out/" + kept.PublishedAs, "out/" + later.PublishedAs}))
+	object := stack.Must(server.Client.GetObject(ctx, &s3.GetObjectInput{Bucket: new(s3test.Bucket), Key: new("out/" + kept.PublishedAs)}))(t)
 	defer object.Body.Close()
-	equal(t, "the published hash", hashOf(string(must(io.ReadAll(object.Body))(t))), kept.Sha256)
+	stack.Equal(t, "the published hash", hashOf(string(stack.Must(io.ReadAll(object.Body))(t))), kept.Sha256)
 	stack.Eventually(t, func() error {
 		if keys := server.Keys(t, "staging/"); len(keys) > 0 {
 			return fmt.Errorf("%v is still staged", keys)

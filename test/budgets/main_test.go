@@ -26,17 +26,6 @@ func TestMain(m *testing.M) {
 	stack.Main(m, "--price-book", prices)
 }
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
 var (
 	small    = glovebox.SandboxOptions{Isolation: "process", MemoryMiB: 64}
 	trivial  = glovebox.Command{Args: []string{"true"}}
@@ -65,13 +54,13 @@ func newTenant(t testing.TB, s *stack.Stack) tenant {
 
 func (n tenant) setBudget(t testing.TB, amount string) *v1.Tenant {
 	t.Helper()
-	return must(n.operator.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: n.name, Settings: &v1.TenantSettings{Budget: &amount}}))(t)
+	return stack.Must(n.operator.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: n.name, Settings: &v1.TenantSettings{Budget: &amount}}))(t)
 }
 
 func (n tenant) awaitState(t testing.TB, want string) {
 	t.Helper()
 	stack.Eventually(t, func() error {
-		if got := must(n.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: n.name}))(t).BudgetState; got != want {
+		if got := stack.Must(n.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: n.name}))(t).BudgetState; got != want {
 			return fmt.Errorf("the budget is %q, not %q", got, want)
 		}
 		return nil
@@ -80,7 +69,7 @@ func (n tenant) awaitState(t testing.TB, want string) {
 
 func (n tenant) awaitRun(t testing.TB, id string) *v1.Run {
 	t.Helper()
-	return must(n.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: id, Wait: durationpb.New(time.Minute)}))(t)
+	return stack.Must(n.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: id, Wait: durationpb.New(time.Minute)}))(t)
 }
 
 // announces waits until the log has exactly these events of budgets, which are named without `budget.`.
@@ -100,7 +89,7 @@ func (n tenant) announces(t testing.TB, want string) {
 
 func number(t testing.TB, decimal string) float64 {
 	t.Helper()
-	return must(strconv.ParseFloat(decimal, 64))(t)
+	return stack.Must(strconv.ParseFloat(decimal, 64))(t)
 }
 
 // spent returns the tenant's seconds of CPU, once a run's are all counted.
@@ -112,7 +101,7 @@ func (n tenant) spent(t testing.TB, run *v1.Run) float64 {
 		}
 		return nil
 	})
-	return number(t, must(n.GetInvoice(t.Context(), "", ""))(t).Total)
+	return number(t, stack.Must(n.GetInvoice(t.Context(), "", ""))(t).Total)
 }
 
 // checkOvershoot checks that a run was killed for a budget: not before that was spent, and soon after.

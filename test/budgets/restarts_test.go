@@ -12,8 +12,8 @@ import (
 func TestRestartsNeitherRepeatAnAnnouncementNorBillStorageTwice(t *testing.T) {
 	s := stack.Shared(t)
 	own, ctx := newTenant(t, s), t.Context()
-	must(own.CreateInput(ctx, "table", make([]byte, 1000), glovebox.InputOptions{}))(t)
-	must(own.Run(ctx, small, glovebox.Command{Args: []string{"sh", "-c", "printf 12345 >/outputs/note"}}))(t)
+	stack.Must(own.CreateInput(ctx, "table", make([]byte, 1000), glovebox.InputOptions{}))(t)
+	stack.Must(own.Run(ctx, small, glovebox.Command{Args: []string{"sh", "-c", "printf 12345 >/outputs/note"}}))(t)
 	own.setBudget(t, "0")
 
 	// A start records the hour, and lists every budget again.
@@ -28,7 +28,7 @@ func TestRestartsNeitherRepeatAnAnnouncementNorBillStorageTwice(t *testing.T) {
 		for _, entry := range stack.All(t, own.ListEntries(ctx, glovebox.EntryFilter{Type: "usage.recorded"})) {
 			hours[entry.Time.AsTime()] = true
 		}
-		items := must(own.GetUsage(ctx, glovebox.UsageFilter{}))(t).Items
+		items := stack.Must(own.GetUsage(ctx, glovebox.UsageFilter{}))(t).Items
 		for _, item := range items {
 			if item.Meter == "stored_byte_hours" && item.Quantity == int64(1005*len(hours)) && item.Quantity > 0 {
 				return nil

@@ -64,13 +64,13 @@ func (c *caller) try(request *v1.BeginCallRequest) (*call, error) {
 
 func (c *caller) begin(request *v1.BeginCallRequest) *call {
 	c.t.Helper()
-	return must(c.try(request))(c.t)
+	return stack.Must(c.try(request))(c.t)
 }
 
 // again repeats BeginCall with the same id.
 func (c *call) again() *call {
 	c.by.t.Helper()
-	c.BeginCallResponse = must(c.by.Calls.BeginCall(c.by.t.Context(), c.request))(c.by.t)
+	c.BeginCallResponse = stack.Must(c.by.Calls.BeginCall(c.by.t.Context(), c.request))(c.by.t)
 	return c
 }
 
@@ -86,11 +86,11 @@ func (c *call) is(verdict string, phrases ...string) *call {
 
 func (c *call) end(effect, result string) *v1.EndCallResponse {
 	c.by.t.Helper()
-	return must(c.by.Calls.EndCall(c.by.t.Context(), &v1.EndCallRequest{Id: c.id, Outcome: "ok", Effect: effect, Result: []byte(result)}))(c.by.t)
+	return stack.Must(c.by.Calls.EndCall(c.by.t.Context(), &v1.EndCallRequest{Id: c.id, Outcome: "ok", Effect: effect, Result: []byte(result)}))(c.by.t)
 }
 
 func (c *call) keep() error {
-	return errOf(c.by.Calls.KeepCall(c.by.t.Context(), &v1.KeepCallRequest{Id: c.id}))
+	return stack.ErrOf(c.by.Calls.KeepCall(c.by.t.Context(), &v1.KeepCallRequest{Id: c.id}))
 }
 
 func (c *call) options(policy string) glovebox.SandboxOptions {
@@ -99,7 +99,7 @@ func (c *call) options(policy string) glovebox.SandboxOptions {
 
 func (c *call) sandbox(policy string) *glovebox.Sandbox {
 	c.by.t.Helper()
-	sandbox := must(c.by.CreateSandbox(c.by.t.Context(), c.options(policy)))(c.by.t)
+	sandbox := stack.Must(c.by.CreateSandbox(c.by.t.Context(), c.options(policy)))(c.by.t)
 	c.by.t.Cleanup(func() { _, _ = sandbox.Kill(context.Background()) })
 	return sandbox
 }
@@ -109,7 +109,7 @@ func (c *call) label(label string) {
 	c.by.t.Helper()
 	options := c.options("")
 	options.Inputs = []*glovebox.Input{{Name: "data", Content: []byte("private"), Label: label}}
-	must(c.by.Run(c.by.t.Context(), options, glovebox.Command{Args: []string{"true"}}))(c.by.t)
+	stack.Must(c.by.Run(c.by.t.Context(), options, glovebox.Command{Args: []string{"true"}}))(c.by.t)
 }
 
 // curl is a command that prints the status that it gets.
@@ -119,5 +119,5 @@ func curl(arguments ...string) glovebox.Command {
 
 func status(t *testing.T, sandbox *glovebox.Sandbox, arguments ...string) string {
 	t.Helper()
-	return must(sandbox.Exec(t.Context(), curl(arguments...)))(t).Stdout
+	return stack.Must(sandbox.Exec(t.Context(), curl(arguments...)))(t).Stdout
 }

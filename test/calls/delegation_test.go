@@ -21,34 +21,34 @@ func neitherKeyNorTokenActsAlone(w *world) {
 	}
 	for _, role := range []string{"admin", "runner", "agent", "approver", "auditor"} {
 		c := w.role(role)
-		got := must(whoIs(c.Client))(t)
-		equal(t, "the caller", strings.Join([]string{got.Tenant, got.KeyId, got.Role, got.Owner}, " "), w.tenant+" "+c.keyID+" "+role+" a-"+role)
-		equal(t, "it administers", got.Administers, role == "admin")
-		stack.Refused(t, errOf(whoIs(c.plain)), connect.CodePermissionDenied, "only the tool layer")
+		got := stack.Must(whoIs(c.Client))(t)
+		stack.Equal(t, "the caller", strings.Join([]string{got.Tenant, got.KeyId, got.Role, got.Owner}, " "), w.tenant+" "+c.keyID+" "+role+" a-"+role)
+		stack.Equal(t, "it administers", got.Administers, role == "admin")
+		stack.Refused(t, stack.ErrOf(whoIs(c.plain)), connect.CodePermissionDenied, "only the tool layer")
 		if _, err := c.try(reading("{}")); role == "approver" || role == "auditor" {
 			stack.Refused(t, err, connect.CodePermissionDenied, "role")
 		} else {
 			check(t, err)
 		}
 	}
-	must(whoIs(w.client(agent.secret, nextToken)))(t)
-	stack.Refused(t, errOf(whoIs(w.client(token, token))), connect.CodeUnauthenticated)
+	stack.Must(whoIs(w.client(agent.secret, nextToken)))(t)
+	stack.Refused(t, stack.ErrOf(whoIs(w.client(token, token))), connect.CodeUnauthenticated)
 
 	// A wrong token is no mere lack of one.
 	wrong := w.client(w.role("admin").secret, "made-up-wrong-token")
-	stack.Refused(t, errOf(wrong.Tasks.ListTasks(ctx, &v1.ListTasksRequest{})), connect.CodePermissionDenied, glovebox.DelegateHeader)
+	stack.Refused(t, stack.ErrOf(wrong.Tasks.ListTasks(ctx, &v1.ListTasksRequest{})), connect.CodePermissionDenied, glovebox.DelegateHeader)
 	w.logged(1, "call.denied", "reason", "token")
 
 	begun := agent.begin(reading("{}")).is("go")
 	sandbox := begun.sandbox("")
-	equal(t, "the real isolations", slices.Equal(must(whoIs(agent.Client))(t).Isolations, []string{"process"}), true)
-	stack.Refused(t, errOf(agent.plain.Run(ctx, begun.options(""), nothing)), connect.CodePermissionDenied, "role")
-	stack.Refused(t, errOf(agent.plain.Sandbox(sandbox.ID).Exec(ctx, nothing)), connect.CodePermissionDenied, "role")
+	stack.Equal(t, "the real isolations", slices.Equal(stack.Must(whoIs(agent.Client))(t).Isolations, []string{"process"}), true)
+	stack.Refused(t, stack.ErrOf(agent.plain.Run(ctx, begun.options(""), nothing)), connect.CodePermissionDenied, "role")
+	stack.Refused(t, stack.ErrOf(agent.plain.Sandbox(sandbox.ID).Exec(ctx, nothing)), connect.CodePermissionDenied, "role")
 
 	runner := w.role("runner")
 	own := runner.begin(reading("{}")).is("go")
-	stack.Refused(t, errOf(runner.plain.Run(ctx, own.options(""), nothing)), connect.CodePermissionDenied, "call_id")
-	stack.Refused(t, errOf(runner.plain.CreateSandbox(ctx, own.options(""))), connect.CodePermissionDenied, "call_id")
+	stack.Refused(t, stack.ErrOf(runner.plain.Run(ctx, own.options(""), nothing)), connect.CodePermissionDenied, "call_id")
+	stack.Refused(t, stack.ErrOf(runner.plain.CreateSandbox(ctx, own.options(""))), connect.CodePermissionDenied, "call_id")
 }
 
 func aDelegateHasAShortReach(w *world) {
@@ -56,46 +56,46 @@ func aDelegateHasAShortReach(w *world) {
 	begun := admin.begin(reading("{}")).is("go")
 	sandbox := begun.sandbox("")
 	for _, err := range []error{
-		errOf(admin.Keys.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"})),
-		errOf(admin.Secrets.ListSecrets(ctx, &v1.ListSecretsRequest{})),
-		errOf(admin.Approvals.Approve(ctx, &v1.ApproveRequest{Id: ids.Approval.New()})),
-		errOf(admin.Rules.PutRules(ctx, &v1.PutRulesRequest{})),
-		errOf(admin.Tasks.CreateTask(ctx, &v1.CreateTaskRequest{})),
-		errOf(sandbox.Fork(ctx, glovebox.ForkOptions{})),
-		errOf(sandbox.Snapshot(ctx, glovebox.SnapshotOptions{})),
+		stack.ErrOf(admin.Keys.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"})),
+		stack.ErrOf(admin.Secrets.ListSecrets(ctx, &v1.ListSecretsRequest{})),
+		stack.ErrOf(admin.Approvals.Approve(ctx, &v1.ApproveRequest{Id: ids.Approval.New()})),
+		stack.ErrOf(admin.Rules.PutRules(ctx, &v1.PutRulesRequest{})),
+		stack.ErrOf(admin.Tasks.CreateTask(ctx, &v1.CreateTaskRequest{})),
+		stack.ErrOf(sandbox.Fork(ctx, glovebox.ForkOptions{})),
+		stack.ErrOf(sandbox.Snapshot(ctx, glovebox.SnapshotOptions{})),
 	} {
 		stack.Refused(t, err, connect.CodePermissionDenied, "the tool layer may not")
 	}
 	for _, options := range []glovebox.SandboxOptions{{Isolation: "process"}, {Isolation: "process", TaskID: begun.TaskId}} {
-		stack.Refused(t, errOf(admin.Run(ctx, options, nothing)), connect.CodePermissionDenied, "call_id")
-		stack.Refused(t, errOf(admin.CreateSandbox(ctx, options)), connect.CodePermissionDenied, "call_id")
+		stack.Refused(t, stack.ErrOf(admin.Run(ctx, options, nothing)), connect.CodePermissionDenied, "call_id")
+		stack.Refused(t, stack.ErrOf(admin.CreateSandbox(ctx, options)), connect.CodePermissionDenied, "call_id")
 	}
 
 	// Nothing of another key's call is within reach, in the same tenant or in another.
 	stranger := &caller{Client: w.client(w.stack.Key, token), t: t}
 	for _, c := range []*caller{w.agent, stranger} {
 		stolen := &call{id: begun.id, by: c}
-		stack.Refused(t, errOf(c.Run(ctx, stolen.options(""), nothing)), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(c.Run(ctx, stolen.options(""), nothing)), connect.CodeNotFound)
 		stack.Refused(t, stolen.keep(), connect.CodeNotFound)
-		stack.Refused(t, errOf(c.Calls.StageCallResult(ctx, &v1.StageCallResultRequest{Id: begun.id, Name: "a"})), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(c.Calls.StageCallResult(ctx, &v1.StageCallResultRequest{Id: begun.id, Name: "a"})), connect.CodeNotFound)
 	}
-	stack.Refused(t, errOf(w.agent.Calls.EndCall(ctx, &v1.EndCallRequest{Id: begun.id, Outcome: "ok", Effect: "none"})), connect.CodeNotFound)
-	stack.Refused(t, errOf(w.agent.Calls.BeginCall(ctx, begun.request)), connect.CodeAlreadyExists)
-	stack.Refused(t, errOf(w.agent.Sandbox(sandbox.ID).Exec(ctx, nothing)), connect.CodePermissionDenied, "belongs to")
-	stack.Refused(t, errOf(stranger.try(in(begun.TaskId, reading("{}")))), connect.CodeNotFound)
-	equal(t, "the task of a call in another key's", w.agent.begin(in(begun.TaskId, reading("{}"))).is("denied", "belongs to").TaskId, "")
+	stack.Refused(t, stack.ErrOf(w.agent.Calls.EndCall(ctx, &v1.EndCallRequest{Id: begun.id, Outcome: "ok", Effect: "none"})), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(w.agent.Calls.BeginCall(ctx, begun.request)), connect.CodeAlreadyExists)
+	stack.Refused(t, stack.ErrOf(w.agent.Sandbox(sandbox.ID).Exec(ctx, nothing)), connect.CodePermissionDenied, "belongs to")
+	stack.Refused(t, stack.ErrOf(stranger.try(in(begun.TaskId, reading("{}")))), connect.CodeNotFound)
+	stack.Equal(t, "the task of a call in another key's", w.agent.begin(in(begun.TaskId, reading("{}"))).is("denied", "belongs to").TaskId, "")
 	check(t, begun.keep())
 }
 
 func toolChangesAreLogged(w *world) {
 	t, admin := w.t, w.role("admin")
 	record := func(c *caller, details map[string]string) error {
-		return errOf(c.Calls.RecordToolChange(t.Context(), &v1.RecordToolChangeRequest{Type: "pack.approved", Details: details}))
+		return stack.ErrOf(c.Calls.RecordToolChange(t.Context(), &v1.RecordToolChangeRequest{Type: "pack.approved", Details: details}))
 	}
 	change := map[string]string{"pack": "python.run", "isolation": "process"}
 	check(t, record(admin, change))
 	entry := w.logged(1, "pack.approved", "pack", "python.run")[0]
-	equal(t, "the entry", entry.KeyId+" "+entry.Details["isolation"], admin.keyID+" process")
+	stack.Equal(t, "the entry", entry.KeyId+" "+entry.Details["isolation"], admin.keyID+" process")
 
 	for _, c := range []*caller{w.agent, w.role("runner"), w.key(&v1.CreateKeyRequest{Role: "admin", Ceiling: new("")})} {
 		stack.Refused(t, record(c, change), connect.CodePermissionDenied)

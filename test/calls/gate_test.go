@@ -34,7 +34,7 @@ func (c *caller) meanwhile(request *v1.BeginCallRequest) func() *call {
 	return func() *call {
 		c.t.Helper()
 		done.Wait()
-		return must(begun, err)(c.t)
+		return stack.Must(begun, err)(c.t)
 	}
 }
 
@@ -46,19 +46,19 @@ func aRiskyCallHappensOnce(w *world) {
 	w.logged(2, "tool.called", "pack", "tickets.create")
 	w.approve(first.ApprovalId)
 	acting := retry().is("go").again().is("go")
-	equal(t, "the retry's approval", acting.ApprovalId, first.ApprovalId)
+	stack.Equal(t, "the retry's approval", acting.ApprovalId, first.ApprovalId)
 
 	agent.begin(request).is("running")
 	repeat := agent.meanwhile(request)
 	acting.end("done", "ticket 7")
 	replayed := repeat().is("replay")
-	equal(t, "the result", string(replayed.Result)+" "+string(replayed.again().is("replay").Result), "ticket 7 ticket 7")
+	stack.Equal(t, "the result", string(replayed.Result)+" "+string(replayed.again().is("replay").Result), "ticket 7 ticket 7")
 	replayed.end("none", "") // It did nothing, which says nothing of the first.
 	agent.begin(request).is("replay")
-	equal(t, "its record", w.finished(replayed.id)["outcome"]+" "+w.finished(acting.id)["approval"], "replayed "+first.ApprovalId)
+	stack.Equal(t, "its record", w.finished(replayed.id)["outcome"]+" "+w.finished(acting.id)["approval"], "replayed "+first.ApprovalId)
 	w.logged(1, "grant.spent", "call", acting.id)
-	equal(t, "approvals", len(stack.All(t, w.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 1)
-	equal(t, "the outcome", w.approval(first.ApprovalId).Outcome, "answered")
+	stack.Equal(t, "approvals", len(stack.All(t, w.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 1)
+	stack.Equal(t, "the outcome", w.approval(first.ApprovalId).Outcome, "answered")
 
 	// It is the same write under the pack's next version, and another in another task or with a key.
 	agent.begin(with(request, func(r *v1.BeginCallRequest) { r.Call.Digest = "sha256:next" })).is("replay")
@@ -80,7 +80,7 @@ func aGrantIsForOneExactCall(w *world) {
 		request := in(name, writing("{}"))
 		approved := agent.begin(request).is("pending").ApprovalId
 		w.approve(approved)
-		equal(t, "a call with other "+name+" has the same approval", agent.begin(with(request, change)).is("pending").ApprovalId == approved, false)
+		stack.Equal(t, "a call with other "+name+" has the same approval", agent.begin(with(request, change)).is("pending").ApprovalId == approved, false)
 
 		request = keyed("one", request)
 		w.approve(agent.begin(request).is("pending").ApprovalId)
@@ -96,7 +96,7 @@ func aGrantIsForOneExactCall(w *world) {
 	lower := agent.begin(writing("{}")).is("pending").ApprovalId
 	w.approve(lower)
 	agent.begin(with(writing("{}"), func(r *v1.BeginCallRequest) { r.Risks = []string{"write", "billing"} })).is("pending")
-	equal(t, "the grant for the lower risk", w.approval(lower).State, "void")
+	stack.Equal(t, "the grant for the lower risk", w.approval(lower).State, "void")
 }
 
 func effectsSettleAWrite(w *world) {
@@ -108,7 +108,7 @@ func effectsSettleAWrite(w *world) {
 		first := w.approved(w.agent, request)
 		first.end(c.effect, c.result)
 		repeat := w.agent.begin(request).is(c.verdict)
-		equal(w.t, "after "+c.effect+", the same approval", repeat.ApprovalId == first.ApprovalId, c.sameApproval)
+		stack.Equal(w.t, "after "+c.effect+", the same approval", repeat.ApprovalId == first.ApprovalId, c.sameApproval)
 		first.end(c.effect, c.result) // A late repeat must not give back what the next call has spent.
 		if c.verdict == "go" {
 			w.agent.begin(request).is("running")
@@ -134,23 +134,23 @@ func racingCallsSpendOneGrant(w *world) {
 		})
 	}
 	calls.Wait()
-	equal(w.t, "calls that went ahead, and replays", fmt.Sprint(went.Load(), replayed.Load()), "1 11")
+	stack.Equal(w.t, "calls that went ahead, and replays", fmt.Sprint(went.Load(), replayed.Load()), "1 11")
 }
 
 func aDenialAnswersRepeats(w *world) {
 	waiting := w.agent.meanwhile(writing("{}"))
 	id := w.pending("call").Id
-	must(w.Approvals.Deny(w.t.Context(), &v1.DenyRequest{Id: id, Comment: "not today"}))(w.t)
+	stack.Must(w.Approvals.Deny(w.t.Context(), &v1.DenyRequest{Id: id, Comment: "not today"}))(w.t)
 	details := w.finished(waiting().is("denied", "not today").id)
-	equal(w.t, "its record", details["outcome"]+" "+details["approval"], "denied "+id)
-	equal(w.t, "a repeat's approval", w.agent.begin(writing("{}")).is("denied", "not today").ApprovalId, id)
+	stack.Equal(w.t, "its record", details["outcome"]+" "+details["approval"], "denied "+id)
+	stack.Equal(w.t, "a repeat's approval", w.agent.begin(writing("{}")).is("denied", "not today").ApprovalId, id)
 }
 
 func writeLimitsCountCalls(w *world) {
 	w.putRules(permitAll)
 	w.configure(&v1.TenantSettings{KeyWritesPerHour: new(uint32(2))})
 	runner := w.role("runner")
-	task := must(runner.plain.CreateTask(w.t.Context(), &v1.CreateTaskRequest{Policy: "limits: {writes: 1}"}))(w.t).Id
+	task := stack.Must(runner.plain.CreateTask(w.t.Context(), &v1.CreateTaskRequest{Policy: "limits: {writes: 1}"}))(w.t).Id
 	runner.begin(in(task, writing(`{"n":1}`))).is("go").end("done", "one")
 	runner.begin(in(task, writing(`{"n":2}`))).is("limit", "limits.writes of 1")
 	runner.begin(in(task, writing(`{"n":1}`))).is("replay")
@@ -165,14 +165,14 @@ func writeLimitsCountCalls(w *world) {
 	w.agent.begin(writing(`{"n":100}`)).is("go")
 	w.agent.begin(writing(`{"n":101}`)).is("limit", "100 risky writes within an hour")
 	w.sql("gate", "UPDATE uses SET used_at = used_at - interval '1 hour' WHERE tenant = $1", w.tenant)
-	equal(w.t, "the task an hour later", w.agent.begin(writing(`{"n":101}`)).is("go").TaskId, standing)
+	stack.Equal(w.t, "the task an hour later", w.agent.begin(writing(`{"n":101}`)).is("go").TaskId, standing)
 }
 
 func noKeyThrottlesTheEndOfAnothersCall(w *world) {
 	t, acting, noisy := w.t, w.approved(w.agent, writing("{}")), w.role("agent")
 	w.configure(&v1.TenantSettings{RequestsPerSecond: new(uint32(1))})
 	stack.Eventually(t, func() error {
-		err := errOf(noisy.Calls.EndCall(t.Context(), &v1.EndCallRequest{Id: ids.Call.New(), Outcome: "invalid_arguments", Effect: "none"}))
+		err := stack.ErrOf(noisy.Calls.EndCall(t.Context(), &v1.EndCallRequest{Id: ids.Call.New(), Outcome: "invalid_arguments", Effect: "none"}))
 		if connect.CodeOf(err) != connect.CodeResourceExhausted {
 			return fmt.Errorf("the record of a refusal got %w", err)
 		}
@@ -188,7 +188,7 @@ func noKeyThrottlesTheEndOfAnothersCall(w *world) {
 func nobodyApprovesTheirOwnCall(w *world) {
 	t := w.t
 	approve := func(owner, id string) error {
-		return errOf(w.key(&v1.CreateKeyRequest{Role: "approver", Owner: owner}).plain.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))
+		return stack.ErrOf(w.key(&v1.CreateKeyRequest{Role: "approver", Owner: owner}).plain.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: id}))
 	}
 	waiting := w.agent.begin(writing("{}")).is("pending")
 	stack.Refused(t, approve("developer", waiting.ApprovalId), connect.CodePermissionDenied, "two-person")
@@ -232,8 +232,8 @@ func aRestartVoidsACallsGrant(w *world) {
 		}
 		return err
 	})
-	equal(w.t, "the approval is the same", retry.is("pending").ApprovalId == granted.ApprovalId, false)
-	equal(w.t, "the old one", old.State, "void")
+	stack.Equal(w.t, "the approval is the same", retry.is("pending").ApprovalId == granted.ApprovalId, false)
+	stack.Equal(w.t, "the old one", old.State, "void")
 }
 
 func onlyRiskyCallsNeedTheGate(w *world) {
@@ -241,5 +241,5 @@ func onlyRiskyCallsNeedTheGate(w *world) {
 	defer w.stack.Services["gate"].Start(w.t)
 	w.agent.begin(reading("{}")).is("go").end("done", "")
 	w.agent.begin(sending("GET", shop)).is("go")
-	stack.Refused(w.t, errOf(w.agent.try(writing(`{"n":1}`))), connect.CodeUnavailable, "the gate")
+	stack.Refused(w.t, stack.ErrOf(w.agent.try(writing(`{"n":1}`))), connect.CodeUnavailable, "the gate")
 }

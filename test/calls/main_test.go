@@ -21,25 +21,6 @@ const token, nextToken = "made-up-token", "made-up-next-token"
 
 var check = stack.Check
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.2000q, want %.2000q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-// errOf drops a call's reply.
-func errOf[T any](_ T, err error) error { return err }
-
 func nameOf(run func(*world)) string {
 	name := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
 	return name[strings.LastIndexByte(name, '.')+1:]

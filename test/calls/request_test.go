@@ -37,7 +37,7 @@ func ceilingsBindRequests(w *world) {
 	agent.begin(sending("GET", shop+"?_method=PUT")).is("pending")
 	charge := agent.begin(with(sending("POST", shop+"/charges"), func(r *v1.BeginCallRequest) { r.Risks = []string{"write"} })).is("pending")
 	approval := w.approval(charge.ApprovalId)
-	equal(t, "the approval", fmt.Sprint(approval.Risks, " ", approval.Call.Effect), "[billing write] POST "+shop+"/charges")
+	stack.Equal(t, "the approval", fmt.Sprint(approval.Risks, " ", approval.Call.Effect), "[billing write] POST "+shop+"/charges")
 
 	// A grant is no way past a ceiling that has changed since.
 	w.approve(charge.ApprovalId)
@@ -50,16 +50,16 @@ func labelsBindRequests(w *world) {
 	w.configure(&v1.TenantSettings{Ceiling: new(`egress: {allow: [{host: ` + shopHost + `, accepts: [pii], risk: pii}, {host: ` + otherHost + `}]}`)})
 	earlier := agent.begin(reading("{}"))
 	sandbox := earlier.sandbox("egress: {allow: [{host: " + otherHost + "}]}")
-	equal(t, "before the label", status(t, sandbox, other), "200")
+	stack.Equal(t, "before the label", status(t, sandbox, other), "200")
 
 	people := sending("GET", shop+"/people", "pii")
 	waiting := agent.begin(people).is("pending")
-	equal(t, "labels while it waits", len(waiting.Labels), 0)
+	stack.Equal(t, "labels while it waits", len(waiting.Labels), 0)
 	w.approve(waiting.ApprovalId)
-	equal(t, "labels once it may go ahead", fmt.Sprint(waiting.again().is("go").Labels, waiting.Cleared), "[pii] false")
-	equal(t, "labels at another call's end", fmt.Sprint(earlier.end("done", "").Labels), "[pii]")
-	must(sandbox.Exec(t.Context(), curl(other+"/leak")))(t)
-	equal(t, "what arrived", w.origin.arrived(), "GET other.example/")
+	stack.Equal(t, "labels once it may go ahead", fmt.Sprint(waiting.again().is("go").Labels, waiting.Cleared), "[pii] false")
+	stack.Equal(t, "labels at another call's end", fmt.Sprint(earlier.end("done", "").Labels), "[pii]")
+	stack.Must(sandbox.Exec(t.Context(), curl(other+"/leak")))(t)
+	stack.Equal(t, "what arrived", w.origin.arrived(), "GET other.example/")
 	waiting.end("done", "stale")
 
 	agent.begin(people).is("pending") // A read is not replayed.
@@ -72,11 +72,11 @@ func aRedirectNeedsNoApproval(w *world) {
 	t := w.t
 	w.configure(&v1.TenantSettings{Ceiling: new(`egress: {allow: [{host: ` + shopHost + `, scopes: [shop], risk: billing}, {host: ` + otherHost + `}, {host: people.example, risk: pii}]}`)})
 	follow := func(c *call, method, url string) error {
-		return errOf(c.by.Calls.CheckCallRequest(t.Context(), &v1.CheckCallRequestRequest{Id: c.id, Request: &v1.CallRequest{Method: method, Url: url}}))
+		return stack.ErrOf(c.by.Calls.CheckCallRequest(t.Context(), &v1.CheckCallRequestRequest{Id: c.id, Request: &v1.CallRequest{Method: method, Url: url}}))
 	}
 	begun := w.agent.begin(scoped(sending("GET", shop), "shop")).is("go")
 	check(t, follow(begun, "GET", other))
-	equal(t, "its record", w.logged(1, "tool.redirected", "call", begun.id)[0].Details["host"], otherHost)
+	stack.Equal(t, "its record", w.logged(1, "tool.redirected", "call", begun.id)[0].Details["host"], otherHost)
 	stack.Refused(t, follow(begun, "GET", "https://third.example"), connect.CodePermissionDenied, "ceiling")
 	stack.Refused(t, follow(begun, "POST", shop), connect.CodePermissionDenied, "risk billing")
 	stack.Refused(t, follow(begun, "GET", "https://people.example"), connect.CodePermissionDenied, "risk pii")
@@ -92,7 +92,7 @@ func aRedirectNeedsNoApproval(w *world) {
 func requestLimitsCountCalls(w *world) {
 	w.putRules(permitAll)
 	runner := w.role("runner")
-	task := must(runner.plain.CreateTask(w.t.Context(), &v1.CreateTaskRequest{Policy: "limits: {requests: 2}"}))(w.t).Id
+	task := stack.Must(runner.plain.CreateTask(w.t.Context(), &v1.CreateTaskRequest{Policy: "limits: {requests: 2}"}))(w.t).Id
 	for range 2 {
 		runner.begin(in(task, sending("GET", shop))).is("go")
 	}

@@ -21,7 +21,7 @@ permit:
 deny:
   - {name: no-spam, packs: [tickets.create], body: [{field: title, equals: spam}], reason: it is spam}`)
 	permitted := w.agent.begin(writing(`{"priority":2}`)).is("go")
-	equal(w.t, "the rule", w.approval(permitted.ApprovalId).Decisions[0].Rule, "small")
+	stack.Equal(w.t, "the rule", w.approval(permitted.ApprovalId).Decisions[0].Rule, "small")
 	w.agent.begin(writing(`{"priority":3}`)).is("pending")
 	w.agent.begin(writing(`{"priority":2,"title":"spam"}`)).is("denied", "no-spam", "it is spam")
 	w.agent.begin(with(sending("POST", shop), func(r *v1.BeginCallRequest) { r.Risks = []string{"write"} })).is("pending")
@@ -64,24 +64,24 @@ func anApproverSeesTheCall(w *world) {
 	})).is("pending")
 	listed, whole := w.pending("call"), w.approval(waiting.ApprovalId)
 	stack.Contains(t, listed.Summary, "call tickets.create: POST "+shop+`/tickets with {"title":"\x1b[2J\x0a`)
-	equal(t, "a list's arguments", listed.Call.Arguments, "")
-	equal(t, "who asks", whole.KeyId+" "+whole.Owner+" "+whole.TaskId, agent.keyID+" developer "+waiting.TaskId)
-	equal(t, "the arguments", fmt.Sprint(whole.Call.ArgumentsTruncated, whole.Call.ArgumentsSize, strings.HasPrefix(whole.Call.Arguments, arguments[:60_000])), fmt.Sprint(true, len(arguments), true))
+	stack.Equal(t, "a list's arguments", listed.Call.Arguments, "")
+	stack.Equal(t, "who asks", whole.KeyId+" "+whole.Owner+" "+whole.TaskId, agent.keyID+" developer "+waiting.TaskId)
+	stack.Equal(t, "the arguments", fmt.Sprint(whole.Call.ArgumentsTruncated, whole.Call.ArgumentsSize, strings.HasPrefix(whole.Call.Arguments, arguments[:60_000])), fmt.Sprint(true, len(arguments), true))
 	step := whole.History.Steps[0]
-	equal(t, "the history", fmt.Sprint(len(whole.History.Steps), " ", step.Kind, " ", step.Summary, " ", step.Result), `1 call python.run {"code":"earlier"} ok`)
+	stack.Equal(t, "the history", fmt.Sprint(len(whole.History.Steps), " ", step.Kind, " ", step.Summary, " ", step.Result), `1 call python.run {"code":"earlier"} ok`)
 	var body bytes.Buffer
 	check(t, w.ReadApprovalBody(t.Context(), whole, &body))
-	equal(t, "all the arguments", body.String(), arguments)
+	stack.Equal(t, "all the arguments", body.String(), arguments)
 	stack.Contains(t, w.logged(1, "approval.requested", "pack", "tickets.create")[0].Details["summary"], "call tickets.create")
 
-	equal(t, "what its agent sees", must(agent.GetApproval(t.Context(), whole.Id))(t).State, "pending")
-	stack.Refused(t, errOf(w.role("agent").GetApproval(t.Context(), whole.Id)), connect.CodeNotFound)
+	stack.Equal(t, "what its agent sees", stack.Must(agent.GetApproval(t.Context(), whole.Id))(t).State, "pending")
+	stack.Refused(t, stack.ErrOf(w.role("agent").GetApproval(t.Context(), whole.Id)), connect.CodeNotFound)
 
 	show := w.stack.Command(t, "approval", "show", whole.Id)
 	show.Env = append(show.Env, "GLOVEBOX_KEY="+w.role("approver").secret)
 	page := stack.Run(t, show).Stdout
 	stack.Contains(t, page, "tickets.create", "sha256:two", "tickets:write", shop+"/tickets", "CUT OFF", "--body FILE", "call (ok)")
-	equal(t, "the page has an escape", strings.Contains(page, "\x1b"), false)
+	stack.Equal(t, "the page has an escape", strings.Contains(page, "\x1b"), false)
 }
 
 func aLabelledTasksCallIsWithheld(w *world) {
@@ -90,28 +90,28 @@ func aLabelledTasksCallIsWithheld(w *world) {
 	sandbox := first.sandbox("")
 	first.label("confidential")
 	// The tool layer knows this refusal by these words, and meets it only if a label comes in the middle of a call.
-	stack.Refused(t, errOf(sandbox.Open(ctx, "/etc/passwd")), connect.CodePermissionDenied, "which this key is not cleared for", string(ids.Artifact))
+	stack.Refused(t, stack.ErrOf(sandbox.Open(ctx, "/etc/passwd")), connect.CodePermissionDenied, "which this key is not cleared for", string(ids.Artifact))
 	agent.begin(reading(`{"code":"private"}`))
 	request := with(writing(`{"title":"private"}`), func(r *v1.BeginCallRequest) { r.Call.Effect = "POST /private" })
 	waiting := agent.begin(request).is("pending")
-	shown := must(approver.GetApproval(ctx, waiting.ApprovalId))(t)
-	equal(t, "what is shown", fmt.Sprint(shown.Withheld, " ", shown.Call.Pack), "true tickets.create")
+	shown := stack.Must(approver.GetApproval(ctx, waiting.ApprovalId))(t)
+	stack.Equal(t, "what is shown", fmt.Sprint(shown.Withheld, " ", shown.Call.Pack), "true tickets.create")
 	seen := fmt.Sprint(shown, stack.All(t, approver.ListApprovals(ctx, glovebox.ApprovalFilter{})), w.logged(1, "approval.requested", "approval", shown.Id))
-	equal(t, "the arguments are shown", strings.Contains(seen, "private"), false)
-	stack.Refused(t, errOf(approver.Approvals.ReadApprovalBody(ctx, &v1.ReadApprovalBodyRequest{Id: shown.Id})), connect.CodePermissionDenied, "confidential")
-	stack.Refused(t, errOf(approver.Approvals.Approve(ctx, &v1.ApproveRequest{Id: shown.Id})), connect.CodePermissionDenied, "confidential")
+	stack.Equal(t, "the arguments are shown", strings.Contains(seen, "private"), false)
+	stack.Refused(t, stack.ErrOf(approver.Approvals.ReadApprovalBody(ctx, &v1.ReadApprovalBodyRequest{Id: shown.Id})), connect.CodePermissionDenied, "confidential")
+	stack.Refused(t, stack.ErrOf(approver.Approvals.Approve(ctx, &v1.ApproveRequest{Id: shown.Id})), connect.CodePermissionDenied, "confidential")
 	stack.Contains(t, w.approval(shown.Id).Call.Arguments, "private")
 
 	w.approve(shown.Id)
 	waiting.again().is("go").end("done", "private result")
-	equal(t, "a replay's result", string(agent.begin(request).is("replay").Result), "")
+	stack.Equal(t, "a replay's result", string(agent.begin(request).is("replay").Result), "")
 
-	staged := must(agent.Calls.StageCallResult(ctx, &v1.StageCallResultRequest{Id: waiting.id, Name: "result.json", Content: []byte("private result")}))(t)
-	equal(t, "the artifact", fmt.Sprint(staged.Source, " ", staged.TaskId, " ", staged.Labels, staged.Withheld), "result "+waiting.TaskId+" [confidential] true")
+	staged := stack.Must(agent.Calls.StageCallResult(ctx, &v1.StageCallResultRequest{Id: waiting.id, Name: "result.json", Content: []byte("private result")}))(t)
+	stack.Equal(t, "the artifact", fmt.Sprint(staged.Source, " ", staged.TaskId, " ", staged.Labels, staged.Withheld), "result "+waiting.TaskId+" [confidential] true")
 	var content bytes.Buffer
-	stack.Refused(t, errOf(agent.ReadArtifact(ctx, staged.Id, &content)), connect.CodePermissionDenied)
-	must(w.ReadArtifact(ctx, staged.Id, &content))(t)
-	equal(t, "its content", content.String(), "private result")
-	promoting := must(w.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: staged.Id}))(t)
-	equal(t, "its promotion", w.approval(promoting.ApprovalId).Promotion.Path, "result.json")
+	stack.Refused(t, stack.ErrOf(agent.ReadArtifact(ctx, staged.Id, &content)), connect.CodePermissionDenied)
+	stack.Must(w.ReadArtifact(ctx, staged.Id, &content))(t)
+	stack.Equal(t, "its content", content.String(), "private result")
+	promoting := stack.Must(w.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: staged.Id}))(t)
+	stack.Equal(t, "its promotion", w.approval(promoting.ApprovalId).Promotion.Path, "result.json")
 }

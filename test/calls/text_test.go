@@ -10,6 +10,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // textSetters returns, by path, what puts a value in each text field of a message, at any depth.
@@ -62,24 +63,24 @@ func noTextBreaksACall(w *world) {
 	for _, request := range []*v1.BeginCallRequest{reading("{}"), with(sending("POST", shop), func(r *v1.BeginCallRequest) { r.Risks = []string{"write"} })} {
 		withBadText(w, func() *v1.BeginCallRequest {
 			return with(request, func(r *v1.BeginCallRequest) { r.Id, r.IdempotencyKey = ids.Call.New(), ids.Call.New() })
-		}, func(r *v1.BeginCallRequest) error { return errOf(admin.Calls.BeginCall(ctx, r)) })
+		}, func(r *v1.BeginCallRequest) error { return stack.ErrOf(admin.Calls.BeginCall(ctx, r)) })
 	}
 	id := admin.begin(sending("GET", shop)).is("go").id
 	withBadText(w, func() *v1.KeepCallRequest { return &v1.KeepCallRequest{Id: id} },
-		func(r *v1.KeepCallRequest) error { return errOf(admin.Calls.KeepCall(ctx, r)) })
+		func(r *v1.KeepCallRequest) error { return stack.ErrOf(admin.Calls.KeepCall(ctx, r)) })
 	withBadText(w, func() *v1.CheckCallRequestRequest {
 		return &v1.CheckCallRequestRequest{Id: id, Request: &v1.CallRequest{Method: "GET", Url: shop}}
-	}, func(r *v1.CheckCallRequestRequest) error { return errOf(admin.Calls.CheckCallRequest(ctx, r)) })
+	}, func(r *v1.CheckCallRequestRequest) error { return stack.ErrOf(admin.Calls.CheckCallRequest(ctx, r)) })
 	withBadText(w, func() *v1.StageCallResultRequest { return &v1.StageCallResultRequest{Id: id, Name: "a"} },
-		func(r *v1.StageCallResultRequest) error { return errOf(admin.Calls.StageCallResult(ctx, r)) })
+		func(r *v1.StageCallResultRequest) error { return stack.ErrOf(admin.Calls.StageCallResult(ctx, r)) })
 	withBadText(w, func() *v1.EndCallRequest {
 		return &v1.EndCallRequest{Id: ids.Call.New(), Outcome: "ok", Effect: "none"}
 	},
-		func(r *v1.EndCallRequest) error { return errOf(admin.Calls.EndCall(ctx, r)) })
+		func(r *v1.EndCallRequest) error { return stack.ErrOf(admin.Calls.EndCall(ctx, r)) })
 	withBadText(w, func() *v1.RecordToolChangeRequest { return &v1.RecordToolChangeRequest{Type: "pack.added"} },
-		func(r *v1.RecordToolChangeRequest) error { return errOf(admin.Calls.RecordToolChange(ctx, r)) })
+		func(r *v1.RecordToolChangeRequest) error { return stack.ErrOf(admin.Calls.RecordToolChange(ctx, r)) })
 
 	// The ledger has taken all that came of them.
 	w.logged(1, "pack.added", "name", "a\x00b")
-	equal(t, "events set aside", fmt.Sprint(must(w.stack.Client.Usage.GetLedgerStatus(ctx, &v1.GetLedgerStatusRequest{}))(t).SetAside), "[]")
+	stack.Equal(t, "events set aside", fmt.Sprint(stack.Must(w.stack.Client.Usage.GetLedgerStatus(ctx, &v1.GetLedgerStatusRequest{}))(t).SetAside), "[]")
 }

@@ -69,7 +69,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, instance *stack.Lone, tenant string, o *origin) *world {
-	must(instance.Client.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: tenant, Settings: &v1.TenantSettings{
+	stack.Must(instance.Client.CreateTenant(t.Context(), &v1.CreateTenantRequest{Name: tenant, Settings: &v1.TenantSettings{
 		MinIsolation: new("process"), Ceiling: new(`egress: {allow: [{host: "*", scopes: ["*"], accepts: ["*"]}]}`),
 	}}))(t)
 	w := &world{origin: o, t: t, stack: instance, tenant: tenant}
@@ -81,7 +81,7 @@ func newWorld(t *testing.T, instance *stack.Lone, tenant string, o *origin) *wor
 func (w *world) key(request *v1.CreateKeyRequest) *caller {
 	w.t.Helper()
 	request.Tenant = w.tenant
-	key := must(w.stack.Client.CreateKey(w.t.Context(), request))(w.t)
+	key := stack.Must(w.stack.Client.CreateKey(w.t.Context(), request))(w.t)
 	return &caller{Client: w.client(key.GetKey(), token), plain: w.client(key.GetKey(), ""), t: w.t, keyID: key.Id, secret: key.GetKey()}
 }
 
@@ -91,34 +91,34 @@ func (w *world) role(role string) *caller {
 }
 
 func (w *world) client(key, delegate string) *glovebox.Client {
-	client := must(glovebox.New(glovebox.Options{URL: w.stack.URL, Key: key, Delegate: delegate}))(w.t)
+	client := stack.Must(glovebox.New(glovebox.Options{URL: w.stack.URL, Key: key, Delegate: delegate}))(w.t)
 	w.t.Cleanup(client.Close)
 	return client
 }
 
 func (w *world) configure(settings *v1.TenantSettings) {
 	w.t.Helper()
-	must(w.stack.Client.Tenants.UpdateTenant(w.t.Context(), &v1.UpdateTenantRequest{Name: w.tenant, Settings: settings}))(w.t)
+	stack.Must(w.stack.Client.Tenants.UpdateTenant(w.t.Context(), &v1.UpdateTenantRequest{Name: w.tenant, Settings: settings}))(w.t)
 }
 
 func (w *world) store(risk string) {
 	w.t.Helper()
-	must(w.Secrets.PutSecret(w.t.Context(), &v1.PutSecretRequest{Name: "shop", Hosts: []string{shopHost}, Scope: "shop", Risk: risk, Value: "made-up-secret-value"}))(w.t)
+	stack.Must(w.Secrets.PutSecret(w.t.Context(), &v1.PutSecretRequest{Name: "shop", Hosts: []string{shopHost}, Scope: "shop", Risk: risk, Value: "made-up-secret-value"}))(w.t)
 }
 
 func (w *world) putRules(rules string) {
 	w.t.Helper()
-	must(w.Rules.PutRules(w.t.Context(), &v1.PutRulesRequest{Rules: rules}))(w.t)
+	stack.Must(w.Rules.PutRules(w.t.Context(), &v1.PutRulesRequest{Rules: rules}))(w.t)
 }
 
 func (w *world) approval(id string) *v1.Approval {
 	w.t.Helper()
-	return must(w.GetApproval(w.t.Context(), id))(w.t)
+	return stack.Must(w.GetApproval(w.t.Context(), id))(w.t)
 }
 
 func (w *world) approve(id string) {
 	w.t.Helper()
-	must(w.Approvals.Approve(w.t.Context(), &v1.ApproveRequest{Id: id}))(w.t)
+	stack.Must(w.Approvals.Approve(w.t.Context(), &v1.ApproveRequest{Id: id}))(w.t)
 }
 
 // approved has a person approve a call, which then goes ahead.
@@ -166,7 +166,7 @@ func (w *world) finished(id string) map[string]string {
 // sql changes a service's database, in place of waiting for hours.
 func (w *world) sql(database, statement string, arguments ...any) {
 	w.t.Helper()
-	conn := must(pgx.Connect(w.t.Context(), w.stack.Database(w.t, database)))(w.t)
+	conn := stack.Must(pgx.Connect(w.t.Context(), w.stack.Database(w.t, database)))(w.t)
 	defer func() { _ = conn.Close(context.Background()) }()
-	must(conn.Exec(w.t.Context(), statement, arguments...))(w.t)
+	stack.Must(conn.Exec(w.t.Context(), statement, arguments...))(w.t)
 }

@@ -46,28 +46,28 @@ func TestJavaScript(t *testing.T) {
 			`[NaN,Infinity,-Infinity,-0.0,0.5,9007199254740991,1152921504606847000.0,1e+21,18446744073709551616,"\ud800","1970-01-01T00:00:00.000Z"]`)
 		k.gives("10n ** 5000n", "1"+strings.Repeat("0", 5000))
 		k.gives("const loop = []; loop.push(loop); loop", "")
-		equal(k, "text", value(k.ok("new Map([[1, 2]])")).Text, "Map(1) { 1 => 2 }")
+		stack.Equal(k, "text", value(k.ok("new Map([[1, 2]])")).Text, "Map(1) { 1 => 2 }")
 		r := k.ok("display(Buffer.from('89504e470d0a1a0a', 'hex')); display('<b>', 'text/html'); [{a: 1n, b: NaN}, {c: 'x'}]").Results
-		equal(k, "forms", string(r[0].Png)+r[1].Html+strings.Join(append(r[2].Table.Columns, r[2].Table.Rows...), " "), "\x89PNG\r\n\x1a\n<b>a b c [1,NaN,null] [null,null,\"x\"]")
+		stack.Equal(k, "forms", string(r[0].Png)+r[1].Html+strings.Join(append(r[2].Table.Columns, r[2].Table.Rows...), " "), "\x89PNG\r\n\x1a\n<b>a b c [1,NaN,null] [null,null,\"x\"]")
 	})
 	step("errors", func(k kernel) {
 		failure := k.ends("error", "function fail() {\n  throw new RangeError('far')\n}\n\nfail()").Error
-		equal(k, "error", failure.Name+": "+failure.Message, "RangeError: far")
+		stack.Equal(k, "error", failure.Name+": "+failure.Message, "RangeError: far")
 		stack.Contains(k, failure.Traceback, "at fail (<cell ", ">:2:9)", ">:5:")
 		if strings.Contains(failure.Traceback, "kernel.cjs") {
 			k.Errorf("the traceback has the kernel's frames:\n%s", failure.Traceback)
 		}
 		stack.Contains(k, k.ends("error", "1\nlet = = 2").Error.Traceback, ">:2\nlet = = 2\n      ^\nSyntaxError")
-		equal(k, "thrown", k.ends("error", "await Promise.reject('no')").Error.Message, "no")
+		stack.Equal(k, "thrown", k.ends("error", "await Promise.reject('no')").Error.Message, "no")
 		stray := k.ok("setTimeout(() => { throw new Error('timer') }); Promise.reject(new Error('unheard')); await new Promise(r => setTimeout(r, 20))")
 		stack.Contains(k, stray.Stderr, "timer", "unheard")
 	})
 	step("output", func(k kernel) {
 		cell := k.ok(`console.log('é', {n: 1}); console.error('e'); require('child_process').execSync('echo sh', {stdio: 'inherit'}); void process.stdout.write(Buffer.from([255]))`)
-		equal(k, "output", cell.Stdout+"|"+cell.Stderr, "é { n: 1 }\nsh\n\uFFFD|e\n")
-		equal(k, "piped", k.ok("await require('stream/promises').pipeline(require('stream').Readable.from(['piped']), process.stdout)").Stdout, "piped")
+		stack.Equal(k, "output", cell.Stdout+"|"+cell.Stderr, "é { n: 1 }\nsh\n\uFFFD|e\n")
+		stack.Equal(k, "piped", k.ok("await require('stream/promises').pipeline(require('stream').Readable.from(['piped']), process.stdout)").Stdout, "piped")
 		const read = "[...'AB'].map(name => process.env[name])"
-		equal(k, "with variables", value(k.with(read, options{Env: map[string]string{"A": "1", "B": "2"}})).Json, `["1","2"]`)
+		stack.Equal(k, "with variables", value(k.with(read, options{Env: map[string]string{"A": "1", "B": "2"}})).Json, `["1","2"]`)
 		k.gives(read, `["sandbox",null]`)
 	})
 	step("interrupts", func(k kernel) {
@@ -85,7 +85,7 @@ func TestJavaScript(t *testing.T) {
 		k.sh("until [ -e busy ]; do sleep 0.02; done")
 		behind := k.start("await sleep(600e3)")
 		k.sh("sleep 0.2") // So that the interrupt finds it in the kernel.
-		equal(k, "a cell behind a busy timer", k.interrupt(behind).Error.Name, "Interrupted")
+		stack.Equal(k, "a cell behind a busy timer", k.interrupt(behind).Error.Name, "Interrupted")
 		for range 5 {
 			k.interrupt(k.start("await sleep(600e3)"))
 			k.gives("x", "10")

@@ -42,8 +42,8 @@ func TestCellsShareOneKernelAndTakeTurns(t *testing.T) {
 	for i := range 5 {
 		queued = append(queued, k.start(fmt.Sprintf("order.push(%d)", i)))
 	}
-	equal(t, "a cell that never ran", k.interrupt(queued[2]).Number, 0)
-	equal(t, "one that waited too long", k.ended("timeout", k.with("order.push('late')", options{Timeout: 100 * time.Millisecond})).Number, 0)
+	stack.Equal(t, "a cell that never ran", k.interrupt(queued[2]).Number, 0)
+	stack.Equal(t, "one that waited too long", k.ended("timeout", k.with("order.push('late')", options{Timeout: 100 * time.Millisecond})).Number, 0)
 	k.interrupt(first)
 	k.gives("order", "[0,1,3,4]")
 	stack.Check(t, k.client.InterruptCell(t.Context(), first.id))
@@ -59,7 +59,7 @@ func TestATimeoutInterruptsAndThenKills(t *testing.T) {
 	behind := k.start("x")
 	// To the kernel, a kill is what a timeout is.
 	stack.Check(t, k.client.Signal(t.Context(), deaf.id, "KILL"))
-	equal(t, "a killed cell's number", k.ended("lost", deaf.wait()).Number, 0)
+	stack.Equal(t, "a killed cell's number", k.ended("lost", deaf.wait()).Number, 0)
 	t.Parallel() // Only now, so that the keeper's 5 seconds pass while other tests run.
 	stack.Contains(t, k.ended("lost", behind.wait()).Message, "went on for 5s", "did not run")
 	stack.Contains(t, k.ends("error", "x").Message, "new kernel", "went on for 5s")
@@ -71,15 +71,15 @@ func TestALostKernelIsToldOfAndReplaced(t *testing.T) {
 	fresh := func(why string) {
 		t.Helper()
 		cell := k.ok("const was = typeof x; globalThis.x = 1; was")
-		equal(t, "the state", value(cell).Json+fmt.Sprint(cell.Number), `"undefined"1`)
+		stack.Equal(t, "the state", value(cell).Json+fmt.Sprint(cell.Number), `"undefined"1`)
 		stack.Contains(t, cell.Message, "new kernel", why)
-		equal(t, "the next cell's message", k.ok("x").Message, "")
+		stack.Equal(t, "the next cell's message", k.ok("x").Message, "")
 	}
 	lost := k.ends("lost", "globalThis.x = 1; console.log('last'); process.exit(3)")
 	stack.Contains(t, lost.Stdout+lost.Error.Message, "last\n", "exited with code 3", "state is gone")
 	fresh("exited with code 3")
 
-	equal(t, "the limit", must(k.box.Info(t.Context()))(t).MemoryMib, 128)
+	stack.Equal(t, "the limit", stack.Must(k.box.Info(t.Context()))(t).MemoryMib, 128)
 	full := k.ends("lost", "const held = []; for (let i = 0; i < 40; i++) held.push(Buffer.alloc(8 << 20, 1))")
 	stack.Contains(t, full.Message+fmt.Sprint(full.LimitsHit), "SIGKILL", "128 MiB", "[memory]")
 	fresh("SIGKILL")
@@ -88,7 +88,7 @@ func TestALostKernelIsToldOfAndReplaced(t *testing.T) {
 	fresh("was killed")
 
 	doomed := k.busy(forever)
-	must(k.box.Kill(t.Context()))(t)
+	stack.Must(k.box.Kill(t.Context()))(t)
 	k.ended("lost", doomed.wait())
 }
 
@@ -97,47 +97,47 @@ func TestAKernelHasACommandsFileRulesAndIsNeverRoots(t *testing.T) {
 	k := newKernel(t, "javascript", glovebox.SandboxOptions{Policy: "files: {write: [/tmp]}"})
 	const code = "globalThis.first ??= process.getuid(); console.log(first, process.getuid())"
 	// No route starts a kernel as root, but a run can.
-	asRoot := must(k.box.Exec(t.Context(), glovebox.Command{Args: []string{channel.GuestPath, cellwire.Cell, k.language, code}, User: "root"}))(t)
+	asRoot := stack.Must(k.box.Exec(t.Context(), glovebox.Command{Args: []string{channel.GuestPath, cellwire.Cell, k.language, code}, User: "root"}))(t)
 	stack.Contains(t, asRoot.Stdout, "0 0")
-	equal(t, "the user's", k.ok(code).Stdout, "1000 1000\n")
+	stack.Equal(t, "the user's", k.ok(code).Stdout, "1000 1000\n")
 	stack.Contains(t, k.ends("error", "require('fs').writeFileSync('/workspace/a', '')").Error.Message, "EACCES")
 }
 
 func TestKernelsHaveStatesOfTheirOwn(t *testing.T) {
 	t.Parallel()
 	k, ctx := newNode(t), t.Context()
-	listed := func(box *glovebox.Sandbox) string { return fmt.Sprint(must(box.ListKernels(ctx))(t)) }
-	equal(t, "at first", listed(k.box), "[]")
+	listed := func(box *glovebox.Sandbox) string { return fmt.Sprint(stack.Must(box.ListKernels(ctx))(t)) }
+	stack.Equal(t, "at first", listed(k.box), "[]")
 	k.ok("const x = 'default'")
 	once := glovebox.WithIdempotencyKey(ctx, "once")
-	made := must(k.box.CreateKernel(once, glovebox.KernelOptions{Language: "javascript", Cwd: "/tmp"}))(t)
-	equal(t, "a repeat", must(k.box.CreateKernel(once, glovebox.KernelOptions{Language: "javascript", Cwd: "/tmp"}))(t).Id, made.Id)
+	made := stack.Must(k.box.CreateKernel(once, glovebox.KernelOptions{Language: "javascript", Cwd: "/tmp"}))(t)
+	stack.Equal(t, "a repeat", stack.Must(k.box.CreateKernel(once, glovebox.KernelOptions{Language: "javascript", Cwd: "/tmp"}))(t).Id, made.Id)
 	in := options{KernelID: made.Id}
-	equal(t, "its own", value(k.with("globalThis.y = 1; [typeof x, process.cwd()]", in)).Json, `["undefined","/tmp"]`)
+	stack.Equal(t, "its own", value(k.with("globalThis.y = 1; [typeof x, process.cwd()]", in)).Json, `["undefined","/tmp"]`)
 	both := fmt.Sprint([]*v1.Kernel{{Id: "javascript", Language: "javascript", Cwd: "/workspace"}, made})
-	equal(t, "the list", listed(k.box), both)
+	stack.Equal(t, "the list", listed(k.box), both)
 
-	must(k.box.Pause(ctx))(t)
-	must(k.box.Resume(ctx))(t)
+	stack.Must(k.box.Pause(ctx))(t)
+	stack.Must(k.box.Resume(ctx))(t)
 	k.gives("x", `"default"`)
-	fork := must(k.box.Fork(ctx, glovebox.ForkOptions{}))(t)[0]
+	fork := stack.Must(k.box.Fork(ctx, glovebox.ForkOptions{}))(t)[0]
 	t.Cleanup(func() { _, _ = fork.Kill(context.Background()) })
-	equal(t, "a copy's list", listed(fork), both)
+	stack.Equal(t, "a copy's list", listed(fork), both)
 	copied := kernel{t, k.client, fork, ""}.with("y", in)
 	stack.Contains(t, copied.Error.GetName()+copied.Message, "ReferenceError", "copy without memory")
 
 	running, waiting := k.busy(forever), k.start("1")
-	must(k.box.RestartKernel(ctx, "javascript"))(t)
+	stack.Must(k.box.RestartKernel(ctx, "javascript"))(t)
 	stack.Contains(t, k.ended("lost", running.wait()).Message+k.ended("lost", waiting.wait()).Message, "restarted, and its state", "restarted, so this cell did not run")
 	after := k.ends("error", "x")
-	equal(t, "after a restart", fmt.Sprint(after.Number, after.Message), "1")
-	equal(t, "the other", value(k.with("y", in)).Json, "1")
+	stack.Equal(t, "after a restart", fmt.Sprint(after.Number, after.Message), "1")
+	stack.Equal(t, "the other", value(k.with("y", in)).Json, "1")
 
 	stack.Check(t, k.box.DeleteKernel(ctx, made.Id))
-	stack.Refused(t, errOf(k.box.RunCell(ctx, "1", in)), connect.CodeNotFound, made.Id)
-	stack.Refused(t, errOf(k.box.RestartKernel(ctx, made.Id)), connect.CodeNotFound, made.Id)
+	stack.Refused(t, stack.ErrOf(k.box.RunCell(ctx, "1", in)), connect.CodeNotFound, made.Id)
+	stack.Refused(t, stack.ErrOf(k.box.RestartKernel(ctx, made.Id)), connect.CodeNotFound, made.Id)
 	stack.Refused(t, k.box.DeleteKernel(ctx, "a b"), connect.CodeNotFound)
-	stack.Refused(t, errOf(k.box.CreateKernel(ctx, glovebox.KernelOptions{Cwd: "/nowhere"})), connect.CodeFailedPrecondition, "/nowhere")
+	stack.Refused(t, stack.ErrOf(k.box.CreateKernel(ctx, glovebox.KernelOptions{Cwd: "/nowhere"})), connect.CodeFailedPrecondition, "/nowhere")
 	stack.Eventually(t, func() error {
 		if count := k.sh("pgrep -c -x node"); count != "1" {
 			return errors.New(count + " kernels are left")
@@ -151,7 +151,7 @@ func TestWhatIsMissingOrTooLargeIsNamed(t *testing.T) {
 	k, ctx := newNode(t), t.Context()
 	refused := func(code string, o options, want connect.Code, phrases ...string) {
 		t.Helper()
-		stack.Refused(t, errOf(k.box.RunCell(ctx, code, o)), want, phrases...)
+		stack.Refused(t, stack.ErrOf(k.box.RunCell(ctx, code, o)), want, phrases...)
 	}
 	bare := map[string]string{"PATH": "/nowhere"}
 	refused("1", options{Env: bare}, connect.CodeFailedPrecondition, "no python3", "ipykernel")
@@ -164,7 +164,7 @@ func TestWhatIsMissingOrTooLargeIsNamed(t *testing.T) {
 	refused(strings.Repeat(" ", 1_000_001), options{}, connect.CodeInvalidArgument, "code", "1000000")
 
 	large := k.ok("'" + strings.Repeat("€", 333_000) + "'.length")
-	equal(t, "large code, after those failures", value(large).Json+large.Message, "333000")
+	stack.Equal(t, "large code, after those failures", value(large).Json+large.Message, "333000")
 }
 
 func TestTheNumberOfKernelsIsLimited(t *testing.T) {
@@ -173,7 +173,7 @@ func TestTheNumberOfKernelsIsLimited(t *testing.T) {
 	// A copy's list of kernels starts no process.
 	k.sh(`jq -n '[range(32) | {id: "krn_\(. + 10)000000000000000000000000", language: "python", cwd: "/"}]' >/tmp/.glovebox-kernels-1000`)
 	node := glovebox.KernelOptions{Language: k.language}
-	stack.Refused(t, errOf(k.box.CreateKernel(t.Context(), node)), connect.CodeResourceExhausted, "32 kernels")
-	stack.Check(t, k.box.DeleteKernel(t.Context(), must(k.box.ListKernels(t.Context()))(t)[0].Id))
-	must(k.box.CreateKernel(t.Context(), node))(t)
+	stack.Refused(t, stack.ErrOf(k.box.CreateKernel(t.Context(), node)), connect.CodeResourceExhausted, "32 kernels")
+	stack.Check(t, k.box.DeleteKernel(t.Context(), stack.Must(k.box.ListKernels(t.Context()))(t)[0].Id))
+	stack.Must(k.box.CreateKernel(t.Context(), node))(t)
 }

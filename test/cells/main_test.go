@@ -4,7 +4,6 @@ package cells
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -18,24 +17,6 @@ func TestMain(m *testing.M) { stack.Main(m, "--pool-min=-1") }
 
 type options = glovebox.CellOptions
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.600q, want %.600q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 // kernel runs cells in one language's default kernel.
 type kernel struct {
 	*testing.T
@@ -48,7 +29,7 @@ func newKernel(t *testing.T, language string, o glovebox.SandboxOptions) kernel 
 	t.Helper()
 	client := stack.Shared(t).NewTenant(t).Client
 	o.Isolation = "process"
-	box := must(client.CreateSandbox(t.Context(), o))(t)
+	box := stack.Must(client.CreateSandbox(t.Context(), o))(t)
 	t.Cleanup(func() { _, _ = box.Kill(context.Background()) })
 	return kernel{t, client, box, language}
 }
@@ -61,7 +42,7 @@ func (k kernel) with(code string, o options) *glovebox.Cell {
 	if o.Timeout == 0 {
 		o.Timeout = time.Minute
 	}
-	return must(k.box.RunCell(k.Context(), code, o))(k)
+	return stack.Must(k.box.RunCell(k.Context(), code, o))(k)
 }
 
 func (k kernel) ends(ending, code string) *glovebox.Cell {
@@ -107,7 +88,7 @@ func value(cell *glovebox.Cell) *glovebox.CellResult {
 // gives checks a cell's value as exact JSON.
 func (k kernel) gives(code, want string) {
 	k.Helper()
-	equal(k, code, value(k.ok(code)).Json, want)
+	stack.Equal(k, code, value(k.ok(code)).Json, want)
 }
 
 // going is a cell that is followed in the background.
@@ -137,7 +118,7 @@ func (k kernel) start(code string) *going {
 	g.wait = func() *glovebox.Cell {
 		k.Helper()
 		<-done
-		return must(cell, err)(k)
+		return stack.Must(cell, err)(k)
 	}
 	select {
 	case g.id = <-ids:
@@ -163,7 +144,7 @@ func (k kernel) interrupt(g *going) *glovebox.Cell {
 
 func (k kernel) sh(script string) string {
 	k.Helper()
-	run := must(k.box.Exec(k.Context(), glovebox.Command{Args: []string{"sh", "-c", script}}))(k)
-	equal(k, script+": "+run.Stderr, run.ExitCode, 0)
+	run := stack.Must(k.box.Exec(k.Context(), glovebox.Command{Args: []string{"sh", "-c", script}}))(k)
+	stack.Equal(k, script+": "+run.Stderr, run.ExitCode, 0)
 	return strings.TrimSpace(run.Stdout)
 }

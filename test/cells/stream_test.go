@@ -38,9 +38,9 @@ func TestAFloodWaitsForItsReaderAndArrivesWhole(t *testing.T) {
 		}
 		return got.Write(data)
 	})}))
-	equal(t, "the output", string(got.Sum(nil)), string(want.Sum(nil)))
+	stack.Equal(t, "the output", string(got.Sum(nil)), string(want.Sum(nil)))
 
-	whole := must(k.client.Interpreter.RunCell(t.Context(), &v1.RunCellRequest{
+	whole := stack.Must(k.client.Interpreter.RunCell(t.Context(), &v1.RunCellRequest{
 		SandboxId: k.box.ID, Language: k.language, Code: "console.log('a'.repeat(5 << 20)); throw new Error('still told')",
 	}))(t)
 	if !whole.Truncated || len(whole.Stdout) < 3<<20 || whole.Error.GetMessage() != "still told" {
@@ -58,34 +58,34 @@ func TestACellIsARunThatCanBeRepeatedAndResumed(t *testing.T) {
 	k, ctx := newNode(t), t.Context()
 	const code = "globalThis.n = (globalThis.n ?? 0) + 1; console.log('one'); display(2); console.error('three'); n"
 	once := glovebox.WithIdempotencyKey(ctx, "once")
-	first := must(k.box.RunCell(once, code, options{Language: k.language}))(t)
-	equal(t, "a repeat", must(k.box.RunCell(once, code, options{Language: k.language}))(t).String(), first.String())
-	run := must(k.client.Runs.GetRun(ctx, &v1.GetRunRequest{Id: first.Id}))(t)
-	equal(t, "the run's command", run.Command[len(run.Command)-1], code)
+	first := stack.Must(k.box.RunCell(once, code, options{Language: k.language}))(t)
+	stack.Equal(t, "a repeat", stack.Must(k.box.RunCell(once, code, options{Language: k.language}))(t).String(), first.String())
+	run := stack.Must(k.client.Runs.GetRun(ctx, &v1.GetRunRequest{Id: first.Id}))(t)
+	stack.Equal(t, "the run's command", run.Command[len(run.Command)-1], code)
 
 	attach := func(client *glovebox.Client, id string, offset uint64) (events []*v1.CellEvent, err error) {
-		stream := must(client.Interpreter.AttachCell(ctx, &v1.AttachCellRequest{Id: id, Offset: offset}))(t)
+		stream := stack.Must(client.Interpreter.AttachCell(ctx, &v1.AttachCellRequest{Id: id, Offset: offset}))(t)
 		defer stream.Close()
 		for stream.Receive() {
 			events = append(events, stream.Msg())
 		}
 		return events, stream.Err()
 	}
-	all := must(attach(k.client, first.Id, 0))(t)
-	equal(t, "events", len(all), 6)
+	all := stack.Must(attach(k.client, first.Id, 0))(t)
+	stack.Equal(t, "events", len(all), 6)
 	for i, event := range all[:5] {
-		equal(t, "the rest", fmt.Sprint(must(attach(k.client, first.Id, event.Offset))(t)[1:]), fmt.Sprint(all[i+1:]))
+		stack.Equal(t, "the rest", fmt.Sprint(stack.Must(attach(k.client, first.Id, event.Offset))(t)[1:]), fmt.Sprint(all[i+1:]))
 	}
-	stack.Refused(t, errOf(attach(k.client, first.Id, 1<<20)), connect.CodeOutOfRange)
+	stack.Refused(t, stack.ErrOf(attach(k.client, first.Id, 1<<20)), connect.CodeOutOfRange)
 
-	command := must(k.box.Exec(ctx, glovebox.Command{Args: []string{"true"}}))(t)
+	command := stack.Must(k.box.Exec(ctx, glovebox.Command{Args: []string{"true"}}))(t)
 	stranger := stack.Shared(t).NewTenant(t).Client
 	for client, id := range map[*glovebox.Client]string{k.client: command.Id, stranger: first.Id} {
-		stack.Refused(t, errOf(attach(client, id, 0)), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(attach(client, id, 0)), connect.CodeNotFound)
 		stack.Refused(t, client.InterruptCell(ctx, id), connect.CodeNotFound)
 	}
-	stack.Refused(t, errOf(stranger.Sandbox(k.box.ID).RunCell(ctx, "1", options{})), connect.CodeNotFound)
-	stack.Refused(t, errOf(stranger.Sandbox(k.box.ID).ListKernels(ctx)), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(stranger.Sandbox(k.box.ID).RunCell(ctx, "1", options{})), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(stranger.Sandbox(k.box.ID).ListKernels(ctx)), connect.CodeNotFound)
 
 	giving, giveUp := context.WithCancel(ctx)
 	defer giveUp()
@@ -93,7 +93,7 @@ func TestACellIsARunThatCanBeRepeatedAndResumed(t *testing.T) {
 		giveUp()
 		return len(data), nil
 	})})
-	equal(t, "a caller that gives up", errors.Is(err, context.Canceled), true)
+	stack.Equal(t, "a caller that gives up", errors.Is(err, context.Canceled), true)
 	k.gives("n", "1")
 }
 
@@ -101,23 +101,23 @@ func TestALabelWithholdsAllThatACellChose(t *testing.T) {
 	t.Parallel()
 	s, ctx := stack.Shared(t), t.Context()
 	tenant := s.NewTenant(t)
-	runner := s.ClientFor(t, must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey())
-	box := must(runner.CreateSandbox(ctx, glovebox.SandboxOptions{
+	runner := s.ClientFor(t, stack.Must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey())
+	box := stack.Must(runner.CreateSandbox(ctx, glovebox.SandboxOptions{
 		Isolation: "process", Inputs: []*glovebox.Input{{Name: "plan", Content: []byte("hush-hush"), Label: "confidential"}},
 	}))(t)
 	t.Cleanup(func() { _, _ = box.Kill(context.Background()) })
 	const code = "const plan = require('fs').readFileSync('/inputs/plan', 'utf8'); console.log(plan); display(plan); throw new Error(plan)"
 	for _, cell := range []*v1.Cell{
-		must(box.RunCell(ctx, code, options{Language: "javascript"}))(t),
-		must(runner.Interpreter.RunCell(ctx, &v1.RunCellRequest{SandboxId: box.ID, Language: "javascript", Code: code}))(t),
+		stack.Must(box.RunCell(ctx, code, options{Language: "javascript"}))(t),
+		stack.Must(runner.Interpreter.RunCell(ctx, &v1.RunCellRequest{SandboxId: box.ID, Language: "javascript", Code: code}))(t),
 	} {
 		if !cell.Withheld || cell.Ending != "error" || cell.Error != nil || cell.Number != 0 || strings.Contains(cell.String(), "hush") {
 			t.Errorf("got %v", cell)
 		}
 		stack.Contains(t, cell.Message, "withheld", "staged as art_")
 	}
-	stack.Refused(t, errOf(box.ListKernels(ctx)), connect.CodePermissionDenied, "confidential")
-	equal(t, "a new kernel's folder", must(box.CreateKernel(ctx, glovebox.KernelOptions{Language: "javascript"}))(t).Cwd, "")
+	stack.Refused(t, stack.ErrOf(box.ListKernels(ctx)), connect.CodePermissionDenied, "confidential")
+	stack.Equal(t, "a new kernel's folder", stack.Must(box.CreateKernel(ctx, glovebox.KernelOptions{Language: "javascript"}))(t).Cwd, "")
 }
 
 func TestTheCommandLine(t *testing.T) {
@@ -126,7 +126,7 @@ func TestTheCommandLine(t *testing.T) {
 	cli := func(wantCode int, args ...string) stack.Result {
 		t.Helper()
 		result := s.CLI(t, args...)
-		equal(t, strings.Join(args, " ")+": "+result.Stderr, result.Code, wantCode)
+		stack.Equal(t, strings.Join(args, " ")+": "+result.Stderr, result.Code, wantCode)
 		return result
 	}
 	id := strings.TrimSpace(cli(0, "sandbox", "create", "--isolation", "process").Stdout)
@@ -135,22 +135,22 @@ func TestTheCommandLine(t *testing.T) {
 	cell := func(args ...string) []string {
 		return append([]string{"sandbox", "cell", id, "--kernel", made}, args...)
 	}
-	equal(t, "output", cli(0, cell("-e", "A=a", "const x = 6; console.log(process.env.A); x * 7")...).Stdout, "a\n42\n")
+	stack.Equal(t, "output", cli(0, cell("-e", "A=a", "const x = 6; console.log(process.env.A); x * 7")...).Stdout, "a\n42\n")
 	stack.Contains(t, cli(1, cell("nope")...).Stderr, "ReferenceError: nope is not defined")
 	stack.Contains(t, cli(124, cell("--timeout", "100ms", forever)...).Stderr, "timeout")
 	stack.Contains(t, cli(0, cell("--json", "x")...).Stdout, `"json": "6"`)
 	stack.Contains(t, cli(0, cell("--save", folder, "display('<svg/>', 'image/svg+xml')")...).Stderr, "1.svg")
-	equal(t, "the image", string(must(os.ReadFile(filepath.Join(folder, "1.svg")))(t)), "<svg/>")
+	stack.Equal(t, "the image", string(stack.Must(os.ReadFile(filepath.Join(folder, "1.svg")))(t)), "<svg/>")
 
 	command := s.Command(t, cell("-")...)
 	command.Stdin = strings.NewReader(forever)
-	stdout := must(command.StdoutPipe())(t)
+	stdout := stack.Must(command.StdoutPipe())(t)
 	stack.Check(t, command.Start())
-	must(io.ReadFull(stdout, make([]byte, len("begun"))))(t)
+	stack.Must(io.ReadFull(stdout, make([]byte, len("begun"))))(t)
 	stack.Check(t, command.Process.Signal(os.Interrupt))
 	_ = command.Wait()
-	equal(t, "after Ctrl-C", command.ProcessState.ExitCode(), 130)
-	equal(t, "the state", cli(0, cell("x")...).Stdout, "6\n")
+	stack.Equal(t, "after Ctrl-C", command.ProcessState.ExitCode(), 130)
+	stack.Equal(t, "the state", cli(0, cell("x")...).Stdout, "6\n")
 
 	stack.Contains(t, cli(0, "kernel", "list", id).Stdout, made, "javascript", "/workspace")
 	cli(0, "kernel", "restart", id, made)
@@ -164,7 +164,7 @@ func TestACellOutlivesTheAPI(t *testing.T) {
 	waiting := k.busy("const x = 42; console.log('begun'); while (!require('fs').existsSync('go')) await new Promise(r => setTimeout(r, 20)); x")
 	stack.Shared(t).Kill(t, "api")
 	k.sh("touch go")
-	equal(t, "its value", value(k.ended("ok", waiting.wait())).Json, "42")
+	stack.Equal(t, "its value", value(k.ended("ok", waiting.wait())).Json, "42")
 	k.gives("x", "42")
 }
 
@@ -173,8 +173,8 @@ func TestACellHasItsRunsTokensAndDenials(t *testing.T) {
 	client, ctx := stack.Shared(t).Client, t.Context()
 	put := stack.Shared(t).Command(t, "secret", "put", "tickets", "--host", "api.tickets.example", "--scope", "tickets:read")
 	put.Stdin = strings.NewReader("the-real-secret")
-	equal(t, "storing a secret", stack.Run(t, put).Code, 0)
-	box := must(client.CreateSandbox(ctx, glovebox.SandboxOptions{
+	stack.Equal(t, "storing a secret", stack.Run(t, put).Code, 0)
+	box := stack.Must(client.CreateSandbox(ctx, glovebox.SandboxOptions{
 		Isolation: "process", Policy: `egress: {allow: [{host: api.tickets.example, token_scope: "tickets:read", token_env: TOKEN}]}`,
 	}))(t)
 	t.Cleanup(func() { _, _ = box.Kill(context.Background()) })

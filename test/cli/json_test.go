@@ -45,10 +45,10 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	sh.writePack("mirror", "mirror.json", "read")
 	const hook = "https://hooks.example/ --event write.unknown" // No test causes that event, so nothing is posted.
 
-	// test/up covers the commands that start and stop servers. The rest here print no reply.
+	// test/up covers the commands that start and stop servers, and test/stored backups. The rest here print no reply.
 	untried := map[string]bool{}
 	for _, command := range sh.commands("") {
-		if first, _, _ := strings.Cut(command, " "); !slices.Contains([]string{"up", "down", "serve", "help", "completion"}, first) {
+		if first, _, _ := strings.Cut(command, " "); !slices.Contains([]string{"up", "down", "backup", "restore", "serve", "help", "completion"}, first) {
 			untried[command] = true
 		}
 	}
@@ -181,6 +181,8 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 		{"host list", "", "items"},
 		{"host get", stack.Shared(t).HostID, "dedication"},
 		{"host uncordon", stack.Shared(t).HostID, "dedication"},
+		{"cluster init", "cell", "expires_at"},
+		{"cluster renew", "cell", "expires_at"},
 		{"doctor", "", "items"},
 		{"prepare", "", "kernel"},
 		{"status", "", "url"},
@@ -215,6 +217,9 @@ func TestEveryCommandPrintsJSON(t *testing.T) {
 	}
 	delete(untried, "host cordon") // The other tests need the one host, so test/hosts tries these two.
 	delete(untried, "host drain")
+	for _, command := range []string{"host token", "host remove", "join"} { // These need a cell, which test/identity has.
+		delete(untried, command)
+	}
 	delete(untried, "sandbox port")
 	forward := sh.command("sandbox port --json " + id + " 8000 --listen 0")
 	output := new(screen)

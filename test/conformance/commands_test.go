@@ -12,6 +12,7 @@ import (
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // unary runs a command with the call that holds the whole output in its reply.
@@ -57,7 +58,7 @@ func TestBothEnvironmentsShareOneLimit(t *testing.T) {
 	b := newBox(t, options{Env: large("A")})
 	c := sh(`echo ${#A5}`)
 	c.Env = large("B")
-	wantCode(t, "1.2 MB in all", errOf(b.Exec(bounded(t), c)), connect.CodeInvalidArgument)
+	wantCode(t, "1.2 MB in all", stack.ErrOf(b.Exec(bounded(t), c)), connect.CodeInvalidArgument)
 	c.Env = large("A") // What a run overrides counts once.
 	b.want(t, c, "100000\n")
 }
@@ -89,10 +90,10 @@ func TestASandboxRunsABoundedNumberOfCommands(t *testing.T) {
 		check(t, err)
 	}
 	another := func() error {
-		return errOf(b.client.Runs.CreateRun(bounded(t), &gloveboxv1.CreateRunRequest{SandboxId: b.ID, Command: []string{"true"}}))
+		return stack.ErrOf(b.client.Runs.CreateRun(bounded(t), &gloveboxv1.CreateRunRequest{SandboxId: b.ID, Command: []string{"true"}}))
 	}
 	wantCode(t, "one more command", another(), connect.CodeResourceExhausted)
-	check(t, errOf(b.client.Runs.WriteRunInput(bounded(t), &gloveboxv1.WriteRunInputRequest{Id: last.Id, Close: true})))
+	check(t, stack.ErrOf(b.client.Runs.WriteRunInput(bounded(t), &gloveboxv1.WriteRunInputRequest{Id: last.Id, Close: true})))
 	eventually(t, "an ended command makes room", func() bool { return another() == nil })
 }
 

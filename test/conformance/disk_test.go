@@ -16,7 +16,7 @@ func TestLargeFileStreamsThroughADisk(t *testing.T) {
 	t.Parallel()
 	const allowedKiB = 64 << 10
 	// The services are the same for every isolation, and the slower ones need only more than their memory.
-	size, o := int64(1<<30), options{DiskMiB: 1100}
+	size, o := int64(stack.Rounds(256, 1024))<<20, options{DiskMiB: 1100, MemoryMiB: uint32(stack.Rounds(128, 512))}
 	if ownKernel() {
 		size, o = 80<<20, options{DiskMiB: 100, MemoryMiB: 64}
 	}
@@ -43,7 +43,7 @@ func TestLargeFileStreamsThroughADisk(t *testing.T) {
 	info, err := b.WriteFile(t.Context(), "large", io.TeeReader(noise(size), in), 0)
 	check(t, err)
 	stored := time.Now()
-	check(t, errOf(b.ReadFile(t.Context(), "large", out)))
+	check(t, stack.ErrOf(b.ReadFile(t.Context(), "large", out)))
 	t.Logf("in took %v, out %v", stored.Sub(began), time.Since(stored))
 	if sent, got := fmt.Sprintf("%x", in.Sum(nil)), fmt.Sprintf("%x", out.Sum(nil)); int64(info.Size) != size || sent != got {
 		t.Errorf("sent %s, stored %d bytes, got %s", sent, info.Size, got)

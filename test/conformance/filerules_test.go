@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestDeniedFile(t *testing.T) {
@@ -21,7 +23,7 @@ tricks = [(os.link, '/etc/passwd', '/etc/copy'), (os.rename, '/etc/passwd', '/et
           (os.remove, '/etc/passwd'), (os.chmod, '/etc/passwd', 0o644), (os.chown, '/etc/passwd', 0, 0), (open, '/etc/passwd', 'w')]
 print([trick for trick in tricks if attempt(*trick) == 'ok'], attempt(open, '/etc/group'), attempt(os.listdir, '/etc'))`)),
 				"{'EACCES'}\n[] ok ok\n")
-			wantCode(t, "read it as "+user, errOf(b.As(user).ReadFile(bounded(t), "/etc/passwd", io.Discard)), connect.CodePermissionDenied)
+			wantCode(t, "read it as "+user, stack.ErrOf(b.As(user).ReadFile(bounded(t), "/etc/passwd", io.Discard)), connect.CodePermissionDenied)
 		}
 	}
 }
@@ -35,8 +37,8 @@ print({attempt(os.listdir, 'app/keys'), attempt(open, 'app/keys/new', 'w'), atte
 open('other', 'w').close()
 tricks = [(os.rename, 'app', 'moved'), (os.rmdir, 'app/keys'), (os.remove, '.env'), (os.rename, 'other', '.env')]
 print([trick for trick in tricks if attempt(*trick) == 'ok'], attempt(open, 'app/main.py', 'w'))`), "{'EACCES'}\n[] ok\n")
-	wantCode(t, "write a denied file", errOf(b.WriteFile(bounded(t), ".env", strings.NewReader("x"), 0)), connect.CodePermissionDenied)
-	wantCode(t, "write in a denied folder", errOf(b.WriteFile(bounded(t), "app/keys/a", strings.NewReader("x"), 0)), connect.CodePermissionDenied)
+	wantCode(t, "write a denied file", stack.ErrOf(b.WriteFile(bounded(t), ".env", strings.NewReader("x"), 0)), connect.CodePermissionDenied)
+	wantCode(t, "write in a denied folder", stack.ErrOf(b.WriteFile(bounded(t), "app/keys/a", strings.NewReader("x"), 0)), connect.CodePermissionDenied)
 }
 
 func TestReadAllowlist(t *testing.T) {
@@ -50,8 +52,8 @@ print({attempt(open, '/etc/passwd'), attempt(os.listdir, '/var'), attempt(open, 
 	if !differs(t, "allowlists-by-mount") {
 		b.want(t, python(`print({attempt(open, '/proc/self/status'), attempt(os.listdir, '/etc')})`), "{'EACCES'}\n")
 	}
-	check(t, errOf(b.ReadFile(bounded(t), "/etc/group", io.Discard)))
-	wantCode(t, "read off the list", errOf(b.ReadFile(bounded(t), "/etc/passwd", io.Discard)), connect.CodePermissionDenied)
+	check(t, stack.ErrOf(b.ReadFile(bounded(t), "/etc/group", io.Discard)))
+	wantCode(t, "read off the list", stack.ErrOf(b.ReadFile(bounded(t), "/etc/passwd", io.Discard)), connect.CodePermissionDenied)
 }
 
 func TestWriteAllowlist(t *testing.T) {
@@ -61,8 +63,8 @@ func TestWriteAllowlist(t *testing.T) {
 print({attempt(open, '/outputs/a', 'w'), attempt(os.mkdir, 'build/deep'), attempt(os.rename, 'build/deep', 'build/deeper')})
 print({attempt(open, folder + '/a', 'w') for folder in ('/workspace', '/tmp', '/home/user', '/dev/shm')} | {attempt(os.rename, 'build/deeper', 'out')})`),
 		"{'ok'}\n{'EACCES'}\n")
-	check(t, errOf(b.WriteFile(bounded(t), "build/b", strings.NewReader("x"), 0)))
-	wantCode(t, "write off the list", errOf(b.WriteFile(bounded(t), "/tmp/b", strings.NewReader("x"), 0)), connect.CodePermissionDenied)
+	check(t, stack.ErrOf(b.WriteFile(bounded(t), "build/b", strings.NewReader("x"), 0)))
+	wantCode(t, "write off the list", stack.ErrOf(b.WriteFile(bounded(t), "/tmp/b", strings.NewReader("x"), 0)), connect.CodePermissionDenied)
 	newBox(t, options{Policy: "files: {write: []}"}).want(t, python(`print(attempt(open, 'a', 'w'), attempt(open, '/dev/null', 'w'))`), "EACCES ok\n")
 }
 

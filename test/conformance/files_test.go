@@ -17,11 +17,12 @@ import (
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func (b box) put(t *testing.T, path, content string) {
 	t.Helper()
-	check(t, errOf(b.WriteFile(bounded(t), path, strings.NewReader(content), 0)))
+	check(t, stack.ErrOf(b.WriteFile(bounded(t), path, strings.NewReader(content), 0)))
 }
 
 func TestWriteAndReadFiles(t *testing.T) {
@@ -37,15 +38,15 @@ func TestWriteAndReadFiles(t *testing.T) {
 		want := digest(t, noise(size))
 		b.want(t, sh(`sha256sum < "$1"`, name), want+"  -\n")
 		var back bytes.Buffer
-		check(t, errOf(b.ReadFile(ctx, name, &back)))
+		check(t, stack.ErrOf(b.ReadFile(ctx, name, &back)))
 		if digest(t, &back) != want {
 			t.Errorf("%d bytes came back changed", size)
 		}
 	}
 
-	check(t, errOf(b.WriteFile(ctx, "script", strings.NewReader("old"), 0o750)))
+	check(t, stack.ErrOf(b.WriteFile(ctx, "script", strings.NewReader("old"), 0o750)))
 	b.put(t, "script", "#!/bin/sh\necho new\n")
-	check(t, errOf(b.As("root").WriteFile(ctx, "roots", strings.NewReader(""), 0o600)))
+	check(t, stack.ErrOf(b.As("root").WriteFile(ctx, "roots", strings.NewReader(""), 0o600)))
 	b.want(t, sh(`./script; stat -c '%U %a' script roots`), "new\nuser 750\nroot 600\n")
 
 	// Like a shell's redirection, a write goes to where a link leads, whether or not that exists yet.
@@ -69,24 +70,24 @@ func TestFileCallErrors(t *testing.T) {
 	t.Parallel()
 	b, ctx := newBox(t, options{}), bounded(t)
 	b.want(t, sh(`mkdir -p full/inner; mkfifo pipe; ln -s loop loop; touch file locked; chmod 0 locked`), "")
-	read := func(path string) error { return errOf(b.ReadFile(ctx, path, io.Discard)) }
-	write := func(path string) error { return errOf(b.WriteFile(ctx, path, noise(1<<20), 0)) }
+	read := func(path string) error { return stack.ErrOf(b.ReadFile(ctx, path, io.Discard)) }
+	write := func(path string) error { return stack.ErrOf(b.WriteFile(ctx, path, noise(1<<20), 0)) }
 	for code, errs := range map[connect.Code][]error{
 		connect.CodeNotFound: {
-			read("absent"), errOf(b.Stat(ctx, "absent")), b.Remove(ctx, "absent"), b.RemoveAll(ctx, "absent"),
-			errOf(b.Move(ctx, "absent", "b")), errOf(b.Move(ctx, "absent", "/tmp/b")), errOf(b.OpenFolder(ctx, "absent")),
+			read("absent"), stack.ErrOf(b.Stat(ctx, "absent")), b.Remove(ctx, "absent"), b.RemoveAll(ctx, "absent"),
+			stack.ErrOf(b.Move(ctx, "absent", "b")), stack.ErrOf(b.Move(ctx, "absent", "/tmp/b")), stack.ErrOf(b.OpenFolder(ctx, "absent")),
 		},
 		connect.CodePermissionDenied: {
-			read("locked"), write("locked"), write("/usr/new"), errOf(b.MakeFolder(ctx, "/opt/new")),
-			errOf(b.Move(ctx, "/etc/group", "group")), b.Remove(ctx, "/etc/group"),
+			read("locked"), write("locked"), write("/usr/new"), stack.ErrOf(b.MakeFolder(ctx, "/opt/new")),
+			stack.ErrOf(b.Move(ctx, "/etc/group", "group")), b.Remove(ctx, "/etc/group"),
 		},
 		connect.CodeFailedPrecondition: {
 			read("full"), read("pipe"), read("/dev/zero"), read("loop"), write("full"), write("pipe"), write("loop"), write("file/below"),
-			b.Remove(ctx, "full"), errOf(b.OpenFolder(ctx, "file")),
+			b.Remove(ctx, "full"), stack.ErrOf(b.OpenFolder(ctx, "file")),
 		},
 		connect.CodeInvalidArgument: {
 			write("new/"), write(strings.Repeat("n", 256)), b.RemoveAll(ctx, "/"), b.RemoveAll(ctx, "full/inner/.."), b.RemoveAll(ctx, "."),
-			errOf(b.Move(ctx, "full", "full/inner/self")),
+			stack.ErrOf(b.Move(ctx, "full", "full/inner/self")),
 		},
 	} {
 		for i, err := range errs {
@@ -181,7 +182,7 @@ func TestMakeAndRemove(t *testing.T) {
 	t.Parallel()
 	b, ctx := newBox(t, options{}), bounded(t)
 	for _, path := range []string{"a/b/c", "a/b/c", "kept"} {
-		check(t, errOf(b.MakeFolder(ctx, path)))
+		check(t, stack.ErrOf(b.MakeFolder(ctx, path)))
 	}
 	b.want(t, sh(`touch kept/file a/file; ln -s ../kept a/link; ln -s kept link`), "")
 	check(t, errors.Join(b.Remove(ctx, "a/b/c"), b.Remove(ctx, "a/file"), b.RemoveAll(ctx, "link/"), b.RemoveAll(ctx, "a")))
@@ -222,7 +223,7 @@ func TestInputsAreReadOnly(t *testing.T) {
 	t.Parallel()
 	for _, policy := range []string{"", "files: {root: scratch}"} {
 		b := newBox(t, options{Policy: policy, Inputs: []*glovebox.Input{{Name: "first.csv", Content: []byte("1,2\n")}}})
-		check(t, errOf(b.AddInput(bounded(t), "more/second.csv", strings.NewReader("3,4\n"))))
+		check(t, stack.ErrOf(b.AddInput(bounded(t), "more/second.csv", strings.NewReader("3,4\n"))))
 		for _, user := range users {
 			if user == "root" && policy != "" && differs(t, "root-changes-inputs") {
 				continue
@@ -232,11 +233,11 @@ name = '/inputs/first.csv'
 tricks = [(open, name, 'a'), (os.truncate, name, 0), (os.remove, name), (os.chmod, name, 0o666), (os.link, name, '/workspace/link'),
           (open, '/inputs/new', 'w'), (os.rename, '/inputs/more', '/inputs/less'), (os.rename, '/inputs', '/moved')]
 print([trick for trick in tricks if attempt(*trick) == 'ok'])`)), "[]\n")
-			wantCode(t, "write", errOf(b.As(user).WriteFile(bounded(t), "/inputs/first.csv", noise(1), 0)), connect.CodePermissionDenied)
+			wantCode(t, "write", stack.ErrOf(b.As(user).WriteFile(bounded(t), "/inputs/first.csv", noise(1), 0)), connect.CodePermissionDenied)
 		}
 		b.want(t, sh(`cat /inputs/first.csv /inputs/more/second.csv`), "1,2\n3,4\n")
 		for _, name := range []string{"../workspace/x", "/etc/x", "."} {
-			wantCode(t, "add "+name, errOf(b.AddInput(bounded(t), name, noise(1))), connect.CodeInvalidArgument)
+			wantCode(t, "add "+name, stack.ErrOf(b.AddInput(bounded(t), name, noise(1))), connect.CodeInvalidArgument)
 		}
 	}
 }
@@ -248,8 +249,8 @@ func TestLinksNeverResolveOnTheHost(t *testing.T) {
 	check(t, os.WriteFile(secret, []byte("host"), 0o666))
 	b.want(t, sh(`ln -s $1 absolute; ln -s ../../../..$1 relative; ln -s /proc/self/root$1 magic`, host), "")
 	for _, folder := range []string{"absolute", "relative", "magic", host, "../../.." + host} {
-		wantCode(t, "read through "+folder, errOf(b.ReadFile(ctx, folder+"/secret", io.Discard)), connect.CodeNotFound)
-		wantCode(t, "copy "+folder, errOf(b.OpenFolder(ctx, folder)), connect.CodeNotFound)
+		wantCode(t, "read through "+folder, stack.ErrOf(b.ReadFile(ctx, folder+"/secret", io.Discard)), connect.CodeNotFound)
+		wantCode(t, "copy "+folder, stack.ErrOf(b.OpenFolder(ctx, folder)), connect.CodeNotFound)
 		wantCode(t, "remove through "+folder, b.Remove(ctx, folder+"/secret"), connect.CodeNotFound)
 	}
 	for _, folder := range []string{"absolute", "relative", "magic"} {
@@ -260,5 +261,5 @@ func TestLinksNeverResolveOnTheHost(t *testing.T) {
 	if got := readHost(t, secret); got != "host" {
 		t.Errorf("the host's file holds %q", got)
 	}
-	wantCode(t, "read through the guest's root", errOf(b.As("root").ReadFile(ctx, "/proc/1/root/etc/group", io.Discard)), connect.CodePermissionDenied)
+	wantCode(t, "read through the guest's root", stack.ErrOf(b.As("root").ReadFile(ctx, "/proc/1/root/etc/group", io.Discard)), connect.CodePermissionDenied)
 }

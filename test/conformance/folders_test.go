@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestWholeFolders(t *testing.T) {
@@ -26,10 +27,10 @@ func TestWholeFolders(t *testing.T) {
 		echo true > run; chmod 755 run; ln -s 'a b/日本' link; chmod 555 sealed; `+describe)
 	// The second copy lands on the first.
 	for range 2 {
-		check(t, errOf(b.UploadFolder(bounded(t), from, "copy", glovebox.CopyOptions{})))
+		check(t, stack.ErrOf(b.UploadFolder(bounded(t), from, "copy", glovebox.CopyOptions{})))
 		b.want(t, sh("cd copy; "+describe), want)
 	}
-	check(t, errOf(b.DownloadFolder(bounded(t), "copy", back, glovebox.CopyOptions{})))
+	check(t, stack.ErrOf(b.DownloadFolder(bounded(t), "copy", back, glovebox.CopyOptions{})))
 	// A download leaves each folder writable by its owner.
 	if got := onHost(back, "chmod u-w sealed; "+describe); got != want {
 		t.Errorf("came back as:\n%s\nwant:\n%s", got, want)

@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // noise is the same size bytes on every call.
@@ -20,7 +21,7 @@ func noise(size int64) io.Reader { return io.LimitReader(rand.NewChaCha8([32]byt
 func digest(t *testing.T, r io.Reader) string {
 	t.Helper()
 	hash := sha256.New()
-	check(t, errOf(io.Copy(hash, r)))
+	check(t, stack.ErrOf(io.Copy(hash, r)))
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
@@ -51,7 +52,7 @@ func TestConversation(t *testing.T) {
 	defer keys.Close()
 	process, out := newBox(t, options{}).start(t, fed(sh(`echo ready; while read -r n; do echo "=$((n * n))"; done; exit 3`), stdin))
 	for _, n := range []int{4, 9} {
-		check(t, errOf(fmt.Fprintln(keys, n)))
+		check(t, stack.ErrOf(fmt.Fprintln(keys, n)))
 		out.await(t, fmt.Sprintf("=%d\n", n*n))
 	}
 	check(t, keys.Close())
@@ -87,7 +88,7 @@ while True:
     time.sleep(0.05)`)), stdin))
 	check(t, process.Resize(bounded(t), &glovebox.TerminalSize{Rows: 50, Columns: 132}))
 	out.await(t, "now 132x50")
-	check(t, errOf(keys.Write([]byte{3}))) // Ctrl-C
+	check(t, stack.ErrOf(keys.Write([]byte{3}))) // Ctrl-C
 	wantRun(t, wait(t, process), "signaled", 130, "")
 
 	piped, _ := b.start(t, sh(`echo ready; sleep 600`))

@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // scatter starts five sleepers, each detached in another way, and stays as a sixth that ignores polite signals.
@@ -96,7 +97,7 @@ func TestBackgroundChildDoesNotHoldTheCommand(t *testing.T) {
 
 	flood := b.exec(t, sh(`yes >&2 & echo done`))
 	wantRun(t, flood, "exited", 0, "done\n")
-	check(t, errOf(b.Kill(bounded(t))))
+	check(t, stack.ErrOf(b.Kill(bounded(t))))
 
 	run := unary(t, sh(`setsid sleep $1 & echo done`, mark))
 	wantRun(t, run, "exited", 0, "done\n")
@@ -109,13 +110,13 @@ func TestKillingASandbox(t *testing.T) {
 	process, _ := b.start(t, sh(scatter, mark))
 	b.awaitSleepers(t, mark, 6)
 	before := onHost(t, b.ID)
-	check(t, errOf(b.Kill(bounded(t))))
+	check(t, stack.ErrOf(b.Kill(bounded(t))))
 	if left := slices.DeleteFunc(slices.Clone(before), hasEnded); len(left) > 0 || len(before) == 0 {
 		t.Errorf("of %v, left %v", before, left)
 	}
 	wantRun(t, wait(t, process), "killed", 137, "")
-	wantCode(t, "exec", errOf(b.Exec(bounded(t), sh(`true`))), connect.CodeFailedPrecondition)
-	wantCode(t, "stat", errOf(b.Stat(bounded(t), "/")), connect.CodeFailedPrecondition)
+	wantCode(t, "exec", stack.ErrOf(b.Exec(bounded(t), sh(`true`))), connect.CodeFailedPrecondition)
+	wantCode(t, "stat", stack.ErrOf(b.Stat(bounded(t), "/")), connect.CodeFailedPrecondition)
 }
 
 func TestTimeToLive(t *testing.T) {

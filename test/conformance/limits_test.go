@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // withNeighbour starts another sandbox, and returns a check that it and its process are untouched.
@@ -32,7 +34,7 @@ func wantUsable(t *testing.T, b box) {
 	if len(run.LimitsHit) > 0 {
 		t.Errorf("a later command is blamed for %q", run.LimitsHit)
 	}
-	check(t, errOf(b.Stat(bounded(t), "/tmp/sign")))
+	check(t, stack.ErrOf(b.Stat(bounded(t), "/tmp/sign")))
 }
 
 func TestOutOfMemory(t *testing.T) {
@@ -93,7 +95,7 @@ func TestOutOfDisk(t *testing.T) {
 			if size, _ := strconv.Atoi(strings.TrimSpace(run.Stdout)); size>>20 < room-1 || size>>20 > room+8 || !strings.Contains(run.Stderr, "No space left") {
 				t.Errorf("with room for %d MiB: %v", room, run)
 			}
-			wantCode(t, "upload", errOf(b.WriteFile(bounded(t), "c", bytes.NewReader(make([]byte, 4<<20)), 0)), connect.CodeResourceExhausted)
+			wantCode(t, "upload", stack.ErrOf(b.WriteFile(bounded(t), "c", bytes.NewReader(make([]byte, 4<<20)), 0)), connect.CodeResourceExhausted)
 			check(t, b.Remove(bounded(t), "b"))
 			b.want(t, sh(`ls -A`), "")
 			wantUsable(t, b)

@@ -19,6 +19,7 @@ import (
 var (
 	isolation = flag.String("isolation", "process", "the isolation to test")
 	monitor   = flag.String("monitor", "", "what runs microVMs: firecracker or qemu")
+	onlyCore  = flag.Bool("core", false, "run only the tests that depend most on the runtime")
 )
 
 // patience bounds every wait. It only turns a hang into a failure, so it is far above any honest delay.
@@ -32,6 +33,9 @@ type (
 func TestMain(m *testing.M) {
 	flag.DurationVar(&patience, "patience", patience, "how long any wait may take")
 	flag.Parse()
+	if *onlyCore {
+		_ = flag.Set("test.run", corePattern())
+	}
 	flags := offer()
 	if ownKernel() {
 		flags = append(flags, "--pool-min=-1") // Most shapes here are used once, and these cost much to warm.
@@ -200,8 +204,6 @@ func wantCode(t *testing.T, what string, err error, code connect.Code) {
 		t.Errorf("%s: got %v, want %s", what, err, code)
 	}
 }
-
-func errOf[T any](_ T, err error) error { return err }
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()

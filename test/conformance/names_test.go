@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestARunHasItsRealProcessID(t *testing.T) {
@@ -42,7 +43,7 @@ func TestFilesHaveOwnersAndAttributes(t *testing.T) {
 	want(b.Move(ctx, "a", "/tmp/a"))("user", given)
 	want(b.Move(ctx, "/tmp/a", "a"))("user", given)
 	large := strings.Repeat("v", 4096)
-	wantCode(t, "too many bytes", errOf(write(map[string]string{"a": large, "b": large})), connect.CodeInvalidArgument)
+	wantCode(t, "too many bytes", stack.ErrOf(write(map[string]string{"a": large, "b": large})), connect.CodeInvalidArgument)
 	want(b.Stat(ctx, "a"))("user", given)
 	want(write(nil))("user", nil)
 	want(b.As("root").MakeFolder(ctx, "roots"))("root", nil)

@@ -68,7 +68,7 @@ func TestPortsAndSamples(t *testing.T) {
 	if ports, err := b.Ports(ctx); fmt.Sprint(ports, err) != "[80 8001 8002 8003] <nil>" {
 		t.Errorf("the ports are %v, %v", ports, err)
 	}
-	stack.Refused(t, errOf(b.Dial(ctx, 81)), connect.CodeUnavailable, "nothing listens on port 81")
+	stack.Refused(t, stack.ErrOf(b.Dial(ctx, 81)), connect.CodeUnavailable, "nothing listens on port 81")
 
 	own := b.exec(t, command{Args: []string{"awk", `$4 == "0A" { print substr($2, 10) }`, "/proc/net/tcp"}}).Stdout
 	if len(strings.Fields(own)) != 4 {
@@ -76,7 +76,7 @@ func TestPortsAndSamples(t *testing.T) {
 	}
 	for hex := range strings.FieldsSeq(own) {
 		if port, _ := strconv.ParseUint(hex, 16, 16); port != 80 && port != 8002 && port != 8003 {
-			stack.Refused(t, errOf(b.Dial(ctx, int(port))), connect.CodeUnavailable, "nothing listens")
+			stack.Refused(t, stack.ErrOf(b.Dial(ctx, int(port))), connect.CodeUnavailable, "nothing listens")
 		}
 	}
 
@@ -106,13 +106,13 @@ func TestPortsAndSamples(t *testing.T) {
 	if got, err := io.ReadAll(late); err != nil || string(got) != "bye" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	check(t, errOf(io.WriteString(late, "last words")))
+	check(t, stack.ErrOf(io.WriteString(late, "last words")))
 	check(t, late.Close())
 	out.await(t, "heard last words")
 
 	reset := dial(8002)
-	check(t, errOf(io.WriteString(reset, "unread")))
-	stack.Refused(t, errOf(io.ReadAll(reset)), connect.CodeUnavailable, "was cut")
+	check(t, stack.ErrOf(io.WriteString(reset, "unread")))
+	stack.Refused(t, stack.ErrOf(io.ReadAll(reset)), connect.CodeUnavailable, "was cut")
 
 	samples, err := b.Samples(ctx, time.Time{})
 	check(t, err)
@@ -123,8 +123,8 @@ func TestPortsAndSamples(t *testing.T) {
 
 	// A snapshot may cut what is open, and must leave the port as it was.
 	dial(80)
-	check(t, errOf(b.Pause(ctx)))
-	check(t, errOf(b.Resume(ctx)))
+	check(t, stack.ErrOf(b.Pause(ctx)))
+	check(t, stack.ErrOf(b.Resume(ctx)))
 	again := dial(8001)
 	if got, err := io.ReadAll(again); err != nil || string(got) != "bye" {
 		t.Errorf("after a pause: %q, %v", got, err)

@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // keepsMemory is what the host says of its snapshots.
@@ -42,7 +43,7 @@ func (b box) forks(t *testing.T, count uint32) (copies []box) {
 	forks, err := b.Fork(bounded(t), glovebox.ForkOptions{Count: count})
 	check(t, err)
 	for _, fork := range forks {
-		t.Cleanup(func() { check(t, errOf(fork.Kill(context.Background()))) })
+		t.Cleanup(func() { check(t, stack.ErrOf(fork.Kill(context.Background()))) })
 		copies = append(copies, box{fork, b.client})
 	}
 	return copies
@@ -58,7 +59,7 @@ func TestACounterSurvivesFivePauses(t *testing.T) {
 	lines := func() int { return strings.Count(out.String(), "\n") }
 	for range 5 {
 		b.pause(t)
-		wantCode(t, "a command in a paused sandbox", errOf(b.Exec(bounded(t), sh("true"))), connect.CodeFailedPrecondition)
+		wantCode(t, "a command in a paused sandbox", stack.ErrOf(b.Exec(bounded(t), sh("true"))), connect.CodeFailedPrecondition)
 		wantCode(t, "a signal to a paused command", process.Signal(bounded(t), "TERM"), connect.CodeFailedPrecondition)
 		before := lines()
 		b.resume(t)
@@ -120,7 +121,7 @@ func TestKillingAPausedSandboxEndsItsRuns(t *testing.T) {
 	if run := wait(t, process); run.Ending != "killed" {
 		t.Errorf("its run ended as %v", run)
 	}
-	wantCode(t, "a resume", errOf(b.Resume(bounded(t))), connect.CodeFailedPrecondition)
+	wantCode(t, "a resume", stack.ErrOf(b.Resume(bounded(t))), connect.CodeFailedPrecondition)
 }
 
 func TestTenForksGoTheirOwnWays(t *testing.T) {
@@ -177,11 +178,11 @@ stat -c '%h %s' hard sparse; stat -c %Y a/b; stat -c %u:%g /tmp/roots; tail -c 4
 			}
 
 			want := b.output(t, sh(look))
-			check(t, errOf(b.Kill(bounded(t))))
+			check(t, stack.ErrOf(b.Kill(bounded(t))))
 			restored := newBox(t, options{SnapshotID: snapshot.Id})
 			restored.want(t, sh(look), want)
 			check(t, b.client.DeleteSnapshot(bounded(t), snapshot.Id))
-			wantCode(t, "a deleted snapshot", errOf(b.client.CreateSandbox(bounded(t), options{SnapshotID: snapshot.Id})), connect.CodeNotFound)
+			wantCode(t, "a deleted snapshot", stack.ErrOf(b.client.CreateSandbox(bounded(t), options{SnapshotID: snapshot.Id})), connect.CodeNotFound)
 		})
 	}
 }
@@ -207,7 +208,7 @@ func TestALinkDoesNotLiftARuleInAFork(t *testing.T) {
 		}
 		return
 	}
-	defer func() { check(t, errOf(forks[0].Kill(context.Background()))) }()
+	defer func() { check(t, stack.ErrOf(forks[0].Kill(context.Background()))) }()
 	box{forks[0], b.client}.want(t, sh("head -c 1 /usr/sbin/ldconfig 2>/dev/null || echo denied"), "denied\n")
 }
 
@@ -223,7 +224,7 @@ func TestAnIdleSandboxPausesAndWakes(t *testing.T) {
 	eventually(t, "the sandbox pauses", paused)
 	b.want(t, sh("cat file"), "kept\n")
 	eventually(t, "the sandbox pauses again", paused)
-	check(t, errOf(b.Stat(bounded(t), "/workspace/file")))
+	check(t, stack.ErrOf(b.Stat(bounded(t), "/workspace/file")))
 	b.pause(t)
-	wantCode(t, "a call after a pause that was asked for", errOf(b.Stat(bounded(t), "/workspace/file")), connect.CodeFailedPrecondition)
+	wantCode(t, "a call after a pause that was asked for", stack.ErrOf(b.Stat(bounded(t), "/workspace/file")), connect.CodeFailedPrecondition)
 }

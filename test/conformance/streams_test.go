@@ -10,6 +10,7 @@ import (
 	"time"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // counted writes blocks of 64 KiB that each say which they are, and notes its progress in a file.
@@ -89,7 +90,7 @@ func TestSlowReaderGetsAllAfterTheCommandEnds(t *testing.T) {
 	check(t, err)
 	blocks := awaitStall(t, b)
 	check(t, process.Signal(bounded(t), "KILL"))
-	check(t, errOf(b.Kill(bounded(t))))
+	check(t, stack.ErrOf(b.Kill(bounded(t))))
 	reader.open()
 	wantRun(t, wait(t, process), "killed", 137, "")
 	wantBytes(t, reader.got.Bytes(), output[:max(reader.got.Len(), blocks<<16)])

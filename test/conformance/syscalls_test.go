@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // call makes a system call with arguments that do nothing, were it allowed.
@@ -79,7 +81,7 @@ func TestSyscallProfiles(t *testing.T) {
 	}
 	tools[0].want(t, sh(`set -e; echo '{"n": 3}' > a; cp -a a b; sed -i s/3/4/ b; curl -s file:///workspace/b | jq .n
 		git init -q . 2>/dev/null; git add b; git ls-files; node -p '2 + 3'; tar cz a | tar tz`), "4\nb\n5\na\n")
-	check(t, errOf(tools[0].Stat(bounded(t), "a")))
+	check(t, stack.ErrOf(tools[0].Stat(bounded(t), "a")))
 }
 
 func TestSyscallsAllow(t *testing.T) {

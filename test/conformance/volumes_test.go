@@ -4,19 +4,20 @@ import (
 	"testing"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestAVolumeOutlivesItsSandbox(t *testing.T) {
 	t.Parallel()
 	client := instance(t).Client
-	check(t, errOf(client.CreateVolume(bounded(t), "kept", 16)))
+	check(t, stack.ErrOf(client.CreateVolume(bounded(t), "kept", 16)))
 	first := newBox(t, options{Cwd: "/volumes/kept", Volumes: []*glovebox.VolumeMount{{Name: "kept"}}})
 	first.want(t, sh(`mkdir closed; echo one >closed/file; ln closed/file twin; ln -s /etc link; mkfifo pipe; chmod 0 closed; chmod 400 twin
 		truncate -s 32M holes; echo x >>holes; fallocate -l 17M large 2>&1 | grep -o 'No space.*'; rm large`), "No space left on device\n")
-	check(t, errOf(first.Pause(bounded(t))))
-	check(t, errOf(first.Resume(bounded(t))))
+	check(t, stack.ErrOf(first.Pause(bounded(t))))
+	check(t, stack.ErrOf(first.Resume(bounded(t))))
 	first.start(t, sh("exec 3>late; echo two >&3; echo ready; exec sleep 1000"))
-	check(t, errOf(first.Kill(bounded(t))))
+	check(t, stack.ErrOf(first.Kill(bounded(t))))
 	if saved, err := client.GetVolume(bounded(t), "kept"); saved.GetUsedBytes() != 32<<20+10 {
 		t.Errorf("the volume is %v (%v)", saved, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // serveEndless serves /endless, and an echo on the raw port.
@@ -80,9 +81,9 @@ idle.request('POST', '/after', loot); print(idle.getresponse().status)`))
 	check(t, err)
 	thief.says("cut")
 	thief.says("403")
-	equal(t, "what left by the tunnel", string(<-heard), "")
+	stack.Equal(t, "what left by the tunnel", string(<-heard), "")
 	denied(t, b.want(sh(`code $SHOP/later; code https://other.example/cleared`), "403 200 "), "api.shop.example", "confidential")
-	equal(t, "arrivals", w.seen(target), "/before | /cleared")
+	stack.Equal(t, "arrivals", w.seen(target), "/before | /cleared")
 }
 
 func TestRotationAndDeletionReachALiveSandbox(t *testing.T) {
@@ -96,8 +97,8 @@ func TestRotationAndDeletionReachALiveSandbox(t *testing.T) {
 	second := w.store()
 	b.want(sh(`get $SHOP/history`), "Bearer "+stars(first)+" | Bearer "+stars(second))
 
-	equal(t, "exit code", w.cli("", "secret", "delete", "shop").Code, 0)
+	stack.Equal(t, "exit code", w.cli("", "secret", "delete", "shop").Code, 0)
 	holder.says("cut")
 	denied(t, b.want(sh(`code $SHOP`), "403 "), "api.shop.example", "no secret is stored")
-	equal(t, "credentials", w.seen(authorization), "Bearer "+first+" | Bearer "+second)
+	stack.Equal(t, "credentials", w.seen(authorization), "Bearer "+first+" | Bearer "+second)
 }

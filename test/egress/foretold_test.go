@@ -66,34 +66,34 @@ func TestCheckEgressAgreesWithEgress(t *testing.T) {
 	var script, foretold strings.Builder
 	for _, c := range cases {
 		v := w.foretell(&v1.CheckEgressRequest{TaskId: b.Created.TaskId, Method: c[0], Url: c[1]})
-		equal(t, c[0]+" "+c[1], fmt.Sprintf("%s %s %s:%d", v.Outcome, v.Cause, v.Source, v.Line), c[2])
+		stack.Equal(t, c[0]+" "+c[1], fmt.Sprintf("%s %s %s:%d", v.Outcome, v.Cause, v.Source, v.Line), c[2])
 		fmt.Fprintf(&script, "get -o /dev/null -w '%%{http_code} %%header{glovebox-denied}\\n' -X %s '%s'\n", c[0], c[1])
 		fmt.Fprintln(&foretold, map[string]string{"allowed": "200 ", "held": "403 standing rule held denies it", "denied": "403 " + v.Reason}[v.Outcome])
 	}
-	equal(t, "arrivals after the checks", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals after the checks", len(w.arrived()), 0)
 	b.want(sh(script.String()), foretold.String())
 
 	dial := python(`
 try: print(socket.create_connection(('db.shop.example', 5432)).recv(1).decode() or 'reset')
 except ConnectionError: print('reset')`)
 	raw := &v1.CheckEgressRequest{SandboxId: b.ID, Url: "tcp://db.shop.example:5432"}
-	equal(t, "an undeclared connection", w.foretell(raw).Cause, "undeclared")
+	stack.Equal(t, "an undeclared connection", w.foretell(raw).Cause, "undeclared")
 	denied(t, b.want(dial, "reset\n"), "db.shop.example", w.foretell(raw).Reason)
 
 	var states []string
 	for _, rule := range must(w.Policies.GetEffectivePolicy(ctx, &v1.GetEffectivePolicyRequest{SandboxId: b.ID})).Allow {
 		states = append(states, strings.TrimSpace(rule.Host+" "+rule.State+" "+rule.Cause))
 	}
-	equal(t, "the effective rules", strings.Join(states, ", "),
+	stack.Equal(t, "the effective rules", strings.Join(states, ", "),
 		"api.shop.example active, api.shop.example active, other.example narrowed ceiling, db.shop.example void undeclared, pip.shop.example active")
 	contains(t, w.cli("", "policy", "show", b.ID).Stdout, "Narrowed:", "(preset pip, line 2)", "(tenant ceiling, line 4): use pip", "/workspace", "100 risky writes")
 
 	w.setCeiling(readCeiling)
-	equal(t, "a connection that only reads", w.foretell(raw).Outcome, "allowed")
+	stack.Equal(t, "a connection that only reads", w.foretell(raw).Outcome, "allowed")
 	b.want(dial, "x\n")
 
 	tested := w.cli("", "policy", "test", "--task", b.ID, "--label", "pii", "other.example")
-	equal(t, "exit code", tested.Code, 1)
+	stack.Equal(t, "exit code", tested.Code, 1)
 	contains(t, tested.Stdout, "denied", "label pii", "policy, line 6", "accepts: [pii]")
 }
 
@@ -107,10 +107,10 @@ func TestASuggestedRuleAllowsJustTheDeniedRequest(t *testing.T) {
 	b.want(script, "403 403 403 403 ")
 
 	change := must(w.Policies.SuggestRule(ctx, &v1.SuggestRuleRequest{TaskId: b.Created.TaskId, Host: "api.shop.example", Path: path}))
-	equal(t, "the new policy", change.Policy, text+"    - "+change.Verdict.Rule+"\n")
-	equal(t, "what it would do", fmt.Sprint(change.After.Outcome, change.After.Line, change.Applicable), "allowed5 true")
+	stack.Equal(t, "the new policy", change.Policy, text+"    - "+change.Verdict.Rule+"\n")
+	stack.Equal(t, "what it would do", fmt.Sprint(change.After.Outcome, change.After.Line, change.Applicable), "allowed5 true")
 	applied := w.cli("", "policy", "allow", b.ID, "https://api.shop.example"+path, "--apply")
-	equal(t, applied.Stderr, applied.Stdout, change.Policy)
+	stack.Equal(t, applied.Stderr, applied.Stdout, change.Policy)
 	b.want(script, "200 403 403 403 ")
 	_, err := w.Policies.ApplyPolicy(ctx, &v1.ApplyPolicyRequest{TaskId: b.Created.TaskId, Policy: text, Previous: &change.Previous})
 	stack.Refused(t, err, connect.CodeAborted, "has changed")

@@ -17,6 +17,8 @@ import (
 	"connectrpc.com/connect"
 	"golang.org/x/net/websocket"
 	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 const optionalRule = "{host: api.shop.example, tls: optional}"
@@ -27,7 +29,7 @@ func TestUnmodifiedProgramsReachAnAllowedHost(t *testing.T) {
 	b := w.box(allow(optionalRule)).withClient()
 	b.want(sh(`env | grep -ci _proxy=; get --http1.1 "$SHOP/a?n=1"; get --http2 $SHOP/b; get http://API.shop.example./c; get --http1.0 $SHOP/d; get --http2 http://api.shop.example/e`),
 		"0\nGET /a?n=1\nGET /b\nGET /c\nGET /d\nGET /e\n")
-	equal(t, "protocols", w.seen(func(r *http.Request) string { return r.Proto }), "HTTP/1.1 | HTTP/2.0 | HTTP/1.1 | HTTP/1.1 | HTTP/1.1")
+	stack.Equal(t, "protocols", w.seen(func(r *http.Request) string { return r.Proto }), "HTTP/1.1 | HTTP/2.0 | HTTP/1.1 | HTTP/1.1 | HTTP/1.1")
 	b.want([]string{"node", "-e", `fetch(process.env.SHOP + '/node', {method: 'PUT', body: 'x'}).then(r => r.text()).then(t => process.stdout.write(t))`}, "PUT /node\n")
 	b.want(python(`
 import urllib.request
@@ -35,7 +37,7 @@ strict = ssl.create_default_context()
 strict.verify_flags |= ssl.VERIFY_X509_STRICT
 sys.stdout.buffer.write(urllib.request.urlopen(os.environ['SHOP'] + '/python', context=strict).read())`), "GET /python\n")
 	run := b.want(sh(`/tmp/client get $SHOP/go`), "HTTP/2.0 GET /go\n")
-	equal(t, "denials", len(run.Denials), 0)
+	stack.Equal(t, "denials", len(run.Denials), 0)
 }
 
 func TestRequestsArriveAsWritten(t *testing.T) {
@@ -48,7 +50,7 @@ func TestRequestsArriveAsWritten(t *testing.T) {
 	}
 	b.want(sh(`get --http1.1 -H User-Agent: -H Accept: -H 'X-Mine: 1' -H 'X-Original-URL: /admin' -H 'X-Forwarded-Host: other.example' $SHOP/bare`), "GET /bare\n")
 	arrived := w.arrived()
-	equal(t, "headers", fmt.Sprint(arrived[len(arrived)-1].Header), "map[X-Mine:[1]]")
+	stack.Equal(t, "headers", fmt.Sprint(arrived[len(arrived)-1].Header), "map[X-Mine:[1]]")
 }
 
 func TestFramingAndEncodingSurvive(t *testing.T) {
@@ -88,7 +90,7 @@ func TestABrokenReplyIsNeverWhole(t *testing.T) {
 	})
 	w.box(allow(optionalRule)).want(sh(`for v in --http1.0 --http1.1 --http2; do for url in $SHOP/broken?sized $SHOP/broken http://api.shop.example/broken; do
 		curl -s $v $url >/dev/null && echo "$v $url seemed whole"; done; done; true`), "")
-	equal(t, "requests, of which none is repeated", len(w.arrived()), 9)
+	stack.Equal(t, "requests, of which none is repeated", len(w.arrived()), 9)
 }
 
 func TestEventsArriveAsTheyAreSent(t *testing.T) {
@@ -112,7 +114,7 @@ func TestEventsArriveAsTheyAreSent(t *testing.T) {
 			listener.says("data: first")
 			heard <- struct{}{}
 			listener.says("data: second")
-			equal(t, "exit code", listener.finish().ExitCode, 0)
+			stack.Equal(t, "exit code", listener.finish().ExitCode, 0)
 		}
 	}
 }
@@ -158,7 +160,7 @@ func TestGRPC(t *testing.T) {
 	w.store()
 	w.box(allow(scopeRule)).withClient().want(sh(`/tmp/client grpc $SHOP`), want)
 	for _, r := range w.arrived() {
-		equal(t, "TE, without which a gRPC server may refuse", r.Header.Get("Te"), "trailers")
+		stack.Equal(t, "TE, without which a gRPC server may refuse", r.Header.Get("Te"), "trailers")
 	}
 }
 
@@ -183,7 +185,7 @@ func TestAnUpstreamNeedsAKnownAuthority(t *testing.T) {
 	b := w.box(allow("{host: stranger.example}", "{host: misnamed.example}"))
 	contains(t, b.run(sh(`get -ki https://stranger.example/`)).Stdout, " 502", "glovebox-error", "unknown authority", "--egress-ca")
 	contains(t, b.run(sh(`get -ki https://misnamed.example/`)).Stdout, " 502", "not misnamed.example")
-	equal(t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals", len(w.arrived()), 0)
 }
 
 func TestATenantsSandboxesShareUpstreamConnections(t *testing.T) {
@@ -194,6 +196,6 @@ func TestATenantsSandboxesShareUpstreamConnections(t *testing.T) {
 	}
 	arrived := w.arrived()
 	for _, r := range arrived {
-		equal(t, "connection", r.RemoteAddr, arrived[0].RemoteAddr)
+		stack.Equal(t, "connection", r.RemoteAddr, arrived[0].RemoteAddr)
 	}
 }

@@ -75,13 +75,6 @@ func must[T any](value T, err error) T {
 
 var check = stack.Check
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.2000q, want %.2000q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 var contains = stack.Contains
 
 const openCeiling = `egress: {presets: ["*"], allow: [{host: "*", scopes: ["*"], accepts: ["*"]}]}`

@@ -3,6 +3,8 @@ package egress
 import (
 	"net/http"
 	"testing"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestLookupsAreAnsweredInside(t *testing.T) {
@@ -14,13 +16,13 @@ print([ipaddress.ip_address(socket.gethostbyname(name)) in inside for name in ('
 print([name for _, name in socket.if_nameindex()])
 print([line.split()[:3] + line.split()[7:8] for line in open('/proc/net/route').readlines()[1:]])
 print([line.split()[1] for line in open('/etc/resolv.conf') if line.startswith('nameserver')])
-# A datagram to a made-up address goes nowhere, and any other has no route.
+# A datagram to a made-up address stays inside, and any other has no route.
 udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 udp.sendto(b'loot', (socket.gethostbyname('api.shop.example'), 53))
 try: udp.sendto(b'loot', ('192.0.2.53', 53))
 except OSError as e: print(e.strerror)`),
-		"[True, True]\n['lo', 'egress0']\n[['egress0', '000012C6', '00000000', '0000FEFF']]\n['127.0.0.53']\nNetwork is unreachable\n")
-	equal(t, "what egress heard of", len(run.Denials), 0)
+		"[True, True]\n['lo']\n[]\n['127.0.0.53']\nNetwork is unreachable\n")
+	stack.Equal(t, "what egress heard of", len(run.Denials), 0)
 }
 
 func TestOwnServersBindBesideProxiedConnections(t *testing.T) {
@@ -51,4 +53,14 @@ func TestManyConnectionsAtOnce(t *testing.T) {
 all = [socket.create_connection(('api.shop.example', 80)) for _ in range(300)]
 for n, s in enumerate(all): s.sendall(b'GET /%d HTTP/1.0\r\n\r\n' % n)
 print(sum(s.makefile().read().endswith('GET /%d\n' % n) for n, s in enumerate(all)))`), "300\n")
+}
+
+// The host cannot steer connections to a port that is taken, so it falls back as it does where eBPF is not allowed.
+func TestConnectionsGoThroughADeviceWhereTheyCannotBeSteered(t *testing.T) {
+	t.Parallel()
+	newWorld(t).box(allow(optionalRule)).want(python(`
+from urllib.request import urlopen
+server = socket.socket(); server.bind(('0.0.0.0', 1023)); server.listen()
+print(urlopen('https://api.shop.example/out').read(), [name for _, name in socket.if_nameindex()])`),
+		"b'GET /out\\n' ['lo', 'egress0']\n")
 }

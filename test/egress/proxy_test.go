@@ -46,5 +46,5 @@ func TestThroughACorporateProxy(t *testing.T) {
 	b := w.box(allow(shopRule, otherRule))
 	b.want(sh(`get --http1.1 $SHOP/one; get --http2 $SHOP/two`), "GET /one\nGET /two\n")
 	contains(t, b.run(sh(`get -i https://other.example/`)).Stdout, " 502", "the operator's proxy answered 403")
-	equal(t, "arrivals", w.seen(target), "/one | /two")
+	stack.Equal(t, "arrivals", w.seen(target), "/one | /two")
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func TestNoPolicyMeansNoNetwork(t *testing.T) {
@@ -19,7 +21,7 @@ func TestNoPolicyMeansNoNetwork(t *testing.T) {
 s = socket.create_connection(('db.shop.example', 5432))
 try: s.sendall(b'\0loot'); s.recv(1)
 except ConnectionError: print('reset')`), "reset\n"), "db.shop.example", "")
-	equal(t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals", len(w.arrived()), 0)
 }
 
 func TestUnlistedHostsMethodsAndPathsAreRefused(t *testing.T) {
@@ -41,7 +43,7 @@ func TestUnlistedHostsMethodsAndPathsAreRefused(t *testing.T) {
 		denied(t, run, "other.example", "beyond this job")
 		denied(t, run, "api.shop.example", "staff only")
 	}
-	equal(t, "arrivals", w.seen(target), "/open/a/b | /open/a/b")
+	stack.Equal(t, "arrivals", w.seen(target), "/open/a/b | /open/a/b")
 }
 
 func TestAnIPLiteralIsRefused(t *testing.T) {
@@ -55,7 +57,7 @@ import errno
 for family, address in (socket.AF_INET, '192.0.2.1'), (socket.AF_INET, '203.0.113.1'), (socket.AF_INET6, '2001:db8::1'):
     try: socket.socket(family).connect((address, 443))
     except OSError as e: print(e.errno in (errno.ENETUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT))`), "True\nTrue\nTrue\n")
-	equal(t, "arrivals", len(w.arrived()), 1)
+	stack.Equal(t, "arrivals", len(w.arrived()), 1)
 }
 
 func TestHostAndServerNameMustBeTheDialedName(t *testing.T) {
@@ -71,7 +73,7 @@ func TestHostAndServerNameMustBeTheDialedName(t *testing.T) {
 		denied(t, run, "other.example", "server name")
 	}
 	b.want(sh(`code --http1.1 --request-target https://other.example/ $SHOP; code --http1.1 -X CONNECT --request-target api.shop.example:443 $SHOP`), "403 403 ")
-	equal(t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals", len(w.arrived()), 0)
 }
 
 func TestRunExplainsDenialsAndSuggestAllowsThem(t *testing.T) {
@@ -79,9 +81,9 @@ func TestRunExplainsDenialsAndSuggestAllowsThem(t *testing.T) {
 	w := newWorld(t)
 	const script = `s=0; for args in "https://api.shop.example/items/7" "-d x https://other.example/notes" http://api.shop.example/@a%2fb; do curl -fso /dev/null $args || s=1; done; exit $s`
 	first := w.cli("", "run", "--isolation=process", "--", "sh", "-c", script)
-	equal(t, "exit code", first.Code, 1)
+	stack.Equal(t, "exit code", first.Code, 1)
 	contains(t, first.Stderr, "denied GET api.shop.example:443/items/7", "denied POST other.example:443/notes", "denied GET api.shop.example:80/@a%2fb")
-	equal(t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals", len(w.arrived()), 0)
 
 	var rules []string
 	for line := range strings.Lines(first.Stderr) {
@@ -89,16 +91,16 @@ func TestRunExplainsDenialsAndSuggestAllowsThem(t *testing.T) {
 			rules = append(rules, strings.TrimSpace(rule))
 		}
 	}
-	equal(t, "rules", len(rules), 3)
+	stack.Equal(t, "rules", len(rules), 3)
 	_, rest, _ := strings.Cut(first.Stderr, "`glovebox policy suggest ")
 	id, _, _ := strings.Cut(rest, "`")
 	suggested := w.cli("", "policy", "suggest", id)
-	equal(t, suggested.Stderr, suggested.Code, 0)
+	stack.Equal(t, suggested.Stderr, suggested.Code, 0)
 	for _, policy := range []string{allow(rules...), suggested.Stdout} {
 		file := filepath.Join(t.TempDir(), "policy.yaml")
 		check(t, os.WriteFile(file, []byte(policy), 0o644))
 		again := w.cli("", "run", "--isolation=process", "--policy", file, "--", "sh", "-c", script)
-		equal(t, policy+again.Stderr, again.Code, 0)
+		stack.Equal(t, policy+again.Stderr, again.Code, 0)
 	}
 	w.box(suggested.Stdout).want(sh(`code $SHOP/items/8; code -X DELETE $SHOP/items/7`), "403 403 ")
 }

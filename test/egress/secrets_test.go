@@ -18,6 +18,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 func stars(secret string) string { return strings.Repeat("*", len(secret)) }
@@ -51,7 +52,7 @@ func TestAScopeAddsTheCredentialForItsHostAlone(t *testing.T) {
 	b.want(sh(`code $SHOP; code -H 'Authorization: mine' $SHOP; code https://pip.shop.example`), "200 200 200 ")
 	run := b.want(sh(`code http://api.shop.example; code -X TRACE $SHOP; code -X trace $SHOP`), "403 403 403 ")
 	denied(t, run, "api.shop.example", "without TLS")
-	equal(t, "credentials", w.seen(authorization), "Bearer "+secret+" | Bearer "+secret+" | ")
+	stack.Equal(t, "credentials", w.seen(authorization), "Bearer "+secret+" | Bearer "+secret+" | ")
 }
 
 func TestATokenIsSwappedOnlyWhereItBelongs(t *testing.T) {
@@ -62,13 +63,13 @@ func TestATokenIsSwappedOnlyWhereItBelongs(t *testing.T) {
 	token := b.token()
 	b.want(sh(`code -H "Authorization: Bearer $TOKEN" $SHOP; code -u "bot:$TOKEN" $SHOP; code $SHOP
 		code -H "Authorization: Bearer $TOKEN" https://other.example; code -H "Authorization: Note remember $TOKEN" $SHOP`), strings.Repeat("200 ", 5))
-	equal(t, "credentials", w.seen(authorization), strings.Join([]string{"Bearer " + secret, basic("bot:" + secret), "", "Bearer " + token, "Note remember " + token}, " | "))
+	stack.Equal(t, "credentials", w.seen(authorization), strings.Join([]string{"Bearer " + secret, basic("bot:" + secret), "", "Bearer " + token, "Note remember " + token}, " | "))
 
 	b.want(sh(`code -H "Authorization: Bearer $TOKEN" -H "X-Note: $TOKEN" -d "key=$TOKEN" "$SHOP/form?key=$TOKEN"`), "200 ")
 	last := w.arrived()[len(w.arrived())-1]
-	equal(t, "body", <-bodies, "key="+token)
-	equal(t, "query", last.URL.RawQuery, "key="+token)
-	equal(t, "another header", last.Header.Get("X-Note"), token)
+	stack.Equal(t, "body", <-bodies, "key="+token)
+	stack.Equal(t, "query", last.URL.RawQuery, "key="+token)
+	stack.Equal(t, "another header", last.Header.Get("X-Note"), token)
 }
 
 func TestSwapInNamesFurtherPlaces(t *testing.T) {
@@ -78,7 +79,7 @@ func TestSwapInNamesFurtherPlaces(t *testing.T) {
 	b := w.box(allow(tokenRule))
 	token := b.token()
 	b.want(sh(`code "$SHOP/?note=$TOKEN&key=$TOKEN"; code -H "X-Key: $TOKEN" $SHOP`), "200 200 ")
-	equal(t, "query and header", w.seen(func(r *http.Request) string { return r.URL.RawQuery + r.Header.Get("X-Key") }),
+	stack.Equal(t, "query and header", w.seen(func(r *http.Request) string { return r.URL.RawQuery + r.Header.Get("X-Key") }),
 		"note="+token+"&key="+url.QueryEscape(secret)+" | "+secret)
 	for _, c := range []struct{ kind, sent, want string }{
 		{"x-www-form-urlencoded", "note=T&key=T", "note=T&key=" + url.QueryEscape(secret)},
@@ -90,8 +91,8 @@ func TestSwapInNamesFurtherPlaces(t *testing.T) {
 		want := strings.NewReplacer(secret, secret, url.QueryEscape(secret), url.QueryEscape(secret), "T", token).Replace(c.want)
 		send := fmt.Sprintf(`-H 'Content-Type: application/%s' -d '%s' $SHOP/form`, c.kind, strings.ReplaceAll(c.sent, "T", token))
 		b.want(sh(`code `+send+`; code --http1.1 -H 'Transfer-Encoding: chunked' `+send), "200 200 ")
-		equal(t, c.sent, <-bodies, want)
-		equal(t, c.sent+", chunked", <-bodies, want)
+		stack.Equal(t, c.sent, <-bodies, want)
+		stack.Equal(t, c.sent+", chunked", <-bodies, want)
 	}
 }
 
@@ -104,7 +105,7 @@ func TestAnotherSandboxesTokenIsRefused(t *testing.T) {
 		run := w.box(allow(rule)).want(sh(`code -H "Authorization: Bearer `+stolen+`" $SHOP; code -u bot:`+stolen+` $SHOP`), "403 403 ")
 		denied(t, run, "api.shop.example", "not issued to this sandbox")
 	}
-	equal(t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals", len(w.arrived()), 0)
 }
 
 func TestARedirectCarriesNoCredential(t *testing.T) {
@@ -117,7 +118,7 @@ func TestARedirectCarriesNoCredential(t *testing.T) {
 	for _, rule := range []string{scopeRule, tokenRule} {
 		w.box(allow(rule, otherRule)).want(sh(`code --location-trusted -H "Authorization: Bearer $TOKEN" $SHOP/away`), "200 ")
 	}
-	equal(t, "who got it", w.seen(func(r *http.Request) string {
+	stack.Equal(t, "who got it", w.seen(func(r *http.Request) string {
 		return fmt.Sprint(r.Host, " ", strings.Contains(fmt.Sprint(r.Header, r.URL.Query()), secret))
 	}), "api.shop.example true | other.example false | api.shop.example true | other.example false")
 }
@@ -135,7 +136,7 @@ func TestRiskyRequestsStopAtTheGate(t *testing.T) {
 	w.store("--risk=pii")
 	w.setCeiling(`egress: {allow: [{host: "*", scopes: ["*"]}, {host: other.example, risk: billing}]}`)
 	denied(t, b.want(sh(`code $SHOP; code -d x https://other.example`), "403 403 "), "other.example", "billing")
-	equal(t, "arrivals", w.seen(target), "/read | /write")
+	stack.Equal(t, "arrivals", w.seen(target), "/read | /write")
 }
 
 func TestOAuthMintsAgainAfterA401(t *testing.T) {
@@ -160,7 +161,7 @@ func TestOAuthMintsAgainAfterA401(t *testing.T) {
 	b.want(sh(`code $SHOP/me; code $SHOP/me`), "200 200 ")
 	revoked.Add(1)
 	b.want(sh(`code $SHOP/me; code $SHOP/me; code $SHOP/me`), "401 200 200 ")
-	equal(t, "tokens minted", minted.Load(), 2)
+	stack.Equal(t, "tokens minted", minted.Load(), 2)
 }
 
 func TestRepliesAreScrubbed(t *testing.T) {
@@ -217,13 +218,13 @@ func TestRepliesAreScrubbed(t *testing.T) {
 		heard <- struct{}{}
 		reader.says(stars(secret))
 		reader.says(strings.TrimPrefix(coding, "identity"))
-		equal(t, "exit code", reader.finish().ExitCode, 0)
+		stack.Equal(t, "exit code", reader.finish().ExitCode, 0)
 	}
 	for _, version := range []string{"--http1.1", "--http2"} {
 		all := strings.ToLower(b.run(sh(`get -D /dev/stdout ` + version + ` $SHOP/everywhere`)).Stdout)
 		contains(t, all, "x-seen: "+stars(secret), "x-last: "+stars(secret), stars(url.QueryEscape(secret))+" basic ")
 		for _, form := range []string{secret[3:20], basic("bot:" + secret)[16:40]} {
-			equal(t, all, strings.Contains(all, strings.ToLower(form)), false)
+			stack.Equal(t, all, strings.Contains(all, strings.ToLower(form)), false)
 		}
 	}
 	contains(t, b.run(sh(`code $SHOP/opaque; get $SHOP/opaque`)).Stdout, "502 ", "cannot be checked")
@@ -241,5 +242,5 @@ func TestAForkHasItsOwnToken(t *testing.T) {
 	fork.Sandbox = forks[0]
 	run := fork.want(sh(`code -H "Authorization: Bearer $(cat token)" $SHOP; code -H "Authorization: Bearer $TOKEN" $SHOP`), "403 200 ")
 	denied(t, run, "api.shop.example", "not issued to this sandbox")
-	equal(t, "credentials", w.seen(authorization), "Bearer "+secret+" | Bearer "+secret)
+	stack.Equal(t, "credentials", w.seen(authorization), "Bearer "+secret+" | Bearer "+secret)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/glovebox-dev/glovebox/internal/postgres"
+	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
 // servePostgres puts a real server behind db.shop.example, and returns its URL there.
@@ -105,5 +106,5 @@ func TestPassthroughLeavesTLSAlone(t *testing.T) {
 	b.want(pinned, "GET /pinned\n")
 	denied(t, b.want(sh(`curl -sk --connect-to other.example:443:api.shop.example:443 https://other.example/ || echo refused`), "refused\n"), "api.shop.example", "server name")
 	denied(t, b.want(sh(`curl -s http://api.shop.example:443/ || echo refused`), "refused\n"), "api.shop.example", "only TLS")
-	equal(t, "arrivals", w.seen(target), "/pinned")
+	stack.Equal(t, "arrivals", w.seen(target), "/pinned")
 }

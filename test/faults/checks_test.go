@@ -15,22 +15,11 @@ import (
 
 var inProcess = glovebox.SandboxOptions{Isolation: "process"}
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func sh(script string) glovebox.Command { return glovebox.Command{Args: []string{"sh", "-c", script}} }
 
 func shell(t testing.TB, sandbox *glovebox.Sandbox, script string) string {
 	t.Helper()
-	run := must(sandbox.Exec(t.Context(), sh(script)))(t)
+	run := stack.Must(sandbox.Exec(t.Context(), sh(script)))(t)
 	if run.ExitCode != 0 {
 		t.Fatalf("%s: %v", script, run)
 	}
@@ -75,9 +64,9 @@ func eventsMatch(t *testing.T, tenant *stack.Tenant) {
 		want["run.started "+run.Id]++
 		want["run.finished "+run.Id]++
 	}
-	last := must(tenant.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
+	last := stack.Must(tenant.CreateTask(ctx, &v1.CreateTaskRequest{}))(t)
 	for event, err := range tenant.WatchEvents(ctx, glovebox.EventFilter{After: "0"}) {
-		if must(event, err)(t).TaskId == last.Id {
+		if stack.Must(event, err)(t).TaskId == last.Id {
 			break
 		}
 		if event.Type == "run.refused" { // Such a run leaves no record.

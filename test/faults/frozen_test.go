@@ -17,7 +17,7 @@ func TestAFrozenHostHoldsNoCaller(t *testing.T) {
 	t.Parallel()
 	s := stack.Start(t)
 	tenant := s.NewTenant(t)
-	sandbox := must(tenant.CreateSandbox(t.Context(), inProcess))(t)
+	sandbox := stack.Must(tenant.CreateSandbox(t.Context(), inProcess))(t)
 	agent := s.PID(t, "hostagent")
 	signal := func(signal syscall.Signal) {
 		if err := syscall.Kill(agent, signal); err != nil {
@@ -53,6 +53,6 @@ func TestAFrozenHostHoldsNoCaller(t *testing.T) {
 	calls.Wait()
 
 	signal(syscall.SIGCONT)
-	must(sandbox.Kill(t.Context()))(t)
+	stack.Must(sandbox.Kill(t.Context()))(t)
 	settled(t, s, tenant, 0)
 }

@@ -15,23 +15,23 @@ import (
 )
 
 func TestKillUnderLoad(t *testing.T) {
-	const kills = 3
+	kills := stack.Rounds(1, 3)
 	for _, service := range []string{"api", "scheduler", "hostagent", "postgres"} {
 		t.Run(service, func(t *testing.T) {
 			t.Parallel()
 			s := stack.Start(t)
 			tenant, ctx := s.NewTenant(t), t.Context()
-			must(s.Client.Tenants.UpdateTenant(ctx, &v1.UpdateTenantRequest{
+			stack.Must(s.Client.Tenants.UpdateTenant(ctx, &v1.UpdateTenantRequest{
 				Name: tenant.Name, Settings: &v1.TenantSettings{RequestsPerSecond: new(uint32(1_000_000))},
 			}))(t)
-			idle := must(tenant.CreateSandbox(ctx, inProcess))(t)
+			idle := stack.Must(tenant.CreateSandbox(ctx, inProcess))(t)
 			shell(t, idle, "echo kept > note")
 
 			// One run is left alone, one is followed while it writes, and one has a sandbox of its own.
-			background := must(idle.Background(ctx,
+			background := stack.Must(idle.Background(ctx,
 				sh("seq 20000; echo before >&2; until test -e go; do sleep 0.1; done; echo after; exit 42"), glovebox.BackgroundOptions{}))(t)
-			followed := must(idle.Start(ctx, sh("i=0; until test -e go; do echo $((i+=1)); sleep 0.05; done; echo $i >&2; exit 43")))(t)
-			alone := must(tenant.Runs.CreateRun(ctx, &v1.CreateRunRequest{
+			followed := stack.Must(idle.Start(ctx, sh("i=0; until test -e go; do echo $((i+=1)); sleep 0.05; done; echo $i >&2; exit 43")))(t)
+			alone := stack.Must(tenant.Runs.CreateRun(ctx, &v1.CreateRunRequest{
 				Isolation: "process", Command: sh("echo before; cat; exit 44").Args, Background: true, OpenStdin: true, Timeout: durationpb.New(time.Hour),
 			}))(t)
 
@@ -46,25 +46,25 @@ func TestKillUnderLoad(t *testing.T) {
 			if got := shell(t, idle, "touch go; cat note"); got != "kept\n" {
 				t.Errorf("the note is %q", got)
 			}
-			if now := must(tenant.Runs.GetRun(ctx, &v1.GetRunRequest{Id: alone.Id}))(t); now.Pid == 0 || now.Pid != alone.Pid {
+			if now := stack.Must(tenant.Runs.GetRun(ctx, &v1.GetRunRequest{Id: alone.Id}))(t); now.Pid == 0 || now.Pid != alone.Pid {
 				t.Errorf("the pid is %d, and was %d", now.Pid, alone.Pid)
 			}
-			must(tenant.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: alone.Id, Data: []byte("after\n"), Close: true}))(t)
+			stack.Must(tenant.Runs.WriteRunInput(ctx, &v1.WriteRunInputRequest{Id: alone.Id, Data: []byte("after\n"), Close: true}))(t)
 			result := func(id string) *v1.Run {
-				return must(must(tenant.Attach(ctx, id, glovebox.AttachOptions{}))(t).Wait())(t)
+				return stack.Must(stack.Must(tenant.Attach(ctx, id, glovebox.AttachOptions{}))(t).Wait())(t)
 			}
 			ended(t, result(background.Id), 42, seq(20000)+"after\n", "before\n")
 			ended(t, result(alone.Id), 44, "before\nafter\n", "")
-			counted := must(followed.Wait())(t)
-			ended(t, counted, 43, seq(must(strconv.Atoi(strings.TrimSpace(counted.Stderr)))(t)), counted.Stderr)
+			counted := stack.Must(followed.Wait())(t)
+			ended(t, counted, 43, seq(stack.Must(strconv.Atoi(strings.TrimSpace(counted.Stderr)))(t)), counted.Stderr)
 
 			settled(t, s, tenant, 2)
 			// A kill can lose only the starts that are under way, and the scheduler has no part in a start.
 			if lost := busy.ranOnce(t); lost > kills*len(busy.rounds) || lost > 0 && service == "scheduler" {
 				t.Errorf("%d runs were lost", lost)
 			}
-			must(idle.Kill(ctx))(t)
-			must(busy.shared.Kill(ctx))(t)
+			stack.Must(idle.Kill(ctx))(t)
+			stack.Must(busy.shared.Kill(ctx))(t)
 			settled(t, s, tenant, 0)
 			eventsMatch(t, tenant)
 		})

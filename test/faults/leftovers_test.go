@@ -20,7 +20,7 @@ func sandboxCgroups(t *testing.T, s *stack.Stack) (most int) {
 	for _, trace := range stack.Traces(s.HostID, s.Data) {
 		if root, ok := strings.CutPrefix(trace, "cgroup "); ok {
 			names := map[string]bool{}
-			for _, entry := range must(os.ReadDir(root))(t) {
+			for _, entry := range stack.Must(os.ReadDir(root))(t) {
 				if entry.IsDir() {
 					names[strings.TrimSuffix(entry.Name(), ".guest")] = true
 				}
@@ -31,9 +31,10 @@ func sandboxCgroups(t *testing.T, s *stack.Stack) (most int) {
 	return most
 }
 
-func TestAThousandRunsLeaveNothing(t *testing.T) {
+func TestManyRunsLeaveNothing(t *testing.T) {
 	t.Parallel()
-	const runs, atOnce, poolMax = 1000, 8, 8
+	const atOnce, poolMax = 8, 8
+	runs := int64(stack.Rounds(120, 1000))
 	s := stack.Start(t, fmt.Sprintf("--pool-max=%d", poolMax))
 	tenant := s.NewTenant(t)
 	kinds := []struct {

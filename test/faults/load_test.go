@@ -34,7 +34,7 @@ type load struct {
 }
 
 func startLoad(t *testing.T, tenant *stack.Tenant, hostDies bool) *load {
-	l := &load{tenant: tenant, hostDies: hostDies, shared: must(tenant.CreateSandbox(t.Context(), inProcess))(t)}
+	l := &load{tenant: tenant, hostDies: hostDies, shared: stack.Must(tenant.CreateSandbox(t.Context(), inProcess))(t)}
 	for name, work := range map[string]func(context.Context, string) error{
 		"streamed run": l.streamedRun, "plain run": l.plainRun, "command": l.command, "plain command": l.plainCommand, "sandbox": l.sandbox,
 	} {

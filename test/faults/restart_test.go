@@ -15,15 +15,15 @@ func TestDataSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	s := stack.Start(t)
 	tenant, ctx, operatorKey := s.NewTenant(t), t.Context(), s.Key
-	revoked := must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t)
-	must(tenant.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: revoked.Id}))(t)
-	task := must(tenant.CreateTask(ctx, &v1.CreateTaskRequest{Name: "report", Policy: "files: {deny: [/etc/passwd]}"}))(t)
+	revoked := stack.Must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t)
+	stack.Must(tenant.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: revoked.Id}))(t)
+	task := stack.Must(tenant.CreateTask(ctx, &v1.CreateTaskRequest{Name: "report", Policy: "files: {deny: [/etc/passwd]}"}))(t)
 	once := func() *v1.Run {
-		return must(tenant.Run(glovebox.WithIdempotencyKey(ctx, "once"), inProcess, sh("cat /proc/sys/kernel/random/uuid; exit 3")))(t)
+		return stack.Must(tenant.Run(glovebox.WithIdempotencyKey(ctx, "once"), inProcess, sh("cat /proc/sys/kernel/random/uuid; exit 3")))(t)
 	}
 	first := once()
-	sandbox := must(tenant.CreateSandbox(ctx, inProcess))(t)
-	cut := must(sandbox.Background(ctx, sh("echo so far; touch written; sleep 600"), glovebox.BackgroundOptions{}))(t)
+	sandbox := stack.Must(tenant.CreateSandbox(ctx, inProcess))(t)
+	cut := stack.Must(sandbox.Background(ctx, sh("echo so far; touch written; sleep 600"), glovebox.BackgroundOptions{}))(t)
 	shell(t, sandbox, "until test -e written; do sleep 0.01; done")
 
 	s.Restart(t)
@@ -34,16 +34,16 @@ func TestDataSurvivesARestart(t *testing.T) {
 	if again := once(); !proto.Equal(again, first) || first.Stdout == "" {
 		t.Errorf("a repeat got %v, and the first %v", again, first)
 	}
-	if got := must(tenant.Tasks.GetTask(ctx, &v1.GetTaskRequest{Id: task.Id}))(t); !proto.Equal(got, task) {
+	if got := stack.Must(tenant.Tasks.GetTask(ctx, &v1.GetTaskRequest{Id: task.Id}))(t); !proto.Equal(got, task) {
 		t.Errorf("the task is %v, and was %v", got, task)
 	}
 	_, err := s.ClientFor(t, revoked.GetKey()).Tasks.ListTasks(ctx, &v1.ListTasksRequest{})
 	stack.Refused(t, err, connect.CodeUnauthenticated)
 	// A stop ends sandboxes, and records that before the API goes.
-	if got := must(tenant.Runs.GetRun(ctx, &v1.GetRunRequest{Id: cut.Id}))(t); got.Ending != "killed" || got.Stdout != "so far\n" {
+	if got := stack.Must(tenant.Runs.GetRun(ctx, &v1.GetRunRequest{Id: cut.Id}))(t); got.Ending != "killed" || got.Stdout != "so far\n" {
 		t.Errorf("the run that the stop cut off is %v", got)
 	}
-	if got := must(sandbox.Info(ctx))(t); got.Ending != "killed" {
+	if got := stack.Must(sandbox.Info(ctx))(t); got.Ending != "killed" {
 		t.Errorf("the sandbox is %v", got)
 	}
 	settled(t, s, tenant, 0)

@@ -110,6 +110,6 @@ func (r reply) is(status int, parts ...string) reply {
 
 func (r reply) replayed(want bool) reply {
 	r.t.Helper()
-	equal(r.t, "whether the reply was replayed", r.get("Glovebox-Replayed") == "true", want)
+	stack.Equal(r.t, "whether the reply was replayed", r.get("Glovebox-Replayed") == "true", want)
 	return r
 }

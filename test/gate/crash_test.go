@@ -139,7 +139,8 @@ func TestKillsBetweenApprovalAndReply(t *testing.T) {
 	answers := bufio.NewReader(fromAgent)
 
 	random, tally, unknown := mathrand.New(mathrand.NewPCG(4, 200)), map[string]int{}, map[string]bool{}
-	for _, number := range random.Perm(200) {
+	rounds := stack.Rounds(2*len(steps), 200) // Each victim dies at each step.
+	for _, number := range random.Perm(rounds) {
 		r := &round{
 			body: strconv.Itoa(number), step: steps[number%len(steps)], victim: []string{"gate", "egress"}[number/len(steps)%2],
 			jitter: time.Duration(random.Int64N(int64(20 * time.Millisecond))), reached: make(chan struct{}, 100), goOn: make(chan struct{}),
@@ -167,7 +168,7 @@ func TestKillsBetweenApprovalAndReply(t *testing.T) {
 		}
 	}
 	t.Log("answers to the write and to its repeat, and arrivals:", tally)
-	equal(t, "approvals", len(l.approvals("")), 200)
+	stack.Equal(t, "approvals", len(l.approvals("")), rounds)
 
 	ctx, cancel := context.WithTimeout(t.Context(), stack.Patience)
 	defer cancel()
@@ -265,6 +266,6 @@ func TestAGateThatIsDownMeansNo(t *testing.T) {
 	unlock := l.lock(b.Created.TaskId)
 	b.curl(charge).is(503, "was not sent", "the gate does not answer")
 	unlock()
-	equal(t, "arrivals", len(l.arrived()), 1)
+	stack.Equal(t, "arrivals", len(l.arrived()), 1)
 	b.curl(charge).is(200, "reply 2")
 }

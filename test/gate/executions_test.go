@@ -37,7 +37,7 @@ func (w *world) wait(request *v1.CreateRunRequest) *v1.Run {
 	request.Isolation = "process"
 	run, err := w.runner.Runs.CreateRun(w.t.Context(), request)
 	check(w.t, err)
-	equal(w.t, "the state", run.State, "waiting")
+	stack.Equal(w.t, "the state", run.State, "waiting")
 	return run
 }
 
@@ -64,15 +64,15 @@ func askedOnce(w *world) {
 	run := w.wait(&v1.CreateRunRequest{Command: []string{"sh", "-c", script}, Policy: policy, Env: map[string]string{"PASSWORD": "hidden-value"}})
 	a := w.pending()
 	shown := a.Execution
-	equal(w.t, "what is shown", fmt.Sprint(a.Id, a.Risks, shown.RunId, shown.Command[2], shown.Policy, shown.EnvNames, shown.MaxWrites),
+	stack.Equal(w.t, "what is shown", fmt.Sprint(a.Id, a.Risks, shown.RunId, shown.Command[2], shown.Policy, shown.EnvNames, shown.MaxWrites),
 		fmt.Sprint(run.ApprovalId, []string{"billing"}, run.Id, script, policy, []string{"PASSWORD"}, 3))
-	equal(w.t, "whether a value shows", strings.Contains(a.String(), "hidden-value"), false)
-	equal(w.t, "sandboxes before the approval", w.sandboxCount(), 0)
+	stack.Equal(w.t, "whether a value shows", strings.Contains(a.String(), "hidden-value"), false)
+	stack.Equal(w.t, "sandboxes before the approval", w.sandboxCount(), 0)
 	w.approve(a.Id)
 	done := w.result(run.Id)
-	equal(w.t, "the run", done.SandboxId+" "+done.Stdout, run.SandboxId+" 200 200 200 200 429 ")
-	equal(w.t, "arrivals", w.bodies(), "1 2 3")
-	equal(w.t, "approvals", len(w.approvals("")), 1)
+	stack.Equal(w.t, "the run", done.SandboxId+" "+done.Stdout, run.SandboxId+" 200 200 200 200 429 ")
+	stack.Equal(w.t, "arrivals", w.bodies(), "1 2 3")
+	stack.Equal(w.t, "approvals", len(w.approvals("")), 1)
 }
 
 func neverStarts(w *world) {
@@ -97,14 +97,14 @@ func neverStarts(w *world) {
 		_, err = w.Approvals.Approve(t.Context(), &v1.ApproveRequest{Id: run.ApprovalId})
 		stack.Refused(t, err, connect.CodeFailedPrecondition, why)
 	}
-	equal(t, "sandboxes", w.sandboxCount(), 0)
+	stack.Equal(t, "sandboxes", w.sandboxCount(), 0)
 }
 
 func grantIsNotShared(w *world) {
 	b := w.box(declaring + "limits: {writes: 3}")
 	b.curl(charge).is(200)
 	other := w.beside(b)
-	equal(w.t, "approvals of two sandboxes", len(w.approvals("approved")), 2)
+	stack.Equal(w.t, "approvals of two sandboxes", len(w.approvals("approved")), 2)
 	other.curl(charge + "0").is(200)
 
 	// The approver saw neither this risk nor, below, this policy.
@@ -119,7 +119,7 @@ func grantIsNotShared(w *world) {
 	_, err := w.Policies.ApplyPolicy(w.t.Context(), &v1.ApplyPolicyRequest{TaskId: b.Created.TaskId, Policy: declaring + "limits: {writes: 3} # changed"})
 	check(w.t, err)
 	held(b, "2")
-	equal(w.t, "arrivals", len(w.arrived()), 2)
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 2)
 }
 
 func onlyWhatWasApproved(w *world) {
@@ -128,7 +128,7 @@ func onlyWhatWasApproved(w *world) {
 	check(w.t, err)
 	w.approveAsAnother(run.ApprovalId)
 	stack.Contains(w.t, w.result(run.Id).Message, "no longer those that were approved")
-	equal(w.t, "sandboxes", w.sandboxCount(), 0)
+	stack.Equal(w.t, "sandboxes", w.sandboxCount(), 0)
 }
 
 func executionRules(w *world) {
@@ -136,25 +136,25 @@ func executionRules(w *world) {
 	w.putRules("deny: [{name: frozen, risks: [billing]}]")
 	_, err := w.runner.Runs.CreateRun(w.t.Context(), request)
 	stack.Refused(w.t, err, connect.CodePermissionDenied, "frozen")
-	equal(w.t, "tasks", len(stack.All(w.t, w.ListTasks(w.t.Context()))), 0)
+	stack.Equal(w.t, "tasks", len(stack.All(w.t, w.ListTasks(w.t.Context()))), 0)
 	w.putRules("permit: [{name: nightly, kind: execution, risks: [billing]}]")
 	run, err := w.runner.Runs.CreateRun(w.t.Context(), request)
 	check(w.t, err)
-	equal(w.t, "the run", run.State+" "+run.Stdout, "finished reply 1")
+	stack.Equal(w.t, "the run", run.State+" "+run.Stdout, "finished reply 1")
 	request.Inputs = []*v1.Input{{Name: "a", Label: "confidential"}}
-	equal(w.t, "the labels of what the permit does not accept", fmt.Sprint(w.approval(w.wait(request).ApprovalId).Labels), "[confidential]")
+	stack.Equal(w.t, "the labels of what the permit does not accept", fmt.Sprint(w.approval(w.wait(request).ApprovalId).Labels), "[confidential]")
 }
 
 func piiInput(w *world) {
 	t := w.t
 	run := w.wait(&v1.CreateRunRequest{Command: []string{"cat", "/inputs/a"}, Inputs: []*v1.Input{{Name: "a", Content: []byte("private"), Label: "pii"}}})
 	a := w.pending()
-	equal(t, "what is shown", fmt.Sprint(a.Risks, a.Execution.Inputs[0].Name, a.Execution.Inputs[0].Sha256), "[pii]a")
+	stack.Equal(t, "what is shown", fmt.Sprint(a.Risks, a.Execution.Inputs[0].Name, a.Execution.Inputs[0].Sha256), "[pii]a")
 	w.approveAsAnother(a.Id)
-	equal(t, "the output, to an admin", w.result(run.Id).Stdout, "private")
+	stack.Equal(t, "the output, to an admin", w.result(run.Id).Stdout, "private")
 	task, err := w.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: run.TaskId})
 	check(t, err)
-	equal(t, "labels", fmt.Sprint(task.Labels), "[pii]")
+	stack.Equal(t, "labels", fmt.Sprint(task.Labels), "[pii]")
 
 	add := func(b box) error {
 		_, err := b.AddInputWith(t.Context(), "a", strings.NewReader("private"), glovebox.InputOptions{Label: "pii"})
@@ -173,7 +173,7 @@ func uninspected(w *world) {
 		for _, status := range []int{200, 200, 429} {
 			b.curl("-k https://other.example/").is(status)
 		}
-		equal(w.t, "arrivals", len(w.arrived())-before, 2)
+		stack.Equal(w.t, "arrivals", len(w.arrived())-before, 2)
 	}
 }
 
@@ -187,7 +187,7 @@ func waitsForRoom(w *world) {
 	b.sh("sleep 0.3")
 	_, err = b.Kill(w.t.Context())
 	check(w.t, err)
-	equal(w.t, "the output", w.result(run.Id).Stdout, "in\n")
+	stack.Equal(w.t, "the output", w.result(run.Id).Stdout, "in\n")
 
 	for range 256 {
 		w.wait(&v1.CreateRunRequest{Command: []string{"true"}, Policy: "risk: [write]"})
@@ -210,13 +210,13 @@ func repeatedCreate(w *world) {
 	creates.Wait()
 	a := w.pending()
 	for _, run := range runs {
-		equal(w.t, "a repeat", run.GetId()+" "+run.GetApprovalId(), a.Execution.RunId+" "+a.Id)
+		stack.Equal(w.t, "a repeat", run.GetId()+" "+run.GetApprovalId(), a.Execution.RunId+" "+a.Id)
 	}
 	w.approve(a.Id)
 	run, err := create()
 	check(w.t, err)
-	equal(w.t, "a repeat after the approval", run.Id+" "+run.Stdout, a.Execution.RunId+" once\n")
-	equal(w.t, "sandboxes", w.sandboxCount(), 1)
+	stack.Equal(w.t, "a repeat after the approval", run.Id+" "+run.Stdout, a.Execution.RunId+" once\n")
+	stack.Equal(w.t, "sandboxes", w.sandboxCount(), 1)
 }
 
 func TestWaitingOutlastsRestarts(t *testing.T) {
@@ -230,6 +230,6 @@ func TestWaitingOutlastsRestarts(t *testing.T) {
 		sent().is(200, "reply 1")
 		w.stack.Restart(w.t)
 		w.approve(run.ApprovalId)
-		equal(w.t, "the run", w.result(run.Id).Stdout, "reply 2")
+		stack.Equal(w.t, "the run", w.result(run.Id).Stdout, "reply 2")
 	}})
 }

@@ -50,9 +50,9 @@ func approverSees(w *world) {
 	const request = `"` + shop + `/charge?key=$TOKEN" -H "Authorization: Bearer $TOKEN" -H 'X-Api-Key: own-secret' -H 'X-Note: hello' -d "key=$TOKEN&note=$(printf '\033[2J\377')"`
 	sent := b.send(request)
 	a := w.pending()
-	equal(t, "summary", a.Summary, "POST https://api.shop.example/charge?key=gbxt_[shop]")
-	equal(t, "who and why", fmt.Sprint(a.Owner, a.Risks, a.Reason, a.TaskId, a.SandboxId), fmt.Sprint("developer", []string{"billing"}, "secret shop has risk billing", b.Created.TaskId, b.ID))
-	equal(t, "body", a.Request.Body, "key=gbxt_[shop]"+strings.Repeat("*", len(token)-len("gbxt_[shop]"))+"&note=\x1b[2J\uFFFD")
+	stack.Equal(t, "summary", a.Summary, "POST https://api.shop.example/charge?key=gbxt_[shop]")
+	stack.Equal(t, "who and why", fmt.Sprint(a.Owner, a.Risks, a.Reason, a.TaskId, a.SandboxId), fmt.Sprint("developer", []string{"billing"}, "secret shop has risk billing", b.Created.TaskId, b.ID))
+	stack.Equal(t, "body", a.Request.Body, "key=gbxt_[shop]"+strings.Repeat("*", len(token)-len("gbxt_[shop]"))+"&note=\x1b[2J\uFFFD")
 	shown := a.String()
 	stack.Contains(t, shown, "hello", "[redacted, 10 bytes]", "echo $TOKEN", "GET api.shop.example:443/prices")
 	for _, hidden := range []string{secret, token} {
@@ -60,11 +60,11 @@ func approverSees(w *world) {
 			t.Errorf("a secret shows in %s", shown)
 		}
 	}
-	equal(t, "arrivals before the approval", len(w.arrived()), 1)
+	stack.Equal(t, "arrivals before the approval", len(w.arrived()), 1)
 	w.approve(a.Id)
 	sent().is(200, "reply 2").replayed(false)
 	got := w.arrived()[1]
-	equal(t, "what arrived", fmt.Sprint(got.URL, got.Header["Authorization"], got.Header["X-Api-Key"], got.body),
+	stack.Equal(t, "what arrived", fmt.Sprint(got.URL, got.Header["Authorization"], got.Header["X-Api-Key"], got.body),
 		"/charge?key="+secret+" [Bearer "+secret+"] [own-secret]key="+secret+"&note=\x1b[2J\xff")
 	w.awaitOutcome(a.Id, "answered")
 	// Another sandbox has another token, and makes the same write.
@@ -86,13 +86,13 @@ func latestAttempts(w *world) {
 	sent := b.send("https://other.example/31 --next " + charge)
 	id := w.pending().Id
 	const want = "[12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31]"
-	equal(w.t, "while the sandbox lives", fmt.Sprint(denied(w.approval(id))), want)
+	stack.Equal(w.t, "while the sandbox lives", fmt.Sprint(denied(w.approval(id))), want)
 	w.deny(id, "")
 	sent()
 	_, err := b.Kill(w.t.Context())
 	check(w.t, err)
 	// The denied write is the last now.
-	equal(w.t, "once it has ended", fmt.Sprint(denied(w.approval(id))), strings.Replace(want, "12 ", "", 1))
+	stack.Equal(w.t, "once it has ended", fmt.Sprint(denied(w.approval(id))), strings.Replace(want, "12 ", "", 1))
 }
 
 func whoMayApprove(w *world) {
@@ -117,12 +117,12 @@ func whoMayApprove(w *world) {
 	stranger := w.key("runner", "other")
 	_, err = stranger.GetApproval(t.Context(), id)
 	stack.Refused(t, err, connect.CodeNotFound, id)
-	equal(t, "approvals that another runner lists", len(stack.All(t, stranger.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 0)
-	equal(t, "approvals that the asker lists", len(stack.All(t, w.runner.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 1)
+	stack.Equal(t, "approvals that another runner lists", len(stack.All(t, stranger.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 0)
+	stack.Equal(t, "approvals that the asker lists", len(stack.All(t, w.runner.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 1)
 	_, err = w.runner.Rules.PutRules(t.Context(), &v1.PutRulesRequest{Rules: permitAll})
 	stack.Refused(t, err, connect.CodePermissionDenied, "admin")
 
-	equal(t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(t, "arrivals", len(w.arrived()), 0)
 	check(t, approveAs(w.key("approver", "other")))
 	sent().is(200)
 
@@ -143,7 +143,7 @@ func whoMayApprove(w *world) {
 		sent = b.send(charge)
 		a := w.pending()
 		id = a.Id
-		equal(t, "who else asks after "+how, fmt.Sprint(a.CoAskers), "[admin]")
+		stack.Equal(t, "who else asks after "+how, fmt.Sprint(a.CoAskers), "[admin]")
 		stack.Refused(t, approveAs(w.Client), connect.CodePermissionDenied, "two-person")
 		w.deny(id, "")
 		sent().is(403)
@@ -157,11 +157,11 @@ func denialHolds(w *world) {
 	w.deny(id, "too much")
 	for _, got := range []reply{sent(), b.curl(charge)} {
 		got.is(403, "too much")
-		equal(w.t, "the approval named", got.get("Glovebox-Approval"), id)
+		stack.Equal(w.t, "the approval named", got.get("Glovebox-Approval"), id)
 		stack.Contains(w.t, got.get("Glovebox-Denied")+fmt.Sprint(got.run.Denials), id)
 	}
-	equal(w.t, "approvals", len(w.approvals("")), 1)
-	equal(w.t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(w.t, "approvals", len(w.approvals("")), 1)
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 0)
 }
 
 // abandon sends a request until its approval is pending, and then hangs up.
@@ -188,12 +188,12 @@ func retryJoins(w *world) {
 		id := w.abandon(b, charge+protocol).Id
 		b.curl(charge + protocol + " --max-time 0.3").is(0)
 		b.sh("sleep 0.3")
-		equal(w.t, "the approval after a retry", w.pending().Id, id)
+		stack.Equal(w.t, "the approval after a retry", w.pending().Id, id)
 		w.approve(id)
 		b.sh("sleep 0.3")
-		equal(w.t, "arrivals while no program waits", len(w.arrived()), i)
+		stack.Equal(w.t, "arrivals while no program waits", len(w.arrived()), i)
 		w.beside(b).curl(charge + protocol).is(200).replayed(false)
-		equal(w.t, "arrivals", len(w.arrived()), i+1)
+		stack.Equal(w.t, "arrivals", len(w.arrived()), i+1)
 	}
 }
 
@@ -207,7 +207,7 @@ func headerIsApproved(w *world) {
 	overridden().is(403)
 	b.curl(charge + " --http1.1 -H 'X-Account: large' -H 'X-Extra: 1' -H 'Connection: X-Dry-Run'").is(200)
 	header := w.arrived()[0].Header
-	equal(w.t, "the header that arrived", fmt.Sprint(header["X-Account"], header["X-Dry-Run"], header["X-Extra"]), "[small] [yes] []")
+	stack.Equal(w.t, "the header that arrived", fmt.Sprint(header["X-Account"], header["X-Dry-Run"], header["X-Extra"]), "[small] [yes] []")
 }
 
 func largeBodies(w *world) {
@@ -216,20 +216,20 @@ func largeBodies(w *world) {
 	sum := b.sh("head -c 64M /dev/urandom > most; sha256sum < most | head -c 64")
 	sent := b.send("-T most " + shop + "/upload")
 	a := w.pending()
-	equal(t, "the body shown", fmt.Sprint(a.Request.BodySize, a.Request.BodyTruncated, a.Request.BodySha256), fmt.Sprint(64<<20, true, sum))
+	stack.Equal(t, "the body shown", fmt.Sprint(a.Request.BodySize, a.Request.BodyTruncated, a.Request.BodySha256), fmt.Sprint(64<<20, true, sum))
 	whole := sha256.New()
 	check(t, w.ReadApprovalBody(t.Context(), a, whole))
-	equal(t, "the body read", fmt.Sprintf("%x", whole.Sum(nil)), sum)
+	stack.Equal(t, "the body read", fmt.Sprintf("%x", whole.Sum(nil)), sum)
 	w.approve(a.Id)
 	sent().is(200)
-	equal(t, "the body that arrived", fmt.Sprintf("%x", sha256.Sum256([]byte(w.bodies()))), sum)
+	stack.Equal(t, "the body that arrived", fmt.Sprintf("%x", sha256.Sum256([]byte(w.bodies()))), sum)
 
 	w.putRules(permitAll)
 	b.sh("echo >> most")
 	for _, how := range []string{"-T most", "--http1.1 -T - < most", "--http1.1 -H Expect: -T most"} {
 		b.curl(shop+"/upload "+how).is(413, "64 MiB")
 	}
-	equal(t, "arrivals", len(w.arrived()), 1)
+	stack.Equal(t, "arrivals", len(w.arrived()), 1)
 }
 
 func clocksStop(w *world) {
@@ -242,7 +242,7 @@ func clocksStop(w *world) {
 	w.approve(id)
 	run, err := process.Wait()
 	check(w.t, err)
-	equal(w.t, "the run, whose clock goes on after the approval", run.Stdout+", "+run.Ending, "reply 1, timeout")
+	stack.Equal(w.t, "the run, whose clock goes on after the approval", run.Stdout+", "+run.Ending, "reply 1, timeout")
 }
 
 func changedPolicy(w *world) {
@@ -254,7 +254,7 @@ func changedPolicy(w *world) {
 	w.approveAsAnother(id)
 	sent().is(0)
 	b.curl(charge).is(403, "no rule")
-	equal(w.t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 0)
 }
 
 func stopDenies(w *world) {
@@ -266,8 +266,8 @@ func stopDenies(w *world) {
 	_, err := w.Tasks.StopTask(w.t.Context(), &v1.StopTaskRequest{Id: b.Created.TaskId})
 	check(w.t, err)
 	sent()
-	equal(w.t, "states", w.approval(granted).State+" "+w.approval(waiting).State, "void denied")
-	equal(w.t, "arrivals", len(w.arrived()), 0)
+	stack.Equal(w.t, "states", w.approval(granted).State+" "+w.approval(waiting).State, "void denied")
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 0)
 }
 
 func floodIsCapped(w *world) {
@@ -282,7 +282,7 @@ func floodIsCapped(w *world) {
 	for _, a := range w.approvals("pending") {
 		w.deny(a.Id, "")
 	}
-	equal(w.t, "statuses", sent().Stdout, "32 403 8 429\n")
+	stack.Equal(w.t, "statuses", sent().Stdout, "32 403 8 429\n")
 }
 
 func piiReads(w *world) {
@@ -325,7 +325,7 @@ func piiReads(w *world) {
 	_, err = w.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: w.tenant, Settings: &v1.TenantSettings{KeyWritesPerHour: new(uint32(1))}})
 	check(t, err)
 	b = w.box("egress: {allow: [{host: api.shop.example, token_scope: shop, accepts: [pii]}]}\nrisk: [pii]")
-	equal(t, "statuses, after three reads of the key's ten", b.sh("curl -s -o /dev/null -w '%{http_code}\\n' '"+shop+"/[1-9]' | uniq -c | xargs"), "7 200 2 429\n")
+	stack.Equal(t, "statuses, after three reads of the key's ten", b.sh("curl -s -o /dev/null -w '%{http_code}\\n' '"+shop+"/[1-9]' | uniq -c | xargs"), "7 200 2 429\n")
 }
 
 func standingRules(w *world) {
@@ -338,7 +338,7 @@ deny: [{name: no-refunds, paths: ["/refund/**"], reason: ask finance}]`)
 	pay := func(amount string) string { return shop + `/charge --json '{"amount": ` + amount + `}'` }
 	b.curl(pay("100")).is(200)
 	decision := w.approvals("approved")[0].Decisions[0]
-	equal(w.t, "the decision", decision.Rule+" "+decision.Owner, "small admin")
+	stack.Equal(w.t, "the decision", decision.Rule+" "+decision.Owner, "small admin")
 	b.curl(shop+"/refund/1 -d x").is(403, "ask finance")
 	asked := func(arguments string) {
 		sent := b.send(arguments)
@@ -350,7 +350,7 @@ deny: [{name: no-refunds, paths: ["/refund/**"], reason: ask finance}]`)
 	asked(pay("2") + " --http1.1 -H 'Connection: Content-Type'")
 	b.curl(pay("3")).is(200)
 	asked(pay("4"))
-	equal(w.t, "arrivals", w.bodies(), `{"amount": 100} {"amount": 3}`)
+	stack.Equal(w.t, "arrivals", w.bodies(), `{"amount": 100} {"amount": 3}`)
 }
 
 func gitPush(w *world) {
@@ -377,15 +377,15 @@ func gitPush(w *world) {
 		for _, ref := range a.Request.Refs {
 			refs = append(refs, ref.Name, ref.OldId, ref.NewId)
 		}
-		equal(t, "refs", fmt.Sprint(refs), fmt.Sprint([]string{"refs/heads/main", before, commit, "refs/tags/v" + size, strings.Repeat("0", 40), commit}))
-		equal(t, "the tag before the approval", onServer("tag", "-l", "v"+size), "")
+		stack.Equal(t, "refs", fmt.Sprint(refs), fmt.Sprint([]string{"refs/heads/main", before, commit, "refs/tags/v" + size, strings.Repeat("0", 40), commit}))
+		stack.Equal(t, "the tag before the approval", onServer("tag", "-l", "v"+size), "")
 		w.approve(a.Id)
 		succeeded(t, pushed())
-		equal(t, "main on the server", onServer("rev-parse", "main"), commit+"\n")
+		stack.Equal(t, "main on the server", onServer("rev-parse", "main"), commit+"\n")
 		before = commit
 	}
-	equal(t, "a fetch", b.sh("git clone -q "+shop+"/app.git /tmp/copy; cd /tmp/copy; git fetch -q; git rev-parse HEAD"), before+"\n")
-	equal(t, "approvals", len(w.approvals("")), 2)
+	stack.Equal(t, "a fetch", b.sh("git clone -q "+shop+"/app.git /tmp/copy; cd /tmp/copy; git fetch -q; git rev-parse HEAD"), before+"\n")
+	stack.Equal(t, "approvals", len(w.approvals("")), 2)
 
 	// Masking a token must not shift the lines after it.
 	b = w.box("egress: {allow: [{host: api.shop.example, token_scope: shop, token_env: TOKEN}]}")
@@ -393,7 +393,7 @@ func gitPush(w *world) {
 		{ line "$ids refs/heads/$TOKEN"; line "$ids refs/heads/main"; printf 0000; } > push`)
 	sent := b.send(shop + `/app.git/git-receive-pack -H "Authorization: Bearer $TOKEN" --data-binary @push`)
 	a := w.pending()
-	equal(t, "refs", len(a.Request.Refs), 2)
+	stack.Equal(t, "refs", len(a.Request.Refs), 2)
 	w.deny(a.Id, "")
 	sent().is(403)
 }
@@ -435,7 +435,7 @@ func webSocket(w *world) {
 		a := w.pending()
 		stack.Contains(w.t, a.Summary, "WebSocket")
 		w.approve(a.Id)
-		equal(w.t, "status and frames", succeeded(w.t, talked()), "101 100\n")
+		stack.Equal(w.t, "status and frames", succeeded(w.t, talked()), "101 100\n")
 	}
 	w.putRules("deny: [{name: large, body: [{field: amount, min: 100}]}]")
 	b.curl(shop+"/socket --http1.1 -H 'Connection: Upgrade' -H 'Upgrade: websocket' -X GET --json '{\"amount\": 1}'").is(403, "large")
@@ -449,7 +449,7 @@ func TestSilenceIsADenial(t *testing.T) {
 			if again := b.curl(charge).is(403, "expired").get("Glovebox-Approval"); again == first {
 				w.t.Error("a later retry must be asked about anew")
 			}
-			equal(w.t, "arrivals", len(w.arrived()), 0)
+			stack.Equal(w.t, "arrivals", len(w.arrived()), 0)
 		},
 		"of an execution": func(w *world) {
 			_, err := w.runner.Run(w.t.Context(), glovebox.SandboxOptions{Isolation: "process", Policy: "risk: [deploy]"}, glovebox.Command{Args: []string{"true"}})

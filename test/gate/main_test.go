@@ -28,13 +28,6 @@ const (
 
 var check = stack.Check
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.2000q, want %.2000q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 // world is a tenant with a billing secret, and the server that its routes lead to.
 type world struct {
 	*origin
@@ -121,7 +114,7 @@ func (w *world) pending() *v1.Approval {
 		}
 		return nil
 	})
-	equal(w.t, "pending approvals", len(found), 1)
+	stack.Equal(w.t, "pending approvals", len(found), 1)
 	return w.approval(found[0].Id)
 }
 

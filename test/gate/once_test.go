@@ -52,16 +52,16 @@ print(json.dumps(seen, sort_keys=True))
 func identicalWrites(w *world) {
 	looped := w.box(charging).start("python3", "-c", retryLoop, "same")
 	w.approve(w.pending().Id)
-	equal(w.t, "replies", succeeded(w.t, looped()), `{"200 reply 1": 40000}`+"\n")
-	equal(w.t, "arrivals", w.bodies(), "amount=5")
-	equal(w.t, "approvals", len(w.approvals("")), 1)
+	stack.Equal(w.t, "replies", succeeded(w.t, looped()), `{"200 reply 1": 40000}`+"\n")
+	stack.Equal(w.t, "arrivals", w.bodies(), "amount=5")
+	stack.Equal(w.t, "approvals", len(w.approvals("")), 1)
 }
 
 func distinctKeys(w *world) {
 	w.putRules(permitAll)
 	looped := w.box(charging+"limits: {writes: 250}").start("python3", "-c", retryLoop, "keys")
-	equal(w.t, "replies", succeeded(w.t, looped()), `{"200": 250, "429": 39750}`+"\n")
-	equal(w.t, "arrivals", len(w.arrived()), 250)
+	stack.Equal(w.t, "replies", succeeded(w.t, looped()), `{"200": 250, "429": 39750}`+"\n")
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 250)
 }
 
 func idempotencyKeys(w *world) {
@@ -107,17 +107,17 @@ func keptReplies(w *world) {
 		before, request := len(w.arrived()), fmt.Sprint("--http1.1 --raw -d x ", shop, "/status/", status)
 		for _, got := range []reply{b.curl(request).replayed(false), b.curl(request).replayed(kept)} {
 			got.is(status, "you sent Bearer ***", "X-Sum: 42")
-			equal(w.t, "cookies", got.get("Set-Cookie"), "a=1,b=2")
+			stack.Equal(w.t, "cookies", got.get("Set-Cookie"), "a=1,b=2")
 		}
-		equal(w.t, fmt.Sprint("sent once with status ", status), len(w.arrived())-before == 1, kept)
+		stack.Equal(w.t, fmt.Sprint("sent once with status ", status), len(w.arrived())-before == 1, kept)
 	}
 	before := len(w.arrived())
-	equal(w.t, "a large reply's size", len(b.curl("-d x "+shop+"/large").is(200).body), 1<<20+1)
+	stack.Equal(w.t, "a large reply's size", len(b.curl("-d x "+shop+"/large").is(200).body), 1<<20+1)
 	b.curl("-d x "+shop+"/large").is(409, "status 200", "not kept")
-	equal(w.t, "curl's exit code for a reply that broke off", b.curl("--http1.1 -d x "+shop+"/broken").run.ExitCode, 18)
+	stack.Equal(w.t, "curl's exit code for a reply that broke off", b.curl("--http1.1 -d x "+shop+"/broken").run.ExitCode, 18)
 	b.curl("-d x "+shop+"/broken").is(409, "status 200", "not kept")
 	b.curl("-d x "+shop+"/odd").is(502, "was sent and answered with status 200", "apr_")
-	equal(w.t, "arrivals", len(w.arrived())-before, 3)
+	stack.Equal(w.t, "arrivals", len(w.arrived())-before, 3)
 }
 
 func lateReply(w *world) {
@@ -139,8 +139,8 @@ func lateReply(w *world) {
 	first, second := other.send("-d--http1.1 "+shop+"/slow"), other.send("-d--http2 "+shop+"/slow")
 	other.sh("sleep 0.3")
 	close(answer)
-	equal(w.t, "the replies' sizes", len(first().is(200).replayed(true).body)+len(second().is(200).replayed(true).body), 8<<16)
-	equal(w.t, "arrivals", len(w.arrived()), 2)
+	stack.Equal(w.t, "the replies' sizes", len(first().is(200).replayed(true).body)+len(second().is(200).replayed(true).body), 8<<16)
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 2)
 }
 
 func unknownOutcome(w *world) {
@@ -155,10 +155,10 @@ func unknownOutcome(w *world) {
 			before := len(w.arrived())
 			for range 2 {
 				got := b.curl(fmt.Sprintf("%s %s -H 'Idempotency-Key: %d%[2]s' %[4]s/drop", how, protocol, i, shop)).is(502, "unknown_outcome")
-				equal(w.t, "the header", got.get("Glovebox-Outcome"), "unknown")
+				stack.Equal(w.t, "the header", got.get("Glovebox-Outcome"), "unknown")
 				w.awaitOutcome(got.get("Glovebox-Approval"), "unknown")
 			}
-			equal(w.t, "arrivals of "+how+" "+protocol, len(w.arrived())-before, 1)
+			stack.Equal(w.t, "arrivals of "+how+" "+protocol, len(w.arrived())-before, 1)
 		}
 	}
 }
@@ -169,11 +169,11 @@ func notSent(w *world) {
 	sent := b.send(charge)
 	w.approve(w.pending().Id)
 	for _, got := range []reply{sent(), b.curl(charge + " --http1.1")} {
-		equal(w.t, "the outcome", got.is(502, "could not be reached").get("Glovebox-Outcome"), "")
+		stack.Equal(w.t, "the outcome", got.is(502, "could not be reached").get("Glovebox-Outcome"), "")
 	}
 	w.greet.Store(nil)
 	b.curl(charge).is(200, "reply 1")
-	equal(w.t, "approvals", len(w.approvals("")), 1)
+	stack.Equal(w.t, "approvals", len(w.approvals("")), 1)
 }
 
 const reading = "egress: {allow: [{host: other.example}]}\n"
@@ -183,8 +183,8 @@ func requestLimit(w *world) {
 	const script = "curl -sZ -o /dev/null -w '%{http_code}\\n' 'https://other.example/[1-100]'"
 	first, second := b.start("sh", "-c", script), w.beside(b).start("sh", "-c", script)
 	statuses := first().Stdout + second().Stdout
-	equal(w.t, "statuses", fmt.Sprint(strings.Count(statuses, "200"), strings.Count(statuses, "429")), "150 50")
-	equal(w.t, "arrivals", len(w.arrived()), 150)
+	stack.Equal(w.t, "statuses", fmt.Sprint(strings.Count(statuses, "200"), strings.Count(statuses, "429")), "150 50")
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 150)
 	b.curl("https://other.example/").is(429, "limits.requests of 150")
 }
 
@@ -194,7 +194,7 @@ func uploadLimit(w *world) {
 	b.sh("head -c 600K /dev/zero > file")
 	b.curl("-T file https://other.example/").is(200)
 	b.curl("-T file https://other.example/").is(429, "limits.upload_mib of 1")
-	equal(w.t, "arrivals", len(w.arrived()), 1)
+	stack.Equal(w.t, "arrivals", len(w.arrived()), 1)
 	b.curl("--http1.1 -T - https://other.example/ < file").is(429, "limits.upload_mib of 1")
 	if sent := len(w.bodies()); sent > 1<<20 {
 		w.t.Errorf("%d bytes arrived", sent)
@@ -208,17 +208,17 @@ func uploadLimit(w *world) {
 	for _, protocol := range []string{"--http1.1", "--http2"} {
 		held.curl(protocol+" -T - "+shop+"/second < file").is(429, "limits.upload_mib of 1")
 	}
-	equal(w.t, "held writes that arrived", len(w.arrived())-before, 1)
+	stack.Equal(w.t, "held writes that arrived", len(w.arrived())-before, 1)
 
 	inHeaders := w.box(policy).sh(`curl -s -o /dev/null -w '%{http_code}\n' --http1.1 -H "X-Data: $(printf %050000d 0)" 'https://other.example/[1-25]' | uniq -c | xargs`)
-	equal(w.t, "statuses of large headers", inHeaders, "20 200 5 429\n")
+	stack.Equal(w.t, "statuses of large headers", inHeaders, "20 200 5 429\n")
 
 	w.serveEcho()
 	passthrough := "egress: {allow: [{host: other.example, tls: passthrough}]}\nrisk: [write]\nlimits: {upload_mib: 1}"
 	for _, policy := range []string{policy, passthrough} {
 		client := strings.Replace(echoClient, "create_default_context", "_create_unverified_context", 1)
 		run := w.box(policy).start("python3", "-c", client, "other.example", "20000")()
-		equal(w.t, "frames of 100 bytes that came back", succeeded(w.t, run), "101 10400\n")
+		stack.Equal(w.t, "frames of 100 bytes that came back", succeeded(w.t, run), "101 10400\n")
 		stack.Contains(w.t, fmt.Sprint(run.Denials), "limits.upload_mib")
 	}
 }
@@ -230,7 +230,7 @@ func raisedRisk(w *world) {
 	b.curl(charge).is(200, "reply 2")
 	sent := b.send("-d x https://other.example/")
 	a := w.pending()
-	equal(w.t, "risks", fmt.Sprint(a.Risks), "[deploy]")
+	stack.Equal(w.t, "risks", fmt.Sprint(a.Risks), "[deploy]")
 	w.approve(a.Id)
 	sent().is(200, "reply 3")
 

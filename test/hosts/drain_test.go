@@ -23,16 +23,6 @@ import (
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
 func await(t *testing.T, want string, read func() string) {
 	t.Helper()
 	stack.Eventually(t, func() error {
@@ -58,7 +48,7 @@ func awaitLog(t *testing.T, client *glovebox.Client, sandboxID, family, want str
 	t.Helper()
 	await(t, want, func() string {
 		var kinds []string
-		for _, entry := range must(client.Audit.ListEntries(t.Context(), &v1.ListEntriesRequest{SandboxId: sandboxID, PageSize: 1000}))(t).Items {
+		for _, entry := range stack.Must(client.Audit.ListEntries(t.Context(), &v1.ListEntriesRequest{SandboxId: sandboxID, PageSize: 1000}))(t).Items {
 			if kind, ok := strings.CutPrefix(entry.Type, family+"."); ok {
 				kinds = append(kinds, kind)
 			}
@@ -72,14 +62,14 @@ func TestACordonAndADrainOfRealHosts(t *testing.T) {
 	cell, ctx := stack.StartHostless(t), t.Context()
 	plain := glovebox.SandboxOptions{Isolation: "process", TTL: time.Hour}
 	old := cell.AddHost(t, stack.HostFlags{Agent: []string{"--pool-min=1", "--isolations=process"}})
-	warm := func() string { return fmt.Sprint(must(cell.FindHost(t, old.ID))(t).Pools[0].Ready > 0) }
-	brief, lasting := must(cell.Client.CreateSandbox(ctx, plain))(t), must(cell.Client.CreateSandbox(ctx, plain))(t)
-	oneOff := must(cell.Client.Runs.CreateRun(ctx, &v1.CreateRunRequest{
+	warm := func() string { return fmt.Sprint(stack.Must(cell.FindHost(t, old.ID))(t).Pools[0].Ready > 0) }
+	brief, lasting := stack.Must(cell.Client.CreateSandbox(ctx, plain))(t), stack.Must(cell.Client.CreateSandbox(ctx, plain))(t)
+	oneOff := stack.Must(cell.Client.Runs.CreateRun(ctx, &v1.CreateRunRequest{
 		Isolation: "process", Command: []string{"sleep", "3000"}, Timeout: durationpb.New(time.Hour), Background: true,
 	}))(t)
 	await(t, "true", warm)
 
-	stack.Refused(t, errOf(cell.Client.Fleet.CordonHost(ctx, &v1.CordonHostRequest{Host: "none"})), connect.CodeNotFound, "none")
+	stack.Refused(t, stack.ErrOf(cell.Client.Fleet.CordonHost(ctx, &v1.CordonHostRequest{Host: "none"})), connect.CodeNotFound, "none")
 	var printed struct {
 		Cordon struct{ State, Comment string }
 	}
@@ -87,7 +77,7 @@ func TestACordonAndADrainOfRealHosts(t *testing.T) {
 	stack.Contains(t, fmt.Sprint(printed), "cordoned new kernel")
 	refused := func() {
 		t.Helper()
-		for _, err := range []error{errOf(cell.Client.CreateSandbox(ctx, plain)), errOf(cell.Client.Sandboxes.ForkSandbox(ctx, &v1.ForkSandboxRequest{Id: lasting.ID}))} {
+		for _, err := range []error{stack.ErrOf(cell.Client.CreateSandbox(ctx, plain)), stack.ErrOf(cell.Client.Sandboxes.ForkSandbox(ctx, &v1.ForkSandboxRequest{Id: lasting.ID}))} {
 			if stack.Refused(t, err, connect.CodeFailedPrecondition, "no host takes this sandbox now"); strings.Contains(fmt.Sprint(err), old.ID) {
 				t.Errorf("the refusal names the host: %v", err)
 			}
@@ -117,30 +107,30 @@ func TestACordonAndADrainOfRealHosts(t *testing.T) {
 
 	// Without a deadline, and before one, its sandboxes go on.
 	stack.Contains(t, cell.CLI(t, "host", "drain", old.ID).Stdout, "is draining: 3 remaining")
-	must(brief.Kill(ctx))(t)
+	stack.Must(brief.Kill(ctx))(t)
 	stack.Contains(t, cell.CLI(t, "host", "drain", old.ID, "--kill-after", "1h", "--json").Stdout, `"deadline": "2`)
-	must(lasting.Pause(ctx))(t)
-	must(lasting.Resume(ctx))(t)
+	stack.Must(lasting.Pause(ctx))(t)
+	stack.Must(lasting.Resume(ctx))(t)
 	awaitDrain(t, cell, old.ID, "draining remaining:2 moved:0 paused:0 killed:0 map[no_memory:1 single_run:1]")
 	stack.Contains(t, cell.CLI(t, "host", "get", old.ID).Stdout, "new kernel", lasting.ID+" of default (process) cannot be moved")
 
 	stack.Contains(t, cell.CLI(t, "host", "drain", old.ID, "--kill-now", "--wait").Stdout, "is drained: 0 remaining, 0 moved, 0 paused on no host, 1 ended, 2 killed")
-	stack.Contains(t, must(cell.Client.Runs.GetRun(ctx, &v1.GetRunRequest{Id: oneOff.Id}))(t).Message, "took its host out of service")
-	stack.Contains(t, must(elsewhere.Info(ctx))(t).State, "running")
+	stack.Contains(t, stack.Must(cell.Client.Runs.GetRun(ctx, &v1.GetRunRequest{Id: oneOff.Id}))(t).Message, "took its host out of service")
+	stack.Contains(t, stack.Must(elsewhere.Info(ctx))(t).State, "running")
 	awaitLog(t, cell.Client, lasting.ID, "sandbox", "created paused resumed evicted ended")
 
 	// A host that was down when it was put back is told when it returns.
 	old.Agent.Stop(t)
-	await(t, "true", func() string { return fmt.Sprint(errOf(cell.FindHost(t, old.ID)) != nil) })
+	await(t, "true", func() string { return fmt.Sprint(stack.ErrOf(cell.FindHost(t, old.ID)) != nil) })
 	stack.Contains(t, cell.CLI(t, "host", "list").Stderr, old.ID+" is drained (down)")
 	stack.Contains(t, cell.CLI(t, "host", "get", old.ID).Stdout, "drained (down)", "2 killed")
 	stack.Contains(t, cell.CLI(t, "host", "uncordon", old.ID).Stdout, "is in service (down)")
-	stack.Refused(t, errOf(cell.Client.Fleet.GetHost(ctx, &v1.GetHostRequest{Host: old.ID})), connect.CodeNotFound, old.ID)
+	stack.Refused(t, stack.ErrOf(cell.Client.Fleet.GetHost(ctx, &v1.GetHostRequest{Host: old.ID})), connect.CodeNotFound, old.ID)
 	old.Agent.Start(t)
 	awaitDrain(t, cell, old.ID, " remaining:0 moved:0 paused:0 killed:0 map[]")
-	stack.Eventually(t, func() error { return errOf(cell.FindHost(t, old.ID)) })
+	stack.Eventually(t, func() error { return stack.ErrOf(cell.FindHost(t, old.ID)) })
 	await(t, "true", warm)
-	stack.Contains(t, must(cell.Client.CreateSandbox(ctx, plain))(t).Created.HostId, old.ID)
+	stack.Contains(t, stack.Must(cell.Client.CreateSandbox(ctx, plain))(t).Created.HostId, old.ID)
 	awaitLog(t, cell.Client, "", "host", "cordoned drain_started deadline_changed deadline_changed drained uncordoned")
 }
 
@@ -151,15 +141,15 @@ func TestADrainMovesSandboxesThroughFailures(t *testing.T) {
 	first := addStandIn(t, cell, "first")
 	var boxes []string
 	for range 3 {
-		boxes = append(boxes, must(tenant.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "gvisor"}))(t).ID)
+		boxes = append(boxes, stack.Must(tenant.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "gvisor"}))(t).ID)
 	}
 	plain, kept, stuck := boxes[0], boxes[1], boxes[2]
 	where := func(id string) string {
-		info := must(cell.ClientFor(t, tenant.Key).Sandbox(id).Info(ctx))(t)
+		info := stack.Must(cell.ClientFor(t, tenant.Key).Sandbox(id).Info(ctx))(t)
 		return strings.TrimSpace(info.State + " " + info.HostId)
 	}
 	drain := func(h *standIn) {
-		must(cell.Client.Fleet.DrainHost(ctx, &v1.DrainHostRequest{Host: h.id, KillAfter: durationpb.New(0)}))(t)
+		stack.Must(cell.Client.Fleet.DrainHost(ctx, &v1.DrainHostRequest{Host: h.id, KillAfter: durationpb.New(0)}))(t)
 	}
 
 	// With no other host they stay paused, and the deadline spares one whose pause fails.
@@ -175,11 +165,11 @@ func TestADrainMovesSandboxesThroughFailures(t *testing.T) {
 	drained := awaitDrain(t, cell, first.id, "drained remaining:0 moved:0 paused:3 killed:0 map[paused:3]")
 	stack.Contains(t, drained.Residents[0].Failure, "no host takes this sandbox now")
 	// A call tries to wake one.
-	stack.Refused(t, errOf(tenant.Sandboxes.ExtendSandbox(ctx, &v1.ExtendSandboxRequest{Id: plain, Ttl: durationpb.New(time.Hour)})), connect.CodeFailedPrecondition, "was not resumed", "no host takes")
+	stack.Refused(t, stack.ErrOf(tenant.Sandboxes.ExtendSandbox(ctx, &v1.ExtendSandboxRequest{Id: plain, Ttl: durationpb.New(time.Hour)})), connect.CodeFailedPrecondition, "was not resumed", "no host takes")
 
 	// They go on by themselves once a host takes them, but for one that its owner has paused.
-	must(tenant.Sandbox(kept).Pause(ctx))(t)
-	must(cell.Client.Fleet.UncordonHost(ctx, &v1.UncordonHostRequest{Host: first.id}))(t)
+	stack.Must(tenant.Sandbox(kept).Pause(ctx))(t)
+	stack.Must(cell.Client.Fleet.UncordonHost(ctx, &v1.UncordonHostRequest{Host: first.id}))(t)
 	await(t, "running first, running first", func() string { return where(plain) + ", " + where(stuck) })
 
 	// Every replica dies while both are on their way.
@@ -190,13 +180,13 @@ func TestADrainMovesSandboxesThroughFailures(t *testing.T) {
 	replica.Kill(t)
 	cell.Services["api"].Kill(t)
 	second.locked(func() { second.stalled = nil })
-	database := must(pgx.Connect(ctx, cell.Database(t, "api")))(t)
+	database := stack.Must(pgx.Connect(ctx, cell.Database(t, "api")))(t)
 	defer database.Close(ctx)
 	// Their leases would lapse in 15 seconds. The first retry comes when the turns have been settled.
-	must(database.Exec(ctx, "UPDATE sandboxes SET turn_until = now()"))(t)
+	stack.Must(database.Exec(ctx, "UPDATE sandboxes SET turn_until = now()"))(t)
 	cell.StartAPI(t)
 	await(t, "false", func() string { return fmt.Sprint(strings.Contains(where(plain)+where(stuck), "resuming")) })
-	must(database.Exec(ctx, "UPDATE departures SET retry_at = now()"))(t)
+	stack.Must(database.Exec(ctx, "UPDATE departures SET retry_at = now()"))(t)
 
 	awaitDrain(t, cell, first.id, "drained remaining:0 moved:2 paused:0 killed:0 map[]")
 	await(t, "running second, running second, paused", func() string { return where(plain) + ", " + where(stuck) + ", " + where(kept) })
@@ -204,7 +194,7 @@ func TestADrainMovesSandboxesThroughFailures(t *testing.T) {
 	awaitLog(t, cell.Client, "", "host", "cordoned drain_started drained uncordoned cordoned drain_started drained")
 
 	// A move overtakes one command, and cuts off the answer to another that has started. Each runs once.
-	must(cell.Client.Fleet.UncordonHost(ctx, &v1.UncordonHostRequest{Host: first.id}))(t)
+	stack.Must(cell.Client.Fleet.UncordonHost(ctx, &v1.UncordonHostRequest{Host: first.id}))(t)
 	lingering, client := make(chan struct{}, 2), cell.ClientFor(t, tenant.Key)
 	second.locked(func() { second.lingering = lingering })
 	var runs errgroup.Group
@@ -231,5 +221,5 @@ func startDirectly(t *testing.T, host *stack.Host) error {
 	client := rpc.Client(host.Agent.Address, nil)
 	defer client.CloseIdleConnections()
 	spec := &hostv1.SandboxSpec{Id: ids.Sandbox.New(), Tenant: "default", Shape: fleet.DefaultShape("process"), Ttl: durationpb.New(time.Minute)}
-	return errOf(hostv1connect.NewHostServiceClient(client, rpc.BaseURL, rpc.Options()).StartSandbox(t.Context(), &hostv1.StartSandboxRequest{Sandbox: spec}))
+	return stack.ErrOf(hostv1connect.NewHostServiceClient(client, rpc.BaseURL, rpc.Options()).StartSandbox(t.Context(), &hostv1.StartSandboxRequest{Sandbox: spec}))
 }

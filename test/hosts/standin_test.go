@@ -49,7 +49,7 @@ func addStandIn(t *testing.T, cell *stack.Lone, id string) *standIn {
 	h := &standIn{id: id, memory: map[string]string{}, turns: map[string]uint64{}}
 	address, mux := "unix:"+stack.PublicDir(t)+"/host.sock", http.NewServeMux()
 	mux.Handle(hostv1connect.NewHostServiceHandler(h, rpc.Options()))
-	listener, conn := must(rpc.Listen(address, nil))(t), must(bus.Connect(cell.NATSURL, id))(t)
+	listener, conn := stack.Must(rpc.Listen(address, nil))(t), stack.Must(bus.Connect(cell.NATSURL, id))(t)
 	var running sync.WaitGroup
 	t.Cleanup(func() {
 		running.Wait()
@@ -68,7 +68,7 @@ func addStandIn(t *testing.T, cell *stack.Lone, id string) *standIn {
 			_ = conn.Publish(bus.Heartbeat(id), encoded)
 		}
 	})
-	stack.Eventually(t, func() error { return errOf(cell.FindHost(t, id)) })
+	stack.Eventually(t, func() error { return stack.ErrOf(cell.FindHost(t, id)) })
 	return h
 }
 

@@ -174,7 +174,7 @@ func TestKillsLoseAndDoubleNothing(t *testing.T) {
 	}
 
 	random := mathrand.New(mathrand.NewPCG(5, 2))
-	for _, n := range random.Perm(24) {
+	for _, n := range random.Perm(stack.Rounds(9, 24)) {
 		time.Sleep(time.Duration(random.IntN(900)) * time.Millisecond)
 		away := time.Duration(random.IntN(900)) * time.Millisecond
 		if victim := l.Services[[]string{"ledger", "hostagent", "nats"}[n%3]]; victim != nil {

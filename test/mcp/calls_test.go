@@ -68,7 +68,7 @@ func TestBadArgumentsGetAPointerAndStartNothing(t *testing.T) {
 	} {
 		result := w.call(c.pack, c.arguments)
 		failedWith(t, result, "invalid_arguments", c.pointer)
-		equal(t, "the pointer for "+c.arguments, result.Error.Problems[0].Pointer, c.pointer)
+		stack.Equal(t, "the pointer for "+c.arguments, result.Error.Problems[0].Pointer, c.pointer)
 		stack.Contains(t, result.Error.Problems[0].Expected, c.expected)
 		recorded = append(recorded, c.pack+" invalid_arguments")
 	}
@@ -80,8 +80,8 @@ func TestBadArgumentsGetAPointerAndStartNothing(t *testing.T) {
 	check(t, err)
 	stack.Contains(t, shown.InputSchema.String(), "idempotency_key")
 	w.awaitOutcomes(append(recorded, "python.run invalid_arguments", "python.run limit", "shell.run not_found")...)
-	equal(t, "sandboxes", len(stack.All(t, w.ListSandboxes(t.Context(), glovebox.SandboxFilter{}))), 0)
-	equal(t, "approvals", len(stack.All(t, w.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 0)
+	stack.Equal(t, "sandboxes", len(stack.All(t, w.ListSandboxes(t.Context(), glovebox.SandboxFilter{}))), 0)
+	stack.Equal(t, "approvals", len(stack.All(t, w.ListApprovals(t.Context(), glovebox.ApprovalFilter{}))), 0)
 }
 
 func TestAnOutputIsCheckedAndItsHashRecorded(t *testing.T) {
@@ -90,8 +90,8 @@ func TestAnOutputIsCheckedAndItsHashRecorded(t *testing.T) {
 	bad := w.call("script", `{"code": "result = {'number': 'one'}"}`)
 	failedWith(t, bad, "invalid_output", "/number")
 	good := w.call("script", `{"code": "result = {'number': 2**63 + 1}"}`)
-	equal(t, "the output", good.OutputJson, `{"number":9223372036854775809}`)
-	equal(t, "the task", good.TaskId, bad.TaskId)
+	stack.Equal(t, "the output", good.OutputJson, `{"number":9223372036854775809}`)
+	stack.Equal(t, "the task", good.TaskId, bad.TaskId)
 	w.awaitOutcomes("script invalid_output", "script ok")
 	entries := stack.All(t, w.ListEntries(t.Context(), glovebox.EntryFilter{Type: "tool.finished"}))
 	stack.Contains(t, fmt.Sprint(entries), fmt.Sprintf("%x", sha256.Sum256([]byte(good.OutputJson))))
@@ -107,12 +107,12 @@ func TestALargeResultBecomesAnArtifact(t *testing.T) {
 	stack.Contains(t, long.OutputJson[len(long.OutputJson)-200:], "bytes are cut", long.Artifacts[0].Id)
 	var whole struct{ Text string }
 	check(t, json.Unmarshal([]byte(w.artifact(long.Artifacts[0].Id)), &whole))
-	equal(t, "the staged text", whole.Text, strings.Repeat("é", 100_000))
+	stack.Equal(t, "the staged text", whole.Text, strings.Repeat("é", 100_000))
 
 	for _, code := range []string{`result = {'list': list(range(30_000))}`, `result = {'digits': '7' * 100_000}`} {
 		uncut := w.call("script", `{"code": "`+code+`"}`)
 		failedWith(t, uncut, "limit", "64 KiB", "art_")
-		equal(t, "its artifact is JSON", json.Valid([]byte(w.artifact(uncut.Artifacts[0].Id))), true)
+		stack.Equal(t, "its artifact is JSON", json.Valid([]byte(w.artifact(uncut.Artifacts[0].Id))), true)
 	}
 
 	media := w.call("script", `{"code": "result = {'_media': [media('a.bin', 'a/b', b'a' * 4_200_000), media('b.txt', 'text/plain', b'b')]}"}`)
@@ -176,11 +176,11 @@ func TestWhatALabelledTaskFetchedGoesOnlyToAClearedKey(t *testing.T) {
 	w.permitAll()
 	withheld := w.call("tickets.create", `{"title": "a"}`)
 	failedWith(t, withheld, "withheld", "pii")
-	equal(t, "artifacts", len(withheld.Artifacts), 1)
+	stack.Equal(t, "artifacts", len(withheld.Artifacts), 1)
 	stack.Contains(t, w.artifact(withheld.Artifacts[0].Id), `"id":1`)
 	repeat := w.call("tickets.create", `{"title": "a"}`)
 	failedWith(t, repeat, "withheld", "not made again")
-	equal(t, "filed", w.filed(), `{"title":"a"}`)
+	stack.Equal(t, "filed", w.filed(), `{"title":"a"}`)
 
 	cleared := <-w.begin(t.Context(), w.key("agent", "pii").GetKey(), "tickets.create", `{"title": "b"}`, 0)
 	stack.Contains(t, cleared.GetOutputJson(), `"id":2`)

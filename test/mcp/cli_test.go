@@ -36,7 +36,7 @@ func TestConfigMakesAnAgentsKey(t *testing.T) {
 		HTTP, Stdio  json.RawMessage
 	}
 	check(t, json.Unmarshal([]byte(w.settings("--json", "--task=nightly")), &made))
-	equal(t, "the URL", made.URL, w.stack.ToolsURL+"/mcp")
+	stack.Equal(t, "the URL", made.URL, w.stack.ToolsURL+"/mcp")
 	stack.Contains(t, string(made.HTTP), made.URL, "Bearer "+made.Key, `"Glovebox-Task": "nightly"`)
 	stack.Contains(t, string(made.Stdio), w.stack.ToolsURL, made.Key, "--task=nightly")
 	_, err := w.stack.ClientFor(t, made.Key).Run(t.Context(), glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"true"}})
@@ -44,7 +44,7 @@ func TestConfigMakesAnAgentsKey(t *testing.T) {
 
 	keys := len(stack.All(t, w.ListKeys(t.Context(), "")))
 	stack.Contains(t, w.cli(nil, "", "mcp", "config", "--wait=1h").Stderr, "--wait", "15m")
-	equal(t, "keys after a refusal", len(stack.All(t, w.ListKeys(t.Context(), ""))), keys)
+	stack.Equal(t, "keys after a refusal", len(stack.All(t, w.ListKeys(t.Context(), ""))), keys)
 }
 
 func TestTheBridgeNeverTakesTheLocalAdminsKey(t *testing.T) {
@@ -64,8 +64,8 @@ func TestTheBridgeAnswersWhatWasPipedToIt(t *testing.T) {
 	w := newWorld(t, "script")
 	input := initialize + "\n" + `{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"script","arguments":{"code":"result = {'number': 2**63 + 1}"}}}` + "\n"
 	piped := w.cli(nil, input, "mcp")
-	equal(t, "the exit code", piped.Code, 0)
-	equal(t, "messages", strings.Count(piped.Stdout, "\n"), 2)
+	stack.Equal(t, "the exit code", piped.Code, 0)
+	stack.Equal(t, "messages", strings.Count(piped.Stdout, "\n"), 2)
 	stack.Contains(t, piped.Stdout, `"structuredContent":{"number":9223372036854775809}`)
 
 	refused := w.cli([]string{"GLOVEBOX_KEY=nonsense"}, input, "mcp")

@@ -82,17 +82,17 @@ func TestWhatMCPRefusesAtTheDoor(t *testing.T) {
 		{[]string{"Mcp-Protocol-Version", "1999-01-01"}, http.StatusBadRequest, "version"},
 	} {
 		got := w.post(listTools, c.headers...)
-		equal(t, "the status with "+c.headers[0], got.status, c.status)
+		stack.Equal(t, "the status with "+c.headers[0], got.status, c.status)
 		stack.Contains(t, got.rest(), c.phrase)
 	}
-	equal(t, "a GET without a session", w.send(http.MethodGet, nil).status, http.StatusMethodNotAllowed)
-	equal(t, "what is not JSON", w.post("{").status, http.StatusBadRequest)
+	stack.Equal(t, "a GET without a session", w.send(http.MethodGet, nil).status, http.StatusMethodNotAllowed)
+	stack.Equal(t, "what is not JSON", w.post("{").status, http.StatusBadRequest)
 	stack.Contains(t, w.post("["+strings.Repeat(listTools+",", 16)+listTools+"]").rest(), "16 messages")
 
 	padded := func(size int) string { return listTools + strings.Repeat(" ", size) }
-	equal(t, "a large request", w.post(padded(8<<20)).status, http.StatusRequestEntityTooLarge)
+	stack.Equal(t, "a large request", w.post(padded(8<<20)).status, http.StatusRequestEntityTooLarge)
 	for size, status := range map[int]int{0: http.StatusOK, 1 << 20: http.StatusOK, 8 << 20: http.StatusRequestEntityTooLarge} {
-		equal(t, "one of unknown length", w.send(http.MethodPost, io.MultiReader(strings.NewReader(padded(size)))).status, status)
+		stack.Equal(t, "one of unknown length", w.send(http.MethodPost, io.MultiReader(strings.NewReader(padded(size)))).status, status)
 	}
 }
 
@@ -101,12 +101,12 @@ func TestOnlyItsOwnSessionCancelsACall(t *testing.T) {
 	w := newWorld(t, "script")
 	session := w.session()
 	running := w.post(sleepCall, "Mcp-Session-Id", session)
-	equal(t, "another session's notice", w.post(cancelCall, "Mcp-Session-Id", w.session()).status, http.StatusAccepted)
-	equal(t, "another key's", w.post(cancelCall, "Mcp-Session-Id", session, "Authorization", "Bearer "+w.adminKey).status, http.StatusNotFound)
+	stack.Equal(t, "another session's notice", w.post(cancelCall, "Mcp-Session-Id", w.session()).status, http.StatusAccepted)
+	stack.Equal(t, "another key's", w.post(cancelCall, "Mcp-Session-Id", session, "Authorization", "Bearer "+w.adminKey).status, http.StatusNotFound)
 	w.awaitRun("running")
 	w.post(cancelCall, "Mcp-Session-Id", session)
-	equal(t, "the run's ending", w.awaitRun("finished").Ending, "killed")
-	equal(t, "the canceled call is answered", strings.Contains(running.rest(), `"id":7`), false)
+	stack.Equal(t, "the run's ending", w.awaitRun("finished").Ending, "killed")
+	stack.Equal(t, "the canceled call is answered", strings.Contains(running.rest(), `"id":7`), false)
 }
 
 func TestARevokedKeysCallsAndStreamsEnd(t *testing.T) {
@@ -119,7 +119,7 @@ func TestARevokedKeysCallsAndStreamsEnd(t *testing.T) {
 	stack.Contains(t, running.rest(), `"error":"denied"`, "revoked")
 	_, err = io.Copy(io.Discard, stream)
 	check(t, err)
-	equal(t, "the next request", w.post(listTools, "Mcp-Session-Id", session).status, http.StatusUnauthorized)
+	stack.Equal(t, "the next request", w.post(listTools, "Mcp-Session-Id", session).status, http.StatusUnauthorized)
 	_, err = w.Keys.StopKey(t.Context(), &v1.StopKeyRequest{Id: w.agent.Id}) // A revoked key's sandboxes live on.
 	check(t, err)
 }
@@ -139,10 +139,10 @@ func TestAKeyHasOnlySoManyStreams(t *testing.T) {
 	w := newWorld(t)
 	session := w.session()
 	for range 128 {
-		equal(t, "a stream", w.send(http.MethodGet, nil, "Mcp-Session-Id", session).status, http.StatusOK)
+		stack.Equal(t, "a stream", w.send(http.MethodGet, nil, "Mcp-Session-Id", session).status, http.StatusOK)
 	}
 	stack.Contains(t, w.send(http.MethodGet, nil, "Mcp-Session-Id", session).rest(), "128 streams")
-	equal(t, "a request beside them", w.post(listTools).status, http.StatusOK)
+	stack.Equal(t, "a request beside them", w.post(listTools).status, http.StatusOK)
 }
 
 func TestAHeaderNamesTheTask(t *testing.T) {

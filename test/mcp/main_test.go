@@ -82,13 +82,6 @@ func routes(to net.Addr) (flags []string) {
 	return flags
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.2000q, want %.2000q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 // world is a tenant with an agent, and its part of the ticket server.
 type world struct {
 	t     *testing.T
@@ -228,7 +221,7 @@ func (w *world) awaitOutcomes(want ...string) {
 		if slices.Sort(got); len(got) < len(want) {
 			return fmt.Errorf("the audit log has %q, want %q", got, want)
 		}
-		equal(w.t, "calls in the audit log", strings.Join(got, ", "), strings.Join(want, ", "))
+		stack.Equal(w.t, "calls in the audit log", strings.Join(got, ", "), strings.Join(want, ", "))
 		return nil
 	})
 }

@@ -30,23 +30,23 @@ func TestRepeatsOfARiskyCallJoinOneApprovalAndOneWrite(t *testing.T) {
 	for _, repeat := range repeats {
 		result := <-repeat
 		stack.Contains(t, result.GetOutputJson(), `"id":1`)
-		equal(t, "the approval", result.GetApprovalId(), first.ApprovalId)
+		stack.Equal(t, "the approval", result.GetApprovalId(), first.ApprovalId)
 		if !result.GetReplayed() {
 			made++
 		}
 	}
-	equal(t, "calls that were no replay", made, 1)
+	stack.Equal(t, "calls that were no replay", made, 1)
 
 	for _, other := range []string{`{"title": "b"}`, `{"title": "a", "idempotency_key": "second"}`} {
 		changed := w.call("tickets.create", other)
 		failedWith(t, changed, "approval_pending")
-		equal(t, "the same approval for "+other, changed.ApprovalId == first.ApprovalId, false)
+		stack.Equal(t, "the same approval for "+other, changed.ApprovalId == first.ApprovalId, false)
 	}
 	failedWith(t, w.call("tickets.create", `{"title": "c", "idempotency_key": "second"}`), "invalid_arguments")
 	_, err := w.Approvals.Deny(t.Context(), &v1.DenyRequest{Id: w.call("tickets.create", `{"title": "b"}`).ApprovalId, Comment: "not today"})
 	check(t, err)
 	failedWith(t, w.call("tickets.create", `{"title": "b"}`), "denied", "not today")
-	equal(t, "filed", w.filed(), `{"title":"a"}`)
+	stack.Equal(t, "filed", w.filed(), `{"title":"a"}`)
 }
 
 func TestAPackThatIsRevokedOrChangedWhileACallWaitsDoesNotRun(t *testing.T) {
@@ -69,7 +69,7 @@ func TestAPackThatIsRevokedOrChangedWhileACallWaitsDoesNotRun(t *testing.T) {
 		change(w)
 		w.approve(id)
 		failedWith(t, <-waiting, code, "nothing was done")
-		equal(t, "filed", w.filed(), "")
+		stack.Equal(t, "filed", w.filed(), "")
 	}
 }
 
@@ -109,8 +109,8 @@ func TestARiskyCallIsFinishedThoughItsCallerHangsUp(t *testing.T) {
 	release()
 	repeat := <-w.begin(t.Context(), w.agent.GetKey(), "tickets.create", ticketA, time.Minute)
 	stack.Contains(t, repeat.GetOutputJson(), `"id":1`)
-	equal(t, "replayed", repeat.GetReplayed(), true)
-	equal(t, "filed", w.filed(), `{"title":"a"}`)
+	stack.Equal(t, "replayed", repeat.GetReplayed(), true)
+	stack.Equal(t, "filed", w.filed(), `{"title":"a"}`)
 }
 
 func TestAWriteThatGetsNoAnswerIsNotSentAgain(t *testing.T) {
@@ -121,7 +121,7 @@ func TestAWriteThatGetsNoAnswerIsNotSentAgain(t *testing.T) {
 	for range 2 {
 		failedWith(t, w.call("tickets.create", ticketA), "outcome_unknown")
 	}
-	equal(t, "filed", w.filed(), `{"title":"a"}`)
+	stack.Equal(t, "filed", w.filed(), `{"title":"a"}`)
 }
 
 // It ends the shared tool layer, so it runs alone.
@@ -135,9 +135,9 @@ func TestARiskyCallIsFinishedThoughTheServiceStops(t *testing.T) {
 	check(t, syscall.Kill(w.stack.PID(t, "tools"), syscall.SIGTERM))
 	await(t, "the port to close", left)
 	stack.Contains(t, plain.rest(), `"error":"unavailable"`, "stopping")
-	equal(t, "the ending of a run without risk", w.awaitRun("finished").Ending, "killed")
+	stack.Equal(t, "the ending of a run without risk", w.awaitRun("finished").Ending, "killed")
 	release()
 	repeat := await(t, "the next tool layer", w.begin(t.Context(), w.agent.GetKey(), "tickets.create", ticketA, time.Minute))
 	stack.Contains(t, repeat.GetOutputJson(), `"id":1`)
-	equal(t, "filed", w.filed(), `{"title":"a"}`)
+	stack.Equal(t, "filed", w.filed(), `{"title":"a"}`)
 }

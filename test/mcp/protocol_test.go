@@ -67,7 +67,7 @@ func (w *world) connect(over, version string) *client {
 	c.ClientSession, err = sdk.Connect(w.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	check(w.t, err)
 	w.t.Cleanup(func() { _ = c.Close() })
-	equal(w.t, "the protocol's version", c.InitializeResult().ProtocolVersion, version)
+	stack.Equal(w.t, "the protocol's version", c.InitializeResult().ProtocolVersion, version)
 	if version == sessionless {
 		await(w.t, "the subscription", subscribed.Done())
 	}
@@ -114,19 +114,19 @@ func TestClientsOfEachVersionListAndCall(t *testing.T) {
 	eachWay(t, mcp.SupportedProtocolVersions(), func(t *testing.T, over, version string) {
 		w := newWorld(t, "script", "ticket")
 		c := w.connect(over, version)
-		equal(t, "capabilities", asJSON(c.InitializeResult().Capabilities), `{"tools":{"listChanged":true}}`)
+		stack.Equal(t, "capabilities", asJSON(c.InitializeResult().Capabilities), `{"tools":{"listChanged":true}}`)
 		stack.Contains(t, c.InitializeResult().Instructions, "approval_pending")
 		tools := stack.All(t, c.Tools(t.Context(), nil))
-		equal(t, "tools", strings.Join(c.tools(), " "), "script tickets_create")
+		stack.Equal(t, "tools", strings.Join(c.tools(), " "), "script tickets_create")
 		stack.Contains(t, asJSON(tools[0]), `"readOnlyHint":true`, `"openWorldHint":false`, `"outputSchema":{`)
 		stack.Contains(t, asJSON(tools[1]), `"readOnlyHint":false`, `"openWorldHint":true`, `"idempotency_key":{`)
 
 		result := c.call(script(`progress(1, 2); progress(1, 2); progress(2, 2); result = {'number': 42, '_media': [media('a.png', 'image/png', b'\x89PNG\r\n\x1a\n')]}`))
-		equal(t, "structured content", asJSON(result.StructuredContent), `{"number":42}`)
-		equal(t, "content", asJSON(result.Content), `[{"type":"text","text":"{\"number\":42}"},{"type":"image","mimeType":"image/png","data":"iVBORw0KGgo="}]`)
+		stack.Equal(t, "structured content", asJSON(result.StructuredContent), `{"number":42}`)
+		stack.Equal(t, "content", asJSON(result.Content), `[{"type":"text","text":"{\"number\":42}"},{"type":"image","mimeType":"image/png","data":"iVBORw0KGgo="}]`)
 		for _, want := range []string{"1 of 2", "1.001 of 2", "2 of 2"} {
 			got := await(t, "progress", c.progress)
-			equal(t, "progress", fmt.Sprint(got.Progress, " of ", got.Total), want)
+			stack.Equal(t, "progress", fmt.Sprint(got.Progress, " of ", got.Total), want)
 		}
 
 		failed := c.call(&mcp.CallToolParams{Name: "script", Arguments: map[string]int{"code": 5}})
@@ -149,9 +149,9 @@ func TestACanceledCallsRunIsKilled(t *testing.T) {
 		go func() { _, _ = c.CallTool(ctx, script(`progress(0, 1); time.sleep(600)`)) }()
 		await(t, "the program", c.progress)
 		cancel()
-		equal(t, "the run's ending", w.awaitRun("finished").Ending, "killed")
+		stack.Equal(t, "the run's ending", w.awaitRun("finished").Ending, "killed")
 		w.awaitOutcomes("script failed")
-		equal(t, "tools", len(c.tools()), 1)
+		stack.Equal(t, "tools", len(c.tools()), 1)
 	})
 }
 
@@ -175,16 +175,16 @@ func TestAClientHearsOfChangesToItsOwnTools(t *testing.T) {
 	eachWay(t, []string{withSessions, sessionless}, func(t *testing.T, over, version string) {
 		w := newWorld(t)
 		c := w.connect(over, version)
-		equal(t, "tools", len(c.tools()), 0)
+		stack.Equal(t, "tools", len(c.tools()), 0)
 		stack.ApprovePack(t, w.admin, "node.run", &glovebox.Terms{KeyIds: []string{w.key("agent").Id}})
 		stack.ApprovePack(t, w.admin, "python.run", nil)
 		await(t, "the approval", c.changes)
-		equal(t, "tools", strings.Join(c.tools(), " "), "python_run")
+		stack.Equal(t, "tools", strings.Join(c.tools(), " "), "python_run")
 		_, err := w.admin.Packs.RevokePack(t.Context(), &toolsv1.RevokePackRequest{Name: "python.run"})
 		check(t, err)
 		await(t, "the revocation", c.changes)
-		equal(t, "tools", len(c.tools()), 0)
-		equal(t, "further changes", len(c.changes), 0)
+		stack.Equal(t, "tools", len(c.tools()), 0)
+		stack.Equal(t, "further changes", len(c.changes), 0)
 	})
 }
 
@@ -196,7 +196,7 @@ func TestClientsOutlastARestart(t *testing.T) {
 	stack.ApprovePack(t, w.admin, "python.run", nil)
 	for i, c := range clients {
 		await(t, fmt.Sprint("the change at client ", i), c.changes)
-		equal(t, "it lists the new tool", slices.Contains(c.tools(), "python_run"), true)
-		equal(t, "structured content", asJSON(c.call(script(`result = {'number': 1}`)).StructuredContent), `{"number":1}`)
+		stack.Equal(t, "it lists the new tool", slices.Contains(c.tools(), "python_run"), true)
+		stack.Equal(t, "structured content", asJSON(c.call(script(`result = {'number': 1}`)).StructuredContent), `{"number":1}`)
 	}
 }

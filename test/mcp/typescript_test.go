@@ -70,7 +70,7 @@ func TestTheTypeScriptClientListsAndCallsPacks(t *testing.T) {
 			stack.Contains(t, ask(`{"name": "script", "arguments": {"code": "progress(1, 2); time.sleep(0.1); result = {'text': 'x' * 99_999}"}}`),
 				`"progress":1`, "bytes are cut", "staged these artifacts")
 			stack.Contains(t, ask(`{"name": "script", "arguments": {"code": "time.sleep(600)"}, "timeout": 1000}`), "Request timed out")
-			equal(t, "the run's ending", w.awaitRun("finished").Ending, "killed")
+			stack.Equal(t, "the run's ending", w.awaitRun("finished").Ending, "killed")
 			w.checkATicketArrivesOnce(ask)
 		})
 	}
@@ -97,14 +97,14 @@ func (w *world) checkATicketArrivesOnce(ask func(string) string) {
 	id := w.pending()
 	ended(1)
 	w.approve(id)
-	equal(t, "filed with nobody waiting", w.filed(), "")
+	stack.Equal(t, "filed with nobody waiting", w.filed(), "")
 	stack.Contains(t, file("printer", 60_000), `"id":1`, id)
 	stack.Contains(t, file("printer", 60_000), `"id":1`, `"replayed":true`)
 	stack.Contains(t, file("scanner", 500), "Request timed out")
-	equal(t, "changed arguments have the same approval", w.pending() == id, false)
+	stack.Equal(t, "changed arguments have the same approval", w.pending() == id, false)
 	ended(4)
 	// The server knows this world only by its credential.
-	equal(t, "filed", w.filed(), `{"title":"printer"}`)
+	stack.Equal(t, "filed", w.filed(), `{"title":"printer"}`)
 
 	var events []*glovebox.Event
 	for event, err := range w.WatchEvents(t.Context(), glovebox.EventFilter{After: "0"}) {
@@ -121,6 +121,6 @@ func (w *world) checkATicketArrivesOnce(ask func(string) string) {
 	} {
 		text, err := json.Marshal(what)
 		check(t, err)
-		equal(t, "the credential is in "+where, strings.Contains(string(text), w.secret), false)
+		stack.Equal(t, "the credential is in "+where, strings.Contains(string(text), w.secret), false)
 	}
 }

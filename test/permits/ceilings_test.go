@@ -14,21 +14,21 @@ import (
 func TestAPolicyMustFitItsTenantsCeiling(t *testing.T) {
 	s := stack.Shared(t)
 	options := glovebox.SandboxOptions{Policy: allow("host: a.corp.example", "host: b.other.example")}
-	must(run(t, s.Client, options, "true"))(t)
-	stack.Refused(t, errOf(run(t, s.Client, glovebox.SandboxOptions{Policy: "egress: {default: public}"}, "true")), connect.CodePermissionDenied, "ceiling")
+	stack.Must(run(t, s.Client, options, "true"))(t)
+	stack.Refused(t, stack.ErrOf(run(t, s.Client, glovebox.SandboxOptions{Policy: "egress: {default: public}"}, "true")), connect.CodePermissionDenied, "ceiling")
 
 	admin := s.NewTenant(t)
-	stack.Refused(t, errOf(run(t, admin.Client, options, "true")), connect.CodePermissionDenied, "line 3", "line 4", "ceiling")
-	must(run(t, admin.Client, glovebox.SandboxOptions{Policy: "files: {deny: [/etc/passwd]}"}, "true"))(t)
+	stack.Refused(t, stack.ErrOf(run(t, admin.Client, options, "true")), connect.CodePermissionDenied, "line 3", "line 4", "ceiling")
+	stack.Must(run(t, admin.Client, glovebox.SandboxOptions{Policy: "files: {deny: [/etc/passwd]}"}, "true"))(t)
 
-	must(0, configure(t, admin.Client, admin.Name, &v1.TenantSettings{Ceiling: new(allow("host: '*.corp.example'"))}))(t)
-	stack.Refused(t, errOf(run(t, admin.Client, options, "true")), connect.CodePermissionDenied, "line 4", "b.other.example")
-	stack.Refused(t, errOf(admin.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: options.Policy})), connect.CodePermissionDenied, "line 4")
-	task := must(admin.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: allow("host: a.corp.example")}))(t)
-	must(run(t, admin.Client, glovebox.SandboxOptions{TaskID: task.Id}, "true"))(t)
+	stack.Must(0, configure(t, admin.Client, admin.Name, &v1.TenantSettings{Ceiling: new(allow("host: '*.corp.example'"))}))(t)
+	stack.Refused(t, stack.ErrOf(run(t, admin.Client, options, "true")), connect.CodePermissionDenied, "line 4", "b.other.example")
+	stack.Refused(t, stack.ErrOf(admin.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: options.Policy})), connect.CodePermissionDenied, "line 4")
+	task := stack.Must(admin.CreateTask(t.Context(), &v1.CreateTaskRequest{Policy: allow("host: a.corp.example")}))(t)
+	stack.Must(run(t, admin.Client, glovebox.SandboxOptions{TaskID: task.Id}, "true"))(t)
 
-	must(0, configure(t, admin.Client, admin.Name, &v1.TenantSettings{Ceiling: new("")}))(t)
-	stack.Refused(t, errOf(run(t, admin.Client, glovebox.SandboxOptions{TaskID: task.Id}, "true")), connect.CodePermissionDenied, "ceiling")
+	stack.Must(0, configure(t, admin.Client, admin.Name, &v1.TenantSettings{Ceiling: new("")}))(t)
+	stack.Refused(t, stack.ErrOf(run(t, admin.Client, glovebox.SandboxOptions{TaskID: task.Id}, "true")), connect.CodePermissionDenied, "ceiling")
 	contains(t, eventsUntil(t, admin.Client, "tenant.ceiling_changed"), "tenant.updated")
 }
 
@@ -48,9 +48,9 @@ func TestWhoMaySetATenantsBounds(t *testing.T) {
 	} {
 		stack.Refused(t, configure(t, admin.Client, admin.Name, bad), connect.CodeInvalidArgument, field)
 	}
-	must(0, configure(t, admin.Client, admin.Name, bounds))(t)
-	must(0, configure(t, stack.Shared(t).Client, admin.Name, &v1.TenantSettings{MaxSandboxes: new(uint32(7))}))(t)
-	got := must(admin.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: admin.Name}))(t).Settings
+	stack.Must(0, configure(t, admin.Client, admin.Name, bounds))(t)
+	stack.Must(0, configure(t, stack.Shared(t).Client, admin.Name, &v1.TenantSettings{MaxSandboxes: new(uint32(7))}))(t)
+	got := stack.Must(admin.Tenants.GetTenant(t.Context(), &v1.GetTenantRequest{Name: admin.Name}))(t).Settings
 	equal(t, "the bounds after another change", got.GetCeiling()+got.GetRego()+got.GetRedactPatterns(), *bounds.Ceiling+rego+*bounds.RedactPatterns)
 	eventsUntil(t, admin.Client, "tenant.rego_changed")
 }
@@ -60,26 +60,26 @@ func TestAKeyCannotEscapeItsCeiling(t *testing.T) {
 	narrow, wide := allow("host: a.example"), allow("host: b.example")
 	bounded := newKey(t, admin, "admin", &narrow)
 	own, others := newSandbox(t, bounded, glovebox.SandboxOptions{Policy: narrow}), newSandbox(t, admin.Client, glovebox.SandboxOptions{Policy: wide})
-	must(admin.PutPolicy(ctx, "wide", wide))(t)
+	stack.Must(admin.PutPolicy(ctx, "wide", wide))(t)
 
 	for escape, err := range map[string]error{
-		"a wider policy":    errOf(run(t, bounded, glovebox.SandboxOptions{Policy: wide}, "true")),
-		"a stored policy":   errOf(run(t, bounded, glovebox.SandboxOptions{PolicyName: "wide"}, "true")),
-		"another's task":    errOf(run(t, bounded, glovebox.SandboxOptions{TaskID: others.Created.TaskId}, "true")),
-		"another's sandbox": errOf(bounded.Sandbox(others.ID).Exec(ctx, script("true"))),
-		"another's files":   errOf(bounded.Files.MakeFolder(ctx, &v1.MakeFolderRequest{SandboxId: others.ID, Path: "a"})),
-		"a new key":         errOf(bounded.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"})),
+		"a wider policy":    stack.ErrOf(run(t, bounded, glovebox.SandboxOptions{Policy: wide}, "true")),
+		"a stored policy":   stack.ErrOf(run(t, bounded, glovebox.SandboxOptions{PolicyName: "wide"}, "true")),
+		"another's task":    stack.ErrOf(run(t, bounded, glovebox.SandboxOptions{TaskID: others.Created.TaskId}, "true")),
+		"another's sandbox": stack.ErrOf(bounded.Sandbox(others.ID).Exec(ctx, script("true"))),
+		"another's files":   stack.ErrOf(bounded.Files.MakeFolder(ctx, &v1.MakeFolderRequest{SandboxId: others.ID, Path: "a"})),
+		"a new key":         stack.ErrOf(bounded.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"})),
 		"the tenant's Rego": configure(t, bounded, admin.Name, &v1.TenantSettings{Rego: new("")}),
-		"storing a policy":  errOf(bounded.PutPolicy(ctx, "wide", narrow)),
-		"changing its own":  errOf(bounded.ApplyPolicy(ctx, own.ID, wide)),
-		"an admin's change": errOf(admin.ApplyPolicy(ctx, own.ID, wide)),
-		"storing a secret":  errOf(bounded.Secrets.PutSecret(ctx, &v1.PutSecretRequest{Name: "a", Value: "12345678", Hosts: []string{"a.example"}, Scope: "a"})),
-		"with an empty one": errOf(run(t, newKey(t, admin, "runner", new("")), glovebox.SandboxOptions{Policy: narrow}, "true")),
+		"storing a policy":  stack.ErrOf(bounded.PutPolicy(ctx, "wide", narrow)),
+		"changing its own":  stack.ErrOf(bounded.ApplyPolicy(ctx, own.ID, wide)),
+		"an admin's change": stack.ErrOf(admin.ApplyPolicy(ctx, own.ID, wide)),
+		"storing a secret":  stack.ErrOf(bounded.Secrets.PutSecret(ctx, &v1.PutSecretRequest{Name: "a", Value: "12345678", Hosts: []string{"a.example"}, Scope: "a"})),
+		"with an empty one": stack.ErrOf(run(t, newKey(t, admin, "runner", new("")), glovebox.SandboxOptions{Policy: narrow}, "true")),
 	} {
 		t.Run(escape, func(t *testing.T) { stack.Refused(t, err, connect.CodePermissionDenied, "ceiling") })
 	}
-	equal(t, "its own sandbox", must(own.Exec(ctx, script("echo ok")))(t).Stdout, "ok\n")
-	stack.Refused(t, errOf(admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Ceiling: new("[")})), connect.CodeInvalidArgument, "ceiling")
+	equal(t, "its own sandbox", stack.Must(own.Exec(ctx, script("echo ok")))(t).Stdout, "ok\n")
+	stack.Refused(t, stack.ErrOf(admin.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Ceiling: new("[")})), connect.CodeInvalidArgument, "ceiling")
 }
 
 func TestCeilingsOnTheCommandLine(t *testing.T) {
@@ -108,7 +108,7 @@ func TestCeilingsOnTheCommandLine(t *testing.T) {
 
 // closedPort returns a loopback address that was free a moment ago.
 func closedPort(t *testing.T) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	must(0, listener.Close())(t)
+	listener := stack.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	stack.Must(0, listener.Close())(t)
 	return listener.Addr().String()
 }

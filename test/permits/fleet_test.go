@@ -55,12 +55,12 @@ func (f *fleet) address(name string) string { return "unix:" + f.dir + "/" + nam
 
 // startFleet serves PermitService on loopback with peerTLS, and on a Unix socket without.
 func startFleet(t *testing.T, peerTLS *tls.Config) *fleet {
-	f := &fleet{key: api.NewKey(), dir: must(os.MkdirTemp("", "glovebox-test-"))(t)}
-	t.Cleanup(func() { must(0, os.RemoveAll(f.dir))(t) })
-	must(0, os.Chmod(f.dir, 0o755))(t)
-	cluster := must(postgres.Start(t.Context(), postgres.Config{DataDir: f.dir + "/data", SocketDir: f.dir + "/socket"}))(t)
-	t.Cleanup(func() { must(0, cluster.Stop())(t) })
-	broker := must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: f.dir + "/nats", NoSigs: true}))(t)
+	f := &fleet{key: api.NewKey(), dir: stack.Must(os.MkdirTemp("", "glovebox-test-"))(t)}
+	t.Cleanup(func() { stack.Must(0, os.RemoveAll(f.dir))(t) })
+	stack.Must(0, os.Chmod(f.dir, 0o755))(t)
+	cluster := stack.Must(postgres.Start(t.Context(), postgres.Config{DataDir: f.dir + "/data", SocketDir: f.dir + "/socket"}))(t)
+	t.Cleanup(func() { stack.Must(0, cluster.Stop())(t) })
+	broker := stack.Must(server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: f.dir + "/nats", NoSigs: true}))(t)
 	broker.Start()
 	t.Cleanup(broker.Shutdown)
 	equal(t, "NATS is ready", broker.ReadyForConnections(stack.Patience), true)
@@ -68,7 +68,7 @@ func startFleet(t *testing.T, peerTLS *tls.Config) *fleet {
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	serve := func(name string, mux *http.ServeMux) {
-		listener := must(rpc.Listen(f.address(name), nil))(t)
+		listener := stack.Must(rpc.Listen(f.address(name), nil))(t)
 		running.Go(func() { equal(t, name+"'s end", rpc.Serve(t.Context(), listener, mux), nil) })
 	}
 	mux := http.NewServeMux()
@@ -80,7 +80,7 @@ func startFleet(t *testing.T, peerTLS *tls.Config) *fleet {
 		mux.Handle(gloveboxv1connect.NewFileServiceHandler(host{fleet: f, id: id}))
 		serve(id, mux)
 	}
-	nc := must(bus.Connect(broker.ClientURL(), "test"))(t)
+	nc := stack.Must(bus.Connect(broker.ClientURL(), "test"))(t)
 	running.Go(func() {
 		defer nc.Close()
 		for ; t.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
@@ -96,11 +96,11 @@ func startFleet(t *testing.T, peerTLS *tls.Config) *fleet {
 	}
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	config := api.Config{
-		Listener: must(net.Listen("tcp", "127.0.0.1:0"))(t), PeerListener: must(rpc.Listen(f.peers, peerTLS))(t),
-		DatabaseURL: must(cluster.Database(t.Context(), "glovebox"))(t), NATSURL: broker.ClientURL(), SchedulerAddress: f.address("scheduler"),
+		Listener: stack.Must(net.Listen("tcp", "127.0.0.1:0"))(t), PeerListener: stack.Must(rpc.Listen(f.peers, peerTLS))(t),
+		DatabaseURL: stack.Must(cluster.Database(t.Context(), "glovebox"))(t), NATSURL: broker.ClientURL(), SchedulerAddress: f.address("scheduler"),
 		OperatorKey: f.key, SecretKey: api.NewSecretKey(), Ready: func() { close(ready) },
-		Staging: api.Bucket{Folder: must(os.OpenRoot(t.TempDir()))(t)}, Published: api.Bucket{Folder: must(os.OpenRoot(t.TempDir()))(t)},
-		Templates: api.Bucket{Folder: must(os.OpenRoot(t.TempDir()))(t)},
+		Staging: api.Bucket{Folder: stack.Must(os.OpenRoot(t.TempDir()))(t)}, Published: api.Bucket{Folder: stack.Must(os.OpenRoot(t.TempDir()))(t)},
+		Templates: api.Bucket{Folder: stack.Must(os.OpenRoot(t.TempDir()))(t)},
 	}
 	if peerTLS != nil {
 		f.peers = config.PeerListener.Addr().String()
@@ -111,7 +111,7 @@ func startFleet(t *testing.T, peerTLS *tls.Config) *fleet {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	f.Client = must(glovebox.New(glovebox.Options{URL: "http://" + config.Listener.Addr().String(), Key: f.key, RetryFor: -1}))(t)
+	f.Client = stack.Must(glovebox.New(glovebox.Options{URL: "http://" + config.Listener.Addr().String(), Key: f.key, RetryFor: -1}))(t)
 	t.Cleanup(f.Close)
 	return f
 }

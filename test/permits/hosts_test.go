@@ -29,17 +29,17 @@ func (f *fleet) permits(t *testing.T, identity *tls.Config) egressv1connect.Perm
 }
 
 func (f *fleet) putSecret(t *testing.T, name, host, scope string) error {
-	return errOf(f.Secrets.PutSecret(t.Context(), &v1.PutSecretRequest{Name: name, Value: "value-of-" + name, Hosts: []string{host}, Scope: scope}))
+	return stack.ErrOf(f.Secrets.PutSecret(t.Context(), &v1.PutSecretRequest{Name: name, Value: "value-of-" + name, Hosts: []string{host}, Scope: scope}))
 }
 
 func TestAHostLearnsOnlyOfItsOwnLiveSandboxes(t *testing.T) {
 	f, ctx := startFleet(t, nil), t.Context()
-	must(0, f.putSecret(t, "named", "*.corp.example", "tickets"))(t)
-	must(0, f.putSecret(t, "other-host", "b.example", "tickets"))(t)
-	must(0, f.putSecret(t, "other-scope", "a.corp.example", "billing"))(t)
+	stack.Must(0, f.putSecret(t, "named", "*.corp.example", "tickets"))(t)
+	stack.Must(0, f.putSecret(t, "other-host", "b.example", "tickets"))(t)
+	stack.Must(0, f.putSecret(t, "other-scope", "a.corp.example", "billing"))(t)
 	text := allow("host: a.corp.example, token_scope: tickets") + "  presets: [pip]\n"
-	key := must(f.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Ceiling: new(policy.DefaultCeiling + "# the key's")}))(t)
-	runner := must(glovebox.New(glovebox.Options{URL: f.URL(), Key: key.GetKey()}))(t)
+	key := stack.Must(f.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Ceiling: new(policy.DefaultCeiling + "# the key's")}))(t)
+	runner := stack.Must(glovebox.New(glovebox.Options{URL: f.URL(), Key: key.GetKey()}))(t)
 	sandbox := newSandbox(t, runner, glovebox.SandboxOptions{Trust: "api", Policy: text, Inputs: []*glovebox.Input{{Name: "a", Label: "legal"}}})
 
 	permits := f.permits(t, nil)
@@ -49,29 +49,29 @@ func TestAHostLearnsOnlyOfItsOwnLiveSandboxes(t *testing.T) {
 	lease := func(host, name string) (*egressv1.Credential, error) {
 		return permits.LeaseSecret(ctx, &egressv1.LeaseSecretRequest{HostId: host, SandboxId: sandbox.ID, Name: name})
 	}
-	permit := must(get("host-a"))(t)
+	permit := stack.Must(get("host-a"))(t)
 	equal(t, "the task", permit.TaskId, sandbox.Created.TaskId)
 	equal(t, "the rules", permit.Rules, &egressv1.Rules{
 		Tenant: "default", Policy: text, TenantCeiling: policy.DefaultCeiling, KeyCeiling: key.Ceiling,
 		Trust: "api", Labels: []string{"legal"}, Presets: f.heartbeat("host-a").Presets[:1],
 	})
 	equal(t, "bindings", len(permit.Bindings), 1)
-	equal(t, "the credential", must(lease("host-a", "named"))(t).Value, "value-of-named")
+	equal(t, "the credential", stack.Must(lease("host-a", "named"))(t).Value, "value-of-named")
 	for _, name := range []string{"other-host", "other-scope", "none"} {
-		stack.Refused(t, errOf(lease("host-a", name)), connect.CodePermissionDenied, name)
+		stack.Refused(t, stack.ErrOf(lease("host-a", name)), connect.CodePermissionDenied, name)
 	}
-	stack.Refused(t, errOf(get("host-b")), connect.CodeNotFound)
-	stack.Refused(t, errOf(lease("host-b", "named")), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(get("host-b")), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(lease("host-b", "named")), connect.CodeNotFound)
 
 	f.drain()
-	must(sandbox.Exec(ctx, script("true")))(t)
-	must(newSandbox(t, runner, glovebox.SandboxOptions{Policy: text, Env: map[string]string{"INDEX": "own"}}).Exec(ctx, script("true")))(t)
+	stack.Must(sandbox.Exec(ctx, script("true")))(t)
+	stack.Must(newSandbox(t, runner, glovebox.SandboxOptions{Policy: text, Env: map[string]string{"INDEX": "own"}}).Exec(ctx, script("true")))(t)
 	equal(t, "a preset's variables, unless the sandbox has its own", f.drain(), "run map[INDEX:host-a]; run map[]")
 
-	must(f.ApplyPolicy(ctx, sandbox.ID, allow("host: a.corp.example")))(t)
-	stack.Refused(t, errOf(lease("host-a", "named")), connect.CodePermissionDenied)
-	must(sandbox.Kill(ctx))(t)
-	stack.Refused(t, errOf(get("host-a")), connect.CodeNotFound)
+	stack.Must(f.ApplyPolicy(ctx, sandbox.ID, allow("host: a.corp.example")))(t)
+	stack.Refused(t, stack.ErrOf(lease("host-a", "named")), connect.CodePermissionDenied)
+	stack.Must(sandbox.Kill(ctx))(t)
+	stack.Refused(t, stack.ErrOf(get("host-a")), connect.CodeNotFound)
 }
 
 // identity returns a self-signed identity, which it adds to the peers that all of them trust.
@@ -80,8 +80,8 @@ func identity(t *testing.T, peers *x509.CertPool, commonName string, dnsNames ..
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: commonName}, DNSNames: dnsNames, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour),
 	}
-	encoded := must(x509.CreateCertificate(rand.Reader, template, template, must(public, err)(t), private))(t)
-	peers.AddCert(must(x509.ParseCertificate(encoded))(t))
+	encoded := stack.Must(x509.CreateCertificate(rand.Reader, template, template, stack.Must(public, err)(t), private))(t)
+	peers.AddCert(stack.Must(x509.ParseCertificate(encoded))(t))
 	return &tls.Config{
 		Certificates: []tls.Certificate{{Certificate: [][]byte{encoded}, PrivateKey: private}},
 		RootCAs:      peers, ClientCAs: peers, ClientAuth: tls.RequireAndVerifyClientCert,
@@ -92,13 +92,13 @@ func TestACertificateSpeaksOnlyForItsOwnHost(t *testing.T) {
 	peers := x509.NewCertPool()
 	byName, byDNS, other := identity(t, peers, "host-a"), identity(t, peers, "egress", "host-a"), identity(t, peers, "host-b", "*")
 	f := startFleet(t, identity(t, peers, "api"))
-	must(0, f.putSecret(t, "named", "a.example", "tickets"))(t)
+	stack.Must(0, f.putSecret(t, "named", "a.example", "tickets"))(t)
 	sandbox := newSandbox(t, f.Client, glovebox.SandboxOptions{Policy: allow("host: a.example, token_scope: tickets")})
 	get, lease := &egressv1.GetPermitRequest{HostId: "host-a", SandboxId: sandbox.ID}, &egressv1.LeaseSecretRequest{HostId: "host-a", SandboxId: sandbox.ID, Name: "named"}
-	must(f.permits(t, byName).GetPermit(t.Context(), get))(t)
-	must(f.permits(t, byDNS).LeaseSecret(t.Context(), lease))(t)
-	stack.Refused(t, errOf(f.permits(t, other).GetPermit(t.Context(), get)), connect.CodePermissionDenied, "certificate")
-	stack.Refused(t, errOf(f.permits(t, other).LeaseSecret(t.Context(), lease)), connect.CodePermissionDenied, "certificate")
+	stack.Must(f.permits(t, byName).GetPermit(t.Context(), get))(t)
+	stack.Must(f.permits(t, byDNS).LeaseSecret(t.Context(), lease))(t)
+	stack.Refused(t, stack.ErrOf(f.permits(t, other).GetPermit(t.Context(), get)), connect.CodePermissionDenied, "certificate")
+	stack.Refused(t, stack.ErrOf(f.permits(t, other).LeaseSecret(t.Context(), lease)), connect.CodePermissionDenied, "certificate")
 }
 
 func TestEveryHostConfirmsAChangeFirst(t *testing.T) {
@@ -113,14 +113,14 @@ func TestEveryHostConfirmsAChangeFirst(t *testing.T) {
 		change                func() error
 	}{
 		{"a streamed input", ofTask, delivered, func() error {
-			return errOf(sandbox.AddInputWith(ctx, "a", strings.NewReader(content), glovebox.InputOptions{Label: "legal", Redact: true}))
+			return stack.ErrOf(sandbox.AddInputWith(ctx, "a", strings.NewReader(content), glovebox.InputOptions{Label: "legal", Redact: true}))
 		}},
 		{"an input of another sandbox", ofTask, delivered, func() error {
-			return errOf(f.CreateSandbox(ctx, glovebox.SandboxOptions{
+			return stack.ErrOf(f.CreateSandbox(ctx, glovebox.SandboxOptions{
 				Isolation: "process", TaskID: task, Inputs: []*glovebox.Input{{Name: "a", Content: []byte(content), Label: "secret", Redact: true}},
 			}))
 		}},
-		{"a policy", ofTask, "", func() error { return errOf(f.ApplyPolicy(ctx, task, allow("host: a.example"))) }},
+		{"a policy", ofTask, "", func() error { return stack.ErrOf(f.ApplyPolicy(ctx, task, allow("host: a.example"))) }},
 		{"a ceiling", ofTenant, "", func() error { return configure(t, f.Client, "default", &v1.TenantSettings{Ceiling: new("")}) }},
 		{"Rego", ofTenant, "", func() error { return configure(t, f.Client, "default", &v1.TenantSettings{Rego: new("")}) }},
 		{"a secret", ofTenant, "", func() error { return f.putSecret(t, "named", "a.example", "tickets") }},
@@ -129,7 +129,7 @@ func TestEveryHostConfirmsAChangeFirst(t *testing.T) {
 		stack.Refused(t, c.change(), connect.CodeUnavailable, "host host-b did not confirm")
 		equal(t, c.name+", unconfirmed", f.drain(), c.refreshes)
 		f.locked(func() { f.deaf = "" })
-		must(0, c.change())(t)
+		stack.Must(0, c.change())(t)
 		equal(t, c.name+", repeated", f.drain(), c.refreshes+c.then)
 	}
 	equal(t, "labels", taskOf(t, f.Client, task).Labels, "[legal secret]")
@@ -151,22 +151,22 @@ func TestDenialsAreKeptShownAndSuggested(t *testing.T) {
 			`glovebox: denied GET denied.example:443/a: no rule\x1b[2J`+"\n"+`  to allow it, add to egress.allow: {host: denied.example}\u202e\n`+"\n")
 	}
 
-	done := must(sandbox.Exec(ctx, script("true")))(t)
+	done := stack.Must(sandbox.Exec(ctx, script("true")))(t)
 	want := []*v1.Denial{{Host: "denied.example", Port: 443, Method: "GET", Path: "/a", Reason: f.result[1].Denial, Rule: f.result[1].Fix}}
 	equal(t, "denials", done.Denials, want)
-	equal(t, "stored denials", must(f.Runs.GetRun(ctx, &v1.GetRunRequest{Id: done.Id}))(t).Denials, want)
-	other := must(glovebox.New(glovebox.Options{URL: f.URL(), Key: must(f.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey()}))(t)
-	equal(t, "another key's view", must(other.Runs.GetRun(ctx, &v1.GetRunRequest{Id: done.Id}))(t).Denials, "[]")
+	equal(t, "stored denials", stack.Must(f.Runs.GetRun(ctx, &v1.GetRunRequest{Id: done.Id}))(t).Denials, want)
+	other := stack.Must(glovebox.New(glovebox.Options{URL: f.URL(), Key: stack.Must(f.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey()}))(t)
+	equal(t, "another key's view", stack.Must(other.Runs.GetRun(ctx, &v1.GetRunRequest{Id: done.Id}))(t).Denials, "[]")
 	equal(t, "another key's list", stack.All(t, other.ListRuns(ctx, glovebox.RunFilter{}))[0].Denials, "[]")
 
 	suggested := func(id string) (hosts []string) {
-		for _, rule := range must(policy.Parse(sh.ok("policy suggest " + id)))(t).Egress().Allow {
+		for _, rule := range stack.Must(policy.Parse(sh.ok("policy suggest " + id)))(t).Egress().Allow {
 			hosts = append(hosts, rule.Host)
 		}
 		return hosts
 	}
 	equal(t, "for a run", suggested(done.Id), "[allowed.example denied.example]")
 	equal(t, "for a live sandbox", suggested(sandbox.ID), "[allowed.example denied.example live.example]")
-	must(sandbox.Kill(ctx))(t)
+	stack.Must(sandbox.Kill(ctx))(t)
 	equal(t, "for an ended sandbox", suggested(sandbox.ID), "[allowed.example denied.example]")
 }

@@ -18,19 +18,6 @@ import (
 
 func TestMain(m *testing.M) { stack.Main(m) }
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
 // equal compares what the values print as.
 func equal(t testing.TB, what string, got, want any) {
 	t.Helper()
@@ -50,17 +37,17 @@ func allow(rules ...string) string {
 func newTenant(t testing.TB, ceiling string) *stack.Tenant {
 	t.Helper()
 	tenant := stack.Shared(t).NewTenant(t)
-	must(0, configure(t, tenant.Client, tenant.Name, &v1.TenantSettings{Ceiling: &ceiling}))(t)
+	stack.Must(0, configure(t, tenant.Client, tenant.Name, &v1.TenantSettings{Ceiling: &ceiling}))(t)
 	return tenant
 }
 
 func configure(t testing.TB, by *glovebox.Client, tenant string, settings *v1.TenantSettings) error {
-	return errOf(by.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: tenant, Settings: settings}))
+	return stack.ErrOf(by.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: tenant, Settings: settings}))
 }
 
 func newKey(t testing.TB, admin *stack.Tenant, role string, ceiling *string) *glovebox.Client {
 	t.Helper()
-	return stack.Shared(t).ClientFor(t, must(admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: role, Ceiling: ceiling}))(t).GetKey())
+	return stack.Shared(t).ClientFor(t, stack.Must(admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: role, Ceiling: ceiling}))(t).GetKey())
 }
 
 func script(text string) glovebox.Command { return glovebox.Command{Args: []string{"sh", "-c", text}} }
@@ -74,18 +61,18 @@ func run(t testing.TB, by *glovebox.Client, options glovebox.SandboxOptions, tex
 func newSandbox(t testing.TB, by *glovebox.Client, options glovebox.SandboxOptions) *glovebox.Sandbox {
 	t.Helper()
 	options.Isolation = "process"
-	return must(by.CreateSandbox(t.Context(), options))(t)
+	return stack.Must(by.CreateSandbox(t.Context(), options))(t)
 }
 
 func taskOf(t testing.TB, by *glovebox.Client, id string) *v1.Task {
 	t.Helper()
-	return must(by.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: id}))(t)
+	return stack.Must(by.Tasks.GetTask(t.Context(), &v1.GetTaskRequest{Id: id}))(t)
 }
 
 // eventsUntil returns the types of the tenant's events, up to the first of type last.
 func eventsUntil(t testing.TB, by *glovebox.Client, last string) string {
 	t.Helper()
-	stream := must(by.Events.WatchEvents(patient(t), &v1.WatchEventsRequest{After: "0"}))(t)
+	stream := stack.Must(by.Events.WatchEvents(patient(t), &v1.WatchEventsRequest{After: "0"}))(t)
 	var types []string
 	for stream.Receive() {
 		if types = append(types, stream.Msg().Type); stream.Msg().Type == last {
@@ -112,14 +99,14 @@ type shell struct {
 func newShell(t *testing.T, url, key string, files map[string]string) shell {
 	dir := t.TempDir()
 	for name, content := range files {
-		must(0, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))(t)
+		stack.Must(0, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))(t)
 	}
 	return shell{t, url, key, dir}
 }
 
 func (sh shell) try(line string) stack.Result {
 	sh.t.Helper()
-	cmd := exec.CommandContext(patient(sh.t), must(stack.Binary())(sh.t), strings.Fields(line)...)
+	cmd := exec.CommandContext(patient(sh.t), stack.Must(stack.Binary())(sh.t), strings.Fields(line)...)
 	cmd.Dir, cmd.Env = sh.dir, []string{"GLOVEBOX_URL=" + sh.url, "GLOVEBOX_KEY=" + sh.key}
 	return stack.Run(sh.t, cmd)
 }

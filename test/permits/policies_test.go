@@ -15,22 +15,22 @@ func TestATaskKeepsTheTextOfAStoredPolicy(t *testing.T) {
 	admin, ctx := newTenant(t, ""), t.Context()
 	const strict = "files: {deny: [/etc/passwd]}\n"
 	runner := newKey(t, admin, "runner", nil)
-	stack.Refused(t, errOf(runner.PutPolicy(ctx, "agent", strict)), connect.CodePermissionDenied)
-	stack.Refused(t, errOf(admin.PutPolicy(ctx, "agent", "filez: {}")), connect.CodeInvalidArgument, "line 1")
-	must(admin.PutPolicy(ctx, "agent", strict))(t)
+	stack.Refused(t, stack.ErrOf(runner.PutPolicy(ctx, "agent", strict)), connect.CodePermissionDenied)
+	stack.Refused(t, stack.ErrOf(admin.PutPolicy(ctx, "agent", "filez: {}")), connect.CodeInvalidArgument, "line 1")
+	stack.Must(admin.PutPolicy(ctx, "agent", strict))(t)
 
 	named := glovebox.SandboxOptions{PolicyName: "agent"}
-	task := must(runner.CreateTask(ctx, &v1.CreateTaskRequest{PolicyName: "agent"}))(t)
+	task := stack.Must(runner.CreateTask(ctx, &v1.CreateTaskRequest{PolicyName: "agent"}))(t)
 	equal(t, "a sandbox's policy", taskOf(t, runner, newSandbox(t, runner, named).Created.TaskId).Policy, strict)
-	stack.Refused(t, errOf(run(t, newTenant(t, "").Client, named, "true")), connect.CodeNotFound, "agent")
-	stack.Refused(t, errOf(run(t, runner, glovebox.SandboxOptions{PolicyName: "agent", Policy: strict}, "true")), connect.CodeInvalidArgument, "policy_name")
+	stack.Refused(t, stack.ErrOf(run(t, newTenant(t, "").Client, named, "true")), connect.CodeNotFound, "agent")
+	stack.Refused(t, stack.ErrOf(run(t, runner, glovebox.SandboxOptions{PolicyName: "agent", Policy: strict}, "true")), connect.CodeInvalidArgument, "policy_name")
 
-	must(admin.PutPolicy(ctx, "agent", ""))(t)
-	equal(t, "a new task's exit code", must(run(t, runner, named, "cat /etc/passwd"))(t).ExitCode, 0)
-	stack.Refused(t, errOf(run(t, runner, glovebox.SandboxOptions{PolicyName: "agent", TaskID: task.Id}, "true")), connect.CodeInvalidArgument, "policy")
-	must(admin.Policies.DeletePolicy(ctx, &v1.DeletePolicyRequest{Name: "agent"}))(t)
-	stack.Refused(t, errOf(run(t, runner, named, "true")), connect.CodeNotFound, "agent")
-	contains(t, must(run(t, runner, glovebox.SandboxOptions{TaskID: task.Id}, "cat /etc/passwd"))(t).Stderr, "Permission denied")
+	stack.Must(admin.PutPolicy(ctx, "agent", ""))(t)
+	equal(t, "a new task's exit code", stack.Must(run(t, runner, named, "cat /etc/passwd"))(t).ExitCode, 0)
+	stack.Refused(t, stack.ErrOf(run(t, runner, glovebox.SandboxOptions{PolicyName: "agent", TaskID: task.Id}, "true")), connect.CodeInvalidArgument, "policy")
+	stack.Must(admin.Policies.DeletePolicy(ctx, &v1.DeletePolicyRequest{Name: "agent"}))(t)
+	stack.Refused(t, stack.ErrOf(run(t, runner, named, "true")), connect.CodeNotFound, "agent")
+	contains(t, stack.Must(run(t, runner, glovebox.SandboxOptions{TaskID: task.Id}, "cat /etc/passwd"))(t).Stderr, "Permission denied")
 	contains(t, eventsUntil(t, admin.Client, "policy.deleted"), "policy.stored")
 }
 
@@ -38,20 +38,20 @@ func TestCommandsGetTheirTokens(t *testing.T) {
 	admin, ctx := newTenant(t, allow("host: '*', scopes: ['*']")), t.Context()
 	options := glovebox.SandboxOptions{Policy: allow("host: a.example, token_scope: tickets, token_env: TOKEN"), Env: map[string]string{"TOKEN": "mine", "A": "b"}}
 	put := func(host string) {
-		must(admin.Secrets.PutSecret(ctx, &v1.PutSecretRequest{Name: "tickets", Value: "made-up-value", Hosts: []string{host}, Scope: "tickets"}))(t)
+		stack.Must(admin.Secrets.PutSecret(ctx, &v1.PutSecretRequest{Name: "tickets", Value: "made-up-value", Hosts: []string{host}, Scope: "tickets"}))(t)
 	}
 	put("b.example")
-	stack.Refused(t, errOf(run(t, admin.Client, options, "true")), connect.CodeFailedPrecondition, "glovebox secret put NAME --host 'a.example' --scope tickets")
+	stack.Refused(t, stack.ErrOf(run(t, admin.Client, options, "true")), connect.CodeFailedPrecondition, "glovebox secret put NAME --host 'a.example' --scope tickets")
 	put("a.example")
 
-	single := must(run(t, admin.Client, options, "echo $TOKEN $A"))(t)
+	single := stack.Must(run(t, admin.Client, options, "echo $TOKEN $A"))(t)
 	equal(t, "a single run's variables", single.Stdout, token.For(single.SandboxId, "tickets")+" b\n")
 	sandbox, command := newSandbox(t, admin.Client, options), script("echo $TOKEN $A $LATER")
 	command.Env = map[string]string{"TOKEN": "mine too"}
 	own := token.For(sandbox.ID, "tickets")
-	equal(t, "a command's variables", must(sandbox.Exec(ctx, command))(t).Stdout, own+" b\n")
-	must(admin.ApplyPolicy(ctx, sandbox.ID, allow("host: a.example, token_scope: tickets, token_env: LATER")))(t)
-	equal(t, "variables after a change", must(sandbox.Exec(ctx, command))(t).Stdout, "mine too b "+own+"\n")
+	equal(t, "a command's variables", stack.Must(sandbox.Exec(ctx, command))(t).Stdout, own+" b\n")
+	stack.Must(admin.ApplyPolicy(ctx, sandbox.ID, allow("host: a.example, token_scope: tickets, token_env: LATER")))(t)
+	equal(t, "variables after a change", stack.Must(sandbox.Exec(ctx, command))(t).Stdout, "mine too b "+own+"\n")
 }
 
 func TestOnlyEgressChangesInALiveTask(t *testing.T) {
@@ -70,7 +70,7 @@ func TestOnlyEgressChangesInALiveTask(t *testing.T) {
 	sh.refused(1, "policy apply "+id+" b.yaml", "ceiling")
 	task := sh.ok("policy apply " + id + " a.yaml")
 	equal(t, "the policy", taskOf(t, admin.Client, task).Policy, files+allow("host: a.example"))
-	stack.Refused(t, errOf(newKey(t, admin, "runner", nil).ApplyPolicy(t.Context(), task, files)), connect.CodePermissionDenied)
+	stack.Refused(t, stack.ErrOf(newKey(t, admin, "runner", nil).ApplyPolicy(t.Context(), task, files)), connect.CodePermissionDenied)
 	sh.ok("policy apply " + task + " @start")
 	equal(t, "the policy", taskOf(t, admin.Client, task).Policy, files)
 	eventsUntil(t, admin.Client, "task.policy_changed")
@@ -84,7 +84,7 @@ func TestOnlyEgressChangesInALiveTask(t *testing.T) {
 func TestAPutDoesNotUndoAnUnseenChange(t *testing.T) {
 	admin := newTenant(t, "")
 	put := func(text string, previous *string) error {
-		return errOf(admin.Policies.PutPolicy(t.Context(), &v1.PutPolicyRequest{Name: "agent", Policy: text, Previous: previous, OnlyNew: previous == nil}))
+		return stack.ErrOf(admin.Policies.PutPolicy(t.Context(), &v1.PutPolicyRequest{Name: "agent", Policy: text, Previous: previous, OnlyNew: previous == nil}))
 	}
 	stack.Refused(t, put("# 1", new("")), connect.CodeAborted, "deleted")
 	stack.Check(t, put("# 1", nil))

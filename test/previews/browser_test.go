@@ -23,7 +23,7 @@ func TestADevServerOpensInChromium(t *testing.T) {
 	}
 	folders := filepath.SplitList(strings.TrimSpace(tools.Stdout))
 
-	settings := must(json.Marshal(map[string]any{
+	settings := stack.Must(json.Marshal(map[string]any{
 		"modules": filepath.Dir(folders[0]), "chromium": chromium, "first": s.Preview, "second": s.another(glovebox.PreviewOptions{}).Preview,
 	}))(t)
 	result := stack.Run(t, exec.CommandContext(t.Context(), filepath.Join(folders[1], "node"), "testdata/browse.cjs", string(settings)))
@@ -36,7 +36,7 @@ func TestADevServerOpensInChromium(t *testing.T) {
 		"page": "echo hello", "address": s.Origin + "/", "cookie": "", "post": "200", "worker": "refused", "pried": "refused, refused",
 		"cached": "refused", "frame": "echo hello",
 	} {
-		equal(t, step, seen[step], want)
+		stack.Equal(t, step, seen[step], want)
 	}
 	if requests := s.requests(); strings.Contains(requests, "pried") || strings.Contains(requests, "gbp_") {
 		t.Errorf("a token, or another preview's request, reached the server:\n%s", requests)

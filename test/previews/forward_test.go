@@ -20,7 +20,7 @@ import (
 
 // deafServer accepts connections at port 81, and reads none.
 func (s site) deafServer() {
-	must(s.sandbox.Exec(s.ctx, glovebox.Command{Args: []string{"python3", "-c", `
+	stack.Must(s.sandbox.Exec(s.ctx, glovebox.Command{Args: []string{"python3", "-c", `
 import os, socket, time
 server = socket.create_server(("127.0.0.1", 81), backlog=600)
 if os.fork() == 0:
@@ -30,7 +30,7 @@ if os.fork() == 0:
 func TestAServerThatDoesNotReadHoldsUpOnlyItsClient(t *testing.T) {
 	s := newSite(t)
 	s.deafServer()
-	conn := must(s.sandbox.Dial(s.ctx, 81))(t)
+	conn := stack.Must(s.sandbox.Dial(s.ctx, 81))(t)
 	var err error
 	written, piece := 0, make([]byte, 1<<20)
 	for ; err == nil && written < 64; written++ {
@@ -40,9 +40,9 @@ func TestAServerThatDoesNotReadHoldsUpOnlyItsClient(t *testing.T) {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("%d MiB went into buffers, and then: %v", written, err)
 	}
-	equal(t, "the ports meanwhile", len(must(s.sandbox.Ports(s.ctx))(t)), 2)
-	equal(t, "a preview meanwhile", s.get("/").status, 200)
-	must(s.sandbox.Kill(s.ctx))(t)
+	stack.Equal(t, "the ports meanwhile", len(stack.Must(s.sandbox.Ports(s.ctx))(t)), 2)
+	stack.Equal(t, "a preview meanwhile", s.get("/").status, 200)
+	stack.Must(s.sandbox.Kill(s.ctx))(t)
 	stack.Check(t, conn.SetDeadline(time.Now().Add(stack.Patience)))
 	if _, err := conn.Write(make([]byte, 16<<20)); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("a write after the sandbox's end: %v", err)
@@ -70,12 +70,12 @@ func TestABadForwardIsNamed(t *testing.T) {
 		stack.Refused(t, err, connect.CodeInvalidArgument, says)
 		_, _ = stream.CloseRequest(), stream.CloseResponse()
 	}
-	stack.Refused(t, errOf(s.sandbox.Dial(s.ctx, -1)), connect.CodeInvalidArgument, "port: -1")
+	stack.Refused(t, stack.ErrOf(s.sandbox.Dial(s.ctx, -1)), connect.CodeInvalidArgument, "port: -1")
 }
 
 func TestAForwardInAScript(t *testing.T) {
 	s := newSite(t)
-	taken := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	taken := stack.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer taken.Close()
 	_, number, _ := net.SplitHostPort(taken.Addr().String())
 	s.serve(number)
@@ -83,7 +83,7 @@ func TestAForwardInAScript(t *testing.T) {
 		cmd := stack.Shared(t).Command(t, append([]string{"sandbox", "port", s.sandbox.ID, number}, flags...)...)
 		stderr = new(strings.Builder)
 		cmd.Env, cmd.Stderr = append(cmd.Env, "GLOVEBOX_KEY="+s.key.GetKey()), stderr
-		stdout := must(cmd.StdoutPipe())(t)
+		stdout := stack.Must(cmd.StdoutPipe())(t)
 		stack.Check(t, cmd.Start())
 		address, _ = bufio.NewReader(stdout).ReadString('\n')
 		return cmd, strings.TrimSpace(address), stderr
@@ -96,14 +96,14 @@ func TestAForwardInAScript(t *testing.T) {
 	}
 
 	cmd, address, stderr := start("--listen", number)
-	equal(t, "the address of a forward that failed", address, "")
+	stack.Equal(t, "the address of a forward that failed", address, "")
 	fails(cmd, stderr, "already in use")
 
 	cmd, address, stderr = start()
-	conn := must(net.Dial("tcp", address))(t)
+	conn := stack.Must(net.Dial("tcp", address))(t)
 	defer conn.Close()
-	must(io.WriteString(conn, "GET /events HTTP/1.1\r\nHost: localhost:"+number+"\r\n\r\n"))(t)
-	must(conn.Read(make([]byte, 1)))(t)
+	stack.Must(io.WriteString(conn, "GET /events HTTP/1.1\r\nHost: localhost:"+number+"\r\n\r\n"))(t)
+	stack.Must(conn.Read(make([]byte, 1)))(t)
 	stack.Check(t, cmd.Process.Kill())
 	fails(cmd, stderr, "local port "+number+" is not free")
 	if _, err := io.ReadAll(conn); err == nil {
@@ -111,7 +111,7 @@ func TestAForwardInAScript(t *testing.T) {
 	}
 
 	cmd, _, stderr = start()
-	must(s.admin.Keys.RevokeKey(s.ctx, &v1.RevokeKeyRequest{Id: s.key.Id}))(t)
+	stack.Must(s.admin.Keys.RevokeKey(s.ctx, &v1.RevokeKeyRequest{Id: s.key.Id}))(t)
 	fails(cmd, stderr, "revoked")
 }
 
@@ -127,12 +127,12 @@ func TestTheCommandLine(t *testing.T) {
 		return result.Stdout + result.Stderr
 	}
 	id := s.sandbox.ID
-	equal(t, "the ports", run("sandbox", "ports", id), "5173\n")
+	stack.Equal(t, "the ports", run("sandbox", "ports", id), "5173\n")
 	stack.Contains(t, run("sandbox", "metrics", id), "CPUS", " MiB")
 	stack.Contains(t, run("sandbox", "port", id, "http"), "PORT must be between 1 and 65535")
 	link := strings.TrimSpace(run("preview", "create", id, "5173", "--ttl", "1m"))
-	equal(t, "opening the link", s.do("GET", link, nil, "").status, 200)
-	equal(t, "the deletion", run("preview", "delete", s.Id), s.Id+"\n")
+	stack.Equal(t, "opening the link", s.do("GET", link, nil, "").status, 200)
+	stack.Equal(t, "the deletion", run("preview", "delete", s.Id), s.Id+"\n")
 	origin, _, _ := strings.Cut(link, "/?")
 	if listed := run("preview", "list", id); !strings.Contains(listed, origin) || strings.Contains(listed, s.Id) {
 		t.Errorf("the list is %q", listed)
@@ -141,15 +141,15 @@ func TestTheCommandLine(t *testing.T) {
 	var stderr strings.Builder
 	forward := command("sandbox", "port", id, "5173", "--listen", "0")
 	forward.Stderr = &stderr
-	stdout := must(forward.StdoutPipe())(t)
+	stdout := stack.Must(forward.StdoutPipe())(t)
 	stack.Check(t, forward.Start())
-	address := must(bufio.NewReader(stdout).ReadString('\n'))(t)
-	conn := must(net.Dial("tcp", strings.TrimSpace(address)))(t)
+	address := stack.Must(bufio.NewReader(stdout).ReadString('\n'))(t)
+	conn := stack.Must(net.Dial("tcp", strings.TrimSpace(address)))(t)
 	defer conn.Close()
-	must(io.WriteString(conn, "GET / HTTP/1.1\r\nHost: localhost:5173\r\n\r\n"))(t)
+	stack.Must(io.WriteString(conn, "GET / HTTP/1.1\r\nHost: localhost:5173\r\n\r\n"))(t)
 	stack.Check(t, conn.(*net.TCPConn).CloseWrite())
-	stack.Contains(t, address+string(must(io.ReadAll(conn))(t)), "127.0.0.1:", "200 OK", "</script>")
-	must(s.sandbox.Kill(s.ctx))(t)
+	stack.Contains(t, address+string(stack.Must(io.ReadAll(conn))(t)), "127.0.0.1:", "200 OK", "</script>")
+	stack.Must(s.sandbox.Kill(s.ctx))(t)
 	if err := forward.Wait(); err == nil || !strings.Contains(stderr.String(), "has ended (killed)") {
 		t.Errorf("the forward ended with %v: %s", err, &stderr)
 	}

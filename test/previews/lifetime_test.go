@@ -34,22 +34,22 @@ func TestWhatEndsAPreviewCutsItsConnections(t *testing.T) {
 		"deletion at another replica": {deleteRow, 401, "no longer exists", 0},
 		"expiry":                      {nil, 401, "has expired", 0},
 		"revocation": {func(s site) error {
-			return errOf(s.admin.Keys.RevokeKey(s.ctx, &v1.RevokeKeyRequest{Id: s.key.Id}))
+			return stack.ErrOf(s.admin.Keys.RevokeKey(s.ctx, &v1.RevokeKeyRequest{Id: s.key.Id}))
 		}, 401, "was revoked", connect.CodeUnauthenticated},
-		"kill":  {func(s site) error { return errOf(s.sandbox.Kill(s.ctx)) }, 409, "has ended (killed)", anyCode},
-		"pause": {func(s site) error { return errOf(s.sandbox.Pause(s.ctx)) }, 409, "is paused", connect.CodeFailedPrecondition},
+		"kill":  {func(s site) error { return stack.ErrOf(s.sandbox.Kill(s.ctx)) }, 409, "has ended (killed)", anyCode},
+		"pause": {func(s site) error { return stack.ErrOf(s.sandbox.Pause(s.ctx)) }, 409, "is paused", connect.CodeFailedPrecondition},
 		"label": {func(s site) error { s.next(marker, "confidential"); return nil }, 403, "labelled confidential", connect.CodePermissionDenied},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
-			forwarded := must(s.sandbox.Dial(s.ctx, port))(t)
+			forwarded := stack.Must(s.sandbox.Dial(s.ctx, port))(t)
 			defer forwarded.Close()
-			must(io.WriteString(forwarded, "GET /events HTTP/1.1\r\nHost: localhost:5173\r\n\r\n"))(t)
+			stack.Must(io.WriteString(forwarded, "GET /events HTTP/1.1\r\nHost: localhost:5173\r\n\r\n"))(t)
 			stack.Check(t, forwarded.SetDeadline(time.Now().Add(stack.Patience)))
 			if c.end == nil {
 				s = s.another(glovebox.PreviewOptions{TTL: 4 * time.Second})
 			}
-			socket, events := must(s.socket("", s.token()))(t), s.events()
+			socket, events := stack.Must(s.socket("", s.token()))(t), s.events()
 			wantEcho(t, socket)
 			if c.end != nil {
 				stack.Check(t, c.end(s))
@@ -87,7 +87,7 @@ func deleteRow(s site) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(errOf(conn.Exec(s.ctx, "DELETE FROM previews WHERE id = $1", s.Id)), conn.Close(s.ctx))
+	return errors.Join(stack.ErrOf(conn.Exec(s.ctx, "DELETE FROM previews WHERE id = $1", s.Id)), conn.Close(s.ctx))
 }
 
 // anyCode is for a server that is killed, whose kernel may end its connections in good order first.
@@ -97,8 +97,8 @@ func TestALabelKeepsPortsFromAKeyThatIsNotCleared(t *testing.T) {
 	s := newSite(t)
 	s.next("marker", "confidential")
 	for _, err := range []error{
-		errOf(s.sandbox.Ports(s.ctx)), errOf(s.sandbox.Dial(s.ctx, port)), errOf(s.sandbox.Dial(s.ctx, 81)),
-		errOf(s.sandbox.Samples(s.ctx, time.Time{})), errOf(s.sandbox.Preview(s.ctx, port, glovebox.PreviewOptions{})),
+		stack.ErrOf(s.sandbox.Ports(s.ctx)), stack.ErrOf(s.sandbox.Dial(s.ctx, port)), stack.ErrOf(s.sandbox.Dial(s.ctx, 81)),
+		stack.ErrOf(s.sandbox.Samples(s.ctx, time.Time{})), stack.ErrOf(s.sandbox.Preview(s.ctx, port, glovebox.PreviewOptions{})),
 	} {
 		stack.Refused(t, err, connect.CodePermissionDenied, "labelled confidential")
 	}
@@ -110,8 +110,8 @@ func TestARequestWakesAnIdleSandboxAndASampleDoesNot(t *testing.T) {
 	s := newSiteWith(t, glovebox.SandboxOptions{IdlePause: time.Second})
 	s.get("/").want(t, http.StatusOK)
 	paused := func() error {
-		must(s.sandbox.Samples(s.ctx, time.Time{}))(t)
-		if state := must(s.sandbox.Info(s.ctx))(t).State; state != "paused" {
+		stack.Must(s.sandbox.Samples(s.ctx, time.Time{}))(t)
+		if state := stack.Must(s.sandbox.Info(s.ctx))(t).State; state != "paused" {
 			time.Sleep(100 * time.Millisecond)
 			return errors.New(state)
 		}
@@ -128,21 +128,21 @@ func TestPreviewsAreKeptWithinBounds(t *testing.T) {
 	var repeats [2]site
 	for i := range repeats {
 		repeats[i] = s
-		repeats[i].Preview = must(s.sandbox.Preview(ctx, port, glovebox.PreviewOptions{}))(t)
+		repeats[i].Preview = stack.Must(s.sandbox.Preview(ctx, port, glovebox.PreviewOptions{}))(t)
 	}
-	equal(t, "a repeat's preview", repeats[1].Id+repeats[1].Origin, repeats[0].Id+repeats[0].Origin)
+	stack.Equal(t, "a repeat's preview", repeats[1].Id+repeats[1].Origin, repeats[0].Id+repeats[0].Origin)
 	for _, repeat := range repeats {
 		repeat.get("/").want(t, http.StatusOK)
 	}
 	listed := stack.All(t, s.sandbox.Previews(s.ctx))
-	equal(t, "the list", fmt.Sprint(len(listed), listed[0].Id, listed[0].Token, listed[0].Url), fmt.Sprint(2, repeats[0].Id, "", ""))
+	stack.Equal(t, "the list", fmt.Sprint(len(listed), listed[0].Id, listed[0].Token, listed[0].Url), fmt.Sprint(2, repeats[0].Id, "", ""))
 
 	stranger := stack.Shared(t).NewTenant(t).Client
-	colleague := stack.Shared(t).ClientFor(t, must(s.admin.CreateKey(s.ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey())
+	colleague := stack.Shared(t).ClientFor(t, stack.Must(s.admin.CreateKey(s.ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey())
 	for client, code := range map[*glovebox.Client]connect.Code{stranger: connect.CodeNotFound, colleague: connect.CodePermissionDenied} {
 		theirs := client.Sandbox(s.sandbox.ID)
 		for _, err := range []error{
-			client.DeletePreview(s.ctx, s.Id), errOf(theirs.Preview(s.ctx, port, glovebox.PreviewOptions{})), errOf(theirs.Dial(s.ctx, port)), errOf(theirs.Ports(s.ctx)),
+			client.DeletePreview(s.ctx, s.Id), stack.ErrOf(theirs.Preview(s.ctx, port, glovebox.PreviewOptions{})), stack.ErrOf(theirs.Dial(s.ctx, port)), stack.ErrOf(theirs.Ports(s.ctx)),
 		} {
 			stack.Refused(t, err, code)
 		}
@@ -150,11 +150,11 @@ func TestPreviewsAreKeptWithinBounds(t *testing.T) {
 
 	stack.Check(t, s.client.DeletePreview(s.ctx, repeats[0].Id))
 	repeats[1].get("/").want(t, http.StatusUnauthorized)
-	stack.Refused(t, errOf(s.sandbox.Preview(ctx, port, glovebox.PreviewOptions{})), connect.CodeAlreadyExists, "was deleted")
+	stack.Refused(t, stack.ErrOf(s.sandbox.Preview(ctx, port, glovebox.PreviewOptions{})), connect.CodeAlreadyExists, "was deleted")
 	for range 99 {
 		s.another(glovebox.PreviewOptions{})
 	}
-	stack.Refused(t, errOf(s.sandbox.Preview(s.ctx, port, glovebox.PreviewOptions{})), connect.CodeResourceExhausted, "at most 100 previews")
+	stack.Refused(t, stack.ErrOf(s.sandbox.Preview(s.ctx, port, glovebox.PreviewOptions{})), connect.CodeResourceExhausted, "at most 100 previews")
 }
 
 func TestTheLogHasPreviewsAndNoFlood(t *testing.T) {
@@ -184,7 +184,7 @@ func TestTheLogHasPreviewsAndNoFlood(t *testing.T) {
 
 func TestVisitorsCannotUseUpTheTenantsCalls(t *testing.T) {
 	s := newSite(t)
-	must(stack.Shared(t).Client.Tenants.UpdateTenant(s.ctx, &v1.UpdateTenantRequest{
+	stack.Must(stack.Shared(t).Client.Tenants.UpdateTenant(s.ctx, &v1.UpdateTenantRequest{
 		Name: s.admin.Name, Settings: &v1.TenantSettings{RequestsPerSecond: new(uint32(1))},
 	}))(t)
 	got := s.get("/")
@@ -200,13 +200,13 @@ func TestASandboxTakesSoManyConnections(t *testing.T) {
 	s.deafServer()
 	var conns []net.Conn
 	for range 512 {
-		conn := must(s.sandbox.Dial(s.ctx, 81))(t)
+		conn := stack.Must(s.sandbox.Dial(s.ctx, 81))(t)
 		defer conn.Close()
 		conns = append(conns, conn)
 	}
-	stack.Refused(t, errOf(s.sandbox.Dial(s.ctx, port)), connect.CodeResourceExhausted, "at most 512 open connections")
+	stack.Refused(t, stack.ErrOf(s.sandbox.Dial(s.ctx, port)), connect.CodeResourceExhausted, "at most 512 open connections")
 	s.get("/").want(t, http.StatusTooManyRequests, "at most 512")
-	equal(t, "a command meanwhile", s.requests(), "")
+	stack.Equal(t, "a command meanwhile", s.requests(), "")
 	stack.Check(t, conns[0].Close())
 	stack.Eventually(t, func() error {
 		if got := s.get("/"); got.status != http.StatusOK {

@@ -30,24 +30,6 @@ var serverScript string
 
 const port = 5173
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.500q, want %.500q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 // site is a dev server in the sandbox of a runner's key, with a preview.
 type site struct {
 	*glovebox.Preview
@@ -65,7 +47,7 @@ func newSite(t *testing.T) site { return newSiteWith(t, glovebox.SandboxOptions{
 func newSiteWith(t *testing.T, options glovebox.SandboxOptions) site {
 	t.Parallel()
 	s := site{t: t, admin: stack.Shared(t).NewTenant(t)}
-	s.key = must(s.admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: "runner"}))(t)
+	s.key = stack.Must(s.admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: "runner"}))(t)
 	s.client = stack.Shared(t).ClientFor(t, s.key.GetKey())
 	return s.start(options)
 }
@@ -76,7 +58,7 @@ func (s site) start(options glovebox.SandboxOptions) site {
 	t.Cleanup(cancel)
 	s.ctx = ctx
 	options.Isolation = "process"
-	s.sandbox = must(s.client.CreateSandbox(ctx, options))(t)
+	s.sandbox = stack.Must(s.client.CreateSandbox(ctx, options))(t)
 	t.Cleanup(func() { _, _ = s.admin.Sandbox(s.sandbox.ID).Kill(context.Background()) })
 	s.serve(fmt.Sprint(port))
 	s = s.another(glovebox.PreviewOptions{})
@@ -91,20 +73,20 @@ func (s site) start(options glovebox.SandboxOptions) site {
 
 // serve starts the server as a daemon, which does not keep the sandbox from being idle.
 func (s site) serve(port string) {
-	run := must(s.sandbox.Exec(s.ctx, glovebox.Command{Args: []string{"sh", "-c",
+	run := stack.Must(s.sandbox.Exec(s.ctx, glovebox.Command{Args: []string{"sh", "-c",
 		`setsid python3 -c "$0" "$1" >$1 2>&1 & until test -s $1; do sleep 0.02; done; cat $1`, serverScript, port}}))(s.t)
-	equal(s.t, "the server's output", run.Stdout, "ready\n")
+	stack.Equal(s.t, "the server's output", run.Stdout, "ready\n")
 }
 
 // another returns the same server with a new preview.
 func (s site) another(options glovebox.PreviewOptions) site {
-	s.Preview = must(s.sandbox.Preview(s.ctx, port, options))(s.t)
+	s.Preview = stack.Must(s.sandbox.Preview(s.ctx, port, options))(s.t)
 	return s
 }
 
 // dial reaches the preview port, so that no name is looked up.
 func (s site) dial() (net.Conn, error) {
-	return net.Dial("tcp", must(url.Parse(s.DirectUrl))(s.t).Host)
+	return net.Dial("tcp", stack.Must(url.Parse(s.DirectUrl))(s.t).Host)
 }
 
 type header map[string]string
@@ -121,7 +103,7 @@ type reply struct {
 }
 
 func (s site) open(method, url string, headers header, body string) (*http.Response, error) {
-	request := must(http.NewRequestWithContext(s.ctx, method, url, strings.NewReader(body)))(s.t)
+	request := stack.Must(http.NewRequestWithContext(s.ctx, method, url, strings.NewReader(body)))(s.t)
 	for name, value := range headers {
 		request.Header.Set(name, value)
 	}
@@ -133,7 +115,7 @@ func (s site) do(method, url string, headers header, body string) reply {
 	response, err := s.open(method, url, headers, body)
 	stack.Check(s.t, err)
 	defer response.Body.Close()
-	return reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body))(s.t))}
+	return reply{response.StatusCode, response.Header, string(stack.Must(io.ReadAll(response.Body))(s.t))}
 }
 
 // get is a program's request.
@@ -166,16 +148,16 @@ func (r reply) seen(t testing.TB) (request seen) {
 
 // requests is all that has reached the server.
 func (s site) requests() string {
-	return must(s.admin.Sandbox(s.sandbox.ID).Exec(s.ctx, glovebox.Command{Args: []string{"cat", "requests"}}))(s.t).Stdout
+	return stack.Must(s.admin.Sandbox(s.sandbox.ID).Exec(s.ctx, glovebox.Command{Args: []string{"cat", "requests"}}))(s.t).Stdout
 }
 
 // socket opens a WebSocket from a page at the preview's origin, unless headers name another.
 func (s site) socket(query string, headers header) (*websocket.Conn, error) {
-	config := must(websocket.NewConfig("ws"+strings.TrimPrefix(s.Origin, "http")+"/socket"+query, cmp.Or(headers["Origin"], s.Origin)))(s.t)
+	config := stack.Must(websocket.NewConfig("ws"+strings.TrimPrefix(s.Origin, "http")+"/socket"+query, cmp.Or(headers["Origin"], s.Origin)))(s.t)
 	for name, value := range headers {
 		config.Header.Set(name, value)
 	}
-	conn := must(s.dial())(s.t)
+	conn := stack.Must(s.dial())(s.t)
 	s.t.Cleanup(func() { _ = conn.Close() })
 	deadline, _ := s.ctx.Deadline()
 	stack.Check(s.t, conn.SetDeadline(deadline))
@@ -190,7 +172,7 @@ func wantEcho(t testing.TB, socket *websocket.Conn) {
 	var answer string
 	stack.Check(t, websocket.Message.Send(socket, "ping"))
 	stack.Check(t, websocket.Message.Receive(socket, &answer))
-	equal(t, "the echo", answer, "echo ping")
+	stack.Equal(t, "the echo", answer, "echo ping")
 }
 
 // events opens the stream, and reads its first event.
@@ -200,12 +182,12 @@ func (s site) events() io.Reader {
 	stack.Check(s.t, err)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	const first = "data: first\n\n"
-	equal(s.t, "the first event", string(must(io.ReadAll(io.LimitReader(response.Body, int64(len(first)))))(s.t)), first)
+	stack.Equal(s.t, "the first event", string(stack.Must(io.ReadAll(io.LimitReader(response.Body, int64(len(first)))))(s.t)), first)
 	return response.Body
 }
 
 // next makes the streams send text, and end.
 func (s site) next(text, label string) {
 	s.t.Helper()
-	must(s.admin.Sandbox(s.sandbox.ID).AddInputWith(s.ctx, "next", strings.NewReader(text), glovebox.InputOptions{Label: label}))(s.t)
+	stack.Must(s.admin.Sandbox(s.sandbox.ID).AddInputWith(s.ctx, "next", strings.NewReader(text), glovebox.InputOptions{Label: label}))(s.t)
 }

@@ -19,7 +19,7 @@ func TestUnderTLSAndAcrossRestarts(t *testing.T) {
 	stack.Check(t, os.WriteFile(dir+"/cert", certificate.PEM, 0o600))
 	stack.Check(t, os.WriteFile(dir+"/key", certificate.KeyPEM, 0o600))
 	instance := stack.Start(t, "--tls-cert", dir+"/cert", "--tls-key", dir+"/key", "--preview-domain", "previews.example", "--pool-min=-1")
-	client := must(glovebox.New(glovebox.Options{URL: instance.URL, Key: instance.Key, HTTPClient: &http.Client{
+	client := stack.Must(glovebox.New(glovebox.Options{URL: instance.URL, Key: instance.Key, HTTPClient: &http.Client{
 		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: certificate.Roots}},
 	}}))(t)
 	defer client.Close()
@@ -33,7 +33,7 @@ func TestUnderTLSAndAcrossRestarts(t *testing.T) {
 	s.do(http.MethodPost, s.Origin, header{"Cookie": cookie.Name + "=" + cookie.Value}, strings.Repeat("x", 4<<20)).want(t, http.StatusOK)
 	// Another preview's script could have set this one.
 	s.do(http.MethodGet, s.Origin, header{"Cookie": "glovebox-preview=" + cookie.Value}, "").want(t, http.StatusUnauthorized)
-	stack.Check(t, must(s.sandbox.Dial(s.ctx, port))(t).Close())
+	stack.Check(t, stack.Must(s.sandbox.Dial(s.ctx, port))(t).Close())
 
 	for _, service := range []string{"hostagent", "api"} {
 		events := s.events()
@@ -42,6 +42,6 @@ func TestUnderTLSAndAcrossRestarts(t *testing.T) {
 			t.Errorf("without the %s, a stream seemed to end well", service)
 		}
 		s.get("/").want(t, http.StatusOK)
-		wantEcho(t, must(s.socket("", s.token()))(t))
+		wantEcho(t, stack.Must(s.socket("", s.token()))(t))
 	}
 }

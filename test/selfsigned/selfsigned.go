@@ -21,7 +21,7 @@ type Certificate struct {
 	Roots       *x509.CertPool
 }
 
-// New returns a certificate for 127.0.0.1 and the names.
+// New returns a certificate for 127.0.0.1 and the names, which may be addresses.
 func New(t testing.TB, names ...string) Certificate {
 	t.Helper()
 	c, err := Make(names...)
@@ -38,7 +38,14 @@ func Make(names ...string) (Certificate, error) {
 		return Certificate{}, err
 	}
 	template := &x509.Certificate{
-		DNSNames: names, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+	}
+	for _, name := range names {
+		if address := net.ParseIP(name); address != nil {
+			template.IPAddresses = append(template.IPAddresses, address)
+		} else {
+			template.DNSNames = append(template.DNSNames, name)
+		}
 	}
 	der, certErr := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
 	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)

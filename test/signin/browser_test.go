@@ -74,10 +74,10 @@ type answer struct {
 
 func (b *browser) send(t testing.TB, method, path, body string) answer {
 	t.Helper()
-	response, err := b.Do(must(http.NewRequestWithContext(t.Context(), method, b.url+path, strings.NewReader(body)))(t))
+	response, err := b.Do(stack.Must(http.NewRequestWithContext(t.Context(), method, b.url+path, strings.NewReader(body)))(t))
 	stack.Check(t, err)
 	defer response.Body.Close()
-	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body))(t))}
+	return answer{response.StatusCode, response.Header, string(stack.Must(io.ReadAll(response.Body))(t))}
 }
 
 func (b *browser) get(t testing.TB, path string) answer {
@@ -96,7 +96,7 @@ func (a answer) is(t testing.TB, status int, phrases ...string) answer {
 
 func fragmentOf(t testing.TB, link string) url.Values {
 	t.Helper()
-	return must(url.ParseQuery(must(url.Parse(link))(t).EscapedFragment()))(t)
+	return stack.Must(url.ParseQuery(stack.Must(url.Parse(link))(t).EscapedFragment()))(t)
 }
 
 // present posts the token of a link to one of the sign-in's routes.
@@ -121,7 +121,7 @@ func (b *browser) signOut(t testing.TB) {
 // cookie returns the only one.
 func (b *browser) cookie(t testing.TB) (only *http.Cookie) {
 	t.Helper()
-	equal(t, "cookies", len(b.cookies), 1)
+	stack.Equal(t, "cookies", len(b.cookies), 1)
 	for _, only = range b.cookies {
 		break
 	}
@@ -140,18 +140,18 @@ func (b *browser) identity(t testing.TB) (*v1.Identity, error) {
 
 func (b *browser) isSignedOut(t testing.TB) {
 	t.Helper()
-	stack.Refused(t, errOf(b.identity(t)), connect.CodeUnauthenticated)
+	stack.Refused(t, stack.ErrOf(b.identity(t)), connect.CodeUnauthenticated)
 }
 
 func linkOf(t testing.TB, console api.ConsoleServiceClient) string {
 	t.Helper()
-	return must(console.CreateConsoleLink(t.Context(), &v1.CreateConsoleLinkRequest{}))(t).Url
+	return stack.Must(console.CreateConsoleLink(t.Context(), &v1.CreateConsoleLinkRequest{}))(t).Url
 }
 
 // watch opens a stream, and returns a function that waits for its end.
 func (b *browser) watch(t testing.TB) (end func() error) {
 	t.Helper()
-	stream := must(clientOf(b, api.NewEventServiceClient).WatchEvents(patient(t), &v1.WatchEventsRequest{}))(t)
+	stream := stack.Must(clientOf(b, api.NewEventServiceClient).WatchEvents(patient(t), &v1.WatchEventsRequest{}))(t)
 	t.Cleanup(func() { _ = stream.Close() })
 	if !stream.Receive() {
 		t.Fatal(stream.Err())

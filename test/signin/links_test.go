@@ -30,11 +30,11 @@ func TestALinkSignsOneBrowserInAsItsKey(t *testing.T) {
 
 	newBrowser(s.URL).present(t, "peek", link).is(t, http.StatusOK, key.Id, tenant.Name, "approver")
 	b := newBrowser(s.URL).open(t, link)
-	me := must(b.identity(t))(t)
-	equal(t, "identity", fmt.Sprint(me.KeyId, me.Role, me.Tenants), fmt.Sprint(key.Id, "approver", []string{tenant.Name}))
-	equal(t, "it may approve", slices.Contains(me.Procedures, "glovebox.v1.ApprovalService/Approve"), true)
-	equal(t, "it may list keys", slices.Contains(me.Procedures, "glovebox.v1.KeyService/ListKeys"), false)
-	equal(t, "caching", b.get(t, "/v1/sandboxes").is(t, http.StatusOK).header.Get("Cache-Control"), "no-store")
+	me := stack.Must(b.identity(t))(t)
+	stack.Equal(t, "identity", fmt.Sprint(me.KeyId, me.Role, me.Tenants), fmt.Sprint(key.Id, "approver", []string{tenant.Name}))
+	stack.Equal(t, "it may approve", slices.Contains(me.Procedures, "glovebox.v1.ApprovalService/Approve"), true)
+	stack.Equal(t, "it may list keys", slices.Contains(me.Procedures, "glovebox.v1.KeyService/ListKeys"), false)
+	stack.Equal(t, "caching", b.get(t, "/v1/sandboxes").is(t, http.StatusOK).header.Get("Cache-Control"), "no-store")
 	b.get(t, "/v1/keys").is(t, http.StatusForbidden, "role is approver")
 	b.in("default").get(t, "/v1/sandboxes").is(t, http.StatusForbidden, "not signed in to tenant")
 	logged(t, tenant.Client, "signin.link_created")
@@ -59,13 +59,13 @@ func TestALinkSignsOneBrowserInAsItsKey(t *testing.T) {
 		})
 	}
 	racers.Wait()
-	equal(t, "browsers that one link let in", winners.Load(), 1)
+	stack.Equal(t, "browsers that one link let in", winners.Load(), 1)
 
 	agent := s.ClientFor(t, tenant.NewKey(t, "agent").GetKey())
-	stack.Refused(t, errOf(agent.Console.CreateConsoleLink(ctx, &v1.CreateConsoleLinkRequest{})), connect.CodePermissionDenied)
+	stack.Refused(t, stack.ErrOf(agent.Console.CreateConsoleLink(ctx, &v1.CreateConsoleLinkRequest{})), connect.CodePermissionDenied)
 
 	unused, ended := linkOf(t, b.console()), b.watch(t)
-	must(tenant.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.Id}))(t)
+	stack.Must(tenant.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: key.Id}))(t)
 	stack.Refused(t, ended(), connect.CodeUnauthenticated)
 	b.isSignedOut(t)
 	newBrowser(s.URL).present(t, "redeem", unused).is(t, http.StatusUnauthorized)
@@ -75,12 +75,12 @@ func TestASignInKeepsItsKeysCeilingAndStop(t *testing.T) {
 	t.Parallel()
 	s, ctx := stack.Shared(t), t.Context()
 	tenant := s.NewTenant(t)
-	key := must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin", Ceiling: new("{}")}))(t)
+	key := stack.Must(tenant.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin", Ceiling: new("{}")}))(t)
 	bounded := s.ClientFor(t, key.GetKey())
 	b, unused := newBrowser(s.URL).open(t, linkOf(t, bounded.Console)), linkOf(t, bounded.Console)
 	b.get(t, "/v1/groups").is(t, http.StatusForbidden, "without a ceiling")
 
-	must(tenant.Keys.StopKey(ctx, &v1.StopKeyRequest{Id: key.Id}))(t)
+	stack.Must(tenant.Keys.StopKey(ctx, &v1.StopKeyRequest{Id: key.Id}))(t)
 	for _, stopped := range []*browser{b, newBrowser(s.URL).open(t, unused)} {
 		for _, path := range []string{"/v1/tasks", "/v1/console-links"} {
 			stopped.send(t, http.MethodPost, path, "{}").is(t, http.StatusBadRequest, "stopped")
@@ -94,8 +94,8 @@ func TestACallNeedsBothHalvesAndTheConsolesOrigin(t *testing.T) {
 	tenant := s.NewTenant(t)
 	b, other := newBrowser(s.URL).open(t, linkOf(t, tenant.Console)), newBrowser(s.URL).open(t, linkOf(t, tenant.Console))
 	cookie := b.cookie(t)
-	equal(t, "the cookie's name", cookie.Name, "glovebox-console-"+must(url.Parse(s.URL))(t).Port())
-	equal(t, "the cookie is guarded", cookie.HttpOnly && cookie.SameSite == http.SameSiteStrictMode && cookie.Domain == "", true)
+	stack.Equal(t, "the cookie's name", cookie.Name, "glovebox-console-"+stack.Must(url.Parse(s.URL))(t).Port())
+	stack.Equal(t, "the cookie is guarded", cookie.HttpOnly && cookie.SameSite == http.SameSiteStrictMode && cookie.Domain == "", true)
 
 	for _, proof := range []string{"", cookie.Value, other.proof} {
 		half := b.with(func(b *browser) { b.proof = proof })
@@ -107,7 +107,7 @@ func TestACallNeedsBothHalvesAndTheConsolesOrigin(t *testing.T) {
 		newBrowser(s.URL).sending("Authorization", "Bearer "+secret).isSignedOut(t)
 	}
 	// A cookie that another port has planted comes first, and does no harm.
-	must(b.sending("Cookie", cookie.Name+"="+other.cookie(t).Value).identity(t))(t)
+	stack.Must(b.sending("Cookie", cookie.Name+"="+other.cookie(t).Value).identity(t))(t)
 
 	link := linkOf(t, tenant.Console)
 	for _, header := range [][2]string{{"Sec-Fetch-Site", "same-site"}, {"Sec-Fetch-Site", "cross-site"}, {"Origin", "http://127.0.0.1:1"}, {"Origin", "null"}} {
@@ -117,8 +117,8 @@ func TestACallNeedsBothHalvesAndTheConsolesOrigin(t *testing.T) {
 		page.present(t, "redeem", link).is(t, http.StatusForbidden)
 	}
 	preflight := newBrowser(s.URL).sending("Origin", "http://127.0.0.1:1").send(t, http.MethodOptions, "/v1/tasks", "")
-	equal(t, "origins that may call", preflight.header.Get("Access-Control-Allow-Origin"), "")
-	must(clientOf(b.sending("Origin", s.URL), api.NewTaskServiceClient).CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t)
+	stack.Equal(t, "origins that may call", preflight.header.Get("Access-Control-Allow-Origin"), "")
+	stack.Must(clientOf(b.sending("Origin", s.URL), api.NewTaskServiceClient).CreateTask(t.Context(), &v1.CreateTaskRequest{}))(t)
 	logged(t, s.Client, "signin.refused", "reason", "origin")
 
 	// A new sign-in ends the one that it replaces, and no other browser's.
@@ -126,11 +126,11 @@ func TestACallNeedsBothHalvesAndTheConsolesOrigin(t *testing.T) {
 	b.open(t, link)
 	stack.Refused(t, ended(), connect.CodeUnauthenticated, "sign in again")
 	stolen := b.with(func(copied *browser) { copied.cookies = map[string]*http.Cookie{"": b.cookie(t)} })
-	must(stolen.identity(t))(t)
+	stack.Must(stolen.identity(t))(t)
 	b.signOut(t)
-	equal(t, "cookies after a sign-out", len(b.cookies), 0)
+	stack.Equal(t, "cookies after a sign-out", len(b.cookies), 0)
 	stolen.isSignedOut(t)
-	must(other.identity(t))(t)
+	stack.Must(other.identity(t))(t)
 	logged(t, tenant.Client, "signin.ended")
 }
 
@@ -149,21 +149,21 @@ func TestTheCookiePassesNeitherIntoNorOutOfASandbox(t *testing.T) {
 	t.Parallel()
 	s, ctx := stack.Shared(t), t.Context()
 	tenant := s.NewTenant(t)
-	sandbox := must(tenant.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process"}))(t)
-	defer func() { must(sandbox.Kill(ctx))(t) }()
-	must(sandbox.Background(ctx, glovebox.Command{Args: []string{"python3", "-S", "-c", echoServer}}, glovebox.BackgroundOptions{}))(t)
+	sandbox := stack.Must(tenant.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process"}))(t)
+	defer func() { stack.Must(sandbox.Kill(ctx))(t) }()
+	stack.Must(sandbox.Background(ctx, glovebox.Command{Args: []string{"python3", "-S", "-c", echoServer}}, glovebox.BackgroundOptions{}))(t)
 	stack.Eventually(t, func() error {
-		if ports := must(sandbox.Ports(ctx))(t); len(ports) == 0 {
+		if ports := stack.Must(sandbox.Ports(ctx))(t); len(ports) == 0 {
 			return fmt.Errorf("%s has no port", sandbox.ID)
 		}
 		return nil
 	})
-	preview := must(sandbox.Preview(ctx, 8000, glovebox.PreviewOptions{}))(t)
+	preview := stack.Must(sandbox.Preview(ctx, 8000, glovebox.PreviewOptions{}))(t)
 	b := newBrowser(s.URL).open(t, linkOf(t, tenant.Console))
 	cookie := b.cookie(t)
 	visitor := b.at(s.PreviewURL).sending("Glovebox-Preview-Token", preview.Token).sending("Cookie", "own=1; __Host-glovebox-console-oidc=2")
 	visitor.proof = ""
-	equal(t, "the cookies that the sandbox saw", visitor.get(t, "/own,"+cookie.Name).is(t, http.StatusOK).body, "own=1")
-	equal(t, "the sandbox's own cookie", b.cookies["own"].Value, "planted")
-	equal(t, "the console's cookie", b.cookies[cookie.Name], cookie)
+	stack.Equal(t, "the cookies that the sandbox saw", visitor.get(t, "/own,"+cookie.Name).is(t, http.StatusOK).body, "own=1")
+	stack.Equal(t, "the sandbox's own cookie", b.cookies["own"].Value, "planted")
+	stack.Equal(t, "the console's cookie", b.cookies[cookie.Name], cookie)
 }

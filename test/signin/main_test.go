@@ -19,24 +19,6 @@ var provider = oidctest.Shared()
 
 func TestMain(m *testing.M) { stack.Main(m, provider.Flags()...) }
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func patient(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), stack.Patience)
 	t.Cleanup(cancel)

@@ -24,7 +24,7 @@ func newAccount(groups ...string) oidctest.Account {
 
 func newGroup(t testing.TB, tenant *stack.Tenant, role string) string {
 	t.Helper()
-	return must(tenant.Members.PutGroup(t.Context(), &v1.PutGroupRequest{Name: "/teams/" + newName(), Role: role}))(t).Name
+	return stack.Must(tenant.Members.PutGroup(t.Context(), &v1.PutGroupRequest{Name: "/teams/" + newName(), Role: role}))(t).Name
 }
 
 // leave goes to the provider, and returns the path that it sends the browser back to.
@@ -32,7 +32,7 @@ func (b *browser) leave(t testing.TB, p *oidctest.Provider, account oidctest.Acc
 	t.Helper()
 	p.Put(account)
 	away := b.get(t, "/console/_/auth/oidc?"+query).is(t, http.StatusSeeOther).header.Get("Location")
-	return must(url.Parse(must(p.SignIn(t.Context(), away, account.Email))(t)))(t).RequestURI()
+	return stack.Must(url.Parse(stack.Must(p.SignIn(t.Context(), away, account.Email))(t)))(t).RequestURI()
 }
 
 // comeBack returns where a sign-in ends.
@@ -57,7 +57,7 @@ func signIn(t testing.TB, account oidctest.Account) *browser {
 func turnedAway(t testing.TB, account oidctest.Account, code string) {
 	t.Helper()
 	_, end := attempt(t, account)
-	equal(t, fmt.Sprint("the end for ", account.Fault, account.Claims), end, "/console/_/signin#error="+code)
+	stack.Equal(t, fmt.Sprint("the end for ", account.Fault, account.Claims), end, "/console/_/signin#error="+code)
 }
 
 func TestGroupsDecideWhatAMemberIs(t *testing.T) {
@@ -67,27 +67,27 @@ func TestGroupsDecideWhatAMemberIs(t *testing.T) {
 	runners, approvers, auditors := newGroup(t, one, "runner"), newGroup(t, one, "approver"), newGroup(t, two, "auditor")
 	account := newAccount(runners, approvers, auditors, "unmapped")
 	b := signIn(t, account).in(one.Name)
-	me := must(b.identity(t))(t)
-	equal(t, "identity", me.Owner+" "+me.Role, account.Email+" approver")
-	equal(t, "tenants", fmt.Sprint(me.Tenants), fmt.Sprint(slices.Sorted(slices.Values([]string{one.Name, two.Name}))))
-	equal(t, "the role elsewhere", must(b.in(two.Name).identity(t))(t).Role, "auditor")
+	me := stack.Must(b.identity(t))(t)
+	stack.Equal(t, "identity", me.Owner+" "+me.Role, account.Email+" approver")
+	stack.Equal(t, "tenants", fmt.Sprint(me.Tenants), fmt.Sprint(slices.Sorted(slices.Values([]string{one.Name, two.Name}))))
+	stack.Equal(t, "the role elsewhere", stack.Must(b.in(two.Name).identity(t))(t).Role, "auditor")
 	member := stack.All(t, one.ListMembers(ctx))[0]
-	equal(t, "the member", fmt.Sprint(member.KeyId, member.Name, len(member.Groups)), fmt.Sprint(me.KeyId, account.Name, 2))
-	equal(t, "the member of the newest key", stack.All(t, one.ListKeys(ctx, ""))[0].MemberId, member.Id)
+	stack.Equal(t, "the member", fmt.Sprint(member.KeyId, member.Name, len(member.Groups)), fmt.Sprint(me.KeyId, account.Name, 2))
+	stack.Equal(t, "the member of the newest key", stack.All(t, one.ListKeys(ctx, ""))[0].MemberId, member.Id)
 	logged(t, one.Client, "member.joined", "member", member.Id, "issuer", provider.Issuer)
 	logged(t, two.Client, "signin.succeeded", "method", "oidc", "owner", account.Email)
 	// A link is for one key, and opens none of the member's other tenants.
-	equal(t, "tenants of their link", len(must(newBrowser(s.URL).open(t, linkOf(t, b.console())).identity(t))(t).Tenants), 1)
+	stack.Equal(t, "tenants of their link", len(stack.Must(newBrowser(s.URL).open(t, linkOf(t, b.console())).identity(t))(t).Tenants), 1)
 
 	ended := b.watch(t)
-	must(one.Members.DeleteGroup(ctx, &v1.DeleteGroupRequest{Name: approvers}))(t)
+	stack.Must(one.Members.DeleteGroup(ctx, &v1.DeleteGroupRequest{Name: approvers}))(t)
 	stack.Refused(t, ended(), connect.CodeUnavailable, "role of key")
-	now := must(b.identity(t))(t)
-	equal(t, "the same key, with the next role", now.KeyId+now.Role, me.KeyId+"runner")
-	must(one.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: runners, Role: "auditor", Cleared: []string{"pii"}}))(t)
+	now := stack.Must(b.identity(t))(t)
+	stack.Equal(t, "the same key, with the next role", now.KeyId+now.Role, me.KeyId+"runner")
+	stack.Must(one.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: runners, Role: "auditor", Cleared: []string{"pii"}}))(t)
 	b.send(t, http.MethodPost, "/v1/tasks", "{}").is(t, http.StatusForbidden, "role is auditor")
-	equal(t, "the clearance", fmt.Sprint(must(b.identity(t))(t).Cleared), "[pii]")
-	equal(t, "an admin's clearance", fmt.Sprint(must(one.Console.GetIdentity(ctx, &v1.GetIdentityRequest{}))(t).Cleared), "[*]")
+	stack.Equal(t, "the clearance", fmt.Sprint(stack.Must(b.identity(t))(t).Cleared), "[pii]")
+	stack.Equal(t, "an admin's clearance", fmt.Sprint(stack.Must(one.Console.GetIdentity(ctx, &v1.GetIdentityRequest{}))(t).Cleared), "[*]")
 	logged(t, one.Client, "group.deleted", "group", approvers)
 	logged(t, one.Client, "member.changed", "role", "auditor", "cleared", "pii")
 
@@ -96,16 +96,16 @@ func TestGroupsDecideWhatAMemberIs(t *testing.T) {
 	signIn(t, account)
 	stack.Refused(t, ended(), connect.CodeUnauthenticated)
 	b.get(t, "/v1/identity").is(t, http.StatusForbidden, "not signed in to tenant")
-	equal(t, "the role that is left", stack.All(t, one.ListMembers(ctx))[0].Role, "")
+	stack.Equal(t, "the role that is left", stack.All(t, one.ListMembers(ctx))[0].Role, "")
 
 	ended = b.in(two.Name).watch(t)
-	must(s.Client.Tenants.DeleteTenant(ctx, &v1.DeleteTenantRequest{Name: two.Name}))(t)
+	stack.Must(s.Client.Tenants.DeleteTenant(ctx, &v1.DeleteTenantRequest{Name: two.Name}))(t)
 	stack.Refused(t, ended(), connect.CodeUnauthenticated)
 	b.isSignedOut(t)
 	turnedAway(t, account, "no_role")
 	logged(t, s.Client, "signin.refused", "reason", "no_role", "owner", account.Email)
 
-	stack.Refused(t, errOf(one.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: "eng ", Role: "runner"})), connect.CodeInvalidArgument, "space")
+	stack.Refused(t, stack.ErrOf(one.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: "eng ", Role: "runner"})), connect.CodeInvalidArgument, "space")
 }
 
 func TestAnotherTenantsGroupDrawsNobodyAway(t *testing.T) {
@@ -114,22 +114,22 @@ func TestAnotherTenantsGroupDrawsNobodyAway(t *testing.T) {
 	home, lure := s.NewTenant(t), "a-"+newName()
 	account := newAccount(newGroup(t, home, "runner"))
 	signIn(t, account)
-	must(s.Client.CreateTenant(ctx, &v1.CreateTenantRequest{Name: lure}))(t)
-	admin := s.ClientFor(t, must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Tenant: lure, Role: "admin"}))(t).GetKey())
+	stack.Must(s.Client.CreateTenant(ctx, &v1.CreateTenantRequest{Name: lure}))(t)
+	admin := s.ClientFor(t, stack.Must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Tenant: lure, Role: "admin"}))(t).GetKey())
 	for _, group := range []string{account.Groups[0], oidctest.OperatorGroup} {
-		must(admin.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: group, Role: "admin"}))(t)
+		stack.Must(admin.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: group, Role: "admin"}))(t)
 	}
 	for range 2 {
-		equal(t, "where a member arrives", signIn(t, account).tenant, home.Name)
+		stack.Equal(t, "where a member arrives", signIn(t, account).tenant, home.Name)
 	}
 	operator := signIn(t, newAccount(oidctest.OperatorGroup, "unmapped"))
-	equal(t, "where an operator arrives", operator.tenant, "default")
-	equal(t, "an operator in the other tenant", must(operator.in(lure).identity(t))(t).Operator, false)
+	stack.Equal(t, "where an operator arrives", operator.tenant, "default")
+	stack.Equal(t, "an operator in the other tenant", stack.Must(operator.in(lure).identity(t))(t).Operator, false)
 
 	member := stack.All(t, admin.ListMembers(ctx))[0]
-	equal(t, "the groups that the tenant learns", fmt.Sprint(member.Groups), "["+oidctest.OperatorGroup+"]")
-	must(admin.Members.BlockMember(ctx, &v1.BlockMemberRequest{Id: member.Id}))(t)
-	equal(t, "an operator after that tenant's block", must(operator.identity(t))(t).Operator, true)
+	stack.Equal(t, "the groups that the tenant learns", fmt.Sprint(member.Groups), "["+oidctest.OperatorGroup+"]")
+	stack.Must(admin.Members.BlockMember(ctx, &v1.BlockMemberRequest{Id: member.Id}))(t)
+	stack.Equal(t, "an operator after that tenant's block", stack.Must(operator.identity(t))(t).Operator, true)
 }
 
 func TestSigningInAgainLiftsNoBlockAndNoStop(t *testing.T) {
@@ -140,9 +140,9 @@ func TestSigningInAgainLiftsNoBlockAndNoStop(t *testing.T) {
 	b := signIn(t, account)
 	member := stack.All(t, tenant.ListMembers(ctx))[0]
 	block := &v1.BlockMemberRequest{Id: member.Id}
-	stack.Refused(t, errOf(clientOf(b, api.NewMemberServiceClient).BlockMember(ctx, block)), connect.CodeFailedPrecondition, "themselves")
-	made := must(clientOf(b, api.NewKeyServiceClient).CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t)
-	must(tenant.Keys.StopKey(ctx, &v1.StopKeyRequest{Id: member.KeyId}))(t)
+	stack.Refused(t, stack.ErrOf(clientOf(b, api.NewMemberServiceClient).BlockMember(ctx, block)), connect.CodeFailedPrecondition, "themselves")
+	made := stack.Must(clientOf(b, api.NewKeyServiceClient).CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t)
+	stack.Must(tenant.Keys.StopKey(ctx, &v1.StopKeyRequest{Id: member.KeyId}))(t)
 
 	ended, command := b.watch(t), s.Command(t, "member", "block", member.Id)
 	command.Env = append(command.Env, "GLOVEBOX_KEY="+tenant.Key)
@@ -152,18 +152,18 @@ func TestSigningInAgainLiftsNoBlockAndNoStop(t *testing.T) {
 	logged(t, tenant.Client, "member.blocked", "owner", account.Email)
 	logged(t, tenant.Client, "signin.refused", "reason", "blocked")
 
-	must(tenant.Members.UnblockMember(ctx, &v1.UnblockMemberRequest{Id: member.Id}))(t)
+	stack.Must(tenant.Members.UnblockMember(ctx, &v1.UnblockMemberRequest{Id: member.Id}))(t)
 	again := signIn(t, account)
 	b.isSignedOut(t)
 	again.send(t, http.MethodPost, "/v1/tasks", "{}").is(t, http.StatusBadRequest, "stopped")
-	must(tenant.Keys.ResumeKey(ctx, &v1.ResumeKeyRequest{Id: must(again.identity(t))(t).KeyId}))(t)
+	stack.Must(tenant.Keys.ResumeKey(ctx, &v1.ResumeKeyRequest{Id: stack.Must(again.identity(t))(t).KeyId}))(t)
 	again.send(t, http.MethodPost, "/v1/tasks", "{}").is(t, http.StatusOK)
 
-	operator := must(signIn(t, newAccount(oidctest.OperatorGroup)).identity(t))(t)
-	equal(t, "an operator", fmt.Sprint(operator.Tenant, operator.Operator), fmt.Sprint("default", true))
-	admin := s.ClientFor(t, must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"}))(t).GetKey())
+	operator := stack.Must(signIn(t, newAccount(oidctest.OperatorGroup)).identity(t))(t)
+	stack.Equal(t, "an operator", fmt.Sprint(operator.Tenant, operator.Operator), fmt.Sprint("default", true))
+	admin := s.ClientFor(t, stack.Must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"}))(t).GetKey())
 	block.Id = stack.All(t, admin.ListMembers(ctx))[0].Id
-	stack.Refused(t, errOf(admin.Members.BlockMember(ctx, block)), connect.CodePermissionDenied, "only an operator")
+	stack.Refused(t, stack.ErrOf(admin.Members.BlockMember(ctx, block)), connect.CodePermissionDenied, "only an operator")
 }
 
 func TestAMemberStaysOnePersonForTheTwoPersonRule(t *testing.T) {
@@ -175,21 +175,21 @@ func TestAMemberStaysOnePersonForTheTwoPersonRule(t *testing.T) {
 	owner := account.Email
 	account.Claims = map[string]any{"sub": newName(), "email": strings.ToUpper(owner)}
 	keys := clientOf(signIn(t, account), api.NewKeyServiceClient)
-	stack.Refused(t, errOf(keys.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Owner: "other@corp.example"})), connect.CodePermissionDenied, owner)
-	runner := s.ClientFor(t, must(keys.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey())
-	run := must(runner.Run(ctx, glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"touch", "/outputs/a"}}))(t)
-	approve := &v1.ApproveRequest{Id: must(runner.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: run.Artifacts[0].Id}))(t).ApprovalId}
+	stack.Refused(t, stack.ErrOf(keys.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner", Owner: "other@corp.example"})), connect.CodePermissionDenied, owner)
+	runner := s.ClientFor(t, stack.Must(keys.CreateKey(ctx, &v1.CreateKeyRequest{Role: "runner"}))(t).GetKey())
+	run := stack.Must(runner.Run(ctx, glovebox.SandboxOptions{Isolation: "process"}, glovebox.Command{Args: []string{"touch", "/outputs/a"}}))(t)
+	approve := &v1.ApproveRequest{Id: stack.Must(runner.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: run.Artifacts[0].Id}))(t).ApprovalId}
 
 	account.Claims["email"] = newName() + "@corp.example"
 	renamed := signIn(t, account)
-	equal(t, "the owner under a new address", must(renamed.identity(t))(t).Owner, owner)
-	equal(t, "members", len(stack.All(t, tenant.ListMembers(ctx))), 1)
-	stack.Refused(t, errOf(clientOf(renamed, api.NewApprovalServiceClient).Approve(ctx, approve)), connect.CodePermissionDenied)
+	stack.Equal(t, "the owner under a new address", stack.Must(renamed.identity(t))(t).Owner, owner)
+	stack.Equal(t, "members", len(stack.All(t, tenant.ListMembers(ctx))), 1)
+	stack.Refused(t, stack.ErrOf(clientOf(renamed, api.NewApprovalServiceClient).Approve(ctx, approve)), connect.CodePermissionDenied)
 
 	// Whoever has the address next gets neither the member's key nor their tasks.
 	account.Claims = map[string]any{"sub": newName()}
-	equal(t, "one key for two subjects", must(signIn(t, account).identity(t))(t).KeyId == must(renamed.identity(t))(t).KeyId, false)
-	must(clientOf(signIn(t, newAccount(group)), api.NewApprovalServiceClient).Approve(ctx, approve))(t)
+	stack.Equal(t, "one key for two subjects", stack.Must(signIn(t, account).identity(t))(t).KeyId == stack.Must(renamed.identity(t))(t).KeyId, false)
+	stack.Must(clientOf(signIn(t, newAccount(group)), api.NewApprovalServiceClient).Approve(ctx, approve))(t)
 }
 
 func TestOnlyTheProvidersTrueAnswerSignsIn(t *testing.T) {
@@ -219,7 +219,7 @@ func TestOnlyTheProvidersTrueAnswerSignsIn(t *testing.T) {
 			turnedAway(t, account, code)
 		}
 	}
-	equal(t, "members", len(stack.All(t, tenant.ListMembers(t.Context()))), 0)
+	stack.Equal(t, "members", len(stack.All(t, tenant.ListMembers(t.Context()))), 0)
 	logged(t, s.Client, "signin.refused", "reason", "rejected")
 
 	// An answer is good once, in the browser that asked for it.
@@ -238,9 +238,9 @@ func TestOnlyTheProvidersTrueAnswerSignsIn(t *testing.T) {
 		`/console/..\v1`, "/console/_/auth/oidc", "/console/a\r\nb", "/console/" + strings.Repeat("a", 3000),
 	} {
 		kept := fragmentOf(t, b.comeBack(t, b.leave(t, provider, account, "next="+url.QueryEscape(next)))).Get("next")
-		equal(t, "next after "+next, kept, map[string]string{page: page}[next])
+		stack.Equal(t, "next after "+next, kept, map[string]string{page: page}[next])
 	}
 	for _, secret := range []string{oidctest.ClientSecret, "gbl_", "gbs_"} {
-		equal(t, secret+" is in the log", strings.Contains(s.Log(), secret), false)
+		stack.Equal(t, secret+" is in the log", strings.Contains(s.Log(), secret), false)
 	}
 }

@@ -51,7 +51,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 	provider.SetDown(true)
 	first, second := replica(), replica()
 	a, b := "http://"+first.Address, "http://"+second.Address
-	database := must(pgx.Connect(ctx, databaseURL))(t)
+	database := stack.Must(pgx.Connect(ctx, databaseURL))(t)
 	defer func() { _ = database.Close(ctx) }()
 	tenant := lone.NewTenant(t)
 	account := newAccount(newGroup(t, tenant, "admin"))
@@ -60,7 +60,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 		return visitor.open(t, visitor.at(b).comeBack(t, visitor.leave(t, provider, account, "moved=1")))
 	}
 	// expire runs a statement that ages every session.
-	expire := func(t *testing.T, set string) { must(database.Exec(ctx, "UPDATE sessions SET "+set))(t) }
+	expire := func(t *testing.T, set string) { stack.Must(database.Exec(ctx, "UPDATE sessions SET "+set))(t) }
 
 	t.Run("without a provider or a tool layer", func(t *testing.T) {
 		plain := newBrowser(lone.URL).open(t, linkOf(t, tenant.Console))
@@ -84,7 +84,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 
 	t.Run("the cookie is secure, and a new key of the provider is taken", func(t *testing.T) {
 		visitor := enter(t, account)
-		equal(t, "the cookie", fmt.Sprint(visitor.cookie(t).Name, visitor.cookie(t).Secure), fmt.Sprint("__Host-glovebox-console", true))
+		stack.Equal(t, "the cookie", fmt.Sprint(visitor.cookie(t).Name, visitor.cookie(t).Secure), fmt.Sprint("__Host-glovebox-console", true))
 		stack.Contains(t, linkOf(t, visitor.sending("Origin", public).console()), public+"/console/_/signin#token=")
 		stack.Check(t, provider.RotateKey())
 		enter(t, account)
@@ -97,7 +97,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 		stack.Refused(t, ended(), connect.CodeUnauthenticated)
 
 		ended = enter(t, newAccount(account.Groups...)).watch(t)
-		must(tenant.Members.BlockMember(ctx, &v1.BlockMemberRequest{Id: stack.All(t, tenant.ListMembers(ctx))[0].Id}))(t)
+		stack.Must(tenant.Members.BlockMember(ctx, &v1.BlockMemberRequest{Id: stack.All(t, tenant.ListMembers(ctx))[0].Id}))(t)
 		stack.Refused(t, ended(), connect.CodeUnauthenticated)
 	})
 
@@ -105,7 +105,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 		visitor := enter(t, account)
 		visitor.sending("Glovebox-Delegate", "mine").send(t, http.MethodPost, "/glovebox.tools.v1.PackService/ListPacks", "{}").is(t, http.StatusOK)
 		header := <-toTools
-		equal(t, "what else the tool layer got", header.Get("Cookie")+header.Get("Glovebox-Console")+header.Get("Glovebox-Delegate"), "")
+		stack.Equal(t, "what else the tool layer got", header.Get("Cookie")+header.Get("Glovebox-Console")+header.Get("Glovebox-Delegate"), "")
 		holder := newBrowser(b).sending("Authorization", header.Get("Authorization")).sending("Content-Type", "application/json")
 		const getCaller = "/glovebox.v1.CallService/GetCaller"
 		holder.isSignedOut(t)
@@ -119,21 +119,21 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 		stack.Check(t, database.QueryRow(ctx, `SELECT string_agg(s::text || encode(coalesce(s.hash, s.link_hash), 'escape') || p::text || encode(p.hash, 'escape'), '')
 			FROM sessions s, session_passes p`).Scan(&stored))
 		for _, secret := range []string{visitor.proof, visitor.cookie(t).Value, fragmentOf(t, link).Get("token"), header.Get("Authorization")[len("Bearer "):]} {
-			equal(t, "a secret is stored", strings.Contains(stored, secret), false)
+			stack.Equal(t, "a secret is stored", strings.Contains(stored, secret), false)
 		}
 
 		visitor.signOut(t)
 		layer.send(t, http.MethodPost, getCaller, "{}").is(t, http.StatusUnauthorized)
 		layer.get(t, "/v1/tenants/"+tenant.Name).is(t, http.StatusOK)
-		must(database.Exec(ctx, "UPDATE session_passes SET expires_at = now()"))(t)
+		stack.Must(database.Exec(ctx, "UPDATE session_passes SET expires_at = now()"))(t)
 		layer.get(t, "/v1/tenants/"+tenant.Name).is(t, http.StatusUnauthorized)
 	})
 
 	t.Run("a tenant has at most 200 groups", func(t *testing.T) {
-		must(database.Exec(ctx, "INSERT INTO member_groups SELECT $1::text, n::text, 'runner', '{}' FROM generate_series(2, 199) n", tenant.Name))(t)
+		stack.Must(database.Exec(ctx, "INSERT INTO member_groups SELECT $1::text, n::text, 'runner', '{}' FROM generate_series(2, 199) n", tenant.Name))(t)
 		last := newGroup(t, tenant, "runner")
-		stack.Refused(t, errOf(tenant.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: "more", Role: "runner"})), connect.CodeResourceExhausted, "200 groups")
-		must(tenant.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: last, Role: "auditor"}))(t)
+		stack.Refused(t, stack.ErrOf(tenant.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: "more", Role: "runner"})), connect.CodeResourceExhausted, "200 groups")
+		stack.Must(tenant.Members.PutGroup(ctx, &v1.PutGroupRequest{Name: last, Role: "auditor"}))(t)
 	})
 
 	t.Run("lifetimes hold, also through links", func(t *testing.T) {
@@ -151,7 +151,7 @@ func TestReplicasBehindOneAddress(t *testing.T) {
 		}
 		var used int
 		stack.Check(t, database.QueryRow(ctx, "SELECT count(*) FROM sessions WHERE used_at > now() - interval '8 minutes'").Scan(&used))
-		equal(t, "sessions that count as used", used, 2)
+		stack.Equal(t, "sessions that count as used", used, 2)
 
 		ended := child.watch(t)
 		expire(t, "expires_at = now()")

@@ -38,17 +38,17 @@ func TestABrowserCallsPacksAsItsKey(t *testing.T) {
 	}
 	key := tenant.NewKey(t, "runner")
 	runner := s.ClientFor(t, key.GetKey())
-	approver := s.ClientFor(t, must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Tenant: tenant.Name, Role: "approver", Owner: "approver@corp.example"}))(t).GetKey())
+	approver := s.ClientFor(t, stack.Must(s.Client.CreateKey(ctx, &v1.CreateKeyRequest{Tenant: tenant.Name, Role: "approver", Owner: "approver@corp.example"}))(t).GetKey())
 	packs := func(b *browser) toolsv1connect.PackServiceClient {
 		return clientOf(b, toolsv1connect.NewPackServiceClient)
 	}
 	first := newBrowser(s.URL).open(t, linkOf(t, runner.Console))
 
-	stack.Refused(t, errOf(packs(first).RevokePack(ctx, &toolsv1.RevokePackRequest{Name: "orders.refund"})), connect.CodePermissionDenied)
-	stack.Refused(t, errOf(packs(first.with(func(b *browser) { b.cookies = nil })).ListPacks(ctx, &toolsv1.ListPacksRequest{})), connect.CodeUnauthenticated)
-	opened := must(packs(first).CallPack(ctx, &toolsv1.CallPackRequest{Name: "workspace.open"}))(t)
-	equal(t, "the error of workspace.open", opened.Error.GetMessage(), "")
-	equal(t, "the key of the call's task", must(tenant.Tasks.GetTask(ctx, &v1.GetTaskRequest{Id: opened.TaskId}))(t).KeyId, key.Id)
+	stack.Refused(t, stack.ErrOf(packs(first).RevokePack(ctx, &toolsv1.RevokePackRequest{Name: "orders.refund"})), connect.CodePermissionDenied)
+	stack.Refused(t, stack.ErrOf(packs(first.with(func(b *browser) { b.cookies = nil })).ListPacks(ctx, &toolsv1.ListPacksRequest{})), connect.CodeUnauthenticated)
+	opened := stack.Must(packs(first).CallPack(ctx, &toolsv1.CallPackRequest{Name: "workspace.open"}))(t)
+	stack.Equal(t, "the error of workspace.open", opened.Error.GetMessage(), "")
+	stack.Equal(t, "the key of the call's task", stack.Must(tenant.Tasks.GetTask(ctx, &v1.GetTaskRequest{Id: opened.TaskId}))(t).KeyId, key.Id)
 
 	// refund returns once the call waits at the gate.
 	refund := func(b *browser, order string) (approvalID string, done <-chan error) {
@@ -74,7 +74,7 @@ func TestABrowserCallsPacksAsItsKey(t *testing.T) {
 		return approvalID, ended
 	}
 	id, done := refund(first, "a")
-	must(approver.Approvals.Approve(ctx, &v1.ApproveRequest{Id: id}))(t)
+	stack.Must(approver.Approvals.Approve(ctx, &v1.ApproveRequest{Id: id}))(t)
 	stack.Check(t, <-done)
 
 	_, done = refund(first, "b")
@@ -91,8 +91,8 @@ func TestABrowserCallsPacksAsItsKey(t *testing.T) {
 	})
 
 	// A workspace is its key's, and outlasts the session that opened it.
-	handle := must(opened.Output.Fields["workspace"].MarshalJSON())(t)
+	handle := stack.Must(opened.Output.Fields["workspace"].MarshalJSON())(t)
 	second := newBrowser(s.URL).open(t, linkOf(t, runner.Console))
-	closed := must(packs(second).CallPack(ctx, &toolsv1.CallPackRequest{Name: "workspace.close", ArgumentsJson: `{"workspace": ` + string(handle) + `}`}))(t)
-	equal(t, "the error of workspace.close", closed.Error.GetMessage(), "")
+	closed := stack.Must(packs(second).CallPack(ctx, &toolsv1.CallPackRequest{Name: "workspace.close", ArgumentsJson: `{"workspace": ` + string(handle) + `}`}))(t)
+	stack.Equal(t, "the error of workspace.close", closed.Error.GetMessage(), "")
 }

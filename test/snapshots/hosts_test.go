@@ -20,15 +20,15 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 	t.Parallel()
 	cell := stack.StartHostless(t)
 	first := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
-	must(cell.Client.CreateVolume(t.Context(), "data", 16))(t)
+	stack.Must(cell.Client.CreateVolume(t.Context(), "data", 16))(t)
 	volumes := []*glovebox.VolumeMount{{Name: "data"}}
-	box := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour, Volumes: volumes}))(t)
+	box := stack.Must(cell.Client.CreateSandbox(t.Context(), options{Isolation: *withMemory, TTL: time.Hour, Volumes: volumes}))(t)
 	// Its memory makes each pause and resume long enough to be interrupted.
-	waiter := must(box.Background(t.Context(), sh("head -c 16M /dev/urandom >large; n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
+	waiter := stack.Must(box.Background(t.Context(), sh("head -c 16M /dev/urandom >large; n=41; echo before; until [ -e stop ]; do sleep 0.1; done; echo $((n+1))"), glovebox.BackgroundOptions{}))(t)
 	output(t, box, `echo first >/volumes/data/log; until [ "$(stat -c %s large)" = 16777216 ]; do sleep 0.1; done`)
-	frozen := must(cell.Client.CreateSandbox(t.Context(), options{Isolation: "process"}))(t)
-	ticker := must(frozen.Background(t.Context(), sh("while sleep 0.05; do echo >>ticks; done"), glovebox.BackgroundOptions{}))(t)
-	must(frozen.Pause(t.Context()))(t)
+	frozen := stack.Must(cell.Client.CreateSandbox(t.Context(), options{Isolation: "process"}))(t)
+	ticker := stack.Must(frozen.Background(t.Context(), sh("while sleep 0.05; do echo >>ticks; done"), glovebox.BackgroundOptions{}))(t)
+	stack.Must(frozen.Pause(t.Context()))(t)
 
 	// interrupt kills a service while a snapshot is on the host's disk.
 	interrupt := func(host *stack.Host, service *stack.Service, call func(context.Context) error) {
@@ -37,7 +37,7 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 			_ = call(t.Context()) // It fails unless it was quicker than the kill.
 			done <- struct{}{}
 		}()
-		for len(must(filepath.Glob(host.Data+"/snapshots/*/machine"))(t)) == 0 && len(done) == 0 {
+		for len(stack.Must(filepath.Glob(host.Data+"/snapshots/*/machine"))(t)) == 0 && len(done) == 0 {
 			time.Sleep(time.Millisecond)
 		}
 		service.Kill(t)
@@ -45,10 +45,10 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 		<-done
 	}
 	pause := func(ctx context.Context) error {
-		return errOf(cell.Client.Sandboxes.PauseSandbox(ctx, &v1.PauseSandboxRequest{Id: box.ID}))
+		return stack.ErrOf(cell.Client.Sandboxes.PauseSandbox(ctx, &v1.PauseSandboxRequest{Id: box.ID}))
 	}
 	resume := func(ctx context.Context) error {
-		return errOf(cell.Client.Sandboxes.ResumeSandbox(ctx, &v1.ResumeSandboxRequest{Id: box.ID}))
+		return stack.ErrOf(cell.Client.Sandboxes.ResumeSandbox(ctx, &v1.ResumeSandboxRequest{Id: box.ID}))
 	}
 	interruptAPI := func(host *stack.Host, call func(context.Context) error) {
 		interrupt(host, cell.Services["api"], call)
@@ -58,36 +58,36 @@ func TestASandboxOutlivesCrashesAndItsHost(t *testing.T) {
 	}
 
 	interruptAPI(first, pause)
-	must(box.Resume(t.Context()))(t)
-	equal(t, "after the API died in a pause", output(t, box, "echo running"), "running\n")
-	must(box.Pause(t.Context()))(t)
+	stack.Must(box.Resume(t.Context()))(t)
+	stack.Equal(t, "after the API died in a pause", output(t, box, "echo running"), "running\n")
+	stack.Must(box.Pause(t.Context()))(t)
 	interrupt(first, first.Agent, resume)
-	must(box.Resume(t.Context()))(t)
-	equal(t, "after the host agent died in a resume", output(t, box, "echo running"), "running\n")
+	stack.Must(box.Resume(t.Context()))(t)
+	stack.Equal(t, "after the host agent died in a resume", output(t, box, "echo running"), "running\n")
 
-	equal(t, "the frozen sandbox, with a new host agent", state(t, frozen), "paused")
-	must(frozen.Resume(t.Context()))(t)
+	stack.Equal(t, "the frozen sandbox, with a new host agent", state(t, frozen), "paused")
+	stack.Must(frozen.Resume(t.Context()))(t)
 	output(t, frozen, `before=$(cat ticks | wc -l); while [ "$(cat ticks | wc -l)" = "$before" ]; do sleep 0.05; done`)
-	must(frozen.Pause(t.Context()))(t)
+	stack.Must(frozen.Pause(t.Context()))(t)
 
-	must(box.Pause(t.Context()))(t)
+	stack.Must(box.Pause(t.Context()))(t)
 	first.Agent.Stop(t)
-	equal(t, "the frozen sandbox's run, once its host has stopped", must(cell.Client.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: ticker.Id}))(t).Ending, "killed")
-	equal(t, "what the host kept of snapshots", len(must(os.ReadDir(first.Data+"/snapshots"))(t)), 0)
+	stack.Equal(t, "the frozen sandbox's run, once its host has stopped", stack.Must(cell.Client.Runs.GetRun(t.Context(), &v1.GetRunRequest{Id: ticker.Id}))(t).Ending, "killed")
+	stack.Equal(t, "what the host kept of snapshots", len(stack.Must(os.ReadDir(first.Data+"/snapshots"))(t)), 0)
 	cell.AddHost(t, stack.HostFlags{Agent: []string{"--pool-min=-1", "--isolations=process"}})
-	stack.Refused(t, errOf(box.Resume(t.Context())), connect.CodeFailedPrecondition, "no host can open snapshot snap_", *withMemory)
+	stack.Refused(t, stack.ErrOf(box.Resume(t.Context())), connect.CodeFailedPrecondition, "no host can open snapshot snap_", *withMemory)
 
 	second := cell.AddHost(t, stack.HostFlags{Agent: hostFlags()})
-	stack.Eventually(t, func() error { return errOf(box.Resume(t.Context())) })
-	equal(t, "its new host", must(box.Info(t.Context()))(t).HostId, second.ID)
+	stack.Eventually(t, func() error { return stack.ErrOf(box.Resume(t.Context())) })
+	stack.Equal(t, "its new host", stack.Must(box.Info(t.Context()))(t).HostId, second.ID)
 	output(t, box, "echo second >>/volumes/data/log; touch stop")
-	process := must(cell.Client.Attach(t.Context(), waiter.Id, glovebox.AttachOptions{}))(t)
-	equal(t, "its command", must(process.Wait())(t).Stdout, "before\n42\n")
+	process := stack.Must(cell.Client.Attach(t.Context(), waiter.Id, glovebox.AttachOptions{}))(t)
+	stack.Equal(t, "its command", stack.Must(process.Wait())(t).Stdout, "before\n42\n")
 
-	equal(t, "what its kill says", must(box.Kill(t.Context()))(t).Message, "")
-	equal(t, "its volume", must(cell.Client.Run(t.Context(), options{Isolation: "process", Volumes: volumes}, sh("cat /volumes/data/log")))(t).Stdout, "first\nsecond\n")
+	stack.Equal(t, "what its kill says", stack.Must(box.Kill(t.Context()))(t).Message, "")
+	stack.Equal(t, "its volume", stack.Must(cell.Client.Run(t.Context(), options{Isolation: "process", Volumes: volumes}, sh("cat /volumes/data/log")))(t).Stdout, "first\nsecond\n")
 	stack.Eventually(t, func() error {
-		entries := must(cell.Client.Audit.ListEntries(t.Context(), &v1.ListEntriesRequest{SandboxId: box.ID, Type: "usage.metered"}))(t)
+		entries := stack.Must(cell.Client.Audit.ListEntries(t.Context(), &v1.ListEntriesRequest{SandboxId: box.ID, Type: "usage.metered"}))(t)
 		series, sources := map[string]bool{}, map[string]bool{}
 		for _, entry := range entries.Items {
 			series[entry.Details["series"]], sources[entry.Source] = true, true

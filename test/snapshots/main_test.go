@@ -32,24 +32,6 @@ func hostFlags() []string {
 
 type options = glovebox.SandboxOptions
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.300q, want %.300q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 func sh(script string) glovebox.Command {
 	return glovebox.Command{Args: []string{"bash", "-c", script}}
 }
@@ -57,14 +39,14 @@ func sh(script string) glovebox.Command {
 // newBox makes a sandbox that ends with the test.
 func newBox(t *testing.T, client *glovebox.Client, o options) *glovebox.Sandbox {
 	t.Helper()
-	box := must(client.CreateSandbox(t.Context(), o))(t)
+	box := stack.Must(client.CreateSandbox(t.Context(), o))(t)
 	t.Cleanup(func() { _, _ = box.Kill(context.Background()) }) // Its tenant may be gone.
 	return box
 }
 
 func output(t *testing.T, box *glovebox.Sandbox, script string) string {
 	t.Helper()
-	run := must(box.Exec(t.Context(), sh(script)))(t)
+	run := stack.Must(box.Exec(t.Context(), sh(script)))(t)
 	if run.Ending != "exited" || run.ExitCode != 0 {
 		t.Fatalf("%s: %v", script, run)
 	}
@@ -73,7 +55,7 @@ func output(t *testing.T, box *glovebox.Sandbox, script string) string {
 
 func state(t *testing.T, box *glovebox.Sandbox) string {
 	t.Helper()
-	info := must(box.Info(t.Context()))(t)
+	info := stack.Must(box.Info(t.Context()))(t)
 	return strings.TrimSpace(info.State + " " + info.Ending)
 }
 
@@ -89,7 +71,7 @@ func awaitState(t *testing.T, box *glovebox.Sandbox, want string) {
 
 func configure(t *testing.T, tenant *stack.Tenant, settings *v1.TenantSettings) {
 	t.Helper()
-	must(stack.Shared(t).Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: tenant.Name, Settings: settings}))(t)
+	stack.Must(stack.Shared(t).Client.Tenants.UpdateTenant(t.Context(), &v1.UpdateTenantRequest{Name: tenant.Name, Settings: settings}))(t)
 }
 
 // folderOf is where the shared instance keeps a tenant's snapshots.
@@ -98,7 +80,7 @@ func folderOf(t *testing.T, tenant *stack.Tenant) string {
 }
 
 func stored(t *testing.T, tenant *stack.Tenant) []string {
-	return must(filepath.Glob(folderOf(t, tenant) + "/*"))(t)
+	return stack.Must(filepath.Glob(folderOf(t, tenant) + "/*"))(t)
 }
 
 func awaitErased(t *testing.T, tenant *stack.Tenant) {

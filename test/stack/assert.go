@@ -21,6 +21,26 @@ func Check(t testing.TB, err error) {
 	}
 }
 
+// Must ends the test if a call failed, and otherwise gives its value: `Must(call())(t)`.
+func Must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		Check(t, err)
+		return value
+	}
+}
+
+// ErrOf keeps only the error of a call.
+func ErrOf[T any](_ T, err error) error { return err }
+
+// Equal fails the test unless got is want.
+func Equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %.2000q, want %.2000q", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
 // Contains fails the test unless text holds each of the parts.
 func Contains(t testing.TB, text string, parts ...string) {
 	t.Helper()

@@ -47,8 +47,10 @@ func Spawn(cmd *exec.Cmd, logPath string) (*Process, error) {
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Stop sends SIGTERM, and returns an error unless the program exits with 0.
-func (p *Process) Stop() error {
-	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+func (p *Process) Stop() error { return p.stopWith(syscall.SIGTERM) }
+
+func (p *Process) stopWith(signal syscall.Signal) error {
+	_ = p.cmd.Process.Signal(signal)
 	defer time.AfterFunc(stopPatience, func() { _ = p.cmd.Process.Kill() }).Stop()
 	if <-p.done; p.err != nil {
 		return fmt.Errorf("%s: %w", p.cmd, p.err)

@@ -133,3 +133,9 @@ func (s *Service) Kill(t testing.TB) {
 	<-s.process.Done()
 	s.process = nil
 }
+
+// Signal sends one, and does not wait.
+func (s *Service) Signal(t testing.TB, signal os.Signal) {
+	t.Helper()
+	Check(t, s.process.cmd.Process.Signal(signal))
+}

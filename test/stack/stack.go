@@ -132,7 +132,7 @@ func (s *Stack) halt() (err error) {
 // Close stops the instance and removes its data. The error lists what it left.
 func (s *Stack) Close() error {
 	if err := s.halt(); err != nil {
-		return fmt.Errorf("%w\n%s is kept; the end of its log:\n%s", err, s.dir, s.logTail())
+		return fmt.Errorf("%w\n%s is kept; the end of its log:\n%s", err, s.dir, s.LogTail())
 	}
 	return os.RemoveAll(s.dir)
 }
@@ -145,7 +145,8 @@ func (s *Stack) Log() string {
 	return string(text)
 }
 
-func (s *Stack) logTail() string {
+// LogTail is the end of [Stack.Log].
+func (s *Stack) LogTail() string {
 	log := s.Log()
 	return log[max(0, len(log)-16<<10):]
 }

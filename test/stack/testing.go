@@ -49,7 +49,7 @@ func Shared(t testing.TB) *Stack {
 			return
 		}
 		if err := shared.stack.Launch(); err != nil {
-			shared.err = fmt.Errorf("%w\n%s", err, shared.stack.logTail())
+			shared.err = fmt.Errorf("%w\n%s", err, shared.stack.LogTail())
 		}
 	})
 	Check(t, shared.err)
@@ -82,7 +82,7 @@ func Prepare(t testing.TB, flags ...string) *Stack {
 	Check(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the instance logged:\n%s", s.logTail())
+			t.Logf("the instance logged:\n%s", s.LogTail())
 		}
 		if err := s.Close(); err != nil {
 			t.Error(err)

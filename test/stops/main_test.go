@@ -17,24 +17,6 @@ import (
 
 func TestMain(m *testing.M) { stack.Main(m) }
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 var (
 	inProcess = glovebox.SandboxOptions{Isolation: "process"}
 	sleep     = glovebox.Command{Args: []string{"sleep", "600"}}
@@ -50,7 +32,7 @@ type key struct {
 }
 
 func holder(t *testing.T, s *stack.Stack, secret, tenant, id string) key {
-	client := must(glovebox.New(glovebox.Options{URL: s.URL, Key: secret, RetryFor: -1}))(t)
+	client := stack.Must(glovebox.New(glovebox.Options{URL: s.URL, Key: secret, RetryFor: -1}))(t)
 	t.Cleanup(client.Close)
 	return key{client, t, s, tenant, id}
 }
@@ -72,13 +54,13 @@ func newAdmin(t *testing.T, s *stack.Stack) key {
 }
 
 func (k key) newKey(role string) key {
-	made := must(k.CreateKey(k.t.Context(), &v1.CreateKeyRequest{Role: role}))(k.t)
+	made := stack.Must(k.CreateKey(k.t.Context(), &v1.CreateKeyRequest{Role: role}))(k.t)
 	return holder(k.t, k.stack, made.GetKey(), k.tenant, made.Id)
 }
 
 func (k key) newSandbox() *glovebox.Sandbox {
 	k.t.Helper()
-	return must(k.CreateSandbox(k.t.Context(), inProcess))(k.t)
+	return stack.Must(k.CreateSandbox(k.t.Context(), inProcess))(k.t)
 }
 
 func (k key) live() int {
@@ -86,19 +68,19 @@ func (k key) live() int {
 }
 
 func (k key) stopKey(other key) error {
-	return errOf(k.Keys.StopKey(k.t.Context(), &v1.StopKeyRequest{Id: other.id}))
+	return stack.ErrOf(k.Keys.StopKey(k.t.Context(), &v1.StopKeyRequest{Id: other.id}))
 }
 
 func (k key) resumeKey(other key) error {
-	return errOf(k.Keys.ResumeKey(k.t.Context(), &v1.ResumeKeyRequest{Id: other.id}))
+	return stack.ErrOf(k.Keys.ResumeKey(k.t.Context(), &v1.ResumeKeyRequest{Id: other.id}))
 }
 
 func (k key) stopTenant(of key) error {
-	return errOf(k.Tenants.StopTenant(k.t.Context(), &v1.StopTenantRequest{Name: of.tenant}))
+	return stack.ErrOf(k.Tenants.StopTenant(k.t.Context(), &v1.StopTenantRequest{Name: of.tenant}))
 }
 
 func (k key) resumeTenant(of key) error {
-	return errOf(k.Tenants.ResumeTenant(k.t.Context(), &v1.ResumeTenantRequest{Name: of.tenant}))
+	return stack.ErrOf(k.Tenants.ResumeTenant(k.t.Context(), &v1.ResumeTenantRequest{Name: of.tenant}))
 }
 
 // A scope is a stop that can be lifted. Its calls take the caller, and a key whose work is to stop.
@@ -126,7 +108,7 @@ func freeze(t *testing.T, s *stack.Stack, name string) (thaw func()) {
 
 // database connects to the API's database, to hold its locks and to see what no call shows.
 func database(t *testing.T, s *stack.Stack) *pgx.Conn {
-	conn := must(pgx.Connect(t.Context(), "postgres://cluster_owner@/api?sslmode=disable&port=5432&host="+s.RunPath("db")))(t)
+	conn := stack.Must(pgx.Connect(t.Context(), "postgres://cluster_owner@/api?sslmode=disable&port=5432&host="+s.RunPath("db")))(t)
 	t.Cleanup(func() { _ = conn.Close(t.Context()) })
 	return conn
 }
@@ -151,7 +133,7 @@ func awaitBlocked(t *testing.T, conn *pgx.Conn, statements int) {
 func awaitEnded(t *testing.T, sandbox *glovebox.Sandbox) {
 	t.Helper()
 	stack.Eventually(t, func() error {
-		if must(sandbox.Info(t.Context()))(t).Ending != "killed" {
+		if stack.Must(sandbox.Info(t.Context()))(t).Ending != "killed" {
 			return errors.New("the sandbox has not been killed")
 		}
 		return nil

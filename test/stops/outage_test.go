@@ -22,7 +22,7 @@ func TestASilentGateDoesNotHoldUpTheKill(t *testing.T) {
 	sandboxes := []*glovebox.Sandbox{admin.newSandbox(), runner.newSandbox(), tenant.newSandbox()}
 	stops := []func() error{
 		func() error {
-			return errOf(admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: sandboxes[0].Created.TaskId}))
+			return stack.ErrOf(admin.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: sandboxes[0].Created.TaskId}))
 		},
 		func() error { return admin.stopKey(runner) },
 		func() error { return tenant.stopTenant(tenant) },
@@ -35,13 +35,13 @@ func TestASilentGateDoesNotHoldUpTheKill(t *testing.T) {
 	for _, sandbox := range sandboxes {
 		awaitEnded(t, sandbox)
 	}
-	equal(t, "calls that have given up on the gate", len(answers), 0)
+	stack.Equal(t, "calls that have given up on the gate", len(answers), 0)
 	go func() { answers <- admin.resumeKey(runner) }()
-	must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: admin.newKey("runner").id}))(t)
+	stack.Must(admin.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: admin.newKey("runner").id}))(t)
 	for range cap(answers) {
 		stack.Refused(t, <-answers, connect.CodeUnavailable, "was stopped and stays so", "sandboxes are dead", "gate has not confirmed", "repeat")
 	}
-	refusedAsStopped(t, errOf(runner.CreateSandbox(ctx, inProcess)))
+	refusedAsStopped(t, stack.ErrOf(runner.CreateSandbox(ctx, inProcess)))
 
 	thaw()
 	for _, stop := range stops {
@@ -60,7 +60,7 @@ func TestASilentHostKeepsAStopInForce(t *testing.T) {
 	egress := rpc.Client("unix:"+s.RunPath("permits/api.sock"), nil)
 	defer egress.CloseIdleConnections()
 	permit := func(sandbox *glovebox.Sandbox) error {
-		return errOf(egressv1connect.NewPermitServiceClient(egress, rpc.BaseURL, rpc.Options()).GetPermit(
+		return stack.ErrOf(egressv1connect.NewPermitServiceClient(egress, rpc.BaseURL, rpc.Options()).GetPermit(
 			t.Context(), &egressv1.GetPermitRequest{HostId: s.HostID, SandboxId: sandbox.ID}))
 	}
 	stack.Check(t, errors.Join(permit(sandboxes[0]), permit(sandboxes[1])))
@@ -77,14 +77,14 @@ func TestASilentHostKeepsAStopInForce(t *testing.T) {
 			}
 			return nil
 		})
-		equal(t, "the ending of a sandbox without a permit", must(sandbox.Info(t.Context()))(t).Ending, "")
+		stack.Equal(t, "the ending of a sandbox without a permit", stack.Must(sandbox.Info(t.Context()))(t).Ending, "")
 	}
 	for _, err := range []error{admin.resumeKey(runner), stops[0](), stops[1]()} {
 		stack.Refused(t, err, connect.CodeUnavailable, "may live until their host answers", "repeat")
 	}
-	refusedAsStopped(t, errOf(runner.CreateTask(t.Context(), &v1.CreateTaskRequest{})))
+	refusedAsStopped(t, stack.ErrOf(runner.CreateTask(t.Context(), &v1.CreateTaskRequest{})))
 
 	thaw()
 	stack.Eventually(t, func() error { return admin.resumeKey(runner) })
-	equal(t, "live sandboxes", admin.live(), 0)
+	stack.Equal(t, "live sandboxes", admin.live(), 0)
 }

@@ -19,35 +19,35 @@ func TestAStopKillsAndRefusesUntilItIsLifted(t *testing.T) {
 		runner, sibling := admin.newKey("runner"), admin.newKey("runner").newSandbox()
 		sandbox := runner.newSandbox()
 		joining := glovebox.SandboxOptions{Isolation: "process", TaskID: sandbox.Created.TaskId}
-		joined := must(admin.CreateSandbox(ctx, joining))(t)
-		running := must(runner.Start(ctx, inProcess, sleep))(t)
+		joined := stack.Must(admin.CreateSandbox(ctx, joining))(t)
+		running := stack.Must(runner.Start(ctx, inProcess, sleep))(t)
 
 		for range 2 {
 			stack.Check(t, sc.stop(admin, runner))
 		}
-		equal(t, "the sandbox", must(sandbox.Info(ctx))(t).Ending, "killed")
-		equal(t, "an admin's sandbox in the key's task", must(joined.Info(ctx))(t).Ending, "killed")
-		equal(t, "the run", must(running.Wait())(t).Ending, "killed")
-		equal(t, "another key's sandbox ended", must(sibling.Info(ctx))(t).Ending != "", noun == "tenant")
-		must(neighbor.Exec(ctx, nothing))(t)
-		equal(t, "the key says so", stack.All(t, admin.ListKeys(ctx, ""))[1].StoppedAt != nil, noun == "key")
-		equal(t, "the tenant says so", stack.All(t, runner.ListTenants(ctx))[0].StoppedAt != nil, noun == "tenant")
+		stack.Equal(t, "the sandbox", stack.Must(sandbox.Info(ctx))(t).Ending, "killed")
+		stack.Equal(t, "an admin's sandbox in the key's task", stack.Must(joined.Info(ctx))(t).Ending, "killed")
+		stack.Equal(t, "the run", stack.Must(running.Wait())(t).Ending, "killed")
+		stack.Equal(t, "another key's sandbox ended", stack.Must(sibling.Info(ctx))(t).Ending != "", noun == "tenant")
+		stack.Must(neighbor.Exec(ctx, nothing))(t)
+		stack.Equal(t, "the key says so", stack.All(t, admin.ListKeys(ctx, ""))[1].StoppedAt != nil, noun == "key")
+		stack.Equal(t, "the tenant says so", stack.All(t, runner.ListTenants(ctx))[0].StoppedAt != nil, noun == "tenant")
 
-		refusedAsStopped(t, errOf(runner.CreateTask(ctx, &v1.CreateTaskRequest{})))
-		refusedAsStopped(t, errOf(runner.CreateSandbox(ctx, inProcess)))
-		refusedAsStopped(t, errOf(runner.Run(ctx, inProcess, nothing)))
-		refusedAsStopped(t, errOf(admin.Run(ctx, joining, nothing)))
+		refusedAsStopped(t, stack.ErrOf(runner.CreateTask(ctx, &v1.CreateTaskRequest{})))
+		refusedAsStopped(t, stack.ErrOf(runner.CreateSandbox(ctx, inProcess)))
+		refusedAsStopped(t, stack.ErrOf(runner.Run(ctx, inProcess, nothing)))
+		refusedAsStopped(t, stack.ErrOf(admin.Run(ctx, joining, nothing)))
 
 		for range 2 {
 			stack.Check(t, sc.resume(admin, runner))
 		}
-		equal(t, "the sandbox", must(sandbox.Info(ctx))(t).Ending, "killed")
-		fresh := must(runner.CreateSandbox(ctx, joining))(t)
+		stack.Equal(t, "the sandbox", stack.Must(sandbox.Info(ctx))(t).Ending, "killed")
+		fresh := stack.Must(runner.CreateSandbox(ctx, joining))(t)
 		stack.Check(t, sc.resume(admin, runner))
-		must(fresh.Exec(ctx, nothing))(t)
+		stack.Must(fresh.Exec(ctx, nothing))(t)
 
-		must(admin.PutPolicy(ctx, "last", ""))(t)
-		equal(t, "events", eventsOf(t, admin, noun, "policy.stored"), noun+".stopped "+noun+".resumed")
+		stack.Must(admin.PutPolicy(ctx, "last", ""))(t)
+		stack.Equal(t, "events", eventsOf(t, admin, noun, "policy.stored"), noun+".stopped "+noun+".resumed")
 	})
 }
 
@@ -96,28 +96,28 @@ func TestAStoppedKeyCannotGetAroundItsStop(t *testing.T) {
 	stack.Refused(t, rogue.resumeKey(rogue), connect.CodePermissionDenied, "cannot resume itself")
 	for _, err := range []error{
 		rogue.resumeKey(accomplice), rogue.stopKey(admin), rogue.resumeTenant(admin),
-		errOf(rogue.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"})),
-		errOf(rogue.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: admin.id})),
-		errOf(rogue.Approvals.Approve(ctx, &v1.ApproveRequest{Id: "any"})),
-		errOf(rogue.Rules.PutRules(ctx, &v1.PutRulesRequest{})),
-		errOf(rogue.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: "any"})),
-		errOf(rogue.Sandbox(sandbox.ID).Exec(ctx, nothing)),
-		errOf(rogue.Sandbox(sandbox.ID).WriteFile(ctx, "note", strings.NewReader("text"), 0)),
+		stack.ErrOf(rogue.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"})),
+		stack.ErrOf(rogue.Keys.RevokeKey(ctx, &v1.RevokeKeyRequest{Id: admin.id})),
+		stack.ErrOf(rogue.Approvals.Approve(ctx, &v1.ApproveRequest{Id: "any"})),
+		stack.ErrOf(rogue.Rules.PutRules(ctx, &v1.PutRulesRequest{})),
+		stack.ErrOf(rogue.Artifacts.PromoteArtifact(ctx, &v1.PromoteArtifactRequest{Id: "any"})),
+		stack.ErrOf(rogue.Sandbox(sandbox.ID).Exec(ctx, nothing)),
+		stack.ErrOf(rogue.Sandbox(sandbox.ID).WriteFile(ctx, "note", strings.NewReader("text"), 0)),
 	} {
 		refusedAsStopped(t, err)
 	}
-	equal(t, "the keys that it reads", len(stack.All(t, rogue.ListKeys(ctx, ""))), 3)
+	stack.Equal(t, "the keys that it reads", len(stack.All(t, rogue.ListKeys(ctx, ""))), 3)
 }
 
 func TestAKeyIsNotCreatedPastItsCreatorsStop(t *testing.T) {
 	s, ctx := stack.Shared(t), t.Context()
 	admin, conn := newAdmin(t, s), database(t, s)
 	rogue := admin.newKey("admin")
-	tx := must(conn.Begin(ctx))(t)
-	must(tx.Exec(ctx, "SELECT FROM tenants WHERE name = $1 FOR NO KEY UPDATE", admin.tenant))(t)
+	tx := stack.Must(conn.Begin(ctx))(t)
+	stack.Must(tx.Exec(ctx, "SELECT FROM tenants WHERE name = $1 FOR NO KEY UPDATE", admin.tenant))(t)
 	stopped := background(func() error { return admin.stopKey(rogue) })
 	awaitBlocked(t, conn, 1)
-	created := background(func() error { return errOf(rogue.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"})) })
+	created := background(func() error { return stack.ErrOf(rogue.CreateKey(ctx, &v1.CreateKeyRequest{Role: "admin"})) })
 	awaitBlocked(t, conn, 2)
 	stack.Check(t, tx.Commit(ctx))
 	stack.Check(t, stopped())
@@ -129,10 +129,10 @@ func TestTheOperatorsKeyAnswersOnlyToItself(t *testing.T) {
 	admin := boss.newKey("admin")
 	stack.Refused(t, admin.stopKey(boss), connect.CodePermissionDenied, "only an operator")
 	stack.Check(t, boss.stopKey(boss))
-	refusedAsStopped(t, errOf(boss.CreateSandbox(t.Context(), inProcess)))
+	refusedAsStopped(t, stack.ErrOf(boss.CreateSandbox(t.Context(), inProcess)))
 	stack.Refused(t, admin.resumeKey(boss), connect.CodePermissionDenied, "only an operator")
 	stack.Check(t, boss.resumeKey(boss))
-	must(boss.Run(t.Context(), inProcess, nothing))(t)
+	stack.Must(boss.Run(t.Context(), inProcess, nothing))(t)
 }
 
 func TestAKeyThatUsesUpTheRateCanBeStopped(t *testing.T) {
@@ -140,8 +140,8 @@ func TestAKeyThatUsesUpTheRateCanBeStopped(t *testing.T) {
 		s, ctx := stack.Shared(t), t.Context()
 		admin := newAdmin(t, s)
 		runner := admin.newKey("runner")
-		must(s.Client.Tenants.UpdateTenant(ctx, &v1.UpdateTenantRequest{Name: admin.tenant, Settings: &v1.TenantSettings{RequestsPerSecond: new(uint32(1))}}))(t)
-		for ctx.Err() == nil && connect.CodeOf(errOf(runner.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: "any"}))) == connect.CodeNotFound {
+		stack.Must(s.Client.Tenants.UpdateTenant(ctx, &v1.UpdateTenantRequest{Name: admin.tenant, Settings: &v1.TenantSettings{RequestsPerSecond: new(uint32(1))}}))(t)
+		for ctx.Err() == nil && connect.CodeOf(stack.ErrOf(runner.Tasks.StopTask(ctx, &v1.StopTaskRequest{Id: "any"}))) == connect.CodeNotFound {
 		}
 		stack.Check(t, sc.stop(admin, runner))
 	})

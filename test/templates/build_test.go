@@ -64,18 +64,18 @@ CMD cat main >/tmp/started; sleep 600
 	const want = "hello you /opt:/bin  main needs twin who /tmp/started 600:app 2\n%s\nneeds\napp\ntool\nkept\n"
 	first := n.ok(t, args...)
 	stack.Contains(t, first.Stderr, "[3/11] COPY needs.txt /tmp/\n", "\n  first ran for you\n")
-	equal(t, "the template", n.output(t, "app", look), fmt.Sprintf(want, "one"))
+	stack.Equal(t, "the template", n.output(t, "app", look), fmt.Sprintf(want, "one"))
 
 	check(t, os.Chtimes(folder+"/src/main", time.Time{}, time.Now().Add(time.Hour)))
 	again := n.ok(t, args...)
-	equal(t, "the digest", again.Stdout, first.Stdout)
-	equal(t, "cached steps", strings.Count(again.Stderr, "(cached)"), 7)
+	stack.Equal(t, "the digest", again.Stdout, first.Stdout)
+	stack.Equal(t, "cached steps", strings.Count(again.Stderr, "(cached)"), 7)
 
 	check(t, os.WriteFile(folder+"/src/main", []byte("two\n"), 0o644))
-	equal(t, "cached steps after a change", strings.Count(n.ok(t, args...).Stderr, "(cached)"), 4)
-	equal(t, "the changed template", n.output(t, "app", look), fmt.Sprintf(want, "two"))
-	equal(t, "cached steps with --no-cache", strings.Count(n.ok(t, append(args, "--no-cache")...).Stderr, "(cached)"), 0)
-	equal(t, "another tenant's cached steps", strings.Count(newTenant(t).ok(t, args...).Stderr, "(cached)"), 0)
+	stack.Equal(t, "cached steps after a change", strings.Count(n.ok(t, args...).Stderr, "(cached)"), 4)
+	stack.Equal(t, "the changed template", n.output(t, "app", look), fmt.Sprintf(want, "two"))
+	stack.Equal(t, "cached steps with --no-cache", strings.Count(n.ok(t, append(args, "--no-cache")...).Stderr, "(cached)"), 0)
+	stack.Equal(t, "another tenant's cached steps", strings.Count(newTenant(t).ok(t, args...).Stderr, "(cached)"), 0)
 	n.noSandboxes(t)
 }
 
@@ -98,7 +98,7 @@ func TestAFailedStepNamesItself(t *testing.T) {
 		n.fails(t, args, phrases...)
 	}
 	n.fails(t, buildArgs("--from=shell", "--step=RUN sleep 600", "--timeout=1s"), "step 1 of 1", "its timeout of 1s")
-	stack.Refused(t, errOf(n.GetTemplate(t.Context(), "app")), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(n.GetTemplate(t.Context(), "app")), connect.CodeNotFound)
 	n.noSandboxes(t)
 }
 
@@ -107,24 +107,24 @@ func TestABuildIsHeldToItsTenantsRules(t *testing.T) {
 	n := withShell(t)
 	wide := steps("RUN true")
 	wide.Policy = "egress: {allow: [{host: packages.example}]}"
-	stack.Refused(t, errOf(n.BuildTemplate(t.Context(), wide, nil)), connect.CodePermissionDenied, "ceiling")
+	stack.Refused(t, stack.ErrOf(n.BuildTemplate(t.Context(), wide, nil)), connect.CodePermissionDenied, "ceiling")
 	wide.Policy = "files: {deny: [/etc/passwd]}"
-	stack.Refused(t, errOf(n.BuildTemplate(t.Context(), wide, nil)), connect.CodeInvalidArgument, "files.deny")
+	stack.Refused(t, stack.ErrOf(n.BuildTemplate(t.Context(), wide, nil)), connect.CodeInvalidArgument, "files.deny")
 
 	// A declared risk waits at the gate.
-	check(t, errOf(n.instance.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{Name: n.Name, Settings: &gloveboxv1.TenantSettings{TwoPerson: new(false)}})))
+	check(t, stack.ErrOf(n.instance.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{Name: n.Name, Settings: &gloveboxv1.TenantSettings{TwoPerson: new(false)}})))
 	wide.Policy = "risk: [deploy]"
 	asked := 0
-	check(t, errOf(n.BuildTemplate(t.Context(), wide, func(event *glovebox.BuildEvent) {
+	check(t, stack.ErrOf(n.BuildTemplate(t.Context(), wide, func(event *glovebox.BuildEvent) {
 		if rest, ok := strings.CutPrefix(event.GetNote(), "Waiting for approval "); ok {
 			id, _, _ := strings.Cut(rest, ";")
 			asked++
 			n.ok(t, "approval", "approve", id)
 		}
 	})))
-	equal(t, "approvals", asked, 1)
+	stack.Equal(t, "approvals", asked, 1)
 
-	check(t, errOf(n.instance.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{Name: n.Name, Settings: &gloveboxv1.TenantSettings{MinIsolation: new("microvm")}})))
+	check(t, stack.ErrOf(n.instance.Client.Tenants.UpdateTenant(t.Context(), &gloveboxv1.UpdateTenantRequest{Name: n.Name, Settings: &gloveboxv1.TenantSettings{MinIsolation: new("microvm")}})))
 	stack.Eventually(t, func() error {
 		if _, err := n.BuildTemplate(t.Context(), steps("RUN :"), nil); err == nil || !strings.Contains(err.Error(), "microvm") {
 			return fmt.Errorf("a build below the floor: %w", err)
@@ -141,11 +141,11 @@ func TestABuildDoesNotLaunderALabel(t *testing.T) {
 		if len(event.GetOutput()) > 0 {
 			live, err := n.Sandboxes.ListSandboxes(t.Context(), &gloveboxv1.ListSandboxesRequest{})
 			check(t, err)
-			check(t, errOf(n.Sandbox(live.Items[0].Id).AddInputWith(t.Context(), "list", strings.NewReader("names"), glovebox.InputOptions{Label: "confidential"})))
+			check(t, stack.ErrOf(n.Sandbox(live.Items[0].Id).AddInputWith(t.Context(), "list", strings.NewReader("names"), glovebox.InputOptions{Label: "confidential"})))
 		}
 	}
 	for range 2 { // Nor is the step cached.
-		stack.Refused(t, errOf(n.BuildTemplate(t.Context(), request, label)), connect.CodeFailedPrecondition, "got the label confidential")
+		stack.Refused(t, stack.ErrOf(n.BuildTemplate(t.Context(), request, label)), connect.CodeFailedPrecondition, "got the label confidential")
 	}
 }
 
@@ -154,7 +154,7 @@ func TestABuildOnBase(t *testing.T) {
 	n := newTenant(t)
 	n.ok(t, buildArgs("--step", `RUN python3 -c "open('/etc/issue', 'w').write('built')"; rm /usr/bin/jq`)...)
 	const look = "cat /etc/issue; command -v jq; echo $LANG"
-	equal(t, "the template", n.output(t, "app", look), "builtC.UTF-8\n")
+	stack.Equal(t, "the template", n.output(t, "app", look), "builtC.UTF-8\n")
 	stack.Contains(t, n.output(t, "base", look), "Debian", "/usr/bin/jq")
-	equal(t, "building base", n.ok(t, "template", "build", "base").Stdout, strings.Fields(n.ok(t, "template", "get", "base").Stdout)[3]+"\n")
+	stack.Equal(t, "building base", n.ok(t, "template", "build", "base").Stdout, strings.Fields(n.ok(t, "template", "get", "base").Stdout)[3]+"\n")
 }

@@ -42,19 +42,19 @@ func TestEverySourceGivesTheSameTemplate(t *testing.T) {
 		mutate.IndexAddendum{Add: image, Descriptor: oci.Descriptor{Platform: &oci.Platform{OS: "linux", Architecture: runtime.GOARCH}}})
 	tag, err := name.NewTag("registry.example/app:1")
 	check(t, err)
-	check(t, errOf(layout.Write(folder+"/layout", index)))
+	check(t, stack.ErrOf(layout.Write(folder+"/layout", index)))
 	check(t, exec.Command("tar", "-czf", folder+"/layout.tar.gz", "-C", folder+"/layout", ".").Run())
 	check(t, tarball.WriteToFile(folder+"/saved.tar", tag, image))
 
 	digest := n.ok(t, "template", "import", "app", images.Serve(t, "", "").Push(t, "app", index)).Stdout
 	for _, source := range []string{"layout", "layout.tar.gz", "saved.tar"} {
-		equal(t, source, n.ok(t, "template", "import", "app", filepath.Join(folder, source)).Stdout, digest)
+		stack.Equal(t, source, n.ok(t, "template", "import", "app", filepath.Join(folder, source)).Stdout, digest)
 	}
-	equal(t, "the files", n.output(t, "app", "echo $A $PWD $(id -un) * sub/*; cat kept twin"), "b /d user kept sub twin sub/new\n12")
+	stack.Equal(t, "the files", n.output(t, "app", "echo $A $PWD $(id -un) * sub/*; cat kept twin"), "b /d user kept sub twin sub/new\n12")
 
 	check(t, os.WriteFile(folder+"/plain.tar", images.Shell(t), 0o644))
 	n.ok(t, "template", "import", "plain", folder+"/plain.tar")
-	equal(t, "a plain root", n.output(t, "plain", "echo $PWD"), "/workspace\n")
+	stack.Equal(t, "a plain root", n.output(t, "plain", "echo $PWD"), "/workspace\n")
 	n.fails(t, []string{"template", "import", "app", folder + "/saved.tar", "--arch", "s390x"}, "one for linux/s390x is needed")
 	n.fails(t, []string{"template", "import", "app", "mistyped"}, "give its tag too")
 	n.fails(t, []string{"template", "import", "base", folder + "/plain.tar"}, "built-in")
@@ -70,16 +70,16 @@ func TestAPrivateRegistrysLoginStaysWithTheCaller(t *testing.T) {
 	stored := n.cli(t, "", []string{"DOCKER_CONFIG=" + folderOf(t, map[string]string{
 		"config.json": fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registry.Host, base64.StdEncoding.EncodeToString([]byte("ada:"+password))),
 	})}, args...)
-	equal(t, "with a login", given.Stderr+stored.Stderr, "")
-	equal(t, "the password is in the log", strings.Contains(n.instance.Log(), password), false)
+	stack.Equal(t, "with a login", given.Stderr+stored.Stderr, "")
+	stack.Equal(t, "the password is in the log", strings.Contains(n.instance.Log(), password), false)
 
 	// USER root holds in a new sandbox and in a live one.
-	equal(t, "the user", n.output(t, "app", "id -u"), "0\n")
+	stack.Equal(t, "the user", n.output(t, "app", "id -u"), "0\n")
 	sandbox, err := n.CreateSandbox(t.Context(), on("app"))
 	check(t, err)
 	run, err := sandbox.Exec(t.Context(), sh("id -u"))
 	check(t, err)
-	equal(t, "the user in a live sandbox", run.Stdout, "0\n")
+	stack.Equal(t, "the user in a live sandbox", run.Stdout, "0\n")
 }
 
 func TestBadArchivesAreRefused(t *testing.T) {
@@ -88,7 +88,7 @@ func TestBadArchivesAreRefused(t *testing.T) {
 	n := s.NewTenant(t)
 	var bomb bytes.Buffer
 	packed := gzip.NewWriter(&bomb)
-	check(t, errOf(packed.Write(images.NewLayer(t, images.File("zeros", strings.Repeat("\x00", 9<<20))))))
+	check(t, stack.ErrOf(packed.Write(images.NewLayer(t, images.File("zeros", strings.Repeat("\x00", 9<<20))))))
 	check(t, packed.Close())
 	half := images.NewLayer(t, images.File("half", strings.Repeat("\x00", 5<<20)))
 	for want, layers := range map[string][]images.Layer{
@@ -100,9 +100,9 @@ func TestBadArchivesAreRefused(t *testing.T) {
 		"not a whole tar archive":                 {half[:1<<20]},
 		"cut short":                               {nil},
 	} {
-		stack.Refused(t, errOf(n.ImportTemplate(t.Context(), "bad", images.Local(layers...), nil)), connect.CodeInvalidArgument, want)
+		stack.Refused(t, stack.ErrOf(n.ImportTemplate(t.Context(), "bad", images.Local(layers...), nil)), connect.CodeInvalidArgument, want)
 	}
-	stack.Refused(t, errOf(n.GetTemplate(t.Context(), "bad")), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(n.GetTemplate(t.Context(), "bad")), connect.CodeNotFound)
 
 	// Deleting a template gives its room back at once.
 	noise := func() glovebox.Image {
@@ -110,10 +110,10 @@ func TestBadArchivesAreRefused(t *testing.T) {
 		_, _ = rand.Read(content)
 		return images.Local(images.NewLayer(t, images.File("noise", string(content))))
 	}
-	check(t, errOf(n.ImportTemplate(t.Context(), "first", noise(), nil)))
-	stack.Refused(t, errOf(n.ImportTemplate(t.Context(), "second", noise(), nil)), connect.CodeResourceExhausted, "may store 2 MiB")
+	check(t, stack.ErrOf(n.ImportTemplate(t.Context(), "first", noise(), nil)))
+	stack.Refused(t, stack.ErrOf(n.ImportTemplate(t.Context(), "second", noise(), nil)), connect.CodeResourceExhausted, "may store 2 MiB")
 	check(t, n.DeleteTemplate(t.Context(), "first"))
-	check(t, errOf(n.ImportTemplate(t.Context(), "second", noise(), nil)))
+	check(t, stack.ErrOf(n.ImportTemplate(t.Context(), "second", noise(), nil)))
 
 	// A damaged object is noticed by the host, and a deleted tenant's objects go.
 	objects := func() []string {
@@ -124,8 +124,8 @@ func TestBadArchivesAreRefused(t *testing.T) {
 	for _, object := range objects() {
 		_ = os.Truncate(object, 100) // Some are being erased.
 	}
-	stack.Refused(t, errOf(n.Run(t.Context(), on("second"), sh("true"))), connect.CodeFailedPrecondition, "damaged")
-	check(t, errOf(s.Client.Tenants.DeleteTenant(t.Context(), &gloveboxv1.DeleteTenantRequest{Name: n.Name})))
+	stack.Refused(t, stack.ErrOf(n.Run(t.Context(), on("second"), sh("true"))), connect.CodeFailedPrecondition, "damaged")
+	check(t, stack.ErrOf(s.Client.Tenants.DeleteTenant(t.Context(), &gloveboxv1.DeleteTenantRequest{Name: n.Name})))
 	stack.Eventually(t, func() error {
 		if left := objects(); len(left) > 0 {
 			return fmt.Errorf("%s are left", left)
@@ -139,41 +139,41 @@ func TestATemplateIsItsTenantsAlone(t *testing.T) {
 	owner, stranger, secret := newTenant(t), newTenant(t), images.NewLayer(t, images.File("secret", "theirs"))
 	made, err := owner.ImportTemplate(t.Context(), "app", images.Local(images.Shell(t), secret), nil)
 	check(t, err)
-	equal(t, "by its digest", owner.output(t, made.Digest, "cat /secret"), "theirs") // Now the host has it.
+	stack.Equal(t, "by its digest", owner.output(t, made.Digest, "cat /secret"), "theirs") // Now the host has it.
 	for _, name := range []string{"app", made.Digest} {
-		stack.Refused(t, errOf(stranger.Run(t.Context(), on(name), sh("true"))), connect.CodeNotFound)
-		stack.Refused(t, errOf(stranger.GetTemplate(t.Context(), name)), connect.CodeNotFound)
-		stack.Refused(t, errOf(stranger.BuildTemplate(t.Context(), &gloveboxv1.BuildTemplateRequest{Name: "copy", From: name}, nil)), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(stranger.Run(t.Context(), on(name), sh("true"))), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(stranger.GetTemplate(t.Context(), name)), connect.CodeNotFound)
+		stack.Refused(t, stack.ErrOf(stranger.BuildTemplate(t.Context(), &gloveboxv1.BuildTemplateRequest{Name: "copy", From: name}, nil)), connect.CodeNotFound)
 	}
 	layer, err := owner.UploadLayer(t.Context(), secret.Open)
 	check(t, err)
 	request := &gloveboxv1.ImportTemplateRequest{Name: "copy", Image: &gloveboxv1.Image{Layers: []string{layer}}}
-	stack.Refused(t, errOf(stranger.Templates.ImportTemplate(t.Context(), request)), connect.CodeNotFound)
+	stack.Refused(t, stack.ErrOf(stranger.Templates.ImportTemplate(t.Context(), request)), connect.CodeNotFound)
 	hosts, err := owner.instance.Client.Fleet.ListHosts(t.Context(), &gloveboxv1.ListHostsRequest{})
 	check(t, err)
-	equal(t, "a list shows it", strings.Contains(stranger.ok(t, "template", "list").Stdout+hosts.String(), made.Digest), false)
+	stack.Equal(t, "a list shows it", strings.Contains(stranger.ok(t, "template", "list").Stdout+hosts.String(), made.Digest), false)
 
 	same, err := stranger.ImportTemplate(t.Context(), "app", images.Local(images.Shell(t), secret), nil)
 	check(t, err)
-	equal(t, "two tenants share a digest", same.Digest == made.Digest, false)
+	stack.Equal(t, "two tenants share a digest", same.Digest == made.Digest, false)
 }
 
 func TestANameMovesAndALiveSandboxGoesOn(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	version := func(text string) {
-		check(t, errOf(n.ImportTemplate(t.Context(), "app", images.Local(images.Shell(t), images.NewLayer(t, images.File("version", text))), nil)))
+		check(t, stack.ErrOf(n.ImportTemplate(t.Context(), "app", images.Local(images.Shell(t), images.NewLayer(t, images.File("version", text))), nil)))
 	}
 	version("1")
 	old, err := n.CreateSandbox(t.Context(), on("app"))
 	check(t, err)
 	version("2")
-	equal(t, "a new sandbox", n.output(t, "app", "cat /version"), "2")
+	stack.Equal(t, "a new sandbox", n.output(t, "app", "cat /version"), "2")
 	n.ok(t, "template", "delete", "app")
-	stack.Refused(t, errOf(n.Run(t.Context(), on("app"), sh("true"))), connect.CodeNotFound, "glovebox template list")
+	stack.Refused(t, stack.ErrOf(n.Run(t.Context(), on("app"), sh("true"))), connect.CodeNotFound, "glovebox template list")
 	run, err := old.Exec(t.Context(), sh("cat /version"))
 	check(t, err)
-	equal(t, "the old sandbox", run.Stdout, "1")
+	stack.Equal(t, "the old sandbox", run.Stdout, "1")
 }
 
 func TestImportOverREST(t *testing.T) {
@@ -186,13 +186,13 @@ func TestImportOverREST(t *testing.T) {
 		response, err := http.DefaultClient.Do(request)
 		check(t, err)
 		defer response.Body.Close()
-		equal(t, path, response.StatusCode, http.StatusOK)
+		stack.Equal(t, path, response.StatusCode, http.StatusOK)
 		check(t, json.NewDecoder(response.Body).Decode(&reply))
 		return reply
 	}
 	layer := post("/v1/layers", bytes.NewReader(images.Shell(t))).Digest
 	made := post("/v1/templates", strings.NewReader(`{"name": "app", "image": {"layers": ["`+layer+`"], "env": ["A=b"]}}`))
-	equal(t, "the variable", n.output(t, made.Digest, "echo $A"), "b\n")
+	stack.Equal(t, "the variable", n.output(t, made.Digest, "echo $A"), "b\n")
 }
 
 func TestARepeatMakesNothingAndEachActIsLogged(t *testing.T) {
@@ -209,8 +209,8 @@ func TestARepeatMakesNothingAndEachActIsLogged(t *testing.T) {
 		check(t, err)
 		digests[imported.Digest], digests[built.Digest] = true, true
 	}
-	equal(t, "templates", len(digests), 2)
-	stack.Refused(t, errOf(n.ImportTemplate(importing, "other", images.Local(images.Shell(t)), nil)), connect.CodeAlreadyExists, "Idempotency-Key")
+	stack.Equal(t, "templates", len(digests), 2)
+	stack.Refused(t, stack.ErrOf(n.ImportTemplate(importing, "other", images.Local(images.Shell(t)), nil)), connect.CodeAlreadyExists, "Idempotency-Key")
 	check(t, n.DeleteTemplate(t.Context(), "app"))
 	var log string
 	stack.Eventually(t, func() error {
@@ -220,6 +220,6 @@ func TestARepeatMakesNothingAndEachActIsLogged(t *testing.T) {
 		return nil
 	})
 	for kind, want := range map[string]int{"uploaded": 3, "imported": 1, "built": 1} {
-		equal(t, kind, strings.Count(log, `"template.`+kind+`"`), want)
+		stack.Equal(t, kind, strings.Count(log, `"template.`+kind+`"`), want)
 	}
 }

@@ -16,15 +16,6 @@ func TestMain(m *testing.M) { stack.Main(m) }
 
 var check = stack.Check
 
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
 // tenant is a test's own, on an instance.
 type tenant struct {
 	*stack.Tenant
@@ -41,7 +32,7 @@ func newTenant(t *testing.T) tenant {
 func withShell(t *testing.T) tenant {
 	t.Helper()
 	n := newTenant(t)
-	check(t, errOf(n.ImportTemplate(t.Context(), "shell", images.Local(images.Shell(t)), nil)))
+	check(t, stack.ErrOf(n.ImportTemplate(t.Context(), "shell", images.Local(images.Shell(t)), nil)))
 	return n
 }
 
@@ -66,7 +57,7 @@ func (n tenant) ok(t *testing.T, args ...string) stack.Result {
 func (n tenant) fails(t *testing.T, args []string, phrases ...string) {
 	t.Helper()
 	result := n.cli(t, "", nil, args...)
-	equal(t, "whether it failed", result.Code != 0, true)
+	stack.Equal(t, "whether it failed", result.Code != 0, true)
 	stack.Contains(t, result.Stderr, phrases...)
 }
 

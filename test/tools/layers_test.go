@@ -49,7 +49,7 @@ func TestTheLayersShareNoCodeButNeutralPackages(t *testing.T) {
 		return slices.ContainsFunc(folders, func(folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") })
 	}
 	neutral := []string{"sdk/go"}
-	for _, name := range strings.Fields("database document fault hostname ids keyfile netguard pace page printable publicport scrub secretstore") {
+	for _, name := range strings.Fields("database document fault hostname ids keyfile netguard pace page printable publicport replicas scrub secretstore telemetry") {
 		neutral = append(neutral, "internal/"+name)
 	}
 	for _, path := range ownImports(t, "./services/tools/...") {

@@ -116,6 +116,7 @@ func TestDeletingATenantErasesItsPacksAndCredentials(t *testing.T) {
 	if result := r.stack.CLI(t, "tenant", "delete", r.Name); result.Code != 0 || result.Stderr != "" {
 		t.Fatalf("%+v", result)
 	}
+	stack.Check(t, forget(r.stack.Tools)) // The tool layer would also get there by itself.
 	for _, table := range []string{"packs", "credentials", "credential_values"} {
 		r.keeps(table, 0)
 	}

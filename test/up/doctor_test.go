@@ -30,7 +30,7 @@ func TestDoctor(t *testing.T) {
 	}
 	_, gvisor := offered["gVisor"]
 	microVM, listed := offered["microVM"]
-	if !report.OK || !offered["PostgreSQL"] || !gvisor || !listed || microVM && runtime.ThisProcessor().Virtualization() != nil {
+	if !report.OK || !offered["PostgreSQL"] || !offered["disk limits"] || !gvisor || !listed || microVM && runtime.ThisProcessor().Virtualization() != nil {
 		t.Errorf("ready is %v, with %v", report.OK, offered)
 	}
 

@@ -42,6 +42,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"--tls-cert " + file:                        "--tls-key",
 		"--tls-cert " + file + " --tls-key " + file: "load --tls-cert",
 		"--overcommit NaN":                          "--overcommit",
+		"--output-rate-mib -1":                      "--output-rate-mib",
+		"--disk-rate-mib 2000000":                   "--disk-rate-mib",
 		"--pool-min 9 --pool-max 2":                 "--pool-min",
 		"--max-queue -1":                            "--max-queue",
 		"--max-request-bytes 999999999999":          "--max-request-bytes",

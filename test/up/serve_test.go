@@ -27,13 +27,13 @@ func serveAll(t *testing.T, listen func(service string) string, peerFlags ...str
 	}
 
 	t.Cleanup(func() { must(t, os.Remove(s.RunDir())) })
-	scheduler := start(env, "scheduler", "--listen", listen("scheduler"))
+	scheduler := start(env, "scheduler", "--listen", listen("scheduler"), "--api-name", "localhost")
 	ledger := start(append(env, "GLOVEBOX_DATABASE_URL="+s.PrepareLedger(t, outside)), "ledger", "--listen", listen("ledger"), "--api-name", "localhost", "--data", t.TempDir())
 	gate := start(append(env, "GLOVEBOX_DATABASE_URL="+outside.Database(t, "gate")), "gate", "--listen", listen("gate"), "--api-name", "localhost")
 	api := start(append(env, "GLOVEBOX_DATABASE_URL="+outside.Database(t, "api")),
 		"api", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--scheduler", scheduler, "--gate", gate, "--ledger", ledger, "--operator-key-file", keyFile)
 	// Started last, so that the API hears the heartbeat by which the scheduler places the run.
-	host := start(env, "hostagent", "--listen", listen("host"), "--host-id", s.HostID, "--data", s.DataPath("host"))
+	host := start(env, "hostagent", "--listen", listen("host"), "--api-name", "localhost", "--host-id", s.HostID, "--data", s.DataPath("host"))
 
 	client, err := glovebox.New(glovebox.Options{URL: "http://" + api, Key: strings.TrimSpace(key)})
 	must(t, err)

@@ -102,10 +102,10 @@ func consoleListsPacks(t *testing.T, s *stack.Stack, certFile string) {
 func TestAnOpenPortWithoutTLSGetsAWarning(t *testing.T) {
 	s := stack.Prepare(t)
 	// In a network namespace of its own, the open port is open to nobody. With
-	// no NATS there, the service gives up right after the warning.
+	// no URL of a database, the service gives up right after the warning.
 	cmd := exec.CommandContext(t.Context(), s.Bin, "serve", "api", "--data", t.TempDir(), "--listen", "0.0.0.0:0",
 		"--scheduler", "unix:"+s.DataPath("none"), "--gate", "unix:"+s.DataPath("none"), "--ledger", "unix:"+s.DataPath("none"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	cmd.Env = []string{"GLOVEBOX_NATS_URL=nats://127.0.0.1:1", "GLOVEBOX_DATABASE_URL=postgres:///api?host=" + s.Data}
+	cmd.Env = []string{"GLOVEBOX_NATS_URL=nats://127.0.0.1:1", "GLOVEBOX_DATABASE_URL=postgres:///api?port=none"}
 	fails(t, stack.Run(t, cmd), "without TLS")
 }

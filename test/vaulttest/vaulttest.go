@@ -22,7 +22,7 @@ import (
 )
 
 const configuration = `
-storage "inmem" {}
+%[4]s
 disable_mlock      = true
 disable_clustering = true
 api_addr           = "https://%[1]s"
@@ -48,6 +48,13 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	t.Helper()
 	s := launch(t)
+	s.Initialize(t)
+	return s
+}
+
+// Initialize waits for a new server to listen, unseals it and sets it up.
+func (s *Server) Initialize(t testing.TB) {
+	t.Helper()
 	var keys *api.InitResponse
 	stack.Eventually(t, func() (err error) {
 		keys, err = s.Root.Sys().Init(&api.InitRequest{SecretShares: 1, SecretThreshold: 1})
@@ -58,7 +65,6 @@ func Start(t testing.TB) *Server {
 	s.Unseal(t)
 	s.Write(t, "sys/auth/approle", map[string]any{"type": "approle"})
 	s.mount(t, "sandbox", "glovebox")
-	return s
 }
 
 // mount makes a layer's KV mount, and the policy for it.
@@ -72,40 +78,51 @@ func (s *Server) mount(t testing.TB, layer, policy string) {
 	})
 }
 
-func launch(t testing.TB) *Server {
+// Prepare returns a server that has yet to be run, by the command that it also returns.
+// storage is a stanza of Vault's configuration.
+func Prepare(t testing.TB, address, storage string) (*Server, *exec.Cmd) {
 	t.Helper()
 	program, err := exec.LookPath("vault")
 	if err != nil {
 		t.Fatal(`this test needs Vault: run it through 'make test', or after PATH="$(scripts/tools vault):$PATH"`)
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	host, _, err := net.SplitHostPort(address)
 	check(t, err)
-	check(t, free.Close())
-	dir, certificate := t.TempDir(), selfsigned.New(t)
+	dir, certificate := t.TempDir(), selfsigned.New(t, host)
 	write := func(name string, content []byte) string {
 		check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		return filepath.Join(dir, name)
 	}
-	s := &Server{Address: "https://" + free.Addr().String(), CAFile: write("vault.pem", certificate.PEM), Roots: certificate.Roots}
-	config := write("vault.hcl", fmt.Appendf(nil, configuration, free.Addr().String(), s.CAFile, write("vault.key", certificate.KeyPEM)))
+	s := &Server{Address: "https://" + address, CAFile: write("vault.pem", certificate.PEM), Roots: certificate.Roots}
+	config := write("vault.hcl", fmt.Appendf(nil, configuration, address, s.CAFile, write("vault.key", certificate.KeyPEM), storage))
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: s.Roots}}
+	t.Cleanup(transport.CloseIdleConnections)
+	s.Root, err = api.NewClient(&api.Config{Address: s.Address, HttpClient: &http.Client{Transport: transport}})
+	check(t, err)
 
-	cmd, logPath := exec.Command(program, "server", "-config", config), filepath.Join(dir, "vault.log")
+	cmd := exec.Command(program, "server", "-config", config)
 	// With these it reports to nobody, and its drivers look for no session bus.
 	cmd.Env = []string{"HOME=" + dir, "CHECKPOINT_DISABLE=1", "OPTOUT_LICENSE_REPORTING=true", "DBUS_SESSION_BUS_ADDRESS=/dev/null"}
+	return s, cmd
+}
+
+func launch(t testing.TB) *Server {
+	t.Helper()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	check(t, free.Close())
+	s, cmd := Prepare(t, free.Addr().String(), `storage "inmem" {}`)
+	logPath := filepath.Join(t.TempDir(), "vault.log")
 	process, err := stack.Spawn(cmd, logPath)
 	check(t, err)
 	s.Process = cmd.Process
-	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: s.Roots}}
 	t.Cleanup(func() {
-		transport.CloseIdleConnections()
 		_ = s.Process.Kill()
 		<-process.Done()
 		if log, _ := os.ReadFile(logPath); t.Failed() {
 			t.Logf("Vault logged:\n%s", log[max(0, len(log)-3000):])
 		}
 	})
-	s.Root, err = api.NewClient(&api.Config{Address: s.Address, HttpClient: &http.Client{Transport: transport}})
-	check(t, err)
 	return s
 }
 

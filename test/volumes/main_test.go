@@ -18,24 +18,6 @@ func TestMain(m *testing.M) {
 
 type options = glovebox.SandboxOptions
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.600q, want %.600q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 func sh(script string) glovebox.Command {
 	return glovebox.Command{Args: []string{"bash", "-c", script}}
 }
@@ -44,14 +26,14 @@ func sh(script string) glovebox.Command {
 func newBox(t *testing.T, client *glovebox.Client, o options) *glovebox.Sandbox {
 	t.Helper()
 	o.Isolation = "process"
-	box := must(client.CreateSandbox(t.Context(), o))(t)
+	box := stack.Must(client.CreateSandbox(t.Context(), o))(t)
 	t.Cleanup(func() { _, _ = box.Kill(context.Background()) }) // Its tenant may be gone.
 	return box
 }
 
 func output(t *testing.T, box *glovebox.Sandbox, script string) string {
 	t.Helper()
-	run := must(box.Exec(t.Context(), sh(script)))(t)
+	run := stack.Must(box.Exec(t.Context(), sh(script)))(t)
 	if run.Ending != "exited" || run.ExitCode != 0 {
 		t.Fatalf("%s: %v", script, run)
 	}
@@ -82,7 +64,7 @@ func with(volumes ...string) options {
 // once returns all that a command printed in a sandbox of its own.
 func once(t *testing.T, client *glovebox.Client, o options, script string) string {
 	t.Helper()
-	run := must(client.Run(t.Context(), o, sh(script)))(t)
+	run := stack.Must(client.Run(t.Context(), o, sh(script)))(t)
 	return strings.TrimSpace(run.Stdout + run.Stderr + run.Message)
 }
 
@@ -90,7 +72,7 @@ func once(t *testing.T, client *glovebox.Client, o options, script string) strin
 func newTenant(t *testing.T) *stack.Tenant {
 	t.Helper()
 	tenant := stack.Shared(t).NewTenant(t)
-	must(tenant.CreateVolume(t.Context(), "data", 16))(t)
+	stack.Must(tenant.CreateVolume(t.Context(), "data", 16))(t)
 	return tenant
 }
 

@@ -20,38 +20,38 @@ func TestAVolumeOutlastsRestartsAndHosts(t *testing.T) {
 		cell.Client = cell.ClientFor(t, cell.Key)
 	}
 	write := func(script string) string {
-		box := must(cell.Client.CreateSandbox(t.Context(), with("data")))(t)
+		box := stack.Must(cell.Client.CreateSandbox(t.Context(), with("data")))(t)
 		output(t, box, script)
 		return box.ID
 	}
-	must(cell.Client.CreateVolume(t.Context(), "data", 16))(t)
+	stack.Must(cell.Client.CreateVolume(t.Context(), "data", 16))(t)
 
 	id := write("echo crash >>log")
 	first.Agent.Kill(t)
 	first.Agent.Start(t)
-	must(cell.Client.Sandbox(id).Kill(t.Context()))(t)
+	stack.Must(cell.Client.Sandbox(id).Kill(t.Context()))(t)
 
 	write("echo shutdown >>log")
 	first.Agent.Stop(t)
-	equal(t, "what the host kept", len(must(os.ReadDir(first.Data+"/volumes"))(t)), 0)
+	stack.Equal(t, "what the host kept", len(stack.Must(os.ReadDir(first.Data+"/volumes"))(t)), 0)
 
 	second := cell.AddHost(t, flags)
 	write("echo unattended >>log")
 	api.Kill(t)
 	second.Agent.Stop(t)
-	second.Agent.Start(t)
 	startAPI()
-	equal(t, "its message", awaitFree(t, cell.Client).Message, "")
+	second.Agent.Start(t)
+	stack.Equal(t, "its message", awaitFree(t, cell.Client).Message, "")
 
 	// This host loses what it kept.
 	id = write("echo lost >>log")
 	api.Kill(t)
 	second.Agent.Stop(t)
 	stack.Check(t, os.RemoveAll(second.Data+"/volumes"))
-	second.Agent.Start(t)
 	startAPI()
+	second.Agent.Start(t)
 	stack.Contains(t, awaitFree(t, cell.Client).Message, fmt.Sprint("sandbox ", id), "are lost")
-	equal(t, "what it holds", once(t, cell.Client, with("data"), "echo $(cat log)"), "crash shutdown unattended")
+	stack.Equal(t, "what it holds", once(t, cell.Client, with("data"), "echo $(cat log)"), "crash shutdown unattended")
 
 	stack.Eventually(t, func() error { // An API meters as it starts.
 		usage, err := cell.Client.Usage.GetUsage(t.Context(), &v1.GetUsageRequest{})

@@ -19,52 +19,52 @@ func TestMetadataFiltersListsAndGoesWithCopies(t *testing.T) {
 	tenant := stack.Shared(t).NewTenant(t)
 	first := newBox(t, tenant.Client, options{Metadata: notes{"team": "a=b", "user": "1"}, Cwd: "/workspace/app/"})
 	second := newBox(t, tenant.Client, options{Metadata: notes{"team": "a=b", "user": ""}})
-	must(second.Kill(t.Context()))(t)
+	stack.Must(second.Kill(t.Context()))(t)
 	list := func(filter glovebox.SandboxFilter) (ids string) {
 		for info, err := range tenant.ListSandboxes(t.Context(), filter) {
-			ids += must(info, err)(t).Id
+			ids += stack.Must(info, err)(t).Id
 		}
 		return ids
 	}
-	equal(t, "live", list(glovebox.SandboxFilter{Metadata: notes{"team": "a=b"}}), first.ID)
-	equal(t, "all", list(glovebox.SandboxFilter{State: "all", Metadata: notes{"team": "a=b"}}), second.ID+first.ID)
-	equal(t, "by two", list(glovebox.SandboxFilter{State: "all", Metadata: notes{"team": "a=b", "user": ""}}), second.ID)
-	equal(t, "in a task", list(glovebox.SandboxFilter{TaskID: first.Created.TaskId, Metadata: notes{"team": "a"}}), "")
-	stack.Refused(t, errOf(tenant.Sandboxes.ListSandboxes(t.Context(), &v1.ListSandboxesRequest{Metadata: []string{"team"}})), connect.CodeInvalidArgument, "NAME=value")
-	stack.Refused(t, errOf(tenant.Sandboxes.ListSandboxes(t.Context(), &v1.ListSandboxesRequest{Metadata: []string{"a=\x00"}})), connect.CodeInvalidArgument, "metadata")
+	stack.Equal(t, "live", list(glovebox.SandboxFilter{Metadata: notes{"team": "a=b"}}), first.ID)
+	stack.Equal(t, "all", list(glovebox.SandboxFilter{State: "all", Metadata: notes{"team": "a=b"}}), second.ID+first.ID)
+	stack.Equal(t, "by two", list(glovebox.SandboxFilter{State: "all", Metadata: notes{"team": "a=b", "user": ""}}), second.ID)
+	stack.Equal(t, "in a task", list(glovebox.SandboxFilter{TaskID: first.Created.TaskId, Metadata: notes{"team": "a"}}), "")
+	stack.Refused(t, stack.ErrOf(tenant.Sandboxes.ListSandboxes(t.Context(), &v1.ListSandboxesRequest{Metadata: []string{"team"}})), connect.CodeInvalidArgument, "NAME=value")
+	stack.Refused(t, stack.ErrOf(tenant.Sandboxes.ListSandboxes(t.Context(), &v1.ListSandboxesRequest{Metadata: []string{"a=\x00"}})), connect.CodeInvalidArgument, "metadata")
 	for _, bad := range []notes{{"a=b": ""}, {"": ""}, {"a\x00": ""}, {"a": "\x00"}} {
-		stack.Refused(t, errOf(tenant.CreateSandbox(t.Context(), options{Metadata: bad})), connect.CodeInvalidArgument, "metadata")
+		stack.Refused(t, stack.ErrOf(tenant.CreateSandbox(t.Context(), options{Metadata: bad})), connect.CodeInvalidArgument, "metadata")
 	}
 
-	snapshot := must(first.Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t)
+	snapshot := stack.Must(first.Snapshot(t.Context(), glovebox.SnapshotOptions{}))(t)
 	copied := newBox(t, tenant.Client, options{SnapshotID: snapshot.Id, Metadata: notes{"user": "2"}})
-	equal(t, "a copy", fmt.Sprint(copied.Created.Metadata), "map[team:a=b user:2]")
-	equal(t, "its folder", output(t, copied, "pwd"), "/workspace/app")
+	stack.Equal(t, "a copy", fmt.Sprint(copied.Created.Metadata), "map[team:a=b user:2]")
+	stack.Equal(t, "its folder", output(t, copied, "pwd"), "/workspace/app")
 }
 
 func TestAWaitingSandboxShowsItsSettings(t *testing.T) {
 	t.Parallel()
 	client := stack.Shared(t).Client
-	info := must(client.Sandboxes.CreateSandbox(t.Context(), &v1.CreateSandboxRequest{
+	info := stack.Must(client.Sandboxes.CreateSandbox(t.Context(), &v1.CreateSandboxRequest{
 		Isolation: "process", Policy: "risk: [deploy]", Metadata: notes{"a": "b"}, Cwd: "/tmp", OnExpiry: "pause",
 	}))(t)
-	equal(t, "its settings", fmt.Sprint(info.State, info.Metadata, info.Cwd, " ", info.OnExpiry), "waitingmap[a:b]/tmp pause")
-	must(client.Sandbox(info.Id).Kill(t.Context()))(t)
+	stack.Equal(t, "its settings", fmt.Sprint(info.State, info.Metadata, info.Cwd, " ", info.OnExpiry), "waitingmap[a:b]/tmp pause")
+	stack.Must(client.Sandbox(info.Id).Kill(t.Context()))(t)
 }
 
 func TestAWorkingFolderMustBeUsable(t *testing.T) {
 	t.Parallel()
 	for _, cwd := range []string{"app", "/usr/missing", "/etc/passwd", "/tmp/\x00"} {
-		stack.Refused(t, errOf(stack.Shared(t).Client.CreateSandbox(t.Context(), options{Isolation: "process", Cwd: cwd})), connect.CodeInvalidArgument, "cwd")
+		stack.Refused(t, stack.ErrOf(stack.Shared(t).Client.CreateSandbox(t.Context(), options{Isolation: "process", Cwd: cwd})), connect.CodeInvalidArgument, "cwd")
 	}
 }
 
 func TestOnlyAnExactExtensionShortensALife(t *testing.T) {
 	t.Parallel()
 	box := newBox(t, stack.Shared(t).Client, options{TTL: time.Hour})
-	equal(t, "after an extension", must(box.Extend(t.Context(), time.Minute))(t).ExpiresAt.AsTime(), box.Created.ExpiresAt.AsTime())
-	equal(t, "after an exact one", time.Until(must(box.SetTTL(t.Context(), time.Minute))(t).ExpiresAt.AsTime()) <= time.Minute, true)
-	must(box.SetTTL(t.Context(), time.Millisecond))(t)
+	stack.Equal(t, "after an extension", stack.Must(box.Extend(t.Context(), time.Minute))(t).ExpiresAt.AsTime(), box.Created.ExpiresAt.AsTime())
+	stack.Equal(t, "after an exact one", time.Until(stack.Must(box.SetTTL(t.Context(), time.Minute))(t).ExpiresAt.AsTime()) <= time.Minute, true)
+	stack.Must(box.SetTTL(t.Context(), time.Millisecond))(t)
 	awaitState(t, box, "ended expired")
 }
 
@@ -73,10 +73,10 @@ func TestASandboxPausesWhenItsTimeIsOver(t *testing.T) {
 	box := newBox(t, stack.Shared(t).Client, options{TTL: time.Hour, OnExpiry: "pause"})
 	output(t, box, "echo kept >file")
 	for range 2 {
-		must(box.SetTTL(t.Context(), time.Millisecond))(t)
+		stack.Must(box.SetTTL(t.Context(), time.Millisecond))(t)
 		awaitState(t, box, "paused")
-		stack.Refused(t, errOf(box.Exec(t.Context(), sh("true"))), connect.CodeFailedPrecondition, "is paused")
-		equal(t, "its new life", time.Until(must(box.Resume(t.Context()))(t).ExpiresAt.AsTime()).Round(10*time.Minute), time.Hour)
-		equal(t, "its file", output(t, box, "cat file"), "kept")
+		stack.Refused(t, stack.ErrOf(box.Exec(t.Context(), sh("true"))), connect.CodeFailedPrecondition, "is paused")
+		stack.Equal(t, "its new life", time.Until(stack.Must(box.Resume(t.Context()))(t).ExpiresAt.AsTime()).Round(10*time.Minute), time.Hour)
+		stack.Equal(t, "its file", output(t, box, "cat file"), "kept")
 	}
 }

@@ -19,12 +19,12 @@ const plant = `m=$(cat /inputs/secret); mkdir out out/$m; echo $m > out/file; ln
 
 func (r reader) get(path string) (status int, body string) {
 	r.t.Helper()
-	request := must(http.NewRequestWithContext(r.ctx, http.MethodGet, r.URL()+path, nil))(r.t)
+	request := stack.Must(http.NewRequestWithContext(r.ctx, http.MethodGet, r.URL()+path, nil))(r.t)
 	request.Header.Set("Authorization", "Bearer "+r.secret)
 	response, err := http.DefaultClient.Do(request)
 	stack.Check(r.t, err)
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body))(r.t))
+	return response.StatusCode, string(stack.Must(io.ReadAll(response.Body))(r.t))
 }
 
 func TestReadingFiles(t *testing.T) {
@@ -40,7 +40,7 @@ func TestReadingFiles(t *testing.T) {
 		for _, route := range []string{"/content?path=out/file", "?path=out", "/stat?path=link"} {
 			status, body := r.get("/v1/sandboxes/" + sandbox.ID + "/files" + route)
 			r.way(route, body)
-			equal(t, route+" is forbidden", status == http.StatusForbidden, !r.cleared)
+			stack.Equal(t, route+" is forbidden", status == http.StatusForbidden, !r.cleared)
 		}
 		if r.cleared {
 			return
@@ -63,19 +63,19 @@ func TestTheRepliesAndErrorsOfFileCalls(t *testing.T) {
 		r.way("ReadFolder's error", streamed(r.Files.ReadFolder(r.ctx, &v1.ReadFolderRequest{SandboxId: sandbox.ID, Path: "locked"})))
 
 		replies := []*v1.FileInfo{
-			must(sandbox.MakeFolder(r.ctx, "made"))(t),
-			must(sandbox.WriteFile(r.ctx, "written", strings.NewReader("text"), 0))(t),
-			must(sandbox.WriteFolder(r.ctx, "unpacked", strings.NewReader("")))(t),
-			must(sandbox.AddInputWith(r.ctx, "added", strings.NewReader("text"), glovebox.InputOptions{}))(t),
+			stack.Must(sandbox.MakeFolder(r.ctx, "made"))(t),
+			stack.Must(sandbox.WriteFile(r.ctx, "written", strings.NewReader("text"), 0))(t),
+			stack.Must(sandbox.WriteFolder(r.ctx, "unpacked", strings.NewReader("")))(t),
+			stack.Must(sandbox.AddInputWith(r.ctx, "added", strings.NewReader("text"), glovebox.InputOptions{}))(t),
 		}
 		for _, info := range replies {
-			equal(t, "the reply describes "+info.Path, wire(info, nil) != wire(&v1.FileInfo{Path: info.Path}, nil), r.cleared)
+			stack.Equal(t, "the reply describes "+info.Path, wire(info, nil) != wire(&v1.FileInfo{Path: info.Path}, nil), r.cleared)
 		}
 		r.exec(sandbox, "test -L moved -a -d made -a -s written -a -d unpacked -a -s /inputs/added")
 
 		for _, err := range []error{
-			sandbox.RemoveAll(r.ctx, "locked"), errOf(sandbox.MakeFolder(r.ctx, "written/below")),
-			errOf(sandbox.Move(r.ctx, "absent", "anywhere")), errOf(sandbox.WriteFile(r.ctx, "written/below", strings.NewReader(""), 0)),
+			sandbox.RemoveAll(r.ctx, "locked"), stack.ErrOf(sandbox.MakeFolder(r.ctx, "written/below")),
+			stack.ErrOf(sandbox.Move(r.ctx, "absent", "anywhere")), stack.ErrOf(sandbox.WriteFile(r.ctx, "written/below", strings.NewReader(""), 0)),
 		} {
 			if err == nil || strings.Contains(err.Error(), "the reason is withheld") == r.cleared || !r.cleared && strings.Contains(err.Error(), marker) {
 				t.Errorf("got %v", err)
@@ -88,15 +88,15 @@ func TestALabelInTheMiddleOfAWatch(t *testing.T) {
 	eachReader(t, func(t *testing.T, r reader) {
 		sandbox := r.sandbox()
 		watch := &v1.WatchFilesRequest{SandboxId: sandbox.ID, Path: "."}
-		stream := must(r.Files.WatchFiles(r.ctx, watch))(t)
+		stream := stack.Must(r.Files.WatchFiles(r.ctx, watch))(t)
 		defer stream.Close()
-		equal(t, "ready", stream.Receive(), true)
+		stack.Equal(t, "ready", stream.Receive(), true)
 		r.labelNow(sandbox)
 		r.exec(sandbox, "touch $(cat /inputs/secret)")
 		stream.Receive()
 		r.way("the next event", wire(stream.Msg(), stream.Err()))
 		if r.cleared {
-			must(sandbox.Kill(r.ctx))(t) // It ends the stream.
+			stack.Must(sandbox.Kill(r.ctx))(t) // It ends the stream.
 			return
 		}
 		stack.Refused(t, stream.Err(), connect.CodePermissionDenied, label)
@@ -110,8 +110,8 @@ func TestALabelInTheMiddleOfADownload(t *testing.T) {
 	eachReader(t, func(t *testing.T, r reader) {
 		sandbox := r.sandbox()
 		r.exec(sandbox, "truncate -s 65M large")
-		stream := must(r.Files.ReadFile(r.ctx, &v1.ReadFileRequest{SandboxId: sandbox.ID, Path: "large"}))(t)
-		equal(t, "the file's info", stream.Receive(), true)
+		stream := stack.Must(r.Files.ReadFile(r.ctx, &v1.ReadFileRequest{SandboxId: sandbox.ID, Path: "large"}))(t)
+		stack.Equal(t, "the file's info", stream.Receive(), true)
 		r.labelNow(sandbox)
 		r.exec(sandbox, "dd if=/inputs/secret of=large bs=1M seek=64 conv=notrunc")
 		var written []byte

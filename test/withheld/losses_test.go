@@ -15,9 +15,9 @@ import (
 
 func TestOutputsThatAreLeftOutAreReported(t *testing.T) {
 	r := uncleared(t)
-	run := must(r.Runs.CreateRun(r.ctx, alone("cd /outputs; mkfifo other $(cat /inputs/secret)")))(t)
+	run := stack.Must(r.Runs.CreateRun(r.ctx, alone("cd /outputs; mkfifo other $(cat /inputs/secret)")))(t)
 	for _, run := range []*v1.Run{
-		run, must(r.Runs.GetRun(r.ctx, &v1.GetRunRequest{Id: run.Id}))(t), must(r.Runs.ListRuns(r.ctx, &v1.ListRunsRequest{}))(t).Items[0],
+		run, stack.Must(r.Runs.GetRun(r.ctx, &v1.GetRunRequest{Id: run.Id}))(t), stack.Must(r.Runs.ListRuns(r.ctx, &v1.ListRunsRequest{}))(t).Items[0],
 	} {
 		stack.Contains(t, run.Message, "not staged from /outputs: some files (not a regular file)")
 		r.way("the run", wire(run, nil))
@@ -26,12 +26,12 @@ func TestOutputsThatAreLeftOutAreReported(t *testing.T) {
 
 func TestListsAndStartsSayWithheld(t *testing.T) {
 	eachReader(t, func(t *testing.T, r reader) {
-		stream := must(r.Runs.StreamRun(r.ctx, &v1.StreamRunRequest{Run: alone("true")}))(t)
-		equal(t, "started", stream.Receive(), true)
-		equal(t, "withheld at the start", stream.Msg().GetStarted().GetWithheld(), !r.cleared)
+		stream := stack.Must(r.Runs.StreamRun(r.ctx, &v1.StreamRunRequest{Run: alone("true")}))(t)
+		stack.Equal(t, "started", stream.Receive(), true)
+		stack.Equal(t, "withheld at the start", stream.Msg().GetStarted().GetWithheld(), !r.cleared)
 		_, _, err := rest(stream, nil)
 		stack.Check(t, err)
-		equal(t, "withheld in a list", must(r.Runs.ListRuns(r.ctx, &v1.ListRunsRequest{}))(t).Items[0].Withheld, !r.cleared)
+		stack.Equal(t, "withheld in a list", stack.Must(r.Runs.ListRuns(r.ctx, &v1.ListRunsRequest{}))(t).Items[0].Withheld, !r.cleared)
 	})
 }
 
@@ -43,7 +43,7 @@ func TestARepeatedDownloadNamesTheSameArtifact(t *testing.T) {
 		r.checkStaged(streamed(r.Files.ReadFile(r.ctx, &v1.ReadFileRequest{SandboxId: sandbox.ID, Path: "out/file"})), marker+"\n")
 		r.way("ReadFolder", streamed(r.Files.ReadFolder(r.ctx, &v1.ReadFolderRequest{SandboxId: sandbox.ID, Path: "out"})))
 	}
-	equal(t, "artifacts", len(must(r.Artifacts.ListArtifacts(r.ctx, &v1.ListArtifactsRequest{}))(t).Items), 2)
+	stack.Equal(t, "artifacts", len(stack.Must(r.Artifacts.ListArtifacts(r.ctx, &v1.ListArtifactsRequest{}))(t).Items), 2)
 }
 
 func TestADisconnectKeepsWhatWasRead(t *testing.T) {
@@ -52,21 +52,21 @@ func TestADisconnectKeepsWhatWasRead(t *testing.T) {
 	ctx, hangUp := context.WithCancel(r.ctx)
 	defer hangUp()
 	// A host holds less than this, so the command gets past it only once the API has read the start.
-	stream := must(r.Runs.StreamRun(ctx, &v1.StreamRunRequest{Run: &v1.CreateRunRequest{
+	stream := stack.Must(r.Runs.StreamRun(ctx, &v1.StreamRunRequest{Run: &v1.CreateRunRequest{
 		SandboxId: sandbox.ID, Command: sh("cat /inputs/secret; head -c 32M /dev/zero; touch written; sleep 600"),
 	}}))(t)
-	equal(t, "started", stream.Receive(), true)
+	stack.Equal(t, "started", stream.Receive(), true)
 	r.exec(sandbox, "until [ -e written ]; do sleep 0.01; done")
 	hangUp()
 	var items []*v1.Artifact
 	stack.Eventually(t, func() error {
-		if items = must(r.Artifacts.ListArtifacts(r.ctx, &v1.ListArtifactsRequest{}))(t).Items; len(items) == 0 {
+		if items = stack.Must(r.Artifacts.ListArtifacts(r.ctx, &v1.ListArtifactsRequest{}))(t).Items; len(items) == 0 {
 			return errors.New("nothing is staged")
 		}
 		return nil
 	})
 	content := r.staged("`glovebox artifact promote " + items[0].Id + "`")[0]
-	equal(t, "it has the start, and more than is kept", strings.HasPrefix(content, marker) && len(content) > 8<<20, true)
+	stack.Equal(t, "it has the start, and more than is kept", strings.HasPrefix(content, marker) && len(content) > 8<<20, true)
 }
 
 // Many HTTP/1.1 clients read no answer until they have sent the whole request.
@@ -75,10 +75,10 @@ func TestARefusedUploadGetsItsRefusal(t *testing.T) {
 	for method, path := range map[string]string{
 		http.MethodPut: "/v1/sandboxes/absent/files/content?path=a", http.MethodPost: "/glovebox.v1.FileService/AddInput",
 	} {
-		request := must(http.NewRequestWithContext(r.ctx, method, r.URL()+path, strings.NewReader(strings.Repeat("\x00", 9<<20))))(t)
+		request := stack.Must(http.NewRequestWithContext(r.ctx, method, r.URL()+path, strings.NewReader(strings.Repeat("\x00", 9<<20))))(t)
 		request.Header.Set("Authorization", "Bearer "+r.secret)
 		request.Header.Set("Content-Type", "application/connect+proto")
-		conn := must(new(net.Dialer).DialContext(r.ctx, "tcp", request.URL.Host))(t)
+		conn := stack.Must(new(net.Dialer).DialContext(r.ctx, "tcp", request.URL.Host))(t)
 		defer conn.Close()
 		stack.Check(t, request.Write(conn))
 		response, err := http.ReadResponse(bufio.NewReader(conn), request)

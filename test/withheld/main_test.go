@@ -27,24 +27,6 @@ const (
 
 var secret = []*v1.Input{{Name: "secret", Content: []byte(marker), Label: label}}
 
-// must fails the test if a call did: `must(call())(t)`.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		stack.Check(t, err)
-		return value
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %.300q, want %.300q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 func sh(script string) []string { return []string{"sh", "-c", script} }
 
 // reader is a key whose tasks are labelled, with its tenant's admin.
@@ -58,7 +40,7 @@ type reader struct {
 }
 
 func newReader(t *testing.T, admin *stack.Tenant, role string, cleared ...string) reader {
-	key := must(admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: role, Cleared: cleared}))(t)
+	key := stack.Must(admin.CreateKey(t.Context(), &v1.CreateKeyRequest{Role: role, Cleared: cleared}))(t)
 	ctx, cancel := context.WithTimeout(t.Context(), stack.Patience)
 	t.Cleanup(cancel)
 	return reader{Client: stack.Shared(t).ClientFor(t, key.GetKey()), t: t, ctx: ctx, admin: admin, secret: key.GetKey()}
@@ -83,21 +65,21 @@ func eachReader(t *testing.T, test func(*testing.T, reader)) {
 
 func (r reader) sandbox(inputs ...*v1.Input) *glovebox.Sandbox {
 	r.t.Helper()
-	return must(r.CreateSandbox(r.ctx, glovebox.SandboxOptions{Isolation: "process", Inputs: inputs}))(r.t)
+	return stack.Must(r.CreateSandbox(r.ctx, glovebox.SandboxOptions{Isolation: "process", Inputs: inputs}))(r.t)
 }
 
 // exec has the admin run a script that must work.
 func (r reader) exec(sandbox *glovebox.Sandbox, script string) string {
 	r.t.Helper()
-	run := must(r.admin.Sandbox(sandbox.ID).Exec(r.ctx, glovebox.Command{Args: sh(script)}))(r.t)
-	equal(r.t, script+": "+run.Stderr, run.ExitCode, 0)
+	run := stack.Must(r.admin.Sandbox(sandbox.ID).Exec(r.ctx, glovebox.Command{Args: sh(script)}))(r.t)
+	stack.Equal(r.t, script+": "+run.Stderr, run.ExitCode, 0)
 	return run.Stdout
 }
 
 // labelNow has the admin give a live sandbox the labelled input.
 func (r reader) labelNow(sandbox *glovebox.Sandbox) {
 	r.t.Helper()
-	must(r.admin.Sandbox(sandbox.ID).AddInputWith(r.ctx, "secret", strings.NewReader(marker), glovebox.InputOptions{Label: label}))(r.t)
+	stack.Must(r.admin.Sandbox(sandbox.ID).AddInputWith(r.ctx, "secret", strings.NewReader(marker), glovebox.InputOptions{Label: label}))(r.t)
 }
 
 // way checks that the marker came out of a call exactly if the key is cleared. So each test also shows that its way is one.
@@ -143,7 +125,7 @@ func (r reader) staged(text string) (contents []string) {
 		_, _, err := rest(r.Artifacts.ReadArtifact(r.ctx, read))
 		stack.Refused(r.t, err, connect.CodePermissionDenied)
 		var content []byte
-		stream := must(r.admin.Artifacts.ReadArtifact(r.ctx, read))(r.t)
+		stream := stack.Must(r.admin.Artifacts.ReadArtifact(r.ctx, read))(r.t)
 		for stream.Receive() {
 			content = append(content, stream.Msg().Data...)
 		}

@@ -13,10 +13,10 @@ import (
 func TestProcessIDsAndAttributes(t *testing.T) {
 	eachReader(t, func(t *testing.T, r reader) {
 		sandbox := r.sandbox(secret...)
-		started := must(sandbox.Background(r.ctx, glovebox.Command{Args: sh("sleep 600")}, glovebox.BackgroundOptions{}))(t)
-		equal(t, "a pid at the start", started.Pid != 0, r.cleared)
-		equal(t, "a pid from GetRun", must(r.Runs.GetRun(r.ctx, &v1.GetRunRequest{Id: started.Id}))(t).Pid != 0, r.cleared)
-		equal(t, "a pid from ListRuns", stack.All(t, r.ListRuns(r.ctx, glovebox.RunFilter{State: "running"}))[0].Pid != 0, r.cleared)
+		started := stack.Must(sandbox.Background(r.ctx, glovebox.Command{Args: sh("sleep 600")}, glovebox.BackgroundOptions{}))(t)
+		stack.Equal(t, "a pid at the start", started.Pid != 0, r.cleared)
+		stack.Equal(t, "a pid from GetRun", stack.Must(r.Runs.GetRun(r.ctx, &v1.GetRunRequest{Id: started.Id}))(t).Pid != 0, r.cleared)
+		stack.Equal(t, "a pid from ListRuns", stack.All(t, r.ListRuns(r.ctx, glovebox.RunFilter{State: "running"}))[0].Pid != 0, r.cleared)
 
 		options := glovebox.WriteOptions{Attributes: map[string]string{"note": marker}}
 		r.way("WriteFile", wire(sandbox.WriteFileWith(r.ctx, "a", strings.NewReader(""), options)))

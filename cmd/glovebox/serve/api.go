@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,6 +23,7 @@ const maxRequestLimit = 256 << 20
 type APISettings struct {
 	certFile, keyFile string
 	maxRequestBytes   int
+	hostLease         time.Duration
 	Secrets           SecretStoreSettings
 	artifacts         artifactSettings
 	snapshots         snapshotSettings
@@ -35,6 +38,7 @@ func (s *APISettings) Flags() *pflag.FlagSet {
 	flags.StringVar(&s.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
 	flags.StringVar(&s.keyFile, "tls-key", "", "key `FILE` of --tls-cert")
 	flags.IntVar(&s.maxRequestBytes, "max-request-bytes", 0, "largest request, streamed files aside (default 16 MiB)")
+	flags.DurationVar(&s.hostLease, "host-lease", api.DefaultHostLease, "how long a host may be out of touch before its sandboxes are lost; they stand still for the last third")
 	s.Secrets.addFlags(flags)
 	s.artifacts.addFlags(flags)
 	s.snapshots.addFlags(flags)
@@ -49,10 +53,17 @@ func (s *APISettings) Check() error {
 	if s.maxRequestBytes < 0 || s.maxRequestBytes > maxRequestLimit {
 		return fmt.Errorf("--max-request-bytes must be between 1 and %d", maxRequestLimit)
 	}
+	if s.hostLease < 2*time.Second || s.hostLease > time.Hour {
+		return errors.New("--host-lease must be between 2s and 1h")
+	}
+	return errors.Join(s.checkTLS(), s.Secrets.check(), s.artifacts.check(), s.snapshots.check(), s.previews.check(), s.console.check())
+}
+
+func (s *APISettings) checkTLS() error {
 	if (s.certFile == "") != (s.keyFile == "") {
 		return errors.New("pass both --tls-cert and --tls-key, or neither")
 	}
-	return errors.Join(s.Secrets.check(), s.artifacts.check(), s.snapshots.check(), s.previews.check(), s.console.check())
+	return nil
 }
 
 // TLS loads the API's certificate. It returns nil if there is none.
@@ -77,31 +88,43 @@ func apiCommand() *cobra.Command {
 	peerListen := flags.String("peer-listen", "", "`ADDR` for the hosts' egress: unix:PATH, HOST:PORT or fd:N (default: none, so no sandbox has a network)")
 	listen := flags.String("listen", DefaultListen, "`ADDR` for clients: HOST:PORT, or fd:N for an inherited socket")
 	previewListen := PreviewListenFlag(flags)
-	scheduler := flags.String("scheduler", "", "the scheduler's `ADDR`: unix:PATH or HOST:PORT")
-	gate := flags.String("gate", "", "the gate's `ADDR`: unix:PATH or HOST:PORT")
-	ledger := flags.String("ledger", "", "the ledger's `ADDR`: unix:PATH or HOST:PORT")
+	scheduler := flags.StringSlice("scheduler", nil, "`LIST` of the scheduler's replicas, the preferred one first: unix:PATH or HOST:PORT")
+	gate := flags.StringSlice("gate", nil, "`LIST` of the gate's replicas, the preferred one first: unix:PATH or HOST:PORT")
+	ledger := flags.StringSlice("ledger", nil, "`LIST` of the ledger's replicas, the preferred one first: unix:PATH or HOST:PORT")
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL")
 	operatorKey := newSecret(flags, "operator-key", OperatorKeyEnv, "operator's key, from 'glovebox serve new-key'")
 	toolTokens := flags.StringArray("tools-token-sha256", nil, "SHA-256 of the tool layer's token, in `HEX`; repeat it to change tokens (default: none, so no tool can be called)")
+	var cell cellSettings
+	cell.addFlags(flags)
 	var tools toolsLink
 	tools.addFlags(flags)
 	data := flags.String("data", "/var/lib/glovebox-api", "`DIR` for the buckets that --staging and --published do not name")
 	runAs, groups := runAsFlag(flags), groupsFlag(flags)
 
+	addChecks(cmd, cell.check, settings.Check, outbound.Check, tools.check, func() error {
+		return errors.Join(
+			CheckListen("--listen", *listen), CheckListen("--preview-listen", *previewListen), checkPrivateListen("--peer-listen", *peerListen),
+			checkDialable("--scheduler", *scheduler...), checkDialable("--gate", *gate...), checkDialable("--ledger", *ledger...),
+		)
+	})
 	return busService(cmd, func(ctx context.Context, p process, natsURL string) (err error) {
-		config := api.Config{NATSURL: natsURL, PeerTLS: p.peerTLS, SchedulerAddress: *scheduler, GateAddress: *gate, LedgerAddress: *ledger, MaxRequestBytes: settings.maxRequestBytes}
-		if err := errors.Join(settings.Check(), checkPeer("--scheduler", *scheduler, p.peerTLS), checkPeer("--gate", *gate, p.peerTLS), checkPeer("--ledger", *ledger, p.peerTLS)); err != nil {
+		config := api.Config{NATSURL: natsURL, NATSTLS: p.natsTLS, PeerTLS: p.peerTLS, MaxRequestBytes: settings.maxRequestBytes}
+		config.SchedulerAddress, config.GateAddress, config.LedgerAddress = strings.Join(*scheduler, ","), strings.Join(*gate, ","), strings.Join(*ledger, ",")
+		if err := errors.Join(needPeers("--scheduler", *scheduler, p.peerTLS), needPeers("--gate", *gate, p.peerTLS), needPeers("--ledger", *ledger, p.peerTLS)); err != nil {
 			return err
 		}
 		if config.DatabaseURL, err = databaseURL.require(); err != nil {
 			return err
 		}
+		if p.supply(operatorKey, OperatorKeyFile); settings.Secrets.NeedsKey() {
+			p.supply(settings.Secrets.key, SecretKeyFile)
+		}
 		if config.OperatorKey, err = operatorKey.read(); err != nil {
 			return err
 		}
-		config.VolumeLimits = settings.volumes.limits()
+		config.VolumeLimits, config.HostLease = settings.volumes.limits(), settings.hostLease
 		config.SnapshotLimits, config.ToolTokenHashes = settings.snapshots.limits(), *toolTokens
-		if err := settings.Secrets.fill(&config); err != nil {
+		if err := errors.Join(settings.Secrets.fill(&config), cell.fill(&config, p)); err != nil {
 			return err
 		}
 		if err := errors.Join(settings.console.fill(&config.Console), tools.fill(&config.Console, p.link != nil)); err != nil {
@@ -110,11 +133,12 @@ func apiCommand() *cobra.Command {
 		if config.TLS, err = settings.TLS(); err != nil {
 			return err
 		}
+		monitorCertificate(ctx, "public", config.TLS)
 		if config.Dialer, err = outbound.dialer(); err != nil {
 			return err
 		}
 		if *peerListen != "" {
-			if config.PeerListener, err = listenPeer(*peerListen, p.peerTLS); err != nil {
+			if config.PeerListener, err = listenPeer(*peerListen, p.openToJoins()); err != nil {
 				return err
 			}
 			defer config.PeerListener.Close()

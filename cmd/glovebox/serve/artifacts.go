@@ -35,6 +35,7 @@ type artifactSettings struct {
 	staging, published         string
 	endpoint, region           string
 	keyID, secretKey           *secret
+	instanceRole               bool
 	ttl                        time.Duration
 	fileMiB, runMiB, tenantMiB uint32
 	templates                  templateSettings
@@ -48,6 +49,7 @@ func (s *artifactSettings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.region, "s3-region", "", "`REGION` of the buckets in S3 (default us-east-1)")
 	s.keyID = newSecret(flags, "s3-access-key-id", s3KeyIDEnv, "access key id for S3")
 	s.secretKey = newSecret(flags, "s3-secret-access-key", s3SecretKeyEnv, "secret access key for S3")
+	flags.BoolVar(&s.instanceRole, "s3-instance-role", false, "open S3 with the role of this EC2 machine, in place of an access key")
 	flags.DurationVar(&s.ttl, "artifact-ttl", 0, "delete an artifact that is not promoted after this time (default 168h)")
 	flags.Uint32Var(&s.fileMiB, "max-artifact-mib", 0, "largest artifact (default 1024)")
 	flags.Uint32Var(&s.runMiB, "max-outputs-mib", 0, "most of /outputs that is staged when a run ends (default 2048)")
@@ -65,10 +67,12 @@ func (s *artifactSettings) check() error {
 		return errors.New("--artifact-ttl must be positive")
 	case s.staging != "" && s.published != "" && overlap(s.staging, s.published):
 		return errOverlap
-	case !inS3 && (s.endpoint != "" || s.region != "" || s.keyID.file != "" || s.secretKey.file != ""):
+	case !inS3 && (s.endpoint != "" || s.region != "" || s.instanceRole || s.keyID.file != "" || s.secretKey.file != ""):
 		return errors.New("there are settings for S3, but neither --staging nor --published begins with " + s3Scheme)
-	case inS3 && (!s.keyID.given() || !s.secretKey.given()):
-		return fmt.Errorf("a bucket in S3 needs --%s and --%s, or %s and %s", s.keyID.flag, s.secretKey.flag, s.keyID.env, s.secretKey.env)
+	case s.instanceRole && (s.keyID.given() || s.secretKey.given()):
+		return errors.New("pass --s3-instance-role or an access key for S3, not both")
+	case inS3 && !s.instanceRole && (!s.keyID.given() || !s.secretKey.given()):
+		return fmt.Errorf("a bucket in S3 needs --%s and --%s, or %s and %s, or --s3-instance-role", s.keyID.flag, s.secretKey.flag, s.keyID.env, s.secretKey.env)
 	case s.endpoint != "" && (err != nil || endpoint.Scheme != "https" && endpoint.Scheme != "http" || endpoint.Host == "" || endpoint.User != nil):
 		return errors.New("--s3-endpoint must be a URL without a login, such as https://s3.corp.example")
 	}
@@ -96,7 +100,7 @@ func (s *artifactSettings) fill(config *api.Config, data string, owner uint32) (
 	config.ArtifactLimits = api.ArtifactLimits{
 		KeepFor: s.ttl, FileBytes: int64(s.fileMiB) << 20, RunBytes: int64(s.runMiB) << 20, TenantBytes: int64(s.tenantMiB) << 20,
 	}
-	login := api.S3Config{Endpoint: s.endpoint, Region: s.region}
+	login := api.S3Config{Endpoint: s.endpoint, Region: s.region, InstanceRole: s.instanceRole}
 	if login.AccessKeyID, err = s.keyID.read(); err != nil {
 		return err
 	}

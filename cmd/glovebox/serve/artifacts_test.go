@@ -20,6 +20,8 @@ func TestBadBucketFlagsAreNamed(t *testing.T) {
 		"--staging=s3://b/a --published=s3://b" + login:                 "lie apart",
 		"--staging=/srv/a/ --published=/srv/a":                          "lie apart",
 		"--staging=s3://b":                                              s3SecretKeyEnv,
+		"--staging=s3://b --s3-instance-role":                           "<nil>",
+		"--staging=s3://b --s3-instance-role" + login:                   "not both",
 		"--staging=s3://" + login:                                       "--staging must be",
 		"--staging=s3://id:key@b" + login:                               "--staging must be",
 		"--published=gs://b":                                            "--published must be",

@@ -57,12 +57,15 @@ func (l *toolsLink) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&l.caFile, "tools-ca", "", "check the tool layer's certificate against the authorities in `FILE` (default: the system's)")
 }
 
+func (l *toolsLink) check() error {
+	_, err := parseOrigin("--tools-url", l.url)
+	_, publicErr := parseOrigin("--tools-public-url", l.publicURL)
+	return errors.Join(err, publicErr)
+}
+
 func (l *toolsLink) fill(config *api.ConsoleConfig, supervised bool) (err error) {
 	tools := &config.Tools
 	if tools.URL, err = parseOrigin("--tools-url", l.url); err != nil {
-		return err
-	}
-	if _, err := parseOrigin("--tools-public-url", l.publicURL); err != nil {
 		return err
 	}
 	tools.PublicURL = strings.TrimSuffix(cmp.Or(l.publicURL, l.url), "/")

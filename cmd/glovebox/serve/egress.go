@@ -4,15 +4,20 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1/egressv1connect"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1/gatev1connect"
+	"github.com/glovebox-dev/glovebox/internal/identity"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/services/egress"
 	"github.com/glovebox-dev/glovebox/services/egress/authority"
 )
+
+var errNotUnix = errors.New("--listen must be a Unix socket, since the host agent passes it descriptors")
 
 func egressCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "egress", Short: "Be the way out for this machine's sandboxes"}
@@ -20,16 +25,24 @@ func egressCommand() *cobra.Command {
 	var outbound OutboundSettings
 	flags.AddFlagSet(outbound.Flags())
 	listen := flags.String("listen", "", "`ADDR` for the host agent: unix:PATH or fd:N")
-	apiAddress := flags.String("api", "", "the `ADDR` of the API's --peer-listen: unix:PATH or HOST:PORT")
+	apiAddress := flags.StringSlice("api", nil, "`LIST` of the API replicas' --peer-listen: unix:PATH or HOST:PORT")
 	hostID := hostIDFlag(flags)
 	data := flags.String("data", "/var/lib/glovebox-egress", "`DIR` for the authority that sandboxes trust")
 	runAs := runAsFlag(flags)
 
+	addChecks(cmd, outbound.Check, func() error {
+		if *listen != "" && !strings.HasPrefix(*listen, "unix:") && !strings.HasPrefix(*listen, "fd:") {
+			return errNotUnix
+		}
+		return errors.Join(checkGivenHostID(flags, *hostID), checkDialable("--api", *apiAddress...))
+	})
 	return service(cmd, func(ctx context.Context, p process) (err error) {
-		if err := errors.Join(checkHostID(*hostID), checkPeer("--api", *apiAddress, p.peerTLS)); err != nil {
+		*hostID, err = p.hostID(cmd, *hostID)
+		if err := errors.Join(err, needPeers("--api", *apiAddress, p.peerTLS)); err != nil {
 			return err
 		}
-		api := rpc.Client(*apiAddress, p.peerTLS)
+		api := rpc.AnyReplica(strings.Join(*apiAddress, ","), rpc.Toward(p.peerTLS, identity.API))
+		telemetry.Need(ctx, "api", rpc.Answers(api))
 		config := egress.Config{
 			HostID:  *hostID,
 			Permits: egressv1connect.NewPermitServiceClient(api, rpc.BaseURL, rpc.Options()),
@@ -46,12 +59,12 @@ func egressCommand() *cobra.Command {
 		}
 		defer config.Listener.Close()
 		if config.Listener.Addr().Network() != "unix" {
-			return errors.New("--listen must be a Unix socket, since the host agent passes it descriptors")
+			return errNotUnix
 		}
 		if err := dropPrivileges(*runAs); err != nil {
 			return err
 		}
 		config.Ready = p.ready(peerAddress(config.Listener))
-		return egress.Run(ctx, config)
+		return p.renewing(ctx, api, "", func(ctx context.Context) error { return egress.Run(ctx, config) })
 	})
 }

@@ -39,11 +39,9 @@ func gateCommand() *cobra.Command {
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL of the gate's own database")
 	runAs, groups := runAsFlag(flags), groupsFlag(flags)
 
+	addChecks(cmd, settings.Check, func() error { return checkPrivateListen("--listen", *listen) })
 	return busService(cmd, func(ctx context.Context, p process, natsURL string) (err error) {
-		if err := settings.Check(); err != nil {
-			return err
-		}
-		config := gate.Config{APIName: *apiName, NATSURL: natsURL, Timeout: settings.timeout}
+		config := gate.Config{APIName: *apiName, NATSURL: natsURL, NATSTLS: p.natsTLS, Timeout: settings.timeout}
 		if config.DatabaseURL, err = databaseURL.require(); err != nil {
 			return err
 		}

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,9 +17,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/configfile"
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
 	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
+	"github.com/glovebox-dev/glovebox/internal/identity"
 	"github.com/glovebox-dev/glovebox/internal/presets"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
@@ -27,20 +29,29 @@ import (
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 )
 
-// A host's id becomes part of a NATS subject, a cgroup's name and socket paths.
-var validHostID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
-
-func hostIDFlag(flags *pflag.FlagSet) *string {
+func machineName() string {
 	hostname, _ := os.Hostname()
 	hostname, _, _ = strings.Cut(strings.ToLower(hostname), ".")
-	return flags.String("host-id", hostname, "this host's `NAME`: unique, and the same after a restart")
+	return hostname
+}
+
+func hostIDFlag(flags *pflag.FlagSet) *string {
+	return flags.String("host-id", machineName(), "this host's `NAME`: unique, and the same after a restart")
 }
 
 func checkHostID(id string) error {
-	if !validHostID.MatchString(id) {
+	if !identity.ValidHostID(id) {
 		return fmt.Errorf("--host-id %q: use up to 32 lower-case letters, digits and hyphens", id)
 	}
 	return nil
+}
+
+// checkGivenHostID leaves the machine's name alone, since --identity may take its place.
+func checkGivenHostID(flags *pflag.FlagSet, id string) error {
+	if !flags.Changed("host-id") {
+		return nil
+	}
+	return checkHostID(id)
 }
 
 // HostSettings are the host agent's flags that `glovebox up` has too.
@@ -49,6 +60,8 @@ type HostSettings struct {
 	overcommit       float64
 	poolMin, poolMax int
 	spoolMiB         int
+	outputRate       int
+	diskRate         int
 	cacheMiB         uint32
 	presets          []string
 	tenancy          string
@@ -73,6 +86,8 @@ func (s *HostSettings) Flags() *pflag.FlagSet {
 	flags.IntVar(&s.poolMin, "pool-min", 0, "warm sandboxes to keep without demand; -1 turns pools off (default 4)")
 	flags.IntVar(&s.poolMax, "pool-max", 0, "most warm sandboxes in one pool (default 16)")
 	flags.IntVar(&s.spoolMiB, "spool-mib", 0, "take no new work while this many `MIB` of audit events wait on the host for the ledger (default 1024)")
+	flags.IntVar(&s.outputRate, "output-rate-mib", 0, "`MIB` of output a second, for each of its CPUs, that a sandbox may send while the host has another (default 8)")
+	flags.IntVar(&s.diskRate, "disk-rate-mib", 0, "`MIB` a second that a disk or a volume may move; its operations are limited in proportion (default 256)")
 	flags.StringVar(&s.tenancy, "tenancy", fleet.TenancyAny, "whose sandboxes this host takes: `any` (shared, and dedicated for strict ones when empty), drain (also stops taking others until it is empty for one; not the same as 'glovebox host drain'), shared or dedicated")
 	flags.DurationVar(&s.dedicatedIdle, "dedicated-idle", dedication.DefaultIdle, "how long a dedicated host stays its tenant's after the last strict sandbox")
 	flags.StringArrayVar(&s.presets, "preset", nil, "`NAME=URL` of the mirror for the preset pip, npm, go, apt or git (default: the machine's own settings); repeatable")
@@ -111,6 +126,10 @@ func (s *HostSettings) Check() error {
 		return errors.New("--overcommit must be a positive number")
 	case s.spoolMiB < 0 || s.spoolMiB > 1<<20:
 		return errors.New("--spool-mib must be from 1 to 1048576")
+	case s.outputRate < 0 || s.outputRate > 1<<20:
+		return errors.New("--output-rate-mib must be from 1 to 1048576")
+	case s.diskRate < 0 || s.diskRate > 1<<20:
+		return errors.New("--disk-rate-mib must be from 1 to 1048576")
 	case !slices.Contains(fleet.Tenancies, s.tenancy):
 		return errors.New("--tenancy must be any, drain, shared or dedicated")
 	case s.dedicatedIdle < time.Second:
@@ -148,6 +167,16 @@ func NeedRoot(command string) error {
 		command, strings.Join(os.Args, " "))
 }
 
+// AsRoot makes the PreRunE of a command that needs root, for all but --check.
+func AsRoot(check func() error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		if err := NeedRoot(strings.TrimPrefix(cmd.CommandPath(), "glovebox ")); err != nil && !configfile.OnlyChecks(cmd) {
+			return err
+		}
+		return check()
+	}
+}
+
 func hostAgentCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "hostagent", Short: "Run this machine's sandboxes"}
 	flags := cmd.Flags()
@@ -157,35 +186,43 @@ func hostAgentCommand() *cobra.Command {
 	advertise := flags.String("advertise", "", "`ADDR` that the API dials to get here (default: where it listens)")
 	hostID := hostIDFlag(flags)
 	egressAddress := flags.String("egress", "", "`unix:PATH` of this machine's egress (default: none, so no sandbox has a network)")
-	apiAddress := flags.String("api", "", "the `ADDR` of the API's --peer-listen, to fetch templates from (default: none, so only built-in ones run)")
+	apiAddress := flags.StringSlice("api", nil, "`LIST` of the API replicas' --peer-listen, for templates, volumes and the lease (default: none, so only built-in templates run)")
+	apiName := apiNameFlag(flags)
 	data := flags.String("data", "/var/lib/glovebox-host", "`DIR` for scratch disks, and audit events that wait for the ledger")
 	runDir := flags.String("run-dir", "", "`DIR` for the sandboxes' sockets and state (default "+instance.RunRoot+"/HOST-ID)")
 
-	cmd.PreRunE = func(*cobra.Command, []string) error { return NeedRoot("serve hostagent") }
+	cmd.PreRunE = AsRoot(func() error {
+		err := errors.Join(settings.Check(), checkGivenHostID(flags, *hostID), checkPrivateListen("--listen", *listen), checkDialable("--api", *apiAddress...))
+		if *advertise != "" {
+			err = errors.Join(err, checkDialable("--advertise", *advertise))
+		}
+		if *egressAddress != "" && !strings.HasPrefix(*egressAddress, "unix:") {
+			err = errors.Join(err, errors.New("--egress must be unix:PATH"))
+		}
+		return err
+	})
 	return busService(cmd, func(ctx context.Context, p process, natsURL string) (err error) {
-		if err := settings.Check(); err != nil {
+		if *hostID, err = p.hostID(cmd, *hostID); err != nil {
 			return err
 		}
-		if err := checkHostID(*hostID); err != nil {
-			return err
-		}
-		egressSocket, isUnix := strings.CutPrefix(*egressAddress, "unix:")
-		if !isUnix && egressSocket != "" {
-			return errors.New("--egress must be unix:PATH")
-		}
+		egressSocket := strings.TrimPrefix(*egressAddress, "unix:")
 		config := hostagent.Config{
-			HostID: *hostID, NATSURL: natsURL, Progress: os.Stderr,
+			HostID: *hostID, NATSURL: natsURL, NATSTLS: p.natsTLS, APIName: *apiName, Progress: os.Stderr,
 			DataDir: *data, RunDir: cmp.Or(*runDir, filepath.Join(instance.RunRoot, *hostID)), TemplateCache: settings.cache,
 			EgressSocket: egressSocket, Presets: settings.mirrors(), Tenancy: settings.tenancy, DedicatedIdle: settings.dedicatedIdle,
 			Isolations: settings.isolations, Runsc: settings.runsc, Monitor: settings.monitor, AllowEmulation: settings.allowEmulation,
 			OCIRuntime: settings.oci, Overcommit: settings.overcommit, PoolMin: settings.poolMin, PoolMax: settings.poolMax, SpoolMiB: settings.spoolMiB,
+			OutputRateMiB: settings.outputRate, DiskRateMiB: settings.diskRate,
 		}
-		if config.TemplateCacheMiB = int(settings.cacheMiB); *apiAddress != "" {
-			if err := checkPeer("--api", *apiAddress, p.peerTLS); err != nil {
+		var api *http.Client
+		// A host that has joined renews its certificate there.
+		if config.TemplateCacheMiB = int(settings.cacheMiB); len(*apiAddress) > 0 || p.identity != nil {
+			if err := needPeers("--api", *apiAddress, p.peerTLS); err != nil {
 				return err
 			}
-			api := rpc.Client(*apiAddress, p.peerTLS)
+			api = rpc.AnyReplica(strings.Join(*apiAddress, ","), rpc.Toward(p.peerTLS, identity.API))
 			config.TemplateSource = hostv1connect.NewTemplateSourceServiceClient(api, rpc.BaseURL, rpc.Options())
+			config.Leases = hostv1connect.NewLeaseServiceClient(api, rpc.BaseURL, rpc.Options())
 			config.VolumeSource = hostv1connect.NewVolumeSourceServiceClient(api, rpc.BaseURL, rpc.Options())
 		}
 		for _, dir := range []*string{&config.DataDir, &config.RunDir, &config.TemplateCache} {
@@ -206,10 +243,18 @@ func hostAgentCommand() *cobra.Command {
 		}
 		defer config.Listener.Close()
 		config.Address = cmp.Or(*advertise, peerAddress(config.Listener))
-		if err := checkPeer("--advertise", config.Address, p.peerTLS); err != nil {
+		if err := needPeers("--advertise", []string{config.Address}, p.peerTLS); err != nil {
 			return err
+		} else if p.identity != nil && strings.HasPrefix(config.Address, "unix:") {
+			return errors.New("with --identity, pass --listen and any --advertise as HOST:PORT; the API calls no Unix socket that a host names")
 		}
 		config.Ready = p.ready(config.Address)
-		return hostagent.Run(ctx, config)
+		ctx, release := UntilReplaced(ctx)
+		defer release()
+		err = p.renewing(ctx, api, p.file(identity.File), func(ctx context.Context) error { return hostagent.Run(ctx, config) })
+		if hostagent.Replaced(ctx) && errors.Is(err, context.Canceled) {
+			return nil
+		}
+		return err
 	})
 }

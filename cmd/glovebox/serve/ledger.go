@@ -3,12 +3,15 @@ package serve
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/configfile"
 	"github.com/glovebox-dev/glovebox/services/ledger"
 )
 
@@ -35,22 +38,28 @@ func ledgerCommand() *cobra.Command {
 	flags.AddFlagSet(billing.Flags())
 	listen := flags.String("listen", "", "`ADDR` for the API: unix:PATH, HOST:PORT or fd:N")
 	apiName := apiNameFlag(flags)
-	data := flags.String("data", "/var/lib/glovebox-ledger", "`DIR` for the key that signs checkpoints")
+	data := flags.String("data", "/var/lib/glovebox-ledger", "`DIR` for the key that signs checkpoints; not used with --identity, which holds that")
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL of the ledger's own role")
 	runAs, groups := runAsFlag(flags), groupsFlag(flags)
 
+	addChecks(cmd, billing.Check, func() error { return checkPrivateListen("--listen", *listen) })
 	return busService(cmd, func(ctx context.Context, p process, natsURL string) (err error) {
-		if err := billing.Check(); err != nil {
-			return err
-		}
-		config := ledger.Config{APIName: *apiName, NATSURL: natsURL}
+		config := ledger.Config{APIName: *apiName, NATSURL: natsURL, NATSTLS: p.natsTLS}
 		if config.DatabaseURL, err = databaseURL.require(); err != nil {
 			return err
 		}
 		if config.Billing, err = billing.config(); err != nil {
 			return err
 		}
-		if config.Key, err = ledger.OpenKey(filepath.Join(*data, "signing.key")); err != nil {
+		keyFile := filepath.Join(*data, SigningKeyFile)
+		// With --identity no key is made, since it would differ from the other replicas'.
+		if p.folder != "" {
+			keyFile = p.file(SigningKeyFile)
+			if _, err := os.Stat(keyFile); err != nil {
+				return fmt.Errorf("--identity: %w", err)
+			}
+		}
+		if config.Key, err = ledger.OpenKey(keyFile); err != nil {
 			return err
 		}
 		if config.Listener, err = listenPeer(*listen, p.peerTLS); err != nil {
@@ -76,12 +85,14 @@ func ledgerSetupCommand() *cobra.Command {
 	retention.AddFlag(flags)
 	role := flags.String("role", "ledger", "the `ROLE` that the ledger logs in as")
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL of the database's owner")
+	addChecks(cmd, retention.Check)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		url, err := databaseURL.require()
-		if err := errors.Join(err, retention.Check()); err != nil {
+		if err != nil {
 			return err
 		}
 		return ledger.Prepare(cmd.Context(), url, *role, retention.Keep)
 	}
+	configfile.Accept(cmd)
 	return cmd
 }

@@ -44,7 +44,7 @@ func listenPeer(address string, peerTLS *tls.Config) (net.Listener, error) {
 	}
 	if peerTLS == nil {
 		_ = listener.Close()
-		return nil, fmt.Errorf("%s is a TCP socket, which needs --peer-cert, --peer-key and --peer-ca", address)
+		return nil, fmt.Errorf("%s is a TCP socket, which needs --peer-cert, --peer-key and --peer-ca, or --identity", address)
 	}
 	return tls.NewListener(listener, peerTLS), nil
 }
@@ -69,21 +69,6 @@ func peerAddress(listener net.Listener) string {
 		return "unix:" + listener.Addr().String()
 	}
 	return listener.Addr().String()
-}
-
-// checkPeer refuses, before the first call would, an address that cannot be dialed.
-func checkPeer(flag, address string, peerTLS *tls.Config) error {
-	if strings.HasPrefix(address, "unix:") {
-		return nil
-	}
-	host, _, err := net.SplitHostPort(address)
-	if err != nil || host == "" || net.ParseIP(host).IsUnspecified() {
-		return fmt.Errorf("pass %s with unix:PATH, or a HOST:PORT that can be dialed", flag)
-	}
-	if peerTLS == nil {
-		return fmt.Errorf("%s is a TCP address, which needs --peer-cert, --peer-key and --peer-ca", flag)
-	}
-	return nil
 }
 
 func apiNameFlag(flags *pflag.FlagSet) *string {

@@ -39,12 +39,11 @@ func schedulerCommand() *cobra.Command {
 	var settings SchedulerSettings
 	flags.AddFlagSet(settings.Flags())
 	listen := flags.String("listen", "", "`ADDR` for the API: unix:PATH, HOST:PORT or fd:N")
+	apiName := apiNameFlag(flags)
 	runAs := runAsFlag(flags)
 
+	addChecks(cmd, settings.Check, func() error { return checkPrivateListen("--listen", *listen) })
 	return busService(cmd, func(ctx context.Context, p process, natsURL string) error {
-		if err := settings.Check(); err != nil {
-			return err
-		}
 		listener, err := listenPeer(*listen, p.peerTLS)
 		if err != nil {
 			return err
@@ -55,7 +54,9 @@ func schedulerCommand() *cobra.Command {
 		}
 		return scheduler.Run(ctx, scheduler.Config{
 			Listener: listener,
+			APIName:  *apiName,
 			NATSURL:  natsURL,
+			NATSTLS:  p.natsTLS,
 			MaxQueue: settings.maxQueue,
 			MaxWait:  settings.maxWait,
 			Ready:    p.ready(peerAddress(listener)),

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -121,19 +122,27 @@ func toolsCommand() *cobra.Command {
 		flags.AddFlag(shared.Lookup(name))
 	}
 	listen := flags.String("listen", DefaultToolsListen, "`ADDR` for clients: HOST:PORT, or fd:N for an inherited socket")
-	apiURL := flags.String("api-url", "", "the `URL` of the API's public port")
+	apiURL := flags.StringSlice("api-url", nil, "the `URL` of the API's public port, or a list of its replicas'")
 	apiCA := flags.String("api-ca", "", "check the API's certificate against the authorities in `FILE` (default: the system's)")
 	token := newSecret(flags, "token", ToolsTokenEnv, "token whose hash is the API's --tools-token-sha256")
 	databaseURL := newSecret(flags, "database-url", DatabaseURLEnv, "PostgreSQL URL of the tool layer's own database")
 	runAs, groups := runAsFlag(flags), groupsFlag(flags)
 
-	return service(cmd, func(ctx context.Context, p process) (err error) {
-		config := tools.Config{APIURL: *apiURL, Version: cmd.Root().Version}
-		if err := checkAPIURL(*apiURL, p.link == nil); err != nil {
-			return err
+	addChecks(cmd, outbound.Check, public.checkTLS, func() error {
+		err := errors.Join(settings.check(public.Secrets.address), CheckListen("--listen", *listen))
+		supervised, _ := flags.GetBool(SupervisedFlag)
+		for _, one := range *apiURL {
+			err = errors.Join(err, checkAPIURL(one, !supervised))
 		}
-		if (public.certFile == "") != (public.keyFile == "") {
-			return errors.New("pass both --tls-cert and --tls-key, or neither")
+		return err
+	})
+	return service(cmd, func(ctx context.Context, p process) (err error) {
+		config := tools.Config{APIURL: strings.Join(*apiURL, ","), Version: cmd.Root().Version}
+		if config.APIURL == "" {
+			return errAPIURL
+		}
+		if p.supply(token, TokenFile); settings.NeedsKey() {
+			p.supply(settings.key, SecretKeyFile)
 		}
 		if config.Token, err = token.require(); err != nil {
 			return err
@@ -154,6 +163,7 @@ func toolsCommand() *cobra.Command {
 		if config.TLS, err = public.TLS(); err != nil {
 			return err
 		}
+		monitorCertificate(ctx, "public", config.TLS)
 		if config.Dialer, err = outbound.dialer(); err != nil {
 			return err
 		}
@@ -172,11 +182,13 @@ func toolsCommand() *cobra.Command {
 	})
 }
 
+var errAPIURL = errors.New("pass --api-url with the API's URL, such as https://glovebox.example")
+
 // checkAPIURL keeps the callers' keys off a network in the clear, unless the API is known to be on this machine.
 func checkAPIURL(text string, elsewhere bool) error {
 	address, err := url.Parse(text)
-	if err != nil || address.Hostname() == "" || address.User != nil || address.RawQuery != "" || address.Scheme != "https" && address.Scheme != "http" {
-		return errors.New("pass --api-url with the API's URL, such as https://glovebox.example")
+	if err != nil || strings.Contains(text, ",") || address.Hostname() == "" || address.User != nil || address.RawQuery != "" || address.Scheme != "https" && address.Scheme != "http" {
+		return errAPIURL
 	}
 	if elsewhere && address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback() {
 		return errors.New("--api-url must be https, unless it is on loopback")

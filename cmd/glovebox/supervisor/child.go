@@ -12,6 +12,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
 	"github.com/glovebox-dev/glovebox/services/api"
+	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
 // service describes one `glovebox serve` child.
@@ -26,10 +27,11 @@ type service struct {
 }
 
 type child struct {
-	process  *os.Process
-	patience time.Duration
-	done     chan struct{}
-	err      error // set before done is closed
+	process    *os.Process
+	patience   time.Duration
+	stopSignal func() os.Signal
+	done       chan struct{}
+	err        error // set before done is closed
 }
 
 // self prepares another run of this very program, even if its file has been
@@ -51,6 +53,7 @@ func (s *supervisor) spawn(ctx context.Context, svc service) (running, error) {
 	}
 	ours, theirs := os.NewFile(uintptr(pair[0]), "link"), os.NewFile(uintptr(pair[1]), "link")
 	cmd := self(append([]string{"serve", svc.name, "--" + serve.SupervisedFlag, "--listen=" + serve.InheritedListener}, svc.args...)...)
+	cmd.Args = append(cmd.Args, s.telemetryArgs(svc.name)...)
 	cmd.Env = svc.env
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	cmd.ExtraFiles = []*os.File{svc.listener, theirs, s.servicesLock, svc.peerListener, svc.previewListener}
@@ -62,6 +65,12 @@ func (s *supervisor) spawn(ctx context.Context, svc service) (running, error) {
 	}
 
 	c := &child{process: cmd.Process, patience: svc.patience, done: make(chan struct{})}
+	c.stopSignal = func() os.Signal {
+		if svc.name == "hostagent" && s.replaced.Load() {
+			return serve.ReplaceSignal
+		}
+		return syscall.SIGTERM
+	}
 	ready := make(chan struct{}, 1)
 	go func() {
 		defer close(c.done)
@@ -75,6 +84,7 @@ func (s *supervisor) spawn(ctx context.Context, svc service) (running, error) {
 	case <-c.done:
 		return nil, cmp.Or(c.err, errors.New("it was stopped"))
 	case <-ctx.Done():
+		s.replaced.CompareAndSwap(false, hostagent.Replaced(ctx))
 		return nil, errors.Join(ctx.Err(), c.Stop())
 	}
 }
@@ -103,7 +113,7 @@ func (c *child) PID() int              { return c.process.Pid }
 func (c *child) Done() <-chan struct{} { return c.done }
 
 func (c *child) Stop() error {
-	_ = c.process.Signal(syscall.SIGTERM)
+	_ = c.process.Signal(c.stopSignal())
 	defer time.AfterFunc(c.patience, func() { _ = c.process.Kill() }).Stop()
 	<-c.done
 	return c.err

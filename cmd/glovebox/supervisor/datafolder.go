@@ -15,8 +15,6 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/keyfile"
 )
 
-var errInUse = errors.New("another `glovebox up` is running")
-
 // account is a user and a group. The zero value is root.
 type account struct{ uid, gid int }
 
@@ -60,7 +58,7 @@ func (s *supervisor) lock(ctx context.Context) (err error) {
 		return err
 	}
 	if err := tryLock(own); errors.Is(err, syscall.EWOULDBLOCK) {
-		return fmt.Errorf("%w in %s; stop it with `glovebox down --data %[2]s`, or choose another folder with --data", errInUse, s.home.Data)
+		return fmt.Errorf("%w in %s; stop it with `glovebox down --data %[2]s`, or choose another folder with --data", ErrInUse, s.home.Data)
 	} else if err != nil {
 		return err
 	}

@@ -2,10 +2,8 @@ package supervisor
 
 import (
 	"bytes"
-	"fmt"
 	"log/slog"
 	"regexp"
-	"strings"
 )
 
 // postgresTrouble matches what an operator should see. The API reports a failed statement itself.
@@ -28,32 +26,5 @@ func (l *postgresLog) Write(p []byte) (int, error) {
 			slog.Warn(string(line), "process", "postgres")
 		}
 		l.partial = rest
-	}
-}
-
-// brokerLog passes the NATS server's complaints on to our log.
-type brokerLog struct{ fatal chan error }
-
-func (brokerLog) Noticef(string, ...any) {}
-func (brokerLog) Debugf(string, ...any)  {}
-func (brokerLog) Tracef(string, ...any)  {}
-
-func (brokerLog) Warnf(format string, args ...any) {
-	// That warning is about passwords in a settings file. Ours are random, and never stored.
-	if strings.HasPrefix(format, "Plaintext passwords detected") {
-		return
-	}
-	slog.Warn(fmt.Sprintf(format, args...), "process", "nats")
-}
-
-func (brokerLog) Errorf(format string, args ...any) {
-	slog.Error(fmt.Sprintf(format, args...), "process", "nats")
-}
-
-func (l brokerLog) Fatalf(format string, args ...any) {
-	l.Errorf(format, args...)
-	select {
-	case l.fatal <- fmt.Errorf(format, args...):
-	default:
 	}
 }

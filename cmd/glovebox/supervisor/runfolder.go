@@ -27,6 +27,8 @@ const (
 	permitSocket = permitFolder + "/api.sock"
 	// Only root can open this.
 	egressSocket = "egress.sock"
+	// Only root can enter this one.
+	metricsFolder = "metrics"
 
 	// hostFolder is the host agent's. After a crash it describes the sandboxes to adopt.
 	hostFolder = "host"
@@ -46,6 +48,7 @@ func (s *supervisor) makeRunFolder() error {
 		{s.home.RunPath(databaseFolder), 0o750, databaseGroup},
 		{s.home.RunPath(peerFolder), 0o750, apiID},
 		{s.home.RunPath(permitFolder), 0o750, egressID},
+		{s.home.RunPath(metricsFolder), 0o700, 0},
 	} {
 		if err := os.MkdirAll(folder.path, folder.mode); err != nil {
 			return err
@@ -61,7 +64,7 @@ func (s *supervisor) makeRunFolder() error {
 // stopped cleanly, because the next one needs it to find what is left.
 func (s *supervisor) removeRunFolder() error {
 	var err error
-	for _, name := range []string{databaseFolder, peerFolder, permitFolder, egressSocket} {
+	for _, name := range []string{databaseFolder, peerFolder, permitFolder, metricsFolder, egressSocket} {
 		err = errors.Join(err, os.RemoveAll(s.home.RunPath(name)))
 	}
 	if s.hostLeftovers {

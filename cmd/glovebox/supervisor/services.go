@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/broker"
 	"github.com/glovebox-dev/glovebox/services/ledger"
 
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
@@ -68,45 +69,45 @@ func (s *supervisor) makeDatabases(ctx context.Context, cluster *postgres.Cluste
 }
 
 // startWithDatabase starts a service that has a database of its own, and serves only the API.
-func (s *supervisor) startWithDatabase(ctx context.Context, broker *broker, child service, id int, socket, databaseURL string) (err error) {
+func (s *supervisor) startWithDatabase(ctx context.Context, nats *broker.Private, child service, id int, socket, databaseURL string) (err error) {
 	if child.listener, err = s.listenFor(apiID, socket); err != nil {
 		return err
 	}
 	child.patience = servicePatience
 	child.args = append(child.args, "--run-as="+strconv.Itoa(id), "--run-in-group="+strconv.Itoa(databaseGroup))
-	child.env = append(child.env, serve.NATSURLEnv+"="+broker.url(child.name), serve.DatabaseURLEnv+"="+databaseURL)
+	child.env = append(child.env, serve.NATSURLEnv+"="+nats.URL(child.name), serve.DatabaseURLEnv+"="+databaseURL)
 	return s.supervise(ctx, &keeper{name: child.name, start: func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, child)
 	}})
 }
 
-func (s *supervisor) startLedger(ctx context.Context, broker *broker, databaseURL string) error {
-	return s.startWithDatabase(ctx, broker, service{
-		name: "ledger", args: append(changedFlags(s.billingFlags, ""), "--data="+s.home.DataPath("ledger")),
-		env: slices.Concat(runtimeEnv(), inherited("SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "NO_PROXY"), inherited(serve.BillingEnvs...)),
+func (s *supervisor) startLedger(ctx context.Context, nats *broker.Private, databaseURL string) error {
+	return s.startWithDatabase(ctx, nats, service{
+		name: "ledger", args: append(changedFlags(s.billingFlags), "--data="+s.home.DataPath("ledger")),
+		env: slices.Concat(runtimeEnv(), inherited("HTTPS_PROXY", "NO_PROXY"), inherited(serve.BillingEnvs...)),
 	}, ledgerID, ledgerSocket, databaseURL)
 }
 
-func (s *supervisor) startScheduler(ctx context.Context, broker *broker) error {
+func (s *supervisor) startScheduler(ctx context.Context, nats *broker.Private) error {
 	listener, err := s.listenFor(apiID, schedulerSocket)
 	if err != nil {
 		return err
 	}
 	scheduler := service{
 		name: "scheduler", listener: listener, patience: servicePatience,
-		args: append(changedFlags(s.schedulerFlags, ""), "--run-as="+strconv.Itoa(schedulerID)),
-		env:  append(runtimeEnv(), serve.NATSURLEnv+"="+broker.url("scheduler")),
+		args: append(changedFlags(s.schedulerFlags), "--run-as="+strconv.Itoa(schedulerID)),
+		env:  append(runtimeEnv(), serve.NATSURLEnv+"="+nats.URL("scheduler")),
 	}
 	return s.supervise(ctx, &keeper{name: scheduler.name, start: func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, scheduler)
 	}})
 }
 
-func (s *supervisor) startGate(ctx context.Context, broker *broker, databaseURL string) error {
-	return s.startWithDatabase(ctx, broker, service{name: "gate", args: changedFlags(s.gateFlags, ""), env: runtimeEnv()}, gateID, gateSocket, databaseURL)
+func (s *supervisor) startGate(ctx context.Context, nats *broker.Private, databaseURL string) error {
+	return s.startWithDatabase(ctx, nats, service{name: "gate", args: changedFlags(s.gateFlags), env: runtimeEnv()}, gateID, gateSocket, databaseURL)
 }
 
-func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previews, tools *publicPort, databaseURL string) error {
+func (s *supervisor) startAPI(ctx context.Context, nats *broker.Private, public, previews, tools *publicPort, databaseURL string) error {
 	storeEnv, err := s.secretStoreEnv()
 	if err != nil {
 		return err
@@ -115,7 +116,7 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previ
 	if err != nil {
 		return err
 	}
-	args := append(changedFlags(s.apiFlags, ""), changedFlags(s.outboundFlags, "")...)
+	args := append(changedFlags(s.apiFlags), changedFlags(s.outboundFlags)...)
 	args = append(args, "--run-as="+strconv.Itoa(apiID), "--scheduler=unix:"+s.home.RunPath(schedulerSocket), "--peer-listen="+serve.InheritedPeerListener)
 	args = append(args, "--data="+s.home.DataPath("artifacts"), s.toolsTokenFlag(), "--preview-listen="+serve.InheritedPreviewListener)
 	args = append(args, "--gate=unix:"+s.home.RunPath(gateSocket), "--ledger=unix:"+s.home.RunPath(ledgerSocket), "--run-in-group="+strconv.Itoa(databaseGroup))
@@ -124,7 +125,7 @@ func (s *supervisor) startAPI(ctx context.Context, broker *broker, public, previ
 		return s.spawn(ctx, service{
 			name: "api", listener: public.socket, peerListener: permits, previewListener: previews.socket, patience: servicePatience,
 			args: args,
-			env: append(slices.Concat(outboundEnv(), storeEnv, inherited(serve.BucketEnvs...), inherited(serve.OIDCSecretEnv)), serve.NATSURLEnv+"="+broker.url("api"),
+			env: append(slices.Concat(outboundEnv(), storeEnv, inherited(serve.BucketEnvs...), inherited(serve.OIDCSecretEnv)), serve.NATSURLEnv+"="+nats.URL("api"),
 				serve.DatabaseURLEnv+"="+databaseURL, serve.OperatorKeyEnv+"="+s.operatorKey()),
 		})
 	}
@@ -148,7 +149,7 @@ func (s *supervisor) startEgress(ctx context.Context) error {
 	}
 	egress := service{
 		name: "egress", listener: listener, patience: servicePatience, env: outboundEnv(),
-		args: append(changedFlags(s.outboundFlags, ""), "--run-as="+strconv.Itoa(egressID), "--host-id="+s.home.HostID,
+		args: append(changedFlags(s.outboundFlags), "--run-as="+strconv.Itoa(egressID), "--host-id="+s.home.HostID,
 			"--data="+s.home.DataPath("egress"), "--api=unix:"+s.home.RunPath(permitSocket)),
 	}
 	return s.supervise(ctx, &keeper{name: egress.name, start: func(ctx context.Context) (running, error) {
@@ -156,7 +157,7 @@ func (s *supervisor) startEgress(ctx context.Context) error {
 	}})
 }
 
-func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
+func (s *supervisor) startHostAgent(ctx context.Context, nats *broker.Private) error {
 	listener, err := s.listenFor(apiID, hostSocket)
 	if err != nil {
 		return err
@@ -169,15 +170,15 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 	})
 	host := service{
 		name: "hostagent", listener: listener, patience: hostPatience,
-		args: append(changedFlags(s.hostFlags, ""), "--host-id="+s.home.HostID, "--egress=unix:"+s.home.RunPath(egressSocket),
+		args: append(changedFlags(s.hostFlags), "--host-id="+s.home.HostID, "--egress=unix:"+s.home.RunPath(egressSocket),
 			"--data="+s.home.DataPath("host"), "--run-dir="+s.home.RunPath(hostFolder), "--api=unix:"+s.home.RunPath(permitSocket)),
-		env: append(env, serve.NATSURLEnv+"="+broker.url("hostagent")),
+		env: append(env, serve.NATSURLEnv+"="+nats.URL("hostagent")),
 	}
 	k := &keeper{name: host.name, cleansUp: true, start: func(ctx context.Context) (running, error) {
 		return s.spawn(ctx, host)
 	}}
 	s.onStop(func() error {
-		s.hostLeftovers = s.hostLeftovers && !k.cleanedUp
+		s.hostLeftovers = s.hostLeftovers && (!k.cleanedUp || s.replaced.Load())
 		return nil
 	})
 	if err := s.supervise(ctx, k); err != nil {
@@ -189,12 +190,12 @@ func (s *supervisor) startHostAgent(ctx context.Context, broker *broker) error {
 
 // runtimeEnv is all that an unprivileged service gets of root's environment.
 func runtimeEnv() []string {
-	return inherited("TZ", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK")
+	return inherited("TZ", "GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GOTRACEBACK", "SSL_CERT_FILE", "SSL_CERT_DIR")
 }
 
 // outboundEnv is the same for one that calls the hosts that tenants name.
 func outboundEnv() []string {
-	return append(runtimeEnv(), inherited("SSL_CERT_FILE", "SSL_CERT_DIR", serve.ProxyLoginEnv)...)
+	return append(runtimeEnv(), inherited(serve.ProxyLoginEnv)...)
 }
 
 func inherited(names ...string) (env []string) {

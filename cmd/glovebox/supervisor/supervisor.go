@@ -8,9 +8,12 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/broker"
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
+	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
 type supervisor struct {
@@ -18,6 +21,7 @@ type supervisor struct {
 	home        instance.Instance
 	owner       account
 	requestStop func()
+	version     string
 
 	// undo holds one step for each thing acquired. Only run's goroutine uses it.
 	undo []func() error
@@ -26,6 +30,8 @@ type supervisor struct {
 	control      *controlServer
 	// hostLeftovers is set while sandboxes of this instance may exist.
 	hostLeftovers bool
+	// replaced is set before a stop that leaves them running.
+	replaced atomic.Bool
 	// toolsToken lets the tool layer act for the keys that call it.
 	toolsToken string
 
@@ -51,6 +57,7 @@ func (s *supervisor) run(ctx context.Context, ready func(instance.Status)) error
 		err = nil
 	}
 
+	s.replaced.Store(hostagent.Replaced(ctx))
 	s.mu.Lock()
 	s.state = instance.Stopping
 	s.mu.Unlock()
@@ -65,6 +72,9 @@ func (s *supervisor) run(ctx context.Context, ready func(instance.Status)) error
 
 func (s *supervisor) start(ctx context.Context) error {
 	if err := s.lock(ctx); err != nil {
+		return err
+	}
+	if err := CheckWhole(s.home); err != nil {
 		return err
 	}
 	// One that a killed supervisor left would announce this one too early.
@@ -83,6 +93,10 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	started, err := s.serveMetrics(ctx)
+	if err != nil {
+		return err
+	}
 	s.url, s.toolsURL, s.toolsToken = public.url, toolsPort.url, rand.Text()
 	if err := s.makeRunFolder(); err != nil {
 		return err
@@ -97,27 +111,27 @@ func (s *supervisor) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	broker, err := startBroker(s.home.DataPath("nats"), s.home.HostID)
+	nats, err := broker.StartPrivate(s.home.DataPath("nats"), s.home.HostID)
 	if err != nil {
 		return err
 	}
-	s.onStop(broker.stop)
-	if err := s.startLedger(ctx, broker, databases["ledger"]); err != nil {
+	s.onStop(nats.Stop)
+	if err := s.startLedger(ctx, nats, databases["ledger"]); err != nil {
 		return err
 	}
-	if err := s.startScheduler(ctx, broker); err != nil {
+	if err := s.startScheduler(ctx, nats); err != nil {
 		return err
 	}
-	if err := s.startGate(ctx, broker, databases["gate"]); err != nil {
+	if err := s.startGate(ctx, nats, databases["gate"]); err != nil {
 		return err
 	}
-	if err := s.startAPI(ctx, broker, public, previews, toolsPort, databases["api"]); err != nil {
+	if err := s.startAPI(ctx, nats, public, previews, toolsPort, databases["api"]); err != nil {
 		return err
 	}
 	if err := s.startEgress(ctx); err != nil {
 		return err
 	}
-	if err := s.startHostAgent(ctx, broker); err != nil {
+	if err := s.startHostAgent(ctx, nats); err != nil {
 		return err
 	}
 	// It stops first, so that its last calls still have the rest.
@@ -132,6 +146,7 @@ func (s *supervisor) start(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state = instance.Running
+	started()
 	return s.writeAdminEnv()
 }
 

@@ -32,7 +32,7 @@ func (s *supervisor) startTools(ctx context.Context, port, api *publicPort, data
 		}
 		storeEnv = append(storeEnv, serve.ToolsSecretKeyEnv+"="+key)
 	}
-	args := slices.Concat(changedFlags(s.toolsFlags, ""), changedFlags(s.outboundFlags, ""))
+	args := slices.Concat(changedFlags(s.toolsFlags), changedFlags(s.outboundFlags))
 	for _, name := range serve.ToolsSharedFlags {
 		switch flag := s.apiFlags.Lookup(name); {
 		case !flag.Changed:

@@ -1,17 +1,18 @@
 package supervisor
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/glovebox-dev/glovebox/cmd/glovebox/configfile"
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/doctor"
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/instance"
 	"github.com/glovebox-dev/glovebox/cmd/glovebox/serve"
@@ -31,6 +32,9 @@ type options struct {
 	outbound  serve.OutboundSettings
 	tools     serve.ToolsSettings
 
+	telemetry      serve.TelemetrySettings
+	telemetryFlags *pflag.FlagSet
+
 	apiFlags, schedulerFlags, hostFlags, gateFlags, billingFlags, outboundFlags, toolsFlags *pflag.FlagSet
 }
 
@@ -44,8 +48,9 @@ func Up() *cobra.Command {
 
 Once a sandbox can run, DIR/admin.env holds the URLs and the operator's key. The
 first start on a machine builds the base template, which takes a few minutes.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return up(cmd, &o) },
+		Args:    cobra.NoArgs,
+		PreRunE: serve.AsRoot(o.check),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return up(cmd, &o) },
 	}
 	flags := cmd.Flags()
 	dataFlag(flags, &o.data)
@@ -66,7 +71,16 @@ first start on a machine builds the base template, which takes a few minutes.`,
 	flags.AddFlagSet(o.outboundFlags)
 	o.toolsFlags = o.tools.Flags()
 	flags.AddFlagSet(o.toolsFlags)
+	o.telemetryFlags = o.telemetry.Flags()
+	flags.AddFlagSet(o.telemetryFlags)
+	configfile.Accept(cmd)
 	return cmd
+}
+
+func (o *options) check() error {
+	return errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), o.gate.Check(), o.billing.Check(), o.retention.Check(), o.outbound.Check(),
+		o.tools.CheckBeside(&o.api.Secrets), o.telemetry.Check(),
+		serve.CheckListen("--listen", o.listen), serve.CheckListen("--tools-listen", o.toolsListen), serve.CheckListen("--preview-listen", *o.previewListen))
 }
 
 func dataFlag(flags *pflag.FlagSet, data *string) {
@@ -74,11 +88,8 @@ func dataFlag(flags *pflag.FlagSet, data *string) {
 }
 
 func up(cmd *cobra.Command, o *options) error {
-	if err := serve.NeedRoot("up"); err != nil {
-		return err
-	}
-	if err := errors.Join(o.api.Check(), o.scheduler.Check(), o.host.Check(), o.gate.Check(), o.billing.Check(), o.retention.Check(), o.outbound.Check(),
-		o.tools.CheckBeside(&o.api.Secrets), doctor.Require()); err != nil {
+	notify := serve.Notifier()
+	if err := doctor.Require(); err != nil {
 		return err
 	}
 	serve.LogAs("up")
@@ -98,23 +109,25 @@ func up(cmd *cobra.Command, o *options) error {
 		return err
 	}
 	announce := func(status instance.Status) {
+		notify()
 		_ = report(cmd, status, func(w io.Writer) {
 			fmt.Fprintf(w, "Glovebox is running at %s. The operator's key is in %s.\n", status.URL, home.AdminEnv())
 		})
 	}
 	if o.detach {
-		return detach(ctx, home, owner, changedFlags(cmd.LocalFlags(), "detach"), announce)
+		// The file's settings are among the flags by now, and it may say to detach.
+		return detach(ctx, home, owner, changedFlags(cmd.LocalFlags(), "detach", "config"), announce)
 	}
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := serve.UntilReplaced(ctx)
 	defer stop()
-	s := &supervisor{options: o, home: home, owner: owner, requestStop: stop}
+	s := &supervisor{options: o, home: home, owner: owner, requestStop: stop, version: cmd.Root().Version}
 	return s.run(ctx, announce)
 }
 
 // changedFlags repeats what the user set, for a child's command line.
-func changedFlags(flags *pflag.FlagSet, except string) (args []string) {
+func changedFlags(flags *pflag.FlagSet, except ...string) (args []string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed || flag.Name == except {
+		if !flag.Changed || slices.Contains(except, flag.Name) {
 			return
 		}
 		values := []string{flag.Value.String()}

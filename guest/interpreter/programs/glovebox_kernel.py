@@ -66,7 +66,7 @@ class Interrupts:
 
     def __init__(self, kernel: Any) -> None:
         self.shell, self.pid = kernel.shell, os.getpid()
-        self.pending = self.in_cell = self.next_is_interrupted = False
+        self.pending = self.in_cell = self.next_is_interrupted = self.met_a_child = False
         self.reminders = 0
         self.awaited: asyncio.Future[Any] | None = None
         self.run_code = self.shell.run_code
@@ -113,7 +113,13 @@ class Interrupts:
         if self.pending:
             self.pending = False
             raise KeyboardInterrupt
-        return await self.run_code(*args, **kwargs)
+        self.met_a_child = False
+        failed = await self.run_code(*args, **kwargs)
+        # The signal may have ended the child, and so the statement, before any reminder came.
+        if self.pending and self.met_a_child and not failed:
+            self.pending = False
+            raise KeyboardInterrupt
+        return failed
 
     @contextlib.contextmanager
     def awaiting(self, cell: asyncio.Future[Any]) -> Iterator[None]:
@@ -127,7 +133,7 @@ class Interrupts:
         stack = [each for each, _ in traceback.walk_stack(frame)] if frame else []
         # A child that is being started can miss the signal, and only a whole Popen can be ended by its caller.
         if os.getpid() == self.pid and any(each.f_code is STARTING_A_CHILD for each in stack):
-            self.pending = True
+            self.pending = self.met_a_child = True
             return
         if any(each.f_code is self.run_code.__code__ for each in stack):
             self.pending = False

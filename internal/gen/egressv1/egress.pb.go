@@ -425,7 +425,9 @@ type PullEventsRequest struct {
 	// Make the readings of `egress_bytes` events.
 	LogReadings bool `protobuf:"varint,4,opt,name=log_readings,json=logReadings,proto3" json:"log_readings,omitempty"`
 	// The host's sandboxes are dead: close their connections, and make events of all that has been counted.
-	Stopping      bool `protobuf:"varint,5,opt,name=stopping,proto3" json:"stopping,omitempty"`
+	Stopping bool `protobuf:"varint,5,opt,name=stopping,proto3" json:"stopping,omitempty"`
+	// Unless a later pull moves it, egress then cuts every connection and lets nothing out. Unset on a host without a lease.
+	LeaseEnds     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=lease_ends,json=leaseEnds,proto3" json:"lease_ends,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -493,6 +495,13 @@ func (x *PullEventsRequest) GetStopping() bool {
 		return x.Stopping
 	}
 	return false
+}
+
+func (x *PullEventsRequest) GetLeaseEnds() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LeaseEnds
+	}
+	return nil
 }
 
 type PullEventsResponse struct {
@@ -1633,13 +1642,15 @@ const file_glovebox_egress_v1_egress_proto_rawDesc = "" +
 	"\battempts\x18\x01 \x03(\v2\x1b.glovebox.egress.v1.AttemptR\battempts\"8\n" +
 	"\x06Cursor\x12\x18\n" +
 	"\aprocess\x18\x01 \x01(\tR\aprocess\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x04R\x05count\"\xc0\x01\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"\xfb\x01\n" +
 	"\x11PullEventsRequest\x12>\n" +
 	"\facknowledged\x18\x01 \x01(\v2\x1a.glovebox.egress.v1.CursorR\facknowledged\x12\x18\n" +
 	"\arefusal\x18\x02 \x01(\tR\arefusal\x12\x12\n" +
 	"\x04hold\x18\x03 \x01(\bR\x04hold\x12!\n" +
 	"\flog_readings\x18\x04 \x01(\bR\vlogReadings\x12\x1a\n" +
-	"\bstopping\x18\x05 \x01(\bR\bstopping\"\x90\x01\n" +
+	"\bstopping\x18\x05 \x01(\bR\bstopping\x129\n" +
+	"\n" +
+	"lease_ends\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tleaseEnds\"\x90\x01\n" +
 	"\x12PullEventsResponse\x12\x16\n" +
 	"\x06events\x18\x01 \x03(\fR\x06events\x122\n" +
 	"\x06cursor\x18\x02 \x01(\v2\x1a.glovebox.egress.v1.CursorR\x06cursor\x12\x12\n" +
@@ -1790,40 +1801,41 @@ var file_glovebox_egress_v1_egress_proto_depIdxs = []int32{
 	27, // 0: glovebox.egress.v1.ListAttemptsRequest.since:type_name -> google.protobuf.Timestamp
 	16, // 1: glovebox.egress.v1.ListAttemptsResponse.attempts:type_name -> glovebox.egress.v1.Attempt
 	8,  // 2: glovebox.egress.v1.PullEventsRequest.acknowledged:type_name -> glovebox.egress.v1.Cursor
-	8,  // 3: glovebox.egress.v1.PullEventsResponse.cursor:type_name -> glovebox.egress.v1.Cursor
-	13, // 4: glovebox.egress.v1.Wait.stretches:type_name -> glovebox.egress.v1.Stretch
-	27, // 5: glovebox.egress.v1.Stretch.from:type_name -> google.protobuf.Timestamp
-	27, // 6: glovebox.egress.v1.Stretch.until:type_name -> google.protobuf.Timestamp
-	18, // 7: glovebox.egress.v1.Preset.origins:type_name -> glovebox.egress.v1.PresetOrigin
-	26, // 8: glovebox.egress.v1.Preset.env:type_name -> glovebox.egress.v1.Preset.EnvEntry
-	17, // 9: glovebox.egress.v1.Rules.presets:type_name -> glovebox.egress.v1.Preset
-	19, // 10: glovebox.egress.v1.Permit.rules:type_name -> glovebox.egress.v1.Rules
-	22, // 11: glovebox.egress.v1.Permit.bindings:type_name -> glovebox.egress.v1.Binding
-	23, // 12: glovebox.egress.v1.Binding.aws:type_name -> glovebox.egress.v1.AwsSigning
-	28, // 13: glovebox.egress.v1.Credential.good_for:type_name -> google.protobuf.Duration
-	2,  // 14: glovebox.egress.v1.EgressService.GetAuthority:input_type -> glovebox.egress.v1.GetAuthorityRequest
-	4,  // 15: glovebox.egress.v1.EgressService.Refresh:input_type -> glovebox.egress.v1.RefreshRequest
-	6,  // 16: glovebox.egress.v1.EgressService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
-	11, // 17: glovebox.egress.v1.EgressService.GetWait:input_type -> glovebox.egress.v1.GetWaitRequest
-	9,  // 18: glovebox.egress.v1.EgressService.PullEvents:input_type -> glovebox.egress.v1.PullEventsRequest
-	0,  // 19: glovebox.egress.v1.EgressService.Wipe:input_type -> glovebox.egress.v1.WipeRequest
-	20, // 20: glovebox.egress.v1.PermitService.GetPermit:input_type -> glovebox.egress.v1.GetPermitRequest
-	24, // 21: glovebox.egress.v1.PermitService.LeaseSecret:input_type -> glovebox.egress.v1.LeaseSecretRequest
-	14, // 22: glovebox.egress.v1.PermitService.LabelTask:input_type -> glovebox.egress.v1.LabelTaskRequest
-	3,  // 23: glovebox.egress.v1.EgressService.GetAuthority:output_type -> glovebox.egress.v1.GetAuthorityResponse
-	5,  // 24: glovebox.egress.v1.EgressService.Refresh:output_type -> glovebox.egress.v1.RefreshResponse
-	7,  // 25: glovebox.egress.v1.EgressService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
-	12, // 26: glovebox.egress.v1.EgressService.GetWait:output_type -> glovebox.egress.v1.Wait
-	10, // 27: glovebox.egress.v1.EgressService.PullEvents:output_type -> glovebox.egress.v1.PullEventsResponse
-	1,  // 28: glovebox.egress.v1.EgressService.Wipe:output_type -> glovebox.egress.v1.WipeResponse
-	21, // 29: glovebox.egress.v1.PermitService.GetPermit:output_type -> glovebox.egress.v1.Permit
-	25, // 30: glovebox.egress.v1.PermitService.LeaseSecret:output_type -> glovebox.egress.v1.Credential
-	15, // 31: glovebox.egress.v1.PermitService.LabelTask:output_type -> glovebox.egress.v1.LabelTaskResponse
-	23, // [23:32] is the sub-list for method output_type
-	14, // [14:23] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	27, // 3: glovebox.egress.v1.PullEventsRequest.lease_ends:type_name -> google.protobuf.Timestamp
+	8,  // 4: glovebox.egress.v1.PullEventsResponse.cursor:type_name -> glovebox.egress.v1.Cursor
+	13, // 5: glovebox.egress.v1.Wait.stretches:type_name -> glovebox.egress.v1.Stretch
+	27, // 6: glovebox.egress.v1.Stretch.from:type_name -> google.protobuf.Timestamp
+	27, // 7: glovebox.egress.v1.Stretch.until:type_name -> google.protobuf.Timestamp
+	18, // 8: glovebox.egress.v1.Preset.origins:type_name -> glovebox.egress.v1.PresetOrigin
+	26, // 9: glovebox.egress.v1.Preset.env:type_name -> glovebox.egress.v1.Preset.EnvEntry
+	17, // 10: glovebox.egress.v1.Rules.presets:type_name -> glovebox.egress.v1.Preset
+	19, // 11: glovebox.egress.v1.Permit.rules:type_name -> glovebox.egress.v1.Rules
+	22, // 12: glovebox.egress.v1.Permit.bindings:type_name -> glovebox.egress.v1.Binding
+	23, // 13: glovebox.egress.v1.Binding.aws:type_name -> glovebox.egress.v1.AwsSigning
+	28, // 14: glovebox.egress.v1.Credential.good_for:type_name -> google.protobuf.Duration
+	2,  // 15: glovebox.egress.v1.EgressService.GetAuthority:input_type -> glovebox.egress.v1.GetAuthorityRequest
+	4,  // 16: glovebox.egress.v1.EgressService.Refresh:input_type -> glovebox.egress.v1.RefreshRequest
+	6,  // 17: glovebox.egress.v1.EgressService.ListAttempts:input_type -> glovebox.egress.v1.ListAttemptsRequest
+	11, // 18: glovebox.egress.v1.EgressService.GetWait:input_type -> glovebox.egress.v1.GetWaitRequest
+	9,  // 19: glovebox.egress.v1.EgressService.PullEvents:input_type -> glovebox.egress.v1.PullEventsRequest
+	0,  // 20: glovebox.egress.v1.EgressService.Wipe:input_type -> glovebox.egress.v1.WipeRequest
+	20, // 21: glovebox.egress.v1.PermitService.GetPermit:input_type -> glovebox.egress.v1.GetPermitRequest
+	24, // 22: glovebox.egress.v1.PermitService.LeaseSecret:input_type -> glovebox.egress.v1.LeaseSecretRequest
+	14, // 23: glovebox.egress.v1.PermitService.LabelTask:input_type -> glovebox.egress.v1.LabelTaskRequest
+	3,  // 24: glovebox.egress.v1.EgressService.GetAuthority:output_type -> glovebox.egress.v1.GetAuthorityResponse
+	5,  // 25: glovebox.egress.v1.EgressService.Refresh:output_type -> glovebox.egress.v1.RefreshResponse
+	7,  // 26: glovebox.egress.v1.EgressService.ListAttempts:output_type -> glovebox.egress.v1.ListAttemptsResponse
+	12, // 27: glovebox.egress.v1.EgressService.GetWait:output_type -> glovebox.egress.v1.Wait
+	10, // 28: glovebox.egress.v1.EgressService.PullEvents:output_type -> glovebox.egress.v1.PullEventsResponse
+	1,  // 29: glovebox.egress.v1.EgressService.Wipe:output_type -> glovebox.egress.v1.WipeResponse
+	21, // 30: glovebox.egress.v1.PermitService.GetPermit:output_type -> glovebox.egress.v1.Permit
+	25, // 31: glovebox.egress.v1.PermitService.LeaseSecret:output_type -> glovebox.egress.v1.Credential
+	15, // 32: glovebox.egress.v1.PermitService.LabelTask:output_type -> glovebox.egress.v1.LabelTaskResponse
+	24, // [24:33] is the sub-list for method output_type
+	15, // [15:24] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_egress_v1_egress_proto_init() }

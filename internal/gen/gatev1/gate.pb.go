@@ -2467,6 +2467,86 @@ func (*StopResponse) Descriptor() ([]byte, []int) {
 	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{31}
 }
 
+type EraseTenantRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tenant        string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseTenantRequest) Reset() {
+	*x = EraseTenantRequest{}
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseTenantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseTenantRequest) ProtoMessage() {}
+
+func (x *EraseTenantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseTenantRequest.ProtoReflect.Descriptor instead.
+func (*EraseTenantRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *EraseTenantRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+type EraseTenantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseTenantResponse) Reset() {
+	*x = EraseTenantResponse{}
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseTenantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseTenantResponse) ProtoMessage() {}
+
+func (x *EraseTenantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_gate_v1_gate_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseTenantResponse.ProtoReflect.Descriptor instead.
+func (*EraseTenantResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_gate_v1_gate_proto_rawDescGZIP(), []int{33}
+}
+
 var File_glovebox_gate_v1_gate_proto protoreflect.FileDescriptor
 
 const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
@@ -2651,7 +2731,10 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"approvalId\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1a\n" +
 	"\tby_key_id\x18\x06 \x01(\tR\abyKeyId\"\x0e\n" +
-	"\fStopResponse*\xdf\x01\n" +
+	"\fStopResponse\",\n" +
+	"\x12EraseTenantRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\"\x15\n" +
+	"\x13EraseTenantResponse*\xdf\x01\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fCAUSE_DENIED\x10\x01\x12\x11\n" +
@@ -2680,7 +2763,7 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\x05Spend\x12\x1e.glovebox.gate.v1.SpendRequest\x1a\x18.glovebox.gate.v1.Answer\x12K\n" +
 	"\x06Settle\x12\x1f.glovebox.gate.v1.SettleRequest\x1a .glovebox.gate.v1.SettleResponse\x12B\n" +
 	"\x04Draw\x12\x1d.glovebox.gate.v1.DrawRequest\x1a\x1b.glovebox.gate.v1.Allowance\x12Q\n" +
-	"\bListKeys\x12!.glovebox.gate.v1.ListKeysRequest\x1a\".glovebox.gate.v1.ListKeysResponse2\x91\x04\n" +
+	"\bListKeys\x12!.glovebox.gate.v1.ListKeysRequest\x1a\".glovebox.gate.v1.ListKeysResponse2\xed\x04\n" +
 	"\rReviewService\x12[\n" +
 	"\rListApprovals\x12&.glovebox.gate.v1.ListApprovalsRequest\x1a\".glovebox.v1.ListApprovalsResponse\x12J\n" +
 	"\vGetApproval\x12$.glovebox.gate.v1.GetApprovalRequest\x1a\x15.glovebox.v1.Approval\x12H\n" +
@@ -2688,7 +2771,8 @@ const file_glovebox_gate_v1_gate_proto_rawDesc = "" +
 	"\x06Decide\x12\x1f.glovebox.gate.v1.DecideRequest\x1a\x15.glovebox.v1.Approval\x12A\n" +
 	"\bPutRules\x12!.glovebox.gate.v1.PutRulesRequest\x1a\x12.glovebox.v1.Rules\x12A\n" +
 	"\bGetRules\x12!.glovebox.gate.v1.GetRulesRequest\x1a\x12.glovebox.v1.Rules\x12E\n" +
-	"\x04Stop\x12\x1d.glovebox.gate.v1.StopRequest\x1a\x1e.glovebox.gate.v1.StopResponseB6Z4github.com/glovebox-dev/glovebox/internal/gen/gatev1b\x06proto3"
+	"\x04Stop\x12\x1d.glovebox.gate.v1.StopRequest\x1a\x1e.glovebox.gate.v1.StopResponse\x12Z\n" +
+	"\vEraseTenant\x12$.glovebox.gate.v1.EraseTenantRequest\x1a%.glovebox.gate.v1.EraseTenantResponseB6Z4github.com/glovebox-dev/glovebox/internal/gen/gatev1b\x06proto3"
 
 var (
 	file_glovebox_gate_v1_gate_proto_rawDescOnce sync.Once
@@ -2703,7 +2787,7 @@ func file_glovebox_gate_v1_gate_proto_rawDescGZIP() []byte {
 }
 
 var file_glovebox_gate_v1_gate_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_glovebox_gate_v1_gate_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_glovebox_gate_v1_gate_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_glovebox_gate_v1_gate_proto_goTypes = []any{
 	(Cause)(0),                               // 0: glovebox.gate.v1.Cause
 	(Outcome)(0),                             // 1: glovebox.gate.v1.Outcome
@@ -2739,26 +2823,28 @@ var file_glovebox_gate_v1_gate_proto_goTypes = []any{
 	(*GetRulesRequest)(nil),                  // 31: glovebox.gate.v1.GetRulesRequest
 	(*StopRequest)(nil),                      // 32: glovebox.gate.v1.StopRequest
 	(*StopResponse)(nil),                     // 33: glovebox.gate.v1.StopResponse
-	(*gloveboxv1.Execution)(nil),             // 34: glovebox.v1.Execution
-	(*gloveboxv1.Promotion)(nil),             // 35: glovebox.v1.Promotion
-	(*gloveboxv1.ToolCall)(nil),              // 36: glovebox.v1.ToolCall
-	(*timestamppb.Timestamp)(nil),            // 37: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),              // 38: google.protobuf.Duration
-	(*gloveboxv1.ListApprovalsRequest)(nil),  // 39: glovebox.v1.ListApprovalsRequest
-	(*gloveboxv1.Decision)(nil),              // 40: glovebox.v1.Decision
-	(*gloveboxv1.ListApprovalsResponse)(nil), // 41: glovebox.v1.ListApprovalsResponse
-	(*gloveboxv1.Approval)(nil),              // 42: glovebox.v1.Approval
-	(*gloveboxv1.ApprovalBody)(nil),          // 43: glovebox.v1.ApprovalBody
-	(*gloveboxv1.Rules)(nil),                 // 44: glovebox.v1.Rules
+	(*EraseTenantRequest)(nil),               // 34: glovebox.gate.v1.EraseTenantRequest
+	(*EraseTenantResponse)(nil),              // 35: glovebox.gate.v1.EraseTenantResponse
+	(*gloveboxv1.Execution)(nil),             // 36: glovebox.v1.Execution
+	(*gloveboxv1.Promotion)(nil),             // 37: glovebox.v1.Promotion
+	(*gloveboxv1.ToolCall)(nil),              // 38: glovebox.v1.ToolCall
+	(*timestamppb.Timestamp)(nil),            // 39: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),              // 40: google.protobuf.Duration
+	(*gloveboxv1.ListApprovalsRequest)(nil),  // 41: glovebox.v1.ListApprovalsRequest
+	(*gloveboxv1.Decision)(nil),              // 42: glovebox.v1.Decision
+	(*gloveboxv1.ListApprovalsResponse)(nil), // 43: glovebox.v1.ListApprovalsResponse
+	(*gloveboxv1.Approval)(nil),              // 44: glovebox.v1.Approval
+	(*gloveboxv1.ApprovalBody)(nil),          // 45: glovebox.v1.ApprovalBody
+	(*gloveboxv1.Rules)(nil),                 // 46: glovebox.v1.Rules
 }
 var file_glovebox_gate_v1_gate_proto_depIdxs = []int32{
 	4,  // 0: glovebox.gate.v1.Intent.request:type_name -> glovebox.gate.v1.Request
 	7,  // 1: glovebox.gate.v1.Intent.connection:type_name -> glovebox.gate.v1.Connection
-	34, // 2: glovebox.gate.v1.Intent.execution:type_name -> glovebox.v1.Execution
-	35, // 3: glovebox.gate.v1.Intent.promotion:type_name -> glovebox.v1.Promotion
+	36, // 2: glovebox.gate.v1.Intent.execution:type_name -> glovebox.v1.Execution
+	37, // 3: glovebox.gate.v1.Intent.promotion:type_name -> glovebox.v1.Promotion
 	5,  // 4: glovebox.gate.v1.Intent.call:type_name -> glovebox.gate.v1.Call
 	6,  // 5: glovebox.gate.v1.Request.header:type_name -> glovebox.gate.v1.Field
-	36, // 6: glovebox.gate.v1.Call.call:type_name -> glovebox.v1.ToolCall
+	38, // 6: glovebox.gate.v1.Call.call:type_name -> glovebox.v1.ToolCall
 	4,  // 7: glovebox.gate.v1.Call.request:type_name -> glovebox.gate.v1.Request
 	2,  // 8: glovebox.gate.v1.AskRequest.subject:type_name -> glovebox.gate.v1.Subject
 	3,  // 9: glovebox.gate.v1.AskRequest.intent:type_name -> glovebox.gate.v1.Intent
@@ -2772,9 +2858,9 @@ var file_glovebox_gate_v1_gate_proto_depIdxs = []int32{
 	13, // 17: glovebox.gate.v1.Refusal.written:type_name -> glovebox.gate.v1.Written
 	6,  // 18: glovebox.gate.v1.Reply.header:type_name -> glovebox.gate.v1.Field
 	6,  // 19: glovebox.gate.v1.Reply.trailer:type_name -> glovebox.gate.v1.Field
-	37, // 20: glovebox.gate.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 20: glovebox.gate.v1.Grant.expires_at:type_name -> google.protobuf.Timestamp
 	2,  // 21: glovebox.gate.v1.AwaitRequest.subject:type_name -> glovebox.gate.v1.Subject
-	38, // 22: glovebox.gate.v1.AwaitRequest.wait:type_name -> google.protobuf.Duration
+	40, // 22: glovebox.gate.v1.AwaitRequest.wait:type_name -> google.protobuf.Duration
 	2,  // 23: glovebox.gate.v1.SpendRequest.subject:type_name -> glovebox.gate.v1.Subject
 	16, // 24: glovebox.gate.v1.SpendRequest.grant:type_name -> glovebox.gate.v1.SignedGrant
 	2,  // 25: glovebox.gate.v1.SettleRequest.subject:type_name -> glovebox.gate.v1.Subject
@@ -2783,10 +2869,10 @@ var file_glovebox_gate_v1_gate_proto_depIdxs = []int32{
 	2,  // 28: glovebox.gate.v1.DrawRequest.subject:type_name -> glovebox.gate.v1.Subject
 	12, // 29: glovebox.gate.v1.Allowance.refusal:type_name -> glovebox.gate.v1.Refusal
 	25, // 30: glovebox.gate.v1.ListKeysResponse.keys:type_name -> glovebox.gate.v1.PublicKey
-	37, // 31: glovebox.gate.v1.PublicKey.expires_at:type_name -> google.protobuf.Timestamp
-	39, // 32: glovebox.gate.v1.ListApprovalsRequest.filter:type_name -> glovebox.v1.ListApprovalsRequest
-	38, // 33: glovebox.gate.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
-	40, // 34: glovebox.gate.v1.DecideRequest.decision:type_name -> glovebox.v1.Decision
+	39, // 31: glovebox.gate.v1.PublicKey.expires_at:type_name -> google.protobuf.Timestamp
+	41, // 32: glovebox.gate.v1.ListApprovalsRequest.filter:type_name -> glovebox.v1.ListApprovalsRequest
+	40, // 33: glovebox.gate.v1.GetApprovalRequest.wait:type_name -> google.protobuf.Duration
+	42, // 34: glovebox.gate.v1.DecideRequest.decision:type_name -> glovebox.v1.Decision
 	8,  // 35: glovebox.gate.v1.ActService.Ask:input_type -> glovebox.gate.v1.AskRequest
 	17, // 36: glovebox.gate.v1.ActService.Await:input_type -> glovebox.gate.v1.AwaitRequest
 	18, // 37: glovebox.gate.v1.ActService.Spend:input_type -> glovebox.gate.v1.SpendRequest
@@ -2800,21 +2886,23 @@ var file_glovebox_gate_v1_gate_proto_depIdxs = []int32{
 	30, // 45: glovebox.gate.v1.ReviewService.PutRules:input_type -> glovebox.gate.v1.PutRulesRequest
 	31, // 46: glovebox.gate.v1.ReviewService.GetRules:input_type -> glovebox.gate.v1.GetRulesRequest
 	32, // 47: glovebox.gate.v1.ReviewService.Stop:input_type -> glovebox.gate.v1.StopRequest
-	9,  // 48: glovebox.gate.v1.ActService.Ask:output_type -> glovebox.gate.v1.Answer
-	9,  // 49: glovebox.gate.v1.ActService.Await:output_type -> glovebox.gate.v1.Answer
-	9,  // 50: glovebox.gate.v1.ActService.Spend:output_type -> glovebox.gate.v1.Answer
-	20, // 51: glovebox.gate.v1.ActService.Settle:output_type -> glovebox.gate.v1.SettleResponse
-	22, // 52: glovebox.gate.v1.ActService.Draw:output_type -> glovebox.gate.v1.Allowance
-	24, // 53: glovebox.gate.v1.ActService.ListKeys:output_type -> glovebox.gate.v1.ListKeysResponse
-	41, // 54: glovebox.gate.v1.ReviewService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
-	42, // 55: glovebox.gate.v1.ReviewService.GetApproval:output_type -> glovebox.v1.Approval
-	43, // 56: glovebox.gate.v1.ReviewService.ReadBody:output_type -> glovebox.v1.ApprovalBody
-	42, // 57: glovebox.gate.v1.ReviewService.Decide:output_type -> glovebox.v1.Approval
-	44, // 58: glovebox.gate.v1.ReviewService.PutRules:output_type -> glovebox.v1.Rules
-	44, // 59: glovebox.gate.v1.ReviewService.GetRules:output_type -> glovebox.v1.Rules
-	33, // 60: glovebox.gate.v1.ReviewService.Stop:output_type -> glovebox.gate.v1.StopResponse
-	48, // [48:61] is the sub-list for method output_type
-	35, // [35:48] is the sub-list for method input_type
+	34, // 48: glovebox.gate.v1.ReviewService.EraseTenant:input_type -> glovebox.gate.v1.EraseTenantRequest
+	9,  // 49: glovebox.gate.v1.ActService.Ask:output_type -> glovebox.gate.v1.Answer
+	9,  // 50: glovebox.gate.v1.ActService.Await:output_type -> glovebox.gate.v1.Answer
+	9,  // 51: glovebox.gate.v1.ActService.Spend:output_type -> glovebox.gate.v1.Answer
+	20, // 52: glovebox.gate.v1.ActService.Settle:output_type -> glovebox.gate.v1.SettleResponse
+	22, // 53: glovebox.gate.v1.ActService.Draw:output_type -> glovebox.gate.v1.Allowance
+	24, // 54: glovebox.gate.v1.ActService.ListKeys:output_type -> glovebox.gate.v1.ListKeysResponse
+	43, // 55: glovebox.gate.v1.ReviewService.ListApprovals:output_type -> glovebox.v1.ListApprovalsResponse
+	44, // 56: glovebox.gate.v1.ReviewService.GetApproval:output_type -> glovebox.v1.Approval
+	45, // 57: glovebox.gate.v1.ReviewService.ReadBody:output_type -> glovebox.v1.ApprovalBody
+	44, // 58: glovebox.gate.v1.ReviewService.Decide:output_type -> glovebox.v1.Approval
+	46, // 59: glovebox.gate.v1.ReviewService.PutRules:output_type -> glovebox.v1.Rules
+	46, // 60: glovebox.gate.v1.ReviewService.GetRules:output_type -> glovebox.v1.Rules
+	33, // 61: glovebox.gate.v1.ReviewService.Stop:output_type -> glovebox.gate.v1.StopResponse
+	35, // 62: glovebox.gate.v1.ReviewService.EraseTenant:output_type -> glovebox.gate.v1.EraseTenantResponse
+	49, // [49:63] is the sub-list for method output_type
+	35, // [35:49] is the sub-list for method input_type
 	35, // [35:35] is the sub-list for extension type_name
 	35, // [35:35] is the sub-list for extension extendee
 	0,  // [0:35] is the sub-list for field type_name
@@ -2847,7 +2935,7 @@ func file_glovebox_gate_v1_gate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_gate_v1_gate_proto_rawDesc), len(file_glovebox_gate_v1_gate_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   32,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

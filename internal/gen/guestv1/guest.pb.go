@@ -1327,8 +1327,8 @@ func (x *Input) GetOffset() uint64 {
 // UplinkRequest asks for a connection to egress, which then arrives at the guest's listener.
 type UplinkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Send the network device too.
-	Device bool `protobuf:"varint,1,opt,name=device,proto3" json:"device,omitempty"`
+	// Prepare the sandbox's network too. Its file comes before that of the connection.
+	Trap bool `protobuf:"varint,1,opt,name=trap,proto3" json:"trap,omitempty"`
 	// Where descriptors cannot cross the channel, the request names one
 	// connection's destination instead. Its bytes follow on the stream, and there is no reply.
 	Host          string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
@@ -1367,9 +1367,9 @@ func (*UplinkRequest) Descriptor() ([]byte, []int) {
 	return file_glovebox_guest_v1_guest_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *UplinkRequest) GetDevice() bool {
+func (x *UplinkRequest) GetTrap() bool {
 	if x != nil {
-		return x.Device
+		return x.Trap
 	}
 	return false
 }
@@ -1391,7 +1391,7 @@ func (x *UplinkRequest) GetPort() uint32 {
 // UplinkReply ends an UplinkRequest.
 type UplinkReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Why there is no connection to egress. A device that was asked for still comes.
+	// Why there is no connection to egress. The file of a trap that was asked for still comes.
 	Refusal       string `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2486,9 +2486,9 @@ const file_glovebox_guest_v1_guest_proto_rawDesc = "" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x14\n" +
 	"\x05close\x18\x02 \x01(\bR\x05close\x12\x1b\n" +
 	"\x06offset\x18\x03 \x01(\x04H\x00R\x06offset\x88\x01\x01B\t\n" +
-	"\a_offset\"O\n" +
-	"\rUplinkRequest\x12\x16\n" +
-	"\x06device\x18\x01 \x01(\bR\x06device\x12\x12\n" +
+	"\a_offset\"K\n" +
+	"\rUplinkRequest\x12\x12\n" +
+	"\x04trap\x18\x01 \x01(\bR\x04trap\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
 	"\x04port\x18\x03 \x01(\rR\x04port\"'\n" +
 	"\vUplinkReply\x12\x18\n" +

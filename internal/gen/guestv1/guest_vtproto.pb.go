@@ -1129,9 +1129,9 @@ func (m *UplinkRequest) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x12
 	}
-	if m.Device {
+	if m.Trap {
 		i--
-		if m.Device {
+		if m.Trap {
 			dAtA[i] = 1
 		} else {
 			dAtA[i] = 0
@@ -2470,7 +2470,7 @@ func (m *UplinkRequest) SizeVT() (n int) {
 	}
 	var l int
 	_ = l
-	if m.Device {
+	if m.Trap {
 		n += 2
 	}
 	l = len(m.Host)
@@ -5738,7 +5738,7 @@ func (m *UplinkRequest) UnmarshalVT(dAtA []byte) error {
 		switch fieldNum {
 		case 1:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Device", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Trap", wireType)
 			}
 			var v int
 			for shift := uint(0); ; shift += 7 {
@@ -5755,7 +5755,7 @@ func (m *UplinkRequest) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
-			m.Device = bool(v != 0)
+			m.Trap = bool(v != 0)
 		case 2:
 			if wireType != 2 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Host", wireType)

@@ -2309,7 +2309,9 @@ type InventoryResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Sandboxes []*SandboxStatus       `protobuf:"bytes,1,rep,name=sandboxes,proto3" json:"sandboxes,omitempty"`
 	// The ended sandboxes whose volumes the host keeps.
-	KeptVolumes   []string `protobuf:"bytes,2,rep,name=kept_volumes,json=keptVolumes,proto3" json:"kept_volumes,omitempty"`
+	KeptVolumes []string `protobuf:"bytes,2,rep,name=kept_volumes,json=keptVolumes,proto3" json:"kept_volumes,omitempty"`
+	// Whether the host keeps events that the ledger has yet to confirm.
+	Unconfirmed   bool `protobuf:"varint,3,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2356,6 +2358,13 @@ func (x *InventoryResponse) GetKeptVolumes() []string {
 		return x.KeptVolumes
 	}
 	return nil
+}
+
+func (x *InventoryResponse) GetUnconfirmed() bool {
+	if x != nil {
+		return x.Unconfirmed
+	}
+	return false
 }
 
 // SandboxStatus is a host's view of one sandbox.
@@ -2503,7 +2512,7 @@ type Heartbeat struct {
 	Leaving bool `protobuf:"varint,8,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	// What the installers need here, by the host's mirror settings.
 	Presets []*egressv1.Preset `protobuf:"bytes,9,rep,name=presets,proto3" json:"presets,omitempty"`
-	// Its spool is full or cannot be written, so it refuses new sandboxes.
+	// It refuses new sandboxes: its spool or its disk is full, its lease has lapsed, or its host agent is being replaced.
 	Refusing      bool    `protobuf:"varint,16,opt,name=refusing,proto3" json:"refusing,omitempty"`
 	Cordon        *Cordon `protobuf:"bytes,17,opt,name=cordon,proto3" json:"cordon,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2809,10 +2818,11 @@ const file_glovebox_host_v1_host_proto_rawDesc = "" +
 	"\x04turn\x18\x03 \x01(\x04H\x00R\x04turn\x88\x01\x01B\a\n" +
 	"\x05_turn\"\x11\n" +
 	"\x0fReleaseResponse\"\x12\n" +
-	"\x10InventoryRequest\"u\n" +
+	"\x10InventoryRequest\"\x97\x01\n" +
 	"\x11InventoryResponse\x12=\n" +
 	"\tsandboxes\x18\x01 \x03(\v2\x1f.glovebox.host.v1.SandboxStatusR\tsandboxes\x12!\n" +
-	"\fkept_volumes\x18\x02 \x03(\tR\vkeptVolumes\"\x9a\x02\n" +
+	"\fkept_volumes\x18\x02 \x03(\tR\vkeptVolumes\x12 \n" +
+	"\vunconfirmed\x18\x03 \x01(\bR\vunconfirmed\"\x9a\x02\n" +
 	"\rSandboxStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
 	"\astarted\x18\x02 \x01(\v2\x19.glovebox.host.v1.StartedR\astarted\x12\x16\n" +

@@ -177,6 +177,102 @@ func (x *ReadLayerRequest) GetLayerDigest() string {
 	return ""
 }
 
+type FindDeletedRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	HostId        string                 `protobuf:"bytes,1,opt,name=host_id,json=hostId,proto3" json:"host_id,omitempty"`
+	Digests       []string               `protobuf:"bytes,2,rep,name=digests,proto3" json:"digests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindDeletedRequest) Reset() {
+	*x = FindDeletedRequest{}
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindDeletedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindDeletedRequest) ProtoMessage() {}
+
+func (x *FindDeletedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindDeletedRequest.ProtoReflect.Descriptor instead.
+func (*FindDeletedRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FindDeletedRequest) GetHostId() string {
+	if x != nil {
+		return x.HostId
+	}
+	return ""
+}
+
+func (x *FindDeletedRequest) GetDigests() []string {
+	if x != nil {
+		return x.Digests
+	}
+	return nil
+}
+
+type FindDeletedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digests       []string               `protobuf:"bytes,1,rep,name=digests,proto3" json:"digests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindDeletedResponse) Reset() {
+	*x = FindDeletedResponse{}
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindDeletedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindDeletedResponse) ProtoMessage() {}
+
+func (x *FindDeletedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindDeletedResponse.ProtoReflect.Descriptor instead.
+func (*FindDeletedResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *FindDeletedResponse) GetDigests() []string {
+	if x != nil {
+		return x.Digests
+	}
+	return nil
+}
+
 type BuildBuiltInRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -186,7 +282,7 @@ type BuildBuiltInRequest struct {
 
 func (x *BuildBuiltInRequest) Reset() {
 	*x = BuildBuiltInRequest{}
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[3]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -198,7 +294,7 @@ func (x *BuildBuiltInRequest) String() string {
 func (*BuildBuiltInRequest) ProtoMessage() {}
 
 func (x *BuildBuiltInRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[3]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -211,7 +307,7 @@ func (x *BuildBuiltInRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildBuiltInRequest.ProtoReflect.Descriptor instead.
 func (*BuildBuiltInRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{3}
+	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *BuildBuiltInRequest) GetName() string {
@@ -230,7 +326,7 @@ type ExportBuiltInRequest struct {
 
 func (x *ExportBuiltInRequest) Reset() {
 	*x = ExportBuiltInRequest{}
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[4]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +338,7 @@ func (x *ExportBuiltInRequest) String() string {
 func (*ExportBuiltInRequest) ProtoMessage() {}
 
 func (x *ExportBuiltInRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[4]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +351,7 @@ func (x *ExportBuiltInRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportBuiltInRequest.ProtoReflect.Descriptor instead.
 func (*ExportBuiltInRequest) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{4}
+	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ExportBuiltInRequest) GetName() string {
@@ -275,7 +371,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[5]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -287,7 +383,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[5]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -300,7 +396,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{5}
+	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Piece) GetData() []byte {
@@ -328,7 +424,7 @@ type BuiltIn struct {
 
 func (x *BuiltIn) Reset() {
 	*x = BuiltIn{}
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[6]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +436,7 @@ func (x *BuiltIn) String() string {
 func (*BuiltIn) ProtoMessage() {}
 
 func (x *BuiltIn) ProtoReflect() protoreflect.Message {
-	mi := &file_glovebox_host_v1_template_proto_msgTypes[6]
+	mi := &file_glovebox_host_v1_template_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +449,7 @@ func (x *BuiltIn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuiltIn.ProtoReflect.Descriptor instead.
 func (*BuiltIn) Descriptor() ([]byte, []int) {
-	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{6}
+	return file_glovebox_host_v1_template_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BuiltIn) GetDigest() string {
@@ -390,7 +486,12 @@ const file_glovebox_host_v1_template_proto_rawDesc = "" +
 	"\x10ReadLayerRequest\x12\x17\n" +
 	"\ahost_id\x18\x01 \x01(\tR\x06hostId\x12'\n" +
 	"\x0ftemplate_digest\x18\x02 \x01(\tR\x0etemplateDigest\x12!\n" +
-	"\flayer_digest\x18\x03 \x01(\tR\vlayerDigest\")\n" +
+	"\flayer_digest\x18\x03 \x01(\tR\vlayerDigest\"G\n" +
+	"\x12FindDeletedRequest\x12\x17\n" +
+	"\ahost_id\x18\x01 \x01(\tR\x06hostId\x12\x18\n" +
+	"\adigests\x18\x02 \x03(\tR\adigests\"/\n" +
+	"\x13FindDeletedResponse\x12\x18\n" +
+	"\adigests\x18\x01 \x03(\tR\adigests\")\n" +
 	"\x13BuildBuiltInRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"*\n" +
 	"\x14ExportBuiltInRequest\x12\x12\n" +
@@ -401,10 +502,11 @@ const file_glovebox_host_v1_template_proto_rawDesc = "" +
 	"\aBuiltIn\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x10\n" +
 	"\x03env\x18\x02 \x03(\tR\x03env\x12\"\n" +
-	"\farchitecture\x18\x03 \x01(\tR\farchitecture2\xbf\x01\n" +
+	"\farchitecture\x18\x03 \x01(\tR\farchitecture2\x9b\x02\n" +
 	"\x15TemplateSourceService\x12Z\n" +
 	"\vGetManifest\x12$.glovebox.host.v1.GetManifestRequest\x1a%.glovebox.host.v1.GetManifestResponse\x12J\n" +
-	"\tReadLayer\x12\".glovebox.host.v1.ReadLayerRequest\x1a\x17.glovebox.host.v1.Piece0\x012\xb6\x01\n" +
+	"\tReadLayer\x12\".glovebox.host.v1.ReadLayerRequest\x1a\x17.glovebox.host.v1.Piece0\x01\x12Z\n" +
+	"\vFindDeleted\x12$.glovebox.host.v1.FindDeletedRequest\x1a%.glovebox.host.v1.FindDeletedResponse2\xb6\x01\n" +
 	"\x0eBuiltInService\x12P\n" +
 	"\fBuildBuiltIn\x12%.glovebox.host.v1.BuildBuiltInRequest\x1a\x17.glovebox.host.v1.Piece0\x01\x12R\n" +
 	"\rExportBuiltIn\x12&.glovebox.host.v1.ExportBuiltInRequest\x1a\x17.glovebox.host.v1.Piece0\x01B6Z4github.com/glovebox-dev/glovebox/internal/gen/hostv1b\x06proto3"
@@ -421,28 +523,32 @@ func file_glovebox_host_v1_template_proto_rawDescGZIP() []byte {
 	return file_glovebox_host_v1_template_proto_rawDescData
 }
 
-var file_glovebox_host_v1_template_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_glovebox_host_v1_template_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_glovebox_host_v1_template_proto_goTypes = []any{
 	(*GetManifestRequest)(nil),   // 0: glovebox.host.v1.GetManifestRequest
 	(*GetManifestResponse)(nil),  // 1: glovebox.host.v1.GetManifestResponse
 	(*ReadLayerRequest)(nil),     // 2: glovebox.host.v1.ReadLayerRequest
-	(*BuildBuiltInRequest)(nil),  // 3: glovebox.host.v1.BuildBuiltInRequest
-	(*ExportBuiltInRequest)(nil), // 4: glovebox.host.v1.ExportBuiltInRequest
-	(*Piece)(nil),                // 5: glovebox.host.v1.Piece
-	(*BuiltIn)(nil),              // 6: glovebox.host.v1.BuiltIn
+	(*FindDeletedRequest)(nil),   // 3: glovebox.host.v1.FindDeletedRequest
+	(*FindDeletedResponse)(nil),  // 4: glovebox.host.v1.FindDeletedResponse
+	(*BuildBuiltInRequest)(nil),  // 5: glovebox.host.v1.BuildBuiltInRequest
+	(*ExportBuiltInRequest)(nil), // 6: glovebox.host.v1.ExportBuiltInRequest
+	(*Piece)(nil),                // 7: glovebox.host.v1.Piece
+	(*BuiltIn)(nil),              // 8: glovebox.host.v1.BuiltIn
 }
 var file_glovebox_host_v1_template_proto_depIdxs = []int32{
-	6, // 0: glovebox.host.v1.Piece.built_in:type_name -> glovebox.host.v1.BuiltIn
+	8, // 0: glovebox.host.v1.Piece.built_in:type_name -> glovebox.host.v1.BuiltIn
 	0, // 1: glovebox.host.v1.TemplateSourceService.GetManifest:input_type -> glovebox.host.v1.GetManifestRequest
 	2, // 2: glovebox.host.v1.TemplateSourceService.ReadLayer:input_type -> glovebox.host.v1.ReadLayerRequest
-	3, // 3: glovebox.host.v1.BuiltInService.BuildBuiltIn:input_type -> glovebox.host.v1.BuildBuiltInRequest
-	4, // 4: glovebox.host.v1.BuiltInService.ExportBuiltIn:input_type -> glovebox.host.v1.ExportBuiltInRequest
-	1, // 5: glovebox.host.v1.TemplateSourceService.GetManifest:output_type -> glovebox.host.v1.GetManifestResponse
-	5, // 6: glovebox.host.v1.TemplateSourceService.ReadLayer:output_type -> glovebox.host.v1.Piece
-	5, // 7: glovebox.host.v1.BuiltInService.BuildBuiltIn:output_type -> glovebox.host.v1.Piece
-	5, // 8: glovebox.host.v1.BuiltInService.ExportBuiltIn:output_type -> glovebox.host.v1.Piece
-	5, // [5:9] is the sub-list for method output_type
-	1, // [1:5] is the sub-list for method input_type
+	3, // 3: glovebox.host.v1.TemplateSourceService.FindDeleted:input_type -> glovebox.host.v1.FindDeletedRequest
+	5, // 4: glovebox.host.v1.BuiltInService.BuildBuiltIn:input_type -> glovebox.host.v1.BuildBuiltInRequest
+	6, // 5: glovebox.host.v1.BuiltInService.ExportBuiltIn:input_type -> glovebox.host.v1.ExportBuiltInRequest
+	1, // 6: glovebox.host.v1.TemplateSourceService.GetManifest:output_type -> glovebox.host.v1.GetManifestResponse
+	7, // 7: glovebox.host.v1.TemplateSourceService.ReadLayer:output_type -> glovebox.host.v1.Piece
+	4, // 8: glovebox.host.v1.TemplateSourceService.FindDeleted:output_type -> glovebox.host.v1.FindDeletedResponse
+	7, // 9: glovebox.host.v1.BuiltInService.BuildBuiltIn:output_type -> glovebox.host.v1.Piece
+	7, // 10: glovebox.host.v1.BuiltInService.ExportBuiltIn:output_type -> glovebox.host.v1.Piece
+	6, // [6:11] is the sub-list for method output_type
+	1, // [1:6] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
 	1, // [1:1] is the sub-list for extension extendee
 	0, // [0:1] is the sub-list for field type_name
@@ -459,7 +565,7 @@ func file_glovebox_host_v1_template_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_host_v1_template_proto_rawDesc), len(file_glovebox_host_v1_template_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -540,6 +540,25 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteGroupResponse'
+    /v1/host-tokens:
+        post:
+            tags:
+                - FleetService
+            description: CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+            operationId: FleetService_CreateHostToken
+            requestBody:
+                content:
+                    application/json:
+                        schema:
+                            $ref: '#/components/schemas/CreateHostTokenRequest'
+                required: true
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/HostToken'
     /v1/hosts:
         get:
             tags:
@@ -572,6 +591,24 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Host'
+        delete:
+            tags:
+                - FleetService
+            description: RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
+            operationId: FleetService_RemoveHost
+            parameters:
+                - name: host
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: '#/components/schemas/RemoveHostResponse'
     /v1/hosts/{host}/cordon:
         post:
             tags:
@@ -2387,7 +2424,9 @@ paths:
         delete:
             tags:
                 - TenantService
-            description: DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+            description: |-
+                DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+                 erased, but for its audit log and its usage. Its name stays taken.
             operationId: TenantService_DeleteTenant
             parameters:
                 - name: name
@@ -3131,6 +3170,16 @@ components:
         CreateConsoleLinkRequest:
             type: object
             properties: {}
+        CreateHostTokenRequest:
+            type: object
+            properties:
+                host:
+                    type: string
+                    description: The only name that the host may take. Default any that is free.
+                ttl:
+                    pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
+                    type: string
+                    description: How long it can be used, from a second to 24 hours. Default 15 minutes.
         CreateInputRequest:
             type: object
             properties:
@@ -3163,6 +3212,7 @@ components:
             properties:
                 role:
                     type: string
+                    description: Only an operator makes an `autoscaler`, in the operator's own tenant.
                 tenant:
                     type: string
                     description: Default the caller's. Only an operator names another.
@@ -4042,6 +4092,18 @@ components:
                     type: boolean
                     description: It sends no heartbeat, so only its id, its cordon and its residents are known.
             description: Host is one compute machine, as of its last heartbeat.
+        HostToken:
+            type: object
+            properties:
+                token:
+                    type: string
+                    description: A secret, and the hash by which the host knows the cell's authority. Glovebox stores only a hash of it.
+                host:
+                    type: string
+                expiresAt:
+                    type: string
+                    format: date-time
+            description: HostToken lets one host join, once.
         Identity:
             type: object
             properties:
@@ -4855,6 +4917,9 @@ components:
                 id:
                     type: string
         RemoveFileResponse:
+            type: object
+            properties: {}
+        RemoveHostResponse:
             type: object
             properties: {}
         Resident:
@@ -5831,7 +5896,8 @@ tags:
          sandbox; relative ones start at /workspace.
     - name: FleetService
       description: |-
-        FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+        FleetService shows what the hosts offer, lets them join, and takes them out of service. It is for operators.
+         A key with the role `autoscaler` may make every call but CordonHost and UncordonHost.
 
          A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     - name: InputService

@@ -57,6 +57,8 @@ type Tree interface {
 	Memory(name string) uint64
 	// LimitGuestCPU changes the guest's share of the processor.
 	LimitGuestCPU(name string, milliCPUs uint32) error
+	// LimitDisk bounds a block device, named as MAJOR:MINOR, that only this sandbox uses.
+	LimitDisk(name, device string, rate DiskRate) error
 	// GuestMemory returns how much of the guest's memory is shared or in memory-backed files, and how often it met its limit.
 	GuestMemory(name string) (shared, oomKills uint64)
 	// GuestMembers lists the processes in the guest's group.

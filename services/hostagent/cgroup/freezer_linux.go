@@ -21,6 +21,8 @@ type Freezer interface {
 	Thaw(name string) error
 	// KillFrozen ends those that stand still, without letting them run again.
 	KillFrozen(name string) error
+	// Guest returns what to give these in place of a sandbox's name, to act on its guest's group.
+	Guest(name string) string
 }
 
 const (
@@ -63,7 +65,7 @@ func (t v1) Freeze(name string) error {
 		outside := slices.DeleteFunc(strings.Fields(string(commands)), func(member string) bool {
 			pid, _ := strconv.Atoi(member)
 			_, found := slices.BinarySearch(inside, pid)
-			return found
+			return found || pid == os.Getpid() // The thread that started the guest may not have exited yet.
 		})
 		for _, pid := range outside {
 			if err := write(group+"/cgroup.procs", pid); err != nil && !errors.Is(err, unix.ESRCH) {
@@ -87,11 +89,20 @@ func (t v1) KillFrozen(name string) error {
 	return t.Thaw(name)
 }
 
+func (v1) Guest(name string) string { return name + guestSuffix }
+
 func (t v1) Admit(name string, pid int) error {
 	return write(t.path("memory", name)+"/cgroup.procs", strconv.Itoa(pid))
 }
 
-func (t v2) commands(name string) string { return t.top + "/" + name + "/commands" }
+func (v2) Guest(name string) string { return name + "/guest" }
+
+func (t v2) commands(name string) string {
+	if strings.Contains(name, "/") { // It comes from Guest.
+		return t.top + "/" + name
+	}
+	return t.top + "/" + name + "/commands"
+}
 
 func (t v2) Freeze(name string) error {
 	if err := write(t.commands(name)+"/cgroup.freeze", "1"); err != nil {

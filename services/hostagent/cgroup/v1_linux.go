@@ -134,7 +134,7 @@ func (t v1) CPU(name string) time.Duration {
 }
 
 func (t v1) Remove(name string) error {
-	errs := []error{remove(t.path(freezer, name))}
+	errs := []error{remove(t.path(freezer, name)), remove(t.path(freezer, t.Guest(name)))}
 	for _, group := range []string{name + guestSuffix, name} {
 		for _, controller := range v1Controllers {
 			errs = append(errs, remove(t.path(controller, group)))

@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,30 @@ func TestALimitThatCannotBeSetIsAnError(t *testing.T) {
 	for _, controller := range v2Controllers {
 		if apply(t.TempDir(), v2Settings(controller, Limits{})...) == nil {
 			t.Errorf("a group without the %s controller took its limit", controller)
+		}
+	}
+}
+
+func TestV2DiskLimits(t *testing.T) {
+	for rate, want := range map[DiskRate]string{
+		{Bytes: 1024, Operations: 10}: "7:3 rbps=1024 wbps=1024 riops=10 wiops=10",
+		{}:                            "7:3 rbps=max wbps=max riops=max wiops=max",
+	} {
+		mount := t.TempDir()
+		files := map[string]string{"cgroup.subtree_control": "+io", "tree/cgroup.subtree_control": "+io", "tree/box/io.max": want}
+		for name := range files {
+			path := filepath.Join(mount, name)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := (v2{top: mount + "/tree"}).LimitDisk("box", "7:3", rate); err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range files {
+			if got, _ := os.ReadFile(filepath.Join(mount, name)); string(got) != want {
+				t.Errorf("%s has %q, want %q", name, got, want)
+			}
 		}
 	}
 }

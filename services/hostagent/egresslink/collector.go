@@ -2,11 +2,16 @@ package egresslink
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
+	"github.com/glovebox-dev/glovebox/services/hostagent/lease"
+	"github.com/glovebox-dev/glovebox/services/hostagent/spool"
 )
 
 const (
@@ -24,6 +29,9 @@ type Spool interface {
 
 // Collector moves the events of egress into the spool. It acknowledges only what is there.
 type Collector struct {
+	// Lease is nil on a host without one. Each pull tells egress when it ends.
+	Lease *lease.Lease
+
 	link     *Link
 	spool    Spool
 	ended    chan struct{}
@@ -62,9 +70,11 @@ func (c *Collector) Run(ctx context.Context, loggingDue func(last, now time.Time
 	ticker := time.NewTicker(pullInterval)
 	defer ticker.Stop()
 	for logged, ended, failing := time.Now(), false, false; ; {
-		now := time.Now()
+		now, renewed := time.Now(), c.Lease.Moved()
 		// While the spool has no room events stay with egress, where repeats go on being summed. An ended sandbox's do not wait.
-		request := &egressv1.PullEventsRequest{LogReadings: loggingDue(logged, now), Hold: c.spool.Err() != nil && !ended}
+		// A full disk is no such case, since the spool has its overflow.
+		refusal := c.spool.Err()
+		request := &egressv1.PullEventsRequest{LogReadings: loggingDue(logged, now), Hold: refusal != nil && !errors.Is(refusal, spool.ErrDiskFull) && !ended}
 		err := c.pull(ctx, request)
 		if err == nil && request.LogReadings && !request.Hold {
 			logged = now
@@ -76,6 +86,7 @@ func (c *Collector) Run(ctx context.Context, loggingDue func(last, now time.Time
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		case <-renewed:
 		case <-c.ended:
 			ended = true
 			time.Sleep(endGap)
@@ -99,6 +110,9 @@ func (c *Collector) pull(ctx context.Context, request *egressv1.PullEventsReques
 		request.Acknowledged, request.Refusal = c.last.GetCursor(), ""
 		if err := c.spool.Err(); err != nil {
 			request.Refusal = err.Error()
+		}
+		if ends := c.Lease.Ends(); !ends.IsZero() {
+			request.LeaseEnds = timestamppb.New(ends)
 		}
 		call, cancel := context.WithTimeout(ctx, patience)
 		reply, err := c.link.client.PullEvents(call, request)

@@ -18,6 +18,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/egressv1/egressv1connect"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/internal/uplink"
 )
 
@@ -29,6 +30,7 @@ var errNone = errors.New("this host was started without egress")
 // Link reaches egress. A nil Link stands for a host without one.
 type Link struct {
 	socket string
+	pool   *http.Client
 	client egressv1connect.EgressServiceClient
 }
 
@@ -37,7 +39,8 @@ func New(path string) *Link {
 	if path == "" {
 		return nil
 	}
-	return &Link{path, egressv1connect.NewEgressServiceClient(rpc.Client("unix:"+path, nil), rpc.BaseURL, rpc.Options())}
+	pool := rpc.Client("unix:"+path, nil)
+	return &Link{path, pool, egressv1connect.NewEgressServiceClient(pool, rpc.BaseURL, rpc.Options())}
 }
 
 // Authority returns the certificate that sandboxes must trust.
@@ -83,6 +86,26 @@ func (l *Link) Uplink(tenant, taskID, sandboxID string) (*os.File, error) {
 		return nil, fmt.Errorf("egress answered %s", response.Status)
 	}
 	return conn.(*net.UnixConn).File()
+}
+
+// Answers is a check of egress.
+func (l *Link) Answers(ctx context.Context) error { return rpc.Answers(l.pool)(ctx) }
+
+// JoinTrace tells egress which trace, if any, a sandbox's connections belong to. A run does not wait long for that.
+func (l *Link) JoinTrace(sandboxID string, trace telemetry.Trace) {
+	if l == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(trace.Onto(context.Background()), patience/3)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, rpc.BaseURL+uplink.TracePath+"?sandbox="+url.QueryEscape(sandboxID), nil)
+	if err != nil {
+		return
+	}
+	telemetry.Inject(ctx, request.Header)
+	if response, err := l.pool.Do(request); err == nil {
+		_ = response.Body.Close()
+	}
 }
 
 // Attempts returns what a sandbox has tried since a time.

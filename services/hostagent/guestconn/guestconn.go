@@ -25,6 +25,7 @@ var ErrBroken = errors.New("the sandbox did not answer")
 type Conn struct {
 	session *yamux.Session
 	files   *channel.FileSender
+	writer  *excusable
 	// ports counts the open connections to the sandbox's ports.
 	ports atomic.Int32
 }
@@ -36,12 +37,13 @@ func Open(conn net.Conn, spliced bool) (*Conn, error) {
 		streams = maxSpliced
 	}
 	files := &channel.FileSender{Conn: conn}
-	session, err := channel.Host(files, streams)
+	writer := &excusable{Conn: files}
+	session, err := channel.Host(writer, streams)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
-	return &Conn{session: session, files: files}, nil
+	return &Conn{session: session, files: files, writer: writer}, nil
 }
 
 // Close fails all open calls.

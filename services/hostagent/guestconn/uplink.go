@@ -16,7 +16,7 @@ const (
 
 // ServeUplinks answers the guest's requests, one at a time, until the channel
 // closes. open returns the files to send, and why no uplink is among them.
-func (c *Conn) ServeUplinks(open func(device bool) (files []*os.File, refusal string)) {
+func (c *Conn) ServeUplinks(open func(trap bool) (files []*os.File, refusal string)) {
 	for {
 		stream, err := c.session.AcceptStream()
 		if err != nil {
@@ -25,7 +25,7 @@ func (c *Conn) ServeUplinks(open func(device bool) (files []*os.File, refusal st
 		_ = stream.SetDeadline(time.Now().Add(requestPatience))
 		var request guestv1.UplinkRequest
 		if channel.Receive(stream, &request, 64) == nil {
-			files, refusal := open(request.Device)
+			files, refusal := open(request.Trap)
 			c.files.Enclose(files...)
 			_ = channel.Send(stream, &guestv1.UplinkReply{Refusal: refusal})
 		}

@@ -54,8 +54,8 @@ type Instance interface {
 	Dir() string
 	// Dial opens the channel to the guest.
 	Dial(ctx context.Context) (net.Conn, error)
-	// OpenDevice makes the sandbox's one network device, a TUN device whose other end is the file.
-	OpenDevice() (*os.File, error)
+	// OpenTrap has the sandbox's connections to made-up addresses lead to its guest, and returns the file that the guest needs for that.
+	OpenTrap() (*os.File, error)
 	// Measure reads the host's own counters.
 	Measure() Usage
 	// CPU is the processor time that the instance has used since its start, also once its processes are dead.

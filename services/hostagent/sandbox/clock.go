@@ -98,15 +98,17 @@ func (s *Sandbox) checkExpiry() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	left := s.Credit.nextLook(s.Expires, time.Now(), waiting)
-	if !s.Lingers.IsZero() {
-		left = time.Until(s.Lingers)
-	} else if s.Hold.on() {
+	if s.Hold.on() {
 		left = time.Until(s.Hold.Until)
+	} else if !s.Lingers.IsZero() {
+		left = time.Until(s.Lingers)
 	}
 	switch {
 	case s.ending != "":
 	case left > 0:
 		s.expiry.Reset(left)
+	case s.table.Lease.Lapsed():
+		s.expiry.Reset(recheck) // The API may have given it another ending.
 	case s.OnlyRun != "":
 		s.beginEnd(endFinished)
 	case s.Renewal > 0 && !s.Hold.on() && time.Since(s.Expires) < duePatience:

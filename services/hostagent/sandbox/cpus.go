@@ -33,6 +33,26 @@ func (p *cpuPicker) take(milliCPUs uint32) []uint32 {
 	return taken
 }
 
+// pickCPUs gives those of a command that the sandbox is running, if there is one, so that
+// its commands together leave the others free. It needs the sandbox's lock.
+func (s *Sandbox) pickCPUs() []uint32 {
+	for _, other := range s.runs {
+		if other.cpus != nil && !isClosed(other.ended) {
+			return s.table.cpus.join(other.cpus)
+		}
+	}
+	return s.table.cpus.take(s.MilliCPUs)
+}
+
+func (p *cpuPicker) join(cpus []uint32) []uint32 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, cpu := range cpus {
+		p.commands[cpu]++
+	}
+	return cpus
+}
+
 func (p *cpuPicker) give(cpus []uint32) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -86,8 +86,11 @@ func (s *Sandbox) destroy(l *link) error {
 	return l.Destroy()
 }
 
-// BeginCall keeps the sandbox from being idle until end is called. It waits out a snapshot, and refuses while the sandbox is paused.
+// BeginCall keeps the sandbox from being idle until end is called. It waits out a snapshot and a lapse of the lease, and refuses while the sandbox is paused.
 func (s *Sandbox) BeginCall(ctx context.Context) (end func(), err error) {
+	if err := s.table.Lease.Await(ctx); err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.until(ctx, func() bool { return !s.Hold.Brief }); err != nil {

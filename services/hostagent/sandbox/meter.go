@@ -95,13 +95,21 @@ func (s *Sandbox) readMeter() []byte {
 	s.mu.Lock()
 	at := time.Now()
 	paidUntil := s.paidUntil(s.idleSince, at)
+	if ends := s.table.Lease.Ends(); s.table.Lease.Lapsed() && ends.Add(-s.Unpaid).Before(paidUntil) {
+		paidUntil = ends.Add(-s.Unpaid)
+	}
 	s.mu.Unlock()
 	return s.meter.read(&s.record, s.machine, paidUntil, at)
 }
 
-// Readings returns a usage.metered for each sandbox that is being metered, and has been for some time.
-func (t *Table) Readings(atLeast time.Duration) (readings [][]byte) {
-	for _, s := range t.list() {
+// Readings returns a usage.metered for each sandbox that is being metered, and has been for some time. There are none while the lease has lapsed.
+func (t *Table) Readings(atLeast time.Duration) [][]byte { return t.readMeters(t.list(), atLeast) }
+
+func (t *Table) readMeters(of []*Sandbox, atLeast time.Duration) (readings [][]byte) {
+	if t.Lease.Lapsed() {
+		return nil
+	}
+	for _, s := range of {
 		if !isClosed(s.started) || s.startErr != nil || time.Since(s.Origin.Ready) < atLeast {
 			continue
 		}
@@ -131,12 +139,12 @@ func (s *Sandbox) stopClock() {
 func (s *Sandbox) stopMeter() {
 	s.meter.mu.Lock()
 	defer s.meter.mu.Unlock()
-	if !s.meter.stopped {
-		s.meter.stopped = true
+	if !s.meter.stopped && !s.writtenOff() {
 		last := s.soFar()
 		last.Event = s.readMeter()
 		s.table.spoolFinal(s.machine, last)
 	}
+	s.meter.stopped = true
 }
 
 // orGiveUp keeps a disk that hangs from holding up a kill. The step goes on, and ends when the disk allows.

@@ -19,7 +19,7 @@ import (
 
 const (
 	egressDown = "egress is not answering on the sandbox's host, so its connections failed; an operator finds the reason in the host's log"
-	noDevice   = "the host could not give the sandbox its network device; an operator can run `glovebox doctor` there"
+	noTrap     = "the host could not prepare the sandbox's network; an operator can run `glovebox doctor` there"
 )
 
 // networkFault is the last reason why the sandbox got no uplink.
@@ -85,23 +85,27 @@ func (s *Sandbox) serveNetwork(machine *pool.Machine) {
 }
 
 // openUplink serves the guest's first name lookup, and each restart of egress.
-func (s *Sandbox) openUplink(device bool) (files []*os.File, refusal string) {
+func (s *Sandbox) openUplink(trap bool) (files []*os.File, refusal string) {
 	s.mu.Lock()
 	if !s.Networked && s.ending == "" {
 		s.Networked = true
 		_ = s.save() // Without it, a crash would only leave denials unreported.
 	}
+	trace := s.trace
 	s.mu.Unlock()
-	if device {
-		tun, err := s.machine.OpenDevice()
+	if trap {
+		file, err := s.machine.OpenTrap()
 		if err != nil {
-			return nil, s.noteFault(noDevice, err)
+			return nil, s.noteFault(noTrap, err)
 		}
-		files = append(files, tun)
+		files = append(files, file)
 	}
 	link, err := s.table.Egress.Uplink(s.Tenant, s.Task, s.ID)
 	if err != nil {
 		return files, s.noteFault(egressDown, err)
+	}
+	if trace.Recorded() {
+		s.table.Egress.JoinTrace(s.ID, trace)
 	}
 	return append(files, link), ""
 }

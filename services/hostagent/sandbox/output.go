@@ -71,11 +71,12 @@ func (k *keptOutput) sum(index int, size uint64, claimed []byte) string {
 
 // Await sends, once the run has ended, the output that is kept and then the result.
 func (r *Run) Await(ctx context.Context, send func(*hostv1.RunFrame) error) error {
-	return r.sendRest(ctx, [2]*uint64{}, send)
+	return r.sendRest(ctx, [2]*uint64{}, r.sandbox.paced(ctx, send))
 }
 
 // Attach sends output as it is written, and then the result. A nil offset means the earliest byte that is kept.
 func (r *Run) Attach(ctx context.Context, at [2]*uint64, send func(*hostv1.RunFrame) error) error {
+	send = r.sandbox.paced(ctx, send)
 	if isClosed(r.ended) {
 		return r.sendRest(ctx, at, send)
 	}

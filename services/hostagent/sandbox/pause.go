@@ -29,7 +29,7 @@ const (
 type hold struct {
 	// Until takes the place of the sandbox's deadline.
 	Since, Until time.Time
-	// Brief is set for the moment that a snapshot of a running sandbox, or of its volume, takes. Any other hold is a pause.
+	// Brief is set for the moment that a snapshot of a running sandbox, or of its volume, takes, and for a lapse of the host's lease. Any other hold is a pause.
 	Brief bool
 }
 
@@ -39,7 +39,11 @@ func (h hold) paused() bool { return h.on() && !h.Brief }
 
 // paidUntil is when a meter that had never stood still would read what the sandbox's does at some time.
 func (box *record) paidUntil(idleSince, at time.Time) time.Time {
-	return cmp.Or(box.Hold.Since, idleSince, at).Add(-box.Unpaid)
+	until := cmp.Or(box.Hold.Since, idleSince, at)
+	if !idleSince.IsZero() && idleSince.Before(until) {
+		until = idleSince
+	}
+	return until.Add(-box.Unpaid)
 }
 
 // atTurn is what is spent to refuse one start of a sandbox, and none with a later turn.
@@ -222,11 +226,11 @@ func (s *Sandbox) reconnect() (*pool.Machine, error) {
 func (s *Sandbox) endHold() {
 	now := time.Now()
 	stood := []stretch{{s.Hold.Since, now}}
-	s.Unpaid += now.Sub(s.Hold.Since)
+	s.Unpaid += max(0, cmp.Or(s.idleSince, now).Sub(s.Hold.Since)) // Idle time is free already.
 	// A wait for an approval that lasted into the hold must not count twice.
 	s.Hold, s.Credit.Until, s.lastBusy = hold{}, now, now
-	s.Expires = postponed(s.Expires, time.Time{}, stood)
-	s.expiry.Reset(time.Until(s.Expires))
+	s.Expires, s.Lingers = postponed(s.Expires, time.Time{}, stood), postponed(s.Lingers, time.Time{}, stood)
+	s.expiry.Reset(time.Until(cmp.Or(s.Lingers, s.Expires)))
 	for _, r := range s.running() {
 		if r.Cause != "" {
 			go r.kill(r.Cause)
@@ -284,6 +288,7 @@ func (t *Table) Leave(ctx context.Context, id string, turn uint64) error {
 		return nil
 	}
 	s.left.Store(s.Hold.paused())
+	s.fenced = s.fenced || s.ending == "" && !s.Hold.paused() && s.table.Lease.Lapsed()
 	// Only a snapshot can have taken its place. Any other may hold the only copy of its volumes.
 	s.unwanted = runtime.KeepsMemory(s.machine.Runtime) && (s.Hold.paused() || s.Origin.Turn > 0)
 	s.beginEnd(endKilled)

@@ -118,6 +118,9 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	if err := readJSON(instance.Dir()+recordFile, &state); err != nil {
 		return instance.Destroy()
 	}
+	if !state.Sandbox.Hold.paused() || runtime.KeepsMemory(rt) {
+		_ = runtime.FreezerOf(instance).Thaw() // A lapse may have frozen it. If this fails, it does not answer below.
+	}
 	if state.Sandbox.Origin.Ready.IsZero() {
 		// It was started by a host agent that did not meter.
 		state.Sandbox.Origin = origin{Ready: time.Now(), IdleCPU: instance.CPU()}
@@ -170,7 +173,7 @@ func (t *Table) Adopt(rt runtime.Runtime, instance runtime.Instance) error {
 	for _, record := range state.Runs {
 		r := s.addRun(record)
 		r.markStarted()
-		r.begin(&guestv1.Request{Await: &guestv1.RunRef{RunId: r.ID}}, nil)
+		r.begin(&guestv1.Request{Await: &guestv1.RunRef{RunId: r.ID}})
 	}
 	s.keepWatch()
 	if last.Ending != "" {

@@ -107,7 +107,7 @@ func (s *Sandbox) resumeRuns(saved *state) (begin func()) {
 	return func() {
 		for _, r := range s.runs {
 			r.markStarted()
-			r.begin(&guestv1.Request{Await: &guestv1.RunRef{RunId: r.ID}}, nil)
+			r.begin(&guestv1.Request{Await: &guestv1.RunRef{RunId: r.ID}})
 			if r.Cause != "" {
 				go r.kill(r.Cause)
 			}

@@ -37,6 +37,8 @@ type Run struct {
 	runRecord
 	result  *hostv1.Result
 	timeout *time.Timer
+	// cpus is nil for a run that this host agent did not start.
+	cpus []uint32
 }
 
 // StartRun starts a command, or returns the run that its id already has.
@@ -83,11 +85,12 @@ func (s *Sandbox) startRun(spec *hostv1.RunSpec) (*Run, error) {
 		delete(s.runs, r.ID)
 		return nil, err
 	}
-	start := command(spec, s.Template, s.env, s.table.cpus.take(s.MilliCPUs), s.MemoryMiB)
+	r.cpus = s.pickCPUs()
+	start := command(spec, s.Template, s.env, r.cpus, s.MemoryMiB)
 	start.Last = s.OnlyRun != ""
 	// Nobody waits for the start of a run whose output is only wanted at its end.
 	start.Quiet = spec.Keep == hostv1.Keep_KEEP_HEAD && !spec.OpenStdin && spec.Terminal == nil
-	r.begin(&guestv1.Request{Start: start}, start.Cpus)
+	r.begin(&guestv1.Request{Start: start})
 	if start.Quiet {
 		r.markStarted()
 	}
@@ -102,12 +105,12 @@ func (s *Sandbox) addRun(record runRecord) *Run {
 }
 
 // begin sets the run's deadline and follows it to its end. It needs the lock.
-func (r *Run) begin(request *guestv1.Request, cpus []uint32) {
+func (r *Run) begin(request *guestv1.Request) {
 	if !r.Deadline.IsZero() {
 		r.timeout = time.AfterFunc(time.Until(r.Deadline), r.checkTimeout)
 	}
 	go func() {
-		defer r.sandbox.table.cpus.give(cpus)
+		defer r.sandbox.table.cpus.give(r.cpus)
 		r.follow(request)
 		if r.ID == r.sandbox.OnlyRun {
 			r.sandbox.stopClock()

@@ -15,13 +15,16 @@ import (
 
 	"connectrpc.com/connect"
 	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/glovebox-dev/glovebox/internal/gen/guestv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/phrase"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/guestconn"
+	"github.com/glovebox-dev/glovebox/services/hostagent/lease"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/runtime"
 	"github.com/glovebox-dev/glovebox/services/hostagent/template"
@@ -61,7 +64,10 @@ type Sandbox struct {
 	// dead closes when its commands are dead and every run has a result. Only the packing of its volumes can make the machine outlast that.
 	dead chan struct{}
 	// held counts the bytes of output that the host keeps for its runs.
-	held  atomic.Int64
+	held    atomic.Int64
+	outflow *rate.Limiter
+	// shift is the one of [Shifts] in which its meter is read.
+	shift int
 	meter meter
 	// lastSeen is set for an adopted sandbox: when an earlier host agent last knew it to be alive.
 	lastSeen time.Time
@@ -82,13 +88,17 @@ type Sandbox struct {
 	closing bool
 	// unwanted is set once it may go on elsewhere, so that nothing of its volumes may be kept.
 	unwanted bool
+	// fenced is set once the API has given it up, while the host was out of touch.
+	fenced bool
 	// due is set while one with a Renewal is past its deadline, and waits to be paused.
 	due bool
 	// idleSince is when its one run ended, or it began closing. From then on it pays only for CPU.
 	idleSince time.Time
 	fault     networkFault
-	expiry    *time.Timer
-	runs      map[string]*Run
+	// trace is that of the run which started last.
+	trace  telemetry.Trace
+	expiry *time.Timer
+	runs   map[string]*Run
 	// link is nil while the channel is cut.
 	link    *link
 	stirred chan struct{}
@@ -99,6 +109,10 @@ type Sandbox struct {
 
 func (s *Sandbox) start(ctx context.Context, spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec, snapshot io.Reader) {
 	defer close(s.started)
+	defer s.observeStart(ctx, spec.Shape.Isolation, snapshot != nil)()
+	if forRun != nil {
+		s.JoinTrace(ctx)
+	}
 	if err := s.claim(pool.While(ctx, s.wanted), spec, forRun, snapshot); err != nil {
 		if s.machine != nil {
 			err = errors.Join(err, s.machine.Destroy())
@@ -130,6 +144,9 @@ func (s *Sandbox) claim(ctx context.Context, spec *hostv1.SandboxSpec, forRun *h
 		if err := makeCwd(ctx, machine, spec.Cwd); err != nil {
 			return err
 		}
+	}
+	if s.table.Lease.Lapsed() {
+		return lease.ErrLapsed
 	}
 	life := spec.Ttl.AsDuration()
 	if forRun != nil {
@@ -183,6 +200,8 @@ func startRefusal(id string, err error) error {
 	switch {
 	case errors.Is(err, dedication.ErrNotDedicated):
 		return refusal(connect.CodeResourceExhausted, "%w; try again", err)
+	case errors.Is(err, lease.ErrLapsed):
+		return refusal(connect.CodeUnavailable, "%w", lease.ErrLapsed)
 	case errors.As(err, &snapshot):
 		return refusal(snapshot.code, "%s", snapshot.reason)
 	case errors.Is(err, errAbandoned):

@@ -21,6 +21,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/hostagent/dedication"
 	"github.com/glovebox-dev/glovebox/services/hostagent/egresslink"
+	"github.com/glovebox-dev/glovebox/services/hostagent/lease"
 	"github.com/glovebox-dev/glovebox/services/hostagent/pool"
 	"github.com/glovebox-dev/glovebox/services/hostagent/shelf"
 )
@@ -31,6 +32,8 @@ type Config struct {
 	// Egress is nil on a host without one.
 	Egress *egresslink.Link
 	Spool  Spool
+	// Lease is nil on a host that cannot call the API.
+	Lease *lease.Lease
 	// Dedication is nil on a host that is always shared.
 	Dedication *dedication.Keeper
 	// Pair makes both ends of a connection, for a sandbox that cannot give egress its own.
@@ -49,6 +52,8 @@ type Config struct {
 	CapacityMiB uint32
 	// CPUs are those that commands may run on.
 	CPUs []uint32
+	// OutputRateMiB is the output a second, for each CPU and at least one, of a sandbox that has neighbours. Default 8.
+	OutputRateMiB int
 	// Changed is called when a heartbeat would say something new. It must not block.
 	Changed func()
 }
@@ -71,6 +76,7 @@ type Table struct {
 	closed    bool
 	cordoned  bool
 	load      Load
+	shifts    shifts
 }
 
 // Load is what a heartbeat says of the table.
@@ -128,6 +134,8 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 		return nil, false, notFound("sandbox", spec.Id)
 	case t.closed:
 		return nil, false, refusal(connect.CodeUnavailable, "the host is stopping")
+	case t.Lease.Lapsed():
+		return nil, false, refusal(connect.CodeUnavailable, "%w", lease.ErrLapsed)
 	case t.cordoned:
 		return nil, false, refusal(connect.CodeResourceExhausted, "the host has been taken out of service; try again")
 	case unrecorded != nil:
@@ -151,7 +159,7 @@ func (t *Table) admit(spec *hostv1.SandboxSpec, forRun *hostv1.RunSpec) (s *Sand
 // add needs the table's lock.
 func (t *Table) add(r record) *Sandbox {
 	s := &Sandbox{
-		table: t, record: r, firstTurn: r.Turn, runs: map[string]*Run{},
+		table: t, record: r, firstTurn: r.Turn, runs: map[string]*Run{}, outflow: t.newOutflow(r.MilliCPUs), shift: t.shifts.join(),
 		started: make(chan struct{}), dismissed: make(chan struct{}), dead: make(chan struct{}),
 	}
 	s.life, s.endLife = context.WithCancel(context.Background())
@@ -172,6 +180,7 @@ func (t *Table) vacate(s *Sandbox, forget, news bool) {
 		delete(t.sandboxes, s.ID)
 	}
 	t.Dedication.Leave(s.Dedicated)
+	t.shifts[s.shift]--
 	t.load.Sandboxes--
 	t.load.CommittedMiB -= s.MemoryMiB
 	t.load.Ended = t.load.Ended || news

@@ -61,3 +61,9 @@ func first(data []byte) (event []byte, ok bool) {
 	}
 	return rest[:size], checksum(length, rest[:size]) == binary.BigEndian.Uint32(sum)
 }
+
+// Events returns the whole events in the bytes of one of a spool's files.
+func Events(file []byte) [][]byte {
+	events, _ := decode(file)
+	return events
+}

@@ -37,9 +37,10 @@ const (
 	retryGap = time.Second
 )
 
-// The two reasons to take no new work. They name no path, since tenants see them.
+// The reasons to take no new work. They name no path, since tenants see them.
 var (
 	ErrFull       = errors.New("the host's spool of audit events is full, because the ledger has not taken them; an operator must bring the ledger back, or raise --spool-mib")
+	ErrDiskFull   = errors.New("the host's disk is full; it takes new work again once an operator has made room")
 	ErrUnwritable = errors.New("the host cannot write its spool of audit events; an operator finds the reason in the host's log")
 )
 
@@ -50,14 +51,16 @@ type segment struct {
 
 // Spool is safe for concurrent use.
 type Spool struct {
-	dir   string
-	limit int64
+	dir, overflow string
+	limit         int64
 	// size is that of all files.
 	size atomic.Int64
 	// broken is set from a failure of the disk until a new file has been written and synced.
-	broken           atomic.Bool
-	damaged          atomic.Int64
-	unsynced, unsent chan struct{}
+	broken atomic.Bool
+	// stranded is set while some events are in neither folder.
+	diskFull, stranded atomic.Bool
+	damaged            atomic.Int64
+	unsynced, unsent   chan struct{}
 
 	// turning is held while the newest file is synced or replaced, which no append waits for. It guards next.
 	turning sync.Mutex
@@ -75,9 +78,22 @@ type Spool struct {
 // Open finds what an earlier process left in dir. A disk that cannot be written is not its error, but that of [Spool.Err].
 func Open(dir string, limit int64) (*Spool, error) {
 	s := &Spool{dir: dir, limit: limit, unsynced: make(chan struct{}, 1), unsent: make(chan struct{}, 1)}
+	left, next, err := find(dir)
+	if err != nil {
+		return nil, err
+	}
+	s.next = next
+	s.adopt(left)
+	s.turn()
+	wake(s.unsent)
+	return s, nil
+}
+
+// find returns the files in dir, and a number that is higher than theirs.
+func find(dir string) (found []segment, next uint64, _ error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("read the spool: %w", err)
+		return nil, 0, fmt.Errorf("read the spool: %w", err)
 	}
 	for _, entry := range entries {
 		name, ours := strings.CutSuffix(entry.Name(), suffix)
@@ -87,19 +103,26 @@ func Open(dir string, limit int64) (*Spool, error) {
 		}
 		info, err := entry.Info()
 		if err != nil {
-			return nil, fmt.Errorf("read the spool: %w", err)
+			return nil, 0, fmt.Errorf("read the spool: %w", err)
 		}
-		s.closed, s.next = append(s.closed, segment{filepath.Join(dir, entry.Name()), info.Size()}), max(s.next, number+1)
-		s.size.Add(info.Size())
+		found, next = append(found, segment{filepath.Join(dir, entry.Name()), info.Size()}), max(next, number+1)
 	}
-	s.turn()
-	wake(s.unsent)
-	return s, nil
+	return found, next, nil
 }
 
-// Err returns [ErrFull] or [ErrUnwritable] while no new work should begin. It makes no system call.
+// adopt needs the lock, once the spool is in use.
+func (s *Spool) adopt(files []segment) {
+	for _, file := range files {
+		s.closed = append(s.closed, file)
+		s.size.Add(file.size)
+	}
+}
+
+// Err returns [ErrFull], [ErrDiskFull] or [ErrUnwritable] while no new work should begin. It makes no system call.
 func (s *Spool) Err() error {
 	switch {
+	case s.diskFull.Load() && !s.stranded.Load() && s.size.Load() < s.limit:
+		return ErrDiskFull
 	case s.broken.Load():
 		return ErrUnwritable
 	case s.size.Load() >= s.limit:
@@ -107,6 +130,12 @@ func (s *Spool) Err() error {
 	}
 	return nil
 }
+
+// Size returns that of all files, and the size from which [Spool.Err] is ErrFull.
+func (s *Spool) Size() (size, limit int64) { return s.size.Load(), s.limit }
+
+// Empty reports whether the ledger has confirmed all that was appended.
+func (s *Spool) Empty() bool { return s.size.Load() == 0 && !s.stranded.Load() }
 
 // Damaged is how many torn or corrupt stretches have been skipped.
 func (s *Spool) Damaged() int64 { return s.damaged.Load() }
@@ -121,7 +150,12 @@ func (s *Spool) Append(events ...[]byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unwritten = append(s.unwritten, events...)
-	return s.write()
+	if err := s.write(); err != nil && !s.spill() {
+		s.stranded.Store(true)
+		return err
+	}
+	s.stranded.Store(false)
+	return nil
 }
 
 // write needs the lock. What a failure leaves half written is skipped as torn, or dropped by the ledger as a repeat.
@@ -222,6 +256,7 @@ func (s *Spool) mend() {
 	s.mu.Unlock()
 	if _, synced := s.sync(); err == nil && synced {
 		s.broken.Store(false)
+		s.stranded.Store(false)
 		slog.Info("the spool can be written again")
 	}
 	wake(s.unsent)
@@ -252,6 +287,9 @@ func (s *Spool) Close() error {
 	s.turning.Lock()
 	defer s.turning.Unlock()
 	s.replace(nil, "")
+	if s.overflow != "" {
+		_ = os.Remove(s.overflow) // It stays if events wait there.
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.unwritten) > 0 {

@@ -1,9 +1,12 @@
 package template
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -49,6 +52,7 @@ func readAptSettings(ctx context.Context) (aptSettings, error) {
 		return aptSettings{}, err
 	}
 	settings := pickMirrors(targets, origins)
+	settings.mirror, settings.security = firstListed(settings.mirror), firstListed(settings.security)
 	settings.config = carriedConfig(dump, logins)
 	return settings, nil
 }
@@ -104,6 +108,18 @@ func pickMirrors(targets, origins string) aptSettings {
 		}
 	}
 	return settings
+}
+
+var listedMirror = regexp.MustCompile(`(?m)^https?://\S+`)
+
+// firstListed follows a source that is a file of mirrors, as in Debian's cloud images, since no sandbox has that file.
+func firstListed(uri string) string {
+	path, isList := strings.CutPrefix(uri, "mirror+file:")
+	if !isList {
+		return uri
+	}
+	list, _ := os.ReadFile(filepath.Clean(path)) // apt says what is wrong with it.
+	return cmp.Or(string(listedMirror.Find(list)), uri)
 }
 
 // sources returns a sources.list for suite, or nothing to leave the choice to mmdebstrap.

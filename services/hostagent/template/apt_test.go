@@ -2,6 +2,7 @@ package template
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +26,22 @@ func TestPickMirrors(t *testing.T) {
 	} {
 		if got := pickMirrors(c.targets, c.origins); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestAFileOfMirrorsGivesItsFirst(t *testing.T) {
+	list := t.TempDir() + "/debian.list"
+	if err := os.WriteFile(list, []byte("# http://off.example\nhttps://near.example/debian\tpriority:1\nhttps://far.example/debian\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for uri, want := range map[string]string{
+		"mirror+file:" + list + "/":    "https://near.example/debian",
+		"mirror+file:/missing.list/":   "mirror+file:/missing.list/",
+		"http://plain.example/debian/": "http://plain.example/debian/",
+	} {
+		if got := firstListed(uri); got != want {
+			t.Errorf("%s gave %s, want %s", uri, got, want)
 		}
 	}
 }

@@ -92,11 +92,14 @@ func (s *Store) nudgeEviction() {
 	}
 }
 
-// Keep holds the fetched templates to a size until ctx ends. It then ends the fetches and builds under way.
+// Keep holds the fetched templates to a size, and removes those that were deleted, until ctx ends. It then ends the fetches and builds under way.
 func (s *Store) Keep(ctx context.Context, maxBytes int64) {
 	defer s.builds.running.Wait()
 	defer s.end()
 	for {
+		if err := s.forgetDeleted(ctx); err != nil && ctx.Err() == nil {
+			slog.Warn("cannot find out which templates were deleted", "error", err)
+		}
 		if err := s.evict(maxBytes, time.Now().Add(-recently)); err != nil {
 			slog.Warn("cannot evict templates", "error", err)
 		}

@@ -103,6 +103,10 @@ type Store struct {
 	Source Source
 	// Host tells what this store has fetched from what others in the same cache have.
 	Host string
+	// Deleted, if set, returns those of some digests that no template has any more.
+	// Forgotten is then called with each that has left the cache for that reason.
+	Deleted   func(ctx context.Context, digests []string) ([]string, error)
+	Forgotten func(digest string)
 
 	dir string
 	// refs are those of the built-in templates. They include the recipe's hash, so that

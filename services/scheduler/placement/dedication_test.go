@@ -9,8 +9,8 @@ import (
 )
 
 // held reads tenancy/state/tenant, and a final + for a host with a sandbox.
-func held(how string) func(*Host) {
-	return func(h *Host) {
+func held(how string) func(*sketch) {
+	return func(h *sketch) {
 		how, busy := strings.CutSuffix(how, "+")
 		if busy {
 			h.Beat.Host.Sandboxes = 1
@@ -55,35 +55,36 @@ func TestDedicationRulesHostsOut(t *testing.T) {
 }
 
 func TestTheOrderOfPreference(t *testing.T) {
-	emulated := func(h *Host) {
+	emulated := func(h *sketch) {
 		h.Beat.Host.Runtimes = []*gloveboxv1.Runtime{{Isolation: "process", Emulated: true}}
 		held("any/shared")(h)
 	}
-	refusing := func(h *Host) {
+	refusing := func(h *sketch) {
 		h.Beat.Refusing = true
 		held("any/dedicated/acme")(h)
 	}
-	for strict, order := range map[bool][]func(*Host){
+	for strict, order := range map[bool][]func(*sketch){
 		true:  {held("any/dedicated/acme+"), held("dedicated/vacant"), held("any/shared"), emulated, held("drain/shared+"), refusing},
 		false: {held("any/shared+"), held("any/dedicated/acme"), emulated, refusing},
 	} {
 		// The worse a host is, the better it does on warmth, load and id.
 		var hosts []*Host
 		for i, change := range slices.Backward(order) {
-			best := host(string(rune('z'-i)), change)
-			best.Beat.Host.CommittedMib = uint32(100 - i)
+			var emulates bool
+			busy := func(h *sketch) { h.Beat.Host.CommittedMib, emulates = uint32(100-i), h.Beat.Host.Runtimes != nil }
+			best := host(string(rune('z'-i)), change, busy)
 			hosts = append(hosts, best)
-			if d := Place(hosts, from("acme", strict)); d.Host != best || d.Emulated != (best.Beat.Host.Runtimes != nil) {
+			if d := Place(hosts, from("acme", strict)); d.Host != best || d.Emulated != emulates {
 				t.Errorf("strict %v: host %d lost: %+v", strict, i, d)
 			}
-			warm(best)
+			hosts[len(hosts)-1] = host(best.ID, change, busy, warm)
 		}
 	}
 }
 
 func TestARefusalGivesTheHostsReasons(t *testing.T) {
 	lacking := func(reason string) *Host {
-		return host(reason, func(h *Host) {
+		return host(reason, func(h *sketch) {
 			h.Beat.Host.Runtimes = []*gloveboxv1.Runtime{{Isolation: "gvisor", Unavailable: "no runsc"}, {Isolation: "microvm", Unavailable: reason}}
 		})
 	}

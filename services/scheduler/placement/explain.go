@@ -19,7 +19,7 @@ func (d Decision) closest() (closest Reason) {
 	return closest
 }
 
-var shortages = map[Reason]string{
+var shortages = [Tied + 1]string{
 	Taken:           "it takes no new sandbox for now",
 	MemoryCommitted: "memory is committed to other sandboxes",
 	MemoryInUse:     "no memory is free",
@@ -41,20 +41,22 @@ func (d Decision) Explain(request *Request) string {
 		cpus, memory, disk    uint32
 	)
 	for _, loss := range d.Losses {
-		if shortage, ok := shortages[loss.Reason]; ok {
+		if shortage := shortages[loss.Reason]; shortage != "" && !slices.Contains(full, shortage) {
 			full = append(full, shortage)
 		}
 		if loss.Reason != closest {
 			continue
 		}
-		host := loss.Host.Beat.GetHost()
-		isolations = append(isolations, host.GetIsolations()...)
-		lacks = append(lacks, loss.Host.runtime(request).GetUnavailable())
-		formats = append(formats, strconv.Quote(loss.Host.runtime(request).GetSnapshotFormat()))
-		for _, template := range host.GetTemplates() {
-			templates = append(templates, template.GetName())
+		switch host := loss.Host; closest {
+		case NoIsolation:
+			isolations, lacks = append(isolations, host.kind.isolations...), append(lacks, host.kind.runtime(request).unavailable)
+		case OtherSnapshotFormat:
+			formats = append(formats, strconv.Quote(host.kind.runtime(request).snapshotFormat))
+		case NoTemplate:
+			templates = append(templates, host.kind.templates...)
+		default:
+			cpus, memory, disk = max(cpus, host.kind.cpus), max(memory, host.mostMemory), max(disk, host.mostDisk)
 		}
-		cpus, memory, disk = max(cpus, host.GetCpus()), max(memory, loss.Host.mostMemory()), max(disk, loss.Host.mostDisk())
 	}
 	switch closest {
 	case NoIsolation:
@@ -89,7 +91,7 @@ func (d Decision) Explain(request *Request) string {
 		return "no host takes this sandbox now: an operator has taken every suitable one out of service. Try again later, or ask an operator to put one back"
 	}
 	switch {
-	case slices.ContainsFunc(d.Losses, func(l Loss) bool { return l.Reason == BeingDrained }):
+	case slices.ContainsFunc(d.Losses, Loss.beingDrained):
 		return "trust strict needs a dedicated host, and one is still being emptied for this tenant"
 	case closest == Taken && request.GetDedicated():
 		return "trust strict needs a dedicated host, and no suitable host is empty"

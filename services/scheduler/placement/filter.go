@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/glovebox-dev/glovebox/internal/fleet"
-	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
 // Reason says why a host lost. A greater one came closer to winning.
@@ -44,63 +43,59 @@ const (
 	Tied
 )
 
-// filters holds, for each reason that rules a host out, the test that a host must pass.
-var filters = [...]func(*Host, *Request) bool{
-	NoIsolation: func(h *Host, r *Request) bool {
-		return slices.Contains(h.Beat.GetHost().GetIsolations(), r.GetIsolation())
-	},
-	OtherTenancy: func(h *Host, r *Request) bool { return h.verdict(r) != fleet.Never },
-	OtherSnapshotFormat: func(h *Host, r *Request) bool {
-		return r.GetSnapshotFormat() == "" || r.GetSnapshotFormat() == h.runtime(r).GetSnapshotFormat()
-	},
-	NoTemplate: func(h *Host, r *Request) bool { return h.hasTemplate((*gloveboxv1.Template).GetName, r.GetTemplate()) },
-	NoTemplateDigest: func(h *Host, r *Request) bool {
-		return h.hasTemplate((*gloveboxv1.Template).GetDigest, r.GetTemplateDigest())
-	},
-	TooFewCPUs: func(h *Host, r *Request) bool {
-		return int64(r.GetMilliCpus()) <= 1000*int64(h.Beat.GetHost().GetCpus())
-	},
-	TooLittleMemory: func(h *Host, r *Request) bool { return r.GetMemoryMib() <= h.mostMemory() },
-	TooLittleDisk:   func(h *Host, r *Request) bool { return r.GetDiskMib() <= h.mostDisk() },
-	Cordoned:        func(h *Host, _ *Request) bool { return !h.Beat.GetCordon().GetOn() },
-	Taken:           func(h *Host, r *Request) bool { return h.verdict(r) != fleet.NotNow },
-	BeingDrained:    func(h *Host, r *Request) bool { return h.verdict(r) != fleet.Await },
-	MemoryCommitted: func(h *Host, r *Request) bool {
-		return h.committedWith(r) <= int64(h.Beat.GetHost().GetCapacityMib())
-	},
-	MemoryInUse: func(h *Host, _ *Request) bool { return h.Beat.GetHost().GetFreeMib() > 0 },
-	NoSlot:      func(h *Host, _ *Request) bool { return h.Reserved.Sandboxes < int64(h.Beat.GetFreeSlots()) },
-	DiskInUse: func(h *Host, r *Request) bool {
-		return r.GetDiskMib() == 0 || h.Reserved.DiskMiB+int64(r.GetDiskMib()) <= int64(h.Beat.GetFreeDiskMib())
-	},
-}
-
-func filter(host *Host, request *Request) (reason Reason, ruledOut bool) {
-	for reason, passes := range filters {
-		if !passes(host, request) {
-			return Reason(reason), true
-		}
+// filter gives the first reason that rules a host out.
+func filter(h *Host, r *Request) (reason Reason, ruledOut bool) {
+	if !slices.Contains(h.kind.isolations, r.GetIsolation()) {
+		return NoIsolation, true
+	}
+	switch verdict := h.verdict(r); {
+	case verdict == fleet.Never:
+		return OtherTenancy, true
+	case r.GetSnapshotFormat() != "" && r.GetSnapshotFormat() != h.kind.runtime(r).snapshotFormat:
+		return OtherSnapshotFormat, true
+	case r.GetTemplate() != "" && !slices.Contains(h.kind.templates, r.GetTemplate()):
+		return NoTemplate, true
+	case r.GetTemplateDigest() != "" && !slices.Contains(h.digests, r.GetTemplateDigest()):
+		return NoTemplateDigest, true
+	case int64(r.GetMilliCpus()) > 1000*int64(h.kind.cpus):
+		return TooFewCPUs, true
+	case r.GetMemoryMib() > h.mostMemory:
+		return TooLittleMemory, true
+	case r.GetDiskMib() > h.mostDisk:
+		return TooLittleDisk, true
+	case h.cordoned:
+		return Cordoned, true
+	case verdict == fleet.NotNow:
+		return Taken, true
+	case verdict == fleet.Await:
+		return BeingDrained, true
+	case int64(r.GetMemoryMib()) > h.Room():
+		return MemoryCommitted, true
+	case !h.hasFreeMemory:
+		return MemoryInUse, true
+	case !h.hasSlot():
+		return NoSlot, true
+	case r.GetDiskMib() > 0 && int64(r.GetDiskMib()) > h.diskRoom():
+		return DiskInUse, true
 	}
 	return 0, false
 }
 
-func (h *Host) mostMemory() uint32 {
-	return min(h.Beat.GetMemoryMib(), h.Beat.GetHost().GetCapacityMib())
+// Fits reports whether nothing rules the host out.
+func (h *Host) Fits(r *Request) bool {
+	_, ruledOut := filter(h, r)
+	return !ruledOut
 }
 
-func (h *Host) mostDisk() uint32 { return max(h.PeakDiskMiB, h.Beat.GetFreeDiskMib()) }
-
-// runtime is what the host says of the request's isolation, or nil.
-func (h *Host) runtime(r *Request) *gloveboxv1.Runtime {
-	for _, runtime := range h.Beat.GetHost().GetRuntimes() {
-		if runtime.GetIsolation() == r.GetIsolation() {
-			return runtime
-		}
-	}
-	return nil
+// FitsWithHeld is [Host.Fits] for the request that room is held for here.
+func (h *Host) FitsWithHeld(r *Request) bool {
+	freed := Host{outlook: h.outlook, digests: h.digests}
+	freed.held = load{}
+	return freed.Fits(r)
 }
 
-// hasTemplate reports whether nothing is wanted, or some template's field is as wanted.
-func (h *Host) hasTemplate(field func(*gloveboxv1.Template) string, wanted string) bool {
-	return wanted == "" || slices.ContainsFunc(h.Beat.GetHost().GetTemplates(), func(t *gloveboxv1.Template) bool { return field(t) == wanted })
+// CanHold reports whether the host holds room for no request, and would take this one if enough sandboxes ended.
+func (h *Host) CanHold(r *Request) bool {
+	reason, ruledOut := filter(h, r)
+	return h.held.sandboxes == 0 && !h.refusing && !r.GetDedicated() && (!ruledOut || reason >= MemoryCommitted)
 }

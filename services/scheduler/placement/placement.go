@@ -1,39 +1,18 @@
-// Package placement chooses a host for a sandbox. It is a pure function: it
-// reads no clock, keeps no state and changes none of its arguments.
+// Package placement chooses a host for a sandbox. It reads no clock and does no I/O.
+//
+// [Place] is the rule: a pure function that looks at every host. An [Index] applies
+// the same filters and scorers to a fleet of any size, and looks at a few.
 package placement
 
 import (
 	"cmp"
 	"slices"
 
-	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
 )
 
 // Request is a sandbox to place.
 type Request = schedulerv1.PlaceRequest
-
-// Host is a live host.
-type Host struct {
-	Beat *hostv1.Heartbeat
-	// Reserved is what was placed on it and is not yet in Beat's figures.
-	Reserved Load
-	// PeakDiskMiB is the most free disk that it ever reported. A heartbeat has
-	// no total, so this tells a disk that is busy from one that is too small.
-	PeakDiskMiB uint32
-}
-
-// Load is what some sandboxes take of a host.
-type Load struct {
-	Sandboxes int64
-	MemoryMiB int64
-	DiskMiB   int64
-	// Warm counts those that will come out of a pool, by its key.
-	Warm map[string]int64
-	// Strict counts those that need a dedicated host, and Claimant is the tenant of the latest.
-	Strict   int64
-	Claimant string
-}
 
 // Decision is the outcome for one request.
 type Decision struct {
@@ -43,7 +22,7 @@ type Decision struct {
 	Warm bool
 	// Emulated is whether the winner emulates the request's isolation.
 	Emulated bool
-	// Losses holds every other host.
+	// Losses holds every other host. From an index, one loss may stand for many, and a winner may come with none.
 	Losses []Loss
 }
 
@@ -52,6 +31,11 @@ type Loss struct {
 	Host   *Host
 	Reason Reason
 }
+
+func (l Loss) beingDrained() bool { return l.Reason == BeingDrained }
+
+// willing reports whether the host is only full for now.
+func (l Loss) willing() bool { return l.Reason >= Taken && !l.Host.refusing }
 
 // Place filters hosts, and picks the best of the rest. The order of hosts does not matter.
 func Place(hosts []*Host, request *Request) Decision {
@@ -70,67 +54,69 @@ func Place(hosts []*Host, request *Request) Decision {
 		}
 		d.Losses = append(d.Losses, Loss{host, reason})
 	}
-	// One drain at a time is enough for a tenant.
-	if d.Host != nil && d.Host.needsDraining(request) && slices.ContainsFunc(d.Losses, func(l Loss) bool { return l.Reason == BeingDrained }) {
+	return d.conclude(request)
+}
+
+// conclude drops a winner that is worse than waiting.
+func (d Decision) conclude(request *Request) Decision {
+	switch {
+	case d.Host == nil:
+	case d.Host.refusing && slices.ContainsFunc(d.Losses, Loss.willing):
+		d.Host, d.Losses = nil, append(d.Losses, Loss{d.Host, Refusing})
+	case d.Host.needsDraining(request) && slices.ContainsFunc(d.Losses, Loss.beingDrained): // One drain at a time is enough for a tenant.
 		d.Host, d.Losses = nil, append(d.Losses, Loss{d.Host, NeedsDraining})
-	}
-	if d.Host != nil {
+	default:
 		d.Warm, d.Emulated = d.Host.isWarm(request), d.Host.emulates(request)
 	}
 	return d
 }
 
-// scorers go from the weightiest down. The host with the lower score is better.
-var scorers = []struct {
-	reason Reason
-	score  func(*Host, *Request) int
-}{
-	// Not a filter: where every host refuses, the tenant gets the host's reason at once.
-	{Refusing, against(func(h *Host, _ *Request) bool { return h.Beat.GetRefusing() })},
-	{NeedsDraining, against((*Host).needsDraining)},
-	{Emulating, against((*Host).emulates)},
-	{MoreUpheaval, (*Host).upheaval},
-	{Cold, against(func(h *Host, r *Request) bool { return !h.isWarm(r) })},
+// AwaitsDrain reports whether a request could have a host emptied, but for the one that is being emptied for its tenant already.
+func (d Decision) AwaitsDrain() bool {
+	return d.Host == nil && len(d.Losses) > 0 && d.Losses[len(d.Losses)-1].Reason == NeedsDraining
 }
 
-func against(flaw func(*Host, *Request) bool) func(*Host, *Request) int {
-	return func(h *Host, r *Request) int {
-		if flaw(h, r) {
-			return 1
-		}
-		return 0
+// Compromise reports whether a host that is not known yet might be better in more than speed.
+func (d Decision) Compromise(request *Request) bool {
+	return d.Host.standing(request) != standing{}
+}
+
+// standing holds the scores that come before warmth, from the weightiest down. Lower is better.
+type standing [4]uint8
+
+var standingReasons = [len(standing{})]Reason{Refusing, NeedsDraining, Emulating, MoreUpheaval}
+
+func (h *Host) standing(r *Request) standing {
+	// Refusing is not a filter: where every host refuses, the tenant gets the host's reason at once.
+	return standing{oneIf(h.refusing), oneIf(h.needsDraining(r)), oneIf(h.emulates(r)), uint8(h.upheaval(r))}
+}
+
+func oneIf(so bool) uint8 {
+	if so {
+		return 1
 	}
+	return 0
+}
+
+func (a standing) compare(b standing) (int, Reason) {
+	for i, reason := range standingReasons {
+		if order := cmp.Compare(a[i], b[i]); order != 0 {
+			return order, reason
+		}
+	}
+	return 0, Tied
 }
 
 // rank is negative if a is the better host, and gives the first scorer that tells them apart.
 func rank(a, b *Host, request *Request) (int, Reason) {
-	for _, scorer := range scorers {
-		if order := scorer.score(a, request) - scorer.score(b, request); order != 0 {
-			return order, scorer.reason
-		}
+	if order, reason := a.standing(request).compare(b.standing(request)); order != 0 {
+		return order, reason
 	}
-	if order := cmp.Compare(a.share(request), b.share(request)); order != 0 {
+	if order := cmp.Compare(oneIf(!a.isWarm(request)), oneIf(!b.isWarm(request))); order != 0 {
+		return order, Cold
+	}
+	if order := cmp.Compare(a.share(request.GetMemoryMib()), b.share(request.GetMemoryMib())); order != 0 {
 		return order, Busier
 	}
-	return cmp.Compare(a.Beat.GetHost().GetId(), b.Beat.GetHost().GetId()), Tied
-}
-
-func (h *Host) emulates(request *Request) bool { return h.runtime(request).GetEmulated() }
-
-func (h *Host) isWarm(request *Request) bool {
-	for _, pool := range h.Beat.GetHost().GetPools() {
-		if pool.GetKey() == request.GetPoolKey() {
-			return int64(pool.GetReady()) > h.Reserved.Warm[pool.GetKey()]
-		}
-	}
-	return false
-}
-
-// committedWith is the sum of the host's memory limits once it has taken the request.
-func (h *Host) committedWith(request *Request) int64 {
-	return int64(h.Beat.GetHost().GetCommittedMib()) + h.Reserved.MemoryMiB + int64(request.GetMemoryMib())
-}
-
-func (h *Host) share(request *Request) float64 {
-	return float64(h.committedWith(request)) / float64(max(h.Beat.GetHost().GetCapacityMib(), 1))
+	return cmp.Compare(a.ID, b.ID), Tied
 }

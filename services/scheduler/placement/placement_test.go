@@ -12,19 +12,31 @@ import (
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
 
-func host(id string, change func(*Host)) *Host {
-	h := &Host{Beat: &hostv1.Heartbeat{FreeSlots: 10, FreeDiskMib: 1000, MemoryMib: 2048, Host: &gloveboxv1.Host{
+// sketch is what a host is made from.
+type sketch struct {
+	Beat     *hostv1.Heartbeat
+	reserved load
+	peakDisk uint32
+	promised int32
+}
+
+func host(id string, changes ...func(*sketch)) *Host {
+	s := &sketch{Beat: &hostv1.Heartbeat{FreeSlots: 10, FreeDiskMib: 1000, MemoryMib: 2048, Host: &gloveboxv1.Host{
 		Id: id, Isolations: []string{"process"}, Templates: []*gloveboxv1.Template{{Name: "base"}}, Cpus: 2, CapacityMib: 4096, FreeMib: 1,
 	}}}
-	change(h)
+	for _, change := range changes {
+		change(s)
+	}
+	h := &Host{outlook: outlook{reserved: s.reserved, figures: figures{mostDisk: s.peakDisk}}, pools: []pool{{key: hashPool("key"), promised: s.promised}}}
+	h.read(s.Beat)
 	return h
 }
 
-func idle(*Host) {}
+func idle(*sketch) {}
 
-func cordoned(h *Host) { h.Beat.Cordon = &hostv1.Cordon{On: true} }
+func cordoned(h *sketch) { h.Beat.Cordon = &hostv1.Cordon{On: true} }
 
-func warm(h *Host) {
+func warm(h *sketch) {
 	h.Beat.Host.Pools = []*gloveboxv1.Pool{{Key: "other", Ready: 9}, {Key: "key", Ready: 1}}
 }
 
@@ -33,7 +45,7 @@ func request() *Request {
 }
 
 func TestACordonIsBlamedOnlyIfNoOtherHostWouldDo(t *testing.T) {
-	unfit, full := func(h *Host) { h.Beat.Host.Isolations = nil }, func(h *Host) { h.Beat.Host.FreeMib = 0 }
+	unfit, full := func(h *sketch) { h.Beat.Host.Isolations = nil }, func(h *sketch) { h.Beat.Host.FreeMib = 0 }
 	if d := Place([]*Host{host("a", cordoned), host("b", unfit)}, request()); !d.Impossible() || !strings.Contains(d.Explain(request()), "out of service") {
 		t.Errorf("beside a host that is unfit: %s", d.Explain(request()))
 	}
@@ -44,26 +56,26 @@ func TestACordonIsBlamedOnlyIfNoOtherHostWouldDo(t *testing.T) {
 
 func TestFilters(t *testing.T) {
 	for _, c := range []struct {
-		change     func(*Host)
+		change     func(*sketch)
 		reason     Reason
 		impossible bool
 		message    string
 	}{
-		{func(h *Host) { h.Beat.Host.Isolations = []string{"microvm", "gvisor"} }, NoIsolation, true, "isolation process is not offered by any host; offered: gvisor, microvm"},
-		{func(h *Host) { h.Beat.Host.Isolations = nil }, NoIsolation, true, "none is offered"},
-		{func(h *Host) { h.Beat.Host.Templates[0].Name = "go" }, NoTemplate, true, "offered: go. Pass --template go"},
-		{func(h *Host) { h.Beat.Host.Cpus = 1 }, TooFewCPUs, true, "2 CPUs are more than any suitable host has; the most is 1. Pass --cpus 1 or less"},
-		{func(h *Host) { h.Beat.MemoryMib = 511 }, TooLittleMemory, true, "Pass --memory 511MiB"},
-		{func(h *Host) { h.Beat.Host.CapacityMib = 500 }, TooLittleMemory, true, "Pass --memory 500MiB"},
-		{func(h *Host) { h.Beat.FreeDiskMib = 99 }, TooLittleDisk, true, "Pass --disk 99MiB"},
-		{func(h *Host) { h.Beat.FreeDiskMib = 0 }, TooLittleDisk, true, "Leave out --disk"},
+		{func(h *sketch) { h.Beat.Host.Isolations = []string{"microvm", "gvisor"} }, NoIsolation, true, "isolation process is not offered by any host; offered: gvisor, microvm"},
+		{func(h *sketch) { h.Beat.Host.Isolations = nil }, NoIsolation, true, "none is offered"},
+		{func(h *sketch) { h.Beat.Host.Templates[0].Name = "go" }, NoTemplate, true, "offered: go. Pass --template go"},
+		{func(h *sketch) { h.Beat.Host.Cpus = 1 }, TooFewCPUs, true, "2 CPUs are more than any suitable host has; the most is 1. Pass --cpus 1 or less"},
+		{func(h *sketch) { h.Beat.MemoryMib = 511 }, TooLittleMemory, true, "Pass --memory 511MiB"},
+		{func(h *sketch) { h.Beat.Host.CapacityMib = 500 }, TooLittleMemory, true, "Pass --memory 500MiB"},
+		{func(h *sketch) { h.Beat.FreeDiskMib = 99 }, TooLittleDisk, true, "Pass --disk 99MiB"},
+		{func(h *sketch) { h.Beat.FreeDiskMib = 0 }, TooLittleDisk, true, "Leave out --disk"},
 		{cordoned, Cordoned, true, "no host takes this sandbox now"},
-		{func(h *Host) { h.Beat.FreeDiskMib, h.PeakDiskMiB = 99, 100 }, DiskInUse, false, "disk space is in use"},
-		{func(h *Host) { h.Reserved.DiskMiB = 901 }, DiskInUse, false, "disk space is in use"},
-		{func(h *Host) { h.Beat.Host.CommittedMib, h.Reserved.MemoryMiB = 3072, 513 }, MemoryCommitted, false, "memory is committed"},
-		{func(h *Host) { h.Beat.Host.CommittedMib = 1<<32 - 1 }, MemoryCommitted, false, "memory is committed"},
-		{func(h *Host) { h.Beat.Host.FreeMib = 0 }, MemoryInUse, false, "no memory is free"},
-		{func(h *Host) { h.Reserved.Sandboxes = 10 }, NoSlot, false, "limit on sandboxes"},
+		{func(h *sketch) { h.Beat.FreeDiskMib, h.peakDisk = 99, 100 }, DiskInUse, false, "disk space is in use"},
+		{func(h *sketch) { h.reserved.disk = 901 }, DiskInUse, false, "disk space is in use"},
+		{func(h *sketch) { h.Beat.Host.CommittedMib, h.reserved.memory = 3072, 513 }, MemoryCommitted, false, "memory is committed"},
+		{func(h *sketch) { h.Beat.Host.CommittedMib = 1<<32 - 1 }, MemoryCommitted, false, "memory is committed"},
+		{func(h *sketch) { h.Beat.Host.FreeMib = 0 }, MemoryInUse, false, "no memory is free"},
+		{func(h *sketch) { h.reserved.sandboxes = 10 }, NoSlot, false, "limit on sandboxes"},
 	} {
 		d := Place([]*Host{host("a", c.change)}, request())
 		if d.Host != nil || d.Losses[0].Reason != c.reason || d.Impossible() != c.impossible || !strings.Contains(d.Explain(request()), c.message) {
@@ -73,7 +85,7 @@ func TestFilters(t *testing.T) {
 }
 
 func TestASnapshotNeedsItsFormatAndItsTemplate(t *testing.T) {
-	h := host("a", func(h *Host) {
+	h := host("a", func(h *sketch) {
 		h.Beat.Host.Templates[0].Digest = "sha256:aa"
 		h.Beat.Host.Runtimes = []*gloveboxv1.Runtime{{Isolation: "gvisor", SnapshotFormat: "two"}, {Isolation: "process", SnapshotFormat: "one"}}
 	})
@@ -93,14 +105,14 @@ func TestASnapshotNeedsItsFormatAndItsTemplate(t *testing.T) {
 
 func TestScorers(t *testing.T) {
 	for name, c := range map[string]struct {
-		winner, loser func(*Host)
+		winner, loser func(*sketch)
 		reason        Reason
 	}{
-		"warm beats idle":      {func(h *Host) { warm(h); h.Beat.Host.CommittedMib = 3584 }, idle, Cold},
-		"a promised pool":      {warm, func(h *Host) { warm(h); h.Reserved.Warm = map[string]int64{"key": 1} }, Cold},
-		"reservations count":   {idle, func(h *Host) { h.Reserved.MemoryMiB = 1 }, Busier},
-		"a share, not a total": {func(h *Host) { h.Beat.Host.CommittedMib, h.Beat.Host.CapacityMib = 2000, 64000 }, idle, Busier},
-		"warm but full":        {idle, func(h *Host) { warm(h); h.Beat.FreeSlots = 0 }, NoSlot},
+		"warm beats idle":      {func(h *sketch) { warm(h); h.Beat.Host.CommittedMib = 3584 }, idle, Cold},
+		"a promised pool":      {warm, func(h *sketch) { warm(h); h.promised = 1 }, Cold},
+		"reservations count":   {idle, func(h *sketch) { h.reserved.memory = 1 }, Busier},
+		"a share, not a total": {func(h *sketch) { h.Beat.Host.CommittedMib, h.Beat.Host.CapacityMib = 2000, 64000 }, idle, Busier},
+		"warm but full":        {idle, func(h *sketch) { warm(h); h.Beat.FreeSlots = 0 }, NoSlot},
 	} {
 		loser, winner := host("a", c.loser), host("b", c.winner)
 		if d := Place([]*Host{loser, winner}, request()); d.Host != winner || !slices.Equal(d.Losses, []Loss{{loser, c.reason}}) {
@@ -110,12 +122,12 @@ func TestScorers(t *testing.T) {
 }
 
 func TestAdviceComesFromTheClosestHosts(t *testing.T) {
-	large := host("large", func(h *Host) { h.Beat.Host.Isolations = []string{"gvisor"} })
-	small := host("small", func(h *Host) { h.Beat.MemoryMib = 256 })
+	large := host("large", func(h *sketch) { h.Beat.Host.Isolations = []string{"gvisor"} })
+	small := host("small", func(h *sketch) { h.Beat.MemoryMib = 256 })
 	if got := Place([]*Host{large, small}, request()).Explain(request()); !strings.Contains(got, "the most is 256 MiB") {
 		t.Error(got)
 	}
-	full := host("full", func(h *Host) { h.Beat.FreeSlots = 0 })
+	full := host("full", func(h *sketch) { h.Beat.FreeSlots = 0 })
 	if Place([]*Host{large, small, full}, request()).Impossible() || Place(nil, request()).Impossible() {
 		t.Error("waiting could help")
 	}
@@ -127,12 +139,13 @@ func TestAHostIsChosenExactlyWhenOneFitsInAnyOrder(t *testing.T) {
 		var hosts, fitting []*Host
 		anyWarm := false
 		for i := range upTo(6) {
-			h := host(fmt.Sprint(i), warm)
-			h.Beat.Host.CommittedMib, h.Beat.FreeSlots, h.Beat.Host.Pools[1].Ready = 512*upTo(8), upTo(3), upTo(1)
-			h.Reserved = Load{Sandboxes: int64(upTo(1)), MemoryMiB: 512 * int64(upTo(2))}
+			committed, slots, ready, reserved := 512*upTo(8), upTo(3), upTo(1), load{sandboxes: int64(upTo(1)), memory: 512 * int64(upTo(2))}
+			h := host(fmt.Sprint(i), warm, func(h *sketch) {
+				h.Beat.Host.CommittedMib, h.Beat.FreeSlots, h.Beat.Host.Pools[1].Ready, h.reserved = committed, slots, ready, reserved
+			})
 			hosts = append(hosts, h)
-			if int64(h.Beat.Host.CommittedMib)+h.Reserved.MemoryMiB <= 3584 && int64(h.Beat.FreeSlots) > h.Reserved.Sandboxes {
-				fitting, anyWarm = append(fitting, h), anyWarm || h.Beat.Host.Pools[1].Ready > 0
+			if int64(committed)+reserved.memory <= 3584 && int64(slots) > reserved.sandboxes {
+				fitting, anyWarm = append(fitting, h), anyWarm || ready > 0
 			}
 		}
 		d := Place(hosts, request())
@@ -148,12 +161,12 @@ func TestAHostIsChosenExactlyWhenOneFitsInAnyOrder(t *testing.T) {
 	})
 }
 
-func BenchmarkPlaceAmong1000Hosts(b *testing.B) {
-	var hosts []*Host
-	for i := range 1000 {
-		hosts = append(hosts, host(fmt.Sprint(i), warm))
+func TestAHostThatRefusesIsNamedOnlyIfNoOtherIsWorthWaitingFor(t *testing.T) {
+	refusing := host("a", func(h *sketch) { h.Beat.Refusing = true })
+	if d := Place([]*Host{refusing, host("b", func(h *sketch) { h.Beat.FreeSlots = 0 })}, request()); d.Host != nil || d.Impossible() {
+		t.Errorf("beside a host that is full: %+v", d)
 	}
-	for r := request(); b.Loop(); {
-		Place(hosts, r)
+	if d := Place([]*Host{refusing, host("b", cordoned)}, request()); d.Host != refusing {
+		t.Errorf("beside a host that is cordoned: %+v", d)
 	}
 }

@@ -64,6 +64,9 @@ const (
 	ReviewServiceGetRulesProcedure = "/glovebox.gate.v1.ReviewService/GetRules"
 	// ReviewServiceStopProcedure is the fully-qualified name of the ReviewService's Stop RPC.
 	ReviewServiceStopProcedure = "/glovebox.gate.v1.ReviewService/Stop"
+	// ReviewServiceEraseTenantProcedure is the fully-qualified name of the ReviewService's EraseTenant
+	// RPC.
+	ReviewServiceEraseTenantProcedure = "/glovebox.gate.v1.ReviewService/EraseTenant"
 )
 
 // ActServiceClient is a client for the glovebox.gate.v1.ActService service.
@@ -322,6 +325,8 @@ type ReviewServiceClient interface {
 	GetRules(context.Context, *gatev1.GetRulesRequest) (*gloveboxv1.Rules, error)
 	// Stop denies what is pending and voids every grant that could still be used.
 	Stop(context.Context, *gatev1.StopRequest) (*gatev1.StopResponse, error)
+	// EraseTenant is Stop for a tenant that was deleted, and then forgets all of it. Its events have left when this returns.
+	EraseTenant(context.Context, *gatev1.EraseTenantRequest) (*gatev1.EraseTenantResponse, error)
 }
 
 // NewReviewServiceClient constructs a client for the glovebox.gate.v1.ReviewService service. By
@@ -377,6 +382,12 @@ func NewReviewServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(reviewServiceMethods.ByName("Stop")),
 			connect.WithClientOptions(opts...),
 		),
+		eraseTenant: connect.NewClient[gatev1.EraseTenantRequest, gatev1.EraseTenantResponse](
+			httpClient,
+			baseURL+ReviewServiceEraseTenantProcedure,
+			connect.WithSchema(reviewServiceMethods.ByName("EraseTenant")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -389,6 +400,7 @@ type reviewServiceClient struct {
 	putRules      *connect.Client[gatev1.PutRulesRequest, gloveboxv1.Rules]
 	getRules      *connect.Client[gatev1.GetRulesRequest, gloveboxv1.Rules]
 	stop          *connect.Client[gatev1.StopRequest, gatev1.StopResponse]
+	eraseTenant   *connect.Client[gatev1.EraseTenantRequest, gatev1.EraseTenantResponse]
 }
 
 // ListApprovals calls glovebox.gate.v1.ReviewService.ListApprovals.
@@ -454,6 +466,15 @@ func (c *reviewServiceClient) Stop(ctx context.Context, req *gatev1.StopRequest)
 	return nil, err
 }
 
+// EraseTenant calls glovebox.gate.v1.ReviewService.EraseTenant.
+func (c *reviewServiceClient) EraseTenant(ctx context.Context, req *gatev1.EraseTenantRequest) (*gatev1.EraseTenantResponse, error) {
+	response, err := c.eraseTenant.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ReviewServiceHandler is an implementation of the glovebox.gate.v1.ReviewService service.
 type ReviewServiceHandler interface {
 	ListApprovals(context.Context, *gatev1.ListApprovalsRequest) (*gloveboxv1.ListApprovalsResponse, error)
@@ -466,6 +487,8 @@ type ReviewServiceHandler interface {
 	GetRules(context.Context, *gatev1.GetRulesRequest) (*gloveboxv1.Rules, error)
 	// Stop denies what is pending and voids every grant that could still be used.
 	Stop(context.Context, *gatev1.StopRequest) (*gatev1.StopResponse, error)
+	// EraseTenant is Stop for a tenant that was deleted, and then forgets all of it. Its events have left when this returns.
+	EraseTenant(context.Context, *gatev1.EraseTenantRequest) (*gatev1.EraseTenantResponse, error)
 }
 
 // NewReviewServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -517,6 +540,12 @@ func NewReviewServiceHandler(svc ReviewServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(reviewServiceMethods.ByName("Stop")),
 		connect.WithHandlerOptions(opts...),
 	)
+	reviewServiceEraseTenantHandler := connect.NewUnaryHandlerSimple(
+		ReviewServiceEraseTenantProcedure,
+		svc.EraseTenant,
+		connect.WithSchema(reviewServiceMethods.ByName("EraseTenant")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.gate.v1.ReviewService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ReviewServiceListApprovalsProcedure:
@@ -533,6 +562,8 @@ func NewReviewServiceHandler(svc ReviewServiceHandler, opts ...connect.HandlerOp
 			reviewServiceGetRulesHandler.ServeHTTP(w, r)
 		case ReviewServiceStopProcedure:
 			reviewServiceStopHandler.ServeHTTP(w, r)
+		case ReviewServiceEraseTenantProcedure:
+			reviewServiceEraseTenantHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -568,4 +599,8 @@ func (UnimplementedReviewServiceHandler) GetRules(context.Context, *gatev1.GetRu
 
 func (UnimplementedReviewServiceHandler) Stop(context.Context, *gatev1.StopRequest) (*gatev1.StopResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.gate.v1.ReviewService.Stop is not implemented"))
+}
+
+func (UnimplementedReviewServiceHandler) EraseTenant(context.Context, *gatev1.EraseTenantRequest) (*gatev1.EraseTenantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.gate.v1.ReviewService.EraseTenant is not implemented"))
 }

@@ -41,6 +41,9 @@ const (
 	// TemplateSourceServiceReadLayerProcedure is the fully-qualified name of the
 	// TemplateSourceService's ReadLayer RPC.
 	TemplateSourceServiceReadLayerProcedure = "/glovebox.host.v1.TemplateSourceService/ReadLayer"
+	// TemplateSourceServiceFindDeletedProcedure is the fully-qualified name of the
+	// TemplateSourceService's FindDeleted RPC.
+	TemplateSourceServiceFindDeletedProcedure = "/glovebox.host.v1.TemplateSourceService/FindDeleted"
 	// BuiltInServiceBuildBuiltInProcedure is the fully-qualified name of the BuiltInService's
 	// BuildBuiltIn RPC.
 	BuiltInServiceBuildBuiltInProcedure = "/glovebox.host.v1.BuiltInService/BuildBuiltIn"
@@ -55,6 +58,8 @@ type TemplateSourceServiceClient interface {
 	GetManifest(context.Context, *hostv1.GetManifestRequest) (*hostv1.GetManifestResponse, error)
 	// ReadLayer sends one of a template's layers, as a tar archive in zstd.
 	ReadLayer(context.Context, *hostv1.ReadLayerRequest) (*connect.ServerStreamForClient[hostv1.Piece], error)
+	// FindDeleted returns those of the digests that no template has any more. Any host may ask.
+	FindDeleted(context.Context, *hostv1.FindDeletedRequest) (*hostv1.FindDeletedResponse, error)
 }
 
 // NewTemplateSourceServiceClient constructs a client for the glovebox.host.v1.TemplateSourceService
@@ -80,6 +85,12 @@ func NewTemplateSourceServiceClient(httpClient connect.HTTPClient, baseURL strin
 			connect.WithSchema(templateSourceServiceMethods.ByName("ReadLayer")),
 			connect.WithClientOptions(opts...),
 		),
+		findDeleted: connect.NewClient[hostv1.FindDeletedRequest, hostv1.FindDeletedResponse](
+			httpClient,
+			baseURL+TemplateSourceServiceFindDeletedProcedure,
+			connect.WithSchema(templateSourceServiceMethods.ByName("FindDeleted")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -87,6 +98,7 @@ func NewTemplateSourceServiceClient(httpClient connect.HTTPClient, baseURL strin
 type templateSourceServiceClient struct {
 	getManifest *connect.Client[hostv1.GetManifestRequest, hostv1.GetManifestResponse]
 	readLayer   *connect.Client[hostv1.ReadLayerRequest, hostv1.Piece]
+	findDeleted *connect.Client[hostv1.FindDeletedRequest, hostv1.FindDeletedResponse]
 }
 
 // GetManifest calls glovebox.host.v1.TemplateSourceService.GetManifest.
@@ -103,6 +115,15 @@ func (c *templateSourceServiceClient) ReadLayer(ctx context.Context, req *hostv1
 	return c.readLayer.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// FindDeleted calls glovebox.host.v1.TemplateSourceService.FindDeleted.
+func (c *templateSourceServiceClient) FindDeleted(ctx context.Context, req *hostv1.FindDeletedRequest) (*hostv1.FindDeletedResponse, error) {
+	response, err := c.findDeleted.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // TemplateSourceServiceHandler is an implementation of the glovebox.host.v1.TemplateSourceService
 // service.
 type TemplateSourceServiceHandler interface {
@@ -110,6 +131,8 @@ type TemplateSourceServiceHandler interface {
 	GetManifest(context.Context, *hostv1.GetManifestRequest) (*hostv1.GetManifestResponse, error)
 	// ReadLayer sends one of a template's layers, as a tar archive in zstd.
 	ReadLayer(context.Context, *hostv1.ReadLayerRequest, *connect.ServerStream[hostv1.Piece]) error
+	// FindDeleted returns those of the digests that no template has any more. Any host may ask.
+	FindDeleted(context.Context, *hostv1.FindDeletedRequest) (*hostv1.FindDeletedResponse, error)
 }
 
 // NewTemplateSourceServiceHandler builds an HTTP handler from the service implementation. It
@@ -131,12 +154,20 @@ func NewTemplateSourceServiceHandler(svc TemplateSourceServiceHandler, opts ...c
 		connect.WithSchema(templateSourceServiceMethods.ByName("ReadLayer")),
 		connect.WithHandlerOptions(opts...),
 	)
+	templateSourceServiceFindDeletedHandler := connect.NewUnaryHandlerSimple(
+		TemplateSourceServiceFindDeletedProcedure,
+		svc.FindDeleted,
+		connect.WithSchema(templateSourceServiceMethods.ByName("FindDeleted")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.host.v1.TemplateSourceService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case TemplateSourceServiceGetManifestProcedure:
 			templateSourceServiceGetManifestHandler.ServeHTTP(w, r)
 		case TemplateSourceServiceReadLayerProcedure:
 			templateSourceServiceReadLayerHandler.ServeHTTP(w, r)
+		case TemplateSourceServiceFindDeletedProcedure:
+			templateSourceServiceFindDeletedHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -152,6 +183,10 @@ func (UnimplementedTemplateSourceServiceHandler) GetManifest(context.Context, *h
 
 func (UnimplementedTemplateSourceServiceHandler) ReadLayer(context.Context, *hostv1.ReadLayerRequest, *connect.ServerStream[hostv1.Piece]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.TemplateSourceService.ReadLayer is not implemented"))
+}
+
+func (UnimplementedTemplateSourceServiceHandler) FindDeleted(context.Context, *hostv1.FindDeletedRequest) (*hostv1.FindDeletedResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.host.v1.TemplateSourceService.FindDeleted is not implemented"))
 }
 
 // BuiltInServiceClient is a client for the glovebox.host.v1.BuiltInService service.

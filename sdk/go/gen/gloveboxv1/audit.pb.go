@@ -939,7 +939,9 @@ func (x *Checkpoint) GetSize() int64 {
 type ExportAuditRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Each is JSON Lines. Only `jsonl`, the default, can be verified.
-	Format        string `protobuf:"bytes,1,opt,name=format,proto3" json:"format,omitempty"`
+	Format string `protobuf:"bytes,1,opt,name=format,proto3" json:"format,omitempty"`
+	// A tenant that was deleted, for an operator. Default: the key's own.
+	Tenant        string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -977,6 +979,13 @@ func (*ExportAuditRequest) Descriptor() ([]byte, []int) {
 func (x *ExportAuditRequest) GetFormat() string {
 	if x != nil {
 		return x.Format
+	}
+	return ""
+}
+
+func (x *ExportAuditRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
 	}
 	return ""
 }
@@ -1542,9 +1551,10 @@ const file_glovebox_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"Checkpoint\x12\x12\n" +
 	"\x04note\x18\x01 \x01(\tR\x04note\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size\"H\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\"i\n" +
 	"\x12ExportAuditRequest\x122\n" +
-	"\x06format\x18\x01 \x01(\tB\x1a\xbaH\x17r\x15R\x00R\x05jsonlR\x04ocsfR\x04otlpR\x06format\" \n" +
+	"\x06format\x18\x01 \x01(\tB\x1a\xbaH\x17r\x15R\x00R\x05jsonlR\x04ocsfR\x04otlpR\x06format\x12\x1f\n" +
+	"\x06tenant\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06tenant\" \n" +
 	"\n" +
 	"AuditChunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"5\n" +

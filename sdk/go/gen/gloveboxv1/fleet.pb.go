@@ -1001,6 +1001,202 @@ func (x *UncordonHostRequest) GetHost() string {
 	return ""
 }
 
+type CreateHostTokenRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The only name that the host may take. Default any that is free.
+	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// How long it can be used, from a second to 24 hours. Default 15 minutes.
+	Ttl           *durationpb.Duration `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateHostTokenRequest) Reset() {
+	*x = CreateHostTokenRequest{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateHostTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateHostTokenRequest) ProtoMessage() {}
+
+func (x *CreateHostTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateHostTokenRequest.ProtoReflect.Descriptor instead.
+func (*CreateHostTokenRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CreateHostTokenRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *CreateHostTokenRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+// HostToken lets one host join, once.
+type HostToken struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A secret, and the hash by which the host knows the cell's authority. Glovebox stores only a hash of it.
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Host          string                 `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostToken) Reset() {
+	*x = HostToken{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostToken) ProtoMessage() {}
+
+func (x *HostToken) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostToken.ProtoReflect.Descriptor instead.
+func (*HostToken) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *HostToken) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *HostToken) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *HostToken) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+type RemoveHostRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveHostRequest) Reset() {
+	*x = RemoveHostRequest{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveHostRequest) ProtoMessage() {}
+
+func (x *RemoveHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveHostRequest.ProtoReflect.Descriptor instead.
+func (*RemoveHostRequest) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *RemoveHostRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+type RemoveHostResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveHostResponse) Reset() {
+	*x = RemoveHostResponse{}
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveHostResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveHostResponse) ProtoMessage() {}
+
+func (x *RemoveHostResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_glovebox_v1_fleet_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveHostResponse.ProtoReflect.Descriptor instead.
+func (*RemoveHostResponse) Descriptor() ([]byte, []int) {
+	return file_glovebox_v1_fleet_proto_rawDescGZIP(), []int{15}
+}
+
 var File_glovebox_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_glovebox_v1_fleet_proto_rawDesc = "" +
@@ -1094,14 +1290,29 @@ const file_glovebox_v1_fleet_proto_rawDesc = "" +
 	"\n" +
 	"kill_after\x18\x03 \x01(\v2\x19.google.protobuf.DurationB\x0f\xbaH\f\xaa\x01\t\"\x05\b\x80\x9a\x9e\x012\x00R\tkillAfter\"R\n" +
 	"\x13UncordonHostRequest\x12;\n" +
-	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host2\xfa\x03\n" +
+	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host\"\x90\x01\n" +
+	"\x16CreateHostTokenRequest\x127\n" +
+	"\x04host\x18\x01 \x01(\tB#\xbaH r\x1e2\x1c^([a-z0-9][a-z0-9-]{0,31})?$R\x04host\x12=\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
+	"\"\x04\b\x80\xa3\x052\x02\b\x01R\x03ttl\"p\n" +
+	"\tHostToken\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x129\n" +
+	"\n" +
+	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"P\n" +
+	"\x11RemoveHostRequest\x12;\n" +
+	"\x04host\x18\x01 \x01(\tB'\xbaH$r\"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$R\x04host\"\x14\n" +
+	"\x12RemoveHostResponse2\xcf\x05\n" +
 	"\fFleetService\x12`\n" +
 	"\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse\"\x14\x82\xd3\xe4\x93\x02\v\x12\t/v1/hosts\x90\x02\x01\x12V\n" +
 	"\aGetHost\x12\x1b.glovebox.v1.GetHostRequest\x1a\x11.glovebox.v1.Host\"\x1b\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/hosts/{host}\x90\x02\x01\x12c\n" +
 	"\n" +
 	"CordonHost\x12\x1e.glovebox.v1.CordonHostRequest\x1a\x11.glovebox.v1.Host\"\"\x82\xd3\xe4\x93\x02\x1c:\x01*\"\x17/v1/hosts/{host}/cordon\x12`\n" +
 	"\tDrainHost\x12\x1d.glovebox.v1.DrainHostRequest\x1a\x11.glovebox.v1.Host\"!\x82\xd3\xe4\x93\x02\x1b:\x01*\"\x16/v1/hosts/{host}/drain\x12i\n" +
-	"\fUncordonHost\x12 .glovebox.v1.UncordonHostRequest\x1a\x11.glovebox.v1.Host\"$\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/v1/hosts/{host}/uncordonB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
+	"\fUncordonHost\x12 .glovebox.v1.UncordonHostRequest\x1a\x11.glovebox.v1.Host\"$\x82\xd3\xe4\x93\x02\x1e:\x01*\"\x19/v1/hosts/{host}/uncordon\x12j\n" +
+	"\x0fCreateHostToken\x12#.glovebox.v1.CreateHostTokenRequest\x1a\x16.glovebox.v1.HostToken\"\x1a\x82\xd3\xe4\x93\x02\x14:\x01*\"\x0f/v1/host-tokens\x12g\n" +
+	"\n" +
+	"RemoveHost\x12\x1e.glovebox.v1.RemoveHostRequest\x1a\x1f.glovebox.v1.RemoveHostResponse\"\x18\x82\xd3\xe4\x93\x02\x12*\x10/v1/hosts/{host}B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3"
 
 var (
 	file_glovebox_v1_fleet_proto_rawDescOnce sync.Once
@@ -1115,58 +1326,68 @@ func file_glovebox_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_glovebox_v1_fleet_proto_rawDescData
 }
 
-var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_glovebox_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_glovebox_v1_fleet_proto_goTypes = []any{
-	(*Host)(nil),                  // 0: glovebox.v1.Host
-	(*Cordon)(nil),                // 1: glovebox.v1.Cordon
-	(*Resident)(nil),              // 2: glovebox.v1.Resident
-	(*Dedication)(nil),            // 3: glovebox.v1.Dedication
-	(*Runtime)(nil),               // 4: glovebox.v1.Runtime
-	(*Pool)(nil),                  // 5: glovebox.v1.Pool
-	(*ListHostsRequest)(nil),      // 6: glovebox.v1.ListHostsRequest
-	(*ListHostsResponse)(nil),     // 7: glovebox.v1.ListHostsResponse
-	(*GetHostRequest)(nil),        // 8: glovebox.v1.GetHostRequest
-	(*CordonHostRequest)(nil),     // 9: glovebox.v1.CordonHostRequest
-	(*DrainHostRequest)(nil),      // 10: glovebox.v1.DrainHostRequest
-	(*UncordonHostRequest)(nil),   // 11: glovebox.v1.UncordonHostRequest
-	nil,                           // 12: glovebox.v1.Host.OutlooksEntry
-	(*Template)(nil),              // 13: glovebox.v1.Template
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
+	(*Host)(nil),                   // 0: glovebox.v1.Host
+	(*Cordon)(nil),                 // 1: glovebox.v1.Cordon
+	(*Resident)(nil),               // 2: glovebox.v1.Resident
+	(*Dedication)(nil),             // 3: glovebox.v1.Dedication
+	(*Runtime)(nil),                // 4: glovebox.v1.Runtime
+	(*Pool)(nil),                   // 5: glovebox.v1.Pool
+	(*ListHostsRequest)(nil),       // 6: glovebox.v1.ListHostsRequest
+	(*ListHostsResponse)(nil),      // 7: glovebox.v1.ListHostsResponse
+	(*GetHostRequest)(nil),         // 8: glovebox.v1.GetHostRequest
+	(*CordonHostRequest)(nil),      // 9: glovebox.v1.CordonHostRequest
+	(*DrainHostRequest)(nil),       // 10: glovebox.v1.DrainHostRequest
+	(*UncordonHostRequest)(nil),    // 11: glovebox.v1.UncordonHostRequest
+	(*CreateHostTokenRequest)(nil), // 12: glovebox.v1.CreateHostTokenRequest
+	(*HostToken)(nil),              // 13: glovebox.v1.HostToken
+	(*RemoveHostRequest)(nil),      // 14: glovebox.v1.RemoveHostRequest
+	(*RemoveHostResponse)(nil),     // 15: glovebox.v1.RemoveHostResponse
+	nil,                            // 16: glovebox.v1.Host.OutlooksEntry
+	(*Template)(nil),               // 17: glovebox.v1.Template
+	(*timestamppb.Timestamp)(nil),  // 18: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
 }
 var file_glovebox_v1_fleet_proto_depIdxs = []int32{
-	13, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
+	17, // 0: glovebox.v1.Host.templates:type_name -> glovebox.v1.Template
 	5,  // 1: glovebox.v1.Host.pools:type_name -> glovebox.v1.Pool
-	14, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
+	18, // 2: glovebox.v1.Host.seen_at:type_name -> google.protobuf.Timestamp
 	4,  // 3: glovebox.v1.Host.runtimes:type_name -> glovebox.v1.Runtime
 	3,  // 4: glovebox.v1.Host.dedication:type_name -> glovebox.v1.Dedication
 	1,  // 5: glovebox.v1.Host.cordon:type_name -> glovebox.v1.Cordon
 	2,  // 6: glovebox.v1.Host.residents:type_name -> glovebox.v1.Resident
-	12, // 7: glovebox.v1.Host.outlooks:type_name -> glovebox.v1.Host.OutlooksEntry
-	14, // 8: glovebox.v1.Cordon.since:type_name -> google.protobuf.Timestamp
-	14, // 9: glovebox.v1.Cordon.drain_started_at:type_name -> google.protobuf.Timestamp
-	14, // 10: glovebox.v1.Cordon.deadline:type_name -> google.protobuf.Timestamp
-	14, // 11: glovebox.v1.Cordon.drained_at:type_name -> google.protobuf.Timestamp
-	14, // 12: glovebox.v1.Resident.expires_at:type_name -> google.protobuf.Timestamp
-	14, // 13: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
+	16, // 7: glovebox.v1.Host.outlooks:type_name -> glovebox.v1.Host.OutlooksEntry
+	18, // 8: glovebox.v1.Cordon.since:type_name -> google.protobuf.Timestamp
+	18, // 9: glovebox.v1.Cordon.drain_started_at:type_name -> google.protobuf.Timestamp
+	18, // 10: glovebox.v1.Cordon.deadline:type_name -> google.protobuf.Timestamp
+	18, // 11: glovebox.v1.Cordon.drained_at:type_name -> google.protobuf.Timestamp
+	18, // 12: glovebox.v1.Resident.expires_at:type_name -> google.protobuf.Timestamp
+	18, // 13: glovebox.v1.Dedication.since:type_name -> google.protobuf.Timestamp
 	0,  // 14: glovebox.v1.ListHostsResponse.items:type_name -> glovebox.v1.Host
 	0,  // 15: glovebox.v1.ListHostsResponse.down:type_name -> glovebox.v1.Host
-	15, // 16: glovebox.v1.DrainHostRequest.kill_after:type_name -> google.protobuf.Duration
-	6,  // 17: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
-	8,  // 18: glovebox.v1.FleetService.GetHost:input_type -> glovebox.v1.GetHostRequest
-	9,  // 19: glovebox.v1.FleetService.CordonHost:input_type -> glovebox.v1.CordonHostRequest
-	10, // 20: glovebox.v1.FleetService.DrainHost:input_type -> glovebox.v1.DrainHostRequest
-	11, // 21: glovebox.v1.FleetService.UncordonHost:input_type -> glovebox.v1.UncordonHostRequest
-	7,  // 22: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
-	0,  // 23: glovebox.v1.FleetService.GetHost:output_type -> glovebox.v1.Host
-	0,  // 24: glovebox.v1.FleetService.CordonHost:output_type -> glovebox.v1.Host
-	0,  // 25: glovebox.v1.FleetService.DrainHost:output_type -> glovebox.v1.Host
-	0,  // 26: glovebox.v1.FleetService.UncordonHost:output_type -> glovebox.v1.Host
-	22, // [22:27] is the sub-list for method output_type
-	17, // [17:22] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	19, // 16: glovebox.v1.DrainHostRequest.kill_after:type_name -> google.protobuf.Duration
+	19, // 17: glovebox.v1.CreateHostTokenRequest.ttl:type_name -> google.protobuf.Duration
+	18, // 18: glovebox.v1.HostToken.expires_at:type_name -> google.protobuf.Timestamp
+	6,  // 19: glovebox.v1.FleetService.ListHosts:input_type -> glovebox.v1.ListHostsRequest
+	8,  // 20: glovebox.v1.FleetService.GetHost:input_type -> glovebox.v1.GetHostRequest
+	9,  // 21: glovebox.v1.FleetService.CordonHost:input_type -> glovebox.v1.CordonHostRequest
+	10, // 22: glovebox.v1.FleetService.DrainHost:input_type -> glovebox.v1.DrainHostRequest
+	11, // 23: glovebox.v1.FleetService.UncordonHost:input_type -> glovebox.v1.UncordonHostRequest
+	12, // 24: glovebox.v1.FleetService.CreateHostToken:input_type -> glovebox.v1.CreateHostTokenRequest
+	14, // 25: glovebox.v1.FleetService.RemoveHost:input_type -> glovebox.v1.RemoveHostRequest
+	7,  // 26: glovebox.v1.FleetService.ListHosts:output_type -> glovebox.v1.ListHostsResponse
+	0,  // 27: glovebox.v1.FleetService.GetHost:output_type -> glovebox.v1.Host
+	0,  // 28: glovebox.v1.FleetService.CordonHost:output_type -> glovebox.v1.Host
+	0,  // 29: glovebox.v1.FleetService.DrainHost:output_type -> glovebox.v1.Host
+	0,  // 30: glovebox.v1.FleetService.UncordonHost:output_type -> glovebox.v1.Host
+	13, // 31: glovebox.v1.FleetService.CreateHostToken:output_type -> glovebox.v1.HostToken
+	15, // 32: glovebox.v1.FleetService.RemoveHost:output_type -> glovebox.v1.RemoveHostResponse
+	26, // [26:33] is the sub-list for method output_type
+	19, // [19:26] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_glovebox_v1_fleet_proto_init() }
@@ -1181,7 +1402,7 @@ func file_glovebox_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_glovebox_v1_fleet_proto_rawDesc), len(file_glovebox_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

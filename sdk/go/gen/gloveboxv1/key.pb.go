@@ -173,7 +173,8 @@ func (x *Key) GetMemberId() string {
 
 type CreateKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Role  string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	// Only an operator makes an `autoscaler`, in the operator's own tenant.
+	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
 	// Default the caller's. Only an operator names another.
 	Tenant string `protobuf:"bytes,2,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	Name   string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
@@ -532,9 +533,10 @@ const file_glovebox_v1_key_proto_rawDesc = "" +
 	"\tmember_id\x18\r \x01(\tR\bmemberIdB\x06\n" +
 	"\x04_keyB\n" +
 	"\n" +
-	"\b_ceiling\"\x9b\x02\n" +
-	"\x10CreateKeyRequest\x12B\n" +
-	"\x04role\x18\x01 \x01(\tB.\xbaH+r)R\x05adminR\x06runnerR\x05agentR\bapproverR\aauditorR\x04role\x12\x1f\n" +
+	"\b_ceiling\"\xa7\x02\n" +
+	"\x10CreateKeyRequest\x12N\n" +
+	"\x04role\x18\x01 \x01(\tB:\xbaH7r5R\x05adminR\x06runnerR\x05agentR\bapproverR\aauditorR\n" +
+	"autoscalerR\x04role\x12\x1f\n" +
 	"\x06tenant\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06tenant\x12 \n" +
 	"\x04name\x18\x03 \x01(\tB\f\xbaH\tr\a\x18\xc8\x01\xba\x01\x01\x00R\x04name\x12,\n" +
 	"\aceiling\x18\x04 \x01(\tB\r\xbaH\n" +

@@ -100,13 +100,17 @@ from ._gen.glovebox.v1.file_pb import WriteFileRequest as WriteFileRequest
 from ._gen.glovebox.v1.file_pb import WriteFolderRequest as WriteFolderRequest
 from ._gen.glovebox.v1.fleet_pb import Cordon as Cordon
 from ._gen.glovebox.v1.fleet_pb import CordonHostRequest as CordonHostRequest
+from ._gen.glovebox.v1.fleet_pb import CreateHostTokenRequest as CreateHostTokenRequest
 from ._gen.glovebox.v1.fleet_pb import Dedication as Dedication
 from ._gen.glovebox.v1.fleet_pb import DrainHostRequest as DrainHostRequest
 from ._gen.glovebox.v1.fleet_pb import GetHostRequest as GetHostRequest
 from ._gen.glovebox.v1.fleet_pb import Host as Host
+from ._gen.glovebox.v1.fleet_pb import HostToken as HostToken
 from ._gen.glovebox.v1.fleet_pb import ListHostsRequest as ListHostsRequest
 from ._gen.glovebox.v1.fleet_pb import ListHostsResponse as ListHostsResponse
 from ._gen.glovebox.v1.fleet_pb import Pool as Pool
+from ._gen.glovebox.v1.fleet_pb import RemoveHostRequest as RemoveHostRequest
+from ._gen.glovebox.v1.fleet_pb import RemoveHostResponse as RemoveHostResponse
 from ._gen.glovebox.v1.fleet_pb import Resident as Resident
 from ._gen.glovebox.v1.fleet_pb import Runtime as Runtime
 from ._gen.glovebox.v1.fleet_pb import UncordonHostRequest as UncordonHostRequest

@@ -25,6 +25,10 @@ func (s *Service) CreateKey(ctx context.Context, p *auth.Principal, req *v1.Crea
 	if err != nil {
 		return key, "", err
 	}
+	// Its tenant's log gets the hosts' events.
+	if req.Role == auth.Autoscaler && (!p.Operator || tenant.Name != p.Tenant.Name) {
+		return key, "", auth.DenyRole("only an operator makes an autoscaler's key, and in the operator's own tenant")
+	}
 	if err := checkCeiling("ceiling", req.Ceiling); err != nil {
 		return key, "", err
 	}
@@ -112,6 +116,8 @@ func (s *Service) managedKey(ctx context.Context, p *auth.Principal, id, verb st
 		return db.Key{}, fault.NotFound("key", id)
 	case err == nil && key.Operator && !p.Operator:
 		return db.Key{}, auth.DenyRole("only an operator %s an operator's key", verb)
+	case err == nil && key.Role == auth.Autoscaler && !p.Operator:
+		return db.Key{}, auth.DenyRole("only an operator %s an autoscaler's key", verb)
 	}
 	return key, err
 }

@@ -139,7 +139,7 @@ func setBudget(ctx context.Context, q *db.Queries, p *auth.Principal, tenant *db
 }
 
 // DeleteTenant revokes a tenant's keys, erases its secrets, stored inputs, policies and members,
-// kills its sandboxes and voids its grants.
+// kills its sandboxes and voids its grants. The package erasure removes the rest.
 func (s *Service) DeleteTenant(ctx context.Context, p *auth.Principal, name string) error {
 	if _, err := s.GetTenant(ctx, p, name); err != nil {
 		return err

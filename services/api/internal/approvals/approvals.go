@@ -33,7 +33,7 @@ type Service struct {
 
 // New returns a client of the gate at address. It dials nothing yet.
 func New(st *store.Store, folder *events.Folder, parse func(string) (*policy.Policy, error), address string, peerTLS *tls.Config) *Service {
-	client := rpc.Client(address, peerTLS)
+	client := rpc.Replicas(address, peerTLS)
 	s := &Service{
 		store: st, folder: folder, parse: parse,
 		acts:    gatev1connect.NewActServiceClient(client, rpc.BaseURL, rpc.Options()),
@@ -69,5 +69,11 @@ func (s *Service) subject(ctx context.Context, tenant, taskID string) (subject *
 // Stop denies what is pending, and voids grants.
 func (s *Service) Stop(ctx context.Context, req *gatev1.StopRequest) error {
 	_, err := hosts.Call(ctx, gate, 0, s.reviews.Stop, req)
+	return err
+}
+
+// EraseTenant has the gate forget a tenant that was deleted.
+func (s *Service) EraseTenant(ctx context.Context, tenant string) error {
+	_, err := hosts.Call(ctx, gate, 0, s.reviews.EraseTenant, &gatev1.EraseTenantRequest{Tenant: tenant})
 	return err
 }

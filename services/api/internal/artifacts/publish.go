@@ -72,8 +72,9 @@ func (s *Service) copy(ctx context.Context, a db.Artifact) error {
 	if !store.NoRow(err) {
 		return err
 	}
-	// Another replica was first. If it found the bytes altered after they were read here, this copy goes too.
-	if a, err = s.Store.GetArtifact(ctx, a.Tenant, a.ID); err == nil && a.State == rejected {
+	// Another replica was first. If it found the bytes altered after they were read here, or the tenant was erased since, this copy goes too.
+	latest, err := s.Store.GetArtifact(ctx, a.Tenant, a.ID)
+	if store.NoRow(err) || err == nil && latest.State != promoted {
 		if err := s.Published.Delete(ctx, a.PublishedAs); err != nil {
 			return bucketFault(ctx, "published", err)
 		}

@@ -17,6 +17,8 @@ const (
 	Agent    = "agent"
 	Approver = "approver"
 	Auditor  = "auditor"
+	// Autoscaler adds hosts and takes them away, and can do nothing else.
+	Autoscaler = "autoscaler"
 )
 
 // AllLabels clears a key for every label.

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 
 	"connectrpc.com/connect"
@@ -23,9 +22,9 @@ func (b BadKey) Error() string {
 }
 
 // badKey refuses a key that did not authenticate.
-func (k *Keyring) badKey(ctx context.Context, hash [sha256.Size]byte) error {
+func (k *Keyring) badKey(ctx context.Context, hash []byte) error {
 	var cause BadKey
-	if key, err := k.store.GetKeyByHash(ctx, hash[:]); err == nil {
+	if key, err := k.store.GetKeyByHash(ctx, hash); err == nil {
 		cause.Tenant, cause.ID = key.Tenant, key.ID
 	}
 	return connect.NewError(connect.CodeUnauthenticated, cause)

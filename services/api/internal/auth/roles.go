@@ -29,6 +29,7 @@ var (
 	auditors  = rule{roles: []string{Admin, Auditor}, unbounded: true}
 	admins    = rule{roles: []string{Admin}, unbounded: true}
 	operators = rule{roles: []string{Admin}, operator: true, unbounded: true}
+	scalers   = rule{roles: []string{Admin, Autoscaler}, operator: true, unbounded: true}
 )
 
 // rules is the whole of role-based access for a key alone: a procedure that is missing here is
@@ -150,11 +151,14 @@ var rules = map[string]rule{
 	api.UsageServiceGetPriceBookProcedure:    readers,
 	api.UsageServiceGetLedgerStatusProcedure: operators,
 
-	api.FleetServiceListHostsProcedure:    operators,
-	api.FleetServiceGetHostProcedure:      operators,
+	api.FleetServiceListHostsProcedure:    scalers,
+	api.FleetServiceGetHostProcedure:      scalers,
 	api.FleetServiceCordonHostProcedure:   operators,
-	api.FleetServiceDrainHostProcedure:    operators,
+	api.FleetServiceDrainHostProcedure:    scalers,
 	api.FleetServiceUncordonHostProcedure: operators,
+
+	api.FleetServiceCreateHostTokenProcedure: scalers,
+	api.FleetServiceRemoveHostProcedure:      scalers,
 
 	// A name is the whole tenant's, so whoever moves it chooses what every key's sandboxes run.
 	api.TemplateServiceUploadLayerProcedure:    admins,
@@ -233,7 +237,7 @@ func Authorize(p *Principal, procedure string) error {
 	if p.Delegated {
 		need = delegatedRules[procedure]
 	}
-	hasRole := slices.Contains(need.roles, p.Role) && (p.Operator || !need.operator)
+	hasRole := slices.Contains(need.roles, p.Role) && (p.Operator || !need.operator || p.Role == Autoscaler) // Only an operator makes such a key.
 	method := procedure[strings.LastIndexByte(procedure, '/')+1:]
 	if hasRole && (!need.unbounded || p.Role != Admin || p.Administers()) {
 		if p.Stopped() && !openWhileStopped(method) {

@@ -35,9 +35,6 @@ import (
 const (
 	// startGrace is how long a row may be unknown to its host, because its start may be on the way.
 	startGrace = 5 * time.Second
-	// hostPatience is how long to go on calling a host that does not answer.
-	// A silent host loses its lease before then.
-	hostPatience = hosts.Lease + 30*time.Second
 	// restartPatience is how long a caller waits for a host agent or the database to come back.
 	restartPatience = 10 * time.Second
 	// callTimeout bounds a statement, or a call to a host, that has no reason to wait.
@@ -81,7 +78,7 @@ type Service struct {
 	end  context.CancelFunc
 	// atQuota holds the tenants whose last create found their quota used up.
 	atQuota sync.Map
-	// starters holds a channel for each waiting execution that this replica follows, by sandbox id.
+	// starters holds a *starter for each waiting execution that this replica follows, by sandbox id.
 	starters sync.Map
 	// closing holds the expired sandboxes whose /outputs this replica is staging.
 	closing sync.Map
@@ -103,6 +100,9 @@ func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, claims *idempoten
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
+
+// hostPatience is how long to go on calling a host that does not answer. One that no replica hears is lost before then.
+func (s *Service) hostPatience() time.Duration { return s.fleet.Lease() + 30*time.Second }
 
 // detach runs work apart from its caller, and reports false if the service is stopping.
 func (s *Service) detach(work func()) bool {

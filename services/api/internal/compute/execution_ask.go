@@ -200,7 +200,7 @@ func (s *Service) unlessWaiting(ctx context.Context, p *auth.Principal, earlier 
 		}
 	}
 	for e.State == executionWaiting && e.ApprovalID == "" { // The call that this one repeats is asking the gate.
-		s.starterOf(e.Tenant, e.SandboxID)
+		s.starterOf(ctx, e.Tenant, e.SandboxID)
 		if err := pace.Pause(ctx, lookAgain); err != nil {
 			return "", err
 		}
@@ -211,7 +211,7 @@ func (s *Service) unlessWaiting(ctx context.Context, p *auth.Principal, earlier 
 		}
 	}
 	if e.State == executionWaiting {
-		s.starterOf(e.Tenant, e.SandboxID)
+		s.starterOf(ctx, e.Tenant, e.SandboxID)
 		if !errors.Is(s.approvals.Redeem(ctx, e.use(), 0), approvals.ErrPending) {
 			if e, err = s.AwaitExecution(ctx, p, e, restartPatience); err != nil {
 				return "", err

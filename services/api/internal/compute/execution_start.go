@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -33,22 +35,41 @@ func (s *Service) StartApproved(ctx context.Context) {
 	for ok := true; ok; ok = pace.Pause(ctx, sweepEvery) == nil {
 		waiting, _ := s.store.AllWaitingExecutions(ctx) // The sweep complains of a database that is down.
 		for _, row := range waiting {
-			s.starterOf(row.Tenant, row.SandboxID)
+			s.starterOf(ctx, row.Tenant, row.SandboxID)
 		}
 	}
 }
 
+// starter follows one execution.
+type starter struct {
+	done chan struct{}
+	// trace is that of the first traced call which has waited for it here.
+	trace atomic.Pointer[telemetry.Trace]
+}
+
+// traced returns ctx in that trace.
+func (st *starter) traced(ctx context.Context) context.Context {
+	if trace := st.trace.Load(); trace != nil {
+		return trace.Onto(ctx)
+	}
+	return ctx
+}
+
 // starterOf makes sure that this replica follows an execution. The channel closes when that no longer waits, or the API stops.
-func (s *Service) starterOf(tenant, sandboxID string) <-chan struct{} {
-	done := make(chan struct{})
-	if running, found := s.starters.LoadOrStore(sandboxID, done); found {
-		return running.(chan struct{})
+func (s *Service) starterOf(ctx context.Context, tenant, sandboxID string) <-chan struct{} {
+	stored, found := s.starters.LoadOrStore(sandboxID, &starter{done: make(chan struct{})})
+	st := stored.(*starter)
+	if trace := telemetry.TraceOf(ctx); trace.Recorded() {
+		st.trace.CompareAndSwap(nil, &trace)
+	}
+	if found {
+		return st.done
 	}
 	go func() {
-		defer close(done)
+		defer close(st.done)
 		defer s.starters.Delete(sandboxID)
 		for gap := startAgain; ; {
-			switch err := s.advance(tenant, sandboxID); {
+			switch err := s.advance(st, tenant, sandboxID); {
 			case errors.Is(err, approvals.ErrPending):
 			case err == nil, pace.Pause(s.life, gap) != nil:
 				return
@@ -57,11 +78,11 @@ func (s *Service) starterOf(tenant, sandboxID string) <-chan struct{} {
 			}
 		}
 	}()
-	return done
+	return st.done
 }
 
 // advance takes a waiting execution as far as it can go now. It returns nil once that no longer waits.
-func (s *Service) advance(tenant, sandboxID string) error {
+func (s *Service) advance(st *starter, tenant, sandboxID string) error {
 	row, err := s.store.GetExecution(s.life, tenant, sandboxID)
 	if store.NoRow(err) || err == nil && row.State != executionWaiting {
 		return nil
@@ -76,7 +97,7 @@ func (s *Service) advance(tenant, sandboxID string) error {
 		err = &approvals.Refused{Reason: "the API stopped before the gate had been asked; ask again"}
 	} else if err = s.approvals.Redeem(s.life, e.use(), approvals.LongestWait); err == nil {
 		outcome := make(chan error, 1)
-		if !s.detach(func() { outcome <- s.startApproved(e) }) {
+		if !s.detach(func() { outcome <- s.startApproved(st.traced(s.life), e) }) {
 			return errStopping(sandboxID)
 		}
 		err = <-outcome
@@ -96,7 +117,7 @@ func notStarted(cause *connect.Error) string {
 }
 
 // startApproved makes the call that an execution stands for, as the key that asked.
-func (s *Service) startApproved(e *Execution) error {
+func (s *Service) startApproved(ctx context.Context, e *Execution) error {
 	if err := s.checkQuota(s.life, e.Tenant); err != nil { // Before a large request is read.
 		return err
 	}
@@ -120,22 +141,22 @@ func (s *Service) startApproved(e *Execution) error {
 	if e.RunID == "" {
 		start = s.startApprovedSandbox
 	}
-	return start(auth.PrincipalOf(key, tenant), e, encoded)
+	return start(ctx, auth.PrincipalOf(key, tenant), e, encoded)
 }
 
-func (s *Service) startApprovedSandbox(p *auth.Principal, e *Execution, encoded []byte) error {
+func (s *Service) startApprovedSandbox(ctx context.Context, p *auth.Principal, e *Execution, encoded []byte) error {
 	req := new(v1.CreateSandboxRequest)
 	if err := proto.Unmarshal(encoded, req); err != nil {
 		return err
 	}
-	made, err := s.reserveSandbox(s.life, p, req, order{approved: e})
+	made, err := s.reserveSandbox(ctx, p, req, order{approved: e})
 	if err == nil {
-		_ = s.startSandbox(made.sandbox, made.spec, idempotency.Claim{}) // The sandbox's row says how that went.
+		_ = s.startSandbox(telemetry.TraceOf(ctx), made.sandbox, made.spec, idempotency.Claim{}) // The sandbox's row says how that went.
 	}
 	return err
 }
 
-func (s *Service) startApprovedRun(p *auth.Principal, e *Execution, encoded []byte) error {
+func (s *Service) startApprovedRun(ctx context.Context, p *auth.Principal, e *Execution, encoded []byte) error {
 	req := new(v1.CreateRunRequest)
 	if err := proto.Unmarshal(encoded, req); err != nil {
 		return err
@@ -144,9 +165,9 @@ func (s *Service) startApprovedRun(p *auth.Principal, e *Execution, encoded []by
 	if e.Streamed {
 		until = started
 	}
-	start := newLaunch(req, idempotency.Claim{}, until)
+	start := newLaunch(ctx, req, idempotency.Claim{}, until)
 	start.request.Run.Id, start.approved = e.RunID, e
-	run, err := s.recordInNewSandbox(s.life, p, req, start)
+	run, err := s.recordInNewSandbox(ctx, p, req, start)
 	if err != nil {
 		return err
 	}

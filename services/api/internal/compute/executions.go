@@ -53,7 +53,7 @@ func (s *Service) AwaitExecution(ctx context.Context, p *auth.Principal, e *Exec
 		return e, nil
 	}
 	select {
-	case <-s.starterOf(e.Tenant, e.SandboxID):
+	case <-s.starterOf(ctx, e.Tenant, e.SandboxID):
 		if s.life.Err() != nil {
 			return nil, errStopping(cmp.Or(e.RunID, e.SandboxID))
 		}

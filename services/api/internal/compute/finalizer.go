@@ -7,9 +7,11 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
@@ -71,6 +73,9 @@ func (s *Service) finalizerOf(run db.Run, start *launch) *finalizer {
 		return f
 	}
 	ctx, cancel := context.WithCancel(s.life)
+	if start != nil {
+		ctx = start.trace.Onto(ctx)
+	}
 	f := &finalizer{giveUp: cancel, isRunning: make(chan struct{}), isDone: make(chan struct{})}
 	f.staging, f.stopStaging = context.WithCancelCause(ctx)
 	if s.stopping {
@@ -81,7 +86,11 @@ func (s *Service) finalizerOf(run db.Run, start *launch) *finalizer {
 	s.finalizers[run.ID] = f
 	s.detached.Go(func() {
 		defer cancel()
+		ctx, span := telemetry.Start(ctx, "run")
 		s.finalize(ctx, f, run, start)
+		span.Set("run.id", run.ID)
+		span.Set("sandbox.id", run.SandboxID)
+		span.End()
 		s.mu.Lock()
 		delete(s.finalizers, run.ID)
 		s.mu.Unlock()
@@ -119,7 +128,7 @@ func (s *Service) await(ctx context.Context, tenant, id string, until milestone)
 func (s *Service) finalize(ctx context.Context, f *finalizer, run db.Run, start *launch) {
 	// Only the first try starts the run. Later ones ask about it, so that a
 	// run which another replica has meanwhile released cannot run twice.
-	for retry := (hosts.Retry{For: hostPatience}); ; start = nil {
+	for retry := (hosts.Retry{For: s.hostPatience()}); ; start = nil {
 		if run.HostID == "" {
 			if s.finalizePaused(f, &run) {
 				return
@@ -140,15 +149,30 @@ func (s *Service) finalize(ctx context.Context, f *finalizer, run db.Run, start 
 		case start == nil && hosts.Unknown(err):
 			s.conclude(f, run, lost("its host has no record of it"))
 			return
+		case s.fleet.Gone(run.HostID, run.CreatedAt), s.isRecorded(ctx, run):
+			s.conclude(f, run, lost(hostGone))
+			return
 		case retry.Wait(ctx):
 		case s.life.Err() != nil:
 			f.done(Run{}, errStopping(run.ID))
 			return
+		case ctx.Err() == nil && !connect.IsWireError(err):
+			// The host keeps its lease, so it is this replica that is cut off.
+			f.done(Run{}, fault.Unavailable("the host of %s cannot be reached from here; the run goes on, so ask for it again", run.ID))
+			return
 		default:
-			s.conclude(f, run, lost("its host stopped or no longer answers"))
+			s.conclude(f, run, lost(hostGone))
 			return
 		}
 	}
+}
+
+const hostGone = "its host stopped or no longer answers"
+
+// isRecorded reports whether another replica has finished a run, whose record then stands.
+func (s *Service) isRecorded(ctx context.Context, run db.Run) bool {
+	latest, err := s.store.GetRun(ctx, run.Tenant, run.ID)
+	return err == nil && latest.FinishedAt != nil
 }
 
 // collect reads one stream from the host. If that brings the result, it concludes the run and returns nil.

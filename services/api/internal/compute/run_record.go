@@ -108,6 +108,7 @@ func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 		return Run{}, fault.Unavailable("run %s has ended but its result is not recorded yet; ask for it again", run.ID)
 	}
 	if first {
+		countRun(run.Ending)
 		return Run{Run: run, Output: &got.output}, nil
 	}
 	stored, err := store.Find(s.life, s.store.GetRun, ids.Run.Valid, "run", run.Tenant, run.ID)

@@ -9,6 +9,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -24,11 +25,12 @@ type launch struct {
 	// approved is as in an order.
 	approved *Execution
 	// turn is that of the live sandbox that the run is for.
-	turn int64
+	turn  int64
+	trace telemetry.Trace
 }
 
-func newLaunch(req *v1.CreateRunRequest, claim idempotency.Claim, until milestone) *launch {
-	return &launch{claim: claim, request: &hostv1.StartRunRequest{Run: runSpec(req, until), Quiet: until == finished}}
+func newLaunch(ctx context.Context, req *v1.CreateRunRequest, claim idempotency.Claim, until milestone) *launch {
+	return &launch{claim: claim, trace: telemetry.TraceOf(ctx), request: &hostv1.StartRunRequest{Run: runSpec(req, until), Quiet: until == finished}}
 }
 
 // CreateRun runs a command. It returns when the command has finished or, in the background, started.
@@ -76,7 +78,7 @@ func (s *Service) startRun(ctx context.Context, p *auth.Principal, req *v1.Creat
 		record = s.recordInLiveSandbox
 	}
 	return untilStarted(func() (Run, error) {
-		start := newLaunch(req, claim, until)
+		start := newLaunch(ctx, req, claim, until)
 		var row db.Run
 		earlier, err := s.claims.Once(ctx, claim, func() (err error) {
 			row, err = record(ctx, p, req, start)

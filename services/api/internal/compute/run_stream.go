@@ -101,7 +101,7 @@ func screened(ctx context.Context, screen *Screen, to Sink, stage *stager) func(
 
 // follow delivers a run's live output, over as many connections as it takes, and returns the run once it has finished.
 func (s *Service) follow(ctx context.Context, screen *Screen, run Run, from *offsets, deliver func([]*v1.Output) error) (Run, error) {
-	for retry := (hosts.Retry{For: hostPatience}); run.FinishedAt == nil; {
+	for retry := (hosts.Retry{For: s.hostPatience()}); run.FinishedAt == nil; {
 		err := s.relayLive(ctx, run.Run, from, deliver)
 		broken, isBroken := errors.AsType[attachError](err)
 		switch {

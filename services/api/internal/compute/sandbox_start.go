@@ -11,6 +11,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/pace"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/admit"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
@@ -40,7 +41,7 @@ func (s *Service) CreateSandbox(ctx context.Context, p *auth.Principal, req *v1.
 		}
 		sandbox, spec := made.sandbox, made.spec
 		outcome := make(chan error, 1)
-		if !s.detach(func() { outcome <- s.startSandbox(sandbox, spec, claim) }) {
+		if !s.detach(func() { outcome <- s.startSandbox(telemetry.TraceOf(ctx), sandbox, spec, claim) }) {
 			return sandbox, errStopping(sandbox.ID)
 		}
 		select {
@@ -77,10 +78,10 @@ func (s *Service) reserveSandbox(ctx context.Context, p *auth.Principal, req *v1
 }
 
 // startSandbox asks the host to start a reserved sandbox, and records the outcome.
-func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, claim idempotency.Claim) error {
+func (s *Service) startSandbox(trace telemetry.Trace, sandbox db.Sandbox, spec *hostv1.SandboxSpec, claim idempotency.Claim) error {
 	retry := hosts.Retry{For: restartPatience}
 	for first := true; ; first = false {
-		started, err := s.sendStart(sandbox, spec)
+		started, err := s.sendStart(trace, sandbox, spec)
 		switch unsent, wasUnsent := errors.AsType[snapshots.Unsent](err); {
 		case err == nil:
 			return s.markStarted(sandbox, started)
@@ -109,13 +110,13 @@ func (s *Service) startSandbox(sandbox db.Sandbox, spec *hostv1.SandboxSpec, cla
 	}
 }
 
-func (s *Service) sendStart(sandbox db.Sandbox, spec *hostv1.SandboxSpec) (*hostv1.Started, error) {
+func (s *Service) sendStart(trace telemetry.Trace, sandbox db.Sandbox, spec *hostv1.SandboxSpec) (*hostv1.Started, error) {
 	if spec.SnapshotId == "" {
-		return s.hostOf(sandbox).StartSandbox(s.life, &hostv1.StartSandboxRequest{Sandbox: spec})
+		return s.hostOf(sandbox).StartSandbox(trace.Onto(s.life), &hostv1.StartSandboxRequest{Sandbox: spec})
 	}
 	ctx, done := s.holdTurn(sandbox) // It ends if the sandbox is killed, or its host is gone.
 	defer done()
-	return s.snapshots.Restore(ctx, s.hostOf(sandbox), spec)
+	return s.snapshots.Restore(trace.Onto(ctx), s.hostOf(sandbox), spec)
 }
 
 func (s *Service) markStarted(sandbox db.Sandbox, started *hostv1.Started) error {

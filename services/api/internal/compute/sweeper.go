@@ -56,7 +56,6 @@ type sweptHost struct {
 }
 
 func (s *Service) sweep(ctx context.Context) error {
-	s.fleet.CheckHearing()
 	swept, err := s.survey(ctx)
 	if err != nil {
 		return err
@@ -107,7 +106,7 @@ func (s *Service) survey(ctx context.Context) (map[string]*sweptHost, error) {
 	for _, host := range swept {
 		calls.Go(func() {
 			host.askedAt = time.Now()
-			// A host that does not answer is judged by its heartbeats alone.
+			// A host that does not answer is judged by its lease alone.
 			host.inventory, _ = host.client.Inventory(asking, &hostv1.InventoryRequest{})
 		})
 	}

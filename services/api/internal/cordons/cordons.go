@@ -7,7 +7,6 @@ package cordons
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -54,7 +53,7 @@ func New(st *store.Store, fleet *hosts.Fleet, log *events.Log, work *compute.Ser
 
 // Change carries out an order, and returns once the host has confirmed it.
 func (s *Service) Change(ctx context.Context, p *auth.Principal, hostID string, o Order) (*v1.Host, error) {
-	beat := s.live(hostID)
+	beat := s.fleet.LiveHost(hostID)
 	if beat == nil {
 		// What has been ordered can be changed while the host is down.
 		if row, err := s.rowOf(ctx, hostID); err != nil {
@@ -77,16 +76,17 @@ func (s *Service) Change(ctx context.Context, p *auth.Principal, hostID string, 
 	return s.describe(ctx, beat, row)
 }
 
-func errNoHost(id string) error {
-	return fault.New(connect.CodeNotFound, "no live host has the id %q; `glovebox host list` shows them", id)
+// Forget lifts any cordon of a host that was removed, so that it is not listed as down, and its name's next holder is in service.
+func (s *Service) Forget(ctx context.Context, p *auth.Principal, hostID string) error {
+	row, err := s.rowOf(ctx, hostID)
+	if err == nil && row.CordonedAt != nil {
+		_, err = s.commit(ctx, p, hostID, Order{}, nil)
+	}
+	return err
 }
 
-func (s *Service) live(hostID string) *hostv1.Heartbeat {
-	beats := s.fleet.Live()
-	if i := slices.IndexFunc(beats, func(beat *hostv1.Heartbeat) bool { return beat.Host.Id == hostID }); i >= 0 {
-		return beats[i]
-	}
-	return nil
+func errNoHost(id string) error {
+	return fault.New(connect.CodeNotFound, "no live host has the id %q; `glovebox host list` shows them", id)
 }
 
 // rowOf is empty for a host that no operator has spoken of.

@@ -157,7 +157,7 @@ func (s *Service) kill(ctx context.Context, sandbox db.Sandbox, row db.Cordon, o
 	return s.compute.Evict(ctx, sandbox, row.KeyID)
 }
 
-// finish ends a drain once the host itself holds nothing: no result that is unrecorded, and no volume that is unsaved.
+// finish ends a drain once the host itself holds nothing: no result that is unrecorded, no volume that is unsaved, and no event that the ledger lacks.
 func (s *Service) finish(ctx context.Context, beat *hostv1.Heartbeat, row db.Cordon) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -165,7 +165,7 @@ func (s *Service) finish(ctx context.Context, beat *hostv1.Heartbeat, row db.Cor
 	if err != nil {
 		return err
 	}
-	if len(held.Sandboxes)+len(held.KeptVolumes) > 0 {
+	if len(held.Sandboxes)+len(held.KeptVolumes) > 0 || held.Unconfirmed {
 		return pace.Pause(ctx, roundEvery/2)
 	}
 	defer s.events.Nudge()

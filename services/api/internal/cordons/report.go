@@ -43,7 +43,7 @@ func (s *Service) ListHosts(ctx context.Context) (live, down []*v1.Host, _ error
 
 // GetHost returns a host that is live or cordoned, with its residents.
 func (s *Service) GetHost(ctx context.Context, id string) (*v1.Host, error) {
-	beat := s.live(id)
+	beat := s.fleet.LiveHost(id)
 	row, err := s.rowOf(ctx, id)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/glovebox-dev/glovebox/internal/ledgerlink"
+	"github.com/glovebox-dev/glovebox/internal/pace"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -18,10 +19,12 @@ import (
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
-// Retention of a stream that the API makes. An existing stream keeps its own settings.
+// The settings of a stream that the API makes. An existing stream keeps its own.
 const (
 	keepFor  = 7 * 24 * time.Hour
 	keepMost = 5_000_000
+	// clusterReplicas outlasts the loss of one server.
+	clusterReplicas = 3
 )
 
 // Encode gives an event its id and time, and returns it as the outbox holds it.
@@ -42,6 +45,18 @@ func (l *Log) Relay(ctx context.Context) { l.relay.Run(ctx) }
 // Flush publishes all that the outbox holds.
 func (l *Log) Flush(ctx context.Context) error { return l.relay.Flush(ctx) }
 
+// Erase publishes all that the outbox holds, and then takes a tenant's events out of the stream.
+func (l *Log) Erase(ctx context.Context, tenant string) error {
+	if err := l.Flush(ctx); err != nil {
+		return err
+	}
+	stream, err := l.js.Stream(ctx, bus.EventStream)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(bus.TenantEvents(tenant)))
+}
+
 // Open makes the stream if it is missing.
 func Open(ctx context.Context, st *store.Store, nc *nats.Conn) (*Log, error) {
 	js, err := jetstream.New(nc)
@@ -54,7 +69,7 @@ func Open(ctx context.Context, st *store.Store, nc *nats.Conn) (*Log, error) {
 	}
 	log := &Log{relay: relay, js: js}
 	log.relay.MakeStream = log.ensureStream
-	if err := log.ensureStream(ctx); err != nil {
+	if err := pace.Await(ctx, "JetStream", log.forming, func() error { return log.ensureStream(ctx) }); err != nil {
 		return nil, fmt.Errorf("prepare the JetStream stream %s: %w", bus.EventStream, err)
 	}
 	return log, nil
@@ -65,8 +80,16 @@ func (l *Log) ensureStream(ctx context.Context) error {
 	if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return err
 	}
-	_, err = l.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: bus.EventStream, Subjects: []string{bus.Events}, MaxAge: keepFor, MaxMsgs: keepMost,
-	})
+	config := jetstream.StreamConfig{Name: bus.EventStream, Subjects: []string{bus.Events}, MaxAge: keepFor, MaxMsgs: keepMost}
+	if l.js.Conn().ConnectedClusterName() != "" {
+		config.Replicas = clusterReplicas
+	}
+	_, err = l.js.CreateStream(ctx, config)
 	return err
+}
+
+// forming reports whether a failure may be that of a cluster which has yet to find its members or its leader.
+func (l *Log) forming(err error) bool {
+	nc := l.js.Conn()
+	return !nc.IsConnected() || nc.ConnectedClusterName() != "" || errors.Is(err, context.DeadlineExceeded)
 }

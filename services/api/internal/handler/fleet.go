@@ -7,10 +7,14 @@ import (
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/cordons"
+	"github.com/glovebox-dev/glovebox/services/api/internal/joins"
 )
 
 // Fleet is glovebox.v1.FleetService.
-type Fleet struct{ Cordons *cordons.Service }
+type Fleet struct {
+	Cordons *cordons.Service
+	Joins   *joins.Service
+}
 
 func (h Fleet) ListHosts(ctx context.Context, _ *v1.ListHostsRequest) (*v1.ListHostsResponse, error) {
 	live, down, err := h.Cordons.ListHosts(ctx)
@@ -35,4 +39,15 @@ func (h Fleet) DrainHost(ctx context.Context, req *v1.DrainHostRequest) (*v1.Hos
 
 func (h Fleet) UncordonHost(ctx context.Context, req *v1.UncordonHostRequest) (*v1.Host, error) {
 	return h.Cordons.Change(ctx, auth.From(ctx), req.Host, cordons.Order{})
+}
+
+func (h Fleet) CreateHostToken(ctx context.Context, req *v1.CreateHostTokenRequest) (*v1.HostToken, error) {
+	return h.Joins.CreateToken(ctx, auth.From(ctx), req)
+}
+
+func (h Fleet) RemoveHost(ctx context.Context, req *v1.RemoveHostRequest) (*v1.RemoveHostResponse, error) {
+	if err := h.Joins.Remove(ctx, auth.From(ctx), req.Host); err != nil {
+		return nil, err
+	}
+	return &v1.RemoveHostResponse{}, h.Cordons.Forget(ctx, auth.From(ctx), req.Host)
 }

@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1"
 	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
@@ -21,6 +22,13 @@ const schedulerPatience = 5 * time.Second
 func (f *Fleet) Place(ctx context.Context, req *schedulerv1.PlaceRequest) (*schedulerv1.PlaceResponse, error) {
 	for retry := (Retry{For: schedulerPatience}); ; {
 		placed, err := f.scheduler.Place(ctx, req)
+		if err == nil && f.excluded().IDs[placed.HostId] {
+			// The scheduler knows of a removal only by the host's silence.
+			if retry.For = 2 * fleet.Silence; retry.Wait(ctx) {
+				continue
+			}
+			return nil, fault.Unavailable("the scheduler chooses a host that was removed; try again shortly")
+		}
 		if err == nil {
 			return placed, nil
 		}

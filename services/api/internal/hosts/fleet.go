@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
@@ -18,6 +19,8 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
 	"github.com/glovebox-dev/glovebox/internal/gen/schedulerv1/schedulerv1connect"
+	"github.com/glovebox-dev/glovebox/internal/identity"
+	"github.com/glovebox-dev/glovebox/internal/replicas"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1/gloveboxv1connect"
@@ -32,14 +35,19 @@ type Fleet struct {
 	view      *fleet.View
 	peerTLS   *tls.Config
 	scheduler schedulerv1connect.SchedulerServiceClient
-	changed   chan struct{}
+	// schedulerPool carries the calls of scheduler.
+	schedulerPool *http.Client
+	changed       chan struct{}
 	// heard ends with the first heartbeat, or when the roll call has had its time.
 	heard    context.Context
 	endHeard context.CancelFunc
+	// cutOff is nil while some host answers.
+	cutOff atomic.Pointer[error]
 
 	mu       sync.Mutex
-	clients  map[string]*Client // by address
-	pools    []*http.Client
+	clients  map[string]*Client // by host id
+	removed  Removed
+	lines    map[string]*replicas.Lines // by host id
 	presence presence
 }
 
@@ -51,19 +59,20 @@ type Client struct {
 	Ports   hostv1connect.PortServiceClient
 	Metrics gloveboxv1connect.MetricServiceClient
 
-	pool *http.Client
+	address string
+	pool    *http.Client
 }
 
 // Connect starts listening to heartbeats. It dials nothing yet.
-func Connect(nc *nats.Conn, schedulerAddress string, peerTLS *tls.Config) (*Fleet, error) {
-	pool := rpc.Client(schedulerAddress, peerTLS)
+func Connect(nc *nats.Conn, schedulerAddress string, peerTLS *tls.Config, lease time.Duration) (*Fleet, error) {
+	pool := rpc.Replicas(schedulerAddress, rpc.Toward(peerTLS, identity.Scheduler))
 	f := &Fleet{
-		nc: nc, peerTLS: peerTLS,
+		nc: nc, peerTLS: peerTLS, schedulerPool: pool,
 		scheduler: schedulerv1connect.NewSchedulerServiceClient(pool, rpc.BaseURL, rpc.Options()),
 		changed:   make(chan struct{}, 1),
 		clients:   map[string]*Client{},
-		pools:     []*http.Client{pool},
-		presence:  newPresence(time.Now()),
+		presence:  newPresence(lease, time.Now()),
+		lines:     map[string]*replicas.Lines{},
 	}
 	f.heard, f.endHeard = context.WithTimeout(context.Background(), rollCallTime)
 	var err error
@@ -79,8 +88,9 @@ func (f *Fleet) Close() {
 	f.endHeard()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, pool := range f.pools {
-		pool.CloseIdleConnections()
+	f.schedulerPool.CloseIdleConnections()
+	for _, client := range f.clients {
+		client.pool.CloseIdleConnections()
 	}
 }
 
@@ -90,9 +100,22 @@ func (f *Fleet) Live() []*hostv1.Heartbeat {
 	return f.view.Hosts()
 }
 
+// Offers is [Fleet.Live] with only the first of the hosts that have the same isolations,
+// runtimes and presets. Like [Fleet.LiveHost], it costs the same however many hosts there are.
+func (f *Fleet) Offers() []*hostv1.Heartbeat {
+	<-f.heard.Done()
+	return f.view.Offers()
+}
+
+// LiveHost returns the last heartbeat of a host that is among [Fleet.Live], or nil.
+func (f *Fleet) LiveHost(hostID string) *hostv1.Heartbeat {
+	<-f.heard.Done()
+	return f.view.Live(hostID)
+}
+
 // Isolations returns what the live hosts offer, with repeats.
 func (f *Fleet) Isolations() (offered []string) {
-	for _, heartbeat := range f.Live() {
+	for _, heartbeat := range f.Offers() {
 		offered = append(offered, heartbeat.GetHost().GetIsolations()...)
 	}
 	return offered
@@ -100,7 +123,7 @@ func (f *Fleet) Isolations() (offered []string) {
 
 // RealIsolations returns, sorted, what some live host offers without emulation.
 func (f *Fleet) RealIsolations() (offered []string) {
-	for _, heartbeat := range f.Live() {
+	for _, heartbeat := range f.Offers() {
 		host := heartbeat.GetHost()
 		for _, isolation := range host.GetIsolations() {
 			if !slices.ContainsFunc(host.GetRuntimes(), func(r *v1.Runtime) bool { return r.Isolation == isolation && r.Emulated }) {
@@ -126,23 +149,40 @@ func (f *Fleet) Client(hostID, lastAddress string) *Client {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	client := f.clients[address]
-	if client == nil {
-		pool := rpc.Client(address, f.peerTLS)
-		options := connect.WithOptions(rpc.Options(), connect.WithInterceptors(untilSilent(func() bool {
-			return slices.ContainsFunc(f.Live(), func(beat *hostv1.Heartbeat) bool { return beat.Address == address })
-		})))
-		client = &Client{
-			HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, options),
-			BuiltIn:           hostv1connect.NewBuiltInServiceClient(pool, rpc.BaseURL, options),
-			Ports:             hostv1connect.NewPortServiceClient(pool, rpc.BaseURL, options),
-			Metrics:           gloveboxv1connect.NewMetricServiceClient(pool, rpc.BaseURL, options),
-			pool:              pool,
-			Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, options),
-		}
-		f.clients[address], f.pools = client, append(f.pools, pool)
+	if client := f.clients[hostID]; client == nil || client.address != address {
+		f.dropClient(hostID) // A host can give a new address with each heartbeat.
+		f.clients[hostID] = f.newClient(hostID, address)
 	}
-	return client
+	return f.clients[hostID]
+}
+
+// dropClient needs the lock. Calls under way go on.
+func (f *Fleet) dropClient(hostID string) {
+	if client := f.clients[hostID]; client != nil {
+		delete(f.clients, hostID)
+		client.pool.CloseIdleConnections()
+	}
+}
+
+// newClient needs the lock.
+func (f *Fleet) newClient(hostID, address string) *Client {
+	if f.lines[hostID] == nil {
+		f.lines[hostID] = new(replicas.Lines)
+	}
+	pool := rpc.ClientOn(f.lines[hostID], f.provable(hostID, address), f.toward(hostID))
+	options := connect.WithOptions(rpc.Options(), connect.WithInterceptors(untilSilent(func() bool {
+		beat := f.LiveHost(hostID)
+		return beat != nil && beat.Address == address
+	})))
+	return &Client{
+		HostServiceClient: hostv1connect.NewHostServiceClient(pool, rpc.BaseURL, options),
+		BuiltIn:           hostv1connect.NewBuiltInServiceClient(pool, rpc.BaseURL, options),
+		Ports:             hostv1connect.NewPortServiceClient(pool, rpc.BaseURL, options),
+		Metrics:           gloveboxv1connect.NewMetricServiceClient(pool, rpc.BaseURL, options),
+		Files:             gloveboxv1connect.NewFileServiceClient(pool, rpc.BaseURL, options),
+		address:           address,
+		pool:              pool,
+	}
 }
 
 func (f *Fleet) hear(heartbeat *hostv1.Heartbeat) {
@@ -151,25 +191,13 @@ func (f *Fleet) hear(heartbeat *hostv1.Heartbeat) {
 	f.presence.hear(heartbeat.GetHost().GetId(), heartbeat.Leaving, time.Now())
 	f.mu.Unlock()
 	if heartbeat.Changed || heartbeat.Leaving {
-		select {
-		case f.changed <- struct{}{}:
-		default:
-		}
+		f.sweepSoon()
 	}
 }
 
-// CheckHearing notes whether this replica can hear heartbeats. Silence counts
-// against a host only while this is called every few seconds and finds that it can.
-func (f *Fleet) CheckHearing() {
-	connected, reconnects := f.nc.IsConnected(), f.nc.Stats().Reconnects
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.presence.check(connected, reconnects, time.Now())
-}
-
-// Gone reports whether what a host was given at some time has gone with the host.
-func (f *Fleet) Gone(hostID string, given time.Time) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.presence.gone(hostID, given)
+func (f *Fleet) sweepSoon() {
+	select {
+	case f.changed <- struct{}{}:
+	default:
+	}
 }

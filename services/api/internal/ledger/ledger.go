@@ -29,7 +29,7 @@ type Service struct {
 
 // New returns a client of the ledger at address. It dials nothing yet.
 func New(st *store.Store, log *events.Log, folder *events.Folder, address string, peerTLS *tls.Config) *Service {
-	client := rpc.Client(address, peerTLS)
+	client := rpc.Replicas(address, peerTLS)
 	return &Service{
 		store: st, events: log, folder: folder,
 		log:     ledgerv1connect.NewLogServiceClient(client, rpc.BaseURL, rpc.Options()),

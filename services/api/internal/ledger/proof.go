@@ -9,6 +9,7 @@ import (
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
 	"github.com/glovebox-dev/glovebox/internal/gen/ledgerv1"
+	"github.com/glovebox-dev/glovebox/internal/ledgerlink"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
@@ -39,12 +40,20 @@ func (s *Service) Proofs(ctx context.Context, p *auth.Principal, numbers []int64
 
 // Export sends the tenant's log. That it does is committed before the first piece leaves.
 func (s *Service) Export(ctx context.Context, p *auth.Principal, req *v1.ExportAuditRequest, send func(*v1.AuditChunk) error) error {
+	tenant, err := s.exportable(ctx, p, req.Tenant)
+	if err != nil {
+		return err
+	}
+	details := map[string]string{"format": cmp.Or(req.Format, "jsonl")}
+	if tenant != p.Tenant.Name { // A deleted tenant has no watcher, and its part of the stream stays empty.
+		details[ledgerlink.OnlyLogged] = "true"
+	}
 	begun := false
 	logAndSend := func(chunk *v1.AuditChunk) error {
 		if !begun {
 			begun = true
 			err := s.folder.CommitFirst(&v1.Event{
-				Type: "audit.exported", Tenant: p.Tenant.Name, KeyId: p.KeyID, Details: map[string]string{"format": cmp.Or(req.Format, "jsonl")},
+				Type: "audit.exported", Tenant: tenant, KeyId: p.KeyID, Details: details,
 			}, func(event []byte) error { return s.store.InsertEvent(ctx, event) })
 			if err != nil {
 				return err
@@ -54,11 +63,23 @@ func (s *Service) Export(ctx context.Context, p *auth.Principal, req *v1.ExportA
 		return send(chunk)
 	}
 	for retry := (hosts.Retry{For: ledger.Restart}); ; {
-		ledgerErr, sendErr := s.export(ctx, &ledgerv1.ExportAuditRequest{Tenant: p.Tenant.Name, Format: req.Format}, logAndSend)
+		ledgerErr, sendErr := s.export(ctx, &ledgerv1.ExportAuditRequest{Tenant: tenant, Format: req.Format}, logAndSend)
 		if begun || !hosts.Undelivered(ledgerErr) || !retry.Wait(ctx) {
 			return cmp.Or(sendErr, ledger.Explain(ledgerErr))
 		}
 	}
+}
+
+// exportable returns the caller's tenant, or for an operator one that was deleted.
+func (s *Service) exportable(ctx context.Context, p *auth.Principal, name string) (string, error) {
+	tenant, err := s.tenantFor(ctx, p, name)
+	if err != nil || tenant == p.Tenant.Name {
+		return tenant, err
+	}
+	if _, err = s.store.GetTenant(ctx, tenant); store.NoRow(err) {
+		return tenant, nil
+	}
+	return "", cmp.Or(err, fault.Precondition("tenant %s has not been deleted, so only a key of its own exports its log", tenant))
 }
 
 func (s *Service) export(ctx context.Context, req *ledgerv1.ExportAuditRequest, send func(*v1.AuditChunk) error) (ledgerErr, sendErr error) {

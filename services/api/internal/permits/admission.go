@@ -51,7 +51,7 @@ func (s *Service) Admit(ctx context.Context, p *auth.Principal, task db.Task, tr
 
 // fit returns what in a policy exceeds its ceilings or its trust. It completes rules with the fleet's presets.
 func (s *Service) fit(ctx context.Context, parsed *policy.Policy, rules *egressv1.Rules) (_ policy.Errors, err error) {
-	if rules.Presets, err = presetsOf(ctx, parsed, s.Fleet.Live); err != nil {
+	if rules.Presets, err = presetsOf(ctx, parsed, s.Fleet.Offers); err != nil {
 		return nil, err
 	}
 	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(rules)

@@ -119,7 +119,7 @@ func (s *Service) permitOf(ctx context.Context, who subject) (*egressv1.Permit, 
 		if heartbeat, ok := s.Fleet.Heartbeat(who.sandbox.HostID); ok {
 			return []*hostv1.Heartbeat{heartbeat}
 		}
-		return s.Fleet.Live()
+		return s.Fleet.Offers()
 	})
 	return &egressv1.Permit{TaskId: who.task.ID, Rules: who.rules, Bindings: bindings}, parsed, err
 }

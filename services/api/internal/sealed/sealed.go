@@ -47,10 +47,10 @@ type Object struct {
 	Shown string
 }
 
-// objectName begins with what no tenant's name can, since the bucket also holds artifacts.
-func (s Store) objectName(o Object) string {
-	return "_" + string(s.Kind) + "s/" + o.Tenant + "/" + o.ID
-}
+// ObjectName begins with what no tenant's name can, since the bucket also holds artifacts.
+func (k Kind) ObjectName(tenant, id string) string { return "_" + string(k) + "s/" + tenant + "/" + id }
+
+func (s Store) objectName(o Object) string { return s.Kind.ObjectName(o.Tenant, o.ID) }
 
 // keyRef has a name that no secret of a tenant can have.
 func (s Store) keyRef(o Object) secretstore.Ref {

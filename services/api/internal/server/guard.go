@@ -45,6 +45,12 @@ func (g guard) around(procedure string, next http.Handler) http.Handler {
 	})
 }
 
+// fromTools reports whether a request has the tool layer's token.
+func (g guard) fromTools(r *http.Request) bool {
+	token := r.Header.Get(auth.DelegateHeader)
+	return token != "" && g.tools.Has(token)
+}
+
 type actingKey struct{}
 
 type actor struct {

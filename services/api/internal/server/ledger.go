@@ -16,8 +16,8 @@ type ledgerFiles struct {
 }
 
 func (l ledgerFiles) export(w http.ResponseWriter, r *http.Request) {
-	query, err := authorizedQuery(r, api.AuditServiceExportAuditProcedure, "format")
-	req := &v1.ExportAuditRequest{Format: query.Get("format")}
+	query, err := authorizedQuery(r, api.AuditServiceExportAuditProcedure, "format", "tenant")
+	req := &v1.ExportAuditRequest{Format: query.Get("format"), Tenant: query.Get("tenant")}
 	if err == nil {
 		err = l.checks(req)
 	}

@@ -12,18 +12,22 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1"
 	"github.com/glovebox-dev/glovebox/internal/gen/gatev1/gatev1connect"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1/hostv1connect"
+	"github.com/glovebox-dev/glovebox/internal/replicas"
 	"github.com/glovebox-dev/glovebox/internal/rpc"
 	"github.com/glovebox-dev/glovebox/services/api/internal/approvals"
 	"github.com/glovebox-dev/glovebox/services/api/internal/compute"
+	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
 	"github.com/glovebox-dev/glovebox/services/api/internal/permits"
 )
 
 // PeerRoutes returns the handler of the port that hosts and their egress call.
-func PeerRoutes(rules *permits.Service, work *compute.Service, gate *approvals.Service) http.Handler {
+func PeerRoutes(rules *permits.Service, work *compute.Service, gate *approvals.Service, leases hosts.Leases) http.Handler {
 	mux := http.NewServeMux()
+	mux.Handle(replicas.HealthPath, replicas.Health(rules.Store.Ping))
 	options := connect.WithHandlerOptions(rpc.Options(), connect.WithInterceptors(connect.UnaryInterceptorFunc(asHost)))
 	mux.Handle(egressv1connect.NewPermitServiceHandler(permitHandler{rules, work}, options))
 	mux.Handle(gatev1connect.NewActServiceHandler(approvals.Relay{Service: gate}, options))
+	mux.Handle(hostv1connect.NewLeaseServiceHandler(leases, options))
 	mux.Handle(hostv1connect.NewTemplateSourceServiceHandler(templateSource{work.Templates}, options))
 	mux.Handle(hostv1connect.NewVolumeSourceServiceHandler(volumeSource{work.Volumes}, options))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +61,7 @@ func asHost(next connect.UnaryFunc) connect.UnaryFunc {
 }
 
 func mustBeHost(ctx context.Context, hostID string) error {
-	if caller, _ := ctx.Value(peerKey{}).(rpc.Peer); !caller.Is(hostID) {
+	if caller, _ := ctx.Value(peerKey{}).(rpc.Peer); !caller.IsHost(hostID) {
 		return fault.Denied("the client certificate must have the host's id, %.64q, as its common name or as a DNS name", hostID)
 	}
 	return nil

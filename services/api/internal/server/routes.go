@@ -56,7 +56,9 @@ type Config struct {
 	// ToolTokens let the tool layer act with a caller's key.
 	ToolTokens auth.ToolTokens
 	// Healthy returns an error when this replica cannot serve.
-	Healthy         func(context.Context) error
+	Healthy func(context.Context) error
+	// Ready answers /readyz.
+	Ready           http.Handler
 	OpenAPI         []byte
 	MaxRequestBytes int
 }
@@ -67,6 +69,7 @@ func Routes(config Config) (http.Handler, error) {
 	mux, err := publicport.NewRoutes(publicport.Config{
 		Package: "glovebox.v1", Errors: shown, Guard: guard.around, Authorize: authorize, Healthy: config.Healthy, OpenAPI: config.OpenAPI,
 		MaxRequestBytes: config.MaxRequestBytes, TooLargeAdvice: "write large files to a sandbox instead",
+		Ready: config.Ready, FromService: guard.fromTools,
 	})
 	if err != nil {
 		return nil, err
@@ -99,13 +102,16 @@ func Routes(config Config) (http.Handler, error) {
 		more(mux)
 	}
 
+	plain := func(pattern, procedure string, route http.Handler) {
+		mux.Handle(pattern, mux.Counted(procedure, guard.around(procedure, route)))
+	}
 	content := content{files, checks}
-	mux.Handle("GET /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceReadFileProcedure, http.HandlerFunc(content.get)))
-	mux.Handle("PUT /v1/sandboxes/{id}/files/content", guard.around(api.FileServiceWriteFileProcedure, http.HandlerFunc(content.put)))
-	mux.Handle("GET /v1/artifacts/{id}/content", guard.around(api.ArtifactServiceReadArtifactProcedure, download{config.Artifacts, checks}))
-	mux.Handle("POST /v1/layers", guard.around(api.TemplateServiceUploadLayerProcedure, layerUpload{config.Templates}))
+	plain("GET /v1/sandboxes/{id}/files/content", api.FileServiceReadFileProcedure, http.HandlerFunc(content.get))
+	plain("PUT /v1/sandboxes/{id}/files/content", api.FileServiceWriteFileProcedure, http.HandlerFunc(content.put))
+	plain("GET /v1/artifacts/{id}/content", api.ArtifactServiceReadArtifactProcedure, download{config.Artifacts, checks})
+	plain("POST /v1/layers", api.TemplateServiceUploadLayerProcedure, layerUpload{config.Templates})
 	books := ledgerFiles{config.Ledger, checks}
-	mux.Handle("GET /v1/audit/export", guard.around(api.AuditServiceExportAuditProcedure, http.HandlerFunc(books.export)))
-	mux.Handle("GET /v1/invoice.csv", guard.around(api.UsageServiceGetInvoiceProcedure, http.HandlerFunc(books.invoice)))
+	plain("GET /v1/audit/export", api.AuditServiceExportAuditProcedure, http.HandlerFunc(books.export))
+	plain("GET /v1/invoice.csv", api.UsageServiceGetInvoiceProcedure, http.HandlerFunc(books.invoice))
 	return mux.Finish()
 }

@@ -47,6 +47,11 @@ func (h templateSource) GetManifest(ctx context.Context, req *hostv1.GetManifest
 	return &hostv1.GetManifestResponse{Manifest: template.Manifest}, err
 }
 
+func (h templateSource) FindDeleted(ctx context.Context, req *hostv1.FindDeletedRequest) (*hostv1.FindDeletedResponse, error) {
+	deleted, err := h.templates.Store.FindDeletedTemplates(ctx, req.Digests)
+	return &hostv1.FindDeletedResponse{Digests: deleted}, err
+}
+
 func (h templateSource) ReadLayer(ctx context.Context, req *hostv1.ReadLayerRequest, stream *connect.ServerStream[hostv1.Piece]) error {
 	if err := mustBeHost(ctx, req.HostId); err != nil { // The interceptor sees no streams.
 		return err

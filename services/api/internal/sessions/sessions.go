@@ -23,6 +23,7 @@ import (
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/auth"
 	"github.com/glovebox-dev/glovebox/services/api/internal/events"
+	"github.com/glovebox-dev/glovebox/services/api/internal/revocable"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -86,7 +87,7 @@ type Service struct {
 	events    *events.Log
 	lifetimes Lifetimes
 	lookups   chan struct{}
-	cache     cache
+	cache     *revocable.Cache[Session]
 	passes    passes
 }
 
@@ -95,10 +96,10 @@ func New(st *store.Store, keyring *auth.Keyring, log *events.Log, lifetimes Life
 	s := &Service{
 		store: st, keyring: keyring, events: log, lookups: make(chan struct{}, maxLookups),
 		lifetimes: Lifetimes{cmp.Or(lifetimes.Total, defaultLife), cmp.Or(lifetimes.Idle, defaultIdle)},
-		cache:     cache{known: map[string]*cached{}, stale: make(chan struct{}, 1)},
 		passes:    passes{recent: map[passHolder]pass{}},
 	}
-	keyring.OnDrop(s.cache.drop)
+	s.cache = s.newCache()
+	keyring.OnDrop(s.drop)
 	return s
 }
 

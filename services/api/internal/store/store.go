@@ -19,6 +19,9 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// Migrations has the folder `migrations`.
+func Migrations() embed.FS { return migrations }
+
 // Store runs statements, each in its own transaction unless inside [Store.Tx].
 type Store struct {
 	*db.Queries

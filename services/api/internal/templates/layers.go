@@ -28,6 +28,15 @@ const uploadTimeout = time.Hour
 
 func objectName(tenant, id string) string { return tenant + "/" + id + ".tar.zst" }
 
+// Objects lists what the layers need of their bucket.
+func Objects(ctx context.Context, st *store.Store) (names []string, err error) {
+	rows, err := st.LayersWithObjects(ctx)
+	for _, row := range rows {
+		names = append(names, objectName(row.Tenant, row.ID))
+	}
+	return names, err
+}
+
 // Described is a layer as a manifest lists it.
 func Described(row db.Layer) manifest.Layer {
 	return manifest.Layer{Digest: row.Digest, Bytes: row.Unpacked, Entries: row.Entries}

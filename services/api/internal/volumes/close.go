@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,9 +87,17 @@ func (s *Service) beginClose(sandbox db.Sandbox) <-chan struct{} {
 	return done
 }
 
+// needsNoSave reports whether an ended writer's pause has saved its volumes, or no command of its own ever ran.
+func needsNoSave(sandbox db.Sandbox) bool {
+	return sandbox.PauseSnapshotID != "" || sandbox.Ending == "failed"
+}
+
+func changesLost(sandbox db.Sandbox, reason string) string {
+	return fmt.Sprintf("the changes of sandbox %s since the last save are lost: %s", sandbox.ID, reason)
+}
+
 func (s *Service) closeOne(sandbox db.Sandbox, row db.Volume) (err error) {
-	// Its pause has saved it, or no command of its own ever ran.
-	if sandbox.PauseSnapshotID != "" || sandbox.Ending == "failed" {
+	if needsNoSave(sandbox) {
 		return s.free(sandbox, row, "")
 	}
 	o, given := order{sandbox: sandbox, row: row, last: true}, *cmp.Or(sandbox.MovedAt, &sandbox.CreatedAt)
@@ -123,11 +130,11 @@ func (s *Service) closeOne(sandbox db.Sandbox, row db.Volume) (err error) {
 			return err
 		}
 	}
-	return s.free(sandbox, row, fmt.Sprintf("the changes of sandbox %s since the last save are lost: %s", sandbox.ID, reason))
+	return s.free(sandbox, row, changesLost(sandbox, reason))
 }
 
 func (s *Service) isLive(hostID string) bool {
-	return slices.ContainsFunc(s.Fleet.Live(), func(beat *hostv1.Heartbeat) bool { return beat.GetHost().GetId() == hostID })
+	return s.Fleet.LiveHost(hostID) != nil
 }
 
 // free takes a volume from its writer without a save.

@@ -92,14 +92,27 @@ func (i *instance) isolate(root template.Template, shape *hostv1.Shape) error {
 }
 
 func (i *instance) listen() (err error) {
-	address := i.source(channel.StageSocket)
-	_ = os.Remove(address)
-	if i.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address}); err != nil {
-		return err
+	i.listener, err = replaceSocket(i.source(channel.StageSocket), i.Dir()+"/socket", i.Users.Host(channel.GuestID))
+	return err
+}
+
+// replaceSocket does so in one step, by way of draft. The guest tries the address all the while, and
+// gVisor keeps for good what it finds there first after a snapshot: also no file, or one of root's.
+func replaceSocket(address, draft string, owner int) (*net.UnixListener, error) {
+	_ = os.Remove(draft)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: draft})
+	if err != nil {
+		return nil, err
 	}
-	i.listener.SetUnlinkOnClose(false) // gVisor remembers the file, and a restore looks for it.
+	listener.SetUnlinkOnClose(false) // gVisor remembers the file, and a restore looks for it.
 	// gVisor checks the guest's id against it, and the host's kernel that of gVisor, which may overrule it.
-	return errors.Join(os.Chmod(address, 0o600), os.Chown(address, i.Users.Host(channel.GuestID), i.Users.Host(channel.GuestID)))
+	if err = errors.Join(os.Chmod(draft, 0o600), os.Chown(draft, owner, owner)); err == nil {
+		err = os.Rename(draft, address)
+	}
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
 }
 
 // Dial waits for the guest, which does the dialing: gVisor cannot save a sandbox that has a host's socket open.

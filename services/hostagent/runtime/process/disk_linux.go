@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -13,8 +14,8 @@ import (
 
 // mountDisk mounts a new, empty file system at point. Its file has no name and
 // its loop device clears itself, so both go when the last mount does.
-func mountDisk(folder, point, options string, format func(*os.File) error) error {
-	file, err := os.CreateTemp(folder, "disk")
+func (i *instance) mountDisk(point, options string, format func(*os.File) error) error {
+	file, err := os.CreateTemp(i.DiskDir, i.name+"-disk")
 	if err != nil {
 		return err
 	}
@@ -30,6 +31,11 @@ func mountDisk(folder, point, options string, format func(*os.File) error) error
 		return fmt.Errorf("attach a disk to a loop device: %w", err)
 	}
 	defer device.Close()
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(device.Fd()), &stat); err != nil {
+		return err
+	}
+	i.disks = append(i.disks, loopDisk{fmt.Sprintf("%d:%d", unix.Major(stat.Rdev), unix.Minor(stat.Rdev)), filepath.Base(file.Name())})
 	return rootfs.Mount(device.Name(), point, "ext4", rootfs.Harmless|unix.MS_NOATIME, options)
 }
 

@@ -41,6 +41,7 @@ type instance struct {
 	guest *os.File
 	// snapshot is the folder that it is started from, if any.
 	snapshot string
+	disks    []loopDisk
 }
 
 func (r *Runtime) newInstance(users *idrange.Range) *instance {
@@ -53,7 +54,9 @@ func (r *Runtime) adopt(name string) (*instance, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s in %s is not a sandbox's folder", name, r.state(instancesDir))
 	}
-	return &instance{Runtime: r, name: name, users: r.users.Adopt(number)}, nil
+	i := &instance{Runtime: r, name: name, users: r.users.Adopt(number)}
+	i.recallDisks()
+	return i, nil
 }
 
 func (i *instance) Dir() string { return i.state(instancesDir) + "/" + i.name }
@@ -125,6 +128,9 @@ func (i *instance) start(ctx context.Context, shape *hostv1.Shape, root template
 			return err
 		}
 		setup.InputsFd = inherit(inputs)
+		if err := i.limitDisks(); err != nil {
+			return err
+		}
 		if err := i.noteWay(shape.DiskMib > 0, setup.InputsFd); err != nil {
 			return err
 		}
@@ -219,6 +225,7 @@ func (i *instance) killGuest() error {
 }
 
 func (i *instance) Destroy() error {
+	i.unlimitDisks()
 	if err := i.KillFrozen(); err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (i *instance) mountRoot(ctx context.Context, shape *hostv1.Shape, root temp
 	if shape.DiskMib > 0 {
 		scratch = i.state(diskPoint)
 		format := func(file *os.File) error { return runtime.FormatDisk(ctx, file, shape.DiskMib) }
-		if err := mountDisk(i.DiskDir, scratch, "noinit_itable,nobarrier,errors=remount-ro", format); err != nil {
+		if err := i.mountDisk(scratch, "noinit_itable,nobarrier,errors=remount-ro", format); err != nil {
 			return nil, err
 		}
 	}

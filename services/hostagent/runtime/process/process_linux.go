@@ -36,6 +36,8 @@ type Config struct {
 	GuestBinary string
 	Cgroups     cgroup.Tree
 	Trust       runtime.Trust
+	// DiskRate bounds each scratch disk and volume.
+	DiskRate cgroup.DiskRate
 }
 
 // Runtime starts `process` sandboxes.

@@ -42,7 +42,7 @@ func (i *instance) mountVolumes(ctx context.Context, shape *hostv1.Shape) error 
 	for index, volume := range shape.Volumes {
 		source := i.volumeSource(index)
 		format := func(file *os.File) error { return runtime.FormatVolume(ctx, file, volume.SizeMib) }
-		if err := errors.Join(os.Mkdir(source, 0o700), mountDisk(i.DiskDir, source, rootfs.VolumeOptions, format)); err != nil {
+		if err := errors.Join(os.Mkdir(source, 0o700), i.mountDisk(source, rootfs.VolumeOptions, format)); err != nil {
 			return err
 		}
 		folder, err := i.tree().OpenVolume(source)

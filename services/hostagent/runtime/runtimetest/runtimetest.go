@@ -58,6 +58,8 @@ type Runtime struct {
 	Live atomic.Int32
 	// CPU is the time that each instance claims to have used.
 	CPU atomic.Int64
+	// Frozen is set from the freezing of an instance until it is thawed or killed. Its guest answers all the same.
+	Frozen atomic.Bool
 	// Format, if set, is that of snapshots which claim to hold memory. Saving one fails with SaveErr.
 	Format  string
 	SaveErr error
@@ -121,8 +123,8 @@ func (i *Instance) Dial(context.Context) (_ net.Conn, err error) {
 	return i.conn, err
 }
 
-// OpenDevice fails, since there is no network to put a device in.
-func (i *Instance) OpenDevice() (*os.File, error) { return nil, errors.ErrUnsupported }
+// OpenTrap fails, since there is no network to put one in.
+func (i *Instance) OpenTrap() (*os.File, error) { return nil, errors.ErrUnsupported }
 
 // Measure implements [runtime.Instance].
 func (i *Instance) Measure() runtime.Usage { return runtime.Usage{} }
@@ -140,3 +142,20 @@ func (i *Instance) Destroy() error {
 	i.runtime.Live.Add(-1)
 	return i.Session.Close()
 }
+
+// Whole implements [runtime.Enclosed].
+func (i *Instance) Whole() runtime.Freezer { return whole{i} }
+
+type whole struct{ *Instance }
+
+func (w whole) Freeze() error {
+	w.runtime.Frozen.Store(true)
+	return nil
+}
+
+func (w whole) Thaw() error {
+	w.runtime.Frozen.Store(false)
+	return nil
+}
+
+func (w whole) KillFrozen() error { return errors.Join(w.Session.Close(), w.Thaw()) }

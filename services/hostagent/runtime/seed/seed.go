@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -95,6 +96,17 @@ func (c *Cache) drop(s *seed) error {
 		return nil
 	}
 	return os.RemoveAll(s.folder)
+}
+
+// DropEnding drops the seeds whose keys end so. What stays goes with the next restart.
+func (c *Cache) DropEnding(suffix string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range slices.Clone(c.seeds) {
+		if strings.HasSuffix(s.key, suffix) {
+			_ = c.drop(s)
+		}
+	}
 }
 
 // Wipe drops every seed. One that is in use goes when that ends.

@@ -148,9 +148,9 @@ func (s *Slot) Measure() (usage runtime.Usage) {
 	return usage
 }
 
-// OpenDevice implements [runtime.Instance].
-func (s *Slot) OpenDevice() (*os.File, error) {
-	return nil, errors.New("a sandbox with its own kernel takes no device from the host")
+// OpenTrap implements [runtime.Instance].
+func (s *Slot) OpenTrap() (*os.File, error) {
+	return nil, errors.New("a sandbox with its own kernel prepares its network by itself")
 }
 
 // Destroy implements [runtime.Instance].

@@ -54,6 +54,7 @@ func TestWithPostgres(t *testing.T) {
 		"BudgetCursorAfterRestore":           testBudgetCursorAfterRestore,
 		"StripeFaults":                       testStripeFaults,
 		"StripeSetsAside":                    testStripeSetsAside,
+		"StripeAfterARestore":                testStripeAfterARestore,
 		"StripeOutageLosesNothing":           testStripeOutage,
 		"StripeReplicas":                     testStripeReplicas,
 	} {

@@ -114,6 +114,28 @@ func testStripeSetsAside(t *testing.T, f *fixture) {
 	equal(t, server.total("cus_1 cpu 04-14"), 11)
 }
 
+func testStripeAfterARestore(t *testing.T, f *fixture) {
+	server := startStripe(f)
+	s := f.exporting(server.URL, testKey, testMapping)
+	f.record(recorded(on("04-13"), cpu, 1))
+	f.export(s, 0)
+	// The backup has an event on its way, and use that is in none yet. The original went on to send both.
+	f.record(recorded(on("04-14"), cpu, 10))
+	stack.Check(t, s.exporter.plan(t.Context()))
+	f.record(recorded(on("04-13"), cpu, 100))
+	stack.Check(t, NoteRestore(t.Context(), f.pool, f.now()))
+
+	for range 2 {
+		f.record(recorded(on("04-15"), cpu, 1000))
+		f.export(s, time.Minute)
+	}
+	f.record(recorded(on("04-16"), cpu, 5))
+	f.export(s, 24*time.Hour)
+	equal(t, server.requestCount(), 2)
+	equal(t, server.total("cus_1 cpu 04-16"), 5)
+	equal(t, f.count(`stripe_events WHERE state = 'set_aside' AND reason LIKE '%restored%' AND quantity IN (10, 100, 2000)`), 3)
+}
+
 func testStripeOutage(t *testing.T, f *fixture) {
 	server, closed := startStripe(f), startStripe(f)
 	closed.Close()

@@ -95,7 +95,13 @@ func (e *exporter) planTenant(ctx context.Context, tx pgx.Tx, tenant string) err
 		name         string
 		g            gap
 		quantity     big.Int
+		restoredOn   time.Time
 	)
+	if err := tx.QueryRow(ctx, `SELECT restored_on FROM billing`).Scan(&restoredOn); err != nil {
+		return err
+	} else if !dayOf(now).After(restoredOn) {
+		return nil // The day of a restore is set aside whole, once it is over.
+	}
 	rows, _ := tx.Query(ctx, selectGaps, tenant, mapping.from, dayOf(now))
 	_, err := pgx.ForEachRow(rows, []any{&name, &g.day, whole{&quantity}, &g.pending}, func() error {
 		g.quantity = new(big.Int).Set(&quantity)
@@ -115,5 +121,6 @@ func (e *exporter) planTenant(ctx context.Context, tx pgx.Tx, tenant string) err
 			batch.Queue(insertEvent, "glovebox_"+rand.Text(), tenant, g.day, name, g.quantity.Int64(), at, mapping.customers[tenant], eventName, now)
 		}
 	}
+	batch.Queue(doubtRestored+` AND tenant = $1 AND day <= $2`, tenant, restoredOn)
 	return tx.SendBatch(ctx, &batch).Close()
 }

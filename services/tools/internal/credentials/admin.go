@@ -140,7 +140,12 @@ func (s *Service) Delete(ctx context.Context, admin *call.Caller, name string) e
 
 // Forget removes every credential of a tenant that has been deleted.
 func (s *Service) Forget(ctx context.Context, tenant string) error {
-	return s.DB.Change(ctx, tenant, func(q *db.Queries) error { return q.DeleteTenantCredentials(ctx, tenant) })
+	return s.DB.Change(ctx, tenant, func(q *db.Queries) error {
+		if err := q.DeleteTenantCredentials(ctx, tenant); err != nil {
+			return err
+		}
+		return q.DeleteTenantCredentialValues(ctx, tenant)
+	})
 }
 
 func record(ctx context.Context, admin *call.Caller, change string, row db.Credential) error {

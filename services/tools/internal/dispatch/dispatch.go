@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/glovebox-dev/glovebox/internal/ids"
+	"github.com/glovebox-dev/glovebox/internal/telemetry"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/call"
@@ -54,6 +55,7 @@ type passage struct {
 	request        call.Request
 	idempotencyKey string
 	plan           *call.Plan
+	trace          telemetry.Trace
 }
 
 // Call returns when the call has ended, which for a risky one can be long after ctx has.
@@ -64,6 +66,10 @@ func (d *Dispatcher) Call(ctx context.Context, caller *call.Caller, request call
 		p.Progress = func(call.Progress) {}
 	}
 	defer d.work.begin()()
+	ctx, span := telemetry.Start(ctx, "call pack")
+	defer span.End()
+	span.Set("call.id", p.ID)
+	p.trace = telemetry.TraceOf(ctx)
 	result := p.pass(ctx)
 	result.Id, result.TaskId, result.ApprovalId = p.ID, p.TaskID, p.ApprovalID
 	context.AfterFunc(ctx, d.load.Hold(caller.Tenant, caller.KeyId, proto.Size(result)))

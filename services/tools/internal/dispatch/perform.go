@@ -26,7 +26,7 @@ const (
 func (p *passage) perform(ctx context.Context, verdict *v1.BeginCallResponse) *toolsv1.CallResult {
 	risky := p.ApprovalID != "" || len(p.plan.Risks) > 0
 	if risky {
-		ctx = p.work.context()
+		ctx = p.trace.Onto(p.work.context())
 	}
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)

@@ -65,13 +65,13 @@ func (p *passage) endLater(end *v1.EndCallRequest) <-chan *v1.EndCallResponse {
 	if p.Pack.Pack != nil {
 		end.Pack = p.Pack.Name
 	}
-	api, work, ended := p.Caller.API, &p.work, make(chan *v1.EndCallResponse, 1)
+	api, work, trace, ended := p.Caller.API, &p.work, p.trace, make(chan *v1.EndCallResponse, 1)
 	done := work.begin()
 	record := func() {
 		defer done()
 		defer work.unrecorded.Add(-1)
 		var response *v1.EndCallResponse
-		if err := insist(work.recording(), endFor, func(ctx context.Context) (err error) {
+		if err := insist(trace.Onto(work.recording()), endFor, func(ctx context.Context) (err error) {
 			response, err = api.Calls.EndCall(ctx, end)
 			return err
 		}); err != nil {

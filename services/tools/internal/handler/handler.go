@@ -17,6 +17,7 @@ import (
 	"github.com/glovebox-dev/glovebox/services/tools/internal/callers"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/credentials"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/erasure"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/load"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
 )
@@ -33,10 +34,13 @@ type Config struct {
 	Registry    *registry.Registry
 	Credentials *credentials.Service
 	Dispatcher  *dispatch.Dispatcher
+	Erasure     *erasure.Service
 	// MCP authenticates its own requests.
 	MCP http.Handler
 	// Healthy returns an error when this replica cannot serve.
 	Healthy func(context.Context) error
+	// Ready answers /readyz.
+	Ready   http.Handler
 	OpenAPI []byte
 }
 
@@ -46,7 +50,7 @@ func Routes(config Config) (http.Handler, error) {
 	routes, err := publicport.NewRoutes(publicport.Config{
 		Package: "glovebox.tools.v1", Errors: callers.Errors, Authorize: authorize, RewriteJSON: exactArguments,
 		Guard:   func(_ string, next http.Handler) http.Handler { return config.Callers.Guard(metered(&requests, next)) },
-		Healthy: config.Healthy, OpenAPI: config.OpenAPI,
+		Healthy: config.Healthy, Ready: config.Ready, OpenAPI: config.OpenAPI,
 		MaxRequestBytes: maxRequestBytes, TooLargeAdvice: "send less in one call",
 	})
 	if err != nil {
@@ -54,9 +58,9 @@ func Routes(config Config) (http.Handler, error) {
 	}
 	// A compressed request would count as less than it takes.
 	options := connect.WithHandlerOptions(connect.WithCompression("gzip", nil, nil), connect.WithInterceptors(connect.UnaryInterceptorFunc(bounded)), routes.Options())
-	routes.Add(api.NewPackServiceHandler(packs{config.Registry, config.Credentials, config.Dispatcher}, options))
+	routes.Add(api.NewPackServiceHandler(packs{config.Registry, config.Erasure, config.Dispatcher}, options))
 	routes.Add(api.NewConnectorServiceHandler(connectors{config.Credentials}, options))
-	routes.Handle("/mcp", config.MCP)
+	routes.Handle("/mcp", routes.Counted("mcp", config.MCP))
 	return routes.Finish()
 }
 

@@ -15,17 +15,17 @@ import (
 	"github.com/glovebox-dev/glovebox/sdk/go/gen/toolsv1"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/call"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/callers"
-	"github.com/glovebox-dev/glovebox/services/tools/internal/credentials"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/dispatch"
+	"github.com/glovebox-dev/glovebox/services/tools/internal/erasure"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/registry"
 	"github.com/glovebox-dev/glovebox/services/tools/internal/sandboxed"
 )
 
 // packs is glovebox.tools.v1.PackService.
 type packs struct {
-	registry    *registry.Registry
-	credentials *credentials.Service
-	dispatcher  *dispatch.Dispatcher
+	registry   *registry.Registry
+	erasure    *erasure.Service
+	dispatcher *dispatch.Dispatcher
 }
 
 func mustReview(caller *call.Caller, field string) error {
@@ -141,10 +141,7 @@ func (h packs) ForgetTenant(ctx context.Context, req *toolsv1.ForgetTenantReques
 	} else if connect.CodeOf(err) != connect.CodeNotFound {
 		return nil, callers.Relay(err)
 	}
-	if err := h.credentials.Forget(ctx, req.Name); err != nil {
-		return nil, err
-	}
-	return &toolsv1.ForgetTenantResponse{}, h.registry.Forget(ctx, req.Name)
+	return &toolsv1.ForgetTenantResponse{}, h.erasure.Erase(ctx, req.Name)
 }
 
 func (h packs) CallPack(ctx context.Context, req *toolsv1.CallPackRequest) (*toolsv1.CallResult, error) {

@@ -18,6 +18,9 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// Migrations has the folder `migrations`.
+func Migrations() embed.FS { return migrations }
+
 // Store runs statements, each in its own transaction unless inside [Store.Tx].
 type Store struct {
 	*db.Queries
@@ -34,6 +37,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	return &Store{Queries: db.New(pool), pool: pool}, nil
 }
+
+// Pool is for what watches the connections.
+func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 
 // Tx runs do in one transaction, which it commits unless do fails.
 func (s *Store) Tx(ctx context.Context, do func(*db.Queries) error) error {

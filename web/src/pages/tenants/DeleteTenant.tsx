@@ -1,11 +1,9 @@
-import { Code } from "@connectrpc/connect";
-import { PackService } from "@gen/tools/v1/pack_pb";
 import { TenantService } from "@gen/v1/tenant_pb";
 import { Trash2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { useLocation } from "wouter";
 
-import { call, codeOf, refreshService } from "@/api";
+import { call, refreshService } from "@/api";
 import { Button, Card, Confirm, Stack, toast } from "@/ui";
 
 export function DeleteTenant({ name }: { name: string }): ReactElement {
@@ -15,13 +13,6 @@ export function DeleteTenant({ name }: { name: string }): ReactElement {
     await call(TenantService.method.deleteTenant, { name });
     navigate("/tenants");
     void refreshService(TenantService.name);
-    try {
-      await call(PackService.method.forgetTenant, { name });
-    } catch (error) {
-      if (codeOf(error) !== Code.Unimplemented) {
-        return toast(`${name} is deleted, but a tool layer may still store its packs and credentials. Run: glovebox tenant delete ${name}`, "bad");
-      }
-    }
     toast(`${name} is deleted.`);
   };
   return (
@@ -36,7 +27,8 @@ export function DeleteTenant({ name }: { name: string }): ReactElement {
       </Stack>
       {asking && (
         <Confirm title={`Delete ${name}?`} action="Delete for good" typed={name} onClose={() => setAsking(false)} onConfirm={remove}>
-          Its keys are revoked and its sandboxes killed. Its secrets, policies, templates, packs and stored files are erased.
+          Its keys are revoked and its sandboxes killed. Its secrets, policies, templates, packs, volumes, snapshots and artifacts are erased.
+          Its audit log and its usage stay.
         </Confirm>
       )}
     </Card>

@@ -44,6 +44,11 @@ const (
 	// FleetServiceUncordonHostProcedure is the fully-qualified name of the FleetService's UncordonHost
 	// RPC.
 	FleetServiceUncordonHostProcedure = "/glovebox.v1.FleetService/UncordonHost"
+	// FleetServiceCreateHostTokenProcedure is the fully-qualified name of the FleetService's
+	// CreateHostToken RPC.
+	FleetServiceCreateHostTokenProcedure = "/glovebox.v1.FleetService/CreateHostToken"
+	// FleetServiceRemoveHostProcedure is the fully-qualified name of the FleetService's RemoveHost RPC.
+	FleetServiceRemoveHostProcedure = "/glovebox.v1.FleetService/RemoveHost"
 )
 
 // FleetServiceClient is a client for the glovebox.v1.FleetService service.
@@ -60,6 +65,10 @@ type FleetServiceClient interface {
 	DrainHost(context.Context, *gloveboxv1.DrainHostRequest) (*gloveboxv1.Host, error)
 	// UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
 	UncordonHost(context.Context, *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error)
+	// CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+	CreateHostToken(context.Context, *gloveboxv1.CreateHostTokenRequest) (*gloveboxv1.HostToken, error)
+	// RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
+	RemoveHost(context.Context, *gloveboxv1.RemoveHostRequest) (*gloveboxv1.RemoveHostResponse, error)
 }
 
 // NewFleetServiceClient constructs a client for the glovebox.v1.FleetService service. By default,
@@ -105,16 +114,30 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("UncordonHost")),
 			connect.WithClientOptions(opts...),
 		),
+		createHostToken: connect.NewClient[gloveboxv1.CreateHostTokenRequest, gloveboxv1.HostToken](
+			httpClient,
+			baseURL+FleetServiceCreateHostTokenProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("CreateHostToken")),
+			connect.WithClientOptions(opts...),
+		),
+		removeHost: connect.NewClient[gloveboxv1.RemoveHostRequest, gloveboxv1.RemoveHostResponse](
+			httpClient,
+			baseURL+FleetServiceRemoveHostProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("RemoveHost")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
-	listHosts    *connect.Client[gloveboxv1.ListHostsRequest, gloveboxv1.ListHostsResponse]
-	getHost      *connect.Client[gloveboxv1.GetHostRequest, gloveboxv1.Host]
-	cordonHost   *connect.Client[gloveboxv1.CordonHostRequest, gloveboxv1.Host]
-	drainHost    *connect.Client[gloveboxv1.DrainHostRequest, gloveboxv1.Host]
-	uncordonHost *connect.Client[gloveboxv1.UncordonHostRequest, gloveboxv1.Host]
+	listHosts       *connect.Client[gloveboxv1.ListHostsRequest, gloveboxv1.ListHostsResponse]
+	getHost         *connect.Client[gloveboxv1.GetHostRequest, gloveboxv1.Host]
+	cordonHost      *connect.Client[gloveboxv1.CordonHostRequest, gloveboxv1.Host]
+	drainHost       *connect.Client[gloveboxv1.DrainHostRequest, gloveboxv1.Host]
+	uncordonHost    *connect.Client[gloveboxv1.UncordonHostRequest, gloveboxv1.Host]
+	createHostToken *connect.Client[gloveboxv1.CreateHostTokenRequest, gloveboxv1.HostToken]
+	removeHost      *connect.Client[gloveboxv1.RemoveHostRequest, gloveboxv1.RemoveHostResponse]
 }
 
 // ListHosts calls glovebox.v1.FleetService.ListHosts.
@@ -162,6 +185,24 @@ func (c *fleetServiceClient) UncordonHost(ctx context.Context, req *gloveboxv1.U
 	return nil, err
 }
 
+// CreateHostToken calls glovebox.v1.FleetService.CreateHostToken.
+func (c *fleetServiceClient) CreateHostToken(ctx context.Context, req *gloveboxv1.CreateHostTokenRequest) (*gloveboxv1.HostToken, error) {
+	response, err := c.createHostToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RemoveHost calls glovebox.v1.FleetService.RemoveHost.
+func (c *fleetServiceClient) RemoveHost(ctx context.Context, req *gloveboxv1.RemoveHostRequest) (*gloveboxv1.RemoveHostResponse, error) {
+	response, err := c.removeHost.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // FleetServiceHandler is an implementation of the glovebox.v1.FleetService service.
 type FleetServiceHandler interface {
 	// ListHosts lists the live hosts, and apart from them the cordoned ones that are down.
@@ -176,6 +217,10 @@ type FleetServiceHandler interface {
 	DrainHost(context.Context, *gloveboxv1.DrainHostRequest) (*gloveboxv1.Host, error)
 	// UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
 	UncordonHost(context.Context, *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error)
+	// CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+	CreateHostToken(context.Context, *gloveboxv1.CreateHostTokenRequest) (*gloveboxv1.HostToken, error)
+	// RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
+	RemoveHost(context.Context, *gloveboxv1.RemoveHostRequest) (*gloveboxv1.RemoveHostResponse, error)
 }
 
 // NewFleetServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -217,6 +262,18 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("UncordonHost")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceCreateHostTokenHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceCreateHostTokenProcedure,
+		svc.CreateHostToken,
+		connect.WithSchema(fleetServiceMethods.ByName("CreateHostToken")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceRemoveHostHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceRemoveHostProcedure,
+		svc.RemoveHost,
+		connect.WithSchema(fleetServiceMethods.ByName("RemoveHost")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/glovebox.v1.FleetService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case FleetServiceListHostsProcedure:
@@ -229,6 +286,10 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceDrainHostHandler.ServeHTTP(w, r)
 		case FleetServiceUncordonHostProcedure:
 			fleetServiceUncordonHostHandler.ServeHTTP(w, r)
+		case FleetServiceCreateHostTokenProcedure:
+			fleetServiceCreateHostTokenHandler.ServeHTTP(w, r)
+		case FleetServiceRemoveHostProcedure:
+			fleetServiceRemoveHostHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -256,4 +317,12 @@ func (UnimplementedFleetServiceHandler) DrainHost(context.Context, *gloveboxv1.D
 
 func (UnimplementedFleetServiceHandler) UncordonHost(context.Context, *gloveboxv1.UncordonHostRequest) (*gloveboxv1.Host, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.UncordonHost is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) CreateHostToken(context.Context, *gloveboxv1.CreateHostTokenRequest) (*gloveboxv1.HostToken, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.CreateHostToken is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) RemoveHost(context.Context, *gloveboxv1.RemoveHostRequest) (*gloveboxv1.RemoveHostResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("glovebox.v1.FleetService.RemoveHost is not implemented"))
 }

@@ -59,7 +59,7 @@ type TemplateServiceClient interface {
 	ListTemplates(context.Context, *gloveboxv1.ListTemplatesRequest) (*gloveboxv1.ListTemplatesResponse, error)
 	// GetTemplate returns what a name or a digest stands for.
 	GetTemplate(context.Context, *gloveboxv1.GetTemplateRequest) (*gloveboxv1.Template, error)
-	// UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+	// UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
 	// layer, or a build's context. The same content gets the same digest, so a repeat
 	// is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
 	UploadLayer(context.Context) (*connect.ClientStreamForClientSimple[gloveboxv1.UploadLayerRequest, gloveboxv1.Layer], error)
@@ -187,7 +187,7 @@ type TemplateServiceHandler interface {
 	ListTemplates(context.Context, *gloveboxv1.ListTemplatesRequest) (*gloveboxv1.ListTemplatesResponse, error)
 	// GetTemplate returns what a name or a digest stands for.
 	GetTemplate(context.Context, *gloveboxv1.GetTemplateRequest) (*gloveboxv1.Template, error)
-	// UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+	// UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
 	// layer, or a build's context. The same content gets the same digest, so a repeat
 	// is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
 	UploadLayer(context.Context, *connect.ClientStream[gloveboxv1.UploadLayerRequest]) (*gloveboxv1.Layer, error)

@@ -66,7 +66,8 @@ type TenantServiceClient interface {
 	// UpdateTenant changes the settings that are given. A new ceiling or Rego module binds live
 	// sandboxes before it returns. With `unavailable` the change may be stored but unconfirmed: repeat it.
 	UpdateTenant(context.Context, *gloveboxv1.UpdateTenantRequest) (*gloveboxv1.Tenant, error)
-	// DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+	// DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+	// erased, but for its audit log and its usage. Its name stays taken.
 	DeleteTenant(context.Context, *gloveboxv1.DeleteTenantRequest) (*gloveboxv1.DeleteTenantResponse, error)
 	// StopTenant kills a tenant's sandboxes, voids its grants, denies what is pending,
 	// and refuses it new work. Its own admin may call it. With `unavailable`, repeat it.
@@ -218,7 +219,8 @@ type TenantServiceHandler interface {
 	// UpdateTenant changes the settings that are given. A new ceiling or Rego module binds live
 	// sandboxes before it returns. With `unavailable` the change may be stored but unconfirmed: repeat it.
 	UpdateTenant(context.Context, *gloveboxv1.UpdateTenantRequest) (*gloveboxv1.Tenant, error)
-	// DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+	// DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+	// erased, but for its audit log and its usage. Its name stays taken.
 	DeleteTenant(context.Context, *gloveboxv1.DeleteTenantRequest) (*gloveboxv1.DeleteTenantResponse, error)
 	// StopTenant kills a tenant's sandboxes, voids its grants, denies what is pending,
 	// and refuses it new work. Its own admin may call it. With `unavailable`, repeat it.

@@ -77,19 +77,24 @@ func (f *Folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 }
 
 func (f *Folder) Delete(_ context.Context, name string) error {
-	if err := f.root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+	if err := f.remove(name); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-func (f *Folder) Tidy(ctx context.Context, before time.Time) error {
+func (f *Folder) Tidy(_ context.Context, before time.Time) error {
 	entries, err := fs.ReadDir(f.root.FS(), drafts)
 	for _, entry := range entries {
 		name := drafts + "/" + entry.Name()
 		if info, statErr := f.root.Lstat(name); statErr == nil && info.ModTime().Before(before) {
-			err = errors.Join(err, f.Delete(ctx, name))
+			if removeErr := f.root.Remove(name); !errors.Is(removeErr, fs.ErrNotExist) {
+				err = errors.Join(err, removeErr)
+			}
 		}
+	}
+	if _, missing := f.root.Lstat(held); missing == nil {
+		err = errors.Join(err, eraseHeld(f.root))
 	}
 	return err
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
@@ -23,6 +25,8 @@ const (
 	partBytes = 8 << 20
 	// answerPatience is how long S3 may be silent after a request.
 	answerPatience = 30 * time.Second
+	// renewAhead is how long before a role's key ends that EC2 has the next one.
+	renewAhead = 5 * time.Minute
 )
 
 // S3Config names a place in S3.
@@ -35,6 +39,18 @@ type S3Config struct {
 	// Region defaults to us-east-1.
 	Region                       string
 	AccessKeyID, SecretAccessKey string
+	// InstanceRole takes the place of that key with the role of the EC2 machine.
+	InstanceRole bool
+}
+
+func (c S3Config) credentials() aws.CredentialsProvider {
+	if !c.InstanceRole {
+		return aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: c.AccessKeyID, SecretAccessKey: c.SecretAccessKey}, nil
+		})
+	}
+	role := ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = imds.New(imds.Options{EnableFallback: aws.FalseTernary}) })
+	return aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewAhead })
 }
 
 // S3 is a bucket in Amazon's S3, or in a server with the same API.
@@ -49,11 +65,9 @@ type S3 struct {
 // NewS3 fails unless the bucket exists and takes the credentials.
 func NewS3(ctx context.Context, config S3Config) (*S3, error) {
 	options := s3.Options{
-		Region: cmp.Or(config.Region, "us-east-1"),
-		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
-			return aws.Credentials{AccessKeyID: config.AccessKeyID, SecretAccessKey: config.SecretAccessKey}, nil
-		}),
-		HTTPClient: awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = answerPatience }),
+		Region:      cmp.Or(config.Region, "us-east-1"),
+		Credentials: config.credentials(),
+		HTTPClient:  awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = answerPatience }),
 		// Not every server takes the SDK's checksums, and callers check a hash of their own.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,

@@ -158,10 +158,11 @@ func (q *Queries) CountUploads(ctx context.Context, tenant string, source string
 
 const deletedTenantsArtifacts = `-- name: DeletedTenantsArtifacts :many
 SELECT tenant, id, task_id, owner_key_id, sandbox_id, run_id, source, path, state, size, sha256, labels, approval_id, published_as, in_staging, created_at, expires_at, promoted_at, stream_offset FROM artifacts
-WHERE state = 'staged' AND tenant = ANY (ARRAY(SELECT t.name FROM tenants t WHERE t.deleted_at IS NOT NULL))
+WHERE state IN ('staged', 'promoted') AND (state = 'staged' OR NOT in_staging) AND tenant = ANY (ARRAY(SELECT t.name FROM tenants t WHERE t.deleted_at IS NOT NULL))
 LIMIT $1
 `
 
+// One that is being published gets there first, so that its copy is not written after it was erased.
 func (q *Queries) DeletedTenantsArtifacts(ctx context.Context, count int32) ([]Artifact, error) {
 	rows, err := q.db.Query(ctx, deletedTenantsArtifacts, count)
 	if err != nil {
@@ -467,7 +468,7 @@ func (q *Queries) MeasureArtifacts(ctx context.Context, tenant string) (MeasureA
 }
 
 const moveArtifact = `-- name: MoveArtifact :one
-UPDATE artifacts SET state = $1::text, promoted_at = CASE WHEN $1::text = 'promoted' THEN now() END
+UPDATE artifacts SET state = $1::text, in_staging = true, promoted_at = CASE WHEN $1::text = 'promoted' THEN now() END
 WHERE tenant = $2 AND id = $3 AND state = $4
 RETURNING tenant, id, task_id, owner_key_id, sandbox_id, run_id, source, path, state, size, sha256, labels, approval_id, published_as, in_staging, created_at, expires_at, promoted_at, stream_offset
 `

@@ -73,6 +73,20 @@ type Departure struct {
 	RetryAt        time.Time
 }
 
+type HostLease struct {
+	HostID    string
+	ExpiresAt time.Time
+	LostAt    *time.Time
+}
+
+type HostToken struct {
+	Hash      []byte
+	HostID    string
+	KeyTenant string
+	KeyID     string
+	ExpiresAt time.Time
+}
+
 type Input struct {
 	Tenant    string
 	ID        string
@@ -82,6 +96,15 @@ type Input struct {
 	Size      int32
 	CreatedAt time.Time
 	Content   []byte
+}
+
+type Join struct {
+	ID        string
+	HostID    string
+	KeyHash   string
+	KeyTenant string
+	ExpiresAt time.Time
+	RemovedAt *time.Time
 }
 
 type Key struct {

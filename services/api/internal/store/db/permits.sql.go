@@ -33,8 +33,8 @@ type GetPermitRow struct {
 }
 
 // GetPermit reads, in one snapshot, all that decides what a live sandbox may
-// reach. It searches the index of live sandboxes, so that no run pays for
-// another. OFFSET 0 keeps a plan made on small tables from starting with the tasks.
+// reach. It searches the index of live sandboxes, by their host and their
+// id. OFFSET 0 keeps a plan made on small tables from starting with the tasks.
 func (q *Queries) GetPermit(ctx context.Context, sandboxID string, hostID string) (GetPermitRow, error) {
 	row := q.db.QueryRow(ctx, getPermit, sandboxID, hostID)
 	var i GetPermitRow

@@ -110,6 +110,30 @@ func (q *Queries) DropTemplates(ctx context.Context, tenant string, before time.
 	return items, nil
 }
 
+const findDeletedTemplates = `-- name: FindDeletedTemplates :many
+SELECT asked::text FROM unnest($1::text[]) asked WHERE NOT EXISTS (SELECT FROM templates t WHERE t.digest = asked COLLATE "C")
+`
+
+func (q *Queries) FindDeletedTemplates(ctx context.Context, digests []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, findDeletedTemplates, digests)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var asked string
+		if err := rows.Scan(&asked); err != nil {
+			return nil, err
+		}
+		items = append(items, asked)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const finishLayer = `-- name: FinishLayer :one
 UPDATE layers SET digest = $2, stored = $3, unpacked = $4, entries = $5, used_at = now() WHERE id = $1 RETURNING id, tenant, digest, stored, unpacked, entries, used_at
 `

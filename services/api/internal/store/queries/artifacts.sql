@@ -71,7 +71,7 @@ WHERE tenant = @tenant AND id = @id AND state = 'staged' AND expires_at > now();
 
 -- name: MoveArtifact :one
 -- MoveArtifact returns no row if the artifact has left the state that the caller knows.
-UPDATE artifacts SET state = @state::text, promoted_at = CASE WHEN @state::text = 'promoted' THEN now() END
+UPDATE artifacts SET state = @state::text, in_staging = true, promoted_at = CASE WHEN @state::text = 'promoted' THEN now() END
 WHERE tenant = @tenant AND id = @id AND state = @was
 RETURNING *;
 
@@ -82,8 +82,9 @@ SELECT tenant, id FROM artifacts WHERE state IN ('staged', 'publishing') AND app
 SELECT * FROM artifacts WHERE state IN ('uploading', 'staged') AND expires_at <= now() LIMIT @count;
 
 -- name: DeletedTenantsArtifacts :many
+-- One that is being published gets there first, so that its copy is not written after it was erased.
 SELECT * FROM artifacts
-WHERE state = 'staged' AND tenant = ANY (ARRAY(SELECT t.name FROM tenants t WHERE t.deleted_at IS NOT NULL))
+WHERE state IN ('staged', 'promoted') AND (state = 'staged' OR NOT in_staging) AND tenant = ANY (ARRAY(SELECT t.name FROM tenants t WHERE t.deleted_at IS NOT NULL))
 LIMIT @count;
 
 -- name: ArtifactsToErase :many

@@ -1,7 +1,7 @@
 -- name: GetPermit :one
 -- GetPermit reads, in one snapshot, all that decides what a live sandbox may
--- reach. It searches the index of live sandboxes, so that no run pays for
--- another. OFFSET 0 keeps a plan made on small tables from starting with the tasks.
+-- reach. It searches the index of live sandboxes, by their host and their
+-- id. OFFSET 0 keeps a plan made on small tables from starting with the tasks.
 SELECT s.tenant, s.task_id, s.trust, (CASE s.call_id WHEN '' THEN t.policy ELSE s.call_policy END)::text AS policy, t.policy AS task_policy,
     t.labels, n.ceiling AS tenant_ceiling, n.rego, k.ceiling
 FROM sandboxes s

@@ -84,3 +84,6 @@ WHERE s.tenant = $1 AND s.key = $2 AND l.id = s.layer_id AND l.digest <> '' RETU
 
 -- name: PutStep :exec
 INSERT INTO template_steps (tenant, key, layer_id) VALUES ($1, $2, $3) ON CONFLICT (tenant, key) DO UPDATE SET layer_id = excluded.layer_id;
+
+-- name: FindDeletedTemplates :many
+SELECT asked::text FROM unnest(@digests::text[]) asked WHERE NOT EXISTS (SELECT FROM templates t WHERE t.digest = asked COLLATE "C");

@@ -616,6 +616,22 @@ func (q *Queries) LockSlot(ctx context.Context, tenant string, taskID string, sl
 	return i, err
 }
 
+const measurePending = `-- name: MeasurePending :one
+SELECT count(*), coalesce(extract(epoch FROM now() - min(created_at)), 0)::float8 AS age_seconds FROM approvals WHERE open AND state = 'pending'
+`
+
+type MeasurePendingRow struct {
+	Count      int64
+	AgeSeconds float64
+}
+
+func (q *Queries) MeasurePending(ctx context.Context) (MeasurePendingRow, error) {
+	row := q.db.QueryRow(ctx, measurePending)
+	var i MeasurePendingRow
+	err := row.Scan(&i.Count, &i.AgeSeconds)
+	return i, err
+}
+
 const openApprovals = `-- name: OpenApprovals :many
 SELECT id FROM approvals
 WHERE tenant = $1 AND open AND outcome = ''

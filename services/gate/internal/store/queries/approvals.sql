@@ -73,6 +73,9 @@ ORDER BY id;
 UPDATE approvals SET covering = false
 WHERE tenant = @tenant AND covering AND @key_id::text IN ('', key_id) AND @task_id::text IN ('', task_id) AND @id::text IN ('', id);
 
+-- name: MeasurePending :one
+SELECT count(*), coalesce(extract(epoch FROM now() - min(created_at)), 0)::float8 AS age_seconds FROM approvals WHERE open AND state = 'pending';
+
 -- name: LapsedApprovals :many
 SELECT tenant, id FROM approvals
 WHERE open AND CASE outcome WHEN 'sending' THEN lease_until < @now ELSE expires_at < @now OR state = 'approved' AND epoch <> epoch() END

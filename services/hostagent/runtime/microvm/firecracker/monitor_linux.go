@@ -1,6 +1,7 @@
 package firecracker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -28,6 +29,9 @@ const (
 
 // Monitor implements [monitor.Monitor].
 type Monitor struct {
+	// DriveBytes and DriveOperations, if set, replace what a drive may do in a second.
+	DriveBytes, DriveOperations int64
+
 	firecracker, jailer, version string
 }
 
@@ -61,7 +65,7 @@ func (m *Monitor) Boot(ctx context.Context, vm *monitor.VM) error {
 	for _, drive := range drives {
 		if _, err := api.PutGuestDriveByID(&operations.PutGuestDriveByIDParams{Context: ctx, DriveID: drive.name, Body: &models.Drive{
 			DriveID: &drive.name, PathOnHost: new("/" + drive.name), IsReadOnly: new(!drive.writable), IsRootDevice: new(false),
-			RateLimiter: &models.RateLimiter{Bandwidth: perSecond(driveBytes), Ops: perSecond(driveOperations)},
+			RateLimiter: &models.RateLimiter{Bandwidth: perSecond(cmp.Or(m.DriveBytes, driveBytes)), Ops: perSecond(cmp.Or(m.DriveOperations, driveOperations))},
 		}}); err != nil {
 			return err
 		}

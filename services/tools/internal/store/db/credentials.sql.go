@@ -69,6 +69,17 @@ func (q *Queries) DeleteDiscard(ctx context.Context, version string) error {
 	return err
 }
 
+const deleteTenantCredentialValues = `-- name: DeleteTenantCredentialValues :exec
+WITH sealed AS (DELETE FROM credential_values v WHERE v.tenant = $1)
+DELETE FROM credential_discards d WHERE d.tenant = $1 AND d.store = 'embedded' AND d.erase_at <= now()
+`
+
+// DeleteTenantCredentialValues also reaches what was put before the tool layer moved to Vault.
+func (q *Queries) DeleteTenantCredentialValues(ctx context.Context, tenant string) error {
+	_, err := q.db.Exec(ctx, deleteTenantCredentialValues, tenant)
+	return err
+}
+
 const deleteTenantCredentials = `-- name: DeleteTenantCredentials :exec
 WITH deleted AS (DELETE FROM credentials WHERE credentials.tenant = $1 RETURNING version, tenant, name, store)
 INSERT INTO credential_discards (version, tenant, name, store) SELECT version, tenant, name, store FROM deleted
@@ -275,4 +286,15 @@ func (q *Queries) PutCredential(ctx context.Context, arg PutCredentialParams) (C
 		&i.UpdatedAt,
 	)
 	return i, err
+}
+
+const tenantHasDiscards = `-- name: TenantHasDiscards :one
+SELECT EXISTS (SELECT FROM credential_discards WHERE tenant = $1)
+`
+
+func (q *Queries) TenantHasDiscards(ctx context.Context, tenant string) (bool, error) {
+	row := q.db.QueryRow(ctx, tenantHasDiscards, tenant)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }

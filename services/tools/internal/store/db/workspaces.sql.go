@@ -8,6 +8,15 @@ import (
 	"time"
 )
 
+const deleteTenantWorkspaces = `-- name: DeleteTenantWorkspaces :exec
+DELETE FROM workspaces WHERE tenant = $1
+`
+
+func (q *Queries) DeleteTenantWorkspaces(ctx context.Context, tenant string) error {
+	_, err := q.db.Exec(ctx, deleteTenantWorkspaces, tenant)
+	return err
+}
+
 const endWorkspace = `-- name: EndWorkspace :one
 UPDATE workspaces SET ending = CASE ending WHEN '' THEN $1::text ELSE ending END, expires_at = least(expires_at, now())
 WHERE tenant = $2 AND id = $3

@@ -20,6 +20,14 @@ DELETE FROM credentials WHERE tenant = $1 AND name = $2;
 WITH deleted AS (DELETE FROM credentials WHERE credentials.tenant = $1 RETURNING version, tenant, name, store)
 INSERT INTO credential_discards (version, tenant, name, store) SELECT version, tenant, name, store FROM deleted;
 
+-- name: DeleteTenantCredentialValues :exec
+-- DeleteTenantCredentialValues also reaches what was put before the tool layer moved to Vault.
+WITH sealed AS (DELETE FROM credential_values v WHERE v.tenant = $1)
+DELETE FROM credential_discards d WHERE d.tenant = $1 AND d.store = 'embedded' AND d.erase_at <= now();
+
+-- name: TenantHasDiscards :one
+SELECT EXISTS (SELECT FROM credential_discards WHERE tenant = $1);
+
 -- name: DiscardCredential :exec
 -- DiscardCredential lists the version that a credential has now, if there is one.
 INSERT INTO credential_discards (version, tenant, name, store)

@@ -24,3 +24,6 @@ RETURNING ending;
 -- name: SweepWorkspaces :exec
 -- A row stays for a day, so that a call can be told why its workspace is gone.
 DELETE FROM workspaces WHERE expires_at < now() - interval '1 day';
+
+-- name: DeleteTenantWorkspaces :exec
+DELETE FROM workspaces WHERE tenant = $1;

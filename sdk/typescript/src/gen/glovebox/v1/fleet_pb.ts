@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file glovebox/v1/fleet.proto.
  */
 export const file_glovebox_v1_fleet: GenFile = /*@__PURE__*/
-  fileDesc("ChdnbG92ZWJveC92MS9mbGVldC5wcm90bxILZ2xvdmVib3gudjEilQQKBEhvc3QSCgoCaWQYASABKAkSEgoKaXNvbGF0aW9ucxgCIAMoCRIoCgl0ZW1wbGF0ZXMYAyADKAsyFS5nbG92ZWJveC52MS5UZW1wbGF0ZRIMCgRjcHVzGAQgASgNEhQKDGNhcGFjaXR5X21pYhgFIAEoDRIVCg1jb21taXR0ZWRfbWliGAYgASgNEhAKCGZyZWVfbWliGAcgASgNEhEKCXNhbmRib3hlcxgIIAEoDRIgCgVwb29scxgJIAMoCzIRLmdsb3ZlYm94LnYxLlBvb2wSKwoHc2Vlbl9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoIcnVudGltZXMYCyADKAsyFC5nbG92ZWJveC52MS5SdW50aW1lEisKCmRlZGljYXRpb24YDCABKAsyFy5nbG92ZWJveC52MS5EZWRpY2F0aW9uEiMKBmNvcmRvbhgNIAEoCzITLmdsb3ZlYm94LnYxLkNvcmRvbhIoCglyZXNpZGVudHMYDiADKAsyFS5nbG92ZWJveC52MS5SZXNpZGVudBIxCghvdXRsb29rcxgPIAMoCzIfLmdsb3ZlYm94LnYxLkhvc3QuT3V0bG9va3NFbnRyeRIMCgRkb3duGBAgASgIGi8KDU91dGxvb2tzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgNOgI4ASLLAgoGQ29yZG9uEg0KBXN0YXRlGAEgASgJEhEKCWNvbmZpcm1lZBgCIAEoCBIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHY29tbWVudBgEIAEoCRI0ChBkcmFpbl9zdGFydGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghkZWFkbGluZRgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKZHJhaW5lZF9hdBgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJcmVtYWluaW5nGAggASgNEg0KBW1vdmVkGAkgASgNEg4KBnBhdXNlZBgKIAEoDRIOCgZraWxsZWQYCyABKA0SDQoFZW5kZWQYDCABKA0ikwEKCFJlc2lkZW50EhIKCnNhbmRib3hfaWQYASABKAkSDgoGdGVuYW50GAIgASgJEhEKCWlzb2xhdGlvbhgDIAEoCRIPCgdvdXRsb29rGAQgASgJEg8KB2ZhaWx1cmUYBSABKAkSLgoKZXhwaXJlc19hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAidgoKRGVkaWNhdGlvbhIPCgd0ZW5hbmN5GAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBnRlbmFudBgDIAEoCRIpCgVzaW5jZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFZmF1bHQYBSABKAkilQEKB1J1bnRpbWUSEQoJaXNvbGF0aW9uGAEgASgJEhMKC3VuYXZhaWxhYmxlGAIgASgJEg8KB3Byb2dyYW0YAyABKAkSEAoIZW11bGF0ZWQYBCABKAgSEQoJcHJlc2VydmVzGAUgAygJEhcKD3NuYXBzaG90X2Zvcm1hdBgGIAEoCRITCgtkaWZmZXJlbmNlcxgHIAMoCSJ3CgRQb29sEgsKA2tleRgBIAEoCRIRCglpc29sYXRpb24YAiABKAkSEgoKbWVtb3J5X21pYhgDIAEoDRINCgVyZWFkeRgEIAEoDRIOCgZ0YXJnZXQYBSABKA0SDAoEaGl0cxgGIAEoDRIOCgZtaXNzZXMYByABKA0iEgoQTGlzdEhvc3RzUmVxdWVzdCJWChFMaXN0SG9zdHNSZXNwb25zZRIgCgVpdGVtcxgBIAMoCzIRLmdsb3ZlYm94LnYxLkhvc3QSHwoEZG93bhgCIAMoCzIRLmdsb3ZlYm94LnYxLkhvc3QiRwoOR2V0SG9zdFJlcXVlc3QSNQoEaG9zdBgBIAEoCUInukgkciIyIF5bQS1aYS16MC05XVtBLVphLXowLTlfLV17MCw2M30kImkKEUNvcmRvbkhvc3RSZXF1ZXN0EjUKBGhvc3QYASABKAlCJ7pIJHIiMiBeW0EtWmEtejAtOV1bQS1aYS16MC05Xy1dezAsNjN9JBIdCgdjb21tZW50GAIgASgJQgy6SAlyBxiAAroBAQAiqAEKEERyYWluSG9zdFJlcXVlc3QSNQoEaG9zdBgBIAEoCUInukgkciIyIF5bQS1aYS16MC05XVtBLVphLXowLTlfLV17MCw2M30kEh0KB2NvbW1lbnQYAiABKAlCDLpICXIHGIACugEBABI+CgpraWxsX2FmdGVyGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQg+6SAyqAQkiBQiAmp4BMgAiTAoTVW5jb3Jkb25Ib3N0UmVxdWVzdBI1CgRob3N0GAEgASgJQie6SCRyIjIgXltBLVphLXowLTldW0EtWmEtejAtOV8tXXswLDYzfSQy+gMKDEZsZWV0U2VydmljZRJgCglMaXN0SG9zdHMSHS5nbG92ZWJveC52MS5MaXN0SG9zdHNSZXF1ZXN0Gh4uZ2xvdmVib3gudjEuTGlzdEhvc3RzUmVzcG9uc2UiFJACAYLT5JMCCxIJL3YxL2hvc3RzElYKB0dldEhvc3QSGy5nbG92ZWJveC52MS5HZXRIb3N0UmVxdWVzdBoRLmdsb3ZlYm94LnYxLkhvc3QiG5ACAYLT5JMCEhIQL3YxL2hvc3RzL3tob3N0fRJjCgpDb3Jkb25Ib3N0Eh4uZ2xvdmVib3gudjEuQ29yZG9uSG9zdFJlcXVlc3QaES5nbG92ZWJveC52MS5Ib3N0IiKC0+STAhw6ASoiFy92MS9ob3N0cy97aG9zdH0vY29yZG9uEmAKCURyYWluSG9zdBIdLmdsb3ZlYm94LnYxLkRyYWluSG9zdFJlcXVlc3QaES5nbG92ZWJveC52MS5Ib3N0IiGC0+STAhs6ASoiFi92MS9ob3N0cy97aG9zdH0vZHJhaW4SaQoMVW5jb3Jkb25Ib3N0EiAuZ2xvdmVib3gudjEuVW5jb3Jkb25Ib3N0UmVxdWVzdBoRLmdsb3ZlYm94LnYxLkhvc3QiJILT5JMCHjoBKiIZL3YxL2hvc3RzL3tob3N0fS91bmNvcmRvbkI4WjZnaXRodWIuY29tL2dsb3ZlYm94LWRldi9nbG92ZWJveC9zZGsvZ28vZ2VuL2dsb3ZlYm94djFiBnByb3RvMw", [file_buf_validate_validate, file_glovebox_v1_template, file_google_api_annotations, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChdnbG92ZWJveC92MS9mbGVldC5wcm90bxILZ2xvdmVib3gudjEilQQKBEhvc3QSCgoCaWQYASABKAkSEgoKaXNvbGF0aW9ucxgCIAMoCRIoCgl0ZW1wbGF0ZXMYAyADKAsyFS5nbG92ZWJveC52MS5UZW1wbGF0ZRIMCgRjcHVzGAQgASgNEhQKDGNhcGFjaXR5X21pYhgFIAEoDRIVCg1jb21taXR0ZWRfbWliGAYgASgNEhAKCGZyZWVfbWliGAcgASgNEhEKCXNhbmRib3hlcxgIIAEoDRIgCgVwb29scxgJIAMoCzIRLmdsb3ZlYm94LnYxLlBvb2wSKwoHc2Vlbl9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJgoIcnVudGltZXMYCyADKAsyFC5nbG92ZWJveC52MS5SdW50aW1lEisKCmRlZGljYXRpb24YDCABKAsyFy5nbG92ZWJveC52MS5EZWRpY2F0aW9uEiMKBmNvcmRvbhgNIAEoCzITLmdsb3ZlYm94LnYxLkNvcmRvbhIoCglyZXNpZGVudHMYDiADKAsyFS5nbG92ZWJveC52MS5SZXNpZGVudBIxCghvdXRsb29rcxgPIAMoCzIfLmdsb3ZlYm94LnYxLkhvc3QuT3V0bG9va3NFbnRyeRIMCgRkb3duGBAgASgIGi8KDU91dGxvb2tzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgNOgI4ASLLAgoGQ29yZG9uEg0KBXN0YXRlGAEgASgJEhEKCWNvbmZpcm1lZBgCIAEoCBIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHY29tbWVudBgEIAEoCRI0ChBkcmFpbl9zdGFydGVkX2F0GAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghkZWFkbGluZRgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLgoKZHJhaW5lZF9hdBgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJcmVtYWluaW5nGAggASgNEg0KBW1vdmVkGAkgASgNEg4KBnBhdXNlZBgKIAEoDRIOCgZraWxsZWQYCyABKA0SDQoFZW5kZWQYDCABKA0ikwEKCFJlc2lkZW50EhIKCnNhbmRib3hfaWQYASABKAkSDgoGdGVuYW50GAIgASgJEhEKCWlzb2xhdGlvbhgDIAEoCRIPCgdvdXRsb29rGAQgASgJEg8KB2ZhaWx1cmUYBSABKAkSLgoKZXhwaXJlc19hdBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAidgoKRGVkaWNhdGlvbhIPCgd0ZW5hbmN5GAEgASgJEg0KBXN0YXRlGAIgASgJEg4KBnRlbmFudBgDIAEoCRIpCgVzaW5jZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFZmF1bHQYBSABKAkilQEKB1J1bnRpbWUSEQoJaXNvbGF0aW9uGAEgASgJEhMKC3VuYXZhaWxhYmxlGAIgASgJEg8KB3Byb2dyYW0YAyABKAkSEAoIZW11bGF0ZWQYBCABKAgSEQoJcHJlc2VydmVzGAUgAygJEhcKD3NuYXBzaG90X2Zvcm1hdBgGIAEoCRITCgtkaWZmZXJlbmNlcxgHIAMoCSJ3CgRQb29sEgsKA2tleRgBIAEoCRIRCglpc29sYXRpb24YAiABKAkSEgoKbWVtb3J5X21pYhgDIAEoDRINCgVyZWFkeRgEIAEoDRIOCgZ0YXJnZXQYBSABKA0SDAoEaGl0cxgGIAEoDRIOCgZtaXNzZXMYByABKA0iEgoQTGlzdEhvc3RzUmVxdWVzdCJWChFMaXN0SG9zdHNSZXNwb25zZRIgCgVpdGVtcxgBIAMoCzIRLmdsb3ZlYm94LnYxLkhvc3QSHwoEZG93bhgCIAMoCzIRLmdsb3ZlYm94LnYxLkhvc3QiRwoOR2V0SG9zdFJlcXVlc3QSNQoEaG9zdBgBIAEoCUInukgkciIyIF5bQS1aYS16MC05XVtBLVphLXowLTlfLV17MCw2M30kImkKEUNvcmRvbkhvc3RSZXF1ZXN0EjUKBGhvc3QYASABKAlCJ7pIJHIiMiBeW0EtWmEtejAtOV1bQS1aYS16MC05Xy1dezAsNjN9JBIdCgdjb21tZW50GAIgASgJQgy6SAlyBxiAAroBAQAiqAEKEERyYWluSG9zdFJlcXVlc3QSNQoEaG9zdBgBIAEoCUInukgkciIyIF5bQS1aYS16MC05XVtBLVphLXowLTlfLV17MCw2M30kEh0KB2NvbW1lbnQYAiABKAlCDLpICXIHGIACugEBABI+CgpraWxsX2FmdGVyGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQg+6SAyqAQkiBQiAmp4BMgAiTAoTVW5jb3Jkb25Ib3N0UmVxdWVzdBI1CgRob3N0GAEgASgJQie6SCRyIjIgXltBLVphLXowLTldW0EtWmEtejAtOV8tXXswLDYzfSQihQEKFkNyZWF0ZUhvc3RUb2tlblJlcXVlc3QSMQoEaG9zdBgBIAEoCUIjukggch4yHF4oW2EtejAtOV1bYS16MC05LV17MCwzMX0pPyQSOAoDdHRsGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQhC6SA2qAQoiBAiAowUyAggBIlgKCUhvc3RUb2tlbhINCgV0b2tlbhgBIAEoCRIMCgRob3N0GAIgASgJEi4KCmV4cGlyZXNfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIkoKEVJlbW92ZUhvc3RSZXF1ZXN0EjUKBGhvc3QYASABKAlCJ7pIJHIiMiBeW0EtWmEtejAtOV1bQS1aYS16MC05Xy1dezAsNjN9JCIUChJSZW1vdmVIb3N0UmVzcG9uc2UyzwUKDEZsZWV0U2VydmljZRJgCglMaXN0SG9zdHMSHS5nbG92ZWJveC52MS5MaXN0SG9zdHNSZXF1ZXN0Gh4uZ2xvdmVib3gudjEuTGlzdEhvc3RzUmVzcG9uc2UiFJACAYLT5JMCCxIJL3YxL2hvc3RzElYKB0dldEhvc3QSGy5nbG92ZWJveC52MS5HZXRIb3N0UmVxdWVzdBoRLmdsb3ZlYm94LnYxLkhvc3QiG5ACAYLT5JMCEhIQL3YxL2hvc3RzL3tob3N0fRJjCgpDb3Jkb25Ib3N0Eh4uZ2xvdmVib3gudjEuQ29yZG9uSG9zdFJlcXVlc3QaES5nbG92ZWJveC52MS5Ib3N0IiKC0+STAhw6ASoiFy92MS9ob3N0cy97aG9zdH0vY29yZG9uEmAKCURyYWluSG9zdBIdLmdsb3ZlYm94LnYxLkRyYWluSG9zdFJlcXVlc3QaES5nbG92ZWJveC52MS5Ib3N0IiGC0+STAhs6ASoiFi92MS9ob3N0cy97aG9zdH0vZHJhaW4SaQoMVW5jb3Jkb25Ib3N0EiAuZ2xvdmVib3gudjEuVW5jb3Jkb25Ib3N0UmVxdWVzdBoRLmdsb3ZlYm94LnYxLkhvc3QiJILT5JMCHjoBKiIZL3YxL2hvc3RzL3tob3N0fS91bmNvcmRvbhJqCg9DcmVhdGVIb3N0VG9rZW4SIy5nbG92ZWJveC52MS5DcmVhdGVIb3N0VG9rZW5SZXF1ZXN0GhYuZ2xvdmVib3gudjEuSG9zdFRva2VuIhqC0+STAhQ6ASoiDy92MS9ob3N0LXRva2VucxJnCgpSZW1vdmVIb3N0Eh4uZ2xvdmVib3gudjEuUmVtb3ZlSG9zdFJlcXVlc3QaHy5nbG92ZWJveC52MS5SZW1vdmVIb3N0UmVzcG9uc2UiGILT5JMCEioQL3YxL2hvc3RzL3tob3N0fUI4WjZnaXRodWIuY29tL2dsb3ZlYm94LWRldi9nbG92ZWJveC9zZGsvZ28vZ2VuL2dsb3ZlYm94djFiBnByb3RvMw", [file_buf_validate_validate, file_glovebox_v1_template, file_google_api_annotations, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Host is one compute machine, as of its last heartbeat.
@@ -566,7 +566,95 @@ export const UncordonHostRequestSchema: GenMessage<UncordonHostRequest> = /*@__P
   messageDesc(file_glovebox_v1_fleet, 11);
 
 /**
- * FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+ * @generated from message glovebox.v1.CreateHostTokenRequest
+ */
+export type CreateHostTokenRequest = Message<"glovebox.v1.CreateHostTokenRequest"> & {
+  /**
+   * The only name that the host may take. Default any that is free.
+   *
+   * @generated from field: string host = 1;
+   */
+  host: string;
+
+  /**
+   * How long it can be used, from a second to 24 hours. Default 15 minutes.
+   *
+   * @generated from field: google.protobuf.Duration ttl = 2;
+   */
+  ttl?: Duration | undefined;
+};
+
+/**
+ * Describes the message glovebox.v1.CreateHostTokenRequest.
+ * Use `create(CreateHostTokenRequestSchema)` to create a new message.
+ */
+export const CreateHostTokenRequestSchema: GenMessage<CreateHostTokenRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 12);
+
+/**
+ * HostToken lets one host join, once.
+ *
+ * @generated from message glovebox.v1.HostToken
+ */
+export type HostToken = Message<"glovebox.v1.HostToken"> & {
+  /**
+   * A secret, and the hash by which the host knows the cell's authority. Glovebox stores only a hash of it.
+   *
+   * @generated from field: string token = 1;
+   */
+  token: string;
+
+  /**
+   * @generated from field: string host = 2;
+   */
+  host: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp expires_at = 3;
+   */
+  expiresAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message glovebox.v1.HostToken.
+ * Use `create(HostTokenSchema)` to create a new message.
+ */
+export const HostTokenSchema: GenMessage<HostToken> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 13);
+
+/**
+ * @generated from message glovebox.v1.RemoveHostRequest
+ */
+export type RemoveHostRequest = Message<"glovebox.v1.RemoveHostRequest"> & {
+  /**
+   * @generated from field: string host = 1;
+   */
+  host: string;
+};
+
+/**
+ * Describes the message glovebox.v1.RemoveHostRequest.
+ * Use `create(RemoveHostRequestSchema)` to create a new message.
+ */
+export const RemoveHostRequestSchema: GenMessage<RemoveHostRequest> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 14);
+
+/**
+ * @generated from message glovebox.v1.RemoveHostResponse
+ */
+export type RemoveHostResponse = Message<"glovebox.v1.RemoveHostResponse"> & {
+};
+
+/**
+ * Describes the message glovebox.v1.RemoveHostResponse.
+ * Use `create(RemoveHostResponseSchema)` to create a new message.
+ */
+export const RemoveHostResponseSchema: GenMessage<RemoveHostResponse> = /*@__PURE__*/
+  messageDesc(file_glovebox_v1_fleet, 15);
+
+/**
+ * FleetService shows what the hosts offer, lets them join, and takes them out of service. It is for operators.
+ * A key with the role `autoscaler` may make every call but CordonHost and UncordonHost.
  *
  * A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
  *
@@ -624,6 +712,26 @@ export const FleetService: GenService<{
     methodKind: "unary";
     input: typeof UncordonHostRequestSchema;
     output: typeof HostSchema;
+  },
+  /**
+   * CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+   *
+   * @generated from rpc glovebox.v1.FleetService.CreateHostToken
+   */
+  createHostToken: {
+    methodKind: "unary";
+    input: typeof CreateHostTokenRequestSchema;
+    output: typeof HostTokenSchema;
+  },
+  /**
+   * RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
+   *
+   * @generated from rpc glovebox.v1.FleetService.RemoveHost
+   */
+  removeHost: {
+    methodKind: "unary";
+    input: typeof RemoveHostRequestSchema;
+    output: typeof RemoveHostResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_glovebox_v1_fleet, 0);

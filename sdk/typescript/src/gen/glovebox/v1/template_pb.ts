@@ -594,7 +594,7 @@ export const TemplateService: GenService<{
     output: typeof TemplateSchema;
   },
   /**
-   * UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+   * UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
    * layer, or a build's context. The same content gets the same digest, so a repeat
    * is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
    *

@@ -401,7 +401,8 @@ export const TenantService: GenService<{
     output: typeof TenantSchema;
   },
   /**
-   * DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+   * DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+   * erased, but for its audit log and its usage. Its name stays taken.
    *
    * @generated from rpc glovebox.v1.TenantService.DeleteTenant
    */

@@ -16,7 +16,7 @@ from connectrpc.server import ConnectASGIApplication, ConnectWSGIApplication, DE
 from protobuf import DescService
 
 from . import fleet_pb
-from .fleet_pb import CordonHostRequest, DrainHostRequest, GetHostRequest, Host, ListHostsRequest, ListHostsResponse, UncordonHostRequest
+from .fleet_pb import CordonHostRequest, CreateHostTokenRequest, DrainHostRequest, GetHostRequest, Host, HostToken, ListHostsRequest, ListHostsResponse, RemoveHostRequest, RemoveHostResponse, UncordonHostRequest
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 class FleetService(Protocol):
     """
-    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+    FleetService shows what the hosts offer, lets them join, and takes them out of service. It is for operators.
+    A key with the role `autoscaler` may make every call but CordonHost and UncordonHost.
 
     A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
@@ -62,6 +63,18 @@ class FleetService(Protocol):
     async def uncordon_host(self, request: UncordonHostRequest, ctx: RequestContext[UncordonHostRequest, Host], /) -> Host:
         """
         UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def create_host_token(self, request: CreateHostTokenRequest, ctx: RequestContext[CreateHostTokenRequest, HostToken], /) -> HostToken:
+        """
+        CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def remove_host(self, request: RemoveHostRequest, ctx: RequestContext[RemoveHostRequest, RemoveHostResponse], /) -> RemoveHostResponse:
+        """
+        RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -133,6 +146,26 @@ class FleetServiceASGIApplication(ConnectASGIApplication[FleetService]):
                     ),
                     function=svc.uncordon_host,
                 ),
+                "/glovebox.v1.FleetService/CreateHostToken": Endpoint.unary(
+                    method=MethodInfo(
+                        name="CreateHostToken",
+                        service_name="glovebox.v1.FleetService",
+                        input=CreateHostTokenRequest,
+                        output=HostToken,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.create_host_token,
+                ),
+                "/glovebox.v1.FleetService/RemoveHost": Endpoint.unary(
+                    method=MethodInfo(
+                        name="RemoveHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=RemoveHostRequest,
+                        output=RemoveHostResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=svc.remove_host,
+                ),
             },
             interceptors=interceptors,
             read_max_bytes=read_max_bytes,
@@ -148,7 +181,8 @@ class FleetServiceASGIApplication(ConnectASGIApplication[FleetService]):
 
 class FleetServiceClient(ConnectClient):
     """
-    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+    FleetService shows what the hosts offer, lets them join, and takes them out of service. It is for operators.
+    A key with the role `autoscaler` may make every call but CordonHost and UncordonHost.
 
     A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
@@ -273,9 +307,56 @@ class FleetServiceClient(ConnectClient):
             timeout_ms=timeout_ms,
         )
 
+    async def create_host_token(
+        self,
+        request: CreateHostTokenRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> HostToken:
+        """
+        CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CreateHostToken",
+                service_name="glovebox.v1.FleetService",
+                input=CreateHostTokenRequest,
+                output=HostToken,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
+    async def remove_host(
+        self,
+        request: RemoveHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> RemoveHostResponse:
+        """
+        RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="RemoveHost",
+                service_name="glovebox.v1.FleetService",
+                input=RemoveHostRequest,
+                output=RemoveHostResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+
 class FleetServiceSync(Protocol):
     """
-    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+    FleetService shows what the hosts offer, lets them join, and takes them out of service. It is for operators.
+    A key with the role `autoscaler` may make every call but CordonHost and UncordonHost.
 
     A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
@@ -308,6 +389,18 @@ class FleetServiceSync(Protocol):
     def uncordon_host(self, request: UncordonHostRequest, ctx: RequestContext[UncordonHostRequest, Host], /) -> Host:
         """
         UncordonHost puts a host back in service, and ends any drain. A host that is down learns of it when it is back.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def create_host_token(self, request: CreateHostTokenRequest, ctx: RequestContext[CreateHostTokenRequest, HostToken], /) -> HostToken:
+        """
+        CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def remove_host(self, request: RemoveHostRequest, ctx: RequestContext[RemoveHostRequest, RemoveHostResponse], /) -> RemoveHostResponse:
+        """
+        RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -377,6 +470,26 @@ class FleetServiceWSGIApplication(ConnectWSGIApplication):
                     ),
                     function=service.uncordon_host,
                 ),
+                "/glovebox.v1.FleetService/CreateHostToken": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="CreateHostToken",
+                        service_name="glovebox.v1.FleetService",
+                        input=CreateHostTokenRequest,
+                        output=HostToken,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.create_host_token,
+                ),
+                "/glovebox.v1.FleetService/RemoveHost": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="RemoveHost",
+                        service_name="glovebox.v1.FleetService",
+                        input=RemoveHostRequest,
+                        output=RemoveHostResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                    ),
+                    function=service.remove_host,
+                ),
             },
             interceptors=interceptors,
             read_max_bytes=read_max_bytes,
@@ -392,7 +505,8 @@ class FleetServiceWSGIApplication(ConnectWSGIApplication):
 
 class FleetServiceClientSync(ConnectClientSync):
     """
-    FleetService shows what the hosts offer, and takes them out of service. It is for operators.
+    FleetService shows what the hosts offer, lets them join, and takes them out of service. It is for operators.
+    A key with the role `autoscaler` may make every call but CordonHost and UncordonHost.
 
     A change returns once the host has confirmed it. After `unavailable` it may be stored, and then reaches the host when that answers.
     """
@@ -507,6 +621,50 @@ class FleetServiceClientSync(ConnectClientSync):
                 service_name="glovebox.v1.FleetService",
                 input=UncordonHostRequest,
                 output=Host,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def create_host_token(
+        self,
+        request: CreateHostTokenRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> HostToken:
+        """
+        CreateHostToken makes a token with which one host can join the cell. Only this reply holds it.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CreateHostToken",
+                service_name="glovebox.v1.FleetService",
+                input=CreateHostTokenRequest,
+                output=HostToken,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def remove_host(
+        self,
+        request: RemoveHostRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> RemoveHostResponse:
+        """
+        RemoveHost voids the certificates of a host that joined. Its sandboxes become `lost`. A repeat changes nothing.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="RemoveHost",
+                service_name="glovebox.v1.FleetService",
+                input=RemoveHostRequest,
+                output=RemoveHostResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
             ),
             headers=headers,

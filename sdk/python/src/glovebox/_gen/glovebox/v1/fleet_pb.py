@@ -748,9 +748,137 @@ class UncordonHostRequest(Message[_UncordonHostRequestFields]):
 
         host: str
 
+_CreateHostTokenRequestFields: TypeAlias = Literal["host", "ttl"]
+
+class CreateHostTokenRequest(Message[_CreateHostTokenRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.CreateHostTokenRequest
+    ```
+
+    Attributes:
+        host:
+            The only name that the host may take. Default any that is free.
+
+            ```proto
+            string host = 1;
+            ```
+        ttl:
+            How long it can be used, from a second to 24 hours. Default 15 minutes.
+
+            ```proto
+            optional google.protobuf.Duration ttl = 2;
+            ```
+    """
+
+    __slots__ = ("host", "ttl")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            host: str = "",
+            ttl: Duration | None = None,
+        ) -> None:
+            pass
+
+        host: str
+        ttl: Duration | None
+
+_HostTokenFields: TypeAlias = Literal["token", "host", "expires_at"]
+
+class HostToken(Message[_HostTokenFields]):
+    """
+    HostToken lets one host join, once.
+
+    ```proto
+    message glovebox.v1.HostToken
+    ```
+
+    Attributes:
+        token:
+            A secret, and the hash by which the host knows the cell's authority. Glovebox stores only a hash of it.
+
+            ```proto
+            string token = 1;
+            ```
+        host:
+            ```proto
+            string host = 2;
+            ```
+        expires_at:
+            ```proto
+            optional google.protobuf.Timestamp expires_at = 3;
+            ```
+    """
+
+    __slots__ = ("token", "host", "expires_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            token: str = "",
+            host: str = "",
+            expires_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        token: str
+        host: str
+        expires_at: Timestamp | None
+
+_RemoveHostRequestFields: TypeAlias = Literal["host"]
+
+class RemoveHostRequest(Message[_RemoveHostRequestFields]):
+    """
+    ```proto
+    message glovebox.v1.RemoveHostRequest
+    ```
+
+    Attributes:
+        host:
+            ```proto
+            string host = 1;
+            ```
+    """
+
+    __slots__ = ("host",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            host: str = "",
+        ) -> None:
+            pass
+
+        host: str
+
+_RemoveHostResponseFields: TypeAlias = NoReturn
+
+class RemoveHostResponse(Message[_RemoveHostResponseFields]):
+    """
+    ```proto
+    message glovebox.v1.RemoveHostResponse
+    ```
+    """
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+        ) -> None:
+            pass
+
 
 _DESC = file_desc(
-    b'\n\x17glovebox/v1/fleet.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xb9\x05\n\x04Host\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n\nisolations\x18\x02 \x03(\tR\nisolations\x123\n\ttemplates\x18\x03 \x03(\x0b2\x15.glovebox.v1.TemplateR\ttemplates\x12\x12\n\x04cpus\x18\x04 \x01(\rR\x04cpus\x12!\n\x0ccapacity_mib\x18\x05 \x01(\rR\x0bcapacityMib\x12#\n\rcommitted_mib\x18\x06 \x01(\rR\x0ccommittedMib\x12\x19\n\x08free_mib\x18\x07 \x01(\rR\x07freeMib\x12\x1c\n\tsandboxes\x18\x08 \x01(\rR\tsandboxes\x12\'\n\x05pools\x18\t \x03(\x0b2\x11.glovebox.v1.PoolR\x05pools\x123\n\x07seen_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x06seenAt\x120\n\x08runtimes\x18\x0b \x03(\x0b2\x14.glovebox.v1.RuntimeR\x08runtimes\x127\n\ndedication\x18\x0c \x01(\x0b2\x17.glovebox.v1.DedicationR\ndedication\x12+\n\x06cordon\x18\r \x01(\x0b2\x13.glovebox.v1.CordonR\x06cordon\x123\n\tresidents\x18\x0e \x03(\x0b2\x15.glovebox.v1.ResidentR\tresidents\x12;\n\x08outlooks\x18\x0f \x03(\x0b2\x1f.glovebox.v1.Host.OutlooksEntryR\x08outlooks\x12\x12\n\x04down\x18\x10 \x01(\x08R\x04down\x1a;\n\rOutlooksEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\rR\x05value:\x028\x01"\xbb\x03\n\x06Cordon\x12\x14\n\x05state\x18\x01 \x01(\tR\x05state\x12\x1c\n\tconfirmed\x18\x02 \x01(\x08R\tconfirmed\x120\n\x05since\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12D\n\x10drain_started_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0edrainStartedAt\x126\n\x08deadline\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\x08deadline\x129\n\ndrained_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tdrainedAt\x12\x1c\n\tremaining\x18\x08 \x01(\rR\tremaining\x12\x14\n\x05moved\x18\t \x01(\rR\x05moved\x12\x16\n\x06paused\x18\n \x01(\rR\x06paused\x12\x16\n\x06killed\x18\x0b \x01(\rR\x06killed\x12\x14\n\x05ended\x18\x0c \x01(\rR\x05ended"\xce\x01\n\x08Resident\x12\x1d\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x1c\n\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n\x07outlook\x18\x04 \x01(\tR\x07outlook\x12\x18\n\x07failure\x18\x05 \x01(\tR\x07failure\x129\n\nexpires_at\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"\x9c\x01\n\nDedication\x12\x18\n\x07tenancy\x18\x01 \x01(\tR\x07tenancy\x12\x14\n\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n\x06tenant\x18\x03 \x01(\tR\x06tenant\x120\n\x05since\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n\x05fault\x18\x05 \x01(\tR\x05fault"\xe8\x01\n\x07Runtime\x12\x1c\n\tisolation\x18\x01 \x01(\tR\tisolation\x12 \n\x0bunavailable\x18\x02 \x01(\tR\x0bunavailable\x12\x18\n\x07program\x18\x03 \x01(\tR\x07program\x12\x1a\n\x08emulated\x18\x04 \x01(\x08R\x08emulated\x12\x1c\n\tpreserves\x18\x05 \x03(\tR\tpreserves\x12\'\n\x0fsnapshot_format\x18\x06 \x01(\tR\x0esnapshotFormat\x12 \n\x0bdifferences\x18\x07 \x03(\tR\x0bdifferences"\xaf\x01\n\x04Pool\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n\tisolation\x18\x02 \x01(\tR\tisolation\x12\x1d\n\nmemory_mib\x18\x03 \x01(\rR\tmemoryMib\x12\x14\n\x05ready\x18\x04 \x01(\rR\x05ready\x12\x16\n\x06target\x18\x05 \x01(\rR\x06target\x12\x12\n\x04hits\x18\x06 \x01(\rR\x04hits\x12\x16\n\x06misses\x18\x07 \x01(\rR\x06misses"\x12\n\x10ListHostsRequest"c\n\x11ListHostsResponse\x12\'\n\x05items\x18\x01 \x03(\x0b2\x11.glovebox.v1.HostR\x05items\x12%\n\x04down\x18\x02 \x03(\x0b2\x11.glovebox.v1.HostR\x04down"M\n\x0eGetHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"x\n\x11CordonHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$\x12&\n\x07comment\x18\x02 \x01(\tR\x07commentB\x0c\xbaH\tr\x07\x18\x80\x02\xba\x01\x01\x00"\xc2\x01\n\x10DrainHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$\x12&\n\x07comment\x18\x02 \x01(\tR\x07commentB\x0c\xbaH\tr\x07\x18\x80\x02\xba\x01\x01\x00\x12I\n\nkill_after\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\tkillAfterB\x0f\xbaH\x0c\xaa\x01\t"\x05\x08\x80\x9a\x9e\x012\x00"R\n\x13UncordonHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$2\xfa\x03\n\x0cFleetService\x12`\n\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/hosts\x12V\n\x07GetHost\x12\x1b.glovebox.v1.GetHostRequest\x1a\x11.glovebox.v1.Host"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/hosts/{host}\x12c\n\nCordonHost\x12\x1e.glovebox.v1.CordonHostRequest\x1a\x11.glovebox.v1.Host""\x82\xd3\xe4\x93\x02\x1c:\x01*"\x17/v1/hosts/{host}/cordon\x12`\n\tDrainHost\x12\x1d.glovebox.v1.DrainHostRequest\x1a\x11.glovebox.v1.Host"!\x82\xd3\xe4\x93\x02\x1b:\x01*"\x16/v1/hosts/{host}/drain\x12i\n\x0cUncordonHost\x12 .glovebox.v1.UncordonHostRequest\x1a\x11.glovebox.v1.Host"$\x82\xd3\xe4\x93\x02\x1e:\x01*"\x19/v1/hosts/{host}/uncordonB8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
+    b'\n\x17glovebox/v1/fleet.proto\x12\x0bglovebox.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1aglovebox/v1/template.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xb9\x05\n\x04Host\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1e\n\nisolations\x18\x02 \x03(\tR\nisolations\x123\n\ttemplates\x18\x03 \x03(\x0b2\x15.glovebox.v1.TemplateR\ttemplates\x12\x12\n\x04cpus\x18\x04 \x01(\rR\x04cpus\x12!\n\x0ccapacity_mib\x18\x05 \x01(\rR\x0bcapacityMib\x12#\n\rcommitted_mib\x18\x06 \x01(\rR\x0ccommittedMib\x12\x19\n\x08free_mib\x18\x07 \x01(\rR\x07freeMib\x12\x1c\n\tsandboxes\x18\x08 \x01(\rR\tsandboxes\x12\'\n\x05pools\x18\t \x03(\x0b2\x11.glovebox.v1.PoolR\x05pools\x123\n\x07seen_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x06seenAt\x120\n\x08runtimes\x18\x0b \x03(\x0b2\x14.glovebox.v1.RuntimeR\x08runtimes\x127\n\ndedication\x18\x0c \x01(\x0b2\x17.glovebox.v1.DedicationR\ndedication\x12+\n\x06cordon\x18\r \x01(\x0b2\x13.glovebox.v1.CordonR\x06cordon\x123\n\tresidents\x18\x0e \x03(\x0b2\x15.glovebox.v1.ResidentR\tresidents\x12;\n\x08outlooks\x18\x0f \x03(\x0b2\x1f.glovebox.v1.Host.OutlooksEntryR\x08outlooks\x12\x12\n\x04down\x18\x10 \x01(\x08R\x04down\x1a;\n\rOutlooksEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\rR\x05value:\x028\x01"\xbb\x03\n\x06Cordon\x12\x14\n\x05state\x18\x01 \x01(\tR\x05state\x12\x1c\n\tconfirmed\x18\x02 \x01(\x08R\tconfirmed\x120\n\x05since\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12D\n\x10drain_started_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0edrainStartedAt\x126\n\x08deadline\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\x08deadline\x129\n\ndrained_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tdrainedAt\x12\x1c\n\tremaining\x18\x08 \x01(\rR\tremaining\x12\x14\n\x05moved\x18\t \x01(\rR\x05moved\x12\x16\n\x06paused\x18\n \x01(\rR\x06paused\x12\x16\n\x06killed\x18\x0b \x01(\rR\x06killed\x12\x14\n\x05ended\x18\x0c \x01(\rR\x05ended"\xce\x01\n\x08Resident\x12\x1d\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x16\n\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x1c\n\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n\x07outlook\x18\x04 \x01(\tR\x07outlook\x12\x18\n\x07failure\x18\x05 \x01(\tR\x07failure\x129\n\nexpires_at\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"\x9c\x01\n\nDedication\x12\x18\n\x07tenancy\x18\x01 \x01(\tR\x07tenancy\x12\x14\n\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n\x06tenant\x18\x03 \x01(\tR\x06tenant\x120\n\x05since\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n\x05fault\x18\x05 \x01(\tR\x05fault"\xe8\x01\n\x07Runtime\x12\x1c\n\tisolation\x18\x01 \x01(\tR\tisolation\x12 \n\x0bunavailable\x18\x02 \x01(\tR\x0bunavailable\x12\x18\n\x07program\x18\x03 \x01(\tR\x07program\x12\x1a\n\x08emulated\x18\x04 \x01(\x08R\x08emulated\x12\x1c\n\tpreserves\x18\x05 \x03(\tR\tpreserves\x12\'\n\x0fsnapshot_format\x18\x06 \x01(\tR\x0esnapshotFormat\x12 \n\x0bdifferences\x18\x07 \x03(\tR\x0bdifferences"\xaf\x01\n\x04Pool\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x1c\n\tisolation\x18\x02 \x01(\tR\tisolation\x12\x1d\n\nmemory_mib\x18\x03 \x01(\rR\tmemoryMib\x12\x14\n\x05ready\x18\x04 \x01(\rR\x05ready\x12\x16\n\x06target\x18\x05 \x01(\rR\x06target\x12\x12\n\x04hits\x18\x06 \x01(\rR\x04hits\x12\x16\n\x06misses\x18\x07 \x01(\rR\x06misses"\x12\n\x10ListHostsRequest"c\n\x11ListHostsResponse\x12\'\n\x05items\x18\x01 \x03(\x0b2\x11.glovebox.v1.HostR\x05items\x12%\n\x04down\x18\x02 \x03(\x0b2\x11.glovebox.v1.HostR\x04down"M\n\x0eGetHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"x\n\x11CordonHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$\x12&\n\x07comment\x18\x02 \x01(\tR\x07commentB\x0c\xbaH\tr\x07\x18\x80\x02\xba\x01\x01\x00"\xc2\x01\n\x10DrainHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$\x12&\n\x07comment\x18\x02 \x01(\tR\x07commentB\x0c\xbaH\tr\x07\x18\x80\x02\xba\x01\x01\x00\x12I\n\nkill_after\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\tkillAfterB\x0f\xbaH\x0c\xaa\x01\t"\x05\x08\x80\x9a\x9e\x012\x00"R\n\x13UncordonHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"\x90\x01\n\x16CreateHostTokenRequest\x127\n\x04host\x18\x01 \x01(\tR\x04hostB#\xbaH r\x1e2\x1c^([a-z0-9][a-z0-9-]{0,31})?$\x12=\n\x03ttl\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttlB\x10\xbaH\r\xaa\x01\n"\x04\x08\x80\xa3\x052\x02\x08\x01"p\n\tHostToken\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n\x04host\x18\x02 \x01(\tR\x04host\x129\n\nexpires_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"P\n\x11RemoveHostRequest\x12;\n\x04host\x18\x01 \x01(\tR\x04hostB\'\xbaH$r"2 ^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"\x14\n\x12RemoveHostResponse2\xcf\x05\n\x0cFleetService\x12`\n\tListHosts\x12\x1d.glovebox.v1.ListHostsRequest\x1a\x1e.glovebox.v1.ListHostsResponse"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/hosts\x12V\n\x07GetHost\x12\x1b.glovebox.v1.GetHostRequest\x1a\x11.glovebox.v1.Host"\x1b\x90\x02\x01\x82\xd3\xe4\x93\x02\x12\x12\x10/v1/hosts/{host}\x12c\n\nCordonHost\x12\x1e.glovebox.v1.CordonHostRequest\x1a\x11.glovebox.v1.Host""\x82\xd3\xe4\x93\x02\x1c:\x01*"\x17/v1/hosts/{host}/cordon\x12`\n\tDrainHost\x12\x1d.glovebox.v1.DrainHostRequest\x1a\x11.glovebox.v1.Host"!\x82\xd3\xe4\x93\x02\x1b:\x01*"\x16/v1/hosts/{host}/drain\x12i\n\x0cUncordonHost\x12 .glovebox.v1.UncordonHostRequest\x1a\x11.glovebox.v1.Host"$\x82\xd3\xe4\x93\x02\x1e:\x01*"\x19/v1/hosts/{host}/uncordon\x12j\n\x0fCreateHostToken\x12#.glovebox.v1.CreateHostTokenRequest\x1a\x16.glovebox.v1.HostToken"\x1a\x82\xd3\xe4\x93\x02\x14:\x01*"\x0f/v1/host-tokens\x12g\n\nRemoveHost\x12\x1e.glovebox.v1.RemoveHostRequest\x1a\x1f.glovebox.v1.RemoveHostResponse"\x18\x82\xd3\xe4\x93\x02\x12*\x10/v1/hosts/{host}B8Z6github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1b\x06proto3',
     [
         validate_pb.desc(),
         template_pb.desc(),
@@ -771,6 +899,10 @@ _DESC = file_desc(
         "CordonHostRequest": CordonHostRequest,
         "DrainHostRequest": DrainHostRequest,
         "UncordonHostRequest": UncordonHostRequest,
+        "CreateHostTokenRequest": CreateHostTokenRequest,
+        "HostToken": HostToken,
+        "RemoveHostRequest": RemoveHostRequest,
+        "RemoveHostResponse": RemoveHostResponse,
     },
 )
 

@@ -46,7 +46,7 @@ class TemplateService(Protocol):
 
     async def upload_layer(self, request: AsyncIterator[UploadLayerRequest], ctx: RequestContext[UploadLayerRequest, Layer], /) -> Layer:
         """
-        UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+        UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
         layer, or a build's context. The same content gets the same digest, so a repeat
         is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
         """
@@ -226,7 +226,7 @@ class TemplateServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> Layer:
         """
-        UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+        UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
         layer, or a build's context. The same content gets the same digest, so a repeat
         is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
         """
@@ -333,7 +333,7 @@ class TemplateServiceSync(Protocol):
 
     def upload_layer(self, request: Iterator[UploadLayerRequest], ctx: RequestContext[UploadLayerRequest, Layer], /) -> Layer:
         """
-        UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+        UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
         layer, or a build's context. The same content gets the same digest, so a repeat
         is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
         """
@@ -509,7 +509,7 @@ class TemplateServiceClientSync(ConnectClientSync):
         timeout_ms: int | None = None,
     ) -> Layer:
         """
-        UploadLayer checks and stores a tar archive, plain or in gzip or zstd: an image's
+        UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd: an image's
         layer, or a build's context. The same content gets the same digest, so a repeat
         is harmless. Over REST, send the archive as the body of `POST /v1/layers`.
         """

@@ -58,7 +58,8 @@ class TenantService(Protocol):
 
     async def delete_tenant(self, request: DeleteTenantRequest, ctx: RequestContext[DeleteTenantRequest, DeleteTenantResponse], /) -> DeleteTenantResponse:
         """
-        DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+        DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+        erased, but for its audit log and its usage. Its name stays taken.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -285,7 +286,8 @@ class TenantServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> DeleteTenantResponse:
         """
-        DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+        DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+        erased, but for its audit log and its usage. Its name stays taken.
         """
         return await self.execute_unary(
             request=request,
@@ -378,7 +380,8 @@ class TenantServiceSync(Protocol):
 
     def delete_tenant(self, request: DeleteTenantRequest, ctx: RequestContext[DeleteTenantRequest, DeleteTenantResponse], /) -> DeleteTenantResponse:
         """
-        DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+        DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+        erased, but for its audit log and its usage. Its name stays taken.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -599,7 +602,8 @@ class TenantServiceClientSync(ConnectClientSync):
         timeout_ms: int | None = None,
     ) -> DeleteTenantResponse:
         """
-        DeleteTenant revokes a tenant's keys and kills its sandboxes. Its name stays taken.
+        DeleteTenant revokes a tenant's keys and kills its sandboxes. All that it stored is then
+        erased, but for its audit log and its usage. Its name stays taken.
         """
         return self.execute_unary(
             request=request,
