@@ -65,7 +65,7 @@ func compareEgress(ctx context.Context, g *instance, o outside) error {
 	atMost("added latency of 1,000 rules over that of 10", added(many)/added(few), 1.2)
 	atMost("  with a new path in each request", added(manyNew)/added(fewNew), 1.2)
 
-	rate, err := alternate(ctx, "MiB/s", 9, role{Bytes: 256 << 20}, direct, peer, few, secret)
+	rate, err := alternate(ctx, "MiB/s", scaled(9, 5), role{Bytes: 256 << 20}, direct, peer, few, secret)
 	if err != nil {
 		return err
 	}

@@ -22,20 +22,13 @@ func (s series) median() float64 { return s.quantile(0.5) }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
-func atMost(what string, figure, target float64) {
-	verdict(what, figure, "≤", target, figure <= target)
-}
-func atLeast(what string, figure, target float64) {
-	verdict(what, figure, "≥", target, figure >= target)
+// print writes one row of a table of timings.
+func (s series) print(name string) {
+	fmt.Printf("%-24s %9.2f %9.2f %9.2f\n", name, s.median(), s.quantile(0.9), s.quantile(0.99))
 }
 
-func verdict(what string, figure float64, relation string, target float64, met bool) {
-	word := "met"
-	if !met {
-		word = "MISSED"
-	}
-	fmt.Printf("%-52s %6.2f   target %s %g: %s\n", what, figure, relation, target, word)
-}
+// scaled is a number of turns, made for the default of -samples, at its present value.
+func scaled(turns, least int) int { return max(turns**samples/defaultSamples, least) }
 
 // settle waits for the machine to go quiet, so that no contender is timed
 // while another cleans up. On a busy machine it gives up.

@@ -12,10 +12,7 @@ import (
 func gate(ctx context.Context) error {
 	return withOutside(func(o outside) error {
 		return withInstance(func(g *instance) error {
-			if *before == "" {
-				return compareGate(ctx, g, nil)
-			}
-			return withBuild(*before, func(old *instance) error { return compareGate(ctx, g, old) }, o.flags()...)
+			return withEarlier(func(old *instance) error { return compareGate(ctx, g, old) }, o.flags()...)
 		}, o.flags()...)
 	})
 }
@@ -24,12 +21,17 @@ func policyFor(risk, more string) string {
 	return fmt.Sprintf("egress: {allow: [{host: %s, token_scope: 'bench:%s'}]}\n%s", originHost, risk, more)
 }
 
-func compareGate(ctx context.Context, g, old *instance) error {
+// permitWrites stores a secret whose writes are risky, and lets any number of them through the gate.
+func (g *instance) permitWrites(ctx context.Context) error {
 	_, rulesErr := g.Client.Rules.PutRules(ctx, &gloveboxv1.PutRulesRequest{Rules: "permit: [{name: bench, scope: 'bench:billing'}]"})
 	_, limitErr := g.Client.Tenants.UpdateTenant(ctx, &gloveboxv1.UpdateTenantRequest{
 		Name: "default", Settings: &gloveboxv1.TenantSettings{KeyWritesPerHour: new(uint32(1e9))},
 	})
-	if err := errors.Join(rulesErr, limitErr, g.store(ctx, "read"), g.store(ctx, "billing")); err != nil {
+	return errors.Join(rulesErr, limitErr, g.store(ctx, "billing"))
+}
+
+func compareGate(ctx context.Context, g, old *instance) error {
+	if err := errors.Join(g.permitWrites(ctx), g.store(ctx, "read")); err != nil {
 		return err
 	}
 	free, freeErr := g.sandboxedBy(ctx, "with a read secret", policyFor("read", ""))
@@ -43,7 +45,7 @@ func compareGate(ctx context.Context, g, old *instance) error {
 		if err := old.store(ctx, "billing"); err != nil {
 			return err
 		}
-		earlier, err := old.sandboxedBy(ctx, "the build before the gate", policyFor("billing", ""))
+		earlier, err := old.sandboxedBy(ctx, "in the earlier build", policyFor("billing", ""))
 		if err != nil {
 			return err
 		}
@@ -54,12 +56,11 @@ func compareGate(ctx context.Context, g, old *instance) error {
 		return err
 	}
 	for _, peer := range append([]way{free}, ways[3:]...) {
-		fmt.Println("over", peer.name)
-		atMost("  a read with a billing secret", took[risky.name]/took[peer.name], 1.05)
+		atMost("a read with a billing secret over one "+peer.name, took[risky.name]/took[peer.name], 1.05)
 		atMost("  and with limits on requests and uploads", took[counted.name]/took[peer.name], 1.05)
 	}
 	if old != nil {
-		atMost("  a read with a read secret", took[free.name]/took[ways[3].name], 1.05)
+		atMost("  with a read secret", took[free.name]/took[ways[3].name], 1.05)
 	}
 
 	sent := withNewPaths(risky)

@@ -39,7 +39,18 @@ func withBuild(bin string, use func(*instance) error, flags ...string) error {
 	if err = s.Launch(); err == nil {
 		err = use(&instance{Stack: s, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}})
 	}
+	if err != nil { // Close removes the log.
+		err = fmt.Errorf("%w\nthe end of the instance's log:\n%s", err, s.LogTail())
+	}
 	return errors.Join(err, s.Close())
+}
+
+// withEarlier is withInstance for the program of -before. Without one, use gets nil.
+func withEarlier(use func(*instance) error, flags ...string) error {
+	if *before == "" {
+		return use(nil)
+	}
+	return withBuild(*before, use, flags...)
 }
 
 // runTrue makes one authenticated POST /v1/runs, as any REST client would.

@@ -3,14 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"time"
-
-	"golang.org/x/sync/errgroup"
-
-	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 )
 
 // idle measures what a sandbox that has run a command takes while it does nothing.
@@ -20,21 +12,9 @@ func idle(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var group errgroup.Group
-		group.SetLimit(4)
-		for range *alive {
-			group.Go(func() error {
-				sandbox, err := g.Client.CreateSandbox(ctx, glovebox.SandboxOptions{Isolation: "process", TTL: time.Hour})
-				if err == nil {
-					_, err = sandbox.Exec(ctx, glovebox.Command{Args: []string{"true"}})
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		if _, err := g.resize(ctx, nil, *alive); err != nil {
 			return err
 		}
-		time.Sleep(2 * time.Second)
 		after, err := g.memory(ctx)
 		if err != nil {
 			return err
@@ -69,15 +49,12 @@ func (g *instance) memory(ctx context.Context) (use memoryUse, err error) {
 		}
 		use.services += size
 	}
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, process := range processes {
-		if groups, _ := os.ReadFile(process + "/cgroup"); strings.Contains(string(groups), g.HostID) {
-			size, err := kibibytes(process+"/smaps_rollup", "Pss")
-			if err != nil {
-				return use, err
-			}
-			use.inside, use.guests = use.inside+size, use.guests+1
+	for _, process := range g.sandboxProcesses() {
+		size, err := kibibytes(process+"/smaps_rollup", "Pss")
+		if err != nil {
+			return use, err
 		}
+		use.inside, use.guests = use.inside+size, use.guests+1
 	}
 	use.available, err = kibibytes("/proc/meminfo", "MemAvailable")
 	return use, err

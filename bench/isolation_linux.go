@@ -77,7 +77,7 @@ func gvisorBench(ctx context.Context) error {
 				return err
 			}
 			warm := g.fresh("Glovebox, warm", runTrue)
-			timings, err := timeInTurn(ctx, max(*samples/6, 1), g.rest(ctx, 0), warm, runsc)
+			timings, err := timeInTurn(ctx, scaled(50, 15), g.rest(ctx, 0), warm, runsc)
 			if err != nil {
 				return err
 			}
@@ -102,7 +102,7 @@ func microVMBench(ctx context.Context) error {
 			{g.fresh("true, warm", runTrue), g.again("true, running", runTrue, running)},
 			{g.fresh("jq, warm", runJQ), g.again("jq, running", runJQ, running)},
 		}
-		timings, err := timeInTurn(ctx, max(*samples/20, 1), g.rest(ctx, 1), pairs[0][0], pairs[0][1], pairs[1][0], pairs[1][1])
+		timings, err := timeInTurn(ctx, scaled(15, 7), g.rest(ctx, 1), pairs[0][0], pairs[0][1], pairs[1][0], pairs[1][1])
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func microVMBench(ctx context.Context) error {
 			return timings[pair[0].name].median() / timings[pair[1].name].median()
 		}
 		atMost("warm microVM run over a running one's", ratio(pairs[0]), 2)
-		fmt.Printf("%-52s %6.2f\n", "the same for a program that it has never run", ratio(pairs[1]))
+		fmt.Printf("%-60s %6.2f\n", "the same for a program that it has never run", ratio(pairs[1]))
 		return nil
 	})
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -38,19 +37,10 @@ type books struct {
 }
 
 func ledgerBench(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "glovebox-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := os.Chmod(dir, 0o755); err != nil {
-		return err
-	}
-	cluster, err := postgres.Start(ctx, postgres.Config{DataDir: dir + "/data", SocketDir: dir + "/socket"})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = cluster.Stop() }()
+	return withPostgres(ctx, measureLedger)
+}
+
+func measureLedger(ctx context.Context, cluster *postgres.Cluster, dir string) error {
 	with := func(name string, use func(*books) error) error { return withBooks(ctx, cluster, dir, name, use) }
 	if err := with("rate", func(b *books) error { return compareIngest(ctx, b) }); err != nil {
 		return err
@@ -201,7 +191,7 @@ func compareIngest(ctx context.Context, b *books) error {
 		})
 	}
 	bare, whole := contender("a bare loop", (&bareLoop{conn: conn}).insert), contender("the ledger", b.send)
-	rate, err := alternate(ctx, "events/s", 25, role{}, bare, whole)
+	rate, err := alternate(ctx, "events/s", scaled(25, 11), role{}, bare, whole)
 	if err == nil {
 		atLeast("ingest over the bare loop's rate", rate[whole.name]/rate[bare.name], 0.5)
 	}

@@ -15,16 +15,23 @@ import (
 func latency(ctx context.Context) error {
 	return withInstance(func(warm *instance) error {
 		return withInstance(func(cold *instance) error {
-			return withPeers(func(p *peers) error {
-				return onPeerThread(func() error { return compareLatency(ctx, warm, cold, p) })
+			return withEarlier(func(old *instance) error {
+				return withPeers(func(p *peers) error {
+					return onPeerThread(func() error { return compareLatency(ctx, warm, cold, old, p) })
+				})
 			})
 		}, "--pool-min=-1")
 	})
 }
 
-func compareLatency(ctx context.Context, warm, cold *instance, p *peers) error {
+func compareLatency(ctx context.Context, warm, cold, old *instance, p *peers) error {
 	glovebox := contender{"Glovebox, warm", warm.runTrue}
-	timings, err := timeInTurn(ctx, *samples, settle, glovebox, contender{"Glovebox, cold start", cold.runTrue}, p.crun, p.bareCrun, p.runc, p.bubblewrap)
+	contenders := []contender{glovebox, {"Glovebox, cold start", cold.runTrue}, p.crun, p.bareCrun, p.runc, p.bubblewrap}
+	const earlier = "the earlier build, warm"
+	if old != nil {
+		contenders = append(contenders, contender{earlier, old.runTrue})
+	}
+	timings, err := timeInTurn(ctx, *samples, settle, contenders...)
 	if err != nil {
 		return err
 	}
@@ -33,6 +40,9 @@ func compareLatency(ctx context.Context, warm, cold *instance, p *peers) error {
 	atMost("warm run over crun run", ours/timings[p.crun.name].median(), 1)
 	atMost("warm run over crun run with no cgroup", ours/timings[p.bareCrun.name].median(), 1)
 	atMost("warm run over bubblewrap", ours/timings[p.bubblewrap.name].median(), 2)
+	if old != nil {
+		atMost("warm run over the earlier build's", ours/timings[earlier].median(), 1.05)
+	}
 	return nil
 }
 
@@ -77,8 +87,7 @@ func takeTurns(ctx context.Context, samples int, rest func(), contenders ...self
 	}
 	fmt.Printf("%-24s %9s %9s %9s   (ms, %d samples each)\n", "", "median", "p90", "p99", samples)
 	for _, c := range contenders {
-		s := timings[c.name]
-		fmt.Printf("%-24s %9.2f %9.2f %9.2f\n", c.name, s.median(), s.quantile(0.9), s.quantile(0.99))
+		timings[c.name].print(c.name)
 	}
 	return timings, nil
 }
@@ -92,7 +101,7 @@ func sustained(ctx context.Context) error {
 }
 
 func compareRates(ctx context.Context, g *instance, p *peers) error {
-	const turns = 5
+	turns := scaled(5, 3)
 	workers := 2 * runtime.NumCPU()
 	glovebox := contender{"Glovebox", g.runTrue}
 	if _, err := loop(ctx, glovebox, workers); err != nil { // The pool grows to the demand.
@@ -129,7 +138,7 @@ func compareRates(ctx context.Context, g *instance, p *peers) error {
 	fmt.Printf("pool misses: %d of %d\n", g.misses.Load(), g.runs.Load())
 	ours := rates[glovebox.name].median()
 	atLeast("rate over crun run's", ours/rates[p.crun.name].median(), 0.5)
-	fmt.Printf("%-52s %6.2f\n", "rate over that of crun run with no cgroup", ours/rates[p.bareCrun.name].median())
+	fmt.Printf("%-60s %6.2f\n", "rate over that of crun run with no cgroup", ours/rates[p.bareCrun.name].median())
 	return nil
 }
 

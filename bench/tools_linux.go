@@ -26,7 +26,7 @@ func toolsBench(ctx context.Context) error {
 		}
 		direct := g.fresh("sandbox API", `["python3", "-c", "print(6*7)"]`)
 		overMCP := contender{"python.run over MCP", func(ctx context.Context) error { return g.callPython(ctx, key.GetKey()) }}
-		rest, rounds := g.rest(ctx, 0), max(*samples/6, 1)
+		rest, rounds := g.rest(ctx, 0), scaled(151, 101)
 		if g.isolation == "process" {
 			rest, rounds = settle, *samples
 		}
