@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # shellcheck disable=SC2034
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/glovebox
+cache=${XDG_CACHE_HOME:-~/.cache}/glovebox
 
 say() { printf '%s\n' "$*" >&2; }
 
