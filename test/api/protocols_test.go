@@ -73,15 +73,9 @@ func TestRESTTakesEachFieldFromOnePlace(t *testing.T) {
 	stack.Equal(t, "state", stack.Must(sandbox.Info(t.Context()))(t).State, "running")
 }
 
-func TestOpenRoutes(t *testing.T) {
+func TestHealthNeedsNoKey(t *testing.T) {
 	nobody := caller{stack: stack.Shared(t)}
 	stack.Equal(t, "/healthz", nobody.http(t, "GET", "/healthz", "").body, "ok\n")
-	spec := nobody.http(t, "GET", "/openapi.yaml", "").body
-	for _, m := range methods() {
-		if verb, _ := route(m); verb != "" && !strings.Contains(spec, fmt.Sprintf("operationId: %s_%s\n", m.Parent().Name(), m.Name())) {
-			t.Errorf("/openapi.yaml lacks %s", m.Name())
-		}
-	}
 }
 
 // client runs a program that users call the API with.

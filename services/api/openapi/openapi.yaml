@@ -1,5 +1,4 @@
-# Generated with protoc-gen-openapi
-# https://github.com/google/gnostic/tree/master/cmd/protoc-gen-openapi
+# Generated from proto/ by `make generate`. Do not edit.
 
 openapi: 3.0.3
 info:
@@ -49,6 +48,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListApprovalsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/approvals/{id}:
         get:
             tags:
@@ -75,6 +76,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Approval'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/approvals/{id}/approve:
         post:
             tags:
@@ -100,6 +103,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Approval'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/approvals/{id}/body:
         get:
             tags:
@@ -124,6 +129,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ApprovalBody'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/approvals/{id}/deny:
         post:
             tags:
@@ -149,6 +156,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Approval'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/artifacts:
         get:
             tags:
@@ -187,6 +196,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListArtifactsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/artifacts/{id}:
         get:
             tags:
@@ -206,6 +217,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Artifact'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/artifacts/{id}/promote:
         post:
             tags:
@@ -233,6 +246,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Artifact'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/artifacts/{id}/reject:
         post:
             tags:
@@ -258,6 +273,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Artifact'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/audit/checkpoint:
         get:
             tags:
@@ -271,6 +288,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Checkpoint'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/audit/counts:
         get:
             tags:
@@ -295,6 +314,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/EntryCounts'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/audit/entries:
         get:
             tags:
@@ -381,6 +402,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListEntriesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/audit/key:
         get:
             tags:
@@ -394,6 +417,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/AuditKey'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/audit/proofs:
         get:
             tags:
@@ -414,6 +439,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Proofs'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/cells/{id}/interrupt:
         post:
             tags:
@@ -441,6 +468,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/InterruptCellResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/console-links:
         post:
             tags:
@@ -460,6 +489,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ConsoleLink'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/egress-checks:
         post:
             tags:
@@ -481,6 +512,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/EgressVerdict'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/groups:
         get:
             tags:
@@ -500,6 +533,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListGroupsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         put:
             tags:
                 - MemberService
@@ -518,6 +553,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Group'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - MemberService
@@ -540,6 +577,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteGroupResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/host-tokens:
         post:
             tags:
@@ -559,6 +598,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/HostToken'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/hosts:
         get:
             tags:
@@ -572,6 +613,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListHostsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/hosts/{host}:
         get:
             tags:
@@ -591,6 +634,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Host'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - FleetService
@@ -609,6 +654,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/RemoveHostResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/hosts/{host}/cordon:
         post:
             tags:
@@ -636,6 +683,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Host'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/hosts/{host}/drain:
         post:
             tags:
@@ -663,6 +712,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Host'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/hosts/{host}/uncordon:
         post:
             tags:
@@ -688,6 +739,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Host'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/identity:
         get:
             tags:
@@ -701,6 +754,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Identity'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/inputs:
         get:
             tags:
@@ -726,6 +781,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListInputsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - InputService
@@ -744,6 +801,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/StoredInput'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/inputs/{id}:
         delete:
             tags:
@@ -763,6 +824,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteInputResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/invoice:
         get:
             tags:
@@ -787,6 +850,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Invoice'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/keys:
         get:
             tags:
@@ -817,6 +882,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListKeysResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - KeyService
@@ -835,6 +902,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Key'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/keys/{id}:
         delete:
             tags:
@@ -854,6 +925,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Key'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/keys/{id}/resume:
         post:
             tags:
@@ -879,6 +952,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Key'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/keys/{id}/stop:
         post:
             tags:
@@ -906,6 +981,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Key'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/ledger:
         get:
             tags:
@@ -919,6 +996,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/LedgerStatus'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/members:
         get:
             tags:
@@ -944,6 +1023,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListMembersResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/members/{id}/block:
         post:
             tags:
@@ -969,6 +1050,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Member'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/members/{id}/unblock:
         post:
             tags:
@@ -994,6 +1077,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Member'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/policies:
         get:
             tags:
@@ -1019,6 +1104,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListPoliciesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/policies/{name}:
         get:
             tags:
@@ -1038,6 +1125,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/NamedPolicy'
+                default:
+                    $ref: "#/components/responses/Failure"
         put:
             tags:
                 - PolicyService
@@ -1063,6 +1152,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/NamedPolicy'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - PolicyService
@@ -1081,6 +1172,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeletePolicyResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/policy-checks:
         post:
             tags:
@@ -1100,6 +1193,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/CheckPolicyResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/preview-site:
         get:
             tags:
@@ -1113,6 +1208,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/PreviewSite'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/previews/{id}:
         delete:
             tags:
@@ -1132,6 +1229,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeletePreviewResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/prices:
         get:
             tags:
@@ -1145,6 +1244,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/PriceBook'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/rules:
         get:
             tags:
@@ -1158,6 +1259,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Rules'
+                default:
+                    $ref: "#/components/responses/Failure"
         put:
             tags:
                 - RuleService
@@ -1176,6 +1279,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Rules'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/runs:
         get:
             tags:
@@ -1214,6 +1319,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListRunsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - RunService
@@ -1235,6 +1342,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Run'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/runs/{id}:
         get:
             tags:
@@ -1261,6 +1372,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Run'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/runs/{id}/input:
         post:
             tags:
@@ -1288,6 +1401,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/WriteRunInputResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/runs/{id}/resize:
         post:
             tags:
@@ -1313,6 +1428,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ResizeRunResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/runs/{id}/signal:
         post:
             tags:
@@ -1338,6 +1455,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/SignalRunResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/runs/{runId}/receipt:
         get:
             tags:
@@ -1357,6 +1476,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Receipt'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes:
         get:
             tags:
@@ -1398,6 +1519,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListSandboxesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - SandboxService
@@ -1418,6 +1541,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/sandboxes/{id}:
         get:
             tags:
@@ -1444,6 +1571,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - SandboxService
@@ -1462,6 +1591,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{id}/extend:
         post:
             tags:
@@ -1487,6 +1618,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{id}/fork:
         post:
             tags:
@@ -1499,6 +1632,7 @@ paths:
                   required: true
                   schema:
                     type: string
+                - $ref: "#/components/parameters/IdempotencyKey"
             requestBody:
                 content:
                     application/json:
@@ -1512,6 +1646,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ForkSandboxResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{id}/pause:
         post:
             tags:
@@ -1539,6 +1675,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{id}/resume:
         post:
             tags:
@@ -1566,6 +1704,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Sandbox'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/cells:
         post:
             tags:
@@ -1578,6 +1718,7 @@ paths:
                   required: true
                   schema:
                     type: string
+                - $ref: "#/components/parameters/IdempotencyKey"
             requestBody:
                 content:
                     application/json:
@@ -1591,6 +1732,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Cell'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/effective-policy:
         get:
             tags:
@@ -1610,6 +1753,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/EffectivePolicy'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/files:
         get:
             tags:
@@ -1647,6 +1792,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListFilesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - FileService
@@ -1678,6 +1825,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/RemoveFileResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/files/mkdir:
         post:
             tags:
@@ -1703,6 +1852,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/files/move:
         post:
             tags:
@@ -1728,6 +1879,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/files/stat:
         get:
             tags:
@@ -1755,6 +1908,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/FileInfo'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/kernels:
         get:
             tags:
@@ -1774,6 +1929,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListKernelsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - InterpreterService
@@ -1785,6 +1942,7 @@ paths:
                   required: true
                   schema:
                     type: string
+                - $ref: "#/components/parameters/IdempotencyKey"
             requestBody:
                 content:
                     application/json:
@@ -1798,6 +1956,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Kernel'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/kernels/{id}:
         delete:
             tags:
@@ -1815,6 +1975,7 @@ paths:
                   required: true
                   schema:
                     type: string
+                - $ref: "#/components/parameters/IdempotencyKey"
             responses:
                 "200":
                     description: OK
@@ -1822,6 +1983,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteKernelResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/kernels/{id}/restart:
         post:
             tags:
@@ -1839,6 +2002,7 @@ paths:
                   required: true
                   schema:
                     type: string
+                - $ref: "#/components/parameters/IdempotencyKey"
             requestBody:
                 content:
                     application/json:
@@ -1852,6 +2016,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Kernel'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/ports:
         get:
             tags:
@@ -1871,6 +2037,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListPortsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/previews:
         get:
             tags:
@@ -1901,6 +2069,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListPreviewsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - PortService
@@ -1914,6 +2084,7 @@ paths:
                   required: true
                   schema:
                     type: string
+                - $ref: "#/components/parameters/IdempotencyKey"
             requestBody:
                 content:
                     application/json:
@@ -1927,6 +2098,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Preview'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/samples:
         get:
             tags:
@@ -1954,6 +2127,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListSamplesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/sandboxes/{sandboxId}/suggested-policy:
         get:
             tags:
@@ -1978,6 +2153,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/SuggestPolicyResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/secrets:
         get:
             tags:
@@ -2003,6 +2180,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListSecretsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/secrets/{name}:
         get:
             tags:
@@ -2022,6 +2201,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Secret'
+                default:
+                    $ref: "#/components/responses/Failure"
         put:
             tags:
                 - SecretService
@@ -2046,6 +2227,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Secret'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - SecretService
@@ -2064,6 +2247,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteSecretResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/snapshots:
         get:
             tags:
@@ -2093,6 +2278,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListSnapshotsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - SnapshotService
@@ -2111,6 +2298,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Snapshot'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/snapshots/{id}:
         get:
             tags:
@@ -2130,6 +2321,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Snapshot'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - SnapshotService
@@ -2148,6 +2341,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteSnapshotResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tasks:
         get:
             tags:
@@ -2173,6 +2368,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListTasksResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - TaskService
@@ -2191,6 +2388,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Task'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/tasks/{id}:
         get:
             tags:
@@ -2210,6 +2411,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Task'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tasks/{id}/stop:
         post:
             tags:
@@ -2237,6 +2440,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Task'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tasks/{taskId}/policy:
         put:
             tags:
@@ -2264,6 +2469,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Task'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tasks/{taskId}/rule-suggestions:
         post:
             tags:
@@ -2291,6 +2498,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/SuggestRuleResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/templates:
         get:
             tags:
@@ -2304,6 +2513,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListTemplatesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - TemplateService
@@ -2322,6 +2533,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Template'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/templates/{name}:
         get:
             tags:
@@ -2341,6 +2556,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Template'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - TemplateService
@@ -2359,6 +2576,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteTemplateResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tenants:
         get:
             tags:
@@ -2384,6 +2603,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListTenantsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - TenantService
@@ -2402,6 +2623,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Tenant'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/tenants/{name}:
         get:
             tags:
@@ -2421,6 +2646,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Tenant'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - TenantService
@@ -2441,6 +2668,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteTenantResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         patch:
             tags:
                 - TenantService
@@ -2467,6 +2696,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Tenant'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tenants/{name}/resume:
         post:
             tags:
@@ -2492,6 +2723,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Tenant'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tenants/{name}/stop:
         post:
             tags:
@@ -2519,6 +2752,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Tenant'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/usage:
         get:
             tags:
@@ -2577,6 +2812,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Usage'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/volumes:
         get:
             tags:
@@ -2602,6 +2839,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListVolumesResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - VolumeService
@@ -2620,6 +2859,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Volume'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/volumes/{name}:
         get:
             tags:
@@ -2639,6 +2882,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Volume'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - VolumeService
@@ -2657,6 +2902,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteVolumeResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/volumes/{name}/save:
         post:
             tags:
@@ -2684,6 +2931,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Volume'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/webhooks:
         get:
             tags:
@@ -2709,6 +2958,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListWebhooksResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - WebhookService
@@ -2727,6 +2978,10 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Webhook'
+                default:
+                    $ref: "#/components/responses/Failure"
+            parameters:
+                - $ref: "#/components/parameters/IdempotencyKey"
     /v1/webhooks/{id}:
         delete:
             tags:
@@ -2746,6 +3001,198 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteWebhookResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
+    /v1/sandboxes/{sandboxId}/files/content:
+        get:
+            tags:
+                - FileService
+            description: ReadFile returns a file's bytes. A download that fails midway breaks its connection.
+            operationId: FileService_ReadFile
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: path
+                  in: query
+                  required: true
+                  description: Absolute or relative to `/workspace`.
+                  schema:
+                    type: string
+                - name: user
+                  in: query
+                  description: Default `user`.
+                  schema:
+                    type: string
+                    enum:
+                        - user
+                        - root
+                - name: offset
+                  in: query
+                  description: The bytes to skip.
+                  schema:
+                    type: integer
+                    format: int64
+                    minimum: 0
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/octet-stream:
+                            schema:
+                                type: string
+                                format: binary
+                default:
+                    $ref: "#/components/responses/Failure"
+        put:
+            tags:
+                - FileService
+            description: WriteFile replaces a file with the body. An upload that breaks off leaves the file as it was.
+            operationId: FileService_WriteFile
+            parameters:
+                - name: sandboxId
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+                - name: path
+                  in: query
+                  required: true
+                  description: Absolute or relative to `/workspace`.
+                  schema:
+                    type: string
+                - name: user
+                  in: query
+                  description: Default `user`.
+                  schema:
+                    type: string
+                    enum:
+                        - user
+                        - root
+                - name: mode
+                  in: query
+                  description: "The permissions in octal, such as `755`."
+                  schema:
+                    type: string
+                    pattern: "^[0-7]+$"
+            requestBody:
+                content:
+                    application/octet-stream:
+                        schema:
+                            type: string
+                            format: binary
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: "#/components/schemas/FileInfo"
+                default:
+                    $ref: "#/components/responses/Failure"
+    /v1/artifacts/{id}/content:
+        get:
+            tags:
+                - ArtifactService
+            description: ReadArtifact returns an artifact's bytes, as a download that no browser renders.
+            operationId: ArtifactService_ReadArtifact
+            parameters:
+                - name: id
+                  in: path
+                  required: true
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/octet-stream:
+                            schema:
+                                type: string
+                                format: binary
+                default:
+                    $ref: "#/components/responses/Failure"
+    /v1/layers:
+        post:
+            tags:
+                - TemplateService
+            description: UploadLayer checks and stores a tar archive, plain or in gzip, bzip2 or zstd. A repeat is harmless.
+            operationId: TemplateService_UploadLayer
+            requestBody:
+                required: true
+                content:
+                    application/octet-stream:
+                        schema:
+                            type: string
+                            format: binary
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/json:
+                            schema:
+                                $ref: "#/components/schemas/Layer"
+                default:
+                    $ref: "#/components/responses/Failure"
+    /v1/audit/export:
+        get:
+            tags:
+                - AuditService
+            description: ExportAudit returns the whole log as JSON Lines. An export that fails midway breaks its connection.
+            operationId: AuditService_ExportAudit
+            parameters:
+                - name: format
+                  in: query
+                  description: "Only `jsonl`, the default, can be verified."
+                  schema:
+                    type: string
+                    enum:
+                        - jsonl
+                        - ocsf
+                        - otlp
+                - name: tenant
+                  in: query
+                  description: "A tenant that was deleted, for an operator. Default: the key's own."
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        application/jsonl:
+                            schema:
+                                type: string
+                                format: binary
+                default:
+                    $ref: "#/components/responses/Failure"
+    /v1/invoice.csv:
+        get:
+            tags:
+                - UsageService
+            description: GetInvoiceCSV is GetInvoice as a table.
+            operationId: UsageService_GetInvoiceCSV
+            parameters:
+                - name: tenant
+                  in: query
+                  description: Default the caller's. Only an operator names another.
+                  schema:
+                    type: string
+                - name: month
+                  in: query
+                  description: "As YYYY-MM. Default: this month so far."
+                  schema:
+                    type: string
+            responses:
+                "200":
+                    description: OK
+                    content:
+                        text/csv:
+                            schema:
+                                type: string
+                default:
+                    $ref: "#/components/responses/Failure"
 components:
     schemas:
         ApplyPolicyRequest:
@@ -5878,6 +6325,51 @@ components:
                 offset:
                     type: string
                     description: How many bytes the run's input has taken in all.
+        Layer:
+            type: object
+            properties:
+                digest:
+                    type: string
+                    description: "Of the archive as Glovebox rewrote it, so not that of an OCI manifest."
+                sizeMib:
+                    type: integer
+                    format: uint32
+                    description: What it takes when unpacked.
+                entries:
+                    type: integer
+                    format: uint32
+        Failure:
+            type: object
+            required:
+                - code
+                - message
+            properties:
+                code:
+                    type: string
+                    description: "A code of Connect, such as `invalid_argument`."
+                message:
+                    type: string
+                    description: Names the field or the limit at fault.
+    parameters:
+        IdempotencyKey:
+            name: Idempotency-Key
+            in: header
+            description: Makes a repeat of the request within 24 hours return what the first one made.
+            schema:
+                type: string
+                maxLength: 255
+    securitySchemes:
+        key:
+            type: http
+            scheme: bearer
+            description: An API key. Its role says what it may do.
+    responses:
+        Failure:
+            description: The call failed.
+            content:
+                application/json:
+                    schema:
+                        $ref: "#/components/schemas/Failure"
 tags:
     - name: ApprovalService
       description: |-
@@ -5951,3 +6443,5 @@ tags:
       description: VolumeService manages a tenant's named storage, which outlives sandboxes.
     - name: WebhookService
       description: WebhookService has a tenant's events posted to its own servers. It is for admins.
+security:
+    - key: []

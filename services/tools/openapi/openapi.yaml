@@ -1,5 +1,4 @@
-# Generated with protoc-gen-openapi
-# https://github.com/google/gnostic/tree/master/cmd/protoc-gen-openapi
+# Generated from proto/ by `make generate`. Do not edit.
 
 openapi: 3.0.3
 info:
@@ -36,6 +35,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListPacksResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
         post:
             tags:
                 - PackService
@@ -54,6 +55,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Pack'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/packs/{name}:
         get:
             tags:
@@ -78,6 +81,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Pack'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - PackService
@@ -96,6 +101,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeletePackResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/packs/{name}/approve:
         post:
             tags:
@@ -121,6 +128,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Pack'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/packs/{name}/call:
         post:
             tags:
@@ -146,6 +155,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/CallResult'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/packs/{name}/revoke:
         post:
             tags:
@@ -171,6 +182,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Pack'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/secrets:
         get:
             tags:
@@ -196,6 +209,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ListCredentialsResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/secrets/{name}:
         get:
             tags:
@@ -215,6 +230,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Credential'
+                default:
+                    $ref: "#/components/responses/Failure"
         put:
             tags:
                 - ConnectorService
@@ -239,6 +256,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/Credential'
+                default:
+                    $ref: "#/components/responses/Failure"
         delete:
             tags:
                 - ConnectorService
@@ -257,6 +276,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/DeleteCredentialResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
     /v1/tenants/{name}:
         delete:
             tags:
@@ -276,6 +297,8 @@ paths:
                         application/json:
                             schema:
                                 $ref: '#/components/schemas/ForgetTenantResponse'
+                default:
+                    $ref: "#/components/responses/Failure"
 components:
     schemas:
         AddPackRequest:
@@ -622,6 +645,30 @@ components:
                         type: string
                     description: The labels under which it still reaches its hosts.
             description: Terms are what an admin adds to a pack in approving it.
+        Failure:
+            type: object
+            required:
+                - code
+                - message
+            properties:
+                code:
+                    type: string
+                    description: "A code of Connect, such as `invalid_argument`."
+                message:
+                    type: string
+                    description: Names the field or the limit at fault.
+    securitySchemes:
+        key:
+            type: http
+            scheme: bearer
+            description: An API key. Its role says what it may do.
+    responses:
+        Failure:
+            description: The call failed.
+            content:
+                application/json:
+                    schema:
+                        $ref: "#/components/schemas/Failure"
 tags:
     - name: ConnectorService
       description: |-
@@ -629,3 +676,5 @@ tags:
          requests. It is for admins. No call returns a value.
     - name: PackService
       description: PackService is the tool layer's registry, and calls its packs. It is served on the tool layer's own port.
+security:
+    - key: []
