@@ -57,6 +57,8 @@ type client struct {
 	random *rand.Rand
 	made   int
 	deck   []history.Kind
+	// limited is set once it has met a task's limit of writes.
+	limited bool
 	// slowness is how long its recent attempts took.
 	slowness time.Duration
 }

@@ -113,14 +113,14 @@ func (n *tenant) key(t *testing.T, c *cluster, role string) string {
 	return key.GetKey()
 }
 
-// session works briefly in a new sandbox, where it now and then tries one write more than it may.
+// session works briefly in a new sandbox, where at first and then now and again it tries one write more than it may.
 func (c *client) session(ctx context.Context) {
 	b := c.create(ctx, 1)
 	if b == nil {
 		return
 	}
 	if c.command(ctx, b) && c.files(ctx, b) {
-		if c.oneIn(4) {
+		if !c.limited || c.oneIn(4) {
 			c.write(ctx, b)
 			c.write(ctx, b)
 		}

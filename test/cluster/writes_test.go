@@ -114,6 +114,7 @@ func (c *client) write(ctx context.Context, b *box) {
 			return verdict{history.Unknown, status, body, false}
 		}
 	})
+	c.limited = c.limited || op.MetWriteLimit()
 }
 
 // connector has the tool layer make a charge. Tasks change before they reach their limit of writes.

@@ -95,6 +95,7 @@ func (s *story) round(n string) {
 	s.do(Op{Kind: Get, Token: "file" + n, Sandbox: box, Output: "file" + n})
 	s.write(Op{Kind: Write, Token: "write" + n, Sandbox: box, Host: "host"})
 	s.log("egress.allowed", box, "", "secret", "shop", "count", "1")
+	s.do(Op{Kind: Write, Token: "second" + n, Sandbox: box, Outcome: Refused, Code: "429", Reason: "limits.writes"})
 	s.write(Op{Kind: Connector, Token: "connector" + n, Call: "charge" + n})
 	s.log("tool.called", "", "", "call", "charge"+n)
 	s.log("tool.finished", "", "", "call", "charge"+n)
@@ -230,6 +231,7 @@ func TestEachDoctoredHistoryFails(t *testing.T) {
 		{NoProgress, "0 faults", func(h *History) { h.Faults = nil }},
 		{NoProgress, "without shell", func(h *History) { h.op(Shell, "shell1").Outcome = Unknown }},
 		{NoProgress, "a denied write", func(h *History) { h.Ops = slices.DeleteFunc(h.Ops, func(op Op) bool { return op.Kind == Deny }) }},
+		{NoProgress, "the limit of writes", func(h *History) { h.Ops = slices.DeleteFunc(h.Ops, Op.MetWriteLimit) }},
 		{NoProgress, "refused nothing", func(h *History) { h.Faults[0].Harm = DiskFull }},
 		{NoFailover, "nothing came of shell", func(h *History) { h.op(Shell, "shell2").Outcome = Refused }},
 		{NoFailover, "nothing came of api-2", func(h *History) { h.Replicas = append(h.Replicas, "api-2") }},

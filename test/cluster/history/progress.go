@@ -40,6 +40,7 @@ func (h *History) Unrecovered(from, until time.Time) []string {
 func (h *History) Untried() []string {
 	const (
 		quota     = "a refusal for quota"
+		limit     = "a refusal at the limit of writes"
 		denial    = "a denied write"
 		silence   = "an unanswered write"
 		newCreate = "a repeated create"
@@ -54,6 +55,7 @@ func (h *History) Untried() []string {
 		request, acknowledged := [2]string{string(op.Kind), op.Token}, op.Outcome == Acknowledged
 		for name, is := range map[string]bool{
 			quota:     op.Code == "resource_exhausted" && strings.Contains(op.Reason, "max_sandboxes"),
+			limit:     op.MetWriteLimit(),
 			denial:    op.Kind == Deny && acknowledged,
 			silence:   op.Code == "approval_pending" && !decided[op.Token],
 			newCreate: op.Kind == Create && acknowledged && done[request],
@@ -64,7 +66,12 @@ func (h *History) Untried() []string {
 		}
 		done[request] = done[request] || acknowledged
 	}
-	return slices.DeleteFunc([]string{quota, denial, silence, newCreate, newWrite, tally}, func(name string) bool { return met[name] })
+	return slices.DeleteFunc([]string{quota, limit, denial, silence, newCreate, newWrite, tally}, func(name string) bool { return met[name] })
+}
+
+// MetWriteLimit reports whether the gate refused a write because its task had made all that it may.
+func (op Op) MetWriteLimit() bool {
+	return op.Kind == Write && op.Outcome == Refused && strings.Contains(op.Reason, "limits.writes")
 }
 
 // progress checks that the history means something: the load worked before, between and after the faults,
