@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -136,7 +137,7 @@ func expected(field protoreflect.FieldDescriptor) string {
 
 var protoPrefix = regexp.MustCompile(`^proto:.(syntax error )?(\(line \d+:\d+\): )?`)
 
-// plain shortens a protojson error, which can quote a whole value.
+// plain shortens a protojson error, which can quote a whole value, and bytes that no error may carry.
 func plain(err error) string {
-	return fmt.Sprintf("%.200s", protoPrefix.ReplaceAllString(err.Error(), ""))
+	return strings.ToValidUTF8(fmt.Sprintf("%.200s", protoPrefix.ReplaceAllString(err.Error(), "")), "\uFFFD")
 }

@@ -150,6 +150,10 @@ func TestMalformedHTTPIsExplained(t *testing.T) {
 			stack.Equal(t, "status", got.status, http.StatusBadRequest)
 		}
 	}
+	// Such an error quotes the body, and on a route with an id it is encoded as a message.
+	for _, body := range []string{"\xff", "{\xff}", "{\"\xff\": 1}", "{\"ttl\": \xff}", "{\"ttl\": \"\xff\"}"} {
+		stack.Refused(t, admin.http(t, "POST", "/v1/sandboxes/a/extend", body).err(), connect.CodeInvalidArgument)
+	}
 	for path, field := range map[string]string{
 		"/v1/runs?pageSize=many":                   "pageSize",
 		"/v1/runs?page_size=-1":                    "page_size",
