@@ -10,6 +10,8 @@ import (
 
 	"connectrpc.com/connect"
 	"go.yaml.in/yaml/v3"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
@@ -24,13 +26,18 @@ type operation struct {
 	route string
 }
 
-// operations reads /openapi.yaml without a key, and returns them by the name of their RPC.
+// readOpenAPI sends no key.
+func readOpenAPI(t *testing.T, into any) {
+	stack.Check(t, yaml.Unmarshal([]byte(caller{stack: stack.Shared(t)}.http(t, "GET", "/openapi.yaml", "").body), into))
+}
+
+// operations returns them by the name of their RPC.
 func operations(t *testing.T) map[string]operation {
 	var spec struct {
 		Security []map[string]any
 		Paths    map[string]map[string]operation
 	}
-	stack.Check(t, yaml.Unmarshal([]byte(caller{stack: stack.Shared(t)}.http(t, "GET", "/openapi.yaml", "").body), &spec))
+	readOpenAPI(t, &spec)
 	stack.Equal(t, "security", fmt.Sprint(spec.Security), "[map[key:[]]]")
 	all := map[string]operation{}
 	for path, verbs := range spec.Paths {
@@ -65,6 +72,28 @@ func TestOpenAPIListsEveryRoute(t *testing.T) {
 			t.Errorf("%s does not say how it fails", name)
 		}
 	}
+}
+
+func TestOpenAPIAllowsTheNullsOfAReply(t *testing.T) {
+	var spec struct {
+		Components struct {
+			Schemas map[string]struct {
+				Properties map[string]struct{ Nullable bool }
+			}
+		}
+	}
+	readOpenAPI(t, &spec)
+	for name, schema := range spec.Components.Schemas {
+		message, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("glovebox.v1." + name))
+		if err != nil {
+			continue // It is nested, or no message.
+		}
+		for property, described := range schema.Properties {
+			field := message.Descriptor().Fields().ByJSONName(property)
+			stack.Equal(t, name+"."+property+" may be null", described.Nullable, field.Message() != nil && !field.IsList() && !field.IsMap())
+		}
+	}
+	stack.Equal(t, "Sandbox.endedAt may be null", spec.Components.Schemas["Sandbox"].Properties["endedAt"].Nullable, true)
 }
 
 func TestOpenAPINamesTheRoutesThatTakeAnIdempotencyKey(t *testing.T) {

@@ -1,5 +1,5 @@
 // Command apispec adds to a generated OpenAPI file what the .proto files cannot
-// say: keys, errors, headers, and the routes that carry plain bytes.
+// say: keys, errors, headers, nulls, and the routes that carry plain bytes.
 //
 // An addition is a part of an OpenAPI document. Its key x-operations maps a
 // pattern of operation ids to what each of those operations gets.
@@ -42,6 +42,7 @@ func complete(path string, additions []string) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	allowNulls(spec)
 	out := bytes.NewBufferString("# Generated from proto/ by `make generate`. Do not edit.\n\n")
 	if err := yaml.NewEncoder(out).Encode(spec); err != nil {
 		return err
@@ -118,6 +119,40 @@ func addToOperations(spec *yaml.Node, pattern string, addition *yaml.Node) error
 	return nil
 }
 
+// allowNulls marks the fields that are messages, since a reply has null for one that is not set.
+func allowNulls(spec *yaml.Node) {
+	for schema := range slices.Chunk(content(field(field(spec, "components"), "schemas")), 2) {
+		for property := range slices.Chunk(content(field(schema[1], "properties")), 2) {
+			value := property[1]
+			if field(value, "$ref") != nil { // Nothing counts beside a reference.
+				reference := *value
+				value.Content = []*yaml.Node{scalar("allOf"), {Kind: yaml.SequenceNode, Content: []*yaml.Node{&reference}}}
+			}
+			if isMessage(value) {
+				value.Content = append(value.Content, scalar("nullable"), scalar("true"))
+			}
+		}
+	}
+}
+
+// isMessage knows how the generator writes a message, a duration, a time and a struct.
+func isMessage(property *yaml.Node) bool {
+	is := func(key, value string) bool {
+		return field(property, key) != nil && field(property, key).Value == value
+	}
+	return field(property, "allOf") != nil || field(property, "pattern") != nil || is("format", "date-time") ||
+		is("type", "object") && field(property, "additionalProperties") == nil
+}
+
+func scalar(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
+
+func content(node *yaml.Node) []*yaml.Node {
+	if node == nil {
+		return nil
+	}
+	return node.Content
+}
+
 // merge joins mappings by key and lists by appending. It replaces nothing.
 func merge(into, from *yaml.Node) error {
 	switch {
@@ -138,7 +173,7 @@ func merge(into, from *yaml.Node) error {
 }
 
 func field(mapping *yaml.Node, key string) *yaml.Node {
-	if mapping.Kind != yaml.MappingNode {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
 		return nil
 	}
 	for pair := range slices.Chunk(mapping.Content, 2) {

@@ -3248,10 +3248,15 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/HeldRequest'
                     description: 'The act, by its kind. Its text comes from an agent: escape it before showing it.'
+                    nullable: true
                 execution:
-                    $ref: '#/components/schemas/Execution'
+                    allOf:
+                        - $ref: '#/components/schemas/Execution'
+                    nullable: true
                 promotion:
-                    $ref: '#/components/schemas/Promotion'
+                    allOf:
+                        - $ref: '#/components/schemas/Promotion'
+                    nullable: true
                 withheld:
                     type: boolean
                     description: Set when the caller's key is not cleared for the labels. What the sandbox wrote is left out then.
@@ -3276,21 +3281,26 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 expiresAt:
                     type: string
                     description: When it lapses if it stays undecided, or its grant unused.
                     format: date-time
+                    nullable: true
                 history:
                     allOf:
                         - $ref: '#/components/schemas/TaskHistory'
                     description: Only from GetApproval.
+                    nullable: true
                 coAskers:
                     type: array
                     items:
                         type: string
                     description: The owners of other keys that had acted in the task. They ask too.
                 call:
-                    $ref: '#/components/schemas/ToolCall'
+                    allOf:
+                        - $ref: '#/components/schemas/ToolCall'
+                    nullable: true
             description: Approval is one act that stopped at the gate, and what became of it.
         ApprovalBody:
             type: object
@@ -3351,13 +3361,16 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 expiresAt:
                     type: string
                     description: When it is deleted, unless it has been promoted.
                     format: date-time
+                    nullable: true
                 promotedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Artifact is a file that a sandbox made. Its bytes never change.
         AuditKey:
             type: object
@@ -3412,6 +3425,7 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/CellError'
                     description: Set for every ending but `ok`, unless the cell is withheld.
+                    nullable: true
                 truncated:
                     type: boolean
                     description: Whether it put out more than this reply holds.
@@ -3471,7 +3485,9 @@ components:
                         The value, if it is plain data, as exact JSON: integers have all their digits,
                          a float always has a point or an exponent, and `NaN`, `Infinity` and `-Infinity` are numbers.
                 table:
-                    $ref: '#/components/schemas/Table'
+                    allOf:
+                        - $ref: '#/components/schemas/Table'
+                    nullable: true
                 extra:
                     type: object
                     additionalProperties:
@@ -3559,6 +3575,7 @@ components:
                 expiresAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: ConsoleLink is as good as its key until it is used or expires.
         Cordon:
             type: object
@@ -3572,19 +3589,23 @@ components:
                 since:
                     type: string
                     format: date-time
+                    nullable: true
                 comment:
                     type: string
                 drainStartedAt:
                     type: string
                     description: The rest is set for a drain.
                     format: date-time
+                    nullable: true
                 deadline:
                     type: string
                     description: When the sandboxes that cannot be moved are killed. Unset means never.
                     format: date-time
+                    nullable: true
                 drainedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 remaining:
                     type: integer
                     description: Sandboxes that are still on the host.
@@ -3627,6 +3648,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long it can be used, from a second to 24 hours. Default 15 minutes.
+                    nullable: true
         CreateInputRequest:
             type: object
             properties:
@@ -3690,6 +3712,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long the URL works, if the sandbox lives so long. Default 1 hour.
+                    nullable: true
         CreateRunRequest:
             type: object
             properties:
@@ -3746,6 +3769,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: Default 60 s in a new sandbox; in a live one, the rest of its life.
+                    nullable: true
                 user:
                     type: string
                     description: Default `user`, or `root` if that is the template's.
@@ -3759,6 +3783,7 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/TerminalSize'
                     description: Runs the command on a terminal, whose output arrives as stdout.
+                    nullable: true
                 background:
                     type: boolean
                     description: |-
@@ -3842,6 +3867,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long the sandbox lives. Default 5 minutes.
+                    nullable: true
                 policyName:
                     type: string
                     description: A stored policy, in place of `policy`.
@@ -3849,6 +3875,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: Pause after so long without a running command or a call, and wake on the next call. Default never.
+                    nullable: true
                 snapshotId:
                     type: string
                     description: |-
@@ -3887,6 +3914,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: 'How long it is kept. Default, and at most, what the operator allows: 7 days unless changed.'
+                    nullable: true
         CreateTaskRequest:
             type: object
             properties:
@@ -3907,7 +3935,9 @@ components:
                     type: string
                     description: Lower-case letters, digits and hyphens.
                 settings:
-                    $ref: '#/components/schemas/TenantSettings'
+                    allOf:
+                        - $ref: '#/components/schemas/TenantSettings'
+                    nullable: true
         CreateVolumeRequest:
             type: object
             properties:
@@ -3946,6 +3976,7 @@ components:
                 time:
                     type: string
                     format: date-time
+                    nullable: true
             description: Decision is one person's word on an approval, or a standing rule's.
         Dedication:
             type: object
@@ -3967,6 +3998,7 @@ components:
                     type: string
                     description: When the state began.
                     format: date-time
+                    nullable: true
                 fault:
                     type: string
                     description: Why the last wipe failed. The host takes no sandbox until one succeeds.
@@ -4044,6 +4076,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: Kill what cannot be moved after so long, from zero to 30 days. Unset means that nothing is killed.
+                    nullable: true
         EffectiveFiles:
             type: object
             properties:
@@ -4104,7 +4137,9 @@ components:
                     type: boolean
                     description: Whether the tenant's Rego may refuse more.
                 files:
-                    $ref: '#/components/schemas/EffectiveFiles'
+                    allOf:
+                        - $ref: '#/components/schemas/EffectiveFiles'
+                    nullable: true
                 syscallProfile:
                     type: string
                 syscalls:
@@ -4256,6 +4291,7 @@ components:
                     type: string
                     description: By the clock of its source.
                     format: date-time
+                    nullable: true
                 type:
                     type: string
                 source:
@@ -4346,6 +4382,7 @@ components:
                 ttl:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
+                    nullable: true
                 exact:
                     type: boolean
                     description: Make it live `ttl` from now, even if that is less than it had left.
@@ -4368,6 +4405,7 @@ components:
                 modifiedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 linkTarget:
                     type: string
                 owner:
@@ -4399,6 +4437,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long they live. Default 5 minutes.
+                    nullable: true
         ForkSandboxResponse:
             type: object
             properties:
@@ -4422,6 +4461,7 @@ components:
                 updatedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Group is one of the provider's groups, and its role in a tenant.
         Header:
             type: object
@@ -4513,17 +4553,21 @@ components:
                 seenAt:
                     type: string
                     format: date-time
+                    nullable: true
                 runtimes:
                     type: array
                     items:
                         $ref: '#/components/schemas/Runtime'
                     description: One for each isolation, offered or not.
                 dedication:
-                    $ref: '#/components/schemas/Dedication'
+                    allOf:
+                        - $ref: '#/components/schemas/Dedication'
+                    nullable: true
                 cordon:
                     allOf:
                         - $ref: '#/components/schemas/Cordon'
                     description: Unset while the host is in service.
+                    nullable: true
                 residents:
                     type: array
                     items:
@@ -4550,6 +4594,7 @@ components:
                 expiresAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: HostToken lets one host join, once.
         Identity:
             type: object
@@ -4621,9 +4666,13 @@ components:
                     type: string
                     description: Lower-case letters, digits, dots, dashes and underscores.
                 image:
-                    $ref: '#/components/schemas/Image'
+                    allOf:
+                        - $ref: '#/components/schemas/Image'
+                    nullable: true
                 start:
-                    $ref: '#/components/schemas/StartCommand'
+                    allOf:
+                        - $ref: '#/components/schemas/StartCommand'
+                    nullable: true
         Input:
             type: object
             properties:
@@ -4727,9 +4776,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 revokedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 ceiling:
                     type: string
                     description: Unset if the tenant's ceiling alone bounds the key.
@@ -4744,6 +4795,7 @@ components:
                 stoppedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 memberId:
                     type: string
                     description: Set on the key as which a member acts in the console. Such a key has no secret.
@@ -4995,9 +5047,11 @@ components:
                 signedInAt:
                     type: string
                     format: date-time
+                    nullable: true
                 blockedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Member is a person who has signed in to a tenant.
         MoveFileRequest:
             type: object
@@ -5020,6 +5074,7 @@ components:
                 updatedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: NamedPolicy is a policy that a tenant has stored.
         OauthClient:
             type: object
@@ -5102,9 +5157,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 expiresAt:
                     type: string
                     format: date-time
+                    nullable: true
                 directUrl:
                     type: string
                     description: Where a program that cannot resolve the origin's name sends its requests instead, with the token.
@@ -5261,11 +5318,17 @@ components:
                     type: string
                     description: Only `sandbox`, the default.
                 oauth:
-                    $ref: '#/components/schemas/OauthClient'
+                    allOf:
+                        - $ref: '#/components/schemas/OauthClient'
+                    nullable: true
                 vault:
-                    $ref: '#/components/schemas/VaultLease'
+                    allOf:
+                        - $ref: '#/components/schemas/VaultLease'
+                    nullable: true
                 aws:
-                    $ref: '#/components/schemas/AwsKey'
+                    allOf:
+                        - $ref: '#/components/schemas/AwsKey'
+                    nullable: true
         Receipt:
             type: object
             properties:
@@ -5391,6 +5454,7 @@ components:
                     type: string
                     description: When it ends by itself, unless it is extended.
                     format: date-time
+                    nullable: true
             description: Resident is a sandbox as its host's operator sees it.
         ResizeRunRequest:
             type: object
@@ -5398,7 +5462,9 @@ components:
                 id:
                     type: string
                 terminal:
-                    $ref: '#/components/schemas/TerminalSize'
+                    allOf:
+                        - $ref: '#/components/schemas/TerminalSize'
+                    nullable: true
         ResizeRunResponse:
             type: object
             properties: {}
@@ -5436,6 +5502,7 @@ components:
                 updatedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Rules are a tenant's standing rules.
         Run:
             type: object
@@ -5493,9 +5560,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 finishedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 stdoutOffset:
                     type: string
                     description: |-
@@ -5557,6 +5626,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: Interrupt the cell after so long. Default the rest of the sandbox's life.
+                    nullable: true
         Runtime:
             type: object
             properties:
@@ -5591,6 +5661,7 @@ components:
                 time:
                     type: string
                     format: date-time
+                    nullable: true
                 cpus:
                     type: number
                     description: CPU time per second, over the last few seconds.
@@ -5644,13 +5715,16 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 expiresAt:
                     type: string
                     description: 'While it is paused: when it ends unless it is resumed.'
                     format: date-time
+                    nullable: true
                 endedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 trust:
                     type: string
                 approvalId:
@@ -5668,10 +5742,12 @@ components:
                 idlePause:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
+                    nullable: true
                 pausedAt:
                     type: string
                     description: Set while it is paused or resuming.
                     format: date-time
+                    nullable: true
                 idle:
                     type: boolean
                     description: Whether it paused because it was idle or its host was drained, so that the next call wakes it.
@@ -5724,20 +5800,28 @@ components:
                     items:
                         type: string
                 oauth:
-                    $ref: '#/components/schemas/OauthClient'
+                    allOf:
+                        - $ref: '#/components/schemas/OauthClient'
+                    nullable: true
                 vault:
-                    $ref: '#/components/schemas/VaultLease'
+                    allOf:
+                        - $ref: '#/components/schemas/VaultLease'
+                    nullable: true
                 aws:
-                    $ref: '#/components/schemas/AwsKey'
+                    allOf:
+                        - $ref: '#/components/schemas/AwsKey'
+                    nullable: true
                 version:
                     type: string
                     description: Changes with each put.
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 updatedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Secret is all of a stored credential but its value.
         SetAside:
             type: object
@@ -5811,9 +5895,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 expiresAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Snapshot is a sandbox as it was at one moment.
         StartCommand:
             type: object
@@ -5832,6 +5918,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long that may take. Default 30 s.
+                    nullable: true
                 imageCommand:
                     type: boolean
                     description: Start the image's ENTRYPOINT and CMD, in place of `command`.
@@ -5855,6 +5942,7 @@ components:
                     type: string
                     description: Unset for `egress`.
                     format: date-time
+                    nullable: true
             description: Step is one thing that a task did.
         StopKeyRequest:
             type: object
@@ -5891,6 +5979,7 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: StoredInput describes a file that an admin has stored.
         SuggestPolicyResponse:
             type: object
@@ -5929,6 +6018,7 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/EgressVerdict'
                     description: What egress would do now. Without `policy`, its `advice` says what would help.
+                    nullable: true
                 previous:
                     type: string
                     description: The task's policy as it is, for ApplyPolicy's `previous`.
@@ -5939,6 +6029,7 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/EgressVerdict'
                     description: What egress would do under `policy`. Its `warnings` say what to weigh before applying it.
+                    nullable: true
                 applicable:
                     type: boolean
                     description: Whether ApplyPolicy would take `policy`. If not, the warnings say why.
@@ -5977,6 +6068,7 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 labels:
                     type: array
                     items:
@@ -6032,11 +6124,14 @@ components:
                     type: string
                     description: The default working folder.
                 start:
-                    $ref: '#/components/schemas/StartCommand'
+                    allOf:
+                        - $ref: '#/components/schemas/StartCommand'
+                    nullable: true
                 createdAt:
                     type: string
                     description: When the name was pointed at it.
                     format: date-time
+                    nullable: true
             description: Template is an immutable root file system.
         Tenant:
             type: object
@@ -6044,7 +6139,9 @@ components:
                 name:
                     type: string
                 settings:
-                    $ref: '#/components/schemas/TenantSettings'
+                    allOf:
+                        - $ref: '#/components/schemas/TenantSettings'
+                    nullable: true
                 liveSandboxes:
                     type: integer
                     description: Sandboxes that count against `max_sandboxes` now.
@@ -6052,9 +6149,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 stoppedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 budgetState:
                     type: string
                     description: Empty without a budget; else `ok`, `warned`, `refusing` (new work) or `stopped`.
@@ -6089,6 +6188,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: The longest time to live or timeout. Default 24 hours.
+                    nullable: true
                 requestsPerSecond:
                     type: integer
                     description: Calls per second at each API replica, with bursts of twice that. Default 1000.
@@ -6189,7 +6289,9 @@ components:
                 name:
                     type: string
                 settings:
-                    $ref: '#/components/schemas/TenantSettings'
+                    allOf:
+                        - $ref: '#/components/schemas/TenantSettings'
+                    nullable: true
         Usage:
             type: object
             properties:
@@ -6257,9 +6359,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 savedAt:
                     type: string
                     format: date-time
+                    nullable: true
                 message:
                     type: string
                     description: Why its last writer's changes were not saved, or are not yet. The next save clears it.
@@ -6301,9 +6405,11 @@ components:
                 lastDeliveredAt:
                     type: string
                     format: date-time
+                    nullable: true
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Webhook is a URL that is told of events.
         WriteRunInputRequest:
             type: object

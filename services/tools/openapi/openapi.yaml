@@ -317,7 +317,9 @@ components:
                     type: string
                     description: Refuse unless the newest version has this digest.
                 terms:
-                    $ref: '#/components/schemas/Terms'
+                    allOf:
+                        - $ref: '#/components/schemas/Terms'
+                    nullable: true
         CallArtifact:
             type: object
             properties:
@@ -353,6 +355,7 @@ components:
                 arguments:
                     type: object
                     description: 'In JSON its numbers are exact. In binary they are doubles: use `arguments_json` for an integer beyond 2^53.'
+                    nullable: true
                 argumentsJson:
                     type: string
                     description: The arguments as JSON text, in place of `arguments`.
@@ -363,6 +366,7 @@ components:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
                     description: How long to wait for an approver before the reply says `approval_pending`. Default 20 seconds.
+                    nullable: true
         CallResult:
             type: object
             properties:
@@ -373,6 +377,7 @@ components:
                 output:
                     type: object
                     description: It fits the pack's output schema.
+                    nullable: true
                 outputJson:
                     type: string
                     description: The same as JSON text, with exact numbers.
@@ -385,7 +390,9 @@ components:
                     items:
                         $ref: '#/components/schemas/CallArtifact'
                 error:
-                    $ref: '#/components/schemas/CallError'
+                    allOf:
+                        - $ref: '#/components/schemas/CallError'
+                    nullable: true
                 replayed:
                     type: boolean
                     description: Whether this is the first result of the same write, which was not made again.
@@ -416,9 +423,11 @@ components:
                 createdAt:
                     type: string
                     format: date-time
+                    nullable: true
                 updatedAt:
                     type: string
                     format: date-time
+                    nullable: true
             description: Credential is all of a stored one but its value.
         DeleteCredentialResponse:
             type: object
@@ -494,11 +503,14 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/PackApproval'
                     description: Only for keys that review.
+                    nullable: true
                 inputSchema:
                     type: object
                     description: The rest is left out of a list.
+                    nullable: true
                 outputSchema:
                     type: object
+                    nullable: true
                 files:
                     type: array
                     items:
@@ -527,12 +539,15 @@ components:
                     allOf:
                         - $ref: '#/components/schemas/PackConduct'
                     description: Left out of a list, and only for keys that review.
+                    nullable: true
             description: 'Pack is a tool: its approved version if it has one, or else its newest.'
         PackApproval:
             type: object
             properties:
                 terms:
-                    $ref: '#/components/schemas/Terms'
+                    allOf:
+                        - $ref: '#/components/schemas/Terms'
+                    nullable: true
                 keyId:
                     type: string
                     description: Empty for those that the first tenant starts with.
@@ -541,6 +556,7 @@ components:
                 time:
                     type: string
                     format: date-time
+                    nullable: true
             description: PackApproval is an admin's word on one digest.
         PackConduct:
             type: object
@@ -568,6 +584,7 @@ components:
                 timeout:
                     pattern: ^-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]{1,9})?s$
                     type: string
+                    nullable: true
             description: PackConduct is what a call of a pack does and may reach, as its manifest and its family settle it.
         PackFile:
             type: object
