@@ -61,6 +61,9 @@ func TestACell(t *testing.T) {
 		cmd.Env = append(cmd.Env, "GLOVEBOX_URL="+c.URL, "GLOVEBOX_KEY="+c.Key, "GLOVEBOX_TOOLS_URL=http://"+c.services["tools"].Address)
 		succeeds(t, stack.Run(t, cmd))
 	})
+	t.Run("a host gives the copy of a built-in template that a build starts from", func(t *testing.T) {
+		stack.Contains(t, c.firstWordOfABuild(t), "Storing a copy of template base")
+	})
 	t.Run("every service is ready, and says when its certificate ends", c.testReadiness)
 	t.Run("a host passes as no service and no other host", func(t *testing.T) { c.testRoles(t, home.HostID, agent) })
 	t.Run("a token is spent once", c.testSpending)
@@ -83,6 +86,19 @@ func TestACell(t *testing.T) {
 	})
 	t.Run("a removed host gets no sandbox, and loses those that it has", func(t *testing.T) { c.testLoss(t, home.HostID) })
 	t.Run("the API stays ready without a scheduler", c.testWithoutScheduler)
+}
+
+// firstWordOfABuild does not wait for the copy, which is large. By then the host has answered.
+func (c *cell) firstWordOfABuild(t *testing.T) string {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	stream := stack.Must(c.Client.Templates.BuildTemplate(ctx, &v1.BuildTemplateRequest{Name: "app", From: "base", Steps: []string{"ENV A=b"}, Isolation: "process"}))(t)
+	for stream.Receive() {
+		if said := stream.Msg().String(); strings.Contains(said, "copy") {
+			return said
+		}
+	}
+	return fmt.Sprint(stream.Err())
 }
 
 // age rewrites a host's certificate as if it had been made so long ago.

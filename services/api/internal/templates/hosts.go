@@ -89,18 +89,19 @@ func (s *Service) BuildBuiltIn(ctx context.Context, name string, note func(strin
 // FromBuiltIn returns the manifest of a tenant's own copy of a built-in template. Each host's
 // build differs, so a template on top of one has to bring it along to be the same everywhere.
 func (s *Service) FromBuiltIn(ctx context.Context, tenant, name string, note func(string) error) (m manifest.Manifest, err error) {
-	_, address := s.builtIn(name)
-	if address == "" {
+	_, source := s.builtIn(name)
+	if source == nil {
 		if _, err := s.BuildBuiltIn(ctx, name, note); err != nil {
 			return m, err
 		}
 		for _, heartbeat := range s.Fleet.Live() {
-			address = heartbeat.Address
+			source = heartbeat
 		}
 	}
+	hostID := source.GetHost().GetId()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := s.Fleet.Client("", address).BuiltIn.ExportBuiltIn(ctx, &hostv1.ExportBuiltInRequest{Name: name})
+	stream, err := s.Fleet.Client(hostID, source.GetAddress()).BuiltIn.ExportBuiltIn(ctx, &hostv1.ExportBuiltInRequest{Name: name})
 	if err != nil {
 		return m, hosts.Explain(err)
 	}
@@ -110,10 +111,12 @@ func (s *Service) FromBuiltIn(ctx context.Context, tenant, name string, note fun
 		return m, hosts.Explain(errors.Join(stream.Err(), io.ErrUnexpectedEOF))
 	}
 	origin := stream.Msg().GetBuiltIn()
-	row, cached, err := s.CachedStep(ctx, tenant, origin.GetDigest())
+	// The digest is only the host's word, so its copy must not pass for that of another.
+	key := origin.GetDigest() + " of " + hostID
+	row, cached, err := s.CachedStep(ctx, tenant, key)
 	if err == nil && !cached {
 		if err = note("Storing a copy of template " + name + " for this tenant, once"); err == nil {
-			row, err = s.PutStep(ctx, tenant, origin.GetDigest(), rpc.Bytes(stream, (*hostv1.Piece).GetData))
+			row, err = s.PutStep(ctx, tenant, key, rpc.Bytes(stream, (*hostv1.Piece).GetData))
 		}
 		if stream.Err() != nil {
 			err = hosts.Explain(stream.Err())

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/glovebox-dev/glovebox/internal/fault"
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/layer"
 	"github.com/glovebox-dev/glovebox/internal/manifest"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -121,16 +122,16 @@ func (s *Service) Find(ctx context.Context, tenant, name string) (_ *Stored, err
 }
 
 // builtIn describes a built-in template with the least of its digests on the live hosts, and returns a host that has that.
-func (s *Service) builtIn(name string) (message *v1.Template, address string) {
+func (s *Service) builtIn(name string) (message *v1.Template, host *hostv1.Heartbeat) {
 	message = &v1.Template{Name: name, BuiltIn: true, Architecture: runtime.GOARCH, User: "user", Workdir: "/workspace"}
 	for _, heartbeat := range s.Fleet.Live() {
 		for _, t := range heartbeat.GetHost().GetTemplates() {
-			if t.Name == name && (message.Digest == "" || t.Digest < message.Digest) {
-				message.Digest, address = t.Digest, heartbeat.Address
+			if t.Name == name && (message.Digest == "" || cmp.Or(cmp.Compare(t.Digest, message.Digest), cmp.Compare(heartbeat.Host.Id, host.Host.Id)) < 0) {
+				message.Digest, host = t.Digest, heartbeat
 			}
 		}
 	}
-	return message, address
+	return message, host
 }
 
 // Get returns a built-in template, or one of the caller's tenant.
