@@ -12,6 +12,9 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
@@ -147,6 +150,38 @@ func TestSandboxesSitOutAnOutageOfTheAPI(t *testing.T) {
 	stack.Must(c.Kill(t.Context()))(t)
 	stack.Must(paused.Kill(t.Context()))(t)
 	settled(t, s, tenant, 0)
+}
+
+func TestADatabaseThatOnlyReadsLosesNoHost(t *testing.T) {
+	t.Parallel()
+	const lease = 8 * time.Second
+	l := stack.StartHostless(t)
+	l.Services["api"].Stop(t)
+	l.Services["api"].Start(t, "--host-lease="+lease.String())
+	l.URL = "http://" + l.Services["api"].Address
+	l.Client = l.ClientFor(t, l.Key)
+	host := l.AddHost(t, stack.HostFlags{})
+	sandbox := stack.Must(l.Client.CreateSandbox(t.Context(), glovebox.SandboxOptions{Isolation: "process"}))(t)
+	c := caller{Sandbox: sandbox, word: rand.Text()}
+	stack.Must(c.Background(t.Context(), sh("sleep 600; : "+c.word), glovebox.BackgroundOptions{}))(t)
+
+	admin := stack.Must(pgx.Connect(t.Context(), l.Database(t, "api")))(t)
+	defer admin.Close(t.Context())
+	setReadOnly := func(value string) {
+		stack.Must(admin.Exec(t.Context(), "ALTER DATABASE api SET default_transaction_read_only = "+value))(t)
+		stack.Must(admin.Exec(t.Context(), "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'api' AND pid <> pg_backend_pid()"))(t)
+	}
+	setReadOnly("on")
+	c.await(t, "frozen")
+	time.Sleep(lease / 2) // By now the lease is over.
+	// The API writes again before the host does.
+	host.Agent.Signal(t, syscall.SIGSTOP)
+	setReadOnly("off")
+	time.Sleep(lease / 4)
+	host.Agent.Signal(t, syscall.SIGCONT)
+	c.await(t, "running")
+	shell(t, sandbox, "true")
+	stack.Must(sandbox.Kill(t.Context()))(t)
 }
 
 func TestALostHostIsFenced(t *testing.T) {

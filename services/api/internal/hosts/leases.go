@@ -41,7 +41,7 @@ func (l Leases) RenewLease(ctx context.Context, req *hostv1.RenewLeaseRequest) (
 
 // Run keeps [Fleet.Gone] informed until ctx ends.
 func (l Leases) Run(ctx context.Context) {
-	pace.Repeat(ctx, min(l.Fleet.Lease()/10, time.Second), "the hosts' leases could not be read", l.review)
+	pace.Repeat(ctx, min(l.Fleet.Lease()/10, time.Second), "the hosts' leases could not be reviewed", l.review)
 }
 
 func (l Leases) review(ctx context.Context) error {
@@ -67,10 +67,16 @@ func (l Leases) review(ctx context.Context) error {
 		}
 	}
 	overdue := f.note(standings, expiries, began)
-	if len(overdue) == 0 {
+	if len(rows) == 0 {
 		return nil
 	}
+	// It runs with no host overdue too, to find a database that is read-only, in which none can renew.
 	lapsed, err := l.Store.LoseHosts(ctx, overdue)
+	if err != nil {
+		f.mu.Lock()
+		f.presence.hearingSince = time.Now()
+		f.mu.Unlock()
+	}
 	for _, id := range lapsed {
 		declaredLost.Add(1)
 		slog.Warn("a host has not renewed its lease, so its sandboxes are lost", "host", id)
