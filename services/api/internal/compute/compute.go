@@ -13,6 +13,7 @@ package compute
 
 import (
 	"context"
+	"regexp"
 	"sync"
 	"time"
 
@@ -54,6 +55,16 @@ const (
 	endingTimeout  = "timeout"
 	endingLost     = "lost"
 )
+
+var endingForm = regexp.MustCompile(`^[a-z_]{1,32}$`)
+
+// hostsEnding takes a host's word for how something ended, if it is a word. A newer host may know more of them.
+func hostsEnding(said string) string {
+	if !endingForm.MatchString(said) {
+		return endingLost
+	}
+	return said
+}
 
 // Service is the domain of tasks, sandboxes and runs.
 type Service struct {
@@ -117,7 +128,9 @@ func (s *Service) detach(work func()) bool {
 // Stop records what has ended by the time ctx does. Runs and sandboxes that go
 // on are left to another replica, or to the next start.
 func (s *Service) Stop(ctx context.Context) {
-	_ = s.sweep(ctx) // What it misses, the next sweep finds.
+	last := newCrew()
+	_ = s.sweep(ctx, last) // What it misses, the next sweep finds.
+	last.workers.Wait()
 	s.mu.Lock()
 	s.stopping = true
 	s.mu.Unlock()

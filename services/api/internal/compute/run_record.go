@@ -72,7 +72,7 @@ func (s *Service) recordStart(run *db.Run, sandbox *hostv1.Started) {
 // is with another outcome if another replica was first.
 func (s *Service) recordOutcome(run db.Run, got outcome) (Run, error) {
 	result, stdout, stderr := got.result, got.output[stdoutStream], got.output[stderrStream]
-	run.Ending, run.ExitCode, run.LimitsHit = result.Ending, result.ExitCode, result.LimitsHit
+	run.Ending, run.ExitCode, run.LimitsHit = hostsEnding(result.Ending), result.ExitCode, result.LimitsHit
 	run.Message = strings.ReplaceAll(result.Message, "\x00", "\uFFFD") // It may quote the guest, and PostgreSQL takes no NUL.
 	run.StdoutSize = asBigint(max(result.StdoutSize, stdout.end()))
 	run.StderrSize = asBigint(max(result.StderrSize, stderr.end()))

@@ -36,7 +36,7 @@ func (s *Service) KillSandbox(ctx context.Context, p *auth.Principal, id string)
 		if err != nil {
 			return sandbox, hosts.Explain(err)
 		}
-		ending := cmp.Or(status.Ending, endingKilled)
+		ending := hostsEnding(cmp.Or(status.Ending, endingKilled))
 		if ending == endingLost && (!sandbox.Started || sandbox.Phase == phaseResuming || s.hasMoved(ctx, sandbox)) {
 			ending = endingKilled // The host had not been sent the start yet, or a pause has taken the sandbox from it.
 		}

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/services/api/internal/hosts"
@@ -31,8 +29,10 @@ const (
 
 // Sweep keeps the database and the hosts in agreement until ctx ends.
 func (s *Service) Sweep(ctx context.Context) {
+	by := newCrew()
+	defer by.workers.Wait()
 	for failing := false; ; {
-		err := s.sweep(ctx)
+		err := s.sweep(ctx, by)
 		if err != nil && !failing && ctx.Err() == nil {
 			slog.Warn("a sweep is incomplete and will be repeated", "error", err)
 		}
@@ -55,32 +55,29 @@ type sweptHost struct {
 	client *hosts.Client
 }
 
-func (s *Service) sweep(ctx context.Context) error {
+func (s *Service) sweep(ctx context.Context, by *crew) error {
 	swept, err := s.survey(ctx)
 	if err != nil {
 		return err
 	}
-	var group errgroup.Group
-	group.SetLimit(parallel)
+	jobs := map[string][]job{}
 	for id, host := range swept {
-		if kept := host.inventory.GetKeptVolumes(); len(kept) > 0 {
-			group.Go(func() error {
-				s.Volumes.DropLeftovers(ctx, host.client, kept...)
-				return nil
-			})
-		}
 		for _, todo := range reconcile(host.hostRecords, func(given time.Time) bool { return s.fleet.Gone(id, given) }) {
-			group.Go(func() error {
-				ctx, cancel := context.WithTimeout(ctx, callTimeout)
-				defer cancel()
+			jobs[id] = append(jobs[id], func(ctx context.Context) error {
 				if err := s.do(ctx, host.client, todo); err != nil {
 					return fmt.Errorf("sandbox %s on host %s: %w", todo.sandboxID, id, err)
 				}
 				return nil
 			})
 		}
+		for _, sandboxID := range host.inventory.GetKeptVolumes() {
+			jobs[id] = append(jobs[id], func(ctx context.Context) error {
+				s.Volumes.DropLeftovers(ctx, host.client, sandboxID)
+				return nil
+			})
+		}
 	}
-	return group.Wait()
+	return by.do(ctx, jobs)
 }
 
 // survey reads the inventories, then the live sandboxes, then the unfinished
@@ -189,7 +186,7 @@ func (s *Service) doSandbox(ctx context.Context, todo chore) error {
 	case recordStarted:
 		return s.markStarted(sandbox, todo.status.Started)
 	case recordEnded:
-		return s.settle(ctx, sandbox, todo.status.Ending, "")
+		return s.settle(ctx, sandbox, hostsEnding(todo.status.Ending), "")
 	case recordExtended:
 		return s.correctExpiry(ctx, sandbox, todo.status.Started, todo.askedAt)
 	case closeExpired:

@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/glovebox-dev/glovebox/internal/ledgerlink"
-	"github.com/glovebox-dev/glovebox/internal/pace"
-
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/glovebox-dev/glovebox/internal/bus"
 	"github.com/glovebox-dev/glovebox/internal/outbox"
-	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+	"github.com/glovebox-dev/glovebox/internal/pace"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store"
 )
 
@@ -26,9 +23,6 @@ const (
 	// clusterReplicas outlasts the loss of one server.
 	clusterReplicas = 3
 )
-
-// Encode gives an event its id and time, and returns it as the outbox holds it.
-func Encode(event *v1.Event) []byte { return ledgerlink.Encode(event) }
 
 // Log is the outbox and the stream behind it.
 type Log struct {
