@@ -22,6 +22,9 @@ import (
 // BucketFolders are the names of the buckets that lie in the API's data folder.
 var BucketFolders = []string{"staging", "published", "templates"}
 
+// MovedSuffix, after the path of such a folder, names a file that says that the bucket is now elsewhere.
+const MovedSuffix = ".moved"
+
 // MaxHostCertLife bounds [Config.HostCertLife], so that a restore knows when every certificate has expired.
 const MaxHostCertLife = 30 * 24 * time.Hour
 

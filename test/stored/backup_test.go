@@ -3,6 +3,7 @@ package stored
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -268,4 +269,16 @@ func checkLog(t *testing.T, client *glovebox.Client, done acknowledged) {
 		stack.Equal(t, "the start and end of "+sandbox.Id, [2]int{logged["sandbox.created "+sandbox.Id], logged["sandbox.ended "+sandbox.Id]}, [2]int{1, 1})
 	}
 	stack.Equal(t, "sandboxes in the log", logged["sandbox.created"], len(sandboxes))
+}
+
+func TestABackupNamesABucketThatHasMoved(t *testing.T) {
+	t.Parallel()
+	s, file := stack.Start(t, "--pool-min=-1"), filepath.Join(t.TempDir(), "backup")
+	for _, c := range []struct{ place, leftOut string }{{stack.PublicDir(t) + "/staging", "[staging]"}, {s.DataPath("artifacts/staging"), "<nil>"}} {
+		s.Flags = []string{"--pool-min=-1", "--staging", c.place}
+		s.Restart(t)
+		var taken map[string]any
+		check(t, json.Unmarshal([]byte(s.CLI(t, "backup", file, "--json").Stdout), &taken))
+		stack.Equal(t, "what is left out with "+c.place, fmt.Sprint(taken["leftOut"]), c.leftOut)
+	}
 }

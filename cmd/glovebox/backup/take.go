@@ -81,6 +81,8 @@ func (t *taker) addAll(ctx context.Context, sockets string) (err error) {
 		// A link leads to a folder of the operator's, as a flag does.
 		if info, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 			continue
+		} else if _, err := os.Lstat(folder + api.MovedSuffix); err == nil {
+			continue
 		}
 		hold, holdErr := api.HoldBucket(ctx, folder)
 		if holdErr != nil {

@@ -12,10 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/glovebox-dev/glovebox/internal/ownership"
-
 	"github.com/spf13/pflag"
 
+	"github.com/glovebox-dev/glovebox/internal/ownership"
 	"github.com/glovebox-dev/glovebox/services/api"
 )
 
@@ -124,6 +123,9 @@ func (s *artifactSettings) fill(config *api.Config, data string, owner uint32) (
 
 // openBucket opens a place, or without one a folder in the data folder.
 func openBucket(place, inData string, login api.S3Config, owner uint32) (api.Bucket, error) {
+	if err := noteMove(place, inData); err != nil {
+		return api.Bucket{}, err
+	}
 	if rest, inS3 := strings.CutPrefix(place, s3Scheme); inS3 {
 		login.Bucket, login.Prefix, _ = strings.Cut(rest, "/")
 		return api.Bucket{S3: &login}, nil
@@ -138,6 +140,21 @@ func openBucket(place, inData string, login api.S3Config, owner uint32) (api.Buc
 		err = ownership.Give(folder, int(owner), int(owner))
 	}
 	return api.Bucket{Folder: folder}, err
+}
+
+// noteMove keeps a backup from taking for the bucket a folder that an earlier start has left in the data folder.
+func noteMove(place, inData string) error {
+	left, _ := os.Stat(inData)
+	named, _ := os.Stat(place)
+	mark := inData + api.MovedSuffix
+	_, unmarked := os.Lstat(mark)
+	switch moved := place != "" && left != nil && !os.SameFile(left, named); {
+	case moved && unmarked != nil:
+		return os.WriteFile(mark, nil, 0o600)
+	case !moved && unmarked == nil:
+		return os.Remove(mark)
+	}
+	return nil
 }
 
 // openFolder makes a missing folder for owner alone, and leaves one that exists as it is. The result is named by its real path.
