@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -155,4 +156,12 @@ func TestPresetsInstallButNeverPublish(t *testing.T) {
 	check(nil, map[string]bool{
 		"POST " + public + " /a/b/git-upload-pack": true, "POST " + public + " /a/b/new/main/git-upload-pack": false, "GET " + public + " /a/b/issues": false,
 	})
+}
+
+func TestTheHomeIsFoundWithoutItsVariable(t *testing.T) {
+	t.Setenv("HOME", "")
+	me, err := user.Current()
+	if got := thisMachine().home(".npmrc"); err != nil || got != me.HomeDir+"/.npmrc" {
+		t.Errorf("got %s, with %v", got, err)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/user"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,9 @@ const maxFileBytes = 1 << 20
 
 func thisMachine() machine {
 	m := machine{env: os.Environ(), files: os.DirFS("/")}
+	if me, err := user.Current(); err == nil && m.getenv("HOME") == "" { // systemd sets none for root.
+		m.env = append(m.env, "HOME="+me.HomeDir)
+	}
 	m.goRoots = []string{m.getenv("GOROOT")}
 	if program, err := exec.LookPath("go"); err == nil {
 		if program, err = filepath.EvalSymlinks(program); err == nil {
