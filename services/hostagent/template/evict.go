@@ -149,6 +149,7 @@ func (s *Store) evict(maxBytes int64, before time.Time) error {
 	for _, c := range all {
 		if total > maxBytes && s.retire(c.folder, before) {
 			total -= c.bytes
+			s.forget("sha256:" + filepath.Base(c.folder)) // Its deletion would no longer be noticed.
 		}
 	}
 	return errors.Join(err, s.removeDrafts())

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -159,7 +160,12 @@ func TestEvictionSparesWhatIsInUse(t *testing.T) {
 	}
 	evict := func(maxBytes int64) error { return stores[1].evict(maxBytes, time.Now().Add(-recently)) }
 	leaves("held oldest old recent", evict(6<<20))
+	var forgotten []string
+	stores[1].Forgotten = func(digest string) { forgotten = append(forgotten, digest) }
 	leaves("held old recent", evict(9<<19))
+	if !slices.Equal(forgotten, []string{all["oldest"].Digest}) {
+		t.Errorf("the seeds of %v were dropped", forgotten)
+	}
 	leaves("held recent", evict(0))
 	leaves("held recent", stores[1].Wipe())
 	leaves("held", stores[0].Wipe())

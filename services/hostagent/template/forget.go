@@ -28,9 +28,16 @@ func (s *Store) forgetDeleted(ctx context.Context) error {
 	for _, digest := range deleted {
 		// One that has been made anew and used since the question stays.
 		if slices.Contains(fetched, digest) && s.retire(s.folder(digest), asked) {
-			s.loaded.Delete(digest)
-			s.Forgotten(digest)
+			s.forget(digest)
 		}
 	}
 	return err
+}
+
+// forget drops what is kept of a retired template outside its folder.
+func (s *Store) forget(digest string) {
+	s.loaded.Delete(digest)
+	if s.Forgotten != nil {
+		s.Forgotten(digest)
+	}
 }

@@ -104,7 +104,7 @@ type Store struct {
 	// Host tells what this store has fetched from what others in the same cache have.
 	Host string
 	// Deleted, if set, returns those of some digests that no template has any more.
-	// Forgotten is then called with each that has left the cache for that reason.
+	// Forgotten, if set, is called with each that was deleted or evicted.
 	Deleted   func(ctx context.Context, digests []string) ([]string, error)
 	Forgotten func(digest string)
 

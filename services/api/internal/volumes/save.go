@@ -113,6 +113,10 @@ func (s *Service) save(ctx context.Context, o order) error {
 		tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), quickly)
 		defer cancel()
 		_ = s.Store.AbandonVolumeSave(tidying, o.row.ID, draft.ID) // Otherwise it lapses.
+		// A draft that was given up, or whose volume is gone, may have been purged before its bytes came.
+		if _, missing := s.Store.GetVolume(tidying, o.row.Tenant, o.row.Name); store.NoRow(err) || store.NoRow(missing) {
+			_ = s.objects.Erase(tidying, objectOf(draft, o.row.Name))
+		}
 	}
 	if store.NoRow(err) || err != nil && saving.Err() != nil && ctx.Err() == nil {
 		return fault.Unavailable("its host or the database stopped answering")
@@ -160,17 +164,13 @@ func (s *Service) write(ctx context.Context, o order, draft db.VolumeContent) er
 		return err
 	}
 	defer s.Events.Nudge()
-	err = s.Store.Tx(ctx, func(q *db.Queries) error {
+	return s.Store.Tx(ctx, func(q *db.Queries) error {
 		row, err := q.FinishVolumeSave(ctx, db.FinishVolumeSaveParams{ID: o.row.ID, DraftID: draft.ID, Size: size, UsedBytes: used, Last: o.last})
 		if err != nil {
 			return err
 		}
 		return q.InsertEvent(ctx, event("volume.saved", row, o.sandbox, o.byKeyID, map[string]string{events.Private + "used_bytes": strconv.FormatInt(used, 10)}))
 	})
-	if store.NoRow(err) { // It was given up, and its row may have been purged before its bytes came.
-		_ = s.objects.Erase(ctx, objectOf(draft, o.row.Name))
-	}
-	return err
 }
 
 func (s *Service) hostOf(sandbox db.Sandbox) *hosts.Client {
