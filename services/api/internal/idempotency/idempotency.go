@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -23,7 +24,10 @@ import (
 // Header carries the caller's name for a create.
 const Header = "Idempotency-Key"
 
-const maxHeaderBytes = 255
+const (
+	maxHeaderBytes = 255
+	waryFor        = 10 * time.Minute
+)
 
 // Claim ties an Idempotency-Key to one request. The zero Claim means that there was none.
 type Claim struct {
@@ -61,6 +65,9 @@ type Records struct {
 	// seen remembers recent tokens, lossily. It spares a first create the
 	// lookup, and a loop of repeats the placement.
 	seen [4096]atomic.Uint64
+	// missedAt is when seen last missed a repeat. Each that it misses holds room on a
+	// host for a while, under no quota, so for waryFor after that every claim is looked up.
+	missedAt atomic.Pointer[time.Time]
 }
 
 // NewRecords reads records from st.
@@ -73,7 +80,13 @@ func (r *Records) Once(ctx context.Context, claim Claim, create func() error) (e
 		return "", create()
 	}
 	mark := binary.BigEndian.Uint64(claim.Token)
-	if r.seen[mark%uint64(len(r.seen))].Swap(mark) == mark {
+	seen := r.seen[mark%uint64(len(r.seen))].Swap(mark) == mark
+	defer func() {
+		if !seen && (earlier != "" || connect.CodeOf(err) == connect.CodeAlreadyExists) {
+			r.missedAt.Store(new(time.Now()))
+		}
+	}()
+	if missed := r.missedAt.Load(); seen || missed != nil && time.Since(*missed) < waryFor {
 		if earlier, err := r.find(ctx, claim); earlier != "" || err != nil {
 			return earlier, err
 		}
