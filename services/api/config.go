@@ -55,6 +55,8 @@ type Config struct {
 	LedgerAddress    string
 	// PeerTLS is needed to reach a scheduler, a gate, a ledger or a host over TCP.
 	PeerTLS *tls.Config
+	// EgressAuthority is given to each host that joins.
+	EgressAuthority []byte
 	// HostAuthority, if set, signs the hosts that join. HostCertLife is for how long, by default [DefaultHostCertLife].
 	HostAuthority *identity.Bundle
 	HostCertLife  time.Duration

@@ -15,7 +15,7 @@ const DefaultHostCertLife = 24 * time.Hour
 func (p *parts) addJoins(ctx context.Context) error {
 	p.joins = &joins.Service{
 		Store: p.store, Events: p.events, Fleet: p.fleet, Bus: p.nc,
-		Authority: p.config.HostAuthority, Life: cmp.Or(p.config.HostCertLife, DefaultHostCertLife),
+		Authority: p.config.HostAuthority, Life: cmp.Or(p.config.HostCertLife, DefaultHostCertLife), EgressAuthority: p.config.EgressAuthority,
 	}
 	if p.joins.Authority == nil {
 		return nil

@@ -18,8 +18,8 @@ type Prepared struct {
 }
 
 // Prepare builds what a host agent would at its first start: the base template, runsc, and the microVM's
-// guest image. With refresh, it fetches runsc and the kernel anew. Running hosts take them up when they restart.
-func Prepare(ctx context.Context, cache string, refresh bool, progress io.Writer) (done Prepared, err error) {
+// guest image, and then more built-in templates. With refresh, it fetches runsc and the kernel anew. Running hosts take them up when they restart.
+func Prepare(ctx context.Context, cache string, more []string, refresh bool, progress io.Writer) (done Prepared, err error) {
 	disks, err := image.FindDisks(ctx)
 	if err != nil {
 		return done, err
@@ -42,6 +42,11 @@ func Prepare(ctx context.Context, cache string, refresh bool, progress io.Writer
 	kernel, err := store.EnsurePart(ctx, image.Part, refresh, progress)
 	if err != nil {
 		return done, err
+	}
+	for _, name := range more {
+		if err := store.Ensure(ctx, name, progress); err != nil {
+			return done, err
+		}
 	}
 	return Prepared{base.Root, runsc + gvisor.PartProgram, kernel + image.KernelFile, disks.Path(base)}, disks.Ensure(ctx, base)
 }

@@ -3,6 +3,7 @@ package hosts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -26,14 +27,18 @@ import (
 // make it fail or stall at a chosen step, as it cannot a real one. test/snapshots moves a real sandbox.
 type standIn struct {
 	hostv1connect.UnimplementedHostServiceHandler
+	hostv1connect.UnimplementedBuiltInServiceHandler
 	id string
 	// stalled, unless nil, gets each restore, which then hangs until its caller is gone.
 	stalled chan struct{}
 
 	mu     sync.Mutex
 	cordon *hostv1.Cordon
-	memory map[string]string
-	turns  map[string]uint64
+	// templates are those that it lists, and asked those that it was told to build.
+	templates []*v1.Template
+	asked     []string
+	memory    map[string]string
+	turns     map[string]uint64
 	// unsavable is a sandbox whose snapshots fail.
 	unsavable string
 	// lingering, unless nil, gets each start of a run, which then has no answer until its sandbox has left.
@@ -42,13 +47,15 @@ type standIn struct {
 
 var (
 	standInStarted = &hostv1.Started{TemplateDigest: "sha256:base", ExpiresAt: timestamppb.New(time.Now().Add(time.Hour).Truncate(time.Second))}
+	standInBase    = &v1.Template{Name: "base", Digest: standInStarted.TemplateDigest}
 	withMemory     = []string{"files", "memory"}
 )
 
 func addStandIn(t *testing.T, cell *stack.Lone, id string) *standIn {
-	h := &standIn{id: id, memory: map[string]string{}, turns: map[string]uint64{}}
+	h := &standIn{id: id, memory: map[string]string{}, turns: map[string]uint64{}, templates: []*v1.Template{standInBase}}
 	address, mux := "unix:"+stack.PublicDir(t)+"/host.sock", http.NewServeMux()
 	mux.Handle(hostv1connect.NewHostServiceHandler(h, rpc.Options()))
+	mux.Handle(hostv1connect.NewBuiltInServiceHandler(h, rpc.Options()))
 	listener, conn := stack.Must(rpc.Listen(address, nil))(t), stack.Must(bus.Connect(cell.NATSURL, id))(t)
 	var running sync.WaitGroup
 	t.Cleanup(func() {
@@ -60,10 +67,9 @@ func addStandIn(t *testing.T, cell *stack.Lone, id string) *standIn {
 		for pace.Pause(t.Context(), 50*time.Millisecond) == nil {
 			beat := &hostv1.Heartbeat{Address: address, FreeSlots: 100, MemoryMib: 1 << 20, Host: &v1.Host{
 				Id: id, Isolations: []string{"gvisor"}, Cpus: 1, CapacityMib: 1 << 20, FreeMib: 1 << 20,
-				Templates: []*v1.Template{{Name: "base", Digest: standInStarted.TemplateDigest}},
-				Runtimes:  []*v1.Runtime{{Isolation: "gvisor", Preserves: withMemory, SnapshotFormat: "word"}},
+				Runtimes: []*v1.Runtime{{Isolation: "gvisor", Preserves: withMemory, SnapshotFormat: "word"}},
 			}}
-			h.locked(func() { beat.Cordon = h.cordon })
+			h.locked(func() { beat.Cordon, beat.Host.Templates = h.cordon, h.templates })
 			encoded, _ := proto.Marshal(beat)
 			_ = conn.Publish(bus.Heartbeat(id), encoded)
 		}
@@ -76,6 +82,17 @@ func (h *standIn) locked(do func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	do()
+}
+
+// list returns once the API has heard.
+func (h *standIn) list(t *testing.T, cell *stack.Lone, templates ...*v1.Template) {
+	h.locked(func() { h.templates = templates })
+	await(t, fmt.Sprint(templates), func() string { return fmt.Sprint(stack.Must(cell.FindHost(t, h.id))(t).Templates) })
+}
+
+func (h *standIn) BuildBuiltIn(_ context.Context, req *hostv1.BuildBuiltInRequest, _ *connect.ServerStream[hostv1.Piece]) error {
+	h.locked(func() { h.asked = append(h.asked, req.Name) })
+	return nil
 }
 
 func (h *standIn) SetCordon(_ context.Context, req *hostv1.SetCordonRequest) (*hostv1.SetCordonResponse, error) {

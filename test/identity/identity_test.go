@@ -61,6 +61,11 @@ func TestACell(t *testing.T) {
 		cmd.Env = append(cmd.Env, "GLOVEBOX_URL="+c.URL, "GLOVEBOX_KEY="+c.Key, "GLOVEBOX_TOOLS_URL=http://"+c.services["tools"].Address)
 		succeeds(t, stack.Run(t, cmd))
 	})
+	t.Run("sandboxes trust the cell's authority for egress, so that they can move", func(t *testing.T) {
+		trusted := c.ok(t, "run", "--isolation", "process", "--", "cat", "/.glovebox/authority.pem")
+		stack.Contains(t, string(stack.Must(os.ReadFile(c.dir+"/api/egress-authority.pem"))(t)), trusted)
+		stack.Equal(t, "blocks that a sandbox sees", strings.Count(trusted, "BEGIN"), 1)
+	})
 	t.Run("a host gives the copy of a built-in template that a build starts from", func(t *testing.T) {
 		stack.Contains(t, c.firstWordOfABuild(t), "Storing a copy of template base")
 	})
@@ -213,9 +218,11 @@ func (c *cell) testSpending(t *testing.T) {
 		succeeds(t, c.join(t, token.Text(), id, folder))
 	}
 	stack.Check(t, renew(t, read(t, folder), c.peers[0]))
-	if left := stack.Must(os.ReadDir(folder))(t); len(left) != 1 || stack.Must(left[0].Info())(t).Mode() != 0o600 {
-		t.Errorf("the folder has %v", left)
+	var left []string
+	for _, file := range stack.Must(os.ReadDir(folder))(t) {
+		left = append(left, fmt.Sprintf("%s %o", file.Name(), stack.Must(file.Info())(t).Mode()))
 	}
+	stack.Equal(t, "the folder", fmt.Sprint(left), "[egress-authority.pem 600 identity.pem 600]")
 
 	brief := c.ok(t, "host", "token", "--ttl", "1s", "--host-id", "never")
 	c.floodJoins(t)

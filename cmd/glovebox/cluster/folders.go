@@ -15,6 +15,7 @@ import (
 	"github.com/glovebox-dev/glovebox/internal/identity"
 	"github.com/glovebox-dev/glovebox/internal/keyfile"
 	"github.com/glovebox-dev/glovebox/services/api"
+	"github.com/glovebox-dev/glovebox/services/egress/authority"
 	"github.com/glovebox-dev/glovebox/services/ledger"
 )
 
@@ -40,6 +41,9 @@ func create(dir string, now time.Time) error {
 		}
 	}
 	if _, err := ledger.OpenKey(filepath.Join(dir, "ledger", serve.SigningKeyFile)); err != nil {
+		return err
+	}
+	if _, err := authority.Open(filepath.Join(dir, "api", serve.EgressAuthorityFile)); err != nil {
 		return err
 	}
 	key, err := identity.NewKey()

@@ -41,6 +41,11 @@ func (s *cellSettings) fill(config *api.Config, p process) error {
 		return fmt.Errorf("--identity: %s is not the hosts' authority of this cell", identity.HostAuthorityFile)
 	}
 	config.HostAuthority, config.HostCertLife = &authority, s.hostCertTTL
+	if config.EgressAuthority, err = os.ReadFile(p.file(EgressAuthorityFile)); err != nil {
+		return fmt.Errorf("--identity: %w", err)
+	} else if _, err := tls.X509KeyPair(config.EgressAuthority, config.EgressAuthority); err != nil {
+		return fmt.Errorf("--identity: %s is not an authority and its key: %w", EgressAuthorityFile, err)
+	}
 	if len(config.ToolTokenHashes) == 0 {
 		hashes, err := os.ReadFile(p.file(TokenHashFile))
 		if err != nil {

@@ -3,6 +3,8 @@ package serve
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -27,7 +29,7 @@ func egressCommand() *cobra.Command {
 	listen := flags.String("listen", "", "`ADDR` for the host agent: unix:PATH or fd:N")
 	apiAddress := flags.StringSlice("api", nil, "`LIST` of the API replicas' --peer-listen: unix:PATH or HOST:PORT")
 	hostID := hostIDFlag(flags)
-	data := flags.String("data", "/var/lib/glovebox-egress", "`DIR` for the authority that sandboxes trust")
+	data := flags.String("data", "/var/lib/glovebox-egress", "`DIR` for the authority that sandboxes trust; with --identity it is the cell's")
 	runAs := runAsFlag(flags)
 
 	addChecks(cmd, outbound.Check, func() error {
@@ -51,7 +53,14 @@ func egressCommand() *cobra.Command {
 		if config.Dialer, err = outbound.dialer(); err != nil {
 			return err
 		}
-		if config.Authority, err = authority.Open(filepath.Join(*data, "authority.pem")); err != nil {
+		trusted := filepath.Join(*data, "authority.pem")
+		if p.identity != nil {
+			trusted = p.file(EgressAuthorityFile)
+			if _, err := os.Stat(trusted); err != nil {
+				return fmt.Errorf("--identity: `glovebox join` left this file, and it is needed: %w", err)
+			}
+		}
+		if config.Authority, err = authority.Open(trusted); err != nil {
 			return err
 		}
 		if config.Listener, err = listenPeer(*listen, p.peerTLS); err != nil {

@@ -24,6 +24,8 @@ const (
 	SigningKeyFile  = "signing.key"
 	TokenFile       = "token"
 	TokenHashFile   = "tools-token.sha256"
+	// EgressAuthorityFile is the API's, and each host gets it as it joins. A process that has moved still trusts what it first read.
+	EgressAuthorityFile = "egress-authority.pem"
 )
 
 // expiryNotice is how long before its certificate ends a service begins to warn of it.

@@ -121,6 +121,10 @@ func join(ctx context.Context, addresses []string, token identity.Token, hostID,
 	if own, err = identity.Accept(own.Key, answer.Chain, identity.Host(hostID), token.Pin); err != nil {
 		return own, err
 	}
+	// This comes first, since a folder with the certificate counts as joined.
+	if err := keyfile.Replace(filepath.Join(folder, EgressAuthorityFile), answer.EgressAuthority, os.Geteuid(), os.Getegid()); err != nil {
+		return own, err
+	}
 	if err := own.Write(file); err != nil {
 		return own, err
 	}

@@ -8,25 +8,27 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/glovebox-dev/glovebox/internal/manifest"
 	"github.com/glovebox-dev/glovebox/services/hostagent"
 )
 
 // Prepare returns `glovebox prepare`.
 func Prepare() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "prepare",
+		Use:   "prepare [TEMPLATE...]",
 		Short: "Build the base template, runsc and the microVM image ahead of a first start",
-		Args:  cobra.NoArgs,
+		Long:  "Build the base template, runsc and the microVM image ahead of a first start, and each built-in TEMPLATE that is named.",
+		Args:  cobra.OnlyValidArgs, ValidArgs: manifest.BuiltIn,
 	}
 	cache := cmd.Flags().String("cache", DefaultCache(), "`DIR` to build in; also $GLOVEBOX_CACHE")
 	refresh := cmd.Flags().Bool("refresh", false, "fetch runsc and the guest kernel anew, to get Debian's updates")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, more []string) error {
 		if err := NeedRoot("prepare"); err != nil {
 			return err
 		}
 		ctx, release := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGINT)
 		defer release()
-		done, err := hostagent.Prepare(ctx, *cache, *refresh, cmd.ErrOrStderr())
+		done, err := hostagent.Prepare(ctx, *cache, more, *refresh, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}

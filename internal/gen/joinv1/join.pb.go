@@ -132,9 +132,11 @@ func (x *RenewRequest) GetRequest() []byte {
 type Certificate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In DER, from the host's own to the root.
-	Chain         [][]byte `protobuf:"bytes,1,rep,name=chain,proto3" json:"chain,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Chain [][]byte `protobuf:"bytes,1,rep,name=chain,proto3" json:"chain,omitempty"`
+	// After a join: the authority that the cell's sandboxes trust, and its key, in PEM.
+	EgressAuthority []byte `protobuf:"bytes,2,opt,name=egress_authority,json=egressAuthority,proto3" json:"egress_authority,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Certificate) Reset() {
@@ -170,6 +172,13 @@ func (*Certificate) Descriptor() ([]byte, []int) {
 func (x *Certificate) GetChain() [][]byte {
 	if x != nil {
 		return x.Chain
+	}
+	return nil
+}
+
+func (x *Certificate) GetEgressAuthority() []byte {
+	if x != nil {
+		return x.EgressAuthority
 	}
 	return nil
 }
@@ -283,9 +292,10 @@ const file_glovebox_join_v1_join_proto_rawDesc = "" +
 	"\ahost_id\x18\x02 \x01(\tR\x06hostId\x12\x18\n" +
 	"\arequest\x18\x03 \x01(\fR\arequest\"(\n" +
 	"\fRenewRequest\x12\x18\n" +
-	"\arequest\x18\x01 \x01(\fR\arequest\"#\n" +
+	"\arequest\x18\x01 \x01(\fR\arequest\"N\n" +
 	"\vCertificate\x12\x14\n" +
-	"\x05chain\x18\x01 \x03(\fR\x05chain\";\n" +
+	"\x05chain\x18\x01 \x03(\fR\x05chain\x12)\n" +
+	"\x10egress_authority\x18\x02 \x01(\fR\x0fegressAuthority\";\n" +
 	"\bRemovals\x12/\n" +
 	"\x05items\x18\x01 \x03(\v2\x19.glovebox.join.v1.RemovalR\x05items\"T\n" +
 	"\aRemoval\x12\x17\n" +

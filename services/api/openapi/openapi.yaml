@@ -4527,7 +4527,7 @@ components:
                     type: array
                     items:
                         $ref: '#/components/schemas/Template'
-                    description: The built-in ones that it has built, by name and digest.
+                    description: The built-in ones that it has built, by name and digest. Those of other releases have no name, and serve snapshots.
                 cpus:
                     type: integer
                     format: uint32

@@ -1,4 +1,4 @@
-// Package authority is the certificate authority that one host's sandboxes trust, and nothing else should.
+// Package authority is the certificate authority that the sandboxes of one host or one cell trust, and nothing else should.
 package authority
 
 import (

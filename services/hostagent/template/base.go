@@ -20,10 +20,11 @@ const debianKeyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
 // progress, which may be nil. If ctx ends or the process dies, so does all
 // that the build started.
 func (s *Store) EnsureBase(ctx context.Context, progress io.Writer) error {
-	return s.ensure(ctx, Base, progress)
+	return s.Ensure(ctx, Base, progress)
 }
 
-func (s *Store) ensure(ctx context.Context, name string, progress io.Writer) error {
+// Ensure is [Store.EnsureBase] for any built-in template.
+func (s *Store) Ensure(ctx context.Context, name string, progress io.Writer) error {
 	if progress == nil {
 		progress = io.Discard
 	}

@@ -93,7 +93,7 @@ func (s *Store) begin(name string, failedWithin time.Duration) *progress {
 	p := new(progress)
 	s.builds.last[name] = p
 	s.builds.running.Go(func() {
-		err := s.ensure(s.life, name, p)
+		err := s.Ensure(s.life, name, p)
 		if err != nil {
 			slog.Error("cannot build a template", "template", name, "error", err)
 		}

@@ -257,16 +257,22 @@ func (s *Store) load(digest string) (Template, error) {
 }
 
 // List returns every template that has a name here, by name. No tenant's is among them.
+// Then come, without a name, the built-in ones of other recipes, which snapshots may need.
 func (s *Store) List() ([]Template, error) {
 	refs, err := os.ReadDir(filepath.Join(s.dir, refsDir))
 	if err != nil {
 		return nil, fmt.Errorf("list templates: %w", err)
 	}
-	var all []Template
+	var all, others []Template
 	for _, ref := range refs {
 		name, _, _ := strings.Cut(ref.Name(), "@")
 		if filepath.Base(s.refPath(name)) != ref.Name() {
-			continue // Of another recipe, so not what the name stands for.
+			target, _ := os.Readlink(filepath.Join(s.dir, refsDir, ref.Name()))
+			hex, inCache := strings.CutPrefix(target, refPrefix)
+			if _, err := os.Stat(s.folder(hex)); inCache && err == nil {
+				others = append(others, Template{Digest: "sha256:" + hex})
+			}
+			continue
 		}
 		found, err := s.Peek(name)
 		if errors.Is(err, ErrNotFound) {
@@ -277,5 +283,5 @@ func (s *Store) List() ([]Template, error) {
 		all = append(all, found)
 	}
 	slices.SortFunc(all, func(a, b Template) int { return strings.Compare(a.Name, b.Name) })
-	return all, nil
+	return append(all, others...), nil
 }

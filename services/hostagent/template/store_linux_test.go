@@ -80,11 +80,14 @@ func TestBaseIsTiedToItsRecipe(t *testing.T) {
 	if _, err := next.Resolve(Base); !errors.Is(err, ErrNotFound) {
 		t.Fatalf("a changed recipe found the old base: %v", err)
 	}
-	add(t, next, Base, holding("new"))
+	later := add(t, next, Base, holding("new"))
 	add(t, next, "app", holding("app"))
 	all, err := current.List()
-	if err != nil || len(all) != 2 || all[0].Name != "app" || all[1].Name != Base || all[1].Digest != old.Digest {
+	if err != nil || len(all) != 3 || all[0].Name != "app" || all[1].Name != Base || all[1].Digest != old.Digest || all[2].Name != "" || all[2].Digest != later.Digest {
 		t.Errorf("listed %v, %v", all, err)
+	}
+	if found, err := next.Resolve(old.Digest); err != nil || found.Root != old.Root || found.Stored {
+		t.Errorf("a snapshot of the old base would get %v, %v", found, err)
 	}
 }
 

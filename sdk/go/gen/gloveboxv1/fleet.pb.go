@@ -30,7 +30,7 @@ type Host struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Isolations []string               `protobuf:"bytes,2,rep,name=isolations,proto3" json:"isolations,omitempty"`
-	// The built-in ones that it has built, by name and digest.
+	// The built-in ones that it has built, by name and digest. Those of other releases have no name, and serve snapshots.
 	Templates []*Template `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty"`
 	Cpus      uint32      `protobuf:"varint,4,opt,name=cpus,proto3" json:"cpus,omitempty"`
 	// The sum of memory limits that the host admits: its memory times its overcommit ratio.

@@ -19,10 +19,12 @@ func (s *Service) resolveTemplate(ctx context.Context, tenant string, o *order, 
 		return nil
 	}
 	name := plan.Shape.Template
-	// A host builds the others when they are first asked for.
-	if o.needs.Fetched = name != manifest.Base; templates.IsBuiltIn(name) {
+	if templates.IsBuiltIn(name) {
+		// If no host has one of the others, the one that is chosen builds it, and says so.
+		o.needs.Fetched = name != manifest.Base && !s.Templates.Spread(s.life, name)
 		return nil
 	}
+	o.needs.Fetched = true
 	found, err := s.Templates.Find(ctx, tenant, name)
 	if connect.CodeOf(err) == connect.CodeNotFound {
 		return fault.New(connect.CodeNotFound, "template %q was not found; `glovebox template list` shows those there are", name)

@@ -105,15 +105,21 @@ func (s *Service) advance(ctx, reading context.Context, beat *hostv1.Heartbeat, 
 
 // move records, with the pause, that a resume is owed. So any replica can make that if this one does not.
 func (s *Service) move(ctx context.Context, sandbox db.Sandbox, row db.Cordon) error {
+	stuck := func(failure string) error {
+		return s.store.RecordStuck(ctx, db.RecordStuckParams{
+			Tenant: sandbox.Tenant, SandboxID: sandbox.ID, HostID: row.HostID, DrainStartedAt: *row.DrainStartedAt, Failure: failure,
+		})
+	}
+	if wouldStrand(sandbox, s.fleet.Live()) {
+		return stuck("no host in service has this host's build of template " + sandbox.Template + "; give the hosts one cache, as docs/cluster.md says")
+	}
 	stored, done, err := s.compute.PauseToMove(ctx, sandbox, func(ctx context.Context, q *db.Queries, stored db.Sandbox) error {
 		return q.RecordMoving(ctx, db.RecordMovingParams{
 			Tenant: sandbox.Tenant, SandboxID: sandbox.ID, HostID: row.HostID, DrainStartedAt: *row.DrainStartedAt, PausedAt: stored.PausedAt,
 		})
 	})
 	if err != nil && ctx.Err() == nil {
-		return s.store.RecordStuck(ctx, db.RecordStuckParams{
-			Tenant: sandbox.Tenant, SandboxID: sandbox.ID, HostID: row.HostID, DrainStartedAt: *row.DrainStartedAt, Failure: reason(err),
-		})
+		return stuck(reason(err))
 	} else if !done {
 		return err
 	}

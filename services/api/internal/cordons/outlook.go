@@ -3,6 +3,8 @@ package cordons
 import (
 	"slices"
 
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	"github.com/glovebox-dev/glovebox/internal/manifest"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 	"github.com/glovebox-dev/glovebox/services/api/internal/store/db"
 )
@@ -40,6 +42,24 @@ func outlookOf(sandbox db.Sandbox, host *v1.Host) string {
 		return approvedCall // A snapshot would cut the write that was approved.
 	}
 	return movable
+}
+
+// wouldStrand reports whether there are hosts in service, and none has a sandbox's built-in template. Its host would
+// pass as drained, and take the only copy with it. With no host in service, the sandbox waits for its own to come back.
+func wouldStrand(sandbox db.Sandbox, live []*hostv1.Heartbeat) (others bool) {
+	if !slices.Contains(manifest.BuiltIn, sandbox.Template) {
+		return false
+	}
+	for _, beat := range live {
+		if beat.GetCordon().GetOn() {
+			continue
+		}
+		if slices.ContainsFunc(beat.GetHost().GetTemplates(), func(t *v1.Template) bool { return t.Digest == sandbox.TemplateDigest }) {
+			return false
+		}
+		others = true
+	}
+	return others
 }
 
 // nextSteps picks, of the sandboxes on a host that is being drained, those to move and to kill now.

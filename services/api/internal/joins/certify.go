@@ -68,7 +68,7 @@ func (s *Service) Join(ctx context.Context, req *joinv1.JoinRequest, from string
 	if err != nil {
 		return nil, err
 	}
-	return &joinv1.Certificate{Chain: signed.DER()}, nil
+	return &joinv1.Certificate{Chain: signed.DER(), EgressAuthority: s.EgressAuthority}, nil
 }
 
 func takeName(ctx context.Context, q *db.Queries, join db.InsertJoinParams) error {

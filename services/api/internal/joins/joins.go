@@ -34,6 +34,8 @@ type Service struct {
 	Authority *identity.Bundle
 	// Life is that of a host's certificate.
 	Life time.Duration
+	// EgressAuthority is given to each host that joins.
+	EgressAuthority []byte
 
 	spreading sync.Mutex
 }

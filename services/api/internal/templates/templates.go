@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"connectrpc.com/connect"
@@ -63,6 +64,9 @@ type Service struct {
 	Fleet  *hosts.Fleet
 	Bucket bucket.Bucket
 	Limits Limits
+
+	// building holds each host and built-in template for which a build was lately asked.
+	building sync.Map
 }
 
 // Stored is one of a tenant's templates.

@@ -35,7 +35,7 @@ export type Host = Message<"glovebox.v1.Host"> & {
   isolations: string[];
 
   /**
-   * The built-in ones that it has built, by name and digest.
+   * The built-in ones that it has built, by name and digest. Those of other releases have no name, and serve snapshots.
    *
    * @generated from field: repeated glovebox.v1.Template templates = 3;
    */

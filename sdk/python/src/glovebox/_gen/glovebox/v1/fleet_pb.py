@@ -44,7 +44,7 @@ class Host(Message[_HostFields]):
             repeated string isolations = 2;
             ```
         templates:
-            The built-in ones that it has built, by name and digest.
+            The built-in ones that it has built, by name and digest. Those of other releases have no name, and serve snapshots.
 
             ```proto
             repeated glovebox.v1.Template templates = 3;

@@ -1,0 +1,50 @@
+package templates
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
+	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
+)
+
+// askAgainAfter paces the builds of a host on which they fail.
+const askAgainAfter = 5 * time.Minute
+
+// Spread reports whether some host in service has a built-in template. If so, it has the others begin to build it.
+func (s *Service) Spread(life context.Context, name string) (built bool) {
+	var lacking []*hostv1.Heartbeat
+	for _, beat := range s.Fleet.Live() {
+		switch {
+		case beat.GetCordon().GetOn():
+		case slices.ContainsFunc(beat.GetHost().GetTemplates(), func(t *v1.Template) bool { return t.Name == name }):
+			built = true
+		default:
+			lacking = append(lacking, beat)
+		}
+	}
+	if !built {
+		return false
+	}
+	for _, beat := range lacking {
+		key := [2]string{beat.GetHost().GetId(), name}
+		if _, asked := s.building.LoadOrStore(key, true); !asked {
+			time.AfterFunc(askAgainAfter, func() { s.building.Delete(key) })
+			go s.askToBuild(life, beat, name)
+		}
+	}
+	return true
+}
+
+// askToBuild hangs up at the first word, since the build goes on by itself. The host logs a failure.
+func (s *Service) askToBuild(ctx context.Context, beat *hostv1.Heartbeat, name string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	stream, err := s.Fleet.Client(beat.GetHost().GetId(), beat.Address).BuiltIn.BuildBuiltIn(ctx, &hostv1.BuildBuiltInRequest{Name: name})
+	if err == nil {
+		stream.Receive()
+		cancel() // Close would wait for the rest of the stream.
+		_ = stream.Close()
+	}
+}
