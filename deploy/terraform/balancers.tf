@@ -1,12 +1,11 @@
 locals {
   targets = {
-    api       = { balancer = "api", service = "api", port = 7580 }
-    previews  = { balancer = "previews", service = "api", port = 7600 }
-    tools     = { balancer = "tools", service = "tools", port = 7590 }
-    peer      = { balancer = "control", service = "api", port = 7583 }
-    scheduler = { balancer = "control", service = "scheduler", port = 7581 }
-    gate      = { balancer = "control", service = "gate", port = 7584 }
-    ledger    = { balancer = "control", service = "ledger", port = 7585 }
+    api      = { balancer = "api", service = "api", port = 7580 }
+    previews = { balancer = "previews", service = "api", port = 7600 }
+    tools    = { balancer = "tools", service = "tools", port = 7590 }
+    peer     = { balancer = "control", service = "api", port = 7583 }
+    gate     = { balancer = "control", service = "gate", port = 7584 }
+    ledger   = { balancer = "control", service = "ledger", port = 7585 }
   }
   metrics_ports = { api = [9580], scheduler = [9581], host = [9582, 9583], gate = [9584], ledger = [9585], nats = [9586], tools = [9590] }
 

@@ -1,8 +1,8 @@
-# The replicated services, the scaler, the NATS servers, and the machine that prepares the databases.
+# The replicated services, the scaler, the schedulers, the NATS servers, and the machine that prepares the databases.
 
 module "service" {
   source   = "./modules/group"
-  for_each = toset(concat(local.services, ["scaler"]))
+  for_each = toset(local.grouped)
 
   name       = "${var.name}-${each.key}"
   template   = module.machine[each.key].template
@@ -30,6 +30,22 @@ resource "aws_instance" "nats" {
   }
 }
 
+resource "aws_instance" "scheduler" {
+  for_each  = local.schedulers
+  subnet_id = module.network.subnet_ids.control[each.value]
+  tags      = { Name = "${var.name}-${each.key}" }
+
+  launch_template {
+    id      = module.machine["scheduler"].template.id
+    version = module.machine["scheduler"].template.latest_version
+  }
+
+  # As with NATS, use -replace on one at a time.
+  lifecycle {
+    ignore_changes = [launch_template, user_data]
+  }
+}
+
 resource "aws_route53_zone" "private" {
   name = "${var.name}.internal"
 
@@ -50,6 +66,15 @@ resource "aws_route53_record" "nats" {
   type     = "A"
   ttl      = 10
   records  = [aws_instance.nats[each.key].private_ip]
+}
+
+resource "aws_route53_record" "scheduler" {
+  for_each = local.schedulers
+  zone_id  = aws_route53_zone.private.zone_id
+  name     = each.key
+  type     = "A"
+  ttl      = 10
+  records  = [aws_instance.scheduler[each.key].private_ip]
 }
 
 # It alone can read the database owners' logins, and it powers off when it is done. Each new package replaces it, so it runs again.

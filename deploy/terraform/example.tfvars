@@ -1,7 +1,8 @@
-region   = "eu-west-1"
-zones    = ["eu-west-1a", "eu-west-1b", "eu-west-1c"]
-image_id = "ami-0123456789abcdef0"
-package  = "../../dist/glovebox_1.0.0_amd64.deb"
+region     = "eu-west-1"
+zones      = ["eu-west-1a", "eu-west-1b", "eu-west-1c"]
+image_id   = "ami-0123456789abcdef0"
+package    = "../../dist/glovebox_1.0.0_amd64.deb"
+host_cache = "cache.tar.gz"
 
 public             = true
 client_cidr_blocks = ["203.0.113.0/24"]

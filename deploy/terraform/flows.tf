@@ -6,7 +6,8 @@ locals {
 
   flows = flatten([
     [for t in local.listeners : [for port in [t.port, t.health_port] : { from = "${t.balancer}-balancer", to = t.service, port = port }]],
-    [for key in ["scheduler", "gate", "ledger"] : { from = "api", to = "control-balancer", port = local.targets[key].port }],
+    [for key in ["gate", "ledger"] : { from = "api", to = "control-balancer", port = local.targets[key].port }],
+    { from = "api", to = "scheduler", port = 7581 },
     { from = "host", to = "control-balancer", port = local.targets.peer.port },
     { from = "api", to = "host", port = 7582 },
     [for from in ["api", "scheduler", "gate", "ledger", "host"] : { from = from, to = "nats", port = 4222 }],

@@ -10,6 +10,9 @@ locals {
   # Each kind of machine has a role and a security group of its own.
   kinds = concat(local.services, ["nats", "scaler", "setup", "host"])
   nats  = { for i in range(3) : "nats-${i + 1}" => i }
+  # A balancer would spread requests over the schedulers, and queues are fair only within one. So each has a name, as NATS has.
+  schedulers = { for i in range(var.replicas) : "scheduler-${i + 1}" => i % 3 }
+  grouped    = [for kind in concat(local.services, ["scaler"]) : kind if kind != "scheduler"]
 
   # All that a machine is launched with, but for its user data.
   machines = merge(
@@ -32,10 +35,12 @@ module "boot" {
   name            = var.name
   region          = var.region
   package         = { key = aws_s3_object.package.key, sha256 = local.package_sha256 }
+  host_cache      = { key = aws_s3_object.host_cache.key, sha256 = local.host_cache_sha256 }
   buckets         = { for purpose, bucket in module.bucket : purpose => bucket.name }
   endpoints       = { for key, endpoint in var.endpoints : key => endpoint.name }
   control_address = module.control_balancer.lb.dns_name
   nats            = { for name in keys(local.nats) : name => "${name}.${aws_route53_zone.private.name}" }
+  schedulers      = [for name in keys(local.schedulers) : "${name}.${aws_route53_zone.private.name}"]
   databases       = { for key, database in module.database : key => database.login }
   vault           = var.vault
   host_groups     = var.host_groups

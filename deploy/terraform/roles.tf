@@ -39,7 +39,7 @@ locals {
       },
     ],
     [for key, arn in local.secret_arns : { to = [basename(key)], actions = ["secretsmanager:GetSecretValue"], on = [arn] }],
-    [for kind in concat(local.services, ["scaler"]) : { to = [kind], actions = ["autoscaling:CompleteLifecycleAction"], on = ["${local.group_arn}-${kind}"] }],
+    [for kind in local.grouped : { to = [kind], actions = ["autoscaling:CompleteLifecycleAction"], on = ["${local.group_arn}-${kind}"] }],
   )
 }
 

@@ -9,7 +9,7 @@ module "database" {
   security_group_id = module.firewall.ids["${each.key}-database"]
 }
 
-# `boot` holds the package and the hosts' tokens.
+# `boot` holds the package, and the hosts' cache and tokens.
 module "bucket" {
   source   = "./modules/bucket"
   for_each = toset(["staging", "published", "templates", "boot"])
@@ -18,7 +18,8 @@ module "bucket" {
 }
 
 locals {
-  package_sha256 = filesha256(var.package)
+  package_sha256    = filesha256(var.package)
+  host_cache_sha256 = filesha256(var.host_cache)
 }
 
 resource "aws_s3_object" "package" {
@@ -27,6 +28,17 @@ resource "aws_s3_object" "package" {
   source = var.package
 
   # The key names the content, wherever the file lies.
+  lifecycle {
+    create_before_destroy = true
+    ignore_changes        = [source]
+  }
+}
+
+resource "aws_s3_object" "host_cache" {
+  bucket = module.bucket["boot"].name
+  key    = "packages/${local.host_cache_sha256}.tar.gz"
+  source = var.host_cache
+
   lifecycle {
     create_before_destroy = true
     ignore_changes        = [source]

@@ -54,6 +54,16 @@ variable "package" {
   }
 }
 
+variable "host_cache" {
+  description = "The path of a .tar.gz of the cache that `glovebox prepare` filled. Hosts that built their own could not take each other's sandboxes."
+  type        = string
+
+  validation {
+    condition     = fileexists(var.host_cache)
+    error_message = "There is no such file. README.md says how to make it."
+  }
+}
+
 variable "endpoints" {
   description = "Where clients reach the cell: each one's name, its zone in Route 53, and its certificate in ACM. That of previews must cover NAME and *.NAME."
   type = object({

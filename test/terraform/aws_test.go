@@ -64,7 +64,7 @@ func (a *account) command(program string, args ...string) *exec.Cmd {
 }
 
 func (a *account) startBalancers(t *testing.T) {
-	for port, service := range map[string]string{"7581": "scheduler", "7583": "api", "7584": "gate", "7585": "ledger"} {
+	for port, service := range map[string]string{"7583": "api", "7584": "gate", "7585": "ledger"} {
 		listener, err := net.Listen("tcp", addresses["control-balancer"]+":"+port)
 		stack.Check(t, err)
 		balance(t, listener, func(net.Conn) (net.Conn, error) { return net.Dial("tcp", addresses[service]+":"+port) })

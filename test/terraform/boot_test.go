@@ -3,9 +3,11 @@
 package terraform
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -20,14 +22,16 @@ const (
 	hostToken = "s3/boot/join/AROAHOST:i-host-shared"
 )
 
-func variables(a *account, vault *vaulttest.Server) map[string]any {
+func variables(a *account, vault *vaulttest.Server, cache string) map[string]any {
 	type object = map[string]any
 	return object{
 		"name": "cell", "region": "test-1", "host_role_id": "AROAHOST", "control_address": "control-balancer.example",
-		"package":   object{"key": "packages/glovebox.deb", "sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(deb)))},
-		"buckets":   object{"staging": "staging", "published": "published", "templates": "templates", "boot": "boot"},
-		"endpoints": object{"api": "api-balancer.example", "tools": "tools-balancer.example", "previews": "previews.example"},
-		"nats":      object{"nats-1": "nats-1.example", "nats-2": "nats-2.example", "nats-3": "nats-3.example"},
+		"package":    object{"key": "packages/glovebox.deb", "sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(deb)))},
+		"host_cache": object{"key": "packages/cache.tar.gz", "sha256": fmt.Sprintf("%x", sha256.Sum256([]byte(cache)))},
+		"schedulers": []string{"scheduler.example"},
+		"buckets":    object{"staging": "staging", "published": "published", "templates": "templates", "boot": "boot"},
+		"endpoints":  object{"api": "api-balancer.example", "tools": "tools-balancer.example", "previews": "previews.example"},
+		"nats":       object{"nats-1": "nats-1.example", "nats-2": "nats-2.example", "nats-3": "nats-3.example"},
 		"databases": object{
 			"control": object{"address": "database.example", "secret_arn": "control_owner"},
 			"ledger":  object{"address": "database.example", "secret_arn": "ledger_owner"},
@@ -43,7 +47,12 @@ func variables(a *account, vault *vaulttest.Server) map[string]any {
 func TestACellBootsFromItsUserData(t *testing.T) {
 	a, vault := newAccount(t), vaulttest.Start(t)
 	write(t, a.path("s3/boot/packages/glovebox.deb"), deb)
-	userData := render(t, variables(a, vault))
+	// The hosts unpack it into this machine's cache, which has the templates.
+	unpacked := filepath.Join(cmp.Or(os.Getenv("GLOVEBOX_CACHE"), "/var/cache/glovebox"), "from-the-boot-bucket")
+	t.Cleanup(func() { _ = os.Remove(unpacked) })
+	write(t, a.path(filepath.Base(unpacked)), "cached")
+	output(t, a.command("tar", "-czf", a.path("s3/boot/packages/cache.tar.gz"), "-C", a.dir, filepath.Base(unpacked)))
+	userData := render(t, variables(a, vault, read(a.path("s3/boot/packages/cache.tar.gz"))))
 
 	// These are the README's steps.
 	cell := a.path("cell")
@@ -68,7 +77,7 @@ func TestACellBootsFromItsUserData(t *testing.T) {
 	for _, wait := range boots {
 		wait()
 	}
-	for _, service := range []string{"scheduler", "gate", "ledger", "api", "tools"} {
+	for _, service := range []string{"gate", "ledger", "api", "tools"} {
 		stack.Contains(t, read(a.path("calls")), completed("cell-"+service, "launch", "i-"+service))
 	}
 	stack.Contains(t, read(a.path("calls")), "systemctl poweroff")
@@ -125,6 +134,7 @@ func TestACellBootsFromItsUserData(t *testing.T) {
 
 	machines["host-shared"] = a.launch(t, "host-shared", userData["host-shared"])
 	token := playHost(t, machines["scaler"], machines["host-shared"], glovebox)
+	stack.Equal(t, "what the host unpacked", read(unpacked), "cached")
 
 	// The user data and the console can be read by anyone who may describe a machine, and arguments by any user on it.
 	secrets := []string{token, operatorKey, scaler.Key, "PRIVATE KEY", "pass/word", read(cell + "/api/vault-secret-id"), read(a.path("secrets/cell/database/api"))}

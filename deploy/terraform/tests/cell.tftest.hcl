@@ -15,6 +15,7 @@ mock_provider "aws" {
 
 variables {
   package                = "example.tfvars" # Any file has a checksum.
+  host_cache             = "example.tfvars"
   prometheus_cidr_blocks = ["10.20.0.0/24"]
 }
 
@@ -35,9 +36,9 @@ run "a_public_cell" {
   }
   assert {
     error_message = "Only the API may call the scheduler, the gate and the ledger."
-    condition = toset([for key in keys(module.firewall.ingress) : key if can(regex(":758[145]$", key))]) == toset(flatten([
-      for to, port in { scheduler = 7581, gate = 7584, ledger = 7585 } : ["api to control-balancer:${port}", "control-balancer to ${to}:${port}"]
-    ]))
+    condition = toset([for key in keys(module.firewall.ingress) : key if can(regex(":758[145]$", key))]) == toset([
+      "api to scheduler:7581", "api to control-balancer:7584", "control-balancer to gate:7584", "api to control-balancer:7585", "control-balancer to ledger:7585",
+    ])
   }
   assert {
     error_message = "Each database must admit its own services and the setup machine, and no other."
@@ -122,7 +123,11 @@ run "a_public_cell" {
   }
   assert {
     error_message = "Each service has two replicas, and NATS three servers."
-    condition     = alltrue([for s in ["api", "scheduler", "gate", "ledger", "tools"] : module.service[s].group.min_size == 2]) && length(aws_instance.nats) == 3
+    condition     = alltrue([for s in ["api", "gate", "ledger", "tools"] : module.service[s].group.min_size == 2]) && length(aws_instance.scheduler) == 2 && length(aws_instance.nats) == 3
+  }
+  assert {
+    error_message = "Every API must call the schedulers by name, in one order."
+    condition     = can(regex("(?s)scheduler-1.glovebox.internal:7581.*scheduler-2.glovebox.internal:7581", module.boot.user_data["api"]))
   }
 
   # Storage
@@ -155,7 +160,7 @@ run "a_public_cell" {
   }
   assert {
     error_message = "The control balancer is internal, and must not end the services' mutual TLS."
-    condition     = module.control_balancer.lb.internal && { for l in module.control_balancer.listeners : l.port => l.protocol } == { 7581 = "TCP", 7583 = "TCP", 7584 = "TCP", 7585 = "TCP" }
+    condition     = module.control_balancer.lb.internal && { for l in module.control_balancer.listeners : l.port => l.protocol } == { 7583 = "TCP", 7584 = "TCP", 7585 = "TCP" }
   }
   assert {
     error_message = "Each preview has a name of its own."
@@ -165,7 +170,7 @@ run "a_public_cell" {
   # Roles
 
   assert {
-    error_message = "A host may read the package and its own token, and do nothing else."
+    error_message = "A host may read the packages and its own token, and do nothing else."
     condition = [for s in jsondecode(module.role["host"].policy).Statement : [s.Action, s.Resource]] == [
       [["s3:GetObject"], ["arn:aws:s3:::glovebox-111122223333-eu-west-1-boot/packages/*"]],
       [["s3:GetObject"], ["arn:aws:s3:::glovebox-111122223333-eu-west-1-boot/join/$${aws:userid}"]],
@@ -273,8 +278,9 @@ run "bad_input_is_refused" {
     name        = "two-words"
     zones       = ["eu-west-1a", "eu-west-1a", "eu-west-1b"]
     package     = "missing.deb"
+    host_cache  = "missing.tar.gz"
     vault       = { address = "http://vault.corp.example", cidr_blocks = [] }
     host_groups = { shared = { tenancy = "shared", instance_type = "m6i.large" } }
   }
-  expect_failures = [var.name, var.zones, var.package, var.vault, var.host_groups]
+  expect_failures = [var.name, var.zones, var.package, var.host_cache, var.vault, var.host_groups]
 }

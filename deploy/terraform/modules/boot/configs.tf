@@ -22,7 +22,7 @@ locals {
       metrics-listen = "@ADDRESS@:9580"
       stop-delay     = "15s"
 
-      scheduler      = "${var.control_address}:7581"
+      scheduler      = [for address in var.schedulers : "${address}:7581"]
       gate           = "${var.control_address}:7584"
       ledger         = "${var.control_address}:7585"
       console-url    = "https://${var.endpoints.api}"

@@ -17,8 +17,12 @@ locals {
       files   = ["boot-service"]
       configs = { (service) = {} }
       env = merge(
-        { SERVICE = service, GROUP = "${var.name}-${service}", READY_PORT = split(":", local.configs[service].metrics-listen)[1] },
-        service == "scheduler" ? {} : { DATABASE = var.databases[local.database_of[service]].address },
+        { SERVICE = service },
+        service == "scheduler" ? {} : {
+          GROUP      = "${var.name}-${service}"
+          READY_PORT = split(":", local.configs[service].metrics-listen)[1]
+          DATABASE   = var.databases[local.database_of[service]].address
+        },
       )
     } },
     { for name in keys(var.nats) : name => {
@@ -29,7 +33,10 @@ locals {
     { for name, group in var.host_groups : "host-${name}" => {
       files   = ["boot-host"]
       configs = { egress = {}, hostagent = { tenancy = group.tenancy, overcommit = group.overcommit } }
-      env     = { API_PEER = local.api_peer, HOST_IDENTITY = local.host_identity, HOST_ROLE_ID = var.host_role_id }
+      env = {
+        API_PEER     = local.api_peer, HOST_IDENTITY = local.host_identity, HOST_ROLE_ID = var.host_role_id
+        CACHE_OBJECT = var.host_cache.key, CACHE_SHA256 = var.host_cache.sha256
+      }
     } },
     {
       scaler = {
