@@ -56,6 +56,7 @@ func Restored(ctx context.Context, databaseURL string) error {
 		volumes.GiveUpSaves(ctx, st, reason),
 		st.DenyWaitingExecutions(ctx, reason+", and this may have run since; check, and ask again"),
 		st.CancelOwedResumes(ctx),
+		st.OutnumberLaterChanges(ctx),
 		st.AbandonUploads(ctx),
 		// A link or a token may have been used since, and a browser signed out.
 		st.EndEverySession(ctx),

@@ -134,6 +134,18 @@ func (q *Queries) OutlastRenewals(ctx context.Context, seconds float64) error {
 	return err
 }
 
+const outnumberLaterChanges = `-- name: OutnumberLaterChanges :exec
+WITH beyond AS (SELECT (extract(epoch FROM now()) * 1000)::bigint AS number),
+    retold AS (UPDATE cordons SET revision = greatest(revision, beyond.number) FROM beyond)
+UPDATE sandboxes SET turn = greatest(turn, beyond.number) FROM beyond WHERE ended_at IS NULL
+`
+
+// Hosts and the ledger may know of turns and revisions from after the backup. The clock's milliseconds lie beyond them all.
+func (q *Queries) OutnumberLaterChanges(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, outnumberLaterChanges)
+	return err
+}
+
 const snapshotsWithObjects = `-- name: SnapshotsWithObjects :many
 SELECT tenant, id FROM snapshots WHERE state = 'ready'
 `

@@ -6,6 +6,12 @@ UPDATE executions SET state = 'denied', message = @message, request = '' WHERE s
 -- name: CancelOwedResumes :exec
 UPDATE departures SET state = 'let_go' WHERE state IN ('moving', 'parked');
 
+-- name: OutnumberLaterChanges :exec
+-- Hosts and the ledger may know of turns and revisions from after the backup. The clock's milliseconds lie beyond them all.
+WITH beyond AS (SELECT (extract(epoch FROM now()) * 1000)::bigint AS number),
+    retold AS (UPDATE cordons SET revision = greatest(revision, beyond.number) FROM beyond)
+UPDATE sandboxes SET turn = greatest(turn, beyond.number) FROM beyond WHERE ended_at IS NULL;
+
 -- name: EndEverySession :exec
 WITH passes AS (DELETE FROM session_passes)
 DELETE FROM sessions;
