@@ -47,7 +47,7 @@ groups:
           summary: '{{ $labels.service }} on {{ $labels.instance }} has used 80% of its file descriptors.'
           action: Raise LimitNOFILE in its unit and restart it. Drain a host first.
       - alert: GloveboxNATSMemberMissing
-        expr: glovebox_nats_peers < max_over_time(glovebox_nats_peers[1d])
+        expr: glovebox_nats_peers < max_over_time(glovebox_nats_peers[1d]) or glovebox_nats_peers == 1
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -70,11 +70,14 @@ groups:
           summary: The certificate of {{ $labels.service }} on {{ $labels.instance }} ends within 4 hours.
           action: Find why it is not renewed in its log. Once it has ended, the host must join again with a new token.
       - alert: GloveboxNoHosts
-        expr: sum by (job) (glovebox_hosts{state="open"}) == 0
+        expr: |-
+          sum by (job) (glovebox_hosts{state="open"}) == 0
+            or sum by (job) (glovebox_hosts{state="open", tenancy!="dedicated"}) == 0
+              and sum by (job) (max_over_time(glovebox_hosts{tenancy!="dedicated"}[1d])) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No host of {{ $labels.job }} takes sandboxes.
+          summary: No host of {{ $labels.job }} takes sandboxes, or none but for trust strict.
           action: Run `glovebox host list`. Uncordon a host, or check the host agents and their way to NATS.
       - alert: GloveboxHostLost
         expr: sum by (job) (increase(glovebox_hosts_lost_total[15m])) > 0

@@ -188,3 +188,15 @@ tests:
       - expr: count by (job) (ALERTS{alertname="GloveboxApprovalsWaiting", alertstate="firing"})
         eval_time: 30m
         exp_samples: [{labels: '{job="glovebox-bad"}', value: 1}]
+  - interval: 1m
+    input_series:
+      - {series: 'glovebox_hosts{job="glovebox-bad",state="open",tenancy="shared"}', values: 2x5 0x25}
+      - {series: 'glovebox_hosts{job="glovebox-good",state="open",tenancy="shared"}', values: 0x30}
+      - {series: 'glovebox_hosts{job="glovebox-bad",state="open",tenancy="dedicated"}', values: 1x30}
+      - {series: 'glovebox_hosts{job="glovebox-good",state="open",tenancy="dedicated"}', values: 1x30}
+      - {series: 'glovebox_nats_peers{job="glovebox-bad"}', values: 1x30}
+      - {series: 'glovebox_nats_peers{job="glovebox-good"}', values: 0x30}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname=~"GloveboxNoHosts|GloveboxNATSMemberMissing", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{job="glovebox-bad"}', value: 2}]

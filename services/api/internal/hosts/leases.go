@@ -78,6 +78,9 @@ func (l Leases) review(ctx context.Context) error {
 		f.mu.Unlock()
 	}
 	for _, id := range lapsed {
+		if left, err := l.Store.CountResidents(ctx, id); err == nil && left == 0 {
+			continue // It was drained, and then removed or switched off.
+		}
 		declaredLost.Add(1)
 		slog.Warn("a host has not renewed its lease, so its sandboxes are lost", "host", id)
 	}
