@@ -25,6 +25,7 @@ func TestCheckFindsABadValueAndItsLine(t *testing.T) {
 		{"tools", "api-url: [https://a.example, http://b.example]", "line 1: --api-url must be https"},
 		{"tools", "tls-cert: tls.pem", "line 1: pass both"},
 		{"nats", "identity: cell\nname: one\nroutes: a.example", "line 3: --routes"},
+		{"nats", "identity: cell\nroutes: a.example:6222", "line 2: --routes needs --name"},
 		{"egress", "listen: 127.0.0.1:1", "line 1: --listen must be a Unix socket"},
 		{"hostagent", "egress: /run/egress.sock", "line 1: --egress"},
 		{"hostagent", "host-id: a.b\nadvertise: 0.0.0.0:7582", "line 2: pass --advertise"},

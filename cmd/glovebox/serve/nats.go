@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ func natsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "nats", Short: "Be a member of the cell's NATS cluster, with JetStream"}
 	flags := cmd.Flags()
 	var member broker.Member
-	flags.StringVar(&member.Name, "name", machineName(), "this member's `NAME`: unique, and the same after a restart")
+	flags.StringVar(&member.Name, "name", "", "this member's `NAME`: unique, and kept by a machine that replaces this one (default without --routes: the machine's)")
 	flags.StringVar(&member.Listen, "listen", ":4222", "`ADDR` for the services and the hosts: HOST:PORT")
 	flags.StringVar(&member.ClusterListen, "cluster-listen", ":6222", "`ADDR` for the other members: HOST:PORT")
 	flags.StringSliceVar(&member.Routes, "routes", nil, "`LIST` of every member's --cluster-listen (default: none, so this one is alone)")
@@ -27,7 +28,10 @@ func natsCommand() *cobra.Command {
 		if folder, _ := flags.GetString("identity"); folder == "" {
 			return errors.New("pass --identity with the folder nats of `glovebox cluster init`")
 		}
-		if member.Name == "" || strings.ContainsAny(member.Name, " \t.*>") {
+		if member.Name == "" && len(member.Routes) > 0 {
+			return errors.New("--routes needs --name, such as nats-1; the stream's copies belong to names, which must outlast machines")
+		}
+		if member.Name = cmp.Or(member.Name, machineName()); member.Name == "" || strings.ContainsAny(member.Name, " \t.*>") {
 			return fmt.Errorf("--name %q: use letters, digits and hyphens", member.Name)
 		}
 		return member.Check()
