@@ -118,14 +118,11 @@ func (s *artifactSettings) fill(config *api.Config, data string, owner uint32) (
 	if a, b := config.Staging.Folder, config.Published.Folder; a != nil && b != nil && overlap(a.Name(), b.Name()) {
 		return errOverlap
 	}
-	return nil
+	return errors.Join(noteMove(s.staging, data, "staging"), noteMove(s.published, data, "published"), noteMove(s.templates.place, data, "templates"))
 }
 
 // openBucket opens a place, or without one a folder in the data folder.
 func openBucket(place, inData string, login api.S3Config, owner uint32) (api.Bucket, error) {
-	if err := noteMove(place, inData); err != nil {
-		return api.Bucket{}, err
-	}
 	if rest, inS3 := strings.CutPrefix(place, s3Scheme); inS3 {
 		login.Bucket, login.Prefix, _ = strings.Cut(rest, "/")
 		return api.Bucket{S3: &login}, nil
@@ -143,7 +140,8 @@ func openBucket(place, inData string, login api.S3Config, owner uint32) (api.Buc
 }
 
 // noteMove keeps a backup from taking for the bucket a folder that an earlier start has left in the data folder.
-func noteMove(place, inData string) error {
+func noteMove(place, data, name string) error {
+	inData := filepath.Join(data, name)
 	left, _ := os.Stat(inData)
 	named, _ := os.Stat(place)
 	mark := inData + api.MovedSuffix

@@ -73,6 +73,7 @@ func (d Decision) Explain(request *Request) string {
 	case NoTemplateDigest:
 		return fmt.Sprintf("template digest %s is not on any suitable host. An operator can add a host that has it", request.GetTemplateDigest())
 	case NoTemplate:
+		templates = slices.DeleteFunc(templates, func(name string) bool { return name == "" }) // Those are of other releases.
 		reason := fmt.Sprintf("template %q is not on any host with isolation %s; %s", request.GetTemplate(), request.GetIsolation(), offer(templates))
 		if len(templates) > 0 {
 			reason += ". Pass --template " + slices.Min(templates)

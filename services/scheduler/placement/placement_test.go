@@ -63,7 +63,7 @@ func TestFilters(t *testing.T) {
 	}{
 		{func(h *sketch) { h.Beat.Host.Isolations = []string{"microvm", "gvisor"} }, NoIsolation, true, "isolation process is not offered by any host; offered: gvisor, microvm"},
 		{func(h *sketch) { h.Beat.Host.Isolations = nil }, NoIsolation, true, "none is offered"},
-		{func(h *sketch) { h.Beat.Host.Templates[0].Name = "go" }, NoTemplate, true, "offered: go. Pass --template go"},
+		{func(h *sketch) { h.Beat.Host.Templates = []*gloveboxv1.Template{{Name: "go"}, {Digest: "earlier"}} }, NoTemplate, true, "offered: go. Pass --template go"},
 		{func(h *sketch) { h.Beat.Host.Cpus = 1 }, TooFewCPUs, true, "2 CPUs are more than any suitable host has; the most is 1. Pass --cpus 1 or less"},
 		{func(h *sketch) { h.Beat.MemoryMib = 511 }, TooLittleMemory, true, "Pass --memory 511MiB"},
 		{func(h *sketch) { h.Beat.Host.CapacityMib = 500 }, TooLittleMemory, true, "Pass --memory 500MiB"},

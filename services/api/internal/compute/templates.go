@@ -21,7 +21,7 @@ func (s *Service) resolveTemplate(ctx context.Context, tenant string, o *order, 
 	name := plan.Shape.Template
 	if templates.IsBuiltIn(name) {
 		// If no host has one of the others, the one that is chosen builds it, and says so.
-		o.needs.Fetched = name != manifest.Base && !s.Templates.Spread(s.life, name)
+		o.needs.Fetched = name != manifest.Base && !s.Templates.Spread(s.life, tenant, plan.Shape, admit.Dedicated(plan.Trust))
 		return nil
 	}
 	o.needs.Fetched = true

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/glovebox-dev/glovebox/internal/fleet"
 	"github.com/glovebox-dev/glovebox/internal/gen/hostv1"
 	v1 "github.com/glovebox-dev/glovebox/sdk/go/gen/gloveboxv1"
 )
@@ -12,13 +13,15 @@ import (
 // askAgainAfter paces the builds of a host on which they fail.
 const askAgainAfter = 5 * time.Minute
 
-// Spread reports whether some host in service has a built-in template. If so, it has the others begin to build it.
-func (s *Service) Spread(life context.Context, name string) (built bool) {
+// Spread reports whether some host that would take a sandbox has its built-in template. If so, it has the others that would begin to build it.
+func (s *Service) Spread(life context.Context, tenant string, shape *hostv1.Shape, strict bool) (built bool) {
+	name := shape.Template
 	var lacking []*hostv1.Heartbeat
 	for _, beat := range s.Fleet.Live() {
-		switch {
-		case beat.GetCordon().GetOn():
-		case slices.ContainsFunc(beat.GetHost().GetTemplates(), func(t *v1.Template) bool { return t.Name == name }):
+		switch host := beat.GetHost(); {
+		case beat.GetCordon().GetOn(), !slices.Contains(host.GetIsolations(), shape.Isolation):
+		case !fleet.Judge(host.GetDedication(), host.GetSandboxes() == 0, tenant, strict).Takes():
+		case slices.ContainsFunc(host.GetTemplates(), func(t *v1.Template) bool { return t.Name == name }):
 			built = true
 		default:
 			lacking = append(lacking, beat)

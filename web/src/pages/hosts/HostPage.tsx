@@ -44,7 +44,9 @@ function Load({ host }: { host: Host }): ReactElement {
 }
 
 function About({ host }: { host: Host }): ReactElement {
-  const { dedication, templates } = host;
+  const { dedication } = host;
+  // Those of other releases have no name.
+  const templates = host.templates.filter(({ name }) => name);
   return (
     <>
       <Card title="Tenancy">
