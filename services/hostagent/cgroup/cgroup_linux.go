@@ -123,7 +123,10 @@ func apply(folder string, settings ...setting) error {
 func write(path, value string) error {
 	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err == nil {
-		_, err = unix.Write(fd, []byte(value))
+		// A memory limit of v1 gives up at any signal, even Go's own, and the kernel does not repeat it.
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			_, err = unix.Write(fd, []byte(value))
+		}
 		_ = unix.Close(fd)
 	}
 	if err != nil {

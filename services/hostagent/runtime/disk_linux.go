@@ -53,7 +53,10 @@ func format(ctx context.Context, file *os.File, size int64, layout ...string) er
 		return err
 	}
 	// Taking the space now means that a full host fails this start, not a neighbour's writes.
-	if err := unix.Fallocate(int(file.Fd()), 0, 0, size); err != nil && !errors.Is(err, unix.EOPNOTSUPP) {
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Fallocate(int(file.Fd()), 0, 0, size)
+	}
+	if err != nil && !errors.Is(err, unix.EOPNOTSUPP) {
 		return fmt.Errorf("reserve %d MiB for a disk: %w", size>>20, err)
 	}
 	return nil
