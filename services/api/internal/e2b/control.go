@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"connectrpc.com/connect"
@@ -22,11 +23,25 @@ const (
 	controlPrefix = "/e2b"
 	// maxBodyBytes holds the largest environment that the API takes.
 	maxBodyBytes = 4 << 20
+	// lateAfter is how long a refusal may take and still be tried again. Python's client has
+	// 60 seconds for four tries, and reports a bare timeout if one of them is cut short.
+	lateAfter = 10 * time.Second
 )
 
 // route answers a request of the control plane, unless it returns an error. The
 // request's context acts as the caller's key, and has it for [auth.From].
 type route func(http.ResponseWriter, *http.Request) error
+
+func (serve route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	began := time.Now()
+	if err := serve(w, r); err != nil {
+		if time.Since(began) > lateAfter {
+			w.Header().Set("Should-Retry", "false")
+		}
+		writeError(w, r, err)
+	}
+}
 
 // Beside returns the handler of a port that has the control plane, and api for all else.
 func (a *Adapter) Beside(api http.Handler) http.Handler {
@@ -67,12 +82,6 @@ func (a *Adapter) Beside(api http.Handler) http.Handler {
 
 // admit checks the key before any of the body is read.
 func (a *Adapter) admit(serve route) http.Handler {
-	answer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		if err := serve(w, r); err != nil {
-			writeError(w, r, err)
-		}
-	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		secret := strings.TrimSpace(r.Header.Get("X-API-Key"))
 		if digits, ok := strings.CutPrefix(secret, "e2b_"); ok {
@@ -86,7 +95,7 @@ func (a *Adapter) admit(serve route) http.Handler {
 			writeError(w, r, err)
 			return
 		}
-		publicport.Serve(actAs(ctx, r, auth.From(ctx).KeyID), w, r, answer, leave)
+		publicport.Serve(actAs(ctx, r, auth.From(ctx).KeyID), w, r, serve, leave)
 	})
 }
 
