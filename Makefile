@@ -67,8 +67,8 @@ go-test = GLOVEBOX_TEST_BIN="$(CURDIR)/bin" scripts/go-as-root test -vet off -co
 # quick gives its argument, except under test-long.
 quick = $(if $(GLOVEBOX_TEST_LONG),,$(1))
 
-# These mostly wait for npm, pip, dpkg or a large copy.
-slow-tests = EachWayToInstall|CodingAgent|Evaluation|TypeScriptInstallsFromAGitURL|ACellBootsFromItsUserData|ABuildOnBase|PromotionInS3|ErasureInS3
+# These mostly wait: for npm, pip, dpkg, a large copy or a timeout.
+slow-tests = ASlowBuildIsNamed|EachWayToInstall|CodingAgent|Evaluation|TypeScriptInstallsFromAGitURL|ACellBootsFromItsUserData|ABuildOnBase|PromotionInS3|ErasureInS3
 # The longest suites go first, so that none runs alone at the end.
 all-packages = $(addprefix ./test/,cli api sdk up gate) $$(go list ./... ./sdk/go/... | grep -vE "/test/(cluster|console|microvm|snapshots)$$")
 

@@ -157,9 +157,7 @@ print('\ud800', end='')
 
 func TestChartsAndTables(t *testing.T) {
 	t.Parallel()
-	if built := stack.Shared(t).CLI(t, "template", "build", "data"); built.Code != 0 {
-		t.Fatal(built.Stderr)
-	}
+	stack.Shared(t).AwaitTemplate(t, "data")
 	k := newKernel(t, "python", glovebox.SandboxOptions{Template: "data"})
 	charts := k.ok("import matplotlib.pyplot as plt\nplt.bar(['a'], [1]); plt.show(); plt.show(); plt.plot([1, 3, 2]);")
 	if len(charts.Results) != 2 || charts.Stderr != "" {

@@ -40,13 +40,10 @@ func TestJavaScript(t *testing.T) {
 	})
 }
 
-// eachFile gives each file a tenant of its own, and the three variables that lead a client there.
+// eachFile gives each file a tenant of its own.
 func eachFile(t *testing.T, pattern string, command func(folders []string, file string) []string) {
 	t.Parallel()
-	folders, err := clientFolders()
-	if err != nil {
-		t.Fatalf("this test needs E2B's clients, which `scripts/tools e2b` installs: %v", err)
-	}
+	folders := needClients(t)
 	files, _ := filepath.Glob(pattern)
 	if len(files) == 0 {
 		t.Fatalf("no file matches %s", pattern)
@@ -55,20 +52,35 @@ func eachFile(t *testing.T, pattern string, command func(folders []string, file 
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			s := stack.Shared(t)
-			tenant := newTenant(t, s)
-			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-			defer cancel()
-			args := command(folders, filepath.Base(file))
-			cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+			if file == "python/test_cells.py" {
+				s.AwaitTemplate(t, "data")
+			}
+			cmd := client(t, s, command(folders, filepath.Base(file))...)
 			cmd.Dir = filepath.Dir(file)
-			// A setting of the machine's could lead a client elsewhere.
-			cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
-				name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-				return strings.HasPrefix(name, "E2B_") || strings.HasSuffix(name, "_PROXY")
-			}), "E2B_API_URL="+s.URL+"/e2b", "E2B_SANDBOX_URL="+s.PreviewURL, "E2B_API_KEY="+e2bKey(tenant.Key), "NODE_PATH="+filepath.Dir(folders[1]))
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)
 			}
 		})
 	}
+}
+
+func needClients(t *testing.T) []string {
+	folders, err := clientFolders()
+	if err != nil {
+		t.Fatalf("this test needs E2B's clients, which `scripts/tools e2b` installs: %v", err)
+	}
+	return folders
+}
+
+// client prepares a program with the three variables that lead E2B's clients to a new tenant. It has five minutes.
+func client(t *testing.T, s *stack.Stack, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	// A setting of the machine's could lead a client elsewhere.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		return strings.HasPrefix(name, "E2B_") || strings.HasSuffix(name, "_PROXY")
+	}), "E2B_API_URL="+s.URL+"/e2b", "E2B_SANDBOX_URL="+s.PreviewURL, "E2B_API_KEY="+e2bKey(newTenant(t, s).Key), "NODE_PATH="+filepath.Dir(needClients(t)[1]))
+	return cmd
 }

@@ -41,8 +41,7 @@ func runPython(t *testing.T, key, example string) (printed, folder string) {
 func TestConfidentialCSV(t *testing.T) {
 	t.Parallel()
 	tenant := tenantWith(t, &gloveboxv1.TenantSettings{Ceiling: new("egress: {allow: [{host: paste.example}]}")})
-	_, err := stack.Shared(t).Client.BuildTemplate(t.Context(), &gloveboxv1.BuildTemplateRequest{Name: "data"}, nil)
-	stack.Check(t, err)
+	stack.Shared(t).AwaitTemplate(t, "data")
 	printed, folder := runPython(t, tenant.Key, "confidential-csv/analyze.py")
 	stack.Contains(t, printed, "east 1615\nnorth 2000\nsouth 1760\nwest 1700\n", "blocked paste.example: the task carries the label confidential", "staged /outputs/totals.csv")
 

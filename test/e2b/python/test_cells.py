@@ -11,13 +11,7 @@ from e2b_code_interpreter import Sandbox
 class Cells(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        while not hasattr(cls, "sandbox"):
-            try:
-                cls.sandbox = Sandbox.create(envs={"A": "sandbox"})
-            except SandboxException as refusal:
-                if "is building it" not in str(refusal):
-                    raise
-                time.sleep(1)
+        cls.sandbox = Sandbox.create(envs={"A": "sandbox"})
         cls.addClassCleanup(cls.sandbox.kill)
 
     def test_output_and_errors(self):
