@@ -1,7 +1,6 @@
 import base64
 import math
 import threading
-import time
 import unittest
 
 from e2b import NotFoundException, SandboxException, TimeoutException
