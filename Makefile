@@ -77,7 +77,7 @@ test-deps:
 
 # The suites that need a whole cluster, the console's browsers, runsc or a monitor run by themselves, one after another.
 # Tools are installed here, as the user, also those that tests find by calling scripts/tools.
-test-packages: test-deps build
+test-packages: test-deps image
 	@tools=$$(scripts/tools grpcurl vault seaweedfs mcp-clients); PATH="$$tools:$$PATH"; \
 		scripts/tools sdk-python e2b playwright promtool opentofu >/dev/null; \
 		$(go-test) -p 4 $(or $(PACKAGES),$(all-packages) $(call quick,-skip '^Test($(slow-tests))$$'))
@@ -91,17 +91,17 @@ test-cluster: ## harm a few parts of a cluster under load, and check the history
 test-chaos: ## harm each part of a cluster under load in every way, and check the history (SEED repeats a run)
 	@$(MAKE) test-packages PACKAGES='./test/cluster -v -long -seed $(or $(SEED),0)'
 
-test-gvisor: test-deps build ## run the conformance suite's core on gVisor
+test-gvisor: test-deps image ## run the conformance suite's core on gVisor
 	@$(go-test) ./test/conformance -isolation gvisor $(call quick,-core)
 	@$(go-test) ./test/snapshots
 
-test-microvm: test-deps build ## run that on microVMs under QEMU, emulated if need be
+test-microvm: test-deps image ## run that on microVMs under QEMU, emulated if need be
 	@$(go-test) ./test/conformance -isolation microvm -monitor qemu $(call quick,-core)
 	@$(go-test) ./test/microvm
 
 test-kvm: ## run all of it on Firecracker, which needs hardware virtualization
 	@grep -qE '^flags\s*:.*\b(vmx|svm)\b' /proc/cpuinfo || { echo 'test-kvm needs hardware virtualization, and this CPU has neither vmx nor svm.' >&2; exit 1; }
-	@$(MAKE) test-deps build
+	@$(MAKE) test-deps image
 	@$(go-test) ./test/conformance -isolation microvm -monitor firecracker
 
 test-install: ## clone the last commit, and try what `make dist` and `make install` give there

@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/base64"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
@@ -26,10 +25,6 @@ func (sh *shell) commands(parent string) (all []string) {
 
 func TestEveryCommandPrintsJSON(t *testing.T) {
 	sh, name := operatorShell(t), newName()
-	// On a new machine this waits for the builds of other tests, for longer than the commands below may take.
-	if built := stack.Run(t, exec.CommandContext(t.Context(), stack.Shared(t).Bin, "prepare")); built.Code != 0 {
-		t.Fatal(built.Stderr)
-	}
 	sh.write("file", "files: {}")
 	id, task, key := sh.sandbox(), sh.ok("task create"), sh.json("key create --role runner").text("id")
 	sleeper, finished := sh.ok("sandbox exec "+id+" -d sleep 600"), sh.ok("sandbox exec "+id+" -d true")
