@@ -70,6 +70,7 @@ func TestOutOfProcesses(t *testing.T) {
 	b := newLimitedBox(t, options{MaxProcesses: 32})
 	// The command and the process that was left to find the limits make up the other two.
 	process, out := b.start(t, python(forkToTheLimit+`print(count, 'ready'); time.sleep(600)`))
+	out.await(t, "\n") // Python writes it by itself.
 	if got := out.String(); got != "30 ready\n" {
 		t.Errorf("got %q, want 30 children", got)
 	}
