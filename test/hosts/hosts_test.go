@@ -2,7 +2,6 @@
 package hosts
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"connectrpc.com/connect"
 
 	glovebox "github.com/glovebox-dev/glovebox/sdk/go"
-	"github.com/glovebox-dev/glovebox/services/hostagent/template"
 	"github.com/glovebox-dev/glovebox/test/images"
 	"github.com/glovebox-dev/glovebox/test/stack"
 )
@@ -34,7 +32,7 @@ func TestHostsOfEachTenancy(t *testing.T) {
 	left := filepath.Join(kept.Data, "disks", "left")
 	stack.Check(t, os.WriteFile(left, nil, 0o600))
 	traces := func() (found []string) {
-		for _, pattern := range []string{left, filepath.Join(cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache), "*", "*", "*", secret)} {
+		for _, pattern := range []string{left, filepath.Join(stack.MachineCache(), "*", "*", "*", secret)} {
 			paths, _ := filepath.Glob(pattern)
 			found = append(found, paths...)
 		}

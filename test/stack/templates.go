@@ -18,6 +18,10 @@ func (s *Stack) AwaitTemplate(t testing.TB, name string) {
 	Check(t, err)
 }
 
+// MachineCache is the template cache of an instance that is given none. Asking the
+// `serve` package would link every service into every test.
+func MachineCache() string { return cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache) }
+
 // CacheOfBase returns a template cache that has the machine's `base`, and no other.
 func CacheOfBase(t testing.TB) string {
 	t.Helper()
@@ -32,7 +36,7 @@ func CacheOfBase(t testing.TB) string {
 // LendTemplate links a built-in template of the machine's cache into another. It builds one that the machine lacks.
 func LendTemplate(t testing.TB, cache, name string) {
 	t.Helper()
-	machine := cmp.Or(os.Getenv("GLOVEBOX_CACHE"), template.DefaultCache)
+	machine := MachineCache()
 	Check(t, Must(template.Open(machine))(t).Ensure(t.Context(), name, t.Output()))
 	for _, ref := range Must(filepath.Glob(filepath.Join(machine, "refs", name+"@*")))(t) {
 		target := Must(os.Readlink(ref))(t)

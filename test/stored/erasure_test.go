@@ -2,7 +2,6 @@ package stored
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -79,7 +78,7 @@ func TestADeletedTenantIsErasedButForItsLedger(t *testing.T) {
 		return found
 	}
 	stack.Equal(t, "what Vault has", fmt.Sprint(inVault()), "[_snapshot/ _volume/ _webhook/ shop/ shop/]")
-	cached := filepath.Join(cmp.Or(os.Getenv("GLOVEBOX_CACHE"), "/var/cache/glovebox"), "templates", strings.TrimPrefix(n.TemplateDigest, "sha256:"))
+	cached := filepath.Join(stack.MachineCache(), "templates", strings.TrimPrefix(n.TemplateDigest, "sha256:"))
 	stack.Must(os.Stat(cached))(t)
 	stack.Refused(t, s.Client.ExportAuditOf(ctx, doomed, "", io.Discard), connect.CodeFailedPrecondition, "has not been deleted")
 	uploaded := beginUpload(t, s, n)

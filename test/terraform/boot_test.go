@@ -3,7 +3,6 @@
 package terraform
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -48,7 +47,7 @@ func TestACellBootsFromItsUserData(t *testing.T) {
 	a, vault := newAccount(t), vaulttest.Start(t)
 	write(t, a.path("s3/boot/packages/glovebox.deb"), deb)
 	// The hosts unpack it into this machine's cache, which has the templates.
-	unpacked := filepath.Join(cmp.Or(os.Getenv("GLOVEBOX_CACHE"), "/var/cache/glovebox"), "from-the-boot-bucket")
+	unpacked := filepath.Join(stack.MachineCache(), "from-the-boot-bucket")
 	t.Cleanup(func() { _ = os.Remove(unpacked) })
 	write(t, a.path(filepath.Base(unpacked)), "cached")
 	output(t, a.command("tar", "-czf", a.path("s3/boot/packages/cache.tar.gz"), "-C", a.dir, filepath.Base(unpacked)))
